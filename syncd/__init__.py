@@ -1,0 +1,3 @@
+"""Git-backed sync and backup for the skills and memory of AI coding agents."""
+
+__version__ = "1.0.0"

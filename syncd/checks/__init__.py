@@ -1,0 +1,1 @@
+"""Rules for SKILL.md, secrets and deletions. No I/O."""

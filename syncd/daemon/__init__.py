@@ -1,0 +1,1 @@
+"""The background service: watcher, loop, timers, notifications and service managers."""

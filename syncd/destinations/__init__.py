@@ -1,0 +1,1 @@
+"""Places that hold a copy of the store: git remotes, backup folders and encrypted vaults."""

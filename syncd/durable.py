@@ -1,0 +1,88 @@
+"""Writes that survive a crash: temporary file, fsync, rename, fsync of the folder."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+BINARY = getattr(os, "O_BINARY", 0)
+TEMP_PREFIX = "tmp_syncd_"
+_MANY = 64
+
+
+def create(path: str | Path, data: bytes, mode: int, *, sync: bool = True) -> None:
+    """Writes a file that must not exist yet. The umask applies to `mode`."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, mode)
+    try:
+        written = os.write(descriptor, data)
+        while written < len(data):
+            written += os.write(descriptor, memoryview(data)[written:])
+        if sync:
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replaces a file: afterwards it holds either all of the old bytes or all of the new."""
+    temp = path.with_name(TEMP_PREFIX + os.urandom(6).hex())
+    try:
+        create(temp, data, mode)
+        os.replace(temp, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            temp.unlink()
+        raise
+    sync_folder(path.parent)
+
+
+def make_folder(path: Path, mode: int = 0o777) -> None:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode, exist_ok=True)
+        sync_folder(path.parent)
+
+
+def sync_folder(path: str | Path) -> None:
+    if sys.platform == "win32":
+        return
+    try:
+        sync_file(path)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems cannot
+            raise
+
+
+def sync_file(path: str | Path) -> None:
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_all(files: Collection[str], folders: Collection[str]) -> None:
+    """Flushes files and the folders that hold them; when they are many, a whole file system at a time."""
+    if sys.platform == "linux" and len(files) + len(folders) > _MANY:
+        for folder in {os.stat(folder).st_dev: folder for folder in folders}.values():
+            _sync_file_system(folder)
+        return
+    for path in files:
+        sync_file(path)
+    for folder in folders:
+        sync_folder(folder)
+
+
+def _sync_file_system(folder: str) -> None:
+    import ctypes
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), folder)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The order of steps in a cycle, a backup, a restore and a rollback."""

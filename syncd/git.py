@@ -1,0 +1,156 @@
+"""Runs the `git` program: no prompts, no inherited repository, and a deadline that ends its children too."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from syncd.errors import SyncdError
+from syncd.text import hide_passwords
+
+# What git sets for its hooks, and whatever else would point it at another repository or change what it reads there.
+_REPOSITORY_VARIABLES = frozenset(
+    "GIT_" + name
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "COMMON_DIR"),
+        *("NAMESPACE", "PREFIX", "QUARANTINE_PATH", "GRAFT_FILE", "SHALLOW_FILE", "IMPLICIT_WORK_TREE", "CONFIG"),
+        *("DEFAULT_HASH", "DEFAULT_REF_FORMAT", "GLOB_PATHSPECS", "ICASE_PATHSPECS", "NOGLOB_PATHSPECS"),
+    )
+)
+_running: set[subprocess.Popen[bytes]] = set()
+
+
+class Result(NamedTuple):
+    code: int
+    out: bytes
+    err: str
+
+    @property
+    def text(self) -> str:
+        return self.out.decode("utf-8", "surrogateescape").strip()
+
+
+def environment(env: Mapping[str, str]) -> dict[str, str]:
+    clean = {name: value for name, value in env.items() if name not in _REPOSITORY_VARIABLES}
+    return clean | {
+        "LC_ALL": "C",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_ASKPASS": "",
+        "SSH_ASKPASS": "",
+        "SSH_ASKPASS_REQUIRE": "never",
+        "GCM_INTERACTIVE": "never",
+        "GIT_NO_REPLACE_OBJECTS": "1",
+        "GIT_OPTIONAL_LOCKS": "0",
+    }
+
+
+def missing() -> SyncdError:
+    return SyncdError("git-missing", "git is not installed, or is not on PATH", "install git and run the command again")
+
+
+def start(
+    *args: str, env: Mapping[str, str], cwd: Path | None = None, stdin: int | IO[bytes] = subprocess.DEVNULL
+) -> subprocess.Popen[bytes]:
+    """Starts git in a session of its own, where ssh finds no terminal to ask on."""
+    try:
+        return subprocess.Popen(
+            ["git", *args],
+            env=environment(env),
+            cwd=cwd,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except FileNotFoundError as error:
+        raise (missing() if error.filename in ("git", None) else error) from None
+
+
+def run(
+    *args: str,
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    stdin: bytes | None = None,
+    patience: float | None = None,
+    on_progress: Callable[[str], None] | None = None,
+) -> Result:
+    """Runs git to its end, or until it has printed nothing for `patience` seconds."""
+    process = start(*args, env=env, cwd=cwd, stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE)
+    _running.add(process)
+    try:
+        if patience is None:
+            out, err = process.communicate(stdin)
+        else:
+            out, err = _follow(process, stdin, patience, on_progress)
+    except BaseException:
+        stop(process)
+        raise
+    finally:
+        _running.discard(process)
+    return Result(process.returncode, out, hide_passwords(err.decode("utf-8", "replace")))
+
+
+def _follow(
+    process: subprocess.Popen[bytes], stdin: bytes | None, patience: float, on_progress: Callable[[str], None] | None
+) -> tuple[bytes, bytes]:
+    out, err = bytearray(), bytearray()
+    heard = time.monotonic()
+
+    def drain(pipe: IO[bytes], into: bytearray) -> None:
+        nonlocal heard
+        with pipe:
+            while chunk := os.read(pipe.fileno(), 65536):
+                into += chunk
+                heard = time.monotonic()
+                if on_progress and into is err:
+                    on_progress(chunk.decode("utf-8", "replace"))
+
+    readers = [
+        threading.Thread(target=drain, args=pair, daemon=True)
+        for pair in ((process.stdout, out), (process.stderr, err))
+    ]
+    for reader in readers:
+        reader.start()
+    if process.stdin:
+        with contextlib.suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(stdin or b"")
+    while process.poll() is None:
+        if time.monotonic() - heard > patience:
+            raise SyncdError(
+                "timeout",
+                f"the server did not answer for {patience:g} seconds",
+                "check the network and the server; changes are saved here and go out on the next try",
+            )
+        if readers[0].is_alive():
+            readers[0].join(0.2)
+        else:
+            time.sleep(0.001)
+    for reader in readers:
+        reader.join(1)  # a shared ssh connection outlives git and keeps the pipe open
+    return bytes(out), bytes(err)
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """Asks first, so that git can remove its lock files."""
+    if sys.platform == "win32":
+        process.kill()
+    elif process.poll() is None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGTERM)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(1)
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def stop_all() -> None:
+    for process in list(_running):
+        stop(process)

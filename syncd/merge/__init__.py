@@ -1,0 +1,1 @@
+"""Three-way merges of trees, lines, memory entries and frontmatter. No I/O."""

@@ -1,0 +1,165 @@
+"""The words that every part of syncd shares."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+FILE = 0o100644
+EXECUTABLE = 0o100755
+LINK = 0o120000
+TREE = 0o040000
+
+SKILL_FILE = "SKILL.md"
+
+
+class Entry(NamedTuple):
+    """One version of a path: a git mode and a 40-digit object id."""
+
+    mode: int
+    sha: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode in (FILE, EXECUTABLE)
+
+
+class Change(NamedTuple):
+    """What happened to a path. None means absent."""
+
+    old: Entry | None
+    new: Entry | None
+
+
+Changes = dict[str, Change]
+"""By repository path, with `/` between names. Files and links only."""
+
+ReadBlob = Callable[[str], bytes]
+
+
+def blob_id(data: bytes) -> str:
+    digest = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether a repository path is `folder` or lies under it."""
+    return path == folder or path.startswith(folder + "/")
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above a repository path, nearest first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+class Kind(StrEnum):
+    SKILLS = "skills"
+    MEMORY = "memory"
+    FILES = "files"
+
+
+class Scope(StrEnum):
+    SHARED = "shared"
+    MACHINE = "machine"
+
+
+@dataclass(frozen=True)
+class Root:
+    """A folder, or one file, that syncd looks after."""
+
+    name: str
+    path: Path
+    kind: Kind = Kind.FILES
+    scope: Scope = Scope.SHARED
+    preset: str | None = None
+    """The key in `hosts.presets` of the known folder that this is."""
+    project: Path | None = None
+    write_links: bool = False
+
+
+@dataclass(frozen=True)
+class Machine:
+    id: str
+    name: str
+    folder: str
+    """Its folder under `machines/`. Unlike the name it is unique and never changes."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something not saved or not applied. A note has the same fields and does not lower the verdict."""
+
+    path: str
+    code: str
+    message: str
+    remedy: str = ""
+    line: int | None = None
+
+
+class AsideReason(StrEnum):
+    CONFLICT = "conflict"
+    STALE_REWRITE = "stale-rewrite"
+    BROKEN = "broken"
+
+
+@dataclass(frozen=True)
+class Aside:
+    """A version of `path` that is stored but is not the current one."""
+
+    path: str
+    reason: AsideReason
+    detail: str
+    version: Entry
+    base: Entry | None = None
+    """What both this version and the current one came from."""
+
+
+class Verdict(StrEnum):
+    OK = "OK"
+    PARTIAL = "PARTIAL"
+    FAIL = "FAIL"
+
+    @property
+    def exit_code(self) -> int:
+        return {"OK": 0, "PARTIAL": 3, "FAIL": 1}[self.value]
+
+
+class Depth(StrEnum):
+    CONFIRMED = "confirmed"
+    RESTORED = "restored"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What was learnt about one destination. It holds the snapshot only if a depth was reached."""
+
+    name: str
+    depth: Depth | None = None
+    error: Problem | None = None
+    last_drill: float | None = None
+    this_machine_only: bool = False
+
+    @property
+    def holds_snapshot(self) -> bool:
+        return self.depth is not None and self.error is None
+
+
+@dataclass(frozen=True)
+class Report:
+    """The result of `backup`, `verify`, `sync` or `restore`."""
+
+    verdict: Verdict
+    commit: str | None = None
+    files: int = 0
+    bytes: int = 0
+    roots: list[Root] = field(default_factory=list)
+    destinations: list[Outcome] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+    next_steps: list[str] = field(default_factory=list)

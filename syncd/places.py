@@ -1,0 +1,56 @@
+"""Where syncd keeps its own files. The environment is read once, here, and passed along."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Places:
+    env: Mapping[str, str]
+    home: Path
+    config_dir: Path
+    data: Path
+
+    @classmethod
+    def find(cls, env: Mapping[str, str] | None = None) -> Places:
+        env = dict(os.environ if env is None else env)
+        home = Path(env["HOME"]) if env.get("HOME") and os.name != "nt" else Path.home()
+        if folder := env.get("SYNCD_HOME"):
+            return cls(env, home, expand(folder, home), expand(folder, home))
+        import platformdirs
+
+        folders = platformdirs.PlatformDirs("syncd", appauthor=False)
+        return cls(env, home, folders.user_config_path, folders.user_data_path)
+
+    @property
+    def config(self) -> Path:
+        return self.config_dir / "config.yaml"
+
+    @property
+    def store(self) -> Path:
+        return self.data / "store.git"
+
+    @property
+    def log(self) -> Path:
+        return self.data / "syncd.log"
+
+    def expand(self, path: str | Path) -> Path:
+        return expand(path, self.home)
+
+    def tilde(self, path: Path) -> str:
+        """A path as people write it."""
+        if path.is_relative_to(self.home) and path != self.home:
+            return "~/" + path.relative_to(self.home).as_posix()
+        return str(path)
+
+
+def expand(path: str | Path, home: Path) -> Path:
+    """Absolute, with `~` replaced. Links are not resolved."""
+    text = str(path)
+    if text == "~" or text.startswith(("~/", "~" + os.sep)):
+        text = str(home) + text[1:]
+    return Path(os.path.abspath(text))

@@ -1,0 +1,1 @@
+"""Commit messages, from task summaries and from diffs. No I/O."""

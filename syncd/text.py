@@ -1,0 +1,64 @@
+"""Keeps users' text as text: safe to show, and measured in terminal columns."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_URL_USER = re.compile(r"\b([a-zA-Z][a-zA-Z0-9+.-]{0,20}://)([^/\s]{1,2000})@")
+
+
+def visible(text: str) -> str:
+    """One line, with control characters, direction overrides and undecodable bytes spelt out."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode("ascii"), text)
+
+
+def width(text: str) -> int:
+    return len(text) if text.isascii() else sum(map(_columns, text))
+
+
+def shorten(text: str, columns: int) -> str:
+    """Cuts to a number of columns, ending in `…` when something was cut."""
+    if len(text) <= 4 * columns and width(text) <= columns:
+        return text
+    used = 0
+    for index, char in enumerate(text[: 4 * columns]):
+        used += _columns(char)
+        if used > columns - 1:
+            return text[:index].rstrip() + "…"
+    return text[: 4 * columns] + "…"
+
+
+def _columns(char: str) -> int:
+    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
+
+
+def hide_passwords(text: str) -> str:
+    """Removes credentials from the URLs in a text. Over HTTP a user name alone is often a token."""
+
+    def hide(match: re.Match[str]) -> str:
+        return match[0] if "ssh" in match[1] and ":" not in match[2] else match[1]
+
+    return _URL_USER.sub(hide, text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def size(number: float) -> str:
+    for unit in ("B", "KB", "MB"):
+        if number < 1000:
+            return f"{number:.0f} B" if unit == "B" else f"{number:.1f} {unit}"
+        number /= 1000
+    return f"{number:.1f} GB"
+
+
+def age(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return count(int(seconds // length), unit) + " ago"
+    return "just now"

@@ -1,0 +1,53 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import Machine, clean_environment
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def guard_real_home(tmp_path_factory, monkeypatch):
+    """No test, and no process that it starts, can find the real home or an agent's."""
+    home = tmp_path_factory.mktemp("guard")
+    clean = clean_environment(home)
+    for name in set(os.environ) - set(clean) - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in clean.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(home)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Makes machines, each with a home of its own: `machine("laptop")`."""
+    made = []
+
+    def make(name):
+        made.append(Machine(tmp_path / name, name))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.stop_daemons()
+
+
+@pytest.fixture
+def a(machine):
+    return machine("a")
+
+
+@pytest.fixture
+def b(machine):
+    return machine("b")
+
+
+@pytest.fixture
+def remote(tmp_path):
+    """A path at which `syncd init` creates a bare repository."""
+    return tmp_path / "remote.git"

@@ -1,0 +1,135 @@
+"""A machine is a temporary home in which the real `syncd` command runs."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parent.parent
+SYNCD = [sys.executable, "-m", "syncd"]
+
+
+def clean_environment(home):
+    """Built from nothing, so no variable that moves an agent's home can leak in."""
+    return {
+        "HOME": str(home),
+        "SYNCD_HOME": str(home / ".syncd-home"),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_AUTHOR_NAME": "test",
+        "GIT_AUTHOR_EMAIL": "test@example.invalid",
+        "GIT_COMMITTER_NAME": "test",
+        "GIT_COMMITTER_EMAIL": "test@example.invalid",
+        "SYNCD_DEBUG": "1",
+    }
+
+
+def skill(name, body="Steps.\n"):
+    return f"---\nname: {name}\ndescription: Helps with {name}. Use when working on {name}.\n---\n\n# {name}\n\n{body}"
+
+
+def fake_token():
+    return "gh" + "p_" + "R8kq2LmZ7vXw4TnB9cYd3HsF6jPa1UeG5oWi"[::-1]
+
+
+def git(*args, cwd=None, check=True, input=None):
+    result = subprocess.run(["git", *map(str, args)], cwd=cwd, capture_output=True, text=True, input=input)
+    assert not check or result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return value
+
+
+def files_in(folder):
+    """Every regular file under a folder: its bytes, and whether it is executable."""
+    return {
+        path.relative_to(folder).as_posix(): (path.read_bytes(), bool(path.stat().st_mode & 0o100))
+        for path in Path(folder).rglob("*")
+        if path.is_file() and not path.is_symlink()
+    }
+
+
+def codes(problems):
+    return sorted(problem["code"] for problem in problems)
+
+
+class Machine:
+    def __init__(self, home, name):
+        self.home, self.name = home, name
+        home.mkdir(parents=True, exist_ok=True)
+        self.env = clean_environment(home)
+        self.data = Path(self.env["SYNCD_HOME"])
+        self.store = self.data / "store.git"
+        self.config = self.data / "config.yaml"
+        self.skills = home / ".claude/skills"
+        self.daemons = []
+
+    def write(self, path, content, mode=None):
+        target = self.home / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content.encode() if isinstance(content, str) else content)
+        if mode:
+            target.chmod(mode)
+        return target
+
+    def append(self, path, text):
+        with open(self.home / path, "a", encoding="utf-8") as file:
+            file.write(text)
+
+    def read(self, path):
+        target = self.home / path
+        return target.read_text(encoding="utf-8") if target.exists() else None
+
+    def add_skill(self, name, body="Steps.\n"):
+        return self.write(f".claude/skills/{name}/SKILL.md", skill(name, body))
+
+    def run(self, *args, code=0, env=None, cwd=None, input=""):
+        """Runs syncd and checks its exit code, unless `code` is None."""
+        result = subprocess.run(
+            [*SYNCD, *map(str, args)],
+            env=self.env | {name: str(value) for name, value in (env or {}).items()},
+            cwd=cwd or self.home,
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        shown = f"{args} exited {result.returncode}\n{result.stdout}{result.stderr}"
+        assert "Traceback" not in result.stderr, shown
+        assert code is None or result.returncode == code, shown
+        return result
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def git(self, *args, **options):
+        return git("--git-dir", self.store, *args, **options)
+
+    def stored(self):
+        """The paths on the store's main, less syncd's own records."""
+        paths = self.git("ls-tree", "-rz", "--name-only", "main").split("\0")
+        return sorted(path for path in paths if path and not path.startswith(".syncd/"))
+
+    def start_daemon(self, *args):
+        with open(self.home / "daemon.out", "ab") as out:
+            daemon = subprocess.Popen(
+                [*SYNCD, "run", *map(str, args)], env=self.env, cwd=self.home, stdout=out, stderr=out
+            )
+        self.daemons.append(daemon)
+        return daemon
+
+    def stop_daemons(self):
+        for daemon in self.daemons:
+            daemon.terminate()
+            try:
+                daemon.wait(20)
+            finally:
+                daemon.kill()
