@@ -1,0 +1,80 @@
+"""Merges three versions of one file by the rules that suit it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from syncd.merge.frontmatter import merge_frontmatter, split_frontmatter
+from syncd.merge.items import is_separated, merge_items, merge_separated
+from syncd.merge.layout import read_documents, write_merged
+from syncd.merge.lines import Lines, merge_lines
+from syncd.merge.matching import three_way
+from syncd.merge.memory import merge_memory
+from syncd.model import SKILL_FILE
+
+_MARKDOWN = ("md", "markdown", "mdc")
+_PROSE = (*_MARKDOWN, "txt", "jsonl", "")
+
+
+@dataclass(frozen=True)
+class TextMerge:
+    data: bytes | None
+    """None when the versions cannot be merged."""
+    conflict: bool
+
+
+def is_prose(path: str, *versions: bytes) -> bool:
+    """Whether the rules for memory can apply to a file."""
+    if path.rpartition("/")[2].upper() == SKILL_FILE.upper():
+        return False
+    suffix = _suffix(path)
+    return suffix in _PROSE and not (suffix == "" and any(data.startswith((b"#!", b"{")) for data in versions))
+
+
+def merge_text(path: str, base: bytes, ours: bytes, theirs: bytes, *, memory: bool) -> TextMerge:
+    """Only prose in memory has both data and a conflict: it keeps both versions of a line changed twice."""
+    if base in (ours, theirs) or ours == theirs:
+        return TextMerge(three_way(base, ours, theirs), False)
+    memory = memory and is_prose(path, base, ours, theirs)
+    merged = _keeping_both(path, base, ours, theirs, memory)
+    return TextMerge(None, True) if merged.conflict and not memory else merged
+
+
+def combine(path: str, base: bytes, current: bytes, other: bytes) -> bytes | None:
+    """Keeps both sides of every clash, in any text. None for binary data."""
+    prose = _suffix(path) in _MARKDOWN or is_prose(path, base, current, other)
+    return _keeping_both(path, base, current, other, prose).data
+
+
+def _suffix(path: str) -> str:
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return suffix.lower() if dot else ""
+
+
+def _keeping_both(path: str, base: bytes, ours: bytes, theirs: bytes, memory: bool) -> TextMerge:
+    documents = read_documents(base, ours, theirs)
+    if documents is None:
+        return TextMerge(None, True)
+    versions = [document.lines for document in documents]
+    suffix = _suffix(path)
+    separated = memory and suffix != "jsonl" and is_separated(path, *versions)
+    if separated:
+        merged = merge_separated(*versions)
+    elif memory and suffix == "jsonl":
+        merged = merge_items(*versions)
+    elif memory or suffix in _MARKDOWN:
+        merged = _merge_markdown(versions, memory)
+    else:
+        merged = merge_lines(*versions)
+    return TextMerge(write_merged(merged.lines, *documents, bare_end=separated), merged.conflict)
+
+
+def _merge_markdown(versions: list[list[str]], memory: bool) -> Lines:
+    merge_body = merge_memory if memory else merge_lines
+    parts = [split_frontmatter(lines) for lines in versions]
+    # A block that does not parse on one side would look like frontmatter deleted and a body added.
+    if any(not front and body[:1] == ["---"] for front, body in parts):
+        return merge_body(*versions)
+    head = merge_frontmatter(*(front for front, _ in parts))
+    rest = merge_body(*(body for _, body in parts))
+    return Lines(head.lines + rest.lines, head.conflict or rest.conflict)
