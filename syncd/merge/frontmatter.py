@@ -49,11 +49,14 @@ def _fields(lines: list[str]) -> Fields | None:
             key, indent = found[2].strip("\"' "), found[1]
             if key in fields:
                 return None
-        elif line.strip() and not line.lstrip().startswith("#"):
-            if indent is None or not line.startswith((indent + " ", indent + "\t", indent + "- ", "]", "}")):
-                return None
+        elif line.strip()[:1] not in ("", "#") and not _continues_value(line, indent):
+            return None
         fields.setdefault(key, []).append(line)
     return fields if indent is not None else None
+
+
+def _continues_value(line: str, indent: str | None) -> bool:
+    return indent is not None and line.startswith((indent + " ", indent + "\t", indent + "- ", "]", "}"))
 
 
 def _merge_fields(base: Fields, ours: Fields, theirs: Fields, depth: int) -> Lines:

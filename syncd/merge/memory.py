@@ -6,12 +6,10 @@ from collections import Counter
 
 from syncd.merge.additions import join_additions
 from syncd.merge.lines import Lines
-from syncd.merge.markdown import Outline, heading_level, is_spacing, label
-from syncd.merge.matching import Hunk, differences, is_subsequence
-from syncd.merge.sections import Block, Form, form_of, parse
+from syncd.merge.markdown import Outline, is_spacing, label
+from syncd.merge.matching import differences, is_subsequence
+from syncd.merge.sections import Block, Form, at_entry_starts, form_of, parse
 from syncd.merge.weave import Addition, Side, plan, weave
-
-_LONGEST_SLIDE = 200
 
 
 def merge_memory(base: list[str], ours: list[str], theirs: list[str]) -> Lines:
@@ -20,8 +18,8 @@ def merge_memory(base: list[str], ours: list[str], theirs: list[str]) -> Lines:
     if theirs == base:
         return Lines(ours, False)
     outline, my_outline, their_outline = Outline(base), Outline(ours), Outline(theirs)
-    mine = Side(ours, _at_entry_starts(differences(base, ours), my_outline))
-    other = Side(theirs, _at_entry_starts(differences(base, theirs), their_outline))
+    mine = Side(ours, at_entry_starts(differences(base, ours), my_outline))
+    other = Side(theirs, at_entry_starts(differences(base, theirs), their_outline))
 
     def entry_end(lines: list[str], start: int, limit: int) -> int:
         return _entry_end(my_outline if lines is ours else their_outline, start, limit)
@@ -63,40 +61,6 @@ def _entry_end(outline: Outline, start: int, limit: int) -> int:
             break
         end += 1
     return end
-
-
-def _at_entry_starts(hunks: list[Hunk], outline: Outline) -> list[Hunk]:
-    """A new entry that opens like the one below it is found a few lines late. This moves it back."""
-    lines = outline.lines
-    moved: list[Hunk] = []
-    for hunk in hunks:
-        a, b, c, d = hunk
-        room = min(_LONGEST_SLIDE, a - moved[-1].end - 1 if moved else a) if a == b else 0
-        reach = 0
-        while reach < room and lines[c - reach - 1] == lines[d - reach - 1]:
-            reach += 1
-        if reach:
-            back = max(range(reach + 1), key=lambda step: _boundary(outline, c - step) + _boundary(outline, d - step))
-            hunk = Hunk(a - back, b - back, c - back, d - back)
-        moved.append(hunk)
-    return moved
-
-
-def _boundary(outline: Outline, place: int) -> int:
-    """How surely one entry ends and another starts at this place."""
-    lines = outline.lines
-    if outline.in_fence(place):
-        return -20
-    spaced = place == 0 or is_spacing(lines[place - 1])
-    while place < len(lines) and is_spacing(lines[place]):
-        place += 1
-        spaced = True
-    if place == len(lines):
-        return 12
-    if level := heading_level(lines[place]):
-        return 12 - level
-    form = form_of(lines[place])
-    return -5 if form is Form.CONTINUATION else 2 * spaced + (form is not Form.PROSE)
 
 
 def _places_adding(shared: set[str], side: Side, outline: Outline) -> list[int]:

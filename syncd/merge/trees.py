@@ -90,9 +90,9 @@ class _Merger:
     def _join(self, path: str, ours: Entry, theirs: Entry) -> Entry:
         if _content(ours) == _content(theirs) or self.in_history(path, ours.sha):
             return theirs
-        if ours.is_file and theirs.is_file and self.is_memory(path) and is_prose(path):
-            if sha := self._merge_content(path, None, ours, theirs):
-                return Entry(theirs.mode, sha)
+        mergeable = ours.is_file and theirs.is_file and self.is_memory(path) and is_prose(path)
+        if mergeable and (sha := self._merge_content(path, None, ours, theirs)):
+            return Entry(theirs.mode, sha)
         self._set_aside(path, "differed from the repository when this machine joined", ours, None)
         return theirs
 
