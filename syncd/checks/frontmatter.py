@@ -34,12 +34,9 @@ def read_frontmatter(data: bytes) -> Frontmatter:
     if wrong := _encoding(data):
         return Frontmatter([wrong])
     findings = []
-    start = 0
-    while data.startswith(codecs.BOM_UTF8, start) and start < 30:
-        start += len(codecs.BOM_UTF8)
-    if start:
+    if start := bom_length(data):
         findings.append(finding("bom", 1, "the file starts with a byte order mark", "save it as UTF-8 without BOM"))
-    opening = re.compile(_OPENING).match(data, start, MAX_BYTES)
+    opening = re.compile(_OPENING).match(data, start, start + MAX_BYTES)
     if not opening:
         return Frontmatter([*findings, _no_opening(data[start : start + MAX_BYTES].decode("utf-8", "ignore"))])
     first = data.count(b"\n", 0, opening.start(1)) + 2
@@ -62,6 +59,12 @@ def read_frontmatter(data: bytes) -> Frontmatter:
     root, mistakes = parse_mapping(lines, first)
     fields = {key.text: value for key, value in root.pairs()} if root else {}
     return Frontmatter(findings + mistakes, root, fields, lines, closing.end())
+
+
+def bom_length(data: bytes) -> int:
+    """Each careless conversion adds one more mark."""
+    marks = re.match(rb"(?:\xef\xbb\xbf)++", data)
+    return marks.end() if marks else 0
 
 
 def parse_mapping(lines: dict[int, str], first: int) -> tuple[Value | None, list[Finding]]:

@@ -24,7 +24,9 @@ MOST_REPORTED = 100
 REDACTED = "[redacted]"
 
 _MARKS = bytes(1 if bytes([byte]).isalnum() or byte in b"_-" else 0 for byte in range(256))
-_RUN = b"\1" * SHORTEST_RUN
+# The end of a run, not its start: `find` can then jump a whole needle ahead at every gap between words.
+_RUN_END = b"\1" * SHORTEST_RUN + b"\0"
+_PLAIN_WORDS = b"abcdefghijklmnopqrstuvwxyz_-"
 _ENV_TEMPLATES = frozenset(("example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema", "md"))
 
 # What lies between the lines of a key that is quoted, indented, commented out or inside a JSON string.
@@ -109,12 +111,14 @@ def _spans(data: bytes, env: bool) -> Iterator[_Span]:
 
 def _tokens(data: bytes) -> Iterator[_Span]:
     marks = bytearray(data).translate(_MARKS)  # a bytearray translates faster than bytes do
+    marks.append(0)
     end = 0
-    while (start := marks.find(_RUN, end)) >= 0:
-        end = marks.find(0, start)
-        if end < 0:
-            end = len(data)
-        for match in _token_pattern().finditer(data, max(0, start - LONGEST_LEAD), end + 1):
+    while (tail := marks.find(_RUN_END, end)) >= 0:
+        start, end = marks.rfind(0, 0, tail) + 1, tail + SHORTEST_RUN
+        if not data[start:end].strip(_PLAIN_WORDS):
+            continue
+        lead = LONGEST_LEAD if data[start - 1] in b".:" else 0
+        for match in _token_pattern().finditer(data, max(0, start - lead), end + 1):
             branch = match.lastindex or 0
             if match.end() > start and looks_random(match[branch]):
                 yield _Span(*match.span(), TOKENS[branch - 1].kind)

@@ -8,7 +8,7 @@ SHORTEST_RUN = 26
 """Each shape in TOKENS holds this many letters, digits, `_` or `-` in a row: the scanner looks nowhere else."""
 
 LONGEST_LEAD = 40
-"""How far before that run a token can start."""
+"""How far before that run a token can start, when a `.` or `:` joins its parts."""
 
 
 class Shape(NamedTuple):

@@ -37,6 +37,7 @@ class Value:
     end_column: int = 0
     children: tuple[Value, ...] = ()
     """A list's items, or a mapping's keys and values in turn."""
+    alias: bool = False
     size: int = 1
     """How many values it would hold with its aliases expanded."""
 
@@ -86,7 +87,7 @@ def _build(events: Iterator[Any], first_line: int) -> Value:
         elif kind == "AliasEvent":
             if event.anchor not in anchors:
                 raise BadYaml("a value that starts with `*` is read as an alias", line)
-            value = replace(anchors[event.anchor], line=line, last_line=line, plain=False)
+            value = replace(anchors[event.anchor], line=line, last_line=line, plain=False, alias=True)
         elif kind in ("MappingStartEvent", "SequenceStartEvent"):
             if len(opened) == MAX_DEPTH:
                 raise TooComplex(f"is nested more than {MAX_DEPTH} levels deep", line)
