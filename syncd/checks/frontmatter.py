@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import codecs
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from syncd.checks.findings import Finding, finding
+from syncd.checks.secrets import redact
 from syncd.checks.yaml_fields import BadYaml, TooComplex, Type, Value, read_yaml
 
 MAX_BYTES = 64 * 1024
@@ -83,9 +84,10 @@ def parse_mapping(lines: dict[int, str], first: int) -> tuple[Value | None, list
         else:
             if root.type is Type.NULL:
                 return Value(Type.MAPPING, first, first), findings
-            if not (lookalike := _lookalike(root, lines)):
+            if not (mistake := _lookalike(root, lines) or _loose_quote(root, lines)):
                 return root, findings
-            found, mended = lookalike
+            found, mended = mistake
+        found = replace(found, message=redact(found.message))  # it can quote a key
         if found not in findings:
             findings.append(found)
         elif mended:
@@ -111,6 +113,16 @@ def _lookalike(root: Value, lines: dict[int, str]) -> tuple[Finding, dict[int, s
         return None
     message = f"the YAML is {root.type}, not a set of fields"
     return finding("not-a-mapping", root.line, message, "write one `key: value` line for each field"), {}
+
+
+def _loose_quote(root: Value, lines: dict[int, str]) -> tuple[Finding, dict[int, str]] | None:
+    for key, value in root.pairs():
+        if value.style in ("'", '"') and value.last_line > value.line:
+            from syncd.checks.mistakes import unindented_quote
+
+            if mistake := unindented_quote(lines, key, value):
+                return mistake
+    return None
 
 
 def _encoding(data: bytes) -> Finding | None:
@@ -143,6 +155,9 @@ def _no_opening(text: str) -> Finding:
         else:
             message = "the first field is on the same line as `---`"
         return finding("one-line-frontmatter", 1, message, "put each `---` and each field on a line of its own")
+    if invisible := re.match(r"([\u200b-\u200f\u2060\ufeff])+---", first_line):
+        message = f"the invisible character U+{ord(invisible[1]):04X} comes before the opening `---`"
+        return finding("text-before-frontmatter", 1, message, "delete the first line and type `---` again")
     if re.match(_NEAR_DELIMITER, first_line) or re.match(r"\s*---\s*\n", text):
         message = "the frontmatter does not open with exactly `---`"
         return finding("bad-delimiter", 1, message, "type three ASCII hyphens, alone on the first line")

@@ -26,7 +26,7 @@ def linked_files(data: bytes, body_start: int) -> Iterator[tuple[int, str]]:
             elif match[1].startswith(fence) and not match[2].strip():
                 fence = ""
         elif not fence and "]" in line:
-            for link in re.finditer(_LINK, re.sub(r"`++[^`]++`+", "code", line.rstrip())):
+            for link in re.finditer(_LINK, re.sub(r"(?<!`)`++[^`]++`+", "code", line.rstrip())):
                 if path := _bundled_path(link[link.lastindex or 0]):
                     yield number, path
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from syncd.checks.field_names import KNOWN_FIELDS, TEXT_FIELDS
 from syncd.checks.findings import Finding, finding
-from syncd.checks.yaml_fields import BadYaml
+from syncd.checks.yaml_fields import BadYaml, Value
 
 _BULLET = r"([ \t]*)[•·●○◦▪■‣∙・–—][ \t\xa0\u3000]*(?=\S)"
-_FIELD = r"( *(?:- +)?)([\w.-]+)( *:[ \t]+)(\S.*)"
+_FIELD = r"( *(?:- +)?)([\w.-]{1,100})( *:[ \t]+)(\S.*)"
 _ODD_SPACE = "\xa0\u2002\u2003\u2009\u202f\u3000"
 
 
@@ -29,6 +29,9 @@ def explain(lines: dict[int, str], error: BadYaml) -> Mistake:
         if line.startswith(("<<<<<<< ", ">>>>>>> ")):
             message = "a merge left its conflict markers here"
             return Mistake(finding("merge-conflict", number, message, "keep one side and delete the markers"), {})
+        if line.startswith("```") and number <= error.line:
+            message = "this line is a Markdown code fence, not YAML"
+            return Mistake(finding("bad-yaml", number, message, "delete it, or close the frontmatter above it"), {})
     # A first line that is no field swallows the next one, and the parser stumbles only there.
     first = next((number for number, line in lines.items() if line.strip() and line[0] != "#"), error.line)
     unfinished = "expected ':'" in error.problem or "end of stream" in error.problem
@@ -124,6 +127,22 @@ def _unindented(lines: dict[int, str], number: int) -> Mistake | None:
     return Mistake(found, mended)
 
 
+def _holds_another_field(lines: dict[int, str], key: str, text: str) -> bool:
+    inside = KNOWN_FIELDS.intersection(re.findall(r"\s([\w-]++): ", text))
+    absent = {"name", "description"} - {line.partition(":")[0] for line in lines.values()}
+    return bool(inside if key == "name" else inside & absent)
+
+
+def unindented_quote(lines: dict[int, str], key: Value, value: Value) -> Mistake | None:
+    """PyYAML lets a quoted value go on at column 0. YAML 1.2, which most agents' parsers follow, does not."""
+    loose = [number for number in range(value.line + 1, value.last_line + 1) if lines[number][:1] not in " "]
+    if not loose or not lines[key.line].startswith(key.text):
+        return None
+    message = "a quoted value goes on at the start of this line, where YAML expects a new field"
+    found = finding("unindented-line", loose[0], message, "indent the line by two spaces")
+    return Mistake(found, {number: "  " + lines[number] for number in loose})
+
+
 def _unquoted(lines: dict[int, str], number: int) -> Mistake | None:
     own = re.fullmatch(_FIELD, lines.get(number, ""))
     above = _field_above(lines, number)
@@ -140,6 +159,9 @@ def _unquoted(lines: dict[int, str], number: int) -> Mistake | None:
     text = "\n".join([value, *(lines[more] for more in range(start + 1, end + 1))]).rstrip()
     if number > end or re.match(r"[|>][-+\d]*\s*(?:\n|#|\Z)", text):
         return None
+    if _holds_another_field(lines, key, text):
+        message = f"another field is on the same line as `{key}`, as happens when text is pasted from a web page"
+        return Mistake(finding("one-line-frontmatter", start, message, "put each field on a line of its own"), {})
     mended = dict(enumerate((indent + key + colon + quote(text)).split("\n"), start))
     if value[0] in "\"'":
         message = f"the quotes around `{key}` do not close at its end, or hold a quote or backslash that is not escaped"

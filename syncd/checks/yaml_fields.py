@@ -10,6 +10,7 @@ from typing import Any
 
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 
 # YAML 1.2, which the agents' parsers follow: `yes` and `no` are text.
 _NUMBER = r"[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?|0x[0-9a-fA-F]+|0o[0-7]+|[-+]?\.(?:inf|Inf|INF|nan|NaN|NAN)"
@@ -32,8 +33,8 @@ class Value:
     line: int
     last_line: int
     text: str = ""
-    plain: bool = False
-    """A scalar with no quotes, `|` or `>`."""
+    style: str | None = None
+    """The quote, `|` or `>` that opens a scalar, or "" for a plain one."""
     end_column: int = 0
     children: tuple[Value, ...] = ()
     """A list's items, or a mapping's keys and values in turn."""
@@ -67,6 +68,8 @@ def read_yaml(text: str, first_line: int = 1) -> Value:
         return _build(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), first_line)
     except yaml.MarkedYAMLError as error:
         line, start = (mark.line + first_line if mark else None for mark in (error.problem_mark, error.context_mark))
+        if "nesting" in str(error.problem):  # libyaml's look-ahead can meet its own limit before ours
+            raise TooComplex(_TOO_DEEP, line or first_line) from None
         raise BadYaml(error.problem or "it cannot be parsed", line or first_line, start) from None
     except (yaml.YAMLError, ValueError):
         raise BadYaml("it holds a character that YAML does not allow", first_line) from None
@@ -83,14 +86,14 @@ def _build(events: Iterator[Any], first_line: int) -> Value:
             raise BadYaml("a value that starts with `!` is read as a tag", line)
         if kind == "ScalarEvent":
             end = event.end_mark
-            value = Value(_type_of(event), line, end.line + first_line, event.value, not event.style, end.column)
+            value = Value(_type_of(event), line, end.line + first_line, event.value, event.style or "", end.column)
         elif kind == "AliasEvent":
             if event.anchor not in anchors:
                 raise BadYaml("a value that starts with `*` is read as an alias", line)
-            value = replace(anchors[event.anchor], line=line, last_line=line, plain=False, alias=True)
+            value = replace(anchors[event.anchor], line=line, last_line=line, style=None, alias=True)
         elif kind in ("MappingStartEvent", "SequenceStartEvent"):
             if len(opened) == MAX_DEPTH:
-                raise TooComplex(f"is nested more than {MAX_DEPTH} levels deep", line)
+                raise TooComplex(_TOO_DEEP, line)
             opened.append((event, values))
             values = []
             continue

@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import IO, NamedTuple
 
 from syncd import git
@@ -51,9 +52,11 @@ class Snapshot:
 
     def exists(self, path: str) -> bool:
         # A parent that has an entry of its own is a link or a submodule, whose content git does not know.
-        if any(each in self.entries for each in (path, *parents(path))):
-            return True
-        return any(other.startswith(path + "/") for other in self.entries)
+        return any(each in self.entries for each in (path, *parents(path))) or path in self._folders
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {folder for path in self.entries for folder in parents(path)}
 
     def is_executable(self, path: str) -> bool:
         return self.entries[path].mode == EXECUTABLE

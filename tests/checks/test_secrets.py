@@ -1,0 +1,128 @@
+import base64
+import random
+import string
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from syncd.checks.secrets import Secret, find_secrets, redact
+from syncd.checks.tokens import TOKENS
+from tests.support import fake_token
+
+HEX, UPPER = "0123456789abcdef", string.ascii_uppercase + "234567"
+
+
+def noise(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(alphabet, k=length))
+
+
+def private_key(between="\n", headers=""):
+    edge = "-----{} RSA PRIVATE" + " KEY-----"
+    return between.join([edge.format("BEGIN") + headers, noise(64), noise(65), noise(9), edge.format("END")])
+
+
+def kinds(text, path="note.md"):
+    return [secret.kind for secret in find_secrets(text.encode(), path)]
+
+
+# By prefix, what follows it in a token of each shape.
+REST = {
+    "gh": "p_" + noise(36),
+    "github_pat_": noise(22) + "_" + noise(59),
+    "gl": "pat-" + noise(20),
+    "sk-ant-": "api03-" + noise(95),
+    "sk-or-v1-": noise(64, HEX),
+    "ya29.": noise(120),
+    "xox": f"b-{noise(12, string.digits)}-{noise(13, string.digits)}-{noise(24)}",
+    "xapp-": f"1-{noise(11, UPPER)}-{noise(13, string.digits)}-{noise(64, HEX)}",
+    "SG.": f"{noise(22)}.{noise(43)}",
+    "do": "p_v1_" + noise(64, HEX),
+    "shp": "at_" + noise(32, HEX),
+    "dapi": noise(32, HEX),
+    "sbp_": noise(40, HEX),
+    "AGE-SECRET-KEY-1": noise(58, UPPER),
+    "AKID": noise(32),
+    "sk_live_": noise(24),
+}
+
+
+@pytest.mark.parametrize("shape", TOKENS, ids=lambda shape: shape.kind)
+def test_every_token_shape_is_found_inside_chinese_text(shape):
+    rest = REST.get(shape.prefix) or ("proj-" if "proj" in shape.middle else "") + noise(100)
+    text = f"第一行\n密钥是12345678{'' if shape.prefix == ':AA' else '号'}{shape.prefix}{rest}请保管"
+    assert find_secrets(text.encode(), "note.md") == [Secret(shape.kind, 2)]
+    assert rest[:20] not in redact(text)
+    assert redact(text).endswith("请保管")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_any_encoding(encoding):
+    # In GBK the second byte of 鍵 is an ASCII letter.
+    data = f"笔记\r\n\r\n密鍵{'sk' + '-' + noise(48)}。".encode(encoding)
+    assert find_secrets(data, "note.md") == [Secret("a model provider's API key", 3)]
+
+
+def test_utf16_appended_to_a_utf8_file():
+    assert find_secrets(b"one\n" + fake_token().encode("utf-16"), "note.md") == [Secret("a GitHub token", 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "kind"),
+    [
+        ("id={}.", "AK" + "IA" + noise(16, UPPER), "an AWS access key"),
+        ("aws_secret_access_key = {}", noise(19) + "/" + noise(20), "an AWS secret key"),
+        ("阿里云{}", "LT" + "AI" + noise(20), "an Alibaba Cloud key"),
+        ("postgres://app:{}@db.example.com/x", noise(14), "a password in a URL"),
+        ("redis://:{}@localhost:6379", noise(9) + "@" + noise(7), "a password in a URL"),
+        ("key:\n{}\nend", private_key(), "a private key"),
+        ('{{"private_key": "{}"}}', private_key("\\n"), "a private key"),
+        ("> {}", private_key("\r\n> "), "a private key"),
+        ("{}", private_key(headers="\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0A1B\n"), "a private key"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_other_credentials_are_found_and_redacted_whole(text, value, kind):
+    assert kinds(text.format(value)) == [kind]
+    assert redact(text.format(value)) == text.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gh" + "p_" + "x" * 36,
+        "gh" + "p_" + string.digits + string.ascii_lowercase,
+        "AK" + "IA" + "IOSFODNN7EXAMPLE",
+        "sk-ant-" + "api03-put-the-key-that-you-were-given-in-this-place",
+        "task-" + noise(40),
+        noise(40, HEX),
+        "postgres://user:password@host/db mysql://root:${DB_PASS}@db amqp://guest:guest@mq https://a:<token>@b.c",
+        "postgres://app:你的密码@db.example.com git@example.com:me/x.git http://localhost:3000/@me",
+        "-----BEGIN PRIVATE" + " KEY-----\n...\n-----END PRIVATE KEY-----",
+        base64.b64encode(random.Random(1).randbytes(500_000)).decode(),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_placeholders_and_lookalikes_pass(text):
+    assert kinds(text) == []
+    assert redact(text) == text
+
+
+def test_an_env_file_counts_only_when_it_is_real():
+    real = f"PORT=80\nexport DB_PASSWORD='{noise(12)}'\n"
+    for path in (".env", "a/.env.local", "a/prod.env"):
+        assert find_secrets(real.encode(), path) == [Secret("a credential in a .env file", 2)]
+    assert kinds(real, "a/.env.example") == kinds(real, "environment.md") == []
+    assert kinds("API_KEY=\nTOKEN=your-token\nSECRET=changeme\nMAX_TOKENS=4096\nPASSWORD=${X}\n", ".env") == []
+
+
+@pytest.mark.parametrize("unit", ["a", "A1", "sk-", "://a:", "://a:b@", "PRIVATE KEY-----", "_access_key ", "KEY=\n"])
+def test_a_token_is_found_after_a_megabyte_of_hostile_text(unit):
+    assert kinds(unit * (1_000_000 // len(unit)) + "\n" + fake_token(), ".env") == ["a GitHub token"]
+
+
+@given(st.text(), st.text(st.characters(codec=None)))
+def test_no_surroundings_hide_a_token(before, after):
+    redacted = redact(f"{before}{fake_token()} {after}")
+    assert fake_token() not in redacted
+    assert redacted.endswith(after)

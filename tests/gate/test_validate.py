@@ -1,0 +1,148 @@
+import json
+import os
+import re
+
+import pytest
+
+from syncd.checks.findings import RULES
+from syncd.checks.policy import Policy, parse_policy
+from syncd.errors import SyncdError
+from tests.support import REPO, fake_token, files_in, skill
+
+COLON = "---\nname: demo\ndescription: Use when: testing\n---\n"
+
+
+def found(machine, *args, **options):
+    report = json.loads(machine.run("validate", "--format", "json", *args, **options).stdout)
+    return [(each["path"], each["severity"], each["code"]) for each in report["findings"]]
+
+
+def test_a_finding_has_place_code_agents_and_fix_and_nothing_is_written(a):
+    a.write("skills/demo/SKILL.md", COLON)
+    a.write("skills/good/SKILL.md", skill("good"))
+    before = files_in(a.home)
+    assert a.run("validate", code=1).stdout.splitlines() == [
+        "error    skills/demo/SKILL.md:3  the value of `description` holds `: ` and is not in quotes  [unquoted-colon]",
+        "         fix: put the value in quotes (affects codex)",
+        "2 skills checked: 1 error, 0 warnings",
+    ]
+    assert files_in(a.home) == before
+    assert not a.data.exists()
+
+
+def test_warnings_about_the_folder(a):
+    a.write("skills/one/SKILL.md", skill("one", "[here](run.sh) and [gone](references/gone.md)\n"))
+    a.write("skills/one/run.sh", "#!/bin/sh\n")
+    a.write("skills/one/ok.sh", "#!/bin/sh\n", 0o755)
+    a.write("skills/one/pages/skill.md", "# About skills\n")
+    a.write("skills/one/node_modules/x/SKILL.md", "broken")
+    a.write("skills/two/SKILL.md", skill("one"))
+    a.write(".claude/skills/one/SKILL.md", skill("one"))
+    assert found(a) == [
+        ("skills/one/SKILL.md", "warning", "missing-file"),
+        ("skills/one/run.sh", "warning", "script-not-executable"),
+        ("skills/two/SKILL.md", "warning", "duplicate-name"),
+        ("skills/two/SKILL.md", "warning", "name-folder"),
+    ]
+
+
+def test_a_bundled_file_or_the_current_folder_stands_for_its_skill(a):
+    a.write("demo/SKILL.md", COLON)
+    a.write("demo/notes/a.md", "x")
+    assert found(a, "demo/notes/a.md", code=1) == [("demo/SKILL.md", "error", "unquoted-colon")]
+    assert found(a, cwd=a.home / "demo", code=1) == [("SKILL.md", "error", "unquoted-colon")]
+
+
+def test_links_loops_and_pipes(a):
+    a.write("elsewhere/SKILL.md", COLON)
+    for name in ("pipe", "dangling"):
+        (a.home / "skills" / name).mkdir(parents=True)
+    (a.home / "skills/demo").symlink_to("../elsewhere")
+    (a.home / "elsewhere/loop").symlink_to(".")
+    (a.home / "skills/dangling/SKILL.md").symlink_to("gone")
+    os.mkfifo(a.home / "skills/pipe/SKILL.md")
+    assert [code for _, _, code in found(a, "skills", code=1)] == ["unreadable", "unquoted-colon", "unreadable"]
+
+
+def test_the_config_file_sets_the_rules_and_flags_beat_it(a):
+    a.write("skills/demo/SKILL.md", COLON)
+    a.write("skills/other/SKILL.md", skill("Other"))
+    a.write("skills/other/fixture.txt", fake_token())
+    a.write("templates/x/SKILL.md", "broken")
+    config = "hosts: [claude]\nignore: [name-folder]\nexclude: [/templates/]\nallow_secrets: fixture.txt\n"
+    a.write(".syncd-validate.yaml", config)
+    assert [each[1:] for each in found(a)] == [("warning", "unquoted-colon"), ("warning", "name-format")]
+    assert [each[1] for each in found(a, "--host", "codex", cwd=a.home / "skills", code=1)] == ["error", "warning"]
+    assert [each[1] for each in found(a, "--strict", "skills/other", code=1)] == ["error"]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"\xef\xbb\xbfstrict: yes\r\nhosts:\r\n\t- Claude\r\n\t- codex\r\n",
+        "strict: true\nhosts: claude, codex\n".encode("utf-16"),
+        "---\nstrict：true\nhosts：[claude，codex]\n".encode(),
+    ],
+)
+def test_a_config_file_as_people_save_it(data):
+    assert parse_policy(data, "config") == Policy(strict=True, hosts=("claude", "codex"))
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("stict: true", 1, "did you mean `strict`"),
+        ("\nhosts: [vim]", 2, "choose from claude"),
+        ("ignore:\n- name-foldr", 2, "did you mean `name-folder`"),
+        ("strict: maybe", 1, "strict: true"),
+        ("strict: true\nstrict: false", 2, "keep one"),
+        ("exclude:\n- *.md", 2, "quotes"),
+        ("exclude: “a/”", 1, "straight quotes"),
+    ],
+)
+def test_a_wrong_config_file_gets_a_line_and_a_remedy(text, line, words):
+    with pytest.raises(SyncdError) as raised:
+        parse_policy(text.encode(), "config")
+    assert raised.value.problem.line == line
+    assert words in raised.value.problem.remedy
+
+
+def test_fix_shows_the_diff_renames_and_keeps_the_mode(a):
+    a.write("demo/skill.md", COLON, 0o664)
+    shown = a.run("validate", "--fix", "demo/skill.md").stdout
+    assert '-description: Use when: testing\n+description: "Use when: testing"\n' in shown
+    assert os.listdir(a.home / "demo") == ["SKILL.md"]
+    assert (a.home / "demo/SKILL.md").stat().st_mode & 0o777 == 0o664
+    assert a.json("validate", "--fix") == {"checked": 1, "findings": [], "fixed": []}
+
+
+@pytest.mark.parametrize("style", ["text", "json", "github"])
+def test_a_secret_is_never_printed(a, style):
+    token = fake_token()
+    a.write("demo/SKILL.md", f"---\nname: {'x' * 30} {token}\ndescription: key: {token}\n---\n[a]({token}.md)\n")
+    result = a.run("validate", "--fix", "--strict", "--format", style, code=1)
+    assert "holds a GitHub token" in result.stdout
+    assert token[:12] not in result.stdout + result.stderr
+
+
+def test_a_folder_without_skills_is_searched_for_secrets(a):
+    a.write("memory/today.md", f"令牌{fake_token()}".encode("gbk"))
+    assert found(a, "memory", code=1) == [("memory/today.md", "error", "secret")]
+
+
+def test_a_hostile_name_stays_text(a):
+    a.write("a,b\n::error::\x1b[2J100%##[x]/SKILL.md", "broken")
+    annotation, _ = a.run("validate", "--format", "github", code=1).stdout.splitlines()
+    assert annotation.startswith(r"::error file=a%2Cb\n%3A%3Aerror%3A%3A\x1b[2J100%25##\[x]/SKILL.md,line=1,title=no-")
+    assert "\x1b" not in a.run("validate", code=1).stdout
+
+
+def test_wrong_arguments_get_a_cause(a):
+    assert a.json("validate", "nowhere", code=1)["error"]["code"] == "no-such-path"
+    assert "not a git repository" in a.run("validate", "--staged", code=1).stderr
+    assert "git add" in a.run("validate", "--staged", "--fix", code=2).stderr
+
+
+def test_the_docs_list_every_code_and_the_example_config_is_valid():
+    assert set(RULES) <= set(re.findall(r"`([a-z-]+)`", (REPO / "docs/validation.md").read_text(encoding="utf-8")))
+    assert parse_policy((REPO / "examples/ci/syncd-validate.yaml").read_bytes(), "example").hosts
