@@ -64,8 +64,10 @@ def read_frontmatter(data: bytes) -> Frontmatter:
 
 def bom_length(data: bytes) -> int:
     """Each careless conversion adds one more mark."""
-    marks = re.match(rb"(?:\xef\xbb\xbf)++", data)
-    return marks.end() if marks else 0
+    if not data.startswith(codecs.BOM_UTF8):
+        return 0
+    text = data.decode("utf-8", "replace")
+    return len(codecs.BOM_UTF8) * (len(text) - len(text.lstrip("\ufeff")))
 
 
 def parse_mapping(lines: dict[int, str], first: int) -> tuple[Value | None, list[Finding]]:
