@@ -18,14 +18,19 @@ def join_items(theirs: list[str], ours: list[str]) -> list[str]:
     return theirs + [item for item, new in zip(ours, _unmatched(ours, theirs), strict=True) if new]
 
 
-def join_additions(theirs: list[str], ours: list[str], *, previous: str, used_titles: Container[str]) -> list[str]:
-    """`previous` is the line above. A heading in `used_titles` is a form that each entry repeats, not a section."""
+def join_additions(
+    theirs: list[str], ours: list[str], *, previous: str, used_titles: Container[str], no_base: bool = False
+) -> list[str]:
+    """`previous` is the line above. A heading in `used_titles` is a form that each entry repeats, not a section.
+
+    With no base, entries that open alike are more likely one entry that grew on both sides than two.
+    """
     if ours == theirs:
         return theirs
     tree, tail = parse(theirs)
     mine, my_tail = parse(ours)
     firsts = [block for side in (tree, mine) if (block := next(side.blocks(), None))]
-    _join_sections(tree, mine, previous, used_titles, ends_spaced=bool(tail and my_tail))
+    _join_sections(tree, mine, previous, used_titles, no_base, ends_spaced=bool(tail and my_tail))
     opening = next(tree.blocks(), None)
     for block in firsts:
         # Its writer put the spacing after the entry, or found it already there.
@@ -38,8 +43,16 @@ def join_additions(theirs: list[str], ours: list[str], *, previous: str, used_ti
 
 
 def _join_sections(
-    into: Section, ours: Section, previous: str, used_titles: Container[str], *, ends_spaced: bool = False
+    into: Section,
+    ours: Section,
+    previous: str,
+    used_titles: Container[str],
+    no_base: bool,
+    *,
+    ends_spaced: bool = False,
 ) -> None:
+    if no_base:
+        _grow_together(into.entries, ours.entries)
     into.entries = _join_entries(into.entries, ours.entries, previous, ends_spaced)
     by_title: dict[str, list[Section]] = defaultdict(list)
     for child in into.children:
@@ -60,11 +73,23 @@ def _join_sections(
             twin = next((each for each in twins[-_CANDIDATES:] if _nested(each.key, child.key)), None)
         if twin:
             by_title[child.title] = [each for each in twins if each is not twin]
-            _join_sections(twin, child, child.title, ())
+            _join_sections(twin, child, child.title, (), no_base)
         else:
             into.children.append(child)
     # After a shallower heading, a deeper one would become its subsection.
     into.children.sort(key=lambda child: -child.level)
+
+
+def _grow_together(theirs: list[Block], ours: list[Block]) -> None:
+    """Gives both copies of an entry the lines of each, where they share a long opening."""
+    openings = Counter(block.lines[0] for block in theirs + ours)
+    twins = {block.lines[0]: block for block in theirs if openings[block.lines[0]] == 2}
+    for block in ours:
+        twin = twins.get(block.lines[0])
+        if twin is None or twin.lines == block.lines or Outline(twin.lines).fences or Outline(block.lines).fences:
+            continue
+        if twin.lines[:2] == block.lines[:2] or (_is_log(twin) and _is_log(block)):
+            twin.lines = block.lines = join_items(twin.lines, block.lines)
 
 
 def _nested(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
@@ -127,7 +152,7 @@ def _split_logs(theirs: list[Block], ours: list[Block], ends_spaced: bool) -> tu
         known = {line for block in other if _is_log(block) for line in block.lines}
         blocks = []
         for block in side:
-            if block.form is Form.PROSE and len(block.lines) > 1 and _is_log(block):
+            if len(block.lines) > 1 and _is_log(block):
                 shared = sum(line in known and label(line) is None for line in block.lines)
                 if id(block) in unspaced or (shared >= 2 and id(block) not in twins):
                     blocks.append(Block(Form.PROSE, block.spacing, block.lines[:1]))
@@ -166,8 +191,11 @@ def _fresh(theirs: list[Block], ours: list[Block]) -> list[Block]:
             continue
         twins = by_opening[block.key[0]]
         for index, twin in enumerate(twins[:_CANDIDATES]):
-            if _nested(twin.key, block.key) and not Outline(min(twin.lines, block.lines, key=len)).fences:
-                twin.lines = max(twin, block, key=lambda each: len(each.key)).lines
+            short, long = sorted((twin, block), key=lambda each: len(each.key))
+            # Code with a line more in the middle is other code.
+            grown = is_subsequence(short.key, long.key) and not Outline(short.lines).fences
+            if grown or long.key[: len(short.key)] == short.key:
+                twin.lines = long.lines
                 del twins[index]
                 break
         else:

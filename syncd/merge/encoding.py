@@ -16,6 +16,7 @@ _MARKS = (
 _SAMPLE = 8192
 _CONTROL = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
 _HIGH_RUNS = re.compile(rb"[\x80-\xff]+")
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -56,7 +57,7 @@ def decode(data: bytes) -> Decoded | None:
                 return _exactly(data, encoding)
             return None if b"\0" in data else _exactly(data, encoding) or as_utf8(data)
     if b"\0" in data:
-        return _unmarked_utf16(data)
+        return _unmarked_utf16(data) or _with_stray_nuls(data)
     if found := _exactly(data, Encoding()):
         return found
     if data.startswith(b"%PDF-") or _CONTROL.search(data[:_SAMPLE].decode("latin-1")):
@@ -78,7 +79,9 @@ def readable(data: bytes) -> str | None:
     if not found.understood:
         # Programs that append to one file do not always agree on its encoding.
         text = "\n".join(map(_readable_line, text.split("\n")))
-    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
+    return text.replace("\0", "").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _readable_line(line: str) -> str:
@@ -101,9 +104,20 @@ def _exactly(data: bytes, encoding: Encoding) -> Decoded | None:
 
 def _unmarked_utf16(data: bytes) -> Decoded | None:
     sample = data[:_SAMPLE]
+    opening = sample.partition(b"\0")[0]
+    if len(opening) > 8 and b"\n" in opening[:-1] and _exactly(opening.rpartition(b"\n")[0], Encoding()):
+        return None  # UTF-8 lines with something else after them
     little = sample[1::2].count(0) >= sample[::2].count(0)
     found = _exactly(data, Encoding("utf-16-le" if little else "utf-16-be"))
     return found if found and "\n" in found.text and not _CONTROL.search(found.text[:_SAMPLE]) else None
+
+
+def _with_stray_nuls(data: bytes) -> Decoded | None:
+    """A NUL pasted from a program's output does not make a page of text binary."""
+    if data.count(b"\0") * 50 > len(data) or b"\n" not in data:
+        return None
+    found = _exactly(data.replace(b"\0", b" "), Encoding())
+    return Decoded(data.decode(), Encoding()) if found and not _CONTROL.search(found.text) else None
 
 
 def _legacy(data: bytes) -> Decoded | None:
@@ -113,8 +127,9 @@ def _legacy(data: bytes) -> Decoded | None:
     if chinese := _exactly(data, Encoding("gb18030")):
         sample = chinese.text[start : start + _SAMPLE]
         plain = len(sample.encode("ascii", "ignore"))
-        everyday = (len(sample.encode("gb2312", "ignore")) - plain) // 2
-        if everyday >= 0.85 * (len(sample) - plain):
+        # The two oldest Chinese encodings map the dash and the middle dot differently.
+        everyday = (len(sample.encode("gb2312", "ignore")) - plain) // 2 + sample.count("—") + sample.count("·")
+        if everyday and everyday >= 0.85 * ((len(sample.encode("gbk", "ignore")) - plain) // 2):
             return chinese
     runs = _HIGH_RUNS.findall(data, start, start + _SAMPLE)
     if sum(len(run) == 1 for run in runs) >= 0.75 * len(runs) and all(len(run) <= 3 for run in runs):

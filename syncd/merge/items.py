@@ -17,7 +17,7 @@ _SEPARATOR = "§"
 def merge_items(base: list[str], ours: list[str], theirs: list[str]) -> Lines:
     """An item may have several lines, and two edits of different lines in it make one item."""
     mine, other = Side(ours, differences(base, ours)), Side(theirs, differences(base, theirs))
-    _, disputed = plan(base, mine, other, lambda _lines, start, _limit: start + 1)
+    _, disputed = plan(base, mine, other)
     unmet = Counter(item for addition in other.additions.values() for item in addition.lines)
     for addition in mine.additions.values():
         fresh = []

@@ -38,10 +38,13 @@ def write_merged(lines: list[str], base: Document, ours: Document, theirs: Docum
     else:
         final_newline = any(side.final_newline for side in sides)
     end = _line_end(base, ours, theirs)
-    ends = _each_line_end(lines, base, ours, theirs) if end == _MIXED else [end] * len(lines)
+    if end == _MIXED:
+        ends = _each_line_end(lines, base, ours, theirs)
+        text, end = "".join(map(str.__add__, lines, ends)), ends[-1] if ends else ""
+    else:
+        text = end.join([*lines, ""])
     if lines and lines[-1] and (bare_end or not final_newline):
-        ends[-1] = ""
-    text = "".join(map(str.__add__, lines, ends))
+        text = text.removesuffix(end)
     try:
         return _encoding(base.source, ours.source, theirs.source).encode(text)
     except UnicodeError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+ALIKE = 0.55
 _LONGEST = 400
 _WORDS = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af]|[^\W\u2e80-\u9fff\uac00-\ud7af]+")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -21,6 +22,14 @@ class Hunk(NamedTuple):
     end: int
     new_start: int
     new_end: int
+
+
+class _Run(NamedTuple):
+    """Equal lines."""
+
+    start: int
+    new_start: int
+    length: int
 
 
 def three_way(base: T, ours: T, theirs: T) -> T:
@@ -79,48 +88,59 @@ def _trim(old: list[str], new: list[str], hunk: Hunk) -> Hunk:
     return Hunk(a, b, c, d)
 
 
-def _between(matches: list[tuple[int, int]], hunk: Hunk) -> Iterator[Hunk]:
+def _between(matches: list[_Run], hunk: Hunk) -> Iterator[Hunk]:
     a, b, c, d = hunk
     x = y = 0
-    for i, j in matches:
+    for i, j, length in matches:
         if i != x or j != y:
             yield Hunk(a + x, a + i, c + y, c + j)
-        x, y = i + 1, j + 1
+        x, y = i + length, j + length
     yield Hunk(a + x, b, c + y, d)
 
 
-def _unique_matches(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """The longest run, in order, of lines that occur once on each side."""
+def _unique_matches(old: list[str], new: list[str]) -> list[_Run]:
+    """As many as can be kept in order of the lines that occur once on each side."""
     places = dict(zip(new, range(len(new)), strict=True))
     for lines in (old, new):
         for line in [line for line, times in Counter(lines).items() if times > 1]:
             places.pop(line, None)
     # One blank line on each side says nothing about where the text around it went.
     places.pop("", None)
-    pairs = [(i, j) for i, j in enumerate(map(places.get, old)) if j is not None]
-    order = [j for _, j in pairs]
-    if order == sorted(order):
-        return pairs
+    runs: list[_Run] = []
+    start = new_start = length = 0
+    for i, j in enumerate([*map(places.get, old), None]):
+        if length and j == new_start + length:
+            length += 1
+            continue
+        if length:
+            runs.append(_Run(start, new_start, length))
+        start, new_start, length = (0, 0, 0) if j is None else (i, j, 1)
+    if all(one.new_start < other.new_start for one, other in pairwise(runs)):
+        return runs
+    return _longest_in_order([_Run(i + n, j + n, 1) for i, j, length in runs for n in range(length)])
+
+
+def _longest_in_order(lines: list[_Run]) -> list[_Run]:
     tails: list[int] = []
-    lengths = []
-    for j in order:
-        length = bisect_left(tails, j)
-        tails[length : length + 1] = [j]
-        lengths.append(length)
-    run: list[tuple[int, int]] = []
-    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
-        if length == len(tails) - len(run) - 1:
-            run.append(pair)
-    return run[::-1]
+    depths = []
+    for line in lines:
+        depth = bisect_left(tails, line.new_start)
+        tails[depth : depth + 1] = [line.new_start]
+        depths.append(depth)
+    chosen: list[_Run] = []
+    for line, depth in zip(reversed(lines), reversed(depths), strict=True):
+        if depth == len(tails) - len(chosen) - 1:
+            chosen.append(line)
+    return chosen[::-1]
 
 
-def _repeated_matches(old: list[str], new: list[str], budget: int) -> tuple[list[tuple[int, int]], int]:
+def _repeated_matches(old: list[str], new: list[str], budget: int) -> tuple[list[_Run], int]:
     """Matches where no line is unique, and the steps spent. Lines on one side only are set apart first."""
     common = set(old).intersection(new)
     left = [i for i, line in enumerate(old) if line in common]
     right = [j for j, line in enumerate(new) if line in common]
     matches, steps = _shortest_edit([old[i] for i in left], [new[j] for j in right], budget)
-    return [(left[i], right[j]) for i, j in matches], steps
+    return [_Run(left[i], right[j], 1) for i, j in matches], steps
 
 
 def _shortest_edit(old: list[str], new: list[str], budget: int) -> tuple[list[tuple[int, int]], int]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import partial
 
 from syncd.merge.additions import join_additions
+from syncd.merge.extents import Edits, entry_end, find_edits, inside_entry, is_detail, over_removed_entries
 from syncd.merge.lines import Lines
-from syncd.merge.markdown import Outline, is_spacing, label
-from syncd.merge.matching import differences, is_subsequence
-from syncd.merge.sections import Block, Form, at_entry_starts, form_of, parse
+from syncd.merge.markdown import Outline, label
+from syncd.merge.matching import is_subsequence
+from syncd.merge.sections import Block, Form, parse
 from syncd.merge.weave import Addition, Side, plan, weave
 
 
@@ -17,28 +19,44 @@ def merge_memory(base: list[str], ours: list[str], theirs: list[str]) -> Lines:
         return Lines(theirs, False)
     if theirs == base:
         return Lines(ours, False)
+    if not any(base):
+        return Lines(_join_unrelated(ours, theirs), False)
     outline, my_outline, their_outline = Outline(base), Outline(ours), Outline(theirs)
-    mine = Side(ours, at_entry_starts(differences(base, ours), my_outline))
-    other = Side(theirs, at_entry_starts(differences(base, theirs), their_outline))
-
-    def entry_end(lines: list[str], start: int, limit: int) -> int:
-        return _entry_end(my_outline if lines is ours else their_outline, start, limit)
+    my_edits, their_edits = find_edits(outline, my_outline), find_edits(outline, their_outline)
+    mine, other = _side(base, my_edits, their_edits), _side(base, their_edits, my_edits)
 
     def join(their: Addition, our: Addition, previous: str) -> list[str]:
         we_are_in_code, they_are_in_code = my_outline.in_fence(our.origin), their_outline.in_fence(their.origin)
-        if we_are_in_code and not they_are_in_code:
-            return our.lines + their.lines
-        if they_are_in_code:
+        if we_are_in_code and they_are_in_code:
             return _both(their.lines, our.lines)
-        return join_additions(their.lines, our.lines, previous=previous, used_titles=outline.titles)
+        if we_are_in_code or they_are_in_code:
+            return our.lines + their.lines if we_are_in_code else their.lines + our.lines
+        (their_entries, their_rest), (our_entries, our_rest) = (
+            _finished(their, their_outline),
+            _finished(our, my_outline),
+        )
+        joined = join_additions(their_entries, our_entries, previous=previous, used_titles=outline.titles)
+        return joined + _both(their_rest, our_rest)
 
-    shared, disputed = plan(base, mine, other, entry_end)
+    shared, disputed = plan(base, mine, other)
     if shared:
         our_places = _places_adding(shared, mine, my_outline)
         their_places = _places_adding(shared, other, their_outline)
         if len({*our_places, *their_places}) > 1:
             _gather(outline, mine, our_places, other, their_places)
-    return Lines(weave(base, mine, other, join, lambda _, their, our: _both(their, our)), bool(disputed))
+    conflict = bool(disputed) or _revives(base, mine, other) or _revives(base, other, mine)
+    return Lines(weave(base, mine, other, join, lambda _, their, our: _both(their, our)), conflict)
+
+
+def _finished(addition: Addition, outline: Outline) -> tuple[list[str], list[str]]:
+    """Sets apart a last entry that goes on in the lines below, and so has to come last."""
+    lines, end = addition.lines, addition.end
+    if not lines or not is_detail(outline, end):
+        return lines, []
+    length = 1
+    while length <= len(lines) and inside_entry(outline, end - length):
+        length += 1
+    return (lines[:-length], lines[-length:]) if length <= len(lines) else (lines, [])
 
 
 def _both(theirs: list[str], ours: list[str]) -> list[str]:
@@ -47,20 +65,30 @@ def _both(theirs: list[str], ours: list[str]) -> list[str]:
     return ours if is_subsequence(theirs, ours) else theirs + ours
 
 
-def _entry_end(outline: Outline, start: int, limit: int) -> int:
-    lines = outline.lines
-    if is_spacing(lines[start]):
-        return start
-    if start in outline.headings:
-        return start + 1 if start + 1 == limit else start
-    end = start + 1
-    while end < limit and (
-        outline.in_fence(end) or end in outline.fences or form_of(lines[end]) in (Form.CONTINUATION, Form.PROSE)
-    ):
-        if not lines[end] and not outline.in_fence(end):
-            break
-        end += 1
-    return end
+def _side(base: list[str], edits: Edits, other: Edits) -> Side:
+    hunks = over_removed_entries(base, edits, other)
+    return Side(
+        edits.outline.lines,
+        hunks,
+        partial(entry_end, edits.outline),
+        partial(is_detail, edits.outline),
+        frozenset(hunks) - set(edits.hunks),
+    )
+
+
+def _revives(base: list[str], side: Side, other: Side) -> bool:
+    """Whether keeping an edited entry whole keeps a line that the other side removed."""
+    kept = {line for hunk in side.whole for line in side.lines[hunk.new_start : hunk.new_end] if line}
+    removed = {base[i] for hunk in side.whole for i in range(hunk.start, hunk.end) if i in other.fates}
+    return not kept.isdisjoint(removed - other.added()) if kept else False
+
+
+def _join_unrelated(ours: list[str], theirs: list[str]) -> list[str]:
+    """With no base everything is an addition. Sections that open both files alike need no reading."""
+    same = next((i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), min(len(ours), len(theirs)))
+    outlines = Outline(ours), Outline(theirs)
+    start = max(0, min(outline.section(same, level=3) for outline in outlines))
+    return theirs[:start] + join_additions(theirs[start:], ours[start:], previous="", used_titles=(), no_base=True)
 
 
 def _places_adding(shared: set[str], side: Side, outline: Outline) -> list[int]:
@@ -104,7 +132,7 @@ def _gather(base: Outline, ours: Side, our_places: list[int], theirs: Side, thei
         lines = tree.lines()
         ours.additions[place].lines[:] = lines + tail if lines else []
     for home, lines in moves:
-        ours.additions.setdefault(home, Addition([], 0)).lines.extend(lines)
+        ours.additions.setdefault(home, Addition([], 0, 0)).lines.extend(lines)
 
 
 def _stands_alone(block: Block) -> bool:

@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from syncd.merge.markdown import BULLET, TABLE_RULE, Outline, heading_level, is_indented, is_spacing
-from syncd.merge.matching import Hunk
-
-_LONGEST_SLIDE = 200
 
 
 class Form(Enum):
@@ -115,7 +112,9 @@ def _continues(block: Block, form: Form, line: str, *, spaced: bool, fence: bool
             return True
         return _indent(line) > _indent(block.lines[0])
     if form is Form.PROSE:
-        return fence or not (spaced or block.form in (Form.ROW, Form.CONTINUATION))
+        if fence:
+            return not block.lines[0].startswith(("```", "~~~"))
+        return not (spaced or block.form in (Form.ROW, Form.CONTINUATION))
     if form is Form.ROW:
         return not spaced and TABLE_RULE.match(line) is not None
     # A list that a line introduces is part of that line's entry.
@@ -124,37 +123,3 @@ def _continues(block: Block, form: Form, line: str, *, spaced: bool, fence: bool
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
-
-
-def at_entry_starts(hunks: list[Hunk], outline: Outline) -> list[Hunk]:
-    """A new entry that opens like the one below it is found a few lines late. This moves it back."""
-    lines = outline.lines
-    moved: list[Hunk] = []
-    for hunk in hunks:
-        a, b, c, d = hunk
-        room = min(_LONGEST_SLIDE, a - moved[-1].end - 1 if moved else a) if a == b else 0
-        reach = 0
-        while reach < room and lines[c - reach - 1] == lines[d - reach - 1]:
-            reach += 1
-        if reach:
-            back = max(range(reach + 1), key=lambda step: _boundary(outline, c - step) + _boundary(outline, d - step))
-            hunk = Hunk(a - back, b - back, c - back, d - back)
-        moved.append(hunk)
-    return moved
-
-
-def _boundary(outline: Outline, place: int) -> int:
-    """How surely one entry ends and another starts at this place."""
-    lines = outline.lines
-    if outline.in_fence(place):
-        return -20
-    spaced = place == 0 or is_spacing(lines[place - 1])
-    while place < len(lines) and is_spacing(lines[place]):
-        place += 1
-        spaced = True
-    if place == len(lines):
-        return 12
-    if level := heading_level(lines[place]):
-        return 12 - level
-    form = form_of(lines[place])
-    return -5 if form is Form.CONTINUATION else 2 * spaced + (form is not Form.PROSE)

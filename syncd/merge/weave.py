@@ -10,22 +10,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from syncd.merge.likeness import likeness
+from syncd.merge.likeness import ALIKE, likeness
 from syncd.merge.markdown import has_words
 from syncd.merge.matching import Hunk
 
-_ALIKE = 0.55
 _WINDOW = 8
 _COMPARISONS = 20_000
-
-EntryEnd = Callable[[list[str], int, int], int]
-"""Given lines, a start and a limit: where the entry that begins at the start ends."""
 
 
 class Addition(NamedTuple):
     lines: list[str]
     origin: int
-    """Where the lines begin in their own side's file."""
+    end: int
+    """Where the lines begin and end in their own side's file."""
 
 
 class _Pair(NamedTuple):
@@ -40,6 +37,12 @@ class _Pair(NamedTuple):
 class Side:
     lines: list[str]
     hunks: list[Hunk]
+    entry_end: Callable[[int, int], int] = lambda start, _limit: start + 1
+    """Given a start and a limit in `lines`: where the entry that begins at the start ends."""
+    goes_on: Callable[[int], bool] = lambda _place: False
+    """Whether the entry before a place in `lines` continues after it."""
+    whole: frozenset[Hunk] = frozenset()
+    """Hunks that may be divided only between entries."""
     fates: dict[int, list[str]] = field(default_factory=dict)
     additions: dict[int, Addition] = field(default_factory=dict)
     pairs: dict[int, _Pair] = field(default_factory=dict)
@@ -52,15 +55,21 @@ class Side:
         return self.lines[pair.start : pair.end] if pair else None
 
 
-def plan(base: list[str], ours: Side, theirs: Side, entry_end: EntryEnd) -> tuple[set[str], set[int]]:
+def plan(base: list[str], ours: Side, theirs: Side) -> tuple[set[str], set[int]]:
     """Fills in both sides. Returns the lines that both added, and the base lines that they disagree on."""
     shared = set(filter(has_words, ours.added() & theirs.added()))
     for side, other in ((ours, theirs), (theirs, ours)):
-        _pair_lines(base, side, other, entry_end)
+        _pair_lines(base, side, other)
     for side, other in ((ours, theirs), (theirs, ours)):
         for hunk in side.hunks:
             _place(side, other, hunk, shared)
-    disputed = {i for i in ours.fates.keys() & theirs.fates.keys() if _disagree(i, ours, theirs, shared)}
+    disputed = set()
+    for index in ours.fates.keys() & theirs.fates.keys():
+        if _disagree(index, ours, theirs, shared):
+            disputed.add(index)
+        elif ours.paired(index) == theirs.paired(index) and ours.fates[index] != theirs.fates[index]:
+            # One edit made twice, which one side already holds among its additions.
+            ours.fates[index] = theirs.fates[index] = []
     dropped = {i for i in ours.fates.keys() | theirs.fates.keys() if not (ours.fates.get(i) or theirs.fates.get(i))}
     for side in (ours, theirs):
         _close_up(side, dropped)
@@ -95,36 +104,39 @@ def weave(
     return merged + base[done:]
 
 
-def _pair_lines(base: list[str], side: Side, other: Side, entry_end: EntryEnd) -> None:
+def _pair_lines(base: list[str], side: Side, other: Side) -> None:
     busy = {place for hunk in other.hunks for place in range(hunk.start, hunk.end + 1)}
     budget = _COMPARISONS
-    for a, b, c, d in side.hunks:
+    for hunk in side.hunks:
+        a, b, c, d = hunk
         if a == b or c == d or busy.isdisjoint(range(a, b + 1)):
             continue
         loose = a
         for index in range(a, b):
-            if budget <= 0 or c == d:
+            if budget <= 0 or c == d or hunk in side.whole:
                 break
             window = range(c, min(d, c + _WINDOW))
             budget -= len(window)
             score, best = max((likeness(base[index], side.lines[j]), -j) for j in window)
             better_next = index + 1 < b and likeness(base[index + 1], side.lines[-best]) > score
-            if score >= _ALIKE and not better_next:
-                _pair_in_order(base, side, Hunk(loose, index, c, -best), entry_end)
+            if score >= ALIKE and not better_next and has_words(base[index]):
+                _pair_in_order(base, side, Hunk(loose, index, c, -best))
                 side.pairs[index] = _Pair(-best, 1 - best, alike=True)
                 loose, c = index + 1, 1 - best
-        _pair_in_order(base, side, Hunk(loose, b, c, d), entry_end)
+        _pair_in_order(base, side, Hunk(loose, b, c, d))
 
 
-def _pair_in_order(base: list[str], side: Side, hunk: Hunk, entry_end: EntryEnd) -> None:
-    """Lines rewritten past recognition: each takes a whole new entry, so that nothing can land inside one."""
+def _pair_in_order(base: list[str], side: Side, hunk: Hunk) -> None:
+    """Each old line takes a whole new entry, so that nothing can land inside one."""
     start = hunk.new_start
     for index in range(hunk.start, hunk.end):
         if start < hunk.new_end and base[index].strip():
-            end = entry_end(side.lines, start, hunk.new_end)
+            end = side.entry_end(start, hunk.new_end)
             if end == start:
                 return
-            side.pairs[index] = _Pair(start, end, alike=False)
+            if end == hunk.new_end and index < hunk.end - 1 and side.goes_on(end):
+                continue
+            side.pairs[index] = _Pair(start, end, alike=likeness(base[index], side.lines[start]) >= ALIKE)
             start = end
 
 
@@ -140,11 +152,11 @@ def _place(side: Side, other: Side, hunk: Hunk, shared: set[str]) -> None:
         pairing = shared.isdisjoint(side.lines[start : pair.start if lines == other.paired(index) else pair.end])
         if pairing:
             if start < pair.start:
-                side.additions[index] = Addition(side.lines[start : pair.start], start)
+                side.additions[index] = Addition(side.lines[start : pair.start], start, pair.start)
             side.fates[index] = lines
             start = pair.end
     if start < hunk.new_end:
-        side.additions[hunk.end] = Addition(side.lines[start : hunk.new_end], start)
+        side.additions[hunk.end] = Addition(side.lines[start : hunk.new_end], start, hunk.new_end)
 
 
 def _disagree(index: int, ours: Side, theirs: Side, shared: set[str]) -> bool:
@@ -163,8 +175,8 @@ def _close_up(side: Side, dropped: set[int]) -> None:
         place = max(place, index)
         while place in dropped:
             place += 1
-        if place in additions:
-            additions[place].lines.extend(addition.lines)
-        else:
-            additions[place] = addition
+        if earlier := additions.get(place):
+            earlier.lines.extend(addition.lines)
+            addition = earlier._replace(end=addition.end)
+        additions[place] = addition
     side.additions = additions

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 
 from syncd.merge.encoding import Encoding, decode, readable
+from syncd.merge.extents import at_entry_starts
 from syncd.merge.likeness import likeness, words
 from syncd.merge.markdown import TABLE_RULE, Outline
 from syncd.merge.matching import differences
-from syncd.merge.sections import at_entry_starts
 from syncd.summaries.plain import DATE, clean, clean_line, without_markup
-from syncd.summaries.subjects import entries_in
+from syncd.summaries.subjects import Found, entries_in
 
 _OWN = "<!-- syncd -->"
 _INDENT = "  "
@@ -28,7 +28,7 @@ def new_entries(old: bytes, new: bytes) -> list[str]:
         old, new = b"", new[len(old) :]
     before, after = _agents_lines(old), _agents_lines(new)
     known = set(map(str.strip, before))
-    found = []
+    found: list[Found] = []
     budget = _MOST_LINES
     for a, b, c, d in reversed(at_entry_starts(differences(before, after), Outline(after))):
         while a < b and c < d and likeness(before[a], after[c]) >= _CORRECTION:
@@ -41,13 +41,13 @@ def new_entries(old: bytes, new: bytes) -> list[str]:
 
 
 def append_entry(existing: bytes, summary: str, when: str) -> bytes | None:
-    """The bytes to append, or None when the summary is empty or the latest entries already hold it."""
+    """The bytes to append, or None when the summary has no words or the latest entries already hold it."""
     found = decode(existing)
     text = found.text if found else ""
     encoding = Encoding(found.encoding.codec if found else "utf-8")
     summary = clean(summary).strip()[:_LONGEST_SUMMARY].replace("<!--", "&lt;!--")
     summary = encoding.encode(summary, "xmlcharrefreplace").decode(encoding.codec)
-    if not summary or _holds(existing, summary):
+    if not words(summary) or _holds(existing, summary):
         return None
     first, *rest = filter(str.strip, summary.split("\n"))
     lines = [f"- {clean_line(when)}: {first} {_OWN}", *(_INDENT + line for line in rest), ""]
@@ -96,4 +96,4 @@ def _phrases(text: str) -> str:
     """Words, with a bar wherever a phrase ends, so that `Fix login` is not found in `Fix login redirect`."""
     text = re.sub(DATE, r"|\g<0>|", "\n".join(without_markup(line) for line in text.replace(_OWN, "").split("\n")))
     phrases = (" ".join(words(part)) for part in re.split(r"[\n|:：;；。!！()（）\[\]【】—]|\.(?:\s|$)|\s[–-]\s", text))
-    return f"|{'|'.join(filter(None, phrases)) or text.strip()}|"
+    return f"|{'|'.join(filter(None, phrases))}|"
