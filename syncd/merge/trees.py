@@ -49,7 +49,9 @@ def reconcile(
     tree = {path: merger.merge(path, file) for path, file in files.items()}
     merger.make_way_for_folders(tree, files)
     edits = {path: entry for path, entry in tree.items() if entry != published.get(path)}
-    return Merged(edits, merger.blobs, sorted(merger.asides, key=lambda aside: aside.path))
+    used = {entry.sha for entry in (*edits.values(), *(aside.version for aside in merger.asides)) if entry}
+    blobs = {sha: data for sha, data in merger.blobs.items() if sha in used}
+    return Merged(edits, blobs, sorted(merger.asides, key=lambda aside: aside.path))
 
 
 @dataclass(frozen=True)
