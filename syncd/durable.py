@@ -27,9 +27,9 @@ def create(path: str | Path, data: bytes, mode: int, *, sync: bool = True) -> No
         os.close(descriptor)
 
 
-def write(path: Path, data: bytes, mode: int = 0o600) -> None:
+def write(path: Path, data: bytes, mode: int = 0o600, *, staging: Path | None = None) -> None:
     """Replaces a file: afterwards it holds either all of the old bytes or all of the new."""
-    temp = path.with_name(TEMP_PREFIX + os.urandom(6).hex())
+    temp = (staging or path.parent) / (TEMP_PREFIX + os.urandom(6).hex())
     try:
         create(temp, data, mode)
         os.replace(temp, path)

@@ -57,7 +57,11 @@ def missing() -> SyncdError:
 
 
 def start(
-    *args: str, env: Mapping[str, str], cwd: Path | None = None, stdin: int | IO[bytes] = subprocess.DEVNULL
+    *args: str,
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    stdin: int | IO[bytes] = subprocess.DEVNULL,
+    stderr: int = subprocess.PIPE,
 ) -> subprocess.Popen[bytes]:
     """Starts git in a session of its own, where ssh finds no terminal to ask on."""
     try:
@@ -67,7 +71,7 @@ def start(
             cwd=cwd,
             stdin=stdin,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=stderr,
             start_new_session=True,
         )
     except FileNotFoundError as error:

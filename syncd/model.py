@@ -15,6 +15,7 @@ LINK = 0o120000
 TREE = 0o040000
 
 SKILL_FILE = "SKILL.md"
+BACKUP_MARKER = "SYNCD-BACKUP.txt"
 
 
 class Entry(NamedTuple):
@@ -163,3 +164,44 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
+
+    @property
+    def all_problems(self) -> list[Problem]:
+        """Those of the files, then those of the destinations."""
+        return self.problems + [outcome.error for outcome in self.destinations if outcome.error]
+
+
+class Step(NamedTuple):
+    """One write to a root. `target` and `temp` are local paths in one folder."""
+
+    path: str
+    target: str
+    temp: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Displaced(NamedTuple):
+    """A file that was replaced or deleted, kept for a while because an agent may still be writing to it."""
+
+    path: str
+    temp: str
+    seen: Entry
+    until: float
+
+
+class Role(StrEnum):
+    REMOTE = "remote"
+    MIRROR = "mirror"
+    FOLDER = "folder"
+
+
+@dataclass(frozen=True)
+class Address:
+    """A destination as the user names it. A location that is a local path is absolute."""
+
+    name: str
+    location: str
+    role: Role
+    export_of: Root | None = None
+    """For the default backup folder: the memory root beside which it lies."""

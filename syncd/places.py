@@ -35,6 +35,14 @@ class Places:
         return self.data / "store.git"
 
     @property
+    def displaced(self) -> Path:
+        return self.data / "displaced"
+
+    @property
+    def daemon_lock(self) -> Path:
+        return self.data / "daemon.lock"
+
+    @property
     def log(self) -> Path:
         return self.data / "syncd.log"
 

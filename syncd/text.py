@@ -62,3 +62,17 @@ def age(seconds: float) -> str:
         if seconds >= length:
             return count(int(seconds // length), unit) + " ago"
     return "just now"
+
+
+def decode_settings(data: bytes) -> str:
+    """The text of a file that a person edits: UTF-8, or UTF-16 with its mark. Raises UnicodeDecodeError."""
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+
+
+def nfc(name: str) -> str:
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
+
+
+def slug(text: str) -> str:
+    """A name that is safe as one part of a path, on any system."""
+    return re.sub(r"[^\w-]+", "-", nfc(text)).strip("-")[:40] or "x"

@@ -1,0 +1,72 @@
+"""Proves that a repository on this machine's disks can be read back."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from syncd.progress import Progress
+from syncd.store.notebook import Notebook
+from syncd.store.repository import Damaged, Repository
+
+
+def rehash_snapshot(repository: Repository, commit: str, progress: Progress) -> None:
+    """Reads every file of a commit through git, and checks each against its id."""
+    if (repository.path / "objects/info/alternates").exists():
+        raise Damaged(repository.path, "it borrows objects from another repository")
+    shas = repository.git("rev-list", "--objects", "--no-object-names", "--no-walk", commit).text.split()
+    progress.step("Reading back", len(shas))
+    for _ in repository.stream(shas):
+        progress.advance()
+
+
+def check_files(repository: Repository, commit: str, known: Notebook, *, thorough: bool = False) -> None:
+    """Reads back the object files that are new or changed since the last check; with `thorough`, all of them."""
+    before = {} if thorough else known.get("files", {})
+    now = dict(_object_files(repository.path / "objects"))
+    for name in [name for name, stamp in now.items() if before.get(name) != stamp]:
+        with contextlib.suppress(FileNotFoundError):  # repacked meanwhile
+            if not _is_sound(repository.path / "objects" / name):
+                raise Damaged(repository.path, f"objects/{name} is corrupt")
+    if not before or not before.keys() <= now.keys():
+        repository.git("rev-list", "--objects", "--quiet", commit)
+    elif commit != known.get("commit"):
+        repository.git("rev-list", "--objects", "--quiet", commit, *_if_stored(repository, known.get("commit")))
+    known.update(files=now, commit=commit)
+
+
+def _if_stored(repository: Repository, commit: str | None) -> list[str]:
+    return [f"^{commit}"] if commit and repository.has(commit) else []
+
+
+def _object_files(objects: Path) -> Iterator[tuple[str, str]]:
+    for folder in os.listdir(objects):
+        if folder == "pack" or len(folder) == 2:
+            with contextlib.suppress(FileNotFoundError), os.scandir(objects / folder) as items:
+                for item in items:
+                    is_pack = item.name.startswith("pack-") and item.name.endswith((".pack", ".idx"))
+                    if is_pack or (len(folder) == 2 and len(item.name) == 38):
+                        status = item.stat()
+                        yield f"{folder}/{item.name}", f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _is_sound(path: Path) -> bool:
+    digest = hashlib.sha1(usedforsecurity=False)
+    with open(path, "rb") as file:
+        if hasattr(os, "posix_fadvise"):  # so that the disk answers, not the cache
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        if not path.suffix:
+            try:
+                digest.update(zlib.decompress(file.read()))
+            except zlib.error:
+                return False
+            return digest.hexdigest() == path.parent.name + path.name
+        left = os.fstat(file.fileno()).st_size - 20
+        while left > 0 and (chunk := file.read(min(left, 1 << 20))):
+            digest.update(chunk)
+            left -= len(chunk)
+        return digest.digest() == file.read()

@@ -1,0 +1,115 @@
+"""syncd's own files in the repository, under `.syncd/`. See docs/format.md."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from syncd.errors import SyncdError
+from syncd.model import FILE, TREE, Aside, AsideReason, Entry, Kind, Machine, blob_id
+from syncd.store.store import Store
+
+FORMAT = 1
+FORMAT_PATH = ".syncd/format"
+ROOTS = ".syncd/roots"
+ASIDE = ".syncd/aside"
+RESERVED = ("projects", "machines", ".syncd")
+
+
+class RootRecord(NamedTuple):
+    """All of it comes from another machine, so none of it is trusted."""
+
+    path: str
+    name: str
+    kind: Kind
+    place: str
+    """`~/...`, or relative to the root's project; empty for a place outside both."""
+    preset: str | None = None
+    machine: str | None = None
+    """For a root of scope machine, the name of that machine."""
+
+
+class StoredAside(NamedTuple):
+    folder: str
+    aside: Aside
+    machine_id: str
+    machine_name: str
+
+
+def put(store: Store, values: dict[str, Any]) -> Entry:
+    text = json.dumps(values, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+    return Entry(FILE, store.add("blob", text.encode("utf-8", "backslashreplace")))
+
+
+def load(store: Store, entry: Entry | None) -> dict[str, Any]:
+    """A record that is not a JSON object reads as empty."""
+    if entry and entry.is_file:
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(values := json.loads(store.read(entry.sha)), dict):
+                return values
+    return {}
+
+
+def format_entry(store: Store) -> Entry:
+    return Entry(FILE, store.add("blob", b"%d\n" % FORMAT))
+
+
+def check_format(store: Store, tree: str | None) -> None:
+    entry = store.trees.get(tree, FORMAT_PATH)
+    if entry is None or entry.sha == blob_id(b"%d\n" % FORMAT):
+        return
+    version = store.read(entry.sha).strip() if entry.is_file else b""
+    if not version.isdigit() or len(version) > 9 or int(version) > FORMAT:
+        shown = version[:20].decode("utf-8", "replace")
+        message = f"the repository has format {shown!r}, and this syncd reads up to {FORMAT}"
+        raise SyncdError("newer-format", message, "upgrade syncd")
+
+
+def root_record_path(root_path: str) -> str:
+    return f"{ROOTS}/{blob_id(root_path.encode('utf-8', 'surrogateescape'))[:16]}.json"
+
+
+def roots(store: Store, tree: str | None) -> list[RootRecord]:
+    """The roots that have a record and hold something."""
+    found = []
+    for entry in store.trees.children(store.trees.get(tree, ROOTS)).values():
+        text = {key: value for key, value in load(store, entry).items() if isinstance(value, str)}
+        if text.get("path") and text.get("name") and store.trees.get(tree, text["path"]):
+            kind = Kind(text["kind"]) if text.get("kind") in list(Kind) else Kind.FILES
+            place = text.get("place", "")
+            found.append(RootRecord(text["path"], text["name"], kind, place, text.get("preset"), text.get("machine")))
+    return sorted(found, key=lambda record: record.path)
+
+
+def put_aside(store: Store, aside: Aside, machine: Machine) -> dict[str, Entry | None]:
+    """The edits that set a version aside. Its content is stored as a plain file, whatever its mode."""
+    versions = {"version": aside.version, "base": aside.base}
+    record = put(
+        store,
+        {
+            "path": aside.path,
+            "reason": aside.reason,
+            "detail": aside.detail,
+            "machine": machine.name,
+            "machine_id": machine.id,
+            **{key: entry and {"mode": f"{entry.mode:o}", "blob": entry.sha} for key, entry in versions.items()},
+        },
+    )
+    files = {"record.json": record} | {key: Entry(FILE, entry.sha) for key, entry in versions.items() if entry}
+    return {f"{ASIDE}/{record.sha[:16]}/{name}": entry for name, entry in files.items()}
+
+
+def asides(store: Store, tree: str | None) -> Iterator[StoredAside]:
+    for name, entry in store.trees.children(store.trees.get(tree, ASIDE)).items():
+        files = store.trees.children(entry) if entry.mode == TREE else {}
+        values = load(store, files.get("record.json"))
+        with contextlib.suppress(KeyError, TypeError, ValueError):  # one of a kind that a later release adds
+            version, base = (
+                Entry(int(values[key]["mode"], 8), files[key].sha) if values[key] else None
+                for key in ("version", "base")
+            )
+            if version:
+                aside = Aside(str(values["path"]), AsideReason(values["reason"]), str(values["detail"]), version, base)
+                yield StoredAside(f"{ASIDE}/{name}", aside, str(values["machine_id"]), str(values["machine"]))

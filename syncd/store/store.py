@@ -1,0 +1,75 @@
+"""The store: this machine's repository, with its locks and its state."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from syncd import locks
+from syncd.store import commits
+from syncd.store.notebook import Notebook
+from syncd.store.repository import Damaged, Repository
+from syncd.store.state import State
+from syncd.store.trees import Trees
+
+
+class Store(Repository):
+    def __init__(self, path: Path, env: Mapping[str, str]) -> None:
+        super().__init__(path, env)
+        self.trees = Trees(self)
+        # Inside the repository, so that a base never outlives the objects that it names.
+        self._notebook = Notebook(path / "syncd" / "state")
+        self._saved = ""
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[State]:
+        """The one lock that commands and the daemon share. It is never held across a network call."""
+        with locks.hold(self.path.parent / "store.lock"):
+            if not self.is_intact():
+                self.create()
+            state = self.peek()
+            self._saved = json.dumps(state.encode())
+            if state.head and state.head != self._main():
+                self.set_ref(state.head)
+            try:
+                yield state
+                self.save(state)
+            except BaseException:
+                self.close()
+                self.trees = Trees(self)  # it may know trees that were never written
+                raise
+
+    def using_git(self, *, alone: bool = False, wait: float = 600) -> contextlib.AbstractContextManager[None]:
+        """Shared by work that runs git outside the store's lock. Sweeping and repacking take it alone."""
+        return locks.hold(self.path.parent / "git.lock", shared=not alone, wait=wait)
+
+    def peek(self) -> State:
+        """The state, for readers that hold no lock."""
+        state, main = State.decode(self._notebook.read()), self._main()
+        if main and main not in (state.head, state.leaving) and self.has(main):
+            ahead = state.head is None or not self.has(state.head) or commits.descends(self, main, state.head)
+            state.head = main if ahead else state.head
+        if state.head is None and (self.path / "refs/heads/main").exists():
+            raise Damaged(self.path, "main does not name a commit")
+        return state
+
+    def _main(self) -> str | None:
+        try:
+            return self.ref()
+        except Damaged:
+            return None
+
+    def save(self, state: State) -> None:
+        """Objects, then state, then `main`: a crash between the last two is mended by `locked`."""
+        encoded = json.dumps(state.encode())
+        if encoded != self._saved:
+            self.flush()
+            self._notebook.write(state.encode())
+            self._saved = encoded
+            if state.head and state.head != self._main():
+                self.set_ref(state.head)
+
+    def tree_of(self, commit: str | None) -> str | None:
+        return commits.tree_of(self, commit)
