@@ -1,0 +1,68 @@
+"""What the engine asks of every destination."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from syncd.errors import SyncdError
+from syncd.model import Address, Machine
+from syncd.progress import Progress
+from syncd.store.notebook import Notebook
+from syncd.store.repository import Repository
+
+
+class Overtaken(SyncdError):
+    """The destination's head is not behind our commit."""
+
+    def __init__(self) -> None:
+        super().__init__("overtaken", "it has commits that this machine has not merged", "run `syncd sync`")
+
+
+class NotHeld(SyncdError):
+    def __init__(self, commit: str) -> None:
+        super().__init__("not-held", f"it does not hold commit {commit[:7]}", "run `syncd backup`")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a destination works with."""
+
+    address: Address
+    local: Repository
+    """Where pushed commits come from and fetched ones go."""
+    machine: Machine
+    folder: Path
+    """For this machine's notes about this destination, and for scratch repositories."""
+    patience: float
+    progress: Progress
+
+    def notebook(self, name: str) -> Notebook:
+        return Notebook(self.folder / name)
+
+
+class Destination(Protocol):
+    """Each failure is a SyncdError or an OSError. The caller holds this destination's lock."""
+
+    def fetch(self) -> str | None:
+        """Brings the destination's history into the local repository. Returns its head, or None if it has none."""
+
+    def push(self, commit: str) -> None:
+        """Moves the head forward to `commit`, or raises Overtaken."""
+
+    def confirm(self, commit: str) -> None:
+        """Asks again, and raises unless the head is `commit` or descends from it."""
+
+    def standalone(self) -> AbstractContextManager[Repository]:
+        """A plain repository made of what the destination holds and nothing else, with its head as `main`."""
+
+    def repair(self, commit: str) -> bool:
+        """Writes a damaged copy anew, if the copy is syncd's own. Says whether it did."""
+
+    def publish_status(self, key: str, status: bytes | None) -> None:
+        """Sets, or with None removes, one machine's status record. The key is made of hex digits."""
+
+    def statuses(self) -> dict[str, bytes]:
+        """Every machine's status record, as of the last `fetch`."""

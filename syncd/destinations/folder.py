@@ -1,0 +1,156 @@
+"""A backup folder: one bare repository per machine, so that no two machines ever write the same file."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from syncd import durable
+from syncd.destinations.base import Context, NotHeld
+from syncd.errors import SyncdError
+from syncd.model import BACKUP_MARKER
+from syncd.store import audit, upkeep
+from syncd.store.commits import descends
+from syncd.store.repository import MAIN, Damaged, Repository
+
+_EXPLANATION = b"""This folder is a backup made by syncd. Each NAME.git is one machine's copy, a bare git repository.
+
+To restore:            syncd restore THE_FOLDER_ABOVE_THIS_ONE
+To read without syncd: git clone NAME.git
+"""
+
+
+def mirrors_in(folder: Path) -> list[Path]:
+    """The machines' copies in a backup folder, given the folder or its `syncd` folder."""
+    inner = folder if (folder / BACKUP_MARKER).exists() else folder / "syncd"
+    return sorted(path for path in inner.glob("*.git") if (path / "objects").is_dir())
+
+
+class BackupFolder:
+    def __init__(self, context: Context) -> None:
+        self._context, self._local = context, context.local
+        self._folder = Path(context.address.location)
+        self._mirror = Repository(self._folder / "syncd" / f"{context.machine.folder}.git", context.local.env)
+        self._known = context.notebook("files")
+
+    def fetch(self) -> str | None:
+        self._require_present()
+        head = self._mirror.ref() if self._mirror.exists() else None
+        if head and head != self._local.ref():
+            self._local.git("fetch", "--no-tags", "--no-write-fetch-head", "--", str(self._mirror.path), MAIN)
+        return head
+
+    def push(self, commit: str) -> None:
+        self._require_present()
+        if not self._mirror.is_intact():
+            self._prepare()
+        with self._mirror as mirror:
+            head = mirror.ref()
+            if head == commit:
+                return
+            upkeep.sweep_repository(mirror)
+            follows = head is not None and descends(self._local, commit, head)
+            if head and not follows:  # after a rejoin or a rebuild: the earlier history stays within reach
+                mirror.set_ref(head, f"refs/syncd/earlier/{head}")
+            self._context.progress.step(f"Writing to {self._context.address.name}")
+            copy_history(self._local, mirror, commit, head if follows else None)
+            mirror.set_ref(commit)
+            if upkeep.is_untidy(mirror):
+                upkeep.repack(mirror)
+
+    def _require_present(self) -> None:
+        """An empty mount point is not the disk, and a backup made there would hide that the disk is gone."""
+        remade = self._context.address.export_of is not None
+        if self._known.path.exists() and not remade and not (self._folder / "syncd").is_dir():
+            remedy = (
+                f"plug in or mount its disk; to start it anew, run `syncd destination add NAME {self._folder} --folder`"
+            )
+            raise SyncdError("folder-vanished", f"the backup folder {self._folder} has vanished", remedy)
+
+    def _prepare(self) -> None:
+        inner = self._folder / "syncd"
+        durable.make_folder(inner)
+        for path, content in (
+            (inner / BACKUP_MARKER, _EXPLANATION),
+            (inner / ".gitignore", b"*\n"),
+            (self._folder / ".gitignore", b"/.gitignore\n/syncd/\n/task-summaries/\n"),
+        ):
+            if not path.exists():
+                durable.write(path, content, 0o666)
+        self._mirror.create()
+
+    def confirm(self, commit: str) -> None:
+        with self._mirror as mirror:
+            head = self._head()
+            if not head or not descends(mirror, head, commit):
+                raise NotHeld(commit)
+            audit.check_files(mirror, head, self._known)
+
+    @contextlib.contextmanager
+    def standalone(self) -> Iterator[Repository]:
+        with self._mirror as mirror:
+            if not (head := self._head()):
+                raise SyncdError("not-held", "it holds no backup of this machine", "run `syncd backup`")
+            audit.check_files(mirror, head, self._known, thorough=True)
+            yield mirror
+
+    def _head(self) -> str | None:
+        self._require_present()
+        if not self._mirror.path.exists():
+            return None
+        if not self._mirror.is_intact():
+            raise Damaged(self._mirror.path, "its HEAD or config has changed")
+        return self._mirror.ref()
+
+    def repair(self, commit: str) -> bool:
+        """The damaged copy is kept beside the new one, which is complete before it takes its place."""
+        self._require_present()
+        self._prepare()
+        path = self._mirror.path
+        fresh = Repository(path.with_suffix(".new"), self._local.env)
+        shutil.rmtree(fresh.path, ignore_errors=True)
+        copy_history(self._local, fresh.create(), commit, None)
+        fresh.set_ref(commit)
+        path.rename(path.with_suffix(f".damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"))
+        fresh.path.rename(path)
+        durable.sync_folder(path.parent)
+        return True
+
+    def publish_status(self, key: str, status: bytes | None) -> None:
+        """Machines learn of each other through the remote alone."""
+
+    def statuses(self) -> dict[str, bytes]:
+        return {}
+
+
+def copy_history(source: Repository, target: Repository, commit: str, since: str | None) -> None:
+    """Copies what `commit` needs beyond `since` as one pack that stands on its own."""
+    packs = target.path / "objects/pack"
+    wanted = f"{commit}\n^{since}\n" if since else f"{commit}\n"
+    with tempfile.TemporaryDirectory(prefix=durable.TEMP_PREFIX, dir=source.path) as staging:
+        options = ("--revs", "--delta-base-offset", "--no-use-bitmap-index", "-q")
+        name = source.git("pack-objects", *options, f"{staging}/pack", stdin=wanted.encode()).text
+        for suffix in (".pack", ".idx"):  # git ignores a pack until its index is there
+            _move(Path(staging, f"pack-{name}{suffix}"), packs)
+    durable.sync_folder(packs)
+
+
+def _move(file: Path, folder: Path) -> None:
+    try:
+        os.replace(file, folder / file.name)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        temp = folder / (durable.TEMP_PREFIX + file.name)
+        try:
+            shutil.copyfile(file, temp)
+            durable.sync_file(temp)
+            os.replace(temp, folder / file.name)
+        finally:
+            temp.unlink(missing_ok=True)

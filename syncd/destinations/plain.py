@@ -1,0 +1,48 @@
+"""Reads a destination's location, and opens it without encryption."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from syncd.destinations.base import Context, Destination
+from syncd.errors import SyncdError
+from syncd.model import Role
+from syncd.places import Places
+from syncd.store.repository import Repository
+
+
+def open_plain(context: Context) -> Destination:
+    if context.address.role is Role.FOLDER:
+        from syncd.destinations.folder import BackupFolder
+
+        return BackupFolder(context)
+    from syncd.destinations.remote import GitRemote
+
+    return GitRemote(context)
+
+
+def location_of(text: str, places: Places) -> str:
+    """A URL as it is, or a local path made absolute. Like git, this takes `host:path` for SSH."""
+    if not text.strip() or text.startswith("-") or not text.isprintable():
+        raise SyncdError("bad-location", f"{text!r} is not a git URL or a path", "give a URL or a path")
+    if text.startswith("file:///"):
+        return str(places.expand(unquote(text.removeprefix("file://"))))
+    return text if re.match(r"[^/\\]{2,}:", text) else str(places.expand(text))
+
+
+def create_if_absent(location: str, places: Places) -> None:
+    """Makes a bare repository at a local path that is absent or empty, or that an earlier try left unfinished."""
+    if not os.path.isabs(location):
+        return
+    path = Path(location)
+    repository = Repository(path, places.env)
+    if repository.exists() or (path / ".git").exists():
+        return
+    names = set(os.listdir(path)) if path.exists() else set()
+    if any(name not in ("objects", "refs", "config") and not name.startswith("tmp_syncd_") for name in names):
+        remedy = "give an empty folder or a bare repository; for a backup folder use `--backup-root` or `--folder`"
+        raise SyncdError("not-a-repository", "this folder holds files and is not a git repository", remedy, location)
+    repository.create()

@@ -1,0 +1,113 @@
+"""Writes to the roots. Each write is staged beside its target, then swapped in if the target is as expected."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import stat
+import sys
+from collections.abc import Iterable
+
+from syncd import durable, locks
+from syncd.files import system
+from syncd.model import EXECUTABLE, LINK, Entry, Step, blob_id
+
+_LOCK_WAIT_SECONDS = 2
+
+
+def temp_beside(target: str, token: str, number: int) -> str:
+    return f"{target.rpartition(os.sep)[0]}{os.sep}.syncd-{token}-{number}.tmp"
+
+
+def stage(step: Step, content: bytes) -> None:
+    """Not yet durable: see `flush`. For a link, `content` is its target on this disk."""
+    assert step.new
+    if step.new.mode == LINK:
+        os.symlink(os.fsdecode(content), step.temp)
+        return
+    executable = step.new.mode == EXECUTABLE
+    kept = None
+    if step.old and step.old.is_file:
+        with contextlib.suppress(FileNotFoundError):
+            kept = stat.S_IMODE(os.lstat(step.target).st_mode)
+    durable.create(step.temp, content, 0o600 if kept is not None else 0o777 if executable else 0o666, sync=False)
+    if kept is not None:
+        if executable != bool(kept & stat.S_IXUSR):
+            kept = kept | stat.S_IXUSR | (kept & 0o044) >> 2 if executable else kept & ~0o111
+        os.chmod(step.temp, kept)
+
+
+def flush(steps: Iterable[Step], folders: Iterable[str] = (), *, contents: bool) -> None:
+    steps = list(steps)
+    files = [step.temp for step in steps if contents and step.new and step.new.is_file]
+    durable.sync_all(files, {*folders, *(step.target.rpartition(os.sep)[0] or os.sep for step in steps)})
+
+
+def holds(local: str, entry: Entry) -> bool:
+    """Whether a local path has this content. A link's text was checked by the scan."""
+    try:
+        status = os.lstat(local)
+        if entry.mode == LINK or not stat.S_ISREG(status.st_mode):
+            return entry.mode == LINK and stat.S_ISLNK(status.st_mode)
+        return blob_id(system.read_file(local, status.st_size)[0]) == entry.sha
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EFBIG, errno.EBUSY):
+            return False
+        raise
+
+
+def is_executable_as(local: str, entry: Entry) -> bool:
+    if sys.platform == "win32" or entry.mode == LINK:
+        return True
+    return bool(os.lstat(local).st_mode & stat.S_IXUSR) == (entry.mode == EXECUTABLE)
+
+
+def swap(step: Step, *, agent_locks: bool) -> bool:
+    """False if the target is not what the plan expected. What is replaced or deleted is left at `step.temp`.
+
+    A write that lands between the check and the swap is in that displaced file, and is merged from there.
+    """
+    try:
+        with contextlib.ExitStack() as held:
+            if agent_locks:
+                held.enter_context(locks.hold(step.target + ".lock", wait=_LOCK_WAIT_SECONDS))
+            if step.old is None:
+                system.rename_new(step.temp, step.target)
+            elif not holds(step.target, step.old) or not is_executable_as(step.target, step.old):
+                return False
+            elif step.new is None:
+                os.rename(step.target, step.temp)
+            else:
+                system.exchange(step.temp, step.target)
+    except (FileExistsError, FileNotFoundError):
+        return False
+    return True
+
+
+def was_swapped(step: Step) -> bool:
+    """After a crash, tells from the disk whether a step that was fully staged was made."""
+    system.finish_exchange(step.temp)
+    staged = os.path.lexists(step.temp)
+    if step.new is None:
+        return staged
+    if step.old is None:
+        return holds(step.target, step.new) if staged else os.path.lexists(step.target)
+    if not staged:
+        return not holds(step.target, step.old)
+    if step.old.sha == step.new.sha:
+        return not is_executable_as(step.temp, step.new)
+    # Of two links the scan finds which is in place, and finds no change if it is the new one.
+    return not holds(step.temp, step.new)
+
+
+def discard(local: str) -> None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(local)
+
+
+def prune(target: str, top: str) -> None:
+    """Removes the folders that a deletion left empty, up to but never including `top`."""
+    with contextlib.suppress(OSError):
+        while (target := os.path.dirname(target)).startswith(top + os.sep):
+            os.rmdir(target)

@@ -1,0 +1,79 @@
+"""Where each root lies, on this disk and in the repository."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from syncd.hosts.presets import MEMORY_NAMES, PRESETS, Preset
+from syncd.model import SKILL_FILE, Kind, Machine, Root, Scope, parents
+from syncd.text import nfc
+
+
+@dataclass(frozen=True)
+class Placed:
+    root: Root
+    prefix: str
+    """Its path in the repository."""
+    real: str
+    """Its path on this disk, with links resolved."""
+
+    @cached_property
+    def preset(self) -> Preset:
+        return PRESETS.get(self.root.preset or "") or Preset("", self.root.kind)
+
+    def inner(self, path: str) -> str:
+        return path[len(self.prefix) + 1 :]
+
+    def local(self, path: str) -> str:
+        """By spelling alone: it knows nothing of links or of how this disk spells a name."""
+        return os.path.join(self.real, *self.inner(path).split("/")) if path != self.prefix else self.real
+
+
+def prefix_of(root: Root, machine: Machine) -> str:
+    return root.name if root.scope is Scope.SHARED else f"machines/{machine.folder}/{root.name}"
+
+
+def folders_above(local: str) -> Iterable[str]:
+    """A local path, and then each folder above it."""
+    while True:
+        yield local
+        if (parent := os.path.dirname(local)) == local:
+            return
+        local = parent
+
+
+class Layout:
+    def __init__(self, roots: Iterable[Placed], off_limits: Iterable[str]) -> None:
+        self.off_limits = frozenset(off_limits)
+        """Real paths that no scan enters: syncd's own folders, its destinations, and the agents' homes."""
+        self.kinds_elsewhere: dict[str, Kind] = {}
+        """For a merge of histories: the kinds of roots that are not on this machine."""
+        self.by_real: dict[str, Placed] = {}
+        self.aliases: list[tuple[Root, Placed]] = []
+        """Roots that have become a link to another root."""
+        for placed in sorted(roots, key=lambda placed: os.path.islink(placed.root.path)):
+            if self.by_real.setdefault(placed.real, placed) is not placed:
+                self.aliases.append((placed.root, self.by_real[placed.real]))
+        self.by_prefix = {placed.prefix: placed for placed in self.by_real.values()}
+        self.roots = sorted(self.by_prefix.values(), key=lambda placed: placed.root.name)
+
+    def owner(self, path: str) -> Placed | None:
+        return self.by_prefix.get(path) or next(filter(None, map(self.by_prefix.get, parents(path))), None)
+
+    def repository_path(self, real: str) -> str | None:
+        for folder in folders_above(real):
+            if placed := self.by_real.get(folder):
+                return placed.prefix + nfc(real[len(folder) :].replace(os.sep, "/"))
+            if folder in self.off_limits:
+                break
+        return None
+
+    def is_memory(self, path: str) -> bool:
+        placed, name = self.owner(path), path.rpartition("/")[2]
+        kind = placed.root.kind if placed else next(filter(None, map(self.kinds_elsewhere.get, parents(path))), None)
+        if kind is Kind.SKILLS:
+            return name == "MEMORY.md"
+        return name in MEMORY_NAMES or (kind is Kind.MEMORY and name != SKILL_FILE)

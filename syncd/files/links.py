@@ -1,0 +1,51 @@
+"""Symbolic links. One that stays among the roots is stored as a relative path in the repository's own layout."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+
+from syncd.checks.paths import unsafe_because
+from syncd.files.layout import Layout
+from syncd.text import nfc
+
+# `..` only at the start: after another link it could lead anywhere.
+_PLAIN = re.compile(r"(?:\.\.?/)*(?:\.\.?|(?!\.\.?(?:/|$))[^/]+(?:/(?!\.\.?(?:/|$))[^/]+)*)?/?", re.DOTALL)
+
+
+def first_hop(local: str) -> str:
+    """Where a link points, with every link on the way resolved but the last."""
+    target = os.path.join(os.path.dirname(local), os.readlink(local).rstrip(os.sep) or os.sep)
+    folder, name = os.path.split(target)
+    return os.path.normpath(os.path.join(os.path.realpath(folder), name))
+
+
+def target_of(path: str, stored: str) -> str | None:
+    """The repository path that a stored link names, if it is in plain form and stays in the repository."""
+    if not stored or len(stored) > 4096 or not _PLAIN.fullmatch(stored) or stored.startswith("/"):
+        return None
+    target = nfc(posixpath.normpath(posixpath.join(posixpath.dirname(path), stored)))
+    return None if unsafe_because(target) else target
+
+
+def stored_form(path: str, target: str, written: str) -> bytes:
+    """A link keeps its own spelling where that means the same in the repository."""
+    if target_of(path, written) != target:
+        written = posixpath.relpath("/" + target, "/" + posixpath.dirname(path))
+    return written.encode("utf-8", "surrogateescape")
+
+
+def local_form(path: str, stored: bytes, local: str, layout: Layout) -> str | None:
+    """What a stored link says on this disk, or None if it leads to no root that is here."""
+    written = stored.decode("utf-8", "surrogateescape")
+    target = target_of(path, written)
+    placed = layout.owner(target) if target else None
+    if not target or not placed:
+        return None
+    wanted, folder = placed.local(target), os.path.dirname(local)
+    return (
+        written
+        if nfc(os.path.normpath(os.path.join(folder, written))) == nfc(wanted)
+        else os.path.relpath(wanted, folder)
+    )

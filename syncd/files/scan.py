@@ -1,0 +1,350 @@
+"""Compares the roots with the base. What cannot be read, or is left out, yields no opinion and so no deletion."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from syncd import text
+from syncd.checks.paths import is_git_alias
+from syncd.errors import SyncdError, os_problem
+from syncd.files import links
+from syncd.files.ignore import IGNORE_FILE, Layers, Rules, is_litter_folder
+from syncd.files.layout import Layout, Placed, folders_above
+from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
+from syncd.files.system import read_file
+from syncd.model import (
+    BACKUP_MARKER,
+    EXECUTABLE,
+    FILE,
+    LINK,
+    SKILL_FILE,
+    TREE,
+    Change,
+    Changes,
+    Entry,
+    Problem,
+    blob_id,
+)
+from syncd.progress import Progress
+from syncd.store.packs import object_id
+from syncd.store.trees import Listing, Trees, entry_of, parse
+
+MAX_FILES = 200_000
+_MAX_DEPTH = 100
+
+Focus = dict[str, "Focus | None"]
+"""Where to look: a tree of names. None stands for everything at and under a name."""
+
+
+def focus_on(paths: Iterable[str]) -> Focus:
+    top: Focus = {}
+    for path in paths:
+        *folders, name = path.split("/")
+        node: Focus | None = top
+        for folder in folders:
+            node = None if node is None else node.setdefault(folder, {})
+        if node is not None:
+            node[name] = None
+    return top
+
+
+@dataclass
+class Found:
+    changes: Changes = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+    missing: list[Placed] = field(default_factory=list)
+    followed: dict[str, str] = field(default_factory=dict)
+    """Links whose content is saved, with their real paths."""
+    outside: dict[str, str] = field(default_factory=dict)
+    """Links that are not followed, likewise."""
+    files: int = 0
+    bytes: int = 0
+
+
+@dataclass
+class Scanner:
+    layout: Layout
+    trees: Trees
+    base: str | None
+    cache: StatCache
+    rules: Callable[[Placed], Rules]
+    admit: Callable[[str, bytes, Change], bool]
+    """Takes each new content, and says whether the change counts."""
+    in_main: Callable[[str], bool]
+    accepted_links: Mapping[str, str]
+    max_file_size: int
+    progress: Progress
+    rehash: bool = False
+    found: Found = field(default_factory=Found)
+
+    def scan(self, focus: Focus | None) -> Found:
+        for placed in self.layout.roots:
+            inner = focus
+            for name in placed.prefix.split("/"):
+                inner = None if inner is None else inner.get(name, {})
+            if inner != {}:
+                self._root(placed, inner)
+        return self.found
+
+    def _root(self, placed: Placed, focus: Focus | None) -> None:
+        self._rules, self._placed, self._limit = self.rules(placed), placed, self.found.files + MAX_FILES
+        self._following: list[str] = []
+        old = self.trees.get(self.base, placed.prefix)
+        try:
+            status = os.stat(placed.real)
+        except (FileNotFoundError, NotADirectoryError):
+            self.found.missing.append(placed)
+        except OSError as error:
+            self._unreadable(placed.prefix, error)
+        else:
+            try:
+                if self._rules.covers(""):
+                    self._lone(placed.real, placed.prefix, status, old, None, focus)
+            except _TooMany:
+                self.found.problems.append(too_many_files(placed.prefix))
+
+    def _lone(
+        self,
+        local: str,
+        path: str,
+        status: os.stat_result,
+        old: Entry | None,
+        layers: Layers | None,
+        focus: Focus | None,
+    ) -> None:
+        """A root or a link's target, which no listing covers."""
+        if stat.S_ISDIR(status.st_mode):
+            self._folder(local, path, old, layers, focus)
+        else:
+            self._file(local, path, status, old)
+
+    def _folder(self, local: str, path: str, old: Entry | None, outer: Layers | None, focus: Focus | None) -> None:
+        inner, tree = self._placed.inner(path), old.sha if old and old.mode == TREE else None
+        try:
+            if inner.count("/") > _MAX_DEPTH:
+                raise SyncdError("too-deep", f"folders nest more than {_MAX_DEPTH} deep", "flatten or ignore it")
+            if focus and tree and self._pass_through(local, path, tree, outer, focus):
+                return
+            with os.scandir(local) as listing:
+                items = {item.name: item for item in listing}
+            if outer is not None and self._is_foreign(local, path, items, outer, tree):
+                return
+            layers = self._rules.enter(outer, inner, local if IGNORE_FILE in items else None)
+        except OSError as error:
+            self._unreadable(path, error)
+            return
+        except SyncdError as error:
+            self.found.problems.append(Problem(path, error.code, error.problem.message, error.problem.remedy))
+            return
+        if old and not tree:
+            self._gone(path, old)
+        if not "".join(items).isascii():
+            items = self._by_stored_name(path, items)
+        if tree is None or IGNORE_FILE in (focus or ()):
+            focus = None
+        self._listed(local, path, items, tree, layers, focus)
+
+    def _listed(
+        self,
+        local: str,
+        path: str,
+        items: dict[str, os.DirEntry[str]],
+        tree: str | None,
+        layers: Layers,
+        focus: Focus | None,
+    ) -> None:
+        row = self.cache.get(local) if tree else Row()
+        known = set() if self.rehash else row.fingerprints()
+        base, raw = self._base_listing(tree, row, focus)
+        vouched, start = [], len(self._placed.prefix) + 1
+        for name, item in items.items():
+            record = base.get(name)
+            try:
+                is_folder = item.is_dir(follow_symlinks=False)
+                if is_folder and focus is not None and record and name not in focus:
+                    continue
+                child = f"{path}/{name}"
+                if self._rules.leaves_out(layers, child[start:], name, is_folder) or self._is_elsewhere(item.path):
+                    continue
+                status = None if is_folder else item.stat(follow_symlinks=False)
+            except FileNotFoundError:
+                continue  # gone since the listing: the next scan will see that
+            except OSError as error:
+                self._unreadable(f"{path}/{name}", error)
+                continue
+            if status and record and (mark := fingerprint(status, record[-20:])) in known:
+                vouched.append(mark)
+                self._count(status.st_size)
+                continue
+            old, deeper = entry_of(record) if record else None, focus.get(name) if focus else None
+            if is_git_alias(name):
+                self.found.problems.append(Problem(child, "bad-name", "git cannot store this name", "rename it"))
+            elif status is None:
+                self._folder(item.path, child, old, layers, deeper)
+            elif stat.S_ISLNK(status.st_mode):
+                self._link(item.path, child, old, layers, deeper)
+            elif settled := self._file(item.path, child, status, old):
+                vouched.append(settled)
+        for name in base.keys() - items.keys():
+            self._gone(f"{path}/{name}", entry_of(base[name]))
+        if (fresh := Row(b"".join(vouched), raw)) != row:
+            self.cache.put(local, fresh)
+
+    def _base_listing(self, tree: str | None, row: Row, focus: Focus | None) -> tuple[Listing, bytes]:
+        if focus is None and tree and object_id("tree", row.tree) == tree:
+            return parse(row.tree), row.tree
+        listing = self.trees.listing(tree)
+        return listing, b"".join(listing.values()) if focus is None else row.tree
+
+    def _pass_through(self, local: str, path: str, tree: str, outer: Layers | None, focus: Focus) -> bool:
+        """Goes down towards the places in focus without listing this folder, if they are plain, known folders."""
+        base, inner = self.trees.listing(tree), self._placed.inner(path)
+        for name, deeper in focus.items():
+            child = os.path.join(local, name)
+            if deeper is None or name not in base or not os.path.isdir(child) or os.path.islink(child):
+                return False
+        layers = self._rules.enter(outer, inner, local)
+        for name, deeper in focus.items():
+            child = os.path.join(local, name)
+            left_out = self._rules.leaves_out(layers, self._placed.inner(f"{path}/{name}"), name, True)
+            if not left_out and not self._is_elsewhere(child):
+                self._folder(child, f"{path}/{name}", entry_of(base[name]), layers, deeper)
+        return True
+
+    def _is_elsewhere(self, local: str) -> bool:
+        return local in self.layout.off_limits or local in self.layout.by_real
+
+    def _is_foreign(self, local: str, path: str, names: Mapping[str, object], outer: Layers, tree: str | None) -> bool:
+        """A backup folder, a virtual environment or an agent's own skill, each known by what it holds."""
+        if SKILL_FILE in names:
+            bundled = self._placed.preset.bundled and not tree and not self.in_main(path)
+            return bundled and self._rules.is_unchanged_bundle(local)
+        if "pyvenv.cfg" in names:
+            return self._rules.users_word(outer, self._placed.inner(path), True) is not False
+        return BACKUP_MARKER in names
+
+    def _by_stored_name(self, path: str, items: dict[str, os.DirEntry[str]]) -> dict[str, os.DirEntry[str]]:
+        stored: dict[str, os.DirEntry[str]] = {}
+        for name in sorted(items, key=lambda name: (name != text.nfc(name), name)):
+            if stored.setdefault(text.nfc(name), items[name]).name != name:
+                message = "another name here differs from it only in Unicode form"
+                self.found.problems.append(Problem(f"{path}/{name}", "name-clash", message, "rename one of them"))
+        return stored
+
+    def _file(self, local: str, path: str, status: os.stat_result, old: Entry | None) -> bytes | None:
+        """Returns the file's fingerprint if it is old enough to be trusted."""
+        if not stat.S_ISREG(status.st_mode):
+            self.found.notes.append(Problem(path, "special-file", "a socket, pipe or device has no content to save"))
+            return None
+        if status.st_size > self.max_file_size:
+            message = f"at {text.size(status.st_size)} it is over the limit of {text.size(self.max_file_size)}"
+            self.found.problems.append(Problem(path, "too-large", message, "raise `max_file_size`, or ignore it"))
+            return None
+        now = time.time_ns()
+        try:
+            data, status = read_file(local, self.max_file_size)
+        except OSError as error:
+            if os.path.lexists(local) or not isinstance(error, FileNotFoundError):
+                self._unreadable(path, error)
+            return None
+        mode = EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
+        if sys.platform == "win32":
+            mode = old.mode if old and old.is_file else FILE
+        new = Entry(mode, blob_id(data))
+        if not self._offer(path, data, old, new):
+            return None
+        settled = now - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLED_NS
+        return fingerprint(status, bytes.fromhex(new.sha)) if settled else None
+
+    def _offer(self, path: str, data: bytes, old: Entry | None, new: Entry) -> bool:
+        if new != old:
+            change = Change(old if old and old.mode != TREE else None, new)
+            if not self.admit(path, data, change):
+                return False
+            if old and old.mode == TREE:
+                self._gone(path, old)
+            self.found.changes[path] = change
+        self._count(len(data))
+        return True
+
+    def _link(self, local: str, path: str, old: Entry | None, layers: Layers, focus: Focus | None) -> None:
+        try:
+            written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)
+            is_folder, exists = os.path.isdir(real), os.path.exists(local)
+            if is_folder and self._rules.leaves_out(layers, self._placed.inner(path), path.rpartition("/")[2], True):
+                return
+            target = self._stored_target(hop, is_folder) or (self._stored_target(real, is_folder) if exists else None)
+            status = os.stat(real) if exists else None
+        except (OSError, SyncdError) as error:
+            self._unreadable(path, error if isinstance(error, OSError) else OSError(str(error)))
+            return
+        if not exists:
+            self.found.notes.append(Problem(path, "dangling-link", f"it links to {written}, which leads nowhere"))
+        if target:
+            data = links.stored_form(path, target, written)
+            if exists or (old and old.mode == LINK):
+                self._offer(path, data, old, Entry(LINK, blob_id(data)))
+        elif status and self._may_follow(path, real):
+            self.found.followed[path] = real
+            self._following.append(real)
+            self._lone(real, path, status, old, layers, focus)
+            self._following.pop()
+        elif status:
+            self.found.outside[path] = real
+            remedy = f"to save its content run `syncd accept {path}`, or list it in {IGNORE_FILE}"
+            self.found.problems.append(Problem(path, "outside-link", f"it links to {real}, outside every root", remedy))
+
+    def _stored_target(self, real: str, is_folder: bool) -> str | None:
+        """The repository path under which a link's target is saved, if it is."""
+        followed = {target: path for path, target in self.found.followed.items() if target in self._following}
+        for folder in folders_above(real):
+            if folder in followed:
+                return followed[folder] + text.nfc(real[len(folder) :].replace(os.sep, "/"))
+        path = self.layout.repository_path(real)
+        placed = self.layout.owner(path) if path else None
+        return path if path and placed and self.rules(placed).covers(placed.inner(path), is_folder=is_folder) else None
+
+    def _may_follow(self, path: str, real: str) -> bool:
+        if real in self.layout.off_limits or any(real in folders_above(inner) for inner in self._following):
+            return False
+        is_skill = os.path.isfile(os.path.join(real, SKILL_FILE)) and real not in folders_above(self._placed.real)
+        return is_skill or self.accepted_links.get(path) == real
+
+    def _gone(self, path: str, old: Entry) -> None:
+        for inner, entry in self.trees.walk(old, path):
+            self.found.changes[inner] = Change(entry, None)
+
+    def _count(self, size: int) -> None:
+        self.found.files += 1
+        self.found.bytes += size
+        self.progress.advance()
+        if self.found.files > self._limit:
+            raise _TooMany
+
+    def _unreadable(self, path: str, error: OSError) -> None:
+        problem = os_problem(error, path, "unreadable")
+        self.found.problems.append(Problem(path, problem.code, f"cannot be read: {problem.message}", problem.remedy))
+
+
+def count_files(top: str, most: int) -> int:
+    """A quick count, without litter, that stops once it is past `most`."""
+    total = 0
+    for _, folders, files in os.walk(top):
+        folders[:] = [name for name in folders if name != ".git" and not is_litter_folder(name)]
+        if (total := total + len(files)) > most:
+            break
+    return total
+
+
+class _TooMany(Exception):
+    pass
+
+
+def too_many_files(path: str) -> Problem:
+    return Problem(path, "root-too-large", f"it holds over {MAX_FILES:,} files", "add the folders that matter instead")

@@ -1,0 +1,80 @@
+"""Remembers which files were found equal to the base, so that they need not be read again.
+
+It only ever vouches for "this stat has this content", and a row that is damaged matches nothing. So it needs no
+durability, and is thrown away at the first error.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sqlite3
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+SETTLED_NS = 2_000_000_000
+"""A younger file could change again without its times changing."""
+
+_pack = struct.Struct("<qqqQ").pack
+_WIDTH = 32 + 20
+
+
+def fingerprint(status: os.stat_result, sha: bytes) -> bytes:
+    # Times past the year 2262 do not fit; ctime alone still shows any change.
+    return _pack(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63, status.st_ino % 2**64) + sha
+
+
+class Row(NamedTuple):
+    """One folder."""
+
+    files: bytes = b""
+    tree: bytes = b""
+    """The base's tree for the folder, which is slower to read from the store. Checked against its id before use."""
+
+    def fingerprints(self) -> set[bytes]:
+        return {self.files[start : start + _WIDTH] for start in range(0, len(self.files), _WIDTH)}
+
+
+class StatCache:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._changed: list[tuple[bytes, bytes, bytes]] = []
+        self._database: sqlite3.Connection | None = None
+        try:
+            self._database = sqlite3.connect(path, timeout=0.2)
+            self._database.executescript(
+                "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
+                "CREATE TABLE IF NOT EXISTS folders (path BLOB PRIMARY KEY, files BLOB, tree BLOB)"
+            )
+        except (sqlite3.Error, UnicodeError, MemoryError) as error:
+            self._give_up(error)
+
+    def get(self, folder: str) -> Row:
+        try:
+            query = "SELECT files, tree FROM folders WHERE path = ?"
+            row = self._database.execute(query, (os.fsencode(folder),)).fetchone() if self._database else None
+        except (sqlite3.Error, UnicodeError, MemoryError) as error:
+            self._give_up(error)
+            return Row()
+        return Row(*row) if row and isinstance(row[0], bytes) and isinstance(row[1], bytes) else Row()
+
+    def put(self, folder: str, row: Row) -> None:
+        self._changed.append((os.fsencode(folder), *row))
+
+    def close(self) -> None:
+        try:
+            if self._database:
+                with self._database:
+                    self._database.executemany("INSERT OR REPLACE INTO folders VALUES (?, ?, ?)", self._changed)
+                self._database.close()
+        except (sqlite3.Error, UnicodeError, MemoryError) as error:
+            self._give_up(error)
+
+    def _give_up(self, error: Exception) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None
+        if "locked" not in str(error):
+            with contextlib.suppress(OSError):
+                self._path.unlink()
