@@ -1,0 +1,44 @@
+"""Shows the difference between two versions of a file."""
+
+from __future__ import annotations
+
+import difflib
+
+import click
+
+from syncd.cli import output
+from syncd.text import visible
+
+_MOST_LINES = 20_000
+
+
+def readable(data: bytes) -> str | None:
+    """The text of a file as people save them, or None if it is binary."""
+    encodings = (
+        ("utf-16",)
+        if data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        else ()
+        if b"\0" in data
+        else ("utf-8", "gb18030", "latin-1")
+    )
+    for encoding in encodings:
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return None
+
+
+def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]:
+    before, after = readable(old), readable(new)
+    header = [f"--- {old_label}", f"+++ {new_label}"]
+    if before is None or after is None or before.count("\n") + after.count("\n") > 10 * _MOST_LINES:
+        return [*header, f"Binary or very long: {len(old):,} bytes against {len(new):,}"]
+    lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), old_label, new_label, lineterm=""))
+    return lines or [*header, "Only the mode, the line ends or the encoding differ"]
+
+
+def print_diff(lines: list[str]) -> None:
+    for line in lines:
+        colour = None if line.startswith(("+++", "---")) else {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])
+        click.echo(output.paint("\t".join(map(visible, line.split("\t"))), colour))

@@ -1,0 +1,115 @@
+"""Lists conflicts, and settles one from any machine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from syncd.checks.paths import unsafe_because
+from syncd.engine.commit import Edits, commit_edits
+from syncd.engine.intake import Intake, Release
+from syncd.engine.messages import for_command
+from syncd.engine.naming import choose
+from syncd.engine.save import Saved, settle
+from syncd.engine.workspace import Workspace
+from syncd.errors import SyncdError
+from syncd.model import FILE, Aside, AsideReason, Change, Entry, blob_id, is_within
+from syncd.store import records
+from syncd.store.state import State
+
+
+class Choice(StrEnum):
+    KEEP = "keep"
+    OTHER = "other"
+    BOTH = "both"
+    EDIT = "edit"
+
+
+@dataclass(frozen=True)
+class Conflict:
+    folder: str
+    aside: Aside
+    machine: str
+    current: Entry | None
+
+
+def conflicts(workspace: Workspace, state: State) -> list[Conflict]:
+    store, main = workspace.store, workspace.store.tree_of(state.head)
+    found = [
+        Conflict(stored.folder, stored.aside, stored.machine_name, store.trees.file(main, stored.aside.path))
+        for stored in records.asides(store, main)
+        if stored.aside.reason is not AsideReason.BROKEN
+    ]
+    return sorted(found, key=lambda conflict: conflict.aside.path)
+
+
+def resolve(
+    workspace: Workspace, target: str, choice: Choice, edit: Callable[[str, bytes], bytes]
+) -> tuple[list[str], Saved]:
+    """Settles every conflict at or under the target. Returns their paths."""
+    store = workspace.store
+    with workspace.locked() as state:
+        settle(workspace, state)
+        listed = conflicts(workspace, state)
+    nothing = SyncdError("no-conflict", f"there is no conflict at `{target}`", "`syncd conflicts` lists them")
+    under = choose(workspace, target, [conflict.aside.path for conflict in listed], nothing)
+    chosen = [conflict for conflict in listed if is_within(conflict.aside.path, under)]
+    paths = sorted({conflict.aside.path for conflict in chosen})
+    # An editor may stay open for long, so no lock is held here.
+    results = {
+        path: _result(workspace, [each for each in chosen if each.aside.path == path], choice, edit) for path in paths
+    }
+    with workspace.locked() as state:
+        settle(workspace, state)
+        edits: Edits = dict.fromkeys(conflict.folder for conflict in chosen)
+        for conflict in chosen:
+            if result := results[conflict.aside.path]:
+                _check(workspace, state, conflict, *result)
+                edits[conflict.aside.path] = Entry(result[0], store.add("blob", result[1]))
+        names = ", ".join(path.rpartition("/")[2] for path in paths)
+        commit_edits(
+            workspace, state, edits, for_command(workspace, f"Resolve the conflict in {names} (--{choice})", paths)
+        )
+        return paths, settle(workspace, state)
+
+
+def _result(
+    workspace: Workspace, found: list[Conflict], choice: Choice, edit: Callable[[str, bytes], bytes]
+) -> tuple[int, bytes] | None:
+    """The mode and content that one path ends up with, or None if it stays as it is."""
+    from syncd.merge.text import combine
+
+    read, path, current = workspace.store.read, found[0].aside.path, found[0].current
+    if choice is Choice.KEEP:
+        return None
+    if choice is Choice.OTHER:
+        if len({conflict.aside.version for conflict in found}) > 1:
+            raise SyncdError("ambiguous", "several versions are set aside", "use --both or --edit", path)
+        return found[0].aside.version.mode, read(found[0].aside.version.sha)
+    data: bytes | None = read(current.sha) if current and current.is_file else None
+    for aside in (conflict.aside for conflict in found):
+        if data is not None:
+            base = read(aside.base.sha) if aside.base else b""
+            data = combine(path, base, data, read(aside.version.sha)) if aside.version.is_file else None
+    if data is None:
+        raise SyncdError("cannot-combine", "the two versions are not both text", "use --keep or --other", path)
+    return current.mode if current else FILE, edit(path, data) if choice is Choice.EDIT else data
+
+
+def _check(workspace: Workspace, state: State, conflict: Conflict, mode: int, data: bytes) -> None:
+    from syncd.checks.skill import is_skill_file, skill_errors
+
+    store, path = workspace.store, conflict.aside.path
+    if reason := unsafe_because(path):
+        raise SyncdError("unsafe-path", reason, "use --keep", path)
+    if store.trees.file(store.tree_of(state.head), path) != conflict.current:
+        raise SyncdError("changed", "the file changed meanwhile, so nothing was settled", "run the command again", path)
+    if data == store.read(conflict.aside.version.sha):
+        return
+    intake = Intake(workspace, state, Release(), keep=False)
+    if intake.has_secret(path, data, Change(conflict.aside.version, Entry(mode, blob_id(data)))):
+        raise SyncdError(**vars(intake.problems[0]))
+    if is_skill_file(path) and (errors := skill_errors(data, path)):
+        message = f"the result would not load: {errors[0].message}"
+        raise SyncdError("broken-skill", message, "use --edit, --keep or --other", path, errors[0].line)

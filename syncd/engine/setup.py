@@ -1,0 +1,112 @@
+"""`init`, and the list of destinations."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from syncd import durable
+from syncd.config.read import with_roles
+from syncd.destinations.plain import create_if_absent, location_of
+from syncd.engine import proof
+from syncd.engine.exchange import guard_foreign, history_notes
+from syncd.engine.given import Given, take_backup_root
+from syncd.engine.workspace import Workspace
+from syncd.errors import SyncdError
+from syncd.model import Address, Role
+from syncd.text import hide_passwords
+
+Confirm = Callable[[Address], bool]
+"""Asks whether the roots may be pushed to a repository that holds other content."""
+
+
+def name_machine(workspace: Workspace, name: str | None) -> None:
+    if name is not None and not (name.strip() and name.isprintable()):
+        raise SyncdError("bad-name", "a machine's name must be one line of text", "choose another with --machine")
+    workspace.change_config(lambda config: replace(config, machine=name or config.machine or workspace.machine.name))
+
+
+def same_location(one: str, other: str) -> bool:
+    if os.path.isabs(one) and os.path.isabs(other):
+        return os.path.realpath(one) == os.path.realpath(other)
+    return hide_passwords(one).rstrip("/") == hide_passwords(other).rstrip("/")
+
+
+def remote_address(workspace: Workspace, text: str) -> Address:
+    """A remote that was never reached, as after a typing mistake, can simply be replaced."""
+    location, current = location_of(text, workspace.places), workspace.config.remote
+    if current and same_location(current.location, location):
+        return current if os.path.isabs(location) else replace(current, location=location)
+    if current and history_notes(workspace, current).get("seen"):
+        remedy = f"`syncd move` goes to another; `syncd destination remove {current.name}` just lets go of this one"
+        raise SyncdError("other-remote", f"this machine already has the remote {current.location}", remedy)
+    return Address(current.name if current else "origin", location, Role.REMOTE)
+
+
+def set_destination(workspace: Workspace, address: Address) -> None:
+    """Adds it, or replaces the one of its name."""
+
+    def put(addresses: tuple[Address, ...]) -> tuple[Address, ...]:
+        listed = [address if each.name == address.name else each for each in addresses]
+        return with_roles(listed if address in listed else [*listed, address])
+
+    workspace.change_config(lambda config: replace(config, destinations=put(config.destinations)))
+
+
+def prepare_git(workspace: Workspace, address: Address, confirm: Confirm) -> None:
+    """Creates a local repository, and asks before one that may be a team's. An unreachable one is reported later."""
+    if not history_notes(workspace, address).get("seen"):  # one that was used and is gone may be on an unplugged disk
+        create_if_absent(address.location, workspace.places)
+    with workspace.locked():
+        pass
+    try:
+        with proof.visiting(workspace, address) as destination:
+            guard_foreign(workspace, address, destination.fetch())
+    except SyncdError as error:
+        if error.code == "foreign-repository":
+            if not confirm(address):
+                raise
+            history_notes(workspace, address).update(approved=True)
+
+
+def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm, *, is_folder: bool) -> Address:
+    if not name.strip() or not name.isprintable() or name == proof.STORE:
+        raise SyncdError("bad-name", f"`{name}` cannot name a destination", "choose another name")
+    location = str(workspace.places.expand(text)) if is_folder else location_of(text, workspace.places)
+    role = Role.FOLDER if is_folder else Role.MIRROR if workspace.config.remote else Role.REMOTE
+    address = Address(name, location, role)
+    for other in workspace.config.destinations:
+        is_same = same_location(other.location, location) and (other.role is Role.FOLDER) == is_folder
+        if is_same != (other.name == name):
+            message = f"the destination {other.name} is already {other.location}"
+            raise SyncdError("destination-exists", message, f"run `syncd destination remove {other.name}` first")
+        address = replace(address, role=other.role) if is_same else address
+    if is_folder:
+        durable.make_folder(Path(location))
+        for notebook in ("files", "checks"):  # naming a folder again is how one that vanished is started anew
+            (workspace.folder_for(address) / notebook).unlink(missing_ok=True)
+    else:
+        prepare_git(workspace, address, confirm)
+    set_destination(workspace, address)
+    return address
+
+
+def remove_destination(workspace: Workspace, name: str) -> Address:
+    """Deletes nothing there."""
+    address = next((each for each in workspace.config.destinations if each.name == name), None)
+    if address is None:
+        raise SyncdError("no-such-destination", f"there is no destination `{name}`", "see `syncd destination list`")
+    workspace.change_config(
+        lambda config: replace(
+            config, destinations=with_roles([each for each in config.destinations if each.name != name])
+        )
+    )
+    return address
+
+
+def remember_backup_root(workspace: Workspace, given: Given) -> None:
+    if (address := take_backup_root(workspace, given)) and address in workspace.extra_destinations:
+        workspace.extra_destinations.remove(address)
+        set_destination(workspace, address)
