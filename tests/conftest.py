@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.servers import http_server, ssh_server
 from tests.support import Machine, clean_environment
 
 settings.register_profile(
@@ -51,3 +52,15 @@ def b(machine):
 def remote(tmp_path):
     """A path at which `syncd init` creates a bare repository."""
     return tmp_path / "remote.git"
+
+
+@pytest.fixture
+def sshd(tmp_path):
+    with ssh_server(tmp_path / "sshd") as server:
+        yield server
+
+
+@pytest.fixture
+def httpd(tmp_path):
+    with http_server(tmp_path / "httpd") as server:
+        yield server
