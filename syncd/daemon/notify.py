@@ -1,0 +1,155 @@
+"""Tells the user once about a worse verdict, a hold or a conflict."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from syncd.config import Config
+from syncd.engine.holds import HOLDS
+from syncd.model import Problem, Report, Verdict
+from syncd.places import Places
+from syncd.store.notebook import Notebook
+from syncd.text import shorten, visible
+
+STEADY_SECONDS = 6 * 3600
+"""How long the network must work before its next failure is news again."""
+_PATIENCE = 60
+_PASSING = ("unreachable", "timeout", "git-failed", "overtaken", "busy")
+_APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
+
+log = logging.getLogger("syncd")
+
+
+class Event(StrEnum):
+    HOLD = "hold"
+    CONFLICT = "conflict"
+    VERDICT = "verdict"
+
+
+@dataclass(frozen=True)
+class Matter:
+    """One thing that is worth telling once. `lingers` is how long it must be gone before it counts as new."""
+
+    event: Event
+    problem: Problem
+    lingers: float = 0
+
+
+class Notifier:
+    def __init__(self, places: Places) -> None:
+        self._places, self._notebook = places, Notebook(places.data / "state" / "notified")
+        self._told: dict[str, tuple[float, float | None]] | None = None
+        """Per matter: how long it lingers, and when it went away."""
+        self._deliveries: list[threading.Thread] = []
+
+    def consider(self, report: Report, config: Config) -> None:
+        try:
+            if news := self._news(report):
+                delivery = threading.Thread(target=_deliver, args=(self._places.env, config, report, news), daemon=True)
+                delivery.start()
+                self._deliveries = [*filter(threading.Thread.is_alive, self._deliveries), delivery]
+        except Exception:
+            log.exception("could not notify")
+
+    def wait(self, seconds: float) -> None:
+        """Gives notifications that are under way some time to finish."""
+        for delivery in self._deliveries:
+            delivery.join(seconds)
+
+    def _news(self, report: Report) -> list[Matter]:
+        if self._told is None:
+            self._told = {}
+            with contextlib.suppress(OSError):
+                self._told = {key: (value[0], value[1]) for key, value in self._notebook.get("told", {}).items()}
+        now, current, told = time.time(), _matters(report), {}
+        for key, (lingers, gone) in self._told.items():
+            if gone is not None and abs(now - gone) >= lingers:
+                continue
+            if report.commit is None and report.verdict is Verdict.FAIL:
+                told[key] = (lingers, gone)  # a cycle that stopped early says nothing of what has cleared
+            elif lingers or key in current:
+                told[key] = (lingers, now if gone is None else gone)
+        news = [matter for key, matter in current.items() if key not in told]
+        told |= {key: (matter.lingers, None) for key, matter in current.items()}
+        if told != self._told:
+            self._told = told
+            with contextlib.suppress(OSError):  # a full disk is among the things to tell
+                self._notebook.write({"told": told})
+        return news
+
+
+def _matters(report: Report) -> dict[str, Matter]:
+    found = {f"{each.code} {each.path}": Matter(Event.HOLD, each) for each in report.problems if each.code in HOLDS}
+    for note in report.notes:
+        if note.code == "conflict":
+            found[f"conflict {note.path} {note.message}"] = Matter(Event.CONFLICT, note)
+    if report.verdict is Verdict.OK:
+        return found
+    errors = [outcome.error for outcome in report.destinations if outcome.error]
+    causes = {Verdict.PARTIAL: report.all_problems}
+    if report.verdict is Verdict.FAIL:  # it covers PARTIAL, so that getting better is not news
+        causes = {Verdict.FAIL: errors or report.problems} | causes
+    for verdict, problems in causes.items():
+        for problem in problems or [Problem("", "", "see `syncd status`")]:
+            # Kept apart, so that a flaky network does not hide a lasting failure.
+            key, lingers = (f"{verdict} passing", STEADY_SECONDS) if problem.code in _PASSING else (str(verdict), 0)
+            found.setdefault(key, Matter(Event.VERDICT, problem, lingers))
+    return found
+
+
+def _deliver(env: Mapping[str, str], config: Config, report: Report, news: list[Matter]) -> None:
+    event, first = news[0].event, news[0].problem
+    if report.verdict is Verdict.FAIL and any(matter.event is Event.VERDICT for matter in news):
+        title = "syncd: the backup is failing"
+    else:
+        titles = {Event.HOLD: "a change is held", Event.CONFLICT: "a conflict", Event.VERDICT: "the backup is partial"}
+        title = f"syncd: {titles[event]}"
+    problems = list(dict.fromkeys(matter.problem for matter in news))
+    lines = [shorten(visible(f"{each.path}: {each.message}" if each.path else each.message), 200) for each in problems]
+    more = [f"and {len(lines) - 3} more"] if len(lines) > 3 else []
+    body = "\n".join([*lines[:3], *more, "See `syncd status`."])
+    if config.notify and (command := _desktop_command(env, title, body)):
+        _run(command, env)
+    if config.notify_command:
+        details = {
+            "SYNCD_EVENT": str(event),
+            "SYNCD_VERDICT": str(report.verdict),
+            "SYNCD_TITLE": title,
+            "SYNCD_MESSAGE": body,
+            "SYNCD_CODE": first.code,
+            "SYNCD_PATH": visible(first.path),
+            "SYNCD_REMEDY": visible(first.remedy),
+        }
+        inherited = {name: value for name, value in env.items() if not name.endswith("PASSPHRASE")}
+        _run(config.notify_command, inherited | details)
+
+
+def _desktop_command(env: Mapping[str, str], title: str, body: str) -> list[str] | None:
+    if sys.platform != "darwin" and (program := shutil.which("notify-send", path=env.get("PATH"))):
+        # notify-send reads backslash escapes in the body, and the desktop reads markup.
+        text = body.translate({ord("\\"): "\\\\", ord("&"): "&amp;", ord("<"): "&lt;", ord(">"): "&gt;"})
+        return [program, "--app-name=syncd", "--", title, text]
+    if program := shutil.which("osascript", path=env.get("PATH")):
+        return [program, *(word for line in _APPLESCRIPT for word in ("-e", line)), title, body]
+    return None
+
+
+def _run(command: Sequence[str], env: Mapping[str, str]) -> None:
+    quiet = subprocess.DEVNULL
+    try:
+        subprocess.run(command, env=env, stdin=quiet, stdout=quiet, stderr=quiet, timeout=_PATIENCE, check=True)
+    except subprocess.CalledProcessError as error:
+        log.warning("could not notify: %s exited with %d", visible(command[0]), error.returncode)
+    except subprocess.TimeoutExpired:
+        log.warning("could not notify: %s was stopped after %d seconds", visible(command[0]), _PATIENCE)
+    except (OSError, ValueError) as error:
+        log.warning("could not notify: %s", visible(str(error)))
