@@ -1,0 +1,72 @@
+"""Lays text out for a terminal, in any script. Importing rich for this would double the time of a short command."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from syncd.cli.output import paint
+from syncd.text import hide_passwords, shorten, visible, width
+
+DIM, BOLD = "dim", "bold"
+_GAP = "  "
+_NARROWEST = 12
+_UNLIMITED = 10_000
+_WORD = re.compile(r"(?:`[^`]*`|\S)+")
+
+
+class Cell(NamedTuple):
+    text: str
+    style: str | None = None
+    """A colour, DIM or BOLD."""
+
+
+def room() -> int:
+    """Only a terminal has an edge: what goes to a pipe is never cut or wrapped."""
+    return max(shutil.get_terminal_size().columns, 40) if sys.stdout.isatty() else _UNLIMITED
+
+
+def safe(text: str) -> str:
+    return visible(hide_passwords(text))
+
+
+def styled(text: str, style: str | None) -> str:
+    if not style or not text:
+        return text
+    return paint(text, bold=style == BOLD, dim=style == DIM) if style in (BOLD, DIM) else paint(text, style)
+
+
+def table(rows: Sequence[Sequence[Cell]], *, paths: Sequence[int] = (), indent: str = "  ") -> Iterator[str]:
+    """To make the rows fit, the columns listed in `paths` lose their start, the widest first."""
+    texts = [[safe(cell.text) for cell in row] for row in rows]
+    widths = [max(map(width, column)) for column in zip(*texts, strict=True)]
+    for _ in range(len(indent) + sum(each + len(_GAP) for each in widths if each) - len(_GAP) - room()):
+        widest = max(paths, key=widths.__getitem__, default=None)
+        if widest is None or widths[widest] <= _NARROWEST:
+            break
+        widths[widest] -= 1
+    for row, line in zip(rows, texts, strict=True):
+        cut = [keep_end(text, most) for text, most in zip(line, widths, strict=True)]
+        cells = zip(row, cut, widths, strict=True)
+        padded = (styled(text, cell.style) + " " * (most - width(text)) for cell, text, most in cells if most)
+        yield (indent + _GAP.join(padded)).rstrip()
+
+
+def keep_end(text: str, columns: int) -> str:
+    return shorten(text[::-1], columns)[::-1] if width(text) > columns else text
+
+
+def wrap(text: str, columns: int) -> list[str]:
+    """Never breaks a path, or a command in backticks, so that either can be copied."""
+    if width(text) <= columns:
+        return [text]
+    lines: list[str] = []
+    for word in _WORD.findall(text):
+        if lines and width(lines[-1]) + 1 + width(word) <= columns:
+            lines[-1] += " " + word
+        else:
+            lines.append(word)
+    return lines
