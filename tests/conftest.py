@@ -64,3 +64,14 @@ def sshd(tmp_path):
 def httpd(tmp_path):
     with http_server(tmp_path / "httpd") as server:
         yield server
+
+
+@pytest.fixture
+def pair(a, b, remote):
+    """Two machines in step, with the skills `one` and `two` and the memory folder ~/notes."""
+    for name in ("one", "two"):
+        a.add_skill(name)
+    a.write("notes/MEMORY.md", "# Memory\n\n- first\n- second\n")
+    a.run("init", remote, "--machine", "a", env={"MEMORY_DIR": a.home / "notes"})
+    b.run("restore", remote, "--machine", "b", "--yes")
+    return a, b

@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+import pytest
 
 REPO = Path(__file__).resolve().parent.parent
 SYNCD = [sys.executable, "-m", "syncd"]
@@ -25,6 +28,15 @@ def clean_environment(home):
         "GIT_COMMITTER_EMAIL": "test@example.invalid",
         "SYNCD_DEBUG": "1",
     }
+
+
+def without_privileges():
+    """A prefix under which file permissions bind root too."""
+    if os.geteuid() != 0:
+        return []
+    if not shutil.which("setpriv"):
+        pytest.skip("as root this needs setpriv (util-linux)")
+    return ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
 
 
 def skill(name, body="Steps.\n"):
@@ -56,6 +68,21 @@ def files_in(folder):
         for path in Path(folder).rglob("*")
         if path.is_file() and not path.is_symlink()
     }
+
+
+def sync(*machines):
+    for machine in machines:
+        machine.run("sync")
+
+
+def damage(repository):
+    """Flips a byte in the middle of every object file."""
+    for path in Path(repository, "objects").rglob("*"):
+        if path.is_file() and path.suffix in ("", ".pack") and path.parent.name != "info":
+            data = bytearray(path.read_bytes())
+            data[len(data) // 2] ^= 0xFF
+            path.chmod(0o644)
+            path.write_bytes(data)
 
 
 def codes(problems):
@@ -92,10 +119,10 @@ class Machine:
     def add_skill(self, name, body="Steps.\n"):
         return self.write(f".claude/skills/{name}/SKILL.md", skill(name, body))
 
-    def run(self, *args, code=0, env=None, cwd=None, input=""):
+    def run(self, *args, code=0, env=None, cwd=None, input="", unprivileged=False):
         """Runs syncd and checks its exit code, unless `code` is None."""
         result = subprocess.run(
-            [*SYNCD, *map(str, args)],
+            [*(without_privileges() if unprivileged else []), *SYNCD, *map(str, args)],
             env=self.env | {name: str(value) for name, value in (env or {}).items()},
             cwd=cwd or self.home,
             input=input,
