@@ -1,7 +1,9 @@
 """A machine is a temporary home in which the real `syncd` command runs."""
 
+import contextlib
 import json
 import os
+import pty
 import shutil
 import subprocess
 import sys
@@ -133,6 +135,20 @@ class Machine:
         assert "Traceback" not in result.stderr, shown
         assert code is None or result.returncode == code, shown
         return result
+
+    def at_terminal(self, *args, typed=""):
+        """Runs syncd on a pseudo-terminal. Returns its exit code and all that it showed."""
+        ours, theirs = pty.openpty()
+        command = [*SYNCD, *map(str, args)]
+        with subprocess.Popen(command, env=self.env, cwd=self.home, stdin=theirs, stdout=theirs, stderr=theirs) as run:
+            os.close(theirs)
+            os.write(ours, typed.encode())
+            shown = b""
+            with contextlib.suppress(OSError):
+                while chunk := os.read(ours, 4096):
+                    shown += chunk
+        os.close(ours)
+        return run.returncode, shown.decode()
 
     def json(self, *args, **options):
         return json.loads(self.run(*args, "--json", **options).stdout)

@@ -57,7 +57,8 @@ def parse(text: str, places: Places) -> Config:
     try:
         node = compose(text)
     except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
+        began_earlier = "simple key" in str(getattr(error, "context", ""))
+        mark = getattr(error, "context_mark" if began_earlier else "problem_mark", None)
         line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
         cause = getattr(error, "problem", None) or getattr(error, "reason", "it nests too deeply")
         nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
@@ -70,6 +71,8 @@ def _hint(text: str) -> str:
         return "indent with spaces, not tabs"
     if re.search("[：，“”\u3000\xa0]", text):
         return "replace full-width punctuation and spaces with plain ones, such as `: `"
+    if re.search(r"[-:\[,] *[*@`%]", text):
+        return "put the value in quotes"
     return "correct that line"
 
 

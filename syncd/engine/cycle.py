@@ -20,10 +20,14 @@ from syncd.store.commits import descends
 _STOPS_MIRRORS = ("history-rewritten", "newer-format", "moved")
 
 
+def route(workspace: Workspace) -> Sequence[Address | None]:
+    """The remote comes first, so that the others get what it brings. None stands for the store."""
+    return sorted(workspace.destinations, key=lambda address: address.role is not Role.REMOTE) or [None]
+
+
 def is_drilling(workspace: Workspace) -> bool:
     """A drill also rehashes the live files, so the scan must know."""
-    addresses: Sequence[Address | None] = workspace.destinations or [None]
-    return any(proof.drill_is_due(workspace, address) for address in addresses)
+    return any(proof.drill_is_due(workspace, address) for address in route(workspace))
 
 
 @dataclass
@@ -43,15 +47,17 @@ class Delivery:
     pushed: bool = False
 
     def run(self) -> Report:
-        workspace = self.workspace
-        if remote := workspace.config.remote:
-            self.to_remote(remote)
-        for address in workspace.destinations:
-            if address.role is not Role.REMOTE:
-                self.to_copy(address)
-        if not workspace.destinations and self.saved.commit:
-            self.outcomes[None] = proof.prove_store(workspace, self.saved.commit, deep=self._is_deep(None))
+        for address in route(self.workspace):
+            self.visit(address)
         return self.conclude()
+
+    def visit(self, address: Address | None) -> None:
+        if address and address.role is Role.REMOTE:
+            self.to_remote(address)
+        elif address:
+            self.to_copy(address)
+        elif self.saved.commit:
+            self.outcomes[None] = proof.prove_store(self.workspace, self.saved.commit, deep=self._is_deep(None))
 
     def _is_deep(self, address: Address | None) -> bool:
         return self.deep or (self.drills and proof.drill_is_due(self.workspace, address))

@@ -43,6 +43,9 @@ class Workspace:
         """Met while setting up, and carried into the report."""
         self.notes: list[Problem] = []
         self.config = Config()
+        self.tolerates_bad_config = False
+        """For the daemon, which must go on saving while someone edits the config."""
+        self.config_problem: Problem | None = None
         self._config_text: str | None = None
         self._read_config()
         if create:
@@ -64,7 +67,13 @@ class Workspace:
 
     def refresh(self) -> None:
         """Takes in changes to the config, and to where links lead."""
-        self._read_config()
+        try:
+            self._read_config()
+            self.config_problem = None
+        except SyncdError as error:
+            if not self.tolerates_bad_config:
+                raise
+            self.config_problem = error.problem
         self.machine = Machine(self.machine.id, self.config.machine or self.machine.name, self.machine.folder)
         own = [str(self.places.data), str(self.places.config_dir), *(address.location for address in self.destinations)]
         off_limits = {os.path.realpath(path) for path in own if os.path.isabs(path)}

@@ -92,7 +92,8 @@ def was_swapped(step: Step) -> bool:
     if step.new is None:
         return staged
     if step.old is None:
-        return holds(step.target, step.new) if staged else os.path.lexists(step.target)
+        placed = os.path.lexists(step.target)
+        return placed and (not staged or os.path.samestat(os.lstat(step.temp), os.lstat(step.target)))
     if not staged:
         return not holds(step.target, step.old)
     if step.old.sha == step.new.sha:

@@ -227,7 +227,7 @@ class Scanner:
             return bundled and self._rules.is_unchanged_bundle(local)
         if "pyvenv.cfg" in names:
             return self._rules.users_word(outer, self._placed.inner(path), True) is not False
-        return BACKUP_MARKER in names
+        return BACKUP_MARKER in names or ("syncd" in names and os.path.exists(f"{local}/syncd/{BACKUP_MARKER}"))
 
     def _by_stored_name(self, path: str, items: dict[str, os.DirEntry[str]]) -> dict[str, os.DirEntry[str]]:
         stored: dict[str, os.DirEntry[str]] = {}

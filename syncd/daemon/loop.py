@@ -1,0 +1,213 @@
+"""The daemon's main thread: it hears of changes, waits for quiet, and commits."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import queue
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from syncd.daemon import pacing
+from syncd.daemon.courier import Courier
+from syncd.daemon.logs import Changes, announce, log
+from syncd.daemon.rounds import describe, refresh
+from syncd.daemon.timers import Timers
+from syncd.daemon.watcher import Watcher
+from syncd.engine import tasks
+from syncd.engine.adopt import adopt_roots
+from syncd.engine.discover import lookouts
+from syncd.engine.given import Given
+from syncd.engine.save import save
+from syncd.engine.workspace import Workspace
+from syncd.files.layout import folders_above
+from syncd.store.commits import read_commit
+from syncd.store.repository import MAIN
+from syncd.text import nfc
+
+TICK = 2
+RESCAN = 600
+_SLEPT = 20
+_POLL_WITHOUT_WATCHES = 5
+
+
+class Loop:
+    def __init__(
+        self, workspace: Workspace, given: Given, courier: Courier, timers: Timers, debounce: float, poll: float
+    ) -> None:
+        self._workspace, self._given, self._courier, self._timers = workspace, given, courier, timers
+        self._poll = min(poll, _POLL_WITHOUT_WATCHES)
+        self._inbox: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe to use from a signal handler
+        self._watcher = Watcher(self.wake)
+        self._debounce = pacing.Debounce(debounce)
+        self._dirty: set[str] | None = None
+        """Repository paths to scan; None for all."""
+        self._followed: dict[str, str] = {}
+        self._places: dict[str, str] = {}
+        """Real paths to watch, with their repository paths."""
+        self._signals: dict[str, object] = {}
+        self._displaced = os.path.realpath(workspace.places.displaced)
+        self._lookouts: list[Path] = []
+        self._stamps: dict[Path, object] = {}
+        self._setup: object = None
+        self._next_tick = self._next_rescan = self._not_before = 0.0
+        self._last_tick, self._failures, self._polling = time.time(), 0, False
+        self._problems, self._notes = Changes("problem"), Changes("note")
+        self.stopping = False
+        self.last_step = time.monotonic()
+
+    def wake(self) -> None:
+        if self._inbox.empty():
+            self._inbox.put(None)
+
+    def start(self) -> None:
+        """Watches first and scans second, so that nothing falls between the two."""
+        self._step()
+
+    def run(self) -> None:
+        while not self.stopping:
+            due = min(self._next_tick, max(self._debounce.due(), self._not_before))
+            with contextlib.suppress(queue.Empty):
+                self._inbox.get(timeout=max(due - time.monotonic(), 0))
+            self._step()
+        self._not_before = self._debounce.quiet = 0
+        self._touch(None, 0)  # the last events may still be on their way
+        self._step()
+        self._watcher.close()
+
+    def _step(self) -> None:
+        try:
+            now = self.last_step = time.monotonic()
+            self._hear(self._watcher.take(), now)
+            if now >= self._next_tick:
+                self._next_tick = now + TICK
+                self._tick(now)
+            if now >= max(self._debounce.due(), self._not_before):
+                self._commit_or_wait(now)
+        except Exception as error:
+            problem = describe(error)
+            self._failures += 1
+            self._not_before = time.monotonic() + min(pacing.backoff(self._failures), 30)
+            self._touch(None, time.monotonic())
+            if self._problems.log([problem]):
+                self._courier.request(now=True)
+            self._record(error=problem.message)
+
+    def _touch(self, paths: Iterable[str] | None, when: float) -> None:
+        self._dirty = None if paths is None or self._dirty is None else self._dirty | set(paths)
+        self._debounce.touch(when)
+
+    def _hear(self, changed: Iterable[str] | None, now: float) -> None:
+        if changed is None:
+            self._touch(None, now)
+        for local in changed or ():
+            if local in self._signals:
+                self._heed(local)
+            elif path := self._repository_path(local):
+                self._touch([path], now)
+            elif os.path.dirname(local) == self._displaced:
+                self._touch([], now)
+
+    def _repository_path(self, local: str) -> str | None:
+        for folder in folders_above(local):
+            if folder in self._places:
+                return self._places[folder] + nfc(local[len(folder) :].replace(os.sep, "/"))
+            if folder in self._workspace.layout.off_limits:
+                break
+        return None
+
+    def _heed(self, ref: str) -> None:
+        """A `main` was written: the store's, by a command, or a local remote's, by another machine."""
+        stamp = _stamp(ref)
+        if stamp != self._signals[ref]:
+            self._signals[ref] = stamp
+            is_ours = ref == os.path.realpath(self._workspace.places.store / MAIN)
+            if not is_ours or self._workspace.store.ref() != self._courier.delivered:
+                self._courier.request(now=not is_ours)
+
+    def _tick(self, now: float) -> None:
+        slept, self._last_tick = abs(time.time() - self._last_tick) > _SLEPT, time.time()
+        rescan = slept or now >= self._next_rescan
+        if rescan or any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
+            self._look_around(now)
+        if rescan:
+            self._touch(None, now - self._debounce.quiet)
+            self._next_rescan = now + (self._poll if self._polling else RESCAN)
+        if slept:
+            self._courier.forget_failures()
+        self._watch(now)
+        for ref in self._signals:  # a network disk gives no events
+            self._heed(ref)
+        self._timers.run_pending()
+
+    def _look_around(self, now: float) -> None:
+        """Takes in a changed config, and agents and projects that have appeared."""
+        workspace, given = self._workspace, self._given
+        # Stamps are taken first, so that a change made while we look is seen at the next tick.
+        self._stamps = {path: _stamp(path) for path in self._lookouts}
+        refresh(workspace, given)
+        with workspace.locked() as state:
+            adopt_roots(workspace, state)
+        linked = [placed.root.path for placed in workspace.layout.roots if str(placed.root.path) != placed.real]
+        named = [path.parent for path in (given.memory, *given.skills) if path and not path.exists()]
+        self._lookouts = [workspace.places.config, *lookouts(workspace), *linked, *named]
+        self._stamps = {path: self._stamps.get(path, "unseen") for path in self._lookouts}
+        setup = (workspace.config, workspace.layout.roots, workspace.problems)
+        if setup != self._setup:
+            self._setup = setup
+            self._touch(None, now - self._debounce.quiet)
+            self._courier.forget_failures()
+        remote = workspace.config.remote
+        repositories = [
+            str(workspace.places.store),
+            *([remote.location] if remote and os.path.isabs(remote.location) else []),
+        ]
+        refs = [os.path.realpath(os.path.join(repository, MAIN)) for repository in repositories]
+        self._signals = {ref: self._signals.get(ref) for ref in refs}
+
+    def _watch(self, now: float) -> None:
+        self._places = {real: path for path, real in self._followed.items()}
+        self._places |= {placed.real: placed.prefix for placed in self._workspace.layout.roots}
+        moved = self._watcher.watch({*self._places, *self._signals, self._displaced})
+        self._hear(moved, now if self._dirty is not None else now - self._debounce.quiet)
+        if self._watcher.failure and not self._polling:
+            self._polling, self._next_rescan = True, now
+            announce(f"cannot watch for changes ({self._watcher.failure}); polling every {self._poll:g} s instead")
+            self._record(mode="polling")
+
+    def _commit_or_wait(self, now: float) -> None:
+        workspace, dirty = self._workspace, self._dirty
+        urgent = bool(dirty) and tasks.is_urgent(workspace, dirty or ())
+        in_task = not self.stopping and self._debounce.may_wait_for_task(now) and tasks.is_open(workspace.places)
+        if in_task and not urgent and dirty != set():
+            self._not_before = now + 1
+            return
+        self._dirty, self._debounce.first = set(), None
+        saved = save(workspace, None, dirty)
+        self._followed = saved.followed if saved.is_whole else self._followed | saved.followed
+        if saved.committed and saved.commit:
+            log.info(
+                "committed %s %s", saved.commit[:7], read_commit(workspace.store, saved.commit).message.split("\n")[0]
+            )
+        self._notes.log(saved.notes)
+        if self._problems.log(saved.problems) or saved.commit != self._courier.delivered:
+            self._courier.request(now=urgent)
+        if any(problem.code == "busy" for problem in saved.problems):
+            self._touch([], time.monotonic())
+        if self._failures:
+            self._failures = 0
+            self._record(error=None)
+        workspace.store.close()
+
+    def _record(self, **facts: object) -> None:
+        with contextlib.suppress(OSError):
+            self._workspace.notebook("daemon").update(**facts)
+
+
+def _stamp(path: str | Path) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size

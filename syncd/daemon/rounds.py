@@ -1,0 +1,28 @@
+"""How a round of work begins, and how it may end, on either of the daemon's threads."""
+
+from __future__ import annotations
+
+from syncd.daemon.logs import log
+from syncd.engine.backup import prepare
+from syncd.engine.given import Given
+from syncd.engine.workspace import Workspace
+from syncd.errors import SyncdError, problem_of
+from syncd.model import Problem
+
+
+def describe(error: Exception) -> Problem:
+    if isinstance(error, SyncdError | OSError):
+        return problem_of(error)
+    log.error("internal error", exc_info=error)
+    return Problem("", "internal-error", f"{type(error).__name__}: {error}", "report it, with `syncd service logs`")
+
+
+def refresh(workspace: Workspace, given: Given) -> None:
+    """Sets the workspace up as a new command would. While the config is broken, the last good one stays in use."""
+    workspace.problems, workspace.notes = [], []
+    workspace.refresh()
+    if workspace.config_problem:
+        workspace.problems.append(workspace.config_problem)
+    else:
+        workspace.extra_roots, workspace.extra_destinations = [], []
+        prepare(workspace, given)

@@ -1,0 +1,229 @@
+"""Real daemons. Each test waits for a result, and none asserts how long it took."""
+
+import os
+import shutil
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from syncd.store.notebook import Notebook
+from tests.support import fake_token, git, skill, wait_for
+
+MEMORY = "notes/MEMORY.md"
+QUICK = ("--debounce", "0.1", "--poll", "0.5")
+
+
+def saved(machine, path):
+    return machine.git("show", f"main:{path}", check=False)
+
+
+def log(machine):
+    return machine.read(machine.data / "syncd.log") or ""
+
+
+def start(machine, *args):
+    """Returns once the first scan is done."""
+    verdicts = machine.data / "state/verdicts"
+    verdicts.unlink(missing_ok=True)
+    daemon = machine.start_daemon(*(args or QUICK))
+    wait_for(verdicts.exists)
+    return daemon
+
+
+def test_case_20_it_commits_at_start_and_after_each_edit_and_stops_cleanly(a):
+    a.write(MEMORY, "- before the start\n")
+    a.env |= {"MEMORY_DIR": "~/notes", "BACKUP_ROOT": "~/usb"}
+    daemon = start(a)
+    assert saved(a, "memory/MEMORY.md") == "- before the start"
+
+    a.append(MEMORY, "- use JUnit 5 for all tests\n")
+    wait_for(lambda: a.git("log", "-1", "--format=%s") == "memory: use JUnit 5 for all tests")
+    assert "already running" in a.run("run", code=1).stderr
+    a.run("backup")
+
+    a.append(MEMORY, "- just before the end\n")
+    daemon.terminate()
+    assert daemon.wait(20) == 0 and "just before the end" in saved(a, "memory/MEMORY.md")
+    assert "Traceback" not in a.read("daemon.out") + log(a)
+
+
+def test_two_daemons_keep_each_other_in_step(pair):
+    a, b = pair
+    for each in pair:
+        start(each)
+    a.add_skill("three")
+    b.append(MEMORY, "- from b\n")
+    wait_for(lambda: b.read(".claude/skills/three/SKILL.md") and "from b" in a.read(MEMORY))
+
+    (a.skills / "three/SKILL.md").chmod(0o755)
+    shutil.rmtree(b.skills / "one")
+    a.write(".codex/AGENTS.md", "- a new agent\n")
+    wait_for(lambda: os.access(b.skills / "three/SKILL.md", os.X_OK) and not (a.skills / "one").exists())
+    wait_for(lambda: b.read(".codex/AGENTS.md"))
+
+    b.write(".codex/new", "- saved by rename\n").replace(b.home / ".codex/AGENTS.md")
+    wait_for(lambda: a.read(".codex/AGENTS.md") == "- saved by rename\n")
+
+
+def test_it_survives_a_root_that_is_renamed_deleted_and_recreated(pair):
+    a, _ = pair
+    start(a)
+    a.skills.rename(a.home / "aside")
+    wait_for(lambda: "is missing" in log(a))
+    assert len(a.stored()) == 3
+    for name in ("three", "four"):
+        shutil.rmtree(a.skills, ignore_errors=True)
+        shutil.copytree(a.home / "aside", a.skills)
+        a.add_skill(name)
+        wait_for(lambda name=name: saved(a, f"claude/skills/{name}/SKILL.md"))
+        a.add_skill(name, "Watched again.\n")
+        wait_for(lambda name=name: "Watched again" in saved(a, f"claude/skills/{name}/SKILL.md"))
+
+
+def test_it_scans_everything_after_lost_events(pair):
+    a, _ = pair
+    queue = Path("/proc/sys/fs/inotify/max_queued_events")
+    if not queue.exists() or int(queue.read_text()) > 200_000:
+        pytest.skip("needs inotify with a queue that can be filled")
+    daemon = start(a)
+    daemon.send_signal(signal.SIGSTOP)
+    files = [a.write(f".claude/skills/one/.git/{name}", "") for name in "xy"]
+    daemon.send_signal(signal.SIGCONT)
+    a.append(MEMORY, "- watching\n")
+    wait_for(lambda: "watching" in saved(a, "memory/MEMORY.md"))
+
+    daemon.send_signal(signal.SIGSTOP)
+    for number in range(int(queue.read_text()) + 100):
+        os.utime(files[number % 2])
+    a.append(MEMORY, "- its event was lost\n")
+    daemon.send_signal(signal.SIGCONT)
+    wait_for(lambda: "was lost" in saved(a, "memory/MEMORY.md"))
+
+
+def test_without_watches_it_polls_and_says_so(a):
+    import subprocess
+
+    from tests.support import SYNCD
+
+    limit = "echo 0 > /proc/sys/user/max_inotify_watches"
+    if subprocess.run(["sh", "-c", f"unshare -r sh -c '{limit}'"], capture_output=True).returncode:
+        pytest.skip("needs user namespaces")
+    a.add_skill("one")
+    command = ["unshare", "-r", "sh", "-c", f'{limit}; exec "$@"', "sh", *SYNCD, "run", *QUICK]
+    a.daemons.append(subprocess.Popen(command, env=a.env, cwd=a.home, stderr=subprocess.DEVNULL))
+    wait_for(lambda: "committed" in log(a))
+    a.add_skill("two")
+    wait_for(lambda: saved(a, "claude/skills/two/SKILL.md"))
+    assert "polling every" in log(a)
+
+
+def test_config_changes_need_no_restart_and_a_broken_config_stops_nothing(pair):
+    a, _ = pair
+    start(a)
+    a.write("more/x.md", "x")
+    a.run("add", "~/more")
+    wait_for(lambda: saved(a, "more/x.md"))
+
+    a.append(a.config, "\nwrong: [\n")
+    wait_for(lambda: Notebook(a.data / "state/verdicts").get("last")["verdict"] == "PARTIAL")
+    a.append(MEMORY, "- still saved\n")
+    wait_for(lambda: "still saved" in saved(a, "memory/MEMORY.md"))
+
+
+def test_a_linked_skill_is_watched_and_a_held_file_is_retried(a):
+    real = a.write("src/demo/SKILL.md", skill("demo"))
+    a.add_skill("one")
+    os.symlink(real.parent, a.skills / "demo")
+    start(a)
+    real.write_text(skill("demo", f"{fake_token()}\n"))
+    wait_for(lambda: "holds a GitHub token" in log(a))
+    real.write_text(skill("demo", "Clean.\n"))
+    wait_for(lambda: "Clean" in saved(a, "claude/skills/demo/SKILL.md"))
+    assert fake_token() not in log(a)
+
+
+def test_a_late_write_to_a_replaced_file_is_merged(pair):
+    a, b = pair
+    start(b)
+    with open(b.home / MEMORY, "a") as early:
+        a.append(MEMORY, "- from a\n")
+        a.run("sync")
+        wait_for(lambda: "from a" in b.read(MEMORY))
+        early.write("- late\n")
+    wait_for(lambda: b.read(MEMORY).endswith("- from a\n- late\n"))
+
+
+def test_case_19_commits_go_on_while_the_server_hangs(a, httpd):
+    httpd.give_password(a)
+    a.write(".claude/CLAUDE.md", "- first\n")
+    a.run("init", httpd.url)
+    a.write(a.config, a.config.read_text().replace("timeout: 30", "timeout: 600"))
+    httpd.hung = True
+    daemon = a.start_daemon(*QUICK)
+    wait_for(lambda: httpd.hung_requests)
+    a.append(".claude/CLAUDE.md", "- while hung\n")
+    wait_for(lambda: "while hung" in saved(a, "claude/CLAUDE.md"))
+
+    httpd.hung = False
+    httpd.closing.set()
+    wait_for(lambda: "while hung" in git("--git-dir", httpd.repository, "show", "main:claude/CLAUDE.md"))
+    assert daemon.poll() is None
+
+
+def test_it_waits_for_an_open_task_so_that_the_task_is_one_commit(pair):
+    a, _ = pair
+    start(a)
+    head = a.git("rev-parse", "main")
+    a.run("task", "start")
+    a.append(MEMORY, "- during the task\n")
+    time.sleep(1.5)
+    a.add_skill("three")
+    a.run("task", "done", "-m", "Learn a third thing")
+    assert a.git("log", "--format=%s", f"{head}..main") == "Learn a third thing"
+
+
+def test_missed_scheduled_runs_are_made_up_and_a_hold_notifies_once(pair):
+    a, _ = pair
+    Notebook(a.data / "state/timers").write(dict.fromkeys(("backup", "drill", "repack"), time.time() - 30 * 86400))
+    command = f"notify_command: [sh, -c, 'echo x >> {a.home}/notified']"
+    a.write(a.config, a.config.read_text().replace("notify_command:", command).replace("notify: true", "notify: no"))
+    start(a)
+    wait_for(lambda: log(a).count("ran the scheduled") == 3)
+    assert a.git("count-objects").startswith("0 objects")
+
+    a.write("notes/leak.md", fake_token())
+    wait_for(lambda: a.read("notified"))
+    for number in range(3):
+        a.append(MEMORY, f"- line {number}\n")
+        wait_for(lambda number=number: f"line {number}" in saved(a, "memory/MEMORY.md"))
+    assert a.read("notified") == "x\n"
+
+
+@pytest.mark.parametrize("seconds", [4, pytest.param(60, marks=pytest.mark.soak)])
+def test_five_daemons_appending_to_one_file_end_identical_with_every_line_once(pair, machine, remote, seconds):
+    machines = [*pair, *map(machine, "cde")]
+    for each in machines[2:]:
+        each.run("restore", remote, "--yes")
+    for each in machines:
+        start(each)
+    written, end = each.read(MEMORY).splitlines(), time.monotonic() + seconds
+
+    def write(each):
+        for number in range(10**6):
+            written.append(line := f"- line {number} from {each.name}")
+            each.append(MEMORY, line + "\n")
+            time.sleep(0.02 + hash(line) % 30 / 100)
+            if time.monotonic() > end:
+                return
+
+    writers = [threading.Thread(target=write, args=(each,)) for each in machines]
+    for step in (threading.Thread.start, threading.Thread.join):
+        for writer in writers:
+            step(writer)
+
+    wait_for(lambda: len({each.read(MEMORY) for each in machines}) == 1, 120)
+    assert sorted(machines[0].read(MEMORY).splitlines()) == sorted(written)
+    assert machines[0].json("conflicts") == []

@@ -1,0 +1,151 @@
+"""Remotes that are someone else's, that were rewritten, or that hold what no syncd would send."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from syncd.store.records import root_record_path
+from tests.remote_edits import Raw, link, push_by_hand
+from tests.support import codes, files_in, git, skill, sync
+
+
+def head_of(remote):
+    return git("--git-dir", remote, "rev-parse", "main")
+
+
+def test_a_teams_repository_needs_confirmation_after_a_list_of_the_roots(a, remote):
+    a.add_skill("one")
+    theirs = push_by_hand(remote, {"src/app.py": "x"})
+    refused = a.run("init", remote, code=1)
+    assert "claude/skills" in refused.stderr and head_of(remote) == theirs
+    assert a.at_terminal("init", remote, typed="n\n")[0] == 1 and head_of(remote) == theirs
+
+    a.run("init", remote, "--yes")
+    assert {"src/app.py", "claude/skills/one/SKILL.md"} == set(a.stored())
+
+
+def test_the_guard_holds_for_a_remote_written_into_the_config(a, remote):
+    a.add_skill("one")
+    theirs = push_by_hand(remote, {"src/app.py": "x"}, branch="trunk")
+    a.write(a.config, f"destinations:\n- name: origin\n  url: {remote}\n")
+    assert codes(a.json("backup", code=1)["problems"]) == ["foreign-repository"]
+    assert git("ls-remote", remote).split() == [theirs, "HEAD", theirs, "refs/heads/trunk"]
+
+
+@pytest.mark.parametrize("branch", ["main", "master"])
+def test_a_new_remote_with_a_readme_just_works(a, b, remote, branch, tmp_path):
+    a.add_skill("one")
+    push_by_hand(remote, {"README.md": "hello", "LICENSE": "MIT"}, branch=branch)
+    a.run("init", remote)
+    b.run("restore", remote)
+    git("clone", "-q", remote, tmp_path / "clone")
+    assert {"README.md", "claude/skills/one/SKILL.md"} <= set(files_in(tmp_path / "clone"))
+    assert files_in(b.skills) == files_in(a.skills)
+
+
+def test_rejoin_adopts_a_purged_history_and_loses_no_live_file(pair, remote):
+    a, b = pair
+    a.write("notes/leak.md", "leaked")
+    sync(a, b)
+    (b.home / "notes/leak.md").unlink()
+    b.add_skill("one", "Unpushed.\n")
+    b.add_skill("three")
+    purged = push_by_hand(remote, {"memory/leak.md": None}, orphan=True)
+
+    assert codes(b.json("sync", code=1)["problems"]) == ["history-rewritten"]
+    assert head_of(remote) == purged and "claude/skills/three/SKILL.md" in b.stored()
+    before = files_in(b.home / ".claude")
+    b.run("sync", "--rejoin")
+
+    assert files_in(b.home / ".claude") == before and b.json("conflicts") == []
+    assert "Unpushed" in git("--git-dir", remote, "show", "main:claude/skills/one/SKILL.md")
+    assert git("--git-dir", remote, "log", "--format=%s", "main", "--", "memory/leak.md") == ""
+    b.run("sync")
+
+
+def test_rejoin_after_a_reset_keeps_the_newer_files(pair, remote):
+    a, _ = pair
+    old = head_of(remote)
+    a.add_skill("one", "Newer.\n")
+    a.run("sync")
+    git("--git-dir", remote, "update-ref", "refs/heads/main", old)
+    a.run("sync", code=1)
+    a.run("sync", "--rejoin")
+    assert a.read(".claude/skills/one/SKILL.md") == skill("one", "Newer.\n") and a.json("conflicts") == []
+
+
+def test_republish_fills_a_remote_that_was_emptied(pair, remote):
+    a, b = pair
+    shutil.rmtree(remote)
+    git("init", "-q", "--bare", remote)
+    a.run("sync", code=1)
+    a.run("sync", "--republish")
+    assert b.json("sync")["commit"] == head_of(remote)
+
+
+HOSTILE = {
+    "dot-dot": {("claude", "skills", "..", "settings.json"): "x"},
+    "slash in a name": {("claude", "skills", "../../planted"): "x"},
+    "git folder": {"claude/skills/one/.git/hooks/pre-commit": "x"},
+    "git alias": {"claude/skills/one/.G\u200cit/config": "x", "claude/skills/one/GIT~1/config": "x"},
+    "absolute link": {"claude/skills/key": link("/etc/passwd")},
+    "escaping link": {"claude/skills/key": link("../../../.ssh/id_rsa")},
+    "link beside the root": {"claude/skills/key": link("../.credentials.json")},
+    "submodule": {"claude/skills/module": Raw("160000", "1" * 40)},
+    "left out by the preset": {"claude/skills/synced/x/SKILL.md": "x"},
+    "outside the allow-list": {"claude/settings.json": "x"},
+    "folder for a file root": {"claude/CLAUDE.md/x": "x"},
+    "link for a root": {"claude/rules": link("../memory")},
+    "not NFC": {"claude/skills/one/e\u0301.md": "x"},
+}
+
+
+@pytest.mark.parametrize("edits", HOSTILE.values(), ids=HOSTILE)
+def test_a_hostile_tree_writes_nothing_and_is_reported(pair, machine, remote, edits):
+    a, _ = pair
+    c = machine("c")
+    before = files_in(a.home / ".claude")
+    push_by_hand(remote, edits)
+    for each, args in ((a, ["sync"]), (c, ["restore", remote, "--yes"])):
+        report = each.json(*args, code=None)
+        assert {"unsafe-path", "unsafe-link", "not-allowed"} & set(codes(report["problems"] + report["notes"]))
+        assert files_in(each.home / ".claude") == before
+        assert not any(path.is_symlink() for path in each.home.rglob("*")) and not (each.home / "planted").exists()
+    c.run("restore", remote, "--to", "out", code=None)
+    assert files_in(c.home / "out/claude") == before and not any(path.is_symlink() for path in c.home.rglob("*"))
+
+
+@pytest.mark.parametrize(
+    ("name", "place"), [("keys", "~/.ssh"), ("keys", "~/x/../.ssh"), ("keys", "/tmp"), ("../keys", "~/keys")]
+)
+def test_a_repository_cannot_choose_a_roots_place(pair, machine, remote, name, place):
+    a, _ = pair
+    record = json.dumps({"path": "keys", "name": name, "place": place, "preset": "claude/skills"})
+    push_by_hand(remote, {"keys/authorized_keys": "x", root_record_path("keys"): record})
+    c = machine("c")
+    assert [problem["path"] for problem in c.json("restore", remote, "--yes", code=3)["problems"]] == ["keys"]
+    a.run("sync")
+    for each in (a, c):
+        assert sorted(os.listdir(each.home)) == [".claude", ".syncd-home", "notes"]
+        assert not (each.skills / "authorized_keys").exists()
+
+
+def test_a_newer_format_is_refused_and_local_saving_goes_on(pair, machine, remote):
+    a, _ = pair
+    newer = push_by_hand(remote, {".syncd/format": "2\n", "memory/new.md": "x"})
+    a.append("notes/MEMORY.md", "- third\n")
+    assert "upgrade syncd" in a.run("sync", code=1).stdout
+    assert "upgrade syncd" in machine("c").run("restore", remote, code=1).stdout
+    assert head_of(remote) == newer and a.read("notes/new.md") is None
+    assert "third" in a.git("show", "main:memory/MEMORY.md")
+
+
+def test_records_that_make_no_sense_are_carried_along(pair, remote):
+    a, _ = pair
+    junk = {".syncd/roots/x.json": "[" * 5000, ".syncd/aside/y/record.json": '{"version": 3}', ".syncd/later": "x"}
+    push_by_hand(remote, junk)
+    a.append("notes/MEMORY.md", "- third\n")
+    a.run("sync")
+    assert set(junk) <= set(a.git("ls-tree", "-r", "--name-only", "main").split())

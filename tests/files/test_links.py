@@ -1,0 +1,96 @@
+import os
+
+import pytest
+
+from syncd.files.links import target_of
+from tests.support import codes, skill, sync
+
+
+def test_a_link_between_roots_is_remade_where_the_roots_are(a, b, remote):
+    a.write(".agents/skills/x/SKILL.md", skill("x"))
+    a.add_skill("one")
+    os.symlink("../../.agents/skills/x", a.skills / "x")
+    os.symlink("./SKILL.md", a.skills / "one/README.md")
+    a.run("init", remote)
+    b.env["CLAUDE_CONFIG_DIR"] = str(b.home / "deep/claude")
+    commit = b.json("restore", remote)["commit"]
+
+    assert a.git("show", "main:claude/skills/x") == "../../agents/skills/x"
+    assert (b.home / "deep/claude/skills/x").resolve() == b.home / ".agents/skills/x"
+    assert os.readlink(b.home / "deep/claude/skills/one/README.md") == "./SKILL.md"
+    assert commit == a.git("rev-parse", "main")
+
+
+def test_case_10_a_linked_skill_is_saved_and_written_to_only_when_allowed(a, b, remote):
+    real = a.write("src/demo/SKILL.md", skill("demo"))
+    a.add_skill("one")
+    os.symlink(real.parent, a.skills / "demo")
+    a.run("init", remote)
+    b.run("restore", remote)
+    assert not (b.skills / "demo").is_symlink() and b.read(".claude/skills/demo/SKILL.md") == skill("demo")
+
+    b.add_skill("demo", "Edited.\n")
+    b.run("sync")
+    assert codes(a.json("sync")["notes"]) == ["behind-link"] and real.read_text() == skill("demo")
+
+    a.config.write_text(a.config.read_text().replace("kind: skills\n", "kind: skills\n    write_links: true\n"))
+    a.run("sync")
+    assert real.read_text() == skill("demo", "Edited.\n") and (a.skills / "demo").is_symlink()
+
+
+def test_a_linked_skill_whose_target_vanishes_is_not_deleted(a):
+    real = a.write("src/demo/SKILL.md", skill("demo"))
+    a.add_skill("one")
+    os.symlink(real.parent, a.skills / "demo")
+    a.run("backup")
+    real.parent.rename(a.home / "src/moved")
+    assert codes(a.json("backup")["notes"]) == ["dangling-link"]
+    assert "claude/skills/demo/SKILL.md" in a.stored()
+
+
+def test_any_other_link_out_of_the_roots_waits_to_be_accepted(a):
+    private = a.write("private.txt", "private")
+    a.add_skill("one")
+    os.symlink(private, a.skills / "one/data.txt")
+    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"]
+    a.run("accept", "--all")
+    assert a.stored() == ["claude/skills/one/SKILL.md"]
+
+    a.run("accept", a.skills / "one/data.txt")
+    a.run("backup")
+    assert a.git("show", "main:claude/skills/one/data.txt") == "private"
+
+    (a.skills / "one/data.txt").unlink()
+    os.symlink(a.write("other.txt", "other"), a.skills / "one/data.txt")
+    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"]
+
+
+def test_a_link_into_a_folder_that_is_left_out_saves_the_content(a):
+    a.write(".claude/skills/synced/x/SKILL.md", skill("x"))
+    os.symlink("synced/x", a.skills / "x")
+    a.run("backup")
+    assert a.stored() == ["claude/skills/x/SKILL.md"]
+
+
+def test_links_that_lead_round_in_circles_end(a):
+    real = a.write("src/demo/SKILL.md", skill("demo")).parent
+    a.add_skill("one")
+    os.symlink(real, a.skills / "demo")
+    os.symlink(real, real / "again")
+    os.symlink("..", a.skills / "one/up")
+    assert a.json("backup")["files"] == 4
+
+
+def test_a_root_that_is_a_link_is_resolved_and_stays_a_link(a, b, remote):
+    for each in (a, b):
+        (each.home / ".claude").mkdir()
+        os.symlink(each.write("dotfiles/CLAUDE.md", "- one\n"), each.home / ".claude/CLAUDE.md")
+        each.run("init", remote)
+    a.append("dotfiles/CLAUDE.md", "- two\n")
+    sync(a, b)
+    assert b.read("dotfiles/CLAUDE.md") == "- one\n- two\n" and (b.home / ".claude/CLAUDE.md").is_symlink()
+
+
+@pytest.mark.parametrize("stored", ["/etc/passwd", "../../../x", "a/../../x", "../.git/config", "", "a\0b"])
+def test_a_stored_link_that_could_escape_has_no_target(stored):
+    assert target_of("claude/skills/link", stored) is None
