@@ -21,6 +21,7 @@ backup_root_option = click.option("--backup-root", "-BackupRoot", metavar="DIR",
 @message_option
 @click.option("--memory-dir", "-MemoryDir", metavar="DIR", help="A memory folder. It is remembered.")
 @click.option("--skill-dir", "skill_dirs", metavar="DIR", multiple=True, help="A skill, or a folder of skills.")
+@click.option("--artifacts", metavar="DIR", multiple=True, help="Deliverables, for this call's backup folder alone.")
 @backup_root_option
 @click.option("--deep", is_flag=True, help="Restore from every destination as a drill, and reread every file.")
 @json_option
@@ -28,6 +29,7 @@ def backup(
     message: str | None,
     memory_dir: str | None,
     skill_dirs: tuple[str, ...],
+    artifacts: tuple[str, ...],
     backup_root: str | None,
     deep: bool,
     as_json: bool,
@@ -40,13 +42,17 @@ def backup(
     Examples:
       syncd backup -m "Teach java-dev about JUnit 5"
       syncd backup --memory-dir ~/notes --backup-root /mnt/usb/agents
+      syncd backup -m "Write the report" --artifacts out --backup-root /mnt/usb/agents
     """
     from syncd.engine import backup as engine
     from syncd.engine.given import Given
 
     with open_workspace(as_json) as workspace:
         given = Given.read(workspace.places, memory_dir, skill_dirs, backup_root)
-        report = engine.backup(workspace, given, _summary(message), deep=deep)
+        paths = [workspace.places.expand(path) for path in artifacts if path]
+        report = engine.backup(
+            workspace, given, _summary(message), deep=deep, cwd=engine.current_folder(), artifacts=paths
+        )
     return show_report("backup", report, as_json, str(workspace.places.home))
 
 
@@ -76,9 +82,10 @@ def sync(message: str | None, rejoin: bool, republish: bool, as_json: bool) -> i
 
 
 @click.command()
+@click.option("--memory-dir", "-MemoryDir", metavar="DIR", help="A memory folder, to check the backup beside it.")
 @backup_root_option
 @json_option
-def verify(backup_root: str | None, as_json: bool) -> int:
+def verify(memory_dir: str | None, backup_root: str | None, as_json: bool) -> int:
     """Prove that every destination can be restored from.
 
     It changes no root and no destination.
@@ -91,7 +98,8 @@ def verify(backup_root: str | None, as_json: bool) -> int:
     from syncd.engine.given import Given
 
     with open_workspace(as_json, create=False) as workspace:
-        report = engine.verify(workspace, Given.read(workspace.places, backup_root=backup_root))
+        given = Given.read(workspace.places, memory_dir, backup_root=backup_root)
+        report = engine.verify(workspace, given, engine.current_folder())
     return show_report("verify", report, as_json, str(workspace.places.home))
 
 

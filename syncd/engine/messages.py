@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
+from syncd.engine import news
+from syncd.engine.claims import Claim, roots_of_others, unclaimed_range
 from syncd.engine.workspace import Workspace
 from syncd.model import SKILL_FILE, Changes
 from syncd.store.state import State
@@ -15,16 +17,34 @@ def for_changes(
     workspace: Workspace, state: State, changes: Changes, renames: Mapping[str, str], summary: Summary | None
 ) -> str:
     """Called before the base and `main` have moved."""
-    from syncd.summaries.diff import describe
-
     store, layout = workspace.store, workspace.layout
     asset = asset_finder(workspace, state.base, changes)
-    if summary is None:
-        subject = describe(changes, store.read, asset=asset, is_memory=layout.is_memory, renames=renames)
-        roots = (placed.prefix for path in changes if (placed := layout.owner(path)))
-        is_import = not any(store.trees.get(state.base, prefix) for prefix in roots)
-        summary = Summary(subject, Source("import" if is_import else "diff"))
-    return compose(summary, sorted(set(map(asset, changes))), workspace.machine)
+    owners = {placed.prefix: placed for path in changes if (placed := layout.owner(path))}
+    found = news.in_changes(workspace, state, changes, set(renames.values()))
+    told = [summary, *found] if summary and summary.text.strip() else found
+    # Whichever gives the subject, a ledger's commits, tests and rulings belong in the body.
+    body = [*(summary.body if summary and summary not in told else ()), *(told[0].body if told else ())]
+    for other in told[1:]:
+        body += [other.text, *other.body] if other.text.strip() not in told[0].text else other.body
+    covers = None
+    if told:
+        text, source = told[0].text, told[0].source
+        if isinstance(summary, Claim):
+            covers = unclaimed_range(workspace, state.head, summary.since, summary.foreign)
+        else:
+            own = {placed.root.project for placed in owners.values() if placed.root.project}
+            covers = unclaimed_range(workspace, state.head, "", roots_of_others(workspace, own))
+    else:
+        text = from_diff(workspace, changes, asset, renames)
+        source = Source.DIFF if any(store.trees.get(state.base, prefix) for prefix in owners) else Source.IMPORT
+    chosen = Summary(text, source, summary.agent if summary else None, tuple(body))
+    return compose(chosen, sorted(set(map(asset, changes))), workspace.machine, covers=covers)
+
+
+def from_diff(workspace: Workspace, changes: Changes, asset: Callable[[str], str], renames: Mapping[str, str]) -> str:
+    from syncd.summaries.diff import describe
+
+    return describe(changes, workspace.store.read, asset=asset, is_memory=workspace.layout.is_memory, renames=renames)
 
 
 def for_command(workspace: Workspace, subject: str, assets: Iterable[str] = (), source: str = "command") -> str:
