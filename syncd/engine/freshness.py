@@ -45,8 +45,9 @@ def remember(workspace: Workspace, cwd: str) -> None:
         )
 
 
-def mark_pulled(folder: Path) -> None:
+def mark_pulled(folder: Path, began: float) -> None:
     (folder / _PULLED).touch()
+    os.utime(folder / _PULLED, (began, began))
 
 
 def _notebook(places: Places) -> Notebook:
