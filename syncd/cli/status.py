@@ -7,6 +7,7 @@ import time
 import click
 
 from syncd.cli import output
+from syncd.cli.completion import complete_machine
 from syncd.cli.session import open_workspace
 from syncd.errors import SyncdError, problem_of
 from syncd.places import Places
@@ -39,7 +40,7 @@ def status(as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", shell_complete=complete_machine)
 @output.json_option
 def retire(name: str, as_json: bool) -> None:
     """Take a machine that is gone off the list in `status`. No file is deleted.

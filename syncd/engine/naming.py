@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterable
 
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
-from syncd.model import SKILL_FILE, parents
+from syncd.model import LINK, SKILL_FILE, parents
+from syncd.store import census
+from syncd.store.history import deleted_paths
 from syncd.text import nfc
+
+_MOST_LISTED = 20
+_LATELY_SECONDS = 7 * 86400
 
 
 def by_place(workspace: Workspace, target: str) -> list[str]:
     """The repository paths that a target means if it is read as a local path or as a path from a root's name."""
     local, layout = workspace.places.expand(target), workspace.layout
-    for placed in sorted(layout.roots, key=lambda placed: -len(placed.real)):
-        for top in (placed.root.path, placed.real):
-            if local.is_relative_to(top):
-                return [nfc(f"{placed.prefix}/{local.relative_to(top).as_posix()}".removesuffix("/."))]
-    found = [layout.repository_path(os.path.realpath(local))]
+    spelt = (
+        nfc(f"{placed.prefix}/{local.relative_to(top).as_posix()}".removesuffix("/."))
+        for placed in sorted(layout.roots, key=lambda placed: -len(placed.real))
+        for top in (placed.root.path, placed.real)
+        if local.is_relative_to(top)
+    )
+    found = [next(spelt, None), layout.repository_path(os.path.realpath(local))]
     name = nfc(target).strip("/")
     found += [
         placed.prefix + name[len(placed.root.name) :]
@@ -30,15 +38,57 @@ def by_place(workspace: Workspace, target: str) -> list[str]:
 
 def choose(workspace: Workspace, target: str, paths: Iterable[str], missing: SyncdError) -> str:
     """The one path, among `paths` and the folders above them, that the target means."""
-    paths = set(paths)
-    known = paths | {parent for path in paths for parent in parents(path)}
-    name = nfc(target).strip("/")
+    if found := _match(workspace, target, set(paths)):
+        return found
+    raise missing
+
+
+def _match(workspace: Workspace, target: str, paths: set[str]) -> str | None:
+    known = set(paths)
+    for folder in {path.rpartition("/")[0] for path in paths} - {""}:
+        known.update((folder, *parents(folder)))
+    name = nfc(target).rstrip("/")
     if exact := next((path for path in (name, *by_place(workspace, target)) if path in known), None):
         return exact
-    matches = sorted(path for path in known if path.endswith("/" + name))
+    matches = sorted(path for path in known if path.endswith("/" + name) and not path.startswith(".syncd/"))
     matches = [path for path in matches if f"{path}/{SKILL_FILE}" in paths] or matches
     if len(matches) > 1:
-        raise SyncdError("ambiguous", f"`{target}` could mean {', '.join(matches[:20])}", "give one of these in full")
-    if not matches:
-        raise missing
-    return matches[0]
+        listed = ", ".join(matches[:_MOST_LISTED]) + ", …" * (len(matches) > _MOST_LISTED)
+        raise SyncdError("ambiguous", f"`{target}` could mean {listed}", "give one of these in full")
+    return matches[0] if matches else None
+
+
+def find(workspace: Workspace, head: str, target: str, also: Iterable[str] = (), *, wary: bool = False) -> str:
+    """A path in the snapshot, in `also`, or failing those anywhere in history.
+
+    With `wary`, a name does not silently mean a live asset while a namesake was deleted lately.
+    """
+    store = workspace.store
+    paths = {*census.paths_in(store, head), *also}
+    found = _match(workspace, target, paths)
+    if found and wary and found not in (nfc(target).rstrip("/"), *by_place(workspace, target)):
+        found = _match(workspace, target, paths | deleted_paths(store, [head], since=time.time() - _LATELY_SECONDS))
+    if not found:
+        paths |= deleted_paths(store, [head])
+        found = _match(workspace, target, paths)
+    if not found:
+        raise _unknown(workspace, target, paths)
+    entry, placed = store.trees.get(store.tree_of(head), found), workspace.layout.owner(found)
+    if entry and entry.mode == LINK and placed:  # whoever names an installer's link means the skill behind it
+        behind = workspace.layout.repository_path(os.path.realpath(placed.local(found)))
+        return behind if behind and store.trees.get(store.tree_of(head), behind) else found
+    return found
+
+
+def _unknown(workspace: Workspace, target: str, paths: set[str]) -> SyncdError:
+    import difflib
+
+    message = f"nothing called `{target}` was ever saved"
+    if target and os.path.lexists(workspace.places.expand(target)):
+        inside = by_place(workspace, target)
+        remedy = "`syncd status` says whether it is held or unsaved" if inside else "it is in no root; see `syncd add`"
+        return SyncdError("unknown-target", message, remedy)
+    names = {name.lower(): name for path in paths if not path.startswith(".syncd/") for name in path.split("/")}
+    close = difflib.get_close_matches(target.rstrip("/").rpartition("/")[2].lower(), names, 3, 0.7)
+    remedy = f"did you mean {' or '.join(names[name] for name in close)}?"
+    return SyncdError("unknown-target", message, remedy if close else "give a skill's name, or a path from `syncd log`")

@@ -1,0 +1,161 @@
+"""History as people think of it: tasks, with the automatic commits that they cover folded under them."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from syncd.model import Aside, Changes, is_within
+from syncd.store import history, records
+from syncd.store.history import Graph, Node
+from syncd.store.repository import Repository
+from syncd.store.store import Store
+from syncd.summaries.message import Parsed, Source, parse
+
+TASK_SOURCES = (Source.MESSAGE, Source.HOOK, Source.SUMMARIES, Source.LEDGER)
+_RANGE = re.compile(r"\nSyncd-Range: *([0-9a-f]{4,40})?\.\.([0-9a-f]{4,40})\s")
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One commit, with its changes narrowed to the path that was asked about."""
+
+    node: Node
+    message: Parsed
+    changes: Changes
+    task: Node | None
+    """The commit whose summary covers this one, which may be this one itself."""
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.task is None and self.message.source in (Source.DIFF, Source.IMPORT)
+
+
+@dataclass(frozen=True)
+class Event:
+    """One entry of the log."""
+
+    revision: Revision
+    folded: list[Revision]
+    conflicts: list[Aside]
+
+    @property
+    def revisions(self) -> list[Revision]:
+        return [self.revision, *self.folded]
+
+
+class Timeline:
+    def __init__(self, store: Store, head: str, path: str | None = None, *, discarded: bool = True) -> None:
+        """`discarded` keeps the changes to `path` that lost a conflict."""
+        self._store, self._path = store, path
+        with ThreadPoolExecutor(1) as pool:  # two walks of all history, each in a git process of its own
+            beside = Repository(store.path, store.env)
+            walk = pool.submit(history.touching, beside, head, path, discarded=discarded) if path else None
+            self.graph = Graph(store, head)
+            self._claims = _claims(self.graph)
+            self._touching = walk.result() if walk else None
+
+    def nodes(self) -> Iterator[Node]:
+        return (node for node in self.graph.nodes if self._touches(node))
+
+    def _touches(self, node: Node) -> bool:
+        return self._touching is None or node.sha in self._touching
+
+    def task_of(self, node: Node) -> Node | None:
+        message = parse(node.message)
+        if message.source is not Source.DIFF:
+            return node if message.source in TASK_SOURCES else None
+        for task in self._claims.get(node.sha, ()):
+            summary = parse(task.message)
+            if summary.source in TASK_SOURCES and summary.machine_id == message.machine_id:
+                return task
+        return None
+
+    def members(self, task: Node) -> list[Node]:
+        """The automatic commits that are folded under a task, newest first."""
+        return [node for node in _covered(self.graph, task) if self._touches(node) and self.task_of(node) is task]
+
+    def read(self, nodes: Sequence[Node]) -> list[Revision]:
+        changes = history.changes_of(self._store, [node.sha for node in nodes], self._path) if nodes else {}
+        return [
+            Revision(node, parse(node.message), self._users_files(changes[node.sha]), self.task_of(node))
+            for node in nodes
+        ]
+
+    def _users_files(self, changes: Changes) -> Changes:
+        return changes if self._path else {path: each for path, each in changes.items() if not is_record(path)}
+
+    def revisions(self) -> Iterator[Revision]:
+        """Every commit but merges, newest first, read only as far as the caller goes."""
+        nodes = (node for node in self.nodes() if len(node.parents) < 2)
+        while batch := list(itertools.islice(nodes, _BATCH)):
+            yield from self.read(batch)
+
+    def events(self, batch_size: int = _BATCH) -> Iterator[Event]:
+        """Newest first. A task stands where its summary was given."""
+        groups = self._groups()
+        while batch := list(itertools.islice(groups, batch_size)):
+            read = iter(self.read([node for group in batch for node in group]))
+            for group in batch:
+                first, *folded = itertools.islice(read, len(group))
+                is_merge = len(first.node.parents) > 1
+                conflicts = self._conflicts(first.node) if is_merge else []
+                # syncd's merges only combine what is listed anyway. A person's merge may hold edits of its own.
+                if not is_merge or conflicts or (first.changes and first.message.source is not Source.MERGE):
+                    yield Event(first, folded, conflicts)
+
+    def _groups(self) -> Iterator[list[Node]]:
+        relevant = self._touching and {task.sha for sha in self._touching for task in self._claims.get(sha, ())}
+        for node in self.graph.nodes:
+            if self._touches(node) or (relevant and node.sha in relevant):
+                task = self.task_of(node)
+                members = self.members(node) if task is node else []
+                if members or (self._touches(node) and (task is None or task is node)):
+                    yield [node, *members]
+
+    def _conflicts(self, merge: Node) -> list[Aside]:
+        store, tree = self._store, self._store.tree_of(merge.sha)
+        if not store.trees.get(tree, records.ASIDE):
+            return []
+        parents = [store.tree_of(parent) for parent in merge.parents]
+        return [
+            stored.aside
+            for stored in records.asides(store, tree)
+            if not any(store.trees.get(parent, stored.folder) for parent in parents)
+            and (self._path is None or is_within(stored.aside.path, self._path))
+        ]
+
+
+def is_record(path: str) -> bool:
+    return is_within(path, ".syncd")
+
+
+def _claims(graph: Graph) -> dict[str, list[Node]]:
+    """Per commit, the tasks whose range holds it. Where tasks overlap, the one that ended first comes first."""
+    claims: dict[str, list[Node]] = {}
+    for task in reversed(graph.nodes):
+        if "Syncd-Range" in task.message:
+            for node in _covered(graph, task):
+                claims.setdefault(node.sha, []).append(task)
+    return claims
+
+
+def _covered(graph: Graph, task: Node) -> list[Node]:
+    """Nothing, for a range whose ends are gone from a history that was rewritten."""
+    if not (found := _RANGE.search(task.message)):
+        return []
+    *old, new = ends = [_in_full(graph, end, task) for end in found.groups() if end]
+    if not all(ends) or graph.index[new] <= graph.index[task.sha]:
+        return []
+    return graph.between(old, new)
+
+
+def _in_full(graph: Graph, sha: str, task: Node) -> str:
+    if len(sha) == 40:
+        return sha if sha in graph.index else ""
+    older = map(graph.nodes.__getitem__, range(graph.index[task.sha], len(graph.nodes)))
+    return next((node.sha for node in older if node.sha.startswith(sha)), "")

@@ -1,0 +1,89 @@
+"""Reads history in bulk: the graph of commits, which of them touch a path, and what each changed."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from syncd.model import Change, Changes, Entry
+from syncd.store.repository import Repository
+
+_RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--root")
+
+
+class Node(NamedTuple):
+    sha: str
+    parents: list[str]
+    time: int
+    message: str
+
+
+class Graph:
+    """Every commit up to a head, newest first. None comes before a child of its own, whatever the clocks said."""
+
+    def __init__(self, repository: Repository, head: str) -> None:
+        out = repository.git("rev-list", "--date-order", "--format=%x00%ct %P%x00%B%x00", head).out
+        fields = out.decode("utf-8", "replace").split("\0")
+        self.nodes = [
+            Node(name[-41:-1], words[1:], int(words[0]) if words and words[0].isdecimal() else 0, message)
+            for name, words, message in zip(fields[::3], map(str.split, fields[1::3]), fields[2::3], strict=False)
+        ]
+        self.index = {node.sha: number for number, node in enumerate(self.nodes)}
+
+    def between(self, old: Iterable[str], new: str) -> list[Node]:
+        """As git reads `old..new`. It walks no further than the range reaches."""
+        wanted = {self.index[new]: True} | {self.index[sha]: False for sha in old}
+        queue, found, waiting = sorted(wanted), [], sum(wanted.values())
+        while waiting:
+            number = heapq.heappop(queue)
+            if inside := wanted[number]:
+                found.append(self.nodes[number])
+                waiting -= 1
+            for parent in map(self.index.__getitem__, self.nodes[number].parents):
+                if parent not in wanted:
+                    heapq.heappush(queue, parent)
+                    wanted[parent] = inside
+                    waiting += inside
+                elif wanted[parent] and not inside:
+                    wanted[parent] = False
+                    waiting -= 1
+        return found
+
+
+def touching(repository: Repository, head: str, path: str, *, discarded: bool) -> set[str]:
+    """The commits that change something at or under a path; with `discarded`, also where a merge kept none of it."""
+    options = ["--full-history"] * discarded
+    return set(repository.git("--literal-pathspecs", "rev-list", *options, head, "--", path).text.split())
+
+
+def changes_of(repository: Repository, commits: Sequence[str], path: str | None) -> dict[str, Changes]:
+    """A merge changes what differs from all its parents, and its old versions are those of the first."""
+    found: dict[str, Changes] = {sha: {} for sha in commits}
+    wanted = "".join(f"{sha}\n" for sha in commits).encode()
+    arguments = ("--literal-pathspecs", "diff-tree", "--stdin", "-c", *_RAW, "--", *filter(None, [path]))
+    words = iter(repository.git(*arguments, stdin=wanted).out.decode("utf-8", "surrogateescape").split("\0"))
+    changes: Changes = {}
+    for word in words:
+        if word.startswith(":"):
+            *fields, _ = word.lstrip(":").split(" ")
+            sides = len(fields) // 2
+            changes[next(words)] = Change(_entry(fields[0], fields[sides]), _entry(fields[sides - 1], fields[-1]))
+        elif word:
+            changes = found[word]
+    return found
+
+
+def _entry(mode: str, sha: str) -> Entry | None:
+    return Entry(int(mode, 8), sha) if int(mode, 8) else None
+
+
+def deleted_paths(
+    repository: Repository, heads: Sequence[str], under: str | None = None, since: float | None = None
+) -> set[str]:
+    """Every file that some commit deleted, whether or not it has come back."""
+    span = [f"--max-age={since:.0f}"] if since else []
+    commits = repository.git("rev-list", "--no-merges", *span, *heads).out
+    options = ("--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=D")
+    out = repository.git("--literal-pathspecs", "diff-tree", *options, "--", *filter(None, [under]), stdin=commits).out
+    return set(filter(None, out.decode("utf-8", "surrogateescape").split("\0")))
