@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from syncd.engine.project_ids import missing_project_records
 from syncd.engine.workspace import Workspace
 from syncd.files.layout import Placed
 from syncd.model import Aside, Changes, Entry, Scope
@@ -61,15 +62,15 @@ def set_aside(workspace: Workspace, asides: Iterable[Aside]) -> Edits:
 
 def missing_root_records(workspace: Workspace, tree: str | None) -> Edits:
     """A record is written once and then left alone, so that machines that differ never take turns rewriting it."""
-    trees, edits = workspace.store.trees, Edits()
+    trees, edits = workspace.store.trees, missing_project_records(workspace, tree)
     for placed in workspace.layout.roots:
         path = records.root_record_path(placed.prefix)
         if trees.get(tree, placed.prefix) and not trees.get(tree, path):
-            edits[path] = records.put(workspace.store, _record(workspace, placed))
+            edits[path] = root_record(workspace, placed)
     return edits
 
 
-def _record(workspace: Workspace, placed: Placed) -> dict[str, str]:
+def root_record(workspace: Workspace, placed: Placed) -> Entry:
     root = placed.root
     if root.project and root.path.is_relative_to(root.project):
         place = root.path.relative_to(root.project).as_posix()
@@ -86,4 +87,4 @@ def _record(workspace: Workspace, placed: Placed) -> dict[str, str]:
         values["preset"] = root.preset
     if root.scope is Scope.MACHINE:
         values["machine"] = workspace.machine.name
-    return values
+    return records.put(workspace.store, values)

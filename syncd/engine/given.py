@@ -7,9 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from syncd.engine.project_plan import project_root
+from syncd.engine.projects import project_holding
 from syncd.engine.roots import add_roots, check_place, covering_root, free_name, known_root_at
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
+from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import SKILL_FILE, Address, Kind, Problem, Role, Root, Scope
 from syncd.places import Places
 from syncd.text import slug
@@ -49,10 +52,28 @@ def take_roots(workspace: Workspace, given: Given) -> None:
         except SyncdError as error:
             workspace.problems.append(error.problem)
             continue
-        root = known_root_at(workspace, path) or (_memory_root if kind is Kind.MEMORY else _skills_root)(
-            workspace, path
-        )
+        root = known_root_at(workspace, path) or _in_project(workspace, path, kind)
+        if covering_root(workspace, path):  # it is a known folder of a project, which has just been adopted
+            continue
+        root = root or (_memory_root if kind is Kind.MEMORY else _skills_root)(workspace, path)
         add_roots(workspace, [replace(root, name=free_name(workspace, root.name))])
+
+
+def _in_project(workspace: Workspace, path: Path, kind: Kind) -> Root | None:
+    """Memory inside a project is named by its place there, so that each checkout on each machine agrees."""
+    real = Path(os.path.realpath(path.parent), path.name)
+    found = project_holding(workspace, real) if kind is Kind.MEMORY else None
+    if found is None:
+        return None
+    project_id, top = found
+    inner = real.relative_to(top).as_posix()
+    if known := next((name for name, preset in IN_PROJECT.items() if preset.path == inner), None):
+        root = project_root(project_id, known, real, top)
+    else:
+        name = "-".join(map(slug, inner.split("/")[-4:]))
+        name = f"own-{name}" if name in (*PROJECT_PRESETS, "ledgers") else name
+        root = Root(f"projects/{project_id}/{name}", real, Kind.MEMORY, project=top)
+    return root if free_name(workspace, root.name) == root.name else replace(root, scope=Scope.MACHINE)
 
 
 def _memory_root(workspace: Workspace, path: Path) -> Root:

@@ -9,8 +9,11 @@ from pathlib import Path
 
 from syncd.checks.paths import unsafe_because
 from syncd.config.names import clashing_root, name_fault
-from syncd.engine.adopt import known_place, repository_roots
-from syncd.engine.roots import check_place
+from syncd.engine.adopt import is_by_request, known_place, project_notes, repository_roots
+from syncd.engine.ledger_roots import ledger_parts
+from syncd.engine.project_ids import project_id_of
+from syncd.engine.project_plan import ProjectPlan
+from syncd.engine.roots import check_place, removed_names
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.hosts.presets import PRESETS
@@ -44,6 +47,8 @@ def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placi
         names = ", ".join(sorted({record.name for record in listed}))
         raise SyncdError("no-such-root", f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")
     chosen = _chosen_machine(workspace, listed, wishes, result)
+    in_projects = {} if wishes.to else _project_places(workspace, tree)
+    waiting: list[RootRecord] = []
     for record in sorted(listed, key=lambda record: record.path != record.name):
         is_chosen = _machine_of(record) in (None, chosen, workspace.machine.folder)
         clash = clashing_root(record.name, result.places.values())
@@ -51,6 +56,14 @@ def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placi
             if wishes.to:
                 name = record.name if is_chosen and not clash else record.path
                 result.places[record.path] = _root(record, wishes.mapped.get(name) or wishes.to / name)
+            elif is_chosen and _is_unasked(workspace, record, wishes) and not _needs_place(record):
+                if root := in_projects.get(record.path):
+                    result.places[record.path] = root
+                elif is_by_request(record):
+                    message = "not restored: it belongs to a backup folder"
+                    result.notes.append(Problem(record.path, "by-request", message, _map(record) + " or --to DIR"))
+                else:
+                    waiting.append(record)
             elif is_chosen and clash:
                 raise SyncdError(
                     "name-clash", "not restored: another root has its name", "use `syncd restore --to DIR`"
@@ -61,7 +74,26 @@ def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placi
                 result.places[record.path] = root
         except SyncdError as error:
             result.problems.append(replace(error.problem, path=record.path))
+    removed = removed_names(workspace)
+    result.notes += project_notes(workspace, tree, [record for record in waiting if record.name not in removed])
     return result
+
+
+def _project_places(workspace: Workspace, tree: str | None) -> dict[str, Root]:
+    """Where the projects that are on this machine want their roots. `discover` places ledgers, and what is renamed."""
+    plan = ProjectPlan(workspace, tree, None, adds=True).everywhere()
+    taken = {root.path for root in workspace.config.roots}
+    fresh = (root for root in plan.added if root.project and root.path not in taken and not ledger_parts(root.name))
+    return {root.name: root for root in fresh if root.scope is Scope.SHARED}
+
+
+def _is_unasked(workspace: Workspace, record: RootRecord, wishes: Wishes) -> bool:
+    return record.name not in wishes.mapped and all(root.name != record.name for root in workspace.config.roots)
+
+
+def _needs_place(record: RootRecord) -> bool:
+    """Whether a restore that leaves it out is incomplete."""
+    return not project_id_of(record.name) and not is_by_request(record)
 
 
 def _sound(listed: list[RootRecord], result: Placing) -> Iterator[RootRecord]:
@@ -103,9 +135,13 @@ def _place(workspace: Workspace, record: RootRecord, wishes: Wishes, result: Pla
     own = next((root for root in workspace.config.roots if root.name == record.name), None)
     if path := wishes.mapped.get(record.name):
         check_place(workspace, path, must_exist=False)
-        return replace(own, path=path) if own else _root(record, path)
+        if own is None:
+            return _root(record, path)
+        return own if own.path == path else replace(own, path=path, project=None)
     if own:
         return own
+    if record.name in removed_names(workspace):
+        return None
     if known := known_place(workspace, record):
         if known.path in workspace.config.skip:
             return None

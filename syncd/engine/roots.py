@@ -14,10 +14,13 @@ from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.files.layout import Placed, folders_above, prefix_of
 from syncd.files.scan import MAX_FILES, count_files, too_many_files
+from syncd.hosts.agent_memory import home_memory
 from syncd.hosts.homes import homes, private_folders, roots_of
 from syncd.hosts.presets import MEMORY_NAMES, PRESETS, USER_PRESETS
 from syncd.model import SKILL_FILE, Kind, Root, Scope
 from syncd.text import nfc, slug
+
+_REMOVED = "removed-roots"
 
 
 def add_roots(workspace: Workspace, roots: Iterable[Root]) -> None:
@@ -91,7 +94,8 @@ def check_place(workspace: Workspace, path: Path, *, must_exist: bool = True) ->
 def known_root_at(workspace: Workspace, path: Path) -> Root | None:
     """The preset root that this path is, so that its allow-list applies however it is added."""
     real = os.path.realpath(path)
-    candidates = (root for home in homes(workspace.places, workspace.config.homes) for root in roots_of(home))
+    known = homes(workspace.places, workspace.config.homes)
+    candidates = (root for home in known for root in (*roots_of(home), *home_memory(home, workspace.places.home)))
     return next((root for root in candidates if os.path.realpath(root.path) == real), None)
 
 
@@ -149,4 +153,10 @@ def remove_root(workspace: Workspace, name_or_path: str) -> Root:
     with workspace.locked() as state:
         workspace.change_config(remove)
         workspace.forget_base(state, prefix_of(root, workspace.machine))
+        workspace.notebook(_REMOVED).update(names=sorted({*removed_names(workspace), root.name}))
     return root
+
+
+def removed_names(workspace: Workspace) -> set[str]:
+    """The roots that the user took off this machine, and so needs no reminding of."""
+    return set(workspace.notebook(_REMOVED).get("names", ())) - {root.name for root in workspace.config.roots}

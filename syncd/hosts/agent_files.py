@@ -1,0 +1,46 @@
+"""Reads the JSON files in which agents list their projects and settings. They are never saved."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from pathlib import Path
+from typing import Any
+
+from syncd.text import decode_settings
+
+MALFORMED = object()
+_MAX_BYTES = 100_000_000
+_read: dict[tuple[Path, str], tuple[list[int] | None, Any]] = {}
+
+
+def stamp(path: Path | str) -> list[int] | None:
+    """Changes whenever the file does."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return [status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def json_field(path: Path, key: str) -> Any:
+    """None when absent, or MALFORMED. A file is parsed once for as long as it stays the same."""
+    now = stamp(path)
+    if now is None or not stat.S_ISREG(now[0]) or now[1] > _MAX_BYTES:
+        return None if now is None else MALFORMED
+    if (path, key) not in _read or _read[path, key][0] != now:
+        try:
+            values = json.loads(decode_settings(path.read_bytes()))
+        except (OSError, ValueError, RecursionError):
+            values = None
+        _read[path, key] = now, values.get(key) if isinstance(values, dict) else MALFORMED
+    return _read[path, key][1]
+
+
+def is_path(value: object) -> bool:
+    """Whether a value from an agent's file is an absolute path that this system could open."""
+    try:
+        return isinstance(value, str) and os.path.isabs(value) and b"\0" not in os.fsencode(value)
+    except UnicodeEncodeError:
+        return False

@@ -1,0 +1,114 @@
+"""Reads the layout of a project's git repository from its files, since a hook has no time to start git."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from syncd import git
+from syncd.git import Result
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """One work tree."""
+
+    path: Path
+    git_dir: Path
+    common: Path
+    """What all the repository's work trees share."""
+
+    @property
+    def main(self) -> Path:
+        """The main work tree, or the repository itself if it is bare."""
+        if self.git_dir == self.common:
+            return self.path
+        return self.common.parent if self.common.name == ".git" else self.common
+
+    def branch(self, env: Mapping[str, str]) -> str | None:
+        head = first_line(self.git_dir / "HEAD")
+        if head == "ref: refs/heads/.invalid":  # the refs are in a reftable
+            head = "ref: " + self.git("symbolic-ref", "-q", "HEAD", env=env).text
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
+
+    def git(
+        self, *args: str, env: Mapping[str, str], stdin: bytes | None = None, patience: float | None = None
+    ) -> Result:
+        """Never reaches the network, even in a partial clone."""
+        offline = {**env, "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+        return git.run("--git-dir", str(self.git_dir), *args, env=offline, stdin=stdin, patience=patience)
+
+    def has_commit(self, name: str, env: Mapping[str, str]) -> bool:
+        return self.git("cat-file", "-e", name + "^{commit}", env=env).code == 0
+
+
+def first_line(path: Path) -> str:
+    """Empty for anything but a readable file."""
+    try:
+        if not os.path.isfile(path):
+            return ""
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline(8192)).rstrip("\r\n").replace("\0", "")
+    except OSError:
+        return ""
+
+
+def checkout_at(folder: Path) -> Checkout | None:
+    git_dir = folder / ".git"
+    if os.path.isfile(f"{git_dir}/HEAD"):
+        return Checkout(folder, git_dir, git_dir)
+    if (line := first_line(git_dir)).startswith("gitdir: "):
+        git_dir = Path(os.path.realpath(folder / line.removeprefix("gitdir: ")))
+        if os.path.isfile(git_dir / "HEAD"):
+            return Checkout(folder, git_dir, Path(os.path.realpath(git_dir / first_line(git_dir / "commondir"))))
+    is_bare = os.path.isdir(f"{folder}/worktrees") and os.path.isfile(f"{folder}/HEAD")
+    return Checkout(folder, folder, folder) if is_bare and folder.name != ".git" else None
+
+
+def folders_up(start: Path, home: Path) -> list[Path]:
+    """A real path and those above it that could be a project: neither the home folder nor one above that."""
+    never = {home, *home.parents}
+    return [folder for folder in (start, *start.parents) if folder not in never and folder.name]
+
+
+def checkout_around(start: Path, home: Path) -> Checkout | None:
+    found = checkout_at(start) or next(filter(None, map(checkout_at, folders_up(start, home))), None)
+    return found if found and not home.is_relative_to(found.main) else None
+
+
+def work_trees(project: Path) -> list[tuple[Path, Checkout | None]]:
+    """The project's own folder first, then the linked work trees that exist."""
+    main = checkout_at(project)
+    found = [(project, main)]
+    for name in names_in(main.common / "worktrees") if main else ():
+        assert main
+        admin = main.common / "worktrees" / name
+        linked = checkout_at(Path(os.path.realpath(admin / first_line(admin / "gitdir"))).parent)
+        if linked and linked.git_dir == admin and linked.path != project:
+            found.append((linked.path, linked))
+    return found
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def came_with_clone(path: Path, top: Path, env: Mapping[str, str]) -> bool:
+    """Whether the project's git tracks this very name. If so, whoever wrote the project chose it."""
+    inner = path.relative_to(top).as_posix()
+    listed = git.run("-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "--", inner, env=env, cwd=top)
+    return bool(listed.out)
+
+
+def has_cloned_link(path: Path, top: Path, env: Mapping[str, str]) -> bool:
+    """Whether a link that came with the project leads a path out of it, perhaps to private files."""
+    if Path(os.path.realpath(path)).is_relative_to(top):
+        return False
+    line = [each for each in (path, *path.parents) if each != top and each.is_relative_to(top)]
+    links = [Path(os.path.realpath(each.parent), each.name) for each in line if os.path.islink(each)]
+    return any(link.is_relative_to(top) and came_with_clone(link, top, env) for link in links)

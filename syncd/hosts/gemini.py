@@ -1,0 +1,27 @@
+"""Where Gemini CLI keeps each project's memory. It chooses the names itself, so they are only ever read."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from syncd.hosts.agent_files import is_path, json_field
+from syncd.hosts.checkouts import first_line, names_in
+
+
+def memory_folders(gemini_home: Path) -> dict[Path, Path]:
+    """By the real path of the project. A folder's own `.project_root` has the last word, as it does for Gemini."""
+    listed = json_field(gemini_home / "projects.json", "projects")
+    pairs = listed.items() if isinstance(listed, dict) else ()
+    owners = {name: path for path, name in pairs if _is_name(name) and is_path(path)}
+    for name in names_in(gemini_home / "tmp"):
+        if is_path(owner := first_line(gemini_home / "tmp" / name / ".project_root").strip()):
+            owners[name] = owner
+    found: dict[Path, Path] = {}
+    for name, owner in owners.items():
+        found.setdefault(Path(os.path.realpath(owner)), gemini_home / "tmp" / name / "memory")
+    return found
+
+
+def _is_name(name: object) -> bool:
+    return isinstance(name, str) and name.isascii() and name.replace("-", "a").replace("_", "a").isalnum()
