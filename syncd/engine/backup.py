@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from syncd.engine.exchange import Recovery
 from syncd.engine.given import Given, take_backup_root, take_roots
 from syncd.engine.housekeeping import tidy_store
 from syncd.engine.look import look
+from syncd.engine.projects import adopt_current
 from syncd.engine.reporting import build_report
 from syncd.engine.save import Saved, save
 from syncd.engine.summaries_file import take_summaries
@@ -33,7 +35,11 @@ def prepare(workspace: Workspace, given: Given, cwd: Path | None = None) -> None
     """All that comes before a save. With `cwd`, the project there is adopted, and its memory counts as given."""
     take_backup_root(workspace, given)
     discover(workspace)
+    if cwd:
+        adopt_current(workspace, cwd)
     take_roots(workspace, given)
+    if not given.memory and (memory := _gate_memory(workspace, cwd)):  # one in the home folder is no project's
+        take_roots(workspace, Given(memory))
     take_folders(workspace, given, cwd)
     if cwd:
         freshness.remember(workspace, str(cwd))
@@ -45,6 +51,13 @@ def take_folders(workspace: Workspace, given: Given, cwd: Path | None = None) ->
     if not given.backup_root and (memory := given.memory or _memory_above(cwd)):
         export.take_default_folder(workspace, memory)
     take_summaries(workspace)
+
+
+def _gate_memory(workspace: Workspace, cwd: Path | None) -> Path | None:
+    """The memory that an OK from this folder must cover, unless the user or a link has a say in it."""
+    memory = _memory_above(cwd) if workspace.config.discover else None
+    is_plain = memory and memory not in workspace.config.skip and os.path.realpath(memory) == str(memory)
+    return memory if is_plain else None
 
 
 def _memory_above(cwd: Path | None) -> Path | None:
@@ -157,7 +170,7 @@ def verify(workspace: Workspace, given: Given, cwd: Path | None = None) -> Repor
     """Commits nothing, and changes no root and no destination."""
     workspace.require_history()
     take_folders(workspace, given, cwd)
-    seen = look(workspace, given, rehash=True)
+    seen = look(workspace, replace(given, memory=given.memory or _gate_memory(workspace, cwd)), rehash=True)
     assert seen.commit
     outcomes = [] if workspace.destinations else [proof.prove_store(workspace, seen.commit, deep=True)]
     if _rests_on_store(workspace) and (fault := proof.prove_store(workspace, seen.commit, deep=True).error):

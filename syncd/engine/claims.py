@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from syncd.engine.news import worktree_of
+from syncd.engine.project_ids import project_id_of
 from syncd.engine.workspace import Workspace
-from syncd.files.layout import Placed
-from syncd.model import is_within
+from syncd.hosts.checkouts import checkout_around
+from syncd.model import Root, is_within
 from syncd.store.commits import Commit, read_commit
 from syncd.summaries.message import Parsed, Source, Summary, parse
 
@@ -31,29 +31,32 @@ class Claim(Summary):
     """The roots of other projects."""
 
 
-def project_at(workspace: Workspace, folder: str | Path) -> Path | None:
-    """The innermost project that a folder belongs to, of those that have a root."""
-    real = Path(os.path.realpath(folder))
+def project_of(root: Root) -> str | None:
+    """The same for all of a project's work trees."""
+    return (project_id_of(root.name) or str(root.project)) if root.project else None
+
+
+def project_at(workspace: Workspace, folder: str | Path) -> str | None:
+    """The innermost project that a folder belongs to. A repository is one even if it has no root."""
+    real, home = Path(os.path.realpath(folder)), Path(os.path.realpath(workspace.places.home))
+    roots = [placed.root for placed in workspace.layout.roots]
     tops = {
-        Path(os.path.realpath(top)): placed.root.project
-        for placed in workspace.layout.roots
-        if placed.root.project
-        for top in _tops(placed)
+        Path(os.path.realpath(top)): project_of(root)
+        for root in roots
+        if root.project
+        for top in (root.project, root.path)
     }
+    checkout = checkout_around(real, home)
+    if checkout and checkout.path not in tops:
+        tops[checkout.path] = tops.get(checkout.main, str(checkout.main))
     return next((tops[above] for above in (real, *real.parents) if above in tops), None)
 
 
-def _tops(placed: Placed) -> Iterator[Path]:
-    yield from filter(None, (placed.root.project, placed.root.path, placed.preset.disposable and worktree_of(placed)))
-
-
-def roots_of_others(workspace: Workspace, own: Collection[Path], busy: Iterable[str] = ()) -> frozenset[str]:
+def roots_of_others(workspace: Workspace, own: Collection[str], busy: Iterable[str] = ()) -> frozenset[str]:
     """When the task's own project is unknown, only those in which another task runs are known to be foreign."""
-    roots = [placed for placed in workspace.layout.roots if placed.root.project]
-    if own:
-        return frozenset(placed.prefix for placed in roots if placed.root.project not in own)
-    others = {project_at(workspace, folder) for folder in busy}
-    return frozenset(placed.prefix for placed in roots if placed.root.project in others)
+    projects = {placed.prefix: project for placed in workspace.layout.roots if (project := project_of(placed.root))}
+    others = set(projects.values()).difference(own) if own else {project_at(workspace, folder) for folder in busy}
+    return frozenset(prefix for prefix, project in projects.items() if project in others)
 
 
 def unclaimed_range(workspace: Workspace, head: str | None, since: str, foreign: Collection[str]) -> str | None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from syncd.engine.summaries_file import root_for
 from syncd.engine.workspace import Workspace
+from syncd.hosts.checkouts import has_cloned_link
 from syncd.model import Address, Entry, Kind, Role, Root, is_within
 from syncd.store import commits, records
 
@@ -27,6 +28,9 @@ def take_default_folder(workspace: Workspace, memory: Path) -> None:
     placed = workspace.layout.owner(inside) if inside else None
     is_known = os.path.realpath(location) in (os.path.realpath(each.location) for each in workspace.destinations)
     if not placed or is_known or not memory.exists() or (workspace.destinations and not location.is_dir()):
+        return
+    project = placed.root.project
+    if project and location.is_relative_to(project) and has_cloned_link(location, project, workspace.places.env):
         return
     taken = {address.name for address in workspace.destinations}
     name = next(name for name in (FOLDER_NAME + "+" * n for n in range(len(taken) + 1)) if name not in taken)

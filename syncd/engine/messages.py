@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 
 from syncd.engine import news
-from syncd.engine.claims import Claim, roots_of_others, unclaimed_range
+from syncd.engine.claims import Claim, project_of, roots_of_others, unclaimed_range
 from syncd.engine.workspace import Workspace
 from syncd.model import SKILL_FILE, Changes
 from syncd.store.state import State
@@ -32,7 +32,7 @@ def for_changes(
         if isinstance(summary, Claim):
             covers = unclaimed_range(workspace, state.head, summary.since, summary.foreign)
         else:
-            own = {placed.root.project for placed in owners.values() if placed.root.project}
+            own = {project for placed in owners.values() if (project := project_of(placed.root))}
             covers = unclaimed_range(workspace, state.head, "", roots_of_others(workspace, own))
     else:
         text = from_diff(workspace, changes, asset, renames)

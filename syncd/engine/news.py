@@ -49,13 +49,6 @@ def _candidates(workspace: Workspace, paths: Collection[str]) -> Iterator[tuple[
             for each in (path, f"{path}/{_LEDGER}", f"{path}/{_SUMMARIES}"):
                 if _is_named(each) and _is_source(placed, each):
                     yield placed, each
-            if placed.preset.disposable and path == placed.prefix:
-                yield from ((placed, f"{path}/{each.parent.name}/{_LEDGER}") for each in _ledgers(placed))
-
-
-def _ledgers(placed: Placed) -> Iterator[Path]:
-    with contextlib.suppress(OSError):
-        yield from Path(placed.real).glob(f"*/{_LEDGER}")
 
 
 def _is_named(path: str) -> bool:
@@ -104,16 +97,10 @@ def _is_recent(local: str) -> bool:
         return False
 
 
-def worktree_of(placed: Placed) -> Path | None:
-    """The checkout in which a ledger root lies."""
-    path = placed.root.path
-    return next((above.parent for above in path.parents if above.name == ".superpowers"), placed.root.project)
-
-
 def _read_plan(placed: Placed, plan: str) -> bytes | None:
     """The ledger names the plan, and may come from anywhere: nothing outside its worktree is read."""
     with contextlib.suppress(OSError, ValueError):
-        if worktree := worktree_of(placed):
+        if worktree := placed.root.project:
             real = Path(os.path.realpath(worktree / plan))
             if real.is_relative_to(os.path.realpath(worktree)):
                 return read_file(str(real), _LARGEST)[0]

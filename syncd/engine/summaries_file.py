@@ -35,8 +35,10 @@ def take_summaries(workspace: Workspace) -> None:
 
 def append_summary(workspace: Workspace, summary: str) -> bool:
     """Says whether a file grew. With encryption, a backup folder holds nothing readable from syncd."""
+    from syncd.destinations.vault.keyring import is_encrypted
+
     grew = False
-    for address in () if workspace.config.encryption else _folders(workspace):
+    for address in () if workspace.config.encryption or is_encrypted(workspace.places) else _folders(workspace):
         if _has_vanished(workspace, address):
             continue
         try:

@@ -13,6 +13,8 @@ from typing import IO
 from syncd import locks
 from syncd.engine import freshness, proof, tasks
 from syncd.engine.backup import deliver, prepare
+from syncd.engine.claims import project_at, project_of
+from syncd.engine.closing import save_task
 from syncd.engine.exchange import Exchange
 from syncd.engine.given import Given
 from syncd.engine.save import Saved, save
@@ -44,9 +46,16 @@ def work(places: Places, job: Job) -> bool:
 def begin(workspace: Workspace, cwd: Path, *, awaited: bool) -> None:
     """Brings in the remote's changes. Earlier edits are committed first, unless they may be a running task's."""
     prepare(workspace, Given.read(workspace.places), cwd)
-    saved = save(workspace, None, None if awaited and not tasks.is_open(workspace.places) else ())
+    saved = save(workspace, None, _idle_roots(workspace) if awaited else ())
     if remote := workspace.config.remote:
         _pull(workspace, remote, saved)
+
+
+def _idle_roots(workspace: Workspace) -> list[str] | None:
+    """Those that no open task can be writing to; None for all."""
+    busy = {project_at(workspace, task.cwd) for task in tasks.open_tasks(workspace.places)}
+    idle = [placed.prefix for placed in workspace.layout.roots if project_of(placed.root) not in {None, *busy}]
+    return idle if busy else None
 
 
 def _pull(workspace: Workspace, remote: Address, saved: Saved) -> None:
@@ -59,8 +68,6 @@ def _pull(workspace: Workspace, remote: Address, saved: Saved) -> None:
 
 
 def finish(workspace: Workspace, summary: Summary | None, task: tasks.Task, cwd: Path | None) -> Saved:
-    from syncd.engine.closing import save_task
-
     try:
         prepare(workspace, Given.read(workspace.places), cwd)
         return save_task(workspace, summary, task, [cwd] if cwd else []) if summary else save(workspace)
