@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from syncd.cli.bars import progress_for
+from syncd.cli.key import prompter
 from syncd.cli.output import json_option
 from syncd.cli.report import show_report
 from syncd.cli.session import ask
@@ -36,7 +37,8 @@ def restore(
     """Set this machine up from a backup, or put back what was deleted.
 
     SOURCE is a remote or a backup folder. Without it, held deletions and missing roots are put back. Nothing that is
-    already on this machine is destroyed.
+    already on this machine is destroyed. An encrypted source asks for its passphrase or recovery key, unless
+    SYNCD_PASSPHRASE or SYNCD_PASSPHRASE_FILE gives it.
 
     \b
     Examples:
@@ -58,5 +60,5 @@ def restore(
         yes,
         lambda name, path: not (yes or dry_run) and ask(progress, f"Restore the root {name} to {path}?"),
     )
-    report = engine.restore(places, progress, engine.Request(source, wishes, at, machine, dry_run))
+    report = engine.restore(places, progress, engine.Request(source, wishes, at, machine, dry_run, prompter(progress)))
     return show_report("restore", report, as_json, str(places.home))

@@ -12,7 +12,11 @@ from pathlib import Path
 
 from syncd import durable
 from syncd.checks.verdict import decide
+from syncd.config import read
+from syncd.destinations.opening import Encrypted
+from syncd.destinations.vault import keyring
 from syncd.engine import holds, proof, setup
+from syncd.engine.artifacts import without_artifacts
 from syncd.engine.copy_out import copy_out, left_alone
 from syncd.engine.cycle import Delivery
 from syncd.engine.discover import discover
@@ -20,12 +24,13 @@ from syncd.engine.exchange import history_notes
 from syncd.engine.given import Given
 from syncd.engine.histories import merge_head
 from syncd.engine.look import look
+from syncd.engine.passphrases import Passphrases
 from syncd.engine.placing import Placing, Wishes, place_roots
 from syncd.engine.reporting import conflict_notes
 from syncd.engine.revisions import commit_at
 from syncd.engine.roots import add_roots
 from syncd.engine.save import Saved, save
-from syncd.engine.sources import fetch_heads, source_address
+from syncd.engine.sources import Reading, fetch_heads, source_address
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.files.layout import prefix_of
@@ -42,8 +47,8 @@ class Request:
     at: str | None = None
     machine: str | None = None
     dry_run: bool = False
-    unlock: Callable[[Workspace, Address], None] = lambda workspace, address: None
-    """Called before the source is read, to obtain its key if it is encrypted."""
+    ask: Callable[[str], str] | None = None
+    """Prompts for a passphrase, if the source turns out to need one. None where there is no terminal."""
 
     @property
     def only_copies(self) -> bool:
@@ -52,15 +57,14 @@ class Request:
 
 
 def restore(places: Places, progress: Progress, request: Request) -> Report:
-    address = source_address(request.source, places) if request.source else None
-    if address and request.only_copies:
-        with _throwaway(places, progress, request) as workspace:
-            request.unlock(workspace, address)
-            heads = _past(workspace, fetch_heads(workspace, address, request.wishes.from_machine), request.at)
-            return _copy(workspace, _merge(workspace, heads), address.name, request)
-    with Workspace(places, progress, create=address is not None, name=request.machine) as workspace:
-        if address:
-            return _join(workspace, address, request)
+    if request.source:
+        address, passphrases = source_address(request.source, places), Passphrases(places, request.ask)
+        reading = Reading(passphrases, request.wishes.from_machine, not request.only_copies, keys=keyring.find(places))
+        if not (passphrases.is_given or _must_be_vault(places, address, request)):
+            with contextlib.suppress(Encrypted):
+                return _from_source(places, progress, address, request, reading)
+        return _from_source(places, progress, address, request, replace(reading, expects_vault=True))
+    with Workspace(places, progress, create=False, name=request.machine) as workspace:
         head = workspace.require_history().head
         assert head
         if request.only_copies:
@@ -71,6 +75,24 @@ def restore(places: Places, progress: Progress, request: Request) -> Report:
         if not request.wishes.mapped and not request.wishes.yes:  # asked only to put things back
             placing.notes, placing.problems = placing.notes + placing.problems, []
         return _report(workspace, placing, saved, [Outcome(proof.STORE, Depth.RESTORED)], [])
+
+
+def _must_be_vault(places: Places, address: Address, request: Request) -> bool:
+    """An encrypted machine may write out a plain repository, but not one that stands where its vault was."""
+    if request.wishes.to and not keyring.is_encrypted(places):
+        return False
+    config = read.parse(read.read_text(places) or "", places)
+    is_own = any(setup.same_location(each.location, address.location) for each in config.destinations)
+    return (config.encryption or keyring.is_encrypted(places)) and (is_own or not request.wishes.to)
+
+
+def _from_source(places: Places, progress: Progress, address: Address, request: Request, reading: Reading) -> Report:
+    if request.only_copies:
+        with _throwaway(places, progress, request) as workspace:
+            heads = _past(workspace, fetch_heads(workspace, address, reading), request.at)
+            return _copy(workspace, _merge(workspace, heads), address.name, request)
+    with setup.leaving_nothing(places), Workspace(places, progress, name=request.machine) as workspace:
+        return _join(workspace, address, request, reading)
 
 
 @contextlib.contextmanager
@@ -149,11 +171,12 @@ def _with_holds(workspace: Workspace, report: Report) -> Report:
     return replace(report, notes=[replace(hold, remedy="it would be put back") for hold in held] + report.notes)
 
 
-def _join(workspace: Workspace, address: Address, request: Request) -> Report:
+def _join(workspace: Workspace, address: Address, request: Request, reading: Reading) -> Report:
     if address.role is Role.REMOTE:
         address = setup.remote_address(workspace, address.location)
-    request.unlock(workspace, address)
-    heads = fetch_heads(workspace, address, request.wishes.from_machine)
+    heads = fetch_heads(workspace, address, reading)
+    if address.role is Role.FOLDER:
+        heads = [without_artifacts(workspace.store, head) for head in heads]
     seen = history_notes(workspace, address).get("seen")
     if seen and not descends(workspace.store, heads[0], seen):
         raise SyncdError(

@@ -2,24 +2,51 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from syncd import durable
+from syncd import durable, locks
 from syncd.config.read import with_roles
+from syncd.destinations.base import Context
 from syncd.destinations.plain import create_if_absent, location_of
+from syncd.destinations.vault import keyring
 from syncd.engine import proof
 from syncd.engine.exchange import guard_foreign, history_notes
 from syncd.engine.given import Given, take_backup_root
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Address, Role
+from syncd.places import Places
+from syncd.store.repository import MAIN
 from syncd.text import hide_passwords
 
 Confirm = Callable[[Address], bool]
 """Asks whether the roots may be pushed to a repository that holds other content."""
+
+_WRONG_MODE = ("encrypted", "not-encrypted", "other-vault", "moved")
+
+
+@contextlib.contextmanager
+def leaving_nothing(places: Places) -> Iterator[None]:
+    """On a machine that is not set up, a failure that comes before anything is saved takes the data folder with it."""
+    missing = [folder for folder in (places.data, *places.data.parents) if not folder.exists()]
+    before = set() if missing else set(places.data.iterdir())
+    was_set_up = places.store.exists() or places.config.exists() or keyring.is_encrypted(places)
+    try:
+        yield
+    except (SyncdError, KeyboardInterrupt):
+        in_use = places.config.exists() or keyring.is_encrypted(places) or (places.store / MAIN).exists()
+        with contextlib.suppress(OSError):
+            if not (was_set_up or in_use or locks.is_held(places.daemon_lock)):
+                for path in set(places.data.iterdir()) - before:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+                for folder in missing:
+                    folder.rmdir()
+        raise
 
 
 def name_machine(workspace: Workspace, name: str | None) -> None:
@@ -55,6 +82,14 @@ def set_destination(workspace: Workspace, address: Address) -> None:
     workspace.change_config(lambda config: replace(config, destinations=put(config.destinations)))
 
 
+@contextlib.contextmanager
+def holding(workspace: Workspace, address: Address) -> Iterator[Context]:
+    """A destination's lock, for work that cannot open it in the pinned mode."""
+    context = workspace.context_for(address)
+    with locks.hold(context.folder / "lock"), workspace.store.using_git():
+        yield context
+
+
 def prepare_git(workspace: Workspace, address: Address, confirm: Confirm) -> None:
     """Creates a local repository, and asks before one that may be a team's. An unreachable one is reported later."""
     if not history_notes(workspace, address).get("seen"):  # one that was used and is gone may be on an unplugged disk
@@ -69,6 +104,8 @@ def prepare_git(workspace: Workspace, address: Address, confirm: Confirm) -> Non
             if not confirm(address):
                 raise
             history_notes(workspace, address).update(approved=True)
+        elif error.code in _WRONG_MODE:
+            raise
 
 
 def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm, *, is_folder: bool) -> Address:
@@ -85,7 +122,8 @@ def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm
         address = replace(address, role=other.role) if is_same else address
     if is_folder:
         durable.make_folder(Path(location))
-        for notebook in ("files", "checks"):  # naming a folder again is how one that vanished is started anew
+        # Naming a folder again is how one that vanished is started anew.
+        for notebook in ("files", "vault/files", "checks"):
             (workspace.folder_for(address) / notebook).unlink(missing_ok=True)
     else:
         prepare_git(workspace, address, confirm)

@@ -1,0 +1,1 @@
+"""End-to-end encryption of any destination. docs/encryption.md gives the byte format and the threat model."""

@@ -1,0 +1,55 @@
+"""The plain destination that carries a vault, with a local repository of its own that only ever sends ciphertext."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from syncd import durable
+from syncd.destinations.base import Context, Destination
+from syncd.destinations.plain import open_plain
+from syncd.destinations.vault import chain
+from syncd.model import Machine
+from syncd.store import upkeep
+from syncd.store.repository import Repository
+
+# Ciphertext neither compresses nor resembles other ciphertext, and git spends most of a transfer trying.
+_CIPHERTEXT_SETTINGS = b"[core]\n\tcompression = 0\n\tlogAllRefUpdates = false\n[pack]\n\twindow = 0\n"
+
+
+def folder_of(destination_folder: Path) -> Path:
+    return destination_folder / "vault"
+
+
+def tune(repository: Path) -> None:
+    """For a repository that syncd has made to hold a vault."""
+    config = repository / "config"
+    if _CIPHERTEXT_SETTINGS not in (text := config.read_bytes()):
+        durable.write(config, text + _CIPHERTEXT_SETTINGS, 0o666)
+
+
+class Carrier:
+    def __init__(self, context: Context, mirror: str) -> None:
+        """`mirror` names this machine's copy in a backup folder."""
+        self.folder = folder_of(context.folder)
+        self.cipher = Repository(self.folder / "cipher.git", context.local.env)
+        machine = Machine(mirror, mirror, mirror)
+        self.plain: Destination = open_plain(replace(context, local=self.cipher, machine=machine, folder=self.folder))
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[None]:
+        """Nothing stays open between calls, so there is nothing for a caller to close."""
+        if not self.cipher.exists():
+            tune(self.cipher.create().path)
+        upkeep.sweep(self.folder)
+        upkeep.sweep_repository(self.cipher)
+        with self.cipher:
+            yield
+
+    def wrappings(self) -> bytes | None:
+        """The newest `keys` file there, or None if the destination is empty."""
+        with self.opened():
+            commit = self.plain.fetch()
+            return chain.wrappings_at(self.cipher, commit) if commit else None

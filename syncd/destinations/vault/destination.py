@@ -1,0 +1,227 @@
+"""A vault: the destination interface, on top of a plain destination that sees only ciphertext."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+
+from syncd.destinations.base import Context, NotHeld, Overtaken
+from syncd.destinations.vault import chain, packs
+from syncd.destinations.vault.boxes import Purpose, pad, seal, unseal
+from syncd.destinations.vault.carrier import Carrier
+from syncd.destinations.vault.chain import Tip
+from syncd.destinations.vault.errors import Locked, NotEncrypted, OtherVault, Tampered
+from syncd.destinations.vault.keyring import MIRROR_PREFIX, Keyring
+from syncd.errors import SyncdError
+from syncd.model import Role
+from syncd.store import upkeep
+from syncd.store.commits import descends
+from syncd.store.notebook import Notebook
+from syncd.store.repository import Damaged, Repository, scratch
+
+_STATUS_EPOCH = struct.Struct(">I")
+_STATUS_SIZES = struct.Struct(">BI")
+_TRIES = 12
+
+
+class Vault:
+    def __init__(
+        self,
+        context: Context,
+        keyring: Keyring,
+        *,
+        mirror: str | None = None,
+        on_new_keys: Callable[[Keyring], None] = lambda keyring: None,
+    ) -> None:
+        """`mirror` names another machine's copy in a backup folder. `on_new_keys` is told of a later epoch."""
+        self._context, self._local, self._role = context, context.local, context.address.role
+        self._keyring, self._on_new_keys = keyring, on_new_keys
+        self._carrier = Carrier(context, mirror or MIRROR_PREFIX + keyring.opaque(context.machine.id))
+        self._cipher, self._plain = self._carrier.cipher, self._carrier.plain
+        self._accepted = Notebook(self._carrier.folder / (mirror or "accepted"))
+        self._fetched: list[Tip | None] = []
+        """What the destination held when it was last asked, if it has been."""
+        self.accepts_rewrite = False
+
+    @contextlib.contextmanager
+    def _working(self) -> Iterator[None]:
+        try:
+            with self._carrier.opened():
+                yield
+        except Locked as error:
+            self._take_keys(replace(self._keyring, newer=error.wrappings))
+            raise
+        except (Tampered, NotEncrypted, OtherVault) as error:
+            if self._role is Role.FOLDER:  # the copy is this machine's alone, so `backup` may write it anew
+                raise SyncdError("damaged", error.problem.message, "`syncd backup` writes it anew") from None
+            raise
+        except Damaged as error:
+            if error.problem.path == str(self._cipher.path):  # only a cache, which the next fetch fills again
+                shutil.rmtree(self._cipher.path, ignore_errors=True)
+            raise
+
+    def _take_keys(self, keyring: Keyring) -> None:
+        self._keyring = keyring
+        self._on_new_keys(keyring)
+
+    def fetch(self) -> str | None:
+        with self._working():
+            tip = self._fetch()
+            if tip and tip.epoch < self._keyring.epoch:
+                if self._role is Role.MIRROR:
+                    return None  # it lacks the current keys, and the push that follows brings them
+                if self.accepts_rewrite:
+                    self._append(tip, tip.head)
+            return tip.head if tip else None
+
+    def _fetch(self) -> Tip | None:
+        commit, known = self._plain.fetch(), self._known()
+        tip = None
+        if commit:
+            self._settle_pending(self._cipher, commit)
+            resumes = known and self._local.has(known.head) and descends(self._cipher, commit, known.commit)
+            tip = known if resumes else None
+            if not tip or tip.commit != commit:
+                self._context.progress.step(f"Decrypting {self._context.address.name}")
+                tip = chain.read(self._cipher, self._keyring, tip, commit, self._local)
+        if known and self._role is Role.REMOTE and not self.accepts_rewrite:
+            self._guard(known, tip)
+        self._accept(tip)
+        return tip
+
+    def _settle_pending(self, cipher: Repository, commit: str) -> None:
+        """A key change that was killed after its push is finished here."""
+        pending = self._keyring.pending
+        if pending and chain.wrappings_at(cipher, commit) == pending.wrappings:
+            self._take_keys(pending)
+
+    def _guard(self, known: Tip, tip: Tip | None) -> None:
+        """Another chain passes only if it gives up nothing: it has every commit and key change that was accepted."""
+        if tip and tip.epoch >= known.epoch and descends(self._local, tip.head, known.head):
+            return
+        if tip is None:
+            cause = "it has been emptied"
+        elif self._cipher.has(known.commit) and descends(self._cipher, known.commit, tip.commit):
+            cause = f"it was rolled back from record {known.sequence} to record {tip.sequence}"
+        else:
+            cause = f"its history has forked, and lacks record {known.sequence}"
+        raise SyncdError(
+            "history-rewritten",
+            f"{cause}, so nothing is taken from it or pushed; changes are still saved here",
+            "find out why; `syncd sync --republish` pushes our history again, and `syncd sync --rejoin` adopts its own",
+        )
+
+    def _known(self) -> Tip | None:
+        values = self._accepted.read()
+        return Tip(**values["tip"]) if values.get("vault") == self._keyring.vault.hex() and values["tip"] else None
+
+    def _accept(self, tip: Tip | None) -> None:
+        self._fetched = [tip]
+        self._accepted.update(vault=self._keyring.vault.hex(), tip=tip and asdict(tip))
+        if tip and self._cipher.ref() != tip.commit:
+            self._cipher.set_ref(tip.commit)
+            if upkeep.is_untidy(self._cipher):
+                upkeep.repack(self._cipher)
+
+    def push(self, commit: str) -> None:
+        with self._working():
+            tip = self._fetched[0] if self._fetched else self._fetch()
+            if tip and self._role is not Role.FOLDER and not descends(self._local, commit, tip.head):
+                if tip.epoch < self._keyring.epoch:
+                    self._append(tip, tip.head)
+                raise Overtaken()
+            if not tip or (tip.head, tip.epoch) != (commit, self._keyring.epoch):
+                self._append(tip, commit)
+
+    def _append(self, tip: Tip | None, head: str, keyring: Keyring | None = None) -> None:
+        self._fetched = []
+        new = self._seal(tip, head, keyring or self._keyring)
+        self._plain.push(new.commit)
+        if keyring:
+            self._take_keys(keyring)
+        self._accept(new)
+
+    def _seal(self, tip: Tip | None, head: str, keyring: Keyring) -> Tip:
+        if keyring.newer:  # the passphrase that was replaced must open nothing new, at any destination
+            raise Locked(keyring.newer)
+        with packs.thin_pack(self._local, head, tip.head if tip else None) as pack:
+            return chain.append(self._cipher, keyring, tip, head, pack)
+
+    def change_keys(self, keyring: Keyring) -> None:
+        """Starts the next epoch here. The chain has room for one successor, so of two racing changes one is locked."""
+        with self._working():
+            for _ in range(_TRIES):
+                tip = self._fetch()
+                if tip is None or self._keyring.masters == keyring.masters:
+                    self._take_keys(keyring)
+                    return
+                with contextlib.suppress(Overtaken):
+                    self._append(tip, tip.head, keyring)
+                    return
+            raise Overtaken()
+
+    def send_keys(self) -> None:
+        """Brings a copy that holds something up to the current epoch."""
+        with self._working():
+            if (tip := self._fetch()) and tip.epoch < self._keyring.epoch:
+                self._append(tip, tip.head)
+
+    def confirm(self, commit: str) -> None:
+        """Records that others have added are checked too, since one bad record on top would stop a restore."""
+        with self._working():
+            tip = self._fetch()
+            if not tip or not descends(self._local, tip.head, commit):
+                raise NotHeld(commit)
+            if self._role is Role.FOLDER:
+                self._plain.confirm(tip.commit)
+
+    @contextlib.contextmanager
+    def standalone(self) -> Iterator[Repository]:
+        with scratch(self._context.folder, self._local.env) as copy:
+            with self._working(), self._plain.standalone() as cipher:
+                if commit := cipher.ref():
+                    self._settle_pending(cipher, commit)
+                    copy.set_ref(chain.read(cipher, self._keyring, None, commit, copy).head)
+                    if chain.wrappings_at(cipher, commit) != self._keyring.wrappings:
+                        message = "it lacks the last key change, so the current passphrase may not open it"
+                        command = "sync --republish" if self._role is Role.REMOTE else "backup"
+                        raise SyncdError("old-keys", message, f"run `syncd {command}`")
+            yield copy
+
+    def repair(self, commit: str) -> bool:
+        if self._role is not Role.FOLDER:
+            return False
+        with self._working():
+            tip = self._seal(None, commit, self._keyring)
+            if repaired := self._plain.repair(tip.commit):
+                self._accept(tip)
+            return repaired
+
+    def publish_status(self, key: str, status: bytes | None) -> None:
+        keyring, sealed = self._keyring, None
+        name = keyring.opaque(key)
+        with self._working():
+            if status is not None:
+                if keyring.newer:
+                    raise Locked(keyring.newer)
+                data = pad(_STATUS_SIZES.pack(len(key), len(status)) + key.encode() + status)
+                box = seal(keyring.masters[-1], Purpose.STATUS, data, name.encode())
+                sealed = _STATUS_EPOCH.pack(keyring.epoch) + box
+            self._plain.publish_status(name, sealed)
+
+    def statuses(self) -> dict[str, bytes]:
+        """One that does not decrypt is left out: it says nothing about the backup."""
+        found = {}
+        with self._working():
+            for name, sealed in self._plain.statuses().items():
+                epoch, box = int.from_bytes(sealed[: _STATUS_EPOCH.size]), sealed[_STATUS_EPOCH.size :]
+                if epoch > self._keyring.epoch:
+                    continue
+                if data := unseal(self._keyring.masters[epoch], Purpose.STATUS, box, name.encode("utf-8", "replace")):
+                    key_size, size = _STATUS_SIZES.unpack_from(data)
+                    body = data[_STATUS_SIZES.size :]
+                    found[body[:key_size].decode("ascii", "replace")] = body[key_size : key_size + size]
+        return found
