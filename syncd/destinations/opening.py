@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import re
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -11,31 +9,20 @@ from typing import TYPE_CHECKING
 
 from syncd.config import Config
 from syncd.destinations.base import Context, Destination
+from syncd.destinations.moves import refuse_moved, unmet_purges
 from syncd.destinations.plain import open_plain
 from syncd.destinations.vault import keyring
 from syncd.errors import SyncdError
 from syncd.model import Role
 from syncd.places import Places
-from syncd.store.commits import read_commit
+from syncd.store.commits import tree_of
 from syncd.store.repository import Repository
 from syncd.store.trees import Trees
 
 if TYPE_CHECKING:
     from syncd.destinations.vault.destination import Vault
 
-MOVED_NOTICE = ".syncd/moved"
 _VAULT_MIRROR = re.compile(keyring.MIRROR_PREFIX + "[0-9a-f]{16}")
-
-
-class Moved(SyncdError):
-    def __init__(self, location: str, last: str | None) -> None:
-        super().__init__(
-            "moved",
-            f"it has moved to {location}, so nothing is pushed; changes are still saved here",
-            f"if you made that move, follow it with `syncd move {location}`",
-        )
-        self.location, self.last = location, last
-        """`last` is the commit before the notice."""
 
 
 class Encrypted(SyncdError):
@@ -66,8 +53,10 @@ def open_vault(context: Context, places: Places) -> Vault:
 
 def accept_rewrite(destination: Destination) -> None:
     """For --rejoin and --republish: a vault may now have been rolled back, forked or emptied, but never forged."""
-    if isinstance(destination, Guarded) and destination.vault:
-        destination.vault.accepts_rewrite = True
+    if isinstance(destination, Guarded):
+        destination.accepts_rewrite = True
+        if destination.vault:
+            destination.vault.accepts_rewrite = True
 
 
 def is_vault_mirror(name: str) -> bool:
@@ -75,20 +64,27 @@ def is_vault_mirror(name: str) -> bool:
 
 
 class Guarded:
-    """Keeps plaintext away from a vault, and everything away from a remote that has moved."""
+    """Keeps plaintext from a vault, everything from a remote that has moved, and dropped files from its successor."""
 
     def __init__(self, context: Context, vault: Vault | None = None) -> None:
         self._context, self.vault = context, vault
         self._inner: Destination = vault or open_plain(context)
+        self.accepts_rewrite = False
 
     def fetch(self) -> str | None:
         head, local = self._inner.fetch(), self._context.local
         if head:
-            commit, trees = read_commit(local, head), Trees(local)
-            if not self.vault and trees.get(commit.tree, keyring.MARKER) and not trees.get(commit.tree, ".syncd"):
+            names = Trees(local).listing(tree_of(local, head))
+            if not self.vault and keyring.MARKER in names and ".syncd" not in names:
                 raise Encrypted(self._context.address.location)
-            if notice := trees.file(commit.tree, MOVED_NOTICE):
-                raise Moved(_new_location(local.read(notice.sha)), next(iter(commit.parents), None))
+            refuse_moved(local, head)
+            is_merged = self._context.address.role is Role.REMOTE and not self.accepts_rewrite
+            if is_merged and any(unmet_purges(local, head, local.ref())):
+                raise SyncdError(
+                    "history-rewritten",
+                    "files were dropped from its history that this machine's history still holds, so nothing is pushed",
+                    f"run `syncd move {self._context.address.location}`, which adopts its history and loses no file",
+                )
         return head
 
     def push(self, commit: str) -> None:
@@ -118,11 +114,3 @@ class Guarded:
 
     def statuses(self) -> dict[str, bytes]:
         return self._inner.statuses()
-
-
-def _new_location(notice: bytes) -> str:
-    """It ends up in a remedy that someone may paste into a shell, so anything unusual is left out."""
-    with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
-        if re.fullmatch(r"[\w/][\w@%+=:,./~-]{0,500}", location := json.loads(notice)["to"]):
-            return str(location)
-    return "NEW_REMOTE"

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from syncd.destinations.base import Context, Destination
 from syncd.destinations.folder import mirrors_in
-from syncd.destinations.opening import Guarded, Moved, is_vault_mirror
+from syncd.destinations.moves import Moved
+from syncd.destinations.opening import Guarded, is_vault_mirror
 from syncd.destinations.plain import location_of
 from syncd.destinations.vault.keyring import Keyring
 from syncd.engine.passphrases import Passphrases

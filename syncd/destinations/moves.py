@@ -1,0 +1,98 @@
+"""What `syncd move` leaves in the old history and in the new, for other machines to obey."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from syncd.errors import SyncdError
+from syncd.model import FILE, Entry, parents
+from syncd.store.commits import descends, read_commit, tree_of, write_commit
+from syncd.store.repository import Repository
+from syncd.store.trees import Trees
+from syncd.text import hide_passwords
+
+_NOTICE = ".syncd/moved"
+_PURGES = ".syncd/purges"
+_UNREADABLE = (ValueError, KeyError, TypeError, RecursionError)
+
+
+class Moved(SyncdError):
+    def __init__(self, location: str, last: str | None) -> None:
+        super().__init__(
+            "moved",
+            f"it has moved to {location}, so nothing is pushed; changes are still saved here",
+            f"if you made that move, follow it with `syncd move {location}`",
+        )
+        self.location = location
+        self.last = last
+        """The commit before the notice."""
+
+
+def with_notice(repository: Repository, head: str, location: str) -> str:
+    location = re.sub(r"(?<=://)[^/@]*\*[^/@]*@", "", hide_passwords(location))
+    notice = _put(repository, {"to": location})
+    tree = Trees(repository).edit(tree_of(repository, head), {_NOTICE: notice})
+    return write_commit(repository, tree, [head], "Move to another remote\n", "syncd")
+
+
+def refuse_moved(repository: Repository, head: str) -> None:
+    commit = read_commit(repository, head)
+    if notice := Trees(repository).file(commit.tree, _NOTICE):
+        location = "NEW_REMOTE"
+        with contextlib.suppress(*_UNREADABLE):
+            # It ends up in a remedy that someone may paste into a shell, so anything unusual is left out.
+            if re.fullmatch(r"[\w/][\w@%+=:,./~-]{0,500}", named := json.loads(repository.read(notice.sha))["to"]):
+                location = named
+        raise Moved(location, next(iter(commit.parents), None))
+
+
+@dataclass(frozen=True)
+class Purge:
+    """Says that paths were dropped from a history, without saying which."""
+
+    hashes: frozenset[str]
+    commits: tuple[str, ...]
+    """The earliest commits that held them. A history that has one of these must not be merged back in."""
+
+    @classmethod
+    def of(cls, paths: Iterable[str], commits: Iterable[str]) -> Purge:
+        return cls(frozenset(map(_hash, paths)), tuple(sorted(commits)))
+
+    def target_of(self, path: str) -> str | None:
+        """The dropped file or folder that a path is, or lies in."""
+        return next((each for each in (path, *parents(path)) if _hash(each) in self.hashes), None)
+
+    def edit(self, repository: Repository) -> dict[str, Entry]:
+        record = _put(repository, {"paths": sorted(self.hashes), "commits": self.commits})
+        return {f"{_PURGES}/{record.sha[:16]}.json": record}
+
+
+def unmet_purges(repository: Repository, theirs: str, ours: str | None) -> Iterator[Purge]:
+    """The purges in their history that ours still has the dropped commits of."""
+    trees = Trees(repository)
+    for entry in trees.children(trees.get(tree_of(repository, theirs), _PURGES)).values():
+        purge = None
+        with contextlib.suppress(*_UNREADABLE):
+            values = json.loads(repository.read(entry.sha))
+            commits = [each for each in values["commits"] if re.fullmatch("[0-9a-f]{40}", each)]
+            purge = Purge(frozenset(values["paths"]), tuple(commits))
+        if purge and ours and any(_still_has(repository, ours, theirs, each) for each in purge.commits):
+            yield purge
+
+
+def _still_has(repository: Repository, ours: str, theirs: str, commit: str) -> bool:
+    """One that they have too was republished on purpose."""
+    return ours != theirs and descends(repository, ours, commit) and not descends(repository, theirs, commit)
+
+
+def _hash(path: str) -> str:
+    return hashlib.sha256(path.encode("utf-8", "surrogateescape")).hexdigest()
+
+
+def _put(repository: Repository, values: dict[str, object]) -> Entry:
+    return Entry(FILE, repository.add("blob", (json.dumps(values, indent=2, sort_keys=True) + "\n").encode()))
