@@ -33,7 +33,8 @@ def add(
     if project is not None and (path or name or kind or scope):
         raise click.UsageError("--project takes no PATH, --name, --kind or --scope.")
     if project is not None:
-        return _add_project(project, as_json)
+        _add_project(project, as_json)
+        return
     if path is None:
         raise click.UsageError("Give a PATH, or --project DIR.")
     from syncd.engine.roots import add_root

@@ -15,7 +15,7 @@ from syncd.errors import SyncdError
 from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import SKILL_FILE, Address, Kind, Problem, Role, Root, Scope
 from syncd.places import Places
-from syncd.text import slug
+from syncd.text import count, slug
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,13 @@ def take_roots(workspace: Workspace, given: Given) -> None:
             continue
         root = root or (_memory_root if kind is Kind.MEMORY else _skills_root)(workspace, path)
         add_roots(workspace, [replace(root, name=free_name(workspace, root.name))])
+    placed = covering_root(workspace, given.memory) if given.memory else None
+    if placed and (tracked := workspace.rules(placed).tracked):
+        message = f"{count(len(tracked), 'file')} here tracked by the project's git, and left to it"
+        note = Problem(
+            placed.prefix, "left-to-git", message, "commit them there, or untrack them with `git rm --cached`"
+        )
+        workspace.notes += [note] if note not in workspace.notes else []
 
 
 def _in_project(workspace: Workspace, path: Path, kind: Kind) -> Root | None:

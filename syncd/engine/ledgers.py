@@ -18,6 +18,7 @@ from syncd.store import records
 from syncd.summaries.ledger import parse_ledger
 
 _MOST_TASKS = 200
+_MACHINE = re.compile(r"^Syncd-Machine: (.+) \((\S+)\)$", re.MULTILINE)
 
 
 def ledger_notes(workspace: Workspace, tree: str | None) -> list[Problem]:
@@ -43,8 +44,8 @@ def _notes(workspace: Workspace, tree: str | None, root: str, branch: str, check
     what = "the commits" if branch == NO_BRANCH else f"the branch {branch}"
     if lacking := [number for number, end in ends.items() if end not in present]:
         message = f"this machine lacks the commits of {_tasks(lacking)}"
-        machine = _last_writer(workspace, path)
-        if machine != workspace.machine.name:
+        machine, machine_id = _last_writer(workspace, path)
+        if machine_id != workspace.machine.id:
             remedy = f"push {what} from {machine or 'the machine that has it'}, then fetch it here"
         else:
             remedy = f"fetch {what}; if it was rebased, correct the ledger"
@@ -67,12 +68,12 @@ def _commits_among(workspace: Workspace, checkout: Checkout, names: list[str]) -
     return {name for name, line in zip(names, lines, strict=False) if line.split()[1:2] == ["commit"]}
 
 
-def _last_writer(workspace: Workspace, path: str) -> str | None:
-    """The machine that last changed a ledger's lines about commits."""
+def _last_writer(workspace: Workspace, path: str) -> tuple[str, str]:
+    """The name and id of the machine that last changed a ledger's lines about commits."""
     store = Checkout(workspace.places.store, workspace.places.store, workspace.places.store)
     search = ("log", "-1", "--format=%B", "--no-textconv", r"-G[0-9a-f]{7}\.\.", "main", "--", f":(literal){path}")
-    names = re.findall(r"^Syncd-Machine: (.+)$", store.git(*search, env=workspace.places.env).text, re.MULTILINE)
-    return names[-1] if names else None
+    found = _MACHINE.findall(store.git(*search, env=workspace.places.env).text)
+    return found[-1] if found else ("", "")
 
 
 def _tasks(numbers: list[int]) -> str:

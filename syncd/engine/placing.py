@@ -10,9 +10,11 @@ from pathlib import Path
 from syncd.checks.paths import unsafe_because
 from syncd.config.names import clashing_root, name_fault
 from syncd.engine.adopt import is_by_request, known_place, project_notes, repository_roots
+from syncd.engine.given import Given
 from syncd.engine.ledger_roots import ledger_parts
 from syncd.engine.project_ids import project_id_of
 from syncd.engine.project_plan import ProjectPlan
+from syncd.engine.projects import projects_around
 from syncd.engine.roots import check_place, removed_names
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
@@ -82,6 +84,8 @@ def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placi
 def _project_places(workspace: Workspace, tree: str | None) -> dict[str, Root]:
     """Where the projects that are on this machine want their roots. `discover` places ledgers, and what is renamed."""
     plan = ProjectPlan(workspace, tree, None, adds=True).everywhere()
+    if memory := Given.read(workspace.places).memory:
+        plan.take(projects_around(plan, memory.parent.parent if memory.parent.name == ".superagent" else memory.parent))
     taken = {root.path for root in workspace.config.roots}
     fresh = (root for root in plan.added if root.project and root.path not in taken and not ledger_parts(root.name))
     return {root.name: root for root in fresh if root.scope is Scope.SHARED}

@@ -33,6 +33,13 @@ class Sighting:
     stamps: list[list[int] | None] = field(default_factory=list)
     replaces: str | None = None
     """The id of a different project that this folder held before."""
+    chosen: str | None = None
+    """The user's override, as last seen."""
+    leaves: str | None = None
+    """The id that the project had before that override was set, changed or removed."""
+
+    def disowns(self, project_id: str | None) -> bool:
+        return project_id in (self.replaces, self.leaves)
 
 
 def sightings(workspace: Workspace) -> dict[Path, Sighting]:
@@ -130,7 +137,7 @@ def missing_project_records(workspace: Workspace, tree: str | None) -> dict[str,
     for project in workspace.config.projects:
         if project.id and identity.ID.fullmatch(project.id) and trees.get(tree, f"projects/{project.id}"):
             sighting = seen.get(Path(os.path.realpath(project.path)))
-            if sighting and sighting.replaces == project.id:
+            if not sighting or sighting.disowns(project.id) or sighting.chosen != project.identity:
                 continue
             for each in identities_of(project, sighting, home):
                 path = f"{RECORDS}/{project.id}/{blob_id(each.encode())[:16]}.json"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
 from syncd.hosts import claude, identity
 from syncd.hosts.agent_memory import AgentMemory, has_own_name, home_memory, own_name_root
-from syncd.hosts.checkouts import checkout_around, has_cloned_link, work_trees
+from syncd.hosts.checkouts import checkout_around, checkout_at, has_cloned_link, work_trees
 from syncd.hosts.homes import homes
 from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import Problem, Root, Scope
@@ -48,7 +48,10 @@ class ProjectPlan(RootPlan):
 
     def everywhere(self) -> ProjectPlan:
         listed = [path for path in self._memory.projects() if path not in self.projects] if self.adds else []
-        self.take([*self.projects, *filter(self._is_worth_knowing, listed)])
+        owners = {root.project for root in self.by_name.values() if root.project and root.project not in self.projects}
+        restored = {Path(os.path.realpath(path)) for path in owners}
+        restored = {checkout.main if (checkout := checkout_at(path)) else path for path in restored}
+        self.take(list(dict.fromkeys([*self.projects, *sorted(restored), *filter(self._is_worth_knowing, listed)])))
         for home in self._homes if self.adds else ():
             for root in home_memory(home, self.workspace.places.home):
                 self.offer(root)
@@ -57,19 +60,33 @@ class ProjectPlan(RootPlan):
     def take(self, folders: Sequence[Path]) -> ProjectPlan:
         """`folders` are real paths. A failure costs one project."""
         folders = [path for path in folders if path not in self.workspace.config.skip and os.path.isdir(path)]
-        for step in (self._identify, self._find_roots):
-            for folder in list(folders):
-                try:
-                    step(folder)
-                except (SyncdError, OSError) as error:
-                    folders.remove(folder)
-                    cause, shown = problem_of(error), self.workspace.places.tilde(folder)
-                    message = f"this project's folders could not be looked for: {cause.message}"
-                    self.failures.append(Problem(shown, "project-unreadable", message, cause.remedy))
-            if step == self._identify:
-                present = {each.id: path for path, each in self.projects.items() if each.id and os.path.isdir(path)}
-                release_ledgers(self, present)
+        identified = [folder for folder in folders if self._attempt(self._identify, folder)]
+        present = {each.id: path for path, each in self.projects.items() if each.id and os.path.isdir(path)}
+        release_ledgers(self, present)
+        self._release_work_trees(present)
+        for folder in identified:
+            self._attempt(self._find_roots, folder)
         return self
+
+    def _attempt(self, step: Callable[[Path], None], folder: Path) -> bool:
+        try:
+            step(folder)
+        except (SyncdError, OSError) as error:
+            cause, shown = problem_of(error), self.workspace.places.tilde(folder)
+            message = f"this project's folders could not be looked for: {cause.message}"
+            self.failures.append(Problem(shown, "project-unreadable", message, cause.remedy))
+            return False
+        return True
+
+    def _release_work_trees(self, present: Collection[str]) -> None:
+        """Linked work trees come and go. What one held stays in the backup, and its absence is no problem."""
+        for root in [root for root in self.by_name.values() if root.scope is Scope.MACHINE]:
+            was_linked = root.project not in self.projects and project_id_of(root.name) in present
+            if root.project and was_linked and not is_there(root.project) and not is_there(root.path):
+                self.change(root, None)
+                if self.in_base(root):
+                    message = "its work tree was removed; its files stay in the backup"
+                    self.notes.append(Problem(root.name, "worktree-removed", message))
 
     def has_memory(self, folder: Path) -> bool:
         return any(is_there(path) for _, path in self._memory_folders(folder))
@@ -89,18 +106,23 @@ class ProjectPlan(RootPlan):
 
     def _id_of(self, project: Project) -> str:
         folder = Path(os.path.realpath(project.path))
-        seen = sight(self.workspace, replace(project, path=folder), self._home, self._seen.get(folder))
-        if seen != self._seen.get(folder):
-            self._seen[folder] = self.sighted[folder] = seen
+        before = self._seen.get(folder)
+        seen = sight(self.workspace, replace(project, path=folder), self._home, before)
         identities = identities_of(project, seen, self._home)
+        if seen.chosen != project.identity:
+            # An override speaks for this checkout. As an alias it would join two projects on every machine.
+            stays = not before or project.id == self.register.settled_id(identity.id_for(identities[0]), identities)
+            seen = replace(seen, chosen=project.identity, leaves=None if stays else project.id)
+        if seen != before:
+            self._seen[folder] = self.sighted[folder] = seen
         if project.id and not identity.ID.fullmatch(project.id):
             raise SyncdError("config", f"`{project.id}` is not an id", "remove the project's `id` from the config")
-        own = project.id if project.id != seen.replaces else None
+        own = None if seen.disowns(project.id) else project.id
         if own is None:
-            own = identity.id_for(identities[-1])
+            own = identity.id_for(identities[0])
             taken = {other.id for path, other in self.projects.items() if path != folder}
-            while not identity.strength(identities[-1]) and own in taken:  # by one that began here and moved away
-                own = identity.id_for(f"{own}/{identities[-1]}")
+            while not identity.strength(identities[0]) and own in taken:  # by one that began here and moved away
+                own = identity.id_for(f"{own}/{identities[0]}")
         return self.register.settled_id(own, identities)
 
     def _identify(self, folder: Path) -> None:
@@ -119,7 +141,7 @@ class ProjectPlan(RootPlan):
                 if was_replaced:
                     self.change(root, None)
                 else:
-                    self._rename(root, new_id, is_same_project=old_id == project.id)
+                    self._rename(root, new_id, is_same_project=old_id == project.id != self._seen[folder].leaves)
 
     def _rename(self, root: Root, new_id: str, *, is_same_project: bool) -> None:
         new = replace(root, name=f"projects/{new_id}/{root.name.split('/', 2)[2]}")
@@ -169,7 +191,7 @@ class ProjectPlan(RootPlan):
             if bound and bound.project and bound.scope is Scope.SHARED:
                 self.change(bound, None)
             names = " and ".join(map(tilde, sorted([folder, *rivals])))
-            remedy = "rename one, or set `autoMemoryDirectory` in its .claude/settings.local.json"
+            remedy = "move the notes of one of them out of it, then rename that project's folder"
         elif replaces and is_there(root.path) and (bound is None or has_own_name(bound)):
             names = f"{tilde(folder)} and the project that was there before"
             remedy = f"take the other's notes out, then run `syncd add {tilde(root.path)} --name {root.name}`"
@@ -196,6 +218,8 @@ class ProjectPlan(RootPlan):
             self.offer(root)
         elif self.is_free(root.name):
             self.change(bound, root, carries=True)
+        elif holder and holder.project != root.project:
+            self.change(bound, self.spare(root), carries=True)
 
 
 def _has_left(holder: Root, root: Root) -> bool:

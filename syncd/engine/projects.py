@@ -19,6 +19,7 @@ from syncd.engine.project_ids import (
     sightings,
 )
 from syncd.engine.project_plan import ProjectPlan
+from syncd.engine.root_plan import RootChange
 from syncd.engine.roots import add_roots
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
@@ -91,17 +92,18 @@ def project_holding(workspace: Workspace, path: Path) -> tuple[str, Path] | None
 
 
 def projects_around(plan: ProjectPlan, start: Path) -> list[Path]:
-    """The repository around a folder, and each project without one of its own that the folder lies in."""
+    """Nearest first. Above the repository that a folder lies in, only `.superagent/` marks a project."""
     start, home = Path(os.path.realpath(start)), Path(os.path.realpath(plan.workspace.places.home))
     own = plan.workspace.layout.off_limits
     folders = [folder for folder in folders_up(start, home) if str(folder) not in own]
-    found = []
+    found, is_inside = [], True
     for folder in folders:
-        if checkout := checkout_at(folder):
-            if not home.is_relative_to(checkout.main):
-                found.append(checkout.main)
-        elif folder in plan.projects or _has_signs(folder):
-            found.append(folder)
+        checkout = checkout_at(folder)
+        is_near = is_inside and (checkout or folder in plan.projects or os.path.isdir(folder / PLANS))
+        if is_near or os.path.isdir(folder / ".superagent") or (folder == start and _has_signs(folder)):
+            found.append(checkout.main if checkout else folder)
+        is_inside = is_inside and not checkout
+    found = [folder for folder in found if not home.is_relative_to(folder)]
     is_plain = start in folders and start not in found and not checkout_at(start)
     if is_plain and (plan.has_memory(start) or (not found and plan.is_awaited(start))):
         found.insert(0, start)
@@ -169,12 +171,7 @@ def _apply(workspace: Workspace, plan: ProjectPlan, state: State | None) -> None
     add_roots(workspace, fresh)
     if plan.projects != plan.known:
         workspace.change_config(lambda config: _with_projects(config, plan))
-    notes = [
-        *plan.notes,
-        *plan.warnings,
-        *plan.failures,
-        *(_unshared(workspace, root) for root in plan.added if root.project),
-    ]
+    notes = [*plan.notes, *plan.warnings, *plan.failures, *(_unshared(workspace, each) for each in plan.changes)]
     said = {*workspace.notes, *workspace.problems}
     workspace.notes += [note for note in dict.fromkeys(notes) if note and note not in said]
 
@@ -187,8 +184,9 @@ def _with_projects(config: Config, plan: ProjectPlan) -> Config:
     return replace(config, projects=tuple(kept))
 
 
-def _unshared(workspace: Workspace, root: Root) -> Problem | None:
-    if root.scope is Scope.SHARED:
+def _unshared(workspace: Workspace, change: RootChange) -> Problem | None:
+    root = change.new
+    if root is None or root.project is None or root.scope is Scope.SHARED:
         return None
     message = "backed up for this machine only, because another checkout of the project has the shared one"
     remedy = f"`syncd add {workspace.places.tilde(root.path)} --name {root.name}` shares it under this name"
@@ -212,6 +210,12 @@ def describe_projects(workspace: Workspace, tree: str | None) -> list[ProjectPla
     waiting: dict[str, list[str]] = {}
     for record in records.roots(workspace.store, tree):
         project_id = project_id_of(record.path)
-        if project_id and all(place.id != project_id for place in found):
+        if project_id and not _is_mapped(workspace, record.path) and all(place.id != project_id for place in found):
             waiting.setdefault(project_id, []).append(record.path)
     return found + [ProjectPlace(key, register.label(key), None, tuple(names)) for key, names in waiting.items()]
+
+
+def _is_mapped(workspace: Workspace, path: str) -> bool:
+    """Whether the user has given a project's root a place of their own choosing."""
+    placed = workspace.layout.by_prefix.get(path)
+    return placed is not None and placed.root.project is None

@@ -70,11 +70,13 @@ class RootPlan:
         return not name_fault(name) and not clashing_root(name, self.by_name.values())
 
     def spare(self, root: Root) -> Root:
-        """The same folder under a name that is free, for this machine alone."""
+        """The same folder under a name that holds nothing yet, for this machine alone."""
         tidy = "".join(char if char.isprintable() else "-" for char in root.name)
         for stem in (tidy, tidy.replace("/", "-")[:60]):
-            if name := next(filter(self.is_free, (f"{stem}-{number}" for number in range(2, 200))), None):
-                return replace(root, name=name, scope=Scope.MACHINE)
+            for number in range(2, 5000):
+                spare = replace(root, name=f"{stem}-{number}", scope=Scope.MACHINE)
+                if self.is_free(spare.name) and not self.in_repository(spare):
+                    return spare
         raise SyncdError("bad-name", "no name is free for it", "add it with `syncd add --name`", str(root.path))
 
     def can_take(self, path: Path) -> bool:

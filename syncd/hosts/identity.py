@@ -33,7 +33,9 @@ def normalise_url(url: str, base: Path, home: Path) -> str:
     url = re.sub(r"^\w+::", "", url.strip())
     if found := _URL.match(url):
         # A password may hold a bare `/`, which puts the end of it in the path.
-        found = _URL.match("x://" + url.rpartition("@")[2]) if re.match(r"[^/]*//[^/@]*:[^/@]*/.*@", url) else found
+        found = (
+            _URL.match("x://" + url.rpartition("@")[2]) if re.match(r"[^/]*//[^/@:[]*:(?![0-9]*/).*@", url) else found
+        )
         assert found
         host, path = "" if url.lower().startswith("file:") else found[1], unquote(found[2])
     elif found := _SCP.fullmatch(url):
@@ -78,7 +80,7 @@ def strength(identity: str) -> int:
 def id_for(identity: str) -> str:
     """A function of the identity alone, so that machines that have never met agree."""
     name = "git" if identity.startswith(BY_COMMIT) and "#" not in identity else re.split("[/#]", identity)[-1]
-    return f"{slug(name).lower()}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+    return f"{slug(name.lower())}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
 
 def origin_of(checkout: Checkout, env: Mapping[str, str], home: Path) -> str | None:
