@@ -129,7 +129,7 @@ def _deliver(env: Mapping[str, str], config: Config, report: Report, news: list[
             "SYNCD_PATH": visible(first.path),
             "SYNCD_REMEDY": visible(first.remedy),
         }
-        inherited = {name: value for name, value in env.items() if not name.endswith("PASSPHRASE")}
+        inherited = {name: value for name, value in env.items() if "PASSPHRASE" not in name}
         _run(config.notify_command, inherited | details)
 
 
