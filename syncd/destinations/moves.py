@@ -34,8 +34,7 @@ class Moved(SyncdError):
 
 
 def with_notice(repository: Repository, head: str, location: str) -> str:
-    location = re.sub(r"(?<=://)[^/@]*\*[^/@]*@", "", hide_passwords(location))
-    notice = _put(repository, {"to": location})
+    notice = _put(repository, {"to": hide_passwords(location)})
     tree = Trees(repository).edit(tree_of(repository, head), {_NOTICE: notice})
     return write_commit(repository, tree, [head], "Move to another remote\n", "syncd")
 

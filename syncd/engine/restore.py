@@ -17,6 +17,7 @@ from syncd.destinations.opening import Encrypted
 from syncd.destinations.vault import keyring
 from syncd.engine import holds, proof, setup
 from syncd.engine.artifacts import without_artifacts
+from syncd.engine.backup import current_folder
 from syncd.engine.copy_out import copy_out, left_alone
 from syncd.engine.cycle import Delivery
 from syncd.engine.discover import discover
@@ -26,8 +27,9 @@ from syncd.engine.histories import merge_head
 from syncd.engine.look import look
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.placing import Placing, Wishes, place_roots
+from syncd.engine.projects import adopt_current
 from syncd.engine.reporting import conflict_notes
-from syncd.engine.revisions import commit_at
+from syncd.engine.revisions import commits_at, tree_at
 from syncd.engine.roots import add_roots
 from syncd.engine.save import Saved, save
 from syncd.engine.sources import Reading, fetch_heads, source_address
@@ -68,7 +70,8 @@ def restore(places: Places, progress: Progress, request: Request) -> Report:
         head = workspace.require_history().head
         assert head
         if request.only_copies:
-            report = _copy(workspace, _past(workspace, [head], request.at)[0], proof.STORE, request)
+            tips = _past(workspace, [head], request.at)
+            report = _copy(workspace, tips[0], tree_at(workspace, tips), proof.STORE, request)
             return report if request.wishes.to or request.at else _with_holds(workspace, report)
         placing = _place(workspace, head, request.wishes)
         saved = holds.put_back(workspace)
@@ -90,7 +93,8 @@ def _from_source(places: Places, progress: Progress, address: Address, request: 
     if request.only_copies:
         with _throwaway(places, progress, request) as workspace:
             heads = _past(workspace, fetch_heads(workspace, address, reading), request.at)
-            return _copy(workspace, _merge(workspace, heads), address.name, request)
+            commit = _merge(workspace, heads)
+            return _copy(workspace, commit, workspace.store.tree_of(commit), address.name, request)
     with setup.leaving_nothing(places), Workspace(places, progress, name=request.machine) as workspace:
         return _join(workspace, address, request, reading)
 
@@ -112,7 +116,7 @@ def _past(workspace: Workspace, heads: list[str], at: str | None) -> list[str]:
     found, errors = [], []
     for head in heads:
         try:
-            found.append(commit_at(workspace.store, head, at))
+            found += commits_at(workspace.store, head, at)
         except SyncdError as error:
             errors.append(error)
     if not found:
@@ -140,8 +144,7 @@ def _with_given(workspace: Workspace, tree: str | None, wishes: Wishes) -> Wishe
     return wishes if wishes.to else replace(wishes, mapped=usable | dict(wishes.mapped))
 
 
-def _copy(workspace: Workspace, commit: str, source: str, request: Request) -> Report:
-    tree = workspace.store.tree_of(commit)
+def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, request: Request) -> Report:
     placing = place_roots(workspace, tree, _with_given(workspace, tree, request.wishes))
     copied = copy_out(workspace, tree, placing.places, dry_run=request.dry_run)
     problems = workspace.problems + placing.problems + copied.problems
@@ -160,7 +163,8 @@ def _copy(workspace: Workspace, commit: str, source: str, request: Request) -> R
         notes.append(Problem("", "not-joined", "this is a past state, so this machine has not joined"))
         steps = [f"syncd restore {request.source}    (joins, and brings the files up to date)"]
     outcomes = [Outcome(source, Depth.RESTORED)]
-    verdict = decide(has_files=bool(copied.files or copied.differing), problems=problems, destinations=outcomes)
+    has_files = bool(copied.files or copied.differing) or _has_waiting(problems + notes)
+    verdict = decide(has_files=has_files, problems=problems, destinations=outcomes)
     return Report(
         verdict, commit, copied.files, copied.bytes, list(placing.places.values()), outcomes, problems, notes, steps
     )
@@ -185,7 +189,10 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     setup.name_machine(workspace, request.machine)
     if workspace.store.peek().head:
         save(workspace)
-    placing = _place(workspace, _merge(workspace, heads), request.wishes)
+    commit = _merge(workspace, heads)
+    if cwd := current_folder():
+        adopt_current(workspace, cwd)
+    placing = _place(workspace, commit, request.wishes)
     if address.role is Role.REMOTE:
         setup.set_destination(workspace, address)
         history_notes(workspace, address).update(seen=heads[0])
@@ -237,9 +244,13 @@ def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list
         *conflict_notes(workspace, workspace.store.tree_of(saved.commit)),
     ]
     roots = [placed.root for placed in workspace.layout.roots]
-    # Roots that only wait for a place are in the store already, so that is PARTIAL and not FAIL.
-    has_files = saved.has_files or any(problem.code == "needs-place" for problem in problems)
+    has_files = saved.has_files or _has_waiting(problems + notes)
     verdict = decide(has_files=has_files, problems=problems, destinations=outcomes)
     return Report(
         verdict, saved.commit, saved.files, saved.bytes, roots, outcomes, problems, list(dict.fromkeys(notes)), steps
     )
+
+
+def _has_waiting(findings: list[Problem]) -> bool:
+    """Roots that only wait for a place or for their project were read from the backup, so that is no FAIL."""
+    return any(finding.code in ("needs-place", "project-waits") for finding in findings)

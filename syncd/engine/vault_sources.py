@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-
 from syncd.destinations.base import Context
 from syncd.destinations.opening import Guarded, is_vault_mirror
 from syncd.destinations.vault import wrappings
 from syncd.destinations.vault.destination import Vault
 from syncd.destinations.vault.errors import NotEncrypted
-from syncd.destinations.vault.keyring import Keyring
+from syncd.destinations.vault.keyring import MIRROR_PREFIX, Keyring
 from syncd.engine import keys
 from syncd.engine.setup import holding
 from syncd.engine.sources import Reading, copy_problem, folder_heads, head_of
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Address, Problem, Role
+from syncd.text import slug
 
 
 def vault_heads(workspace: Workspace, address: Address, copies: list[str], reading: Reading) -> list[str]:
@@ -76,15 +75,23 @@ def _from_folder(workspace: Workspace, address: Address, copies: list[str], read
         return Vault(context, next(each for each in found if keys.opens(each, files[name])), mirror=name)
 
     heads = folder_heads(workspace, address, list(files), open_copy)
+    if reading.from_machine and (own := files.keys() & _copies_of(workspace, heads, reading.from_machine, found)):
+        heads = folder_heads(workspace, address, sorted(own), open_copy)
     if reading.joining:
         keys.install(workspace, _to_keep(reading.keys, found))
     return heads
+
+
+def _copies_of(workspace: Workspace, heads: list[str], machine: str, found: list[Keyring]) -> set[str]:
+    """A copy's name says nothing, but the commits in it pair each machine's name with its id."""
+    trailers = workspace.store.git("log", "--format=%(trailers:key=Syncd-Machine,valueonly)", *heads).text.splitlines()
+    pairs = (line.removesuffix(")").rpartition(" (") for line in set(trailers))
+    ids = [identity for name, _, identity in pairs if slug(name) == slug(machine)]
+    return {MIRROR_PREFIX + keyring.opaque(identity) for keyring in found for identity in ids}
 
 
 def _to_keep(held: Keyring | None, found: list[Keyring]) -> Keyring:
     """A machine stays with its own vault, at the latest epoch met."""
     if not held:
         return found[0]
-    with contextlib.suppress(StopIteration):
-        return next(each for each in found if each.epoch > held.epoch and each.masters[held.epoch] == held.masters[-1])
-    return held
+    return next((each for each in found if each.masters[:-1][: held.epoch + 1] == held.masters), held)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -47,6 +48,13 @@ class Carrier:
         upkeep.sweep_repository(self.cipher)
         with self.cipher:
             yield
+
+    def drop_if_damaged(self) -> bool:
+        """git does not say which side of a transfer is at fault. Ours is a cache, which the next fetch fills again."""
+        if not self.cipher.run("fsck", "--no-dangling").code:
+            return False
+        shutil.rmtree(self.cipher.path, ignore_errors=True)
+        return True
 
     def wrappings(self) -> bytes | None:
         """The newest `keys` file there, or None if the destination is empty."""

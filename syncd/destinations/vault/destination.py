@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import shutil
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
@@ -20,7 +19,7 @@ from syncd.model import Role
 from syncd.store import upkeep
 from syncd.store.commits import descends
 from syncd.store.notebook import Notebook
-from syncd.store.repository import Damaged, Repository, scratch
+from syncd.store.repository import Repository, scratch
 
 _STATUS_EPOCH = struct.Struct(">I")
 _STATUS_SIZES = struct.Struct(">BI")
@@ -58,9 +57,10 @@ class Vault:
             if self._role is Role.FOLDER:  # the copy is this machine's alone, so `backup` may write it anew
                 raise SyncdError("damaged", error.problem.message, "`syncd backup` writes it anew") from None
             raise
-        except Damaged as error:
-            if error.problem.path == str(self._cipher.path):  # only a cache, which the next fetch fills again
-                shutil.rmtree(self._cipher.path, ignore_errors=True)
+        except SyncdError as error:
+            if error.code == "damaged" and self._carrier.drop_if_damaged():
+                message = "this machine's cache of the vault was damaged, and has been removed"
+                raise SyncdError("cache-damaged", message, "run the command again") from None
             raise
 
     def _take_keys(self, keyring: Keyring) -> None:
@@ -133,6 +133,8 @@ class Vault:
                 if tip.epoch < self._keyring.epoch:
                     self._append(tip, tip.head)
                 raise Overtaken()
+            if tip and self._role is Role.FOLDER and descends(self._local, tip.head, commit):
+                commit = tip.head  # a quicker backup beside this one may have brought it further
             if not tip or (tip.head, tip.epoch) != (commit, self._keyring.epoch):
                 self._append(tip, commit)
 
