@@ -38,8 +38,14 @@ class Result(NamedTuple):
         return self.out.decode("utf-8", "surrogateescape").strip()
 
 
+def is_passphrase(variable: str) -> bool:
+    return variable.startswith("SYNCD_") and "PASSPHRASE" in variable
+
+
 def environment(env: Mapping[str, str]) -> dict[str, str]:
-    clean = {name: value for name, value in env.items() if name not in _REPOSITORY_VARIABLES}
+    clean = {
+        name: value for name, value in env.items() if name not in _REPOSITORY_VARIABLES and not is_passphrase(name)
+    }
     return clean | {
         "LC_ALL": "C",
         "GIT_TERMINAL_PROMPT": "0",
@@ -73,9 +79,19 @@ def start(
             stdout=subprocess.PIPE,
             stderr=stderr,
             start_new_session=True,
+            bufsize=1 << 16,
         )
     except FileNotFoundError as error:
         raise (missing() if error.filename in ("git", None) else error) from None
+
+
+def widen(pipe: IO[bytes]) -> None:
+    """Lets git run further ahead of its reader, where the system allows."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def run(

@@ -53,10 +53,10 @@ def hold(path: str | Path, *, wait: float = 600, shared: bool = False) -> Iterat
 
 
 def is_held(path: Path) -> bool:
+    if not path.exists():
+        return False
     try:
         with hold(path, wait=0, shared=sys.platform != "win32"):
             return False
     except Busy:
         return True
-    except FileNotFoundError:
-        return False

@@ -7,6 +7,7 @@ import os
 import click
 
 from syncd.cli import output
+from syncd.cli.completion import complete_target
 from syncd.cli.diffs import print_diff, unified
 from syncd.cli.report import show_problems
 from syncd.cli.session import ask, open_workspace
@@ -56,7 +57,7 @@ def conflicts(as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", shell_complete=complete_target)
 @click.option("--keep", is_flag=True, help="Keep the current version.")
 @click.option("--other", is_flag=True, help="Take the version that was set aside.")
 @click.option("--both", is_flag=True, help="Combine the two.")
@@ -101,7 +102,7 @@ def _edit(path: str, data: bytes) -> bytes:
 
 
 @click.command()
-@click.argument("target", required=False)
+@click.argument("target", required=False, shell_complete=complete_target)
 @click.option("--all", "everything", is_flag=True, help="All deletions and broken skills; no secret, link or root.")
 @output.json_option
 def accept(target: str | None, everything: bool, as_json: bool) -> None:

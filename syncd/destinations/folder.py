@@ -42,7 +42,9 @@ class BackupFolder:
     def fetch(self) -> str | None:
         self._require_present()
         head = self._mirror.ref() if self._mirror.exists() else None
-        if head and head != self._local.ref():
+        if head and self._local.ref() is None:
+            audit.copy_objects(self._mirror, self._local, head)
+        elif head and head != self._local.ref():
             self._local.git("fetch", "--no-tags", "--no-write-fetch-head", "--", str(self._mirror.path), MAIN)
         return head
 
@@ -52,8 +54,8 @@ class BackupFolder:
             self._prepare()
         with self._mirror as mirror:
             head = mirror.ref()
-            if head == commit:
-                return
+            if head and (head == commit or (self._local.has(head) and descends(self._local, head, commit))):
+                return  # a quicker backup beside this one has brought it further
             upkeep.sweep_repository(mirror)
             follows = head is not None and descends(self._local, commit, head)
             if head and not follows:  # after a rejoin or a rebuild: the earlier history stays within reach

@@ -127,7 +127,7 @@ class GitRemote:
         commit = ""
         if status is not None:
             tree = Trees(self._local).edit(None, {"status": Entry(FILE, self._local.add("blob", status))})
-            commit = write_commit(self._local, tree, (), "status\n", "syncd")
+            commit = write_commit(self._local, tree, (), "status\n", "syncd", utc=True)
         self._push(f"+{commit}:{STATUS}{key}")
         self._refs = {name: sha for name, sha in (self._refs | {STATUS + key: commit}).items() if sha}
 

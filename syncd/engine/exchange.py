@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from syncd.destinations.base import Destination, Overtaken
+from syncd.destinations.opening import accept_rewrite
 from syncd.engine.adopt import adopt_roots
 from syncd.engine.histories import merge_head, rejoin
 from syncd.engine.save import Saved, settle
@@ -71,6 +72,8 @@ class Exchange:
 
     def run(self) -> None:
         """Afterwards the remote's head is `saved.commit` or comes after it."""
+        if self.recovery:
+            accept_rewrite(self.remote)
         for attempt in range(_TRIES):
             if self.pull() == self.saved.commit or self.saved.commit is None:
                 return

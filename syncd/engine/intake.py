@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from syncd.destinations.vault.keyring import is_encrypted
 from syncd.engine.workspace import Workspace
 from syncd.files.ignore import compile_patterns
 from syncd.files.system import is_listed
@@ -62,7 +63,7 @@ class Intake:
         if not found:
             return False
         kind, line = found
-        if config.encryption:
+        if is_encrypted(self._workspace.places):
             self.notes.append(Problem(path, "secret", f"holds {kind}, which is saved encrypted", "", line))
             return False
         self.secrets[path] = (change.new.sha, kind, line)

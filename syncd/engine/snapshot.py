@@ -41,8 +41,9 @@ def commit_survey(workspace: Workspace, state: State, survey: Survey, summary: S
             return store.trees.get(state.base, path) is None
         return placed is not None and store.trees.get(state.base, placed.prefix) is None
 
+    theirs = unapplied(workspace, state)
     if changes:
-        edits |= merge_onto(workspace, changes, unapplied(workspace, state), state.head, joining)
+        edits |= merge_onto(workspace, changes, theirs, state.head, joining)
         edits |= set_aside(workspace, _stale_rewrites(workspace, state, changes))
         survey.found.notes += _shrunk(workspace, changes)
         message = messages.for_changes(workspace, state, changes, survey.renames, summary)
@@ -52,11 +53,19 @@ def commit_survey(workspace: Workspace, state: State, survey: Survey, summary: S
         message = messages.for_command(workspace, subject, skills)
     tree = store.trees.edit(main, edits)
     tree = store.trees.edit(tree, missing_root_records(workspace, tree))
-    state.base = store.trees.edit(state.base, {path: change.new for path, change in changes.items()})
+    state.base = store.trees.edit(state.base, _base_edits(workspace, state, changes, tree, in_step=not theirs))
     if tree == main:
         return False
     commit_tree(workspace, state, tree, [state.head] if state.head else [], message)
     return bool(changes)
+
+
+def _base_edits(workspace: Workspace, state: State, changes: Changes, tree: str | None, *, in_step: bool) -> Edits:
+    """When there was nothing to merge with, the base can share the trees that were just built for `main`."""
+    if not in_step:
+        return {path: change.new for path, change in changes.items()}
+    trees, prefixes = workspace.store.trees, workspace.layout.by_prefix
+    return {prefix: new for prefix in prefixes if (new := trees.get(tree, prefix)) != trees.get(state.base, prefix)}
 
 
 def _broken_edits(workspace: Workspace, main: str | None, broken: list[Aside]) -> Edits:

@@ -146,6 +146,8 @@ class Scanner:
             self._gone(path, old)
         if not "".join(items).isascii():
             items = self._by_stored_name(path, items)
+        if tree is None:  # new objects are then stored in the order in which a restore reads them
+            items = dict(sorted(items.items()))
         if tree is None or IGNORE_FILE in (focus or ()):
             focus = None
         self._listed(local, path, items, tree, layers, focus)

@@ -18,7 +18,9 @@ class Commit(NamedTuple):
     message: str
 
 
-def write_commit(repository: Repository, tree: str | None, parents: Sequence[str], message: str, author: str) -> str:
+def write_commit(
+    repository: Repository, tree: str | None, parents: Sequence[str], message: str, author: str, *, utc: bool = False
+) -> str:
     from dulwich import objects
 
     commit = objects.Commit()
@@ -27,7 +29,7 @@ def write_commit(repository: Repository, tree: str | None, parents: Sequence[str
     name = "".join(char for char in author if char.isprintable() and char not in "<>").strip() or "syncd"
     commit.author = commit.committer = f"{name} <syncd@localhost>".encode()
     commit.author_time = commit.commit_time = int(time.time())
-    commit.author_timezone = commit.commit_timezone = time.localtime().tm_gmtoff // 60 * 60
+    commit.author_timezone = commit.commit_timezone = 0 if utc else time.localtime().tm_gmtoff // 60 * 60
     commit.message = message.encode("utf-8", "backslashreplace")
     return repository.add("commit", commit.as_raw_string())
 

@@ -30,6 +30,9 @@ _CONFIG = b"""[core]
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsync=committed,derived-metadata",
+    "core.packedGitWindowSize=2m",
+    "core.packedGitLimit=24m",
+    "core.deltaBaseCacheLimit=24m",
     "core.commitGraph=false",
     "core.multiPackIndex=false",
     "gc.auto=0",
@@ -152,6 +155,7 @@ class Repository:
             arguments = self._arguments("cat-file", "--batch", "--buffer")
             with git.start(*arguments, env=self.env, stdin=wanted, stderr=subprocess.DEVNULL) as process:
                 assert process.stdout
+                git.widen(process.stdout)
                 try:
                     for sha in shas:
                         header = process.stdout.readline().split()
