@@ -62,7 +62,7 @@ def examine(findings: Findings, places: Places, workspace: Workspace | None) -> 
     holding = [each for each in workspace.destinations if _examine_destination(findings, workspace, each, head)]
     findings.is_held = has_files and (bool(holding) or not workspace.destinations)
     with _step(findings, "system"):
-        findings.notes += _one_disk(workspace)
+        findings.notes += _one_disk(workspace) if head else ()
         doctor_system.examine_limits(findings, workspace)
 
 
