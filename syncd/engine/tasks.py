@@ -41,11 +41,11 @@ def is_open(places: Places) -> bool:
     return bool(open_tasks(places))
 
 
-def is_urgent(workspace: Workspace, paths: Collection[str]) -> bool:
-    """Whether these changed repository paths hold a newly completed ledger line or a new entry in SUMMARIES.md."""
+def is_urgent(workspace: Workspace, paths: Collection[str] | None) -> bool:
+    """Whether these repository paths, or with None any root, hold a newly completed ledger line or a new summary."""
     from syncd.engine.news import is_on_disk
 
-    return is_on_disk(workspace, paths)
+    return is_on_disk(workspace, workspace.layout.by_prefix.keys() if paths is None else paths)
 
 
 def key_for(agent: str | None, session: str, cwd: str) -> str:

@@ -150,3 +150,26 @@ def test_a_linked_summaries_file_is_never_written_through(a):
 
 def test_the_example_skill_loads():
     assert not skill_errors((REPO / "examples/skills/syncd/SKILL.md").read_bytes(), "syncd/SKILL.md")
+
+
+def test_an_artifact_that_cannot_be_saved_is_a_problem(ready):
+    ready.write("out/locked.txt", "x").chmod(0)
+    with open(ready.write("out/huge.bin", ""), "wb") as file:
+        file.truncate(60_000_000)
+    report = ready.json("backup", "--artifacts", "out", "--backup-root", "usb", code=3, unprivileged=True)
+    assert codes(report["problems"]) == ["too-large", "unreadable"]
+
+
+def test_with_encryption_no_summary_or_artifact_is_readable_in_the_folder(a, b, remote):
+    key = {"SYNCD_PASSPHRASE": os.urandom(12).hex()}
+    project = make_project(a, "shop")
+    a.run("init", remote, "--encrypt", "--yes", env=key)
+    folder = project / ".superagent/superagent-backup"
+    folder.mkdir()
+    a.write("shop/out/report.md", "figures\n")
+    a.run("backup", "-m", "Count the takings", "--artifacts", "out", cwd=project)
+    assert not (folder / "task-summaries").exists()
+    assert "takings" not in git("--git-dir", mirror(folder), "log", "--all")
+    a.run("verify", cwd=project)
+    b.run("restore", folder, "--to", b.home / "out", env=key)
+    assert b.read("out/artifacts/out/report.md") == "figures\n"

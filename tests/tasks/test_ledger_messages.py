@@ -1,6 +1,7 @@
 from syncd.engine import tasks
 from syncd.engine.workspace import Workspace
 from syncd.places import Places
+from tests.support import wait_for
 from tests.tasks.conftest import history, make_project
 
 LEDGER = "shop/.superpowers/sdd/checkout/progress.md"
@@ -16,7 +17,8 @@ def begin(machine, plan, lines=""):
 
 def is_urgent(machine):
     with Workspace(Places.find(machine.env)) as workspace:
-        return tasks.is_urgent(workspace, machine.stored())
+        assert tasks.is_urgent(workspace, None) == (answer := tasks.is_urgent(workspace, machine.stored()))
+        return answer
 
 
 def test_a_completed_line_is_urgent_and_commits_under_the_title_in_the_plan(a):
@@ -46,3 +48,14 @@ def test_a_plan_outside_the_worktree_is_not_read_and_a_malformed_ledger_is_saved
     a.write(LEDGER, b"\xff\xfe\x00Task 4: complete (" + b"\x00\x80" * 999)
     a.run("backup", cwd=project)
     assert history(a)[0].source == "diff"
+
+
+def test_the_daemon_pushes_a_completed_line_though_a_task_is_open(a, remote):
+    project = begin(a, "docs/plan.md")
+    a.run("init", remote)
+    a.append(LEDGER, "Task 2: fix round 1/5 (naming)\n")
+    a.start_daemon("--debounce", "0.05")
+    wait_for(lambda: history(a, remote)[0].source == "diff")
+    tasks.start(Places.find(a.env), "session-1", str(project))
+    a.append(LEDGER, "Task 2: complete (commits 93d6f5c..0a1b2c3, review clean)\n")
+    wait_for(lambda: history(a, remote)[0].subject == "Task 2: Take payments")
