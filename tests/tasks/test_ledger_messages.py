@@ -17,7 +17,8 @@ def begin(machine, plan, lines=""):
 
 def is_urgent(machine):
     with Workspace(Places.find(machine.env)) as workspace:
-        assert tasks.is_urgent(workspace, None) == (answer := tasks.is_urgent(workspace, machine.stored()))
+        answer = tasks.is_urgent(workspace, machine.stored())
+        assert tasks.is_urgent(workspace, None) == answer
         return answer
 
 
