@@ -69,7 +69,8 @@ def git_crypt():
     with machines("a", "b") as (a, b):
         make_tree(a.skills, FILES)
         (a.skills / ".gitattributes").write_text("* filter=git-crypt diff=git-crypt\n.gitattributes !filter !diff\n")
-        send = """git init -q --bare -b main "$0" && git init -q -b main && git-crypt init && git-crypt export-key ../key
+        send = """git init -q --bare -b main "$0" && git init -q -b main
+            git-crypt init && git-crypt export-key ../key
             git add . && git commit -qm first && git push -q "$0" main"""
         take = 'git clone -q --no-local "$0" skills && cd skills && git-crypt unlock "$1"'
         theirs = (

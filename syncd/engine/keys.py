@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,9 +35,11 @@ def opens(held: Keyring, data: bytes) -> bool:
     return keys.vault == held.vault and (keys.epoch < held.epoch or data == held.wrappings)
 
 
-def keyring_for(files: list[bytes], held: Iterable[Keyring | None], passphrases: Passphrases) -> Keyring:
+def keyring_for(files: list[bytes], held: Sequence[Keyring | None], passphrases: Passphrases) -> Keyring:
     """Keys for the newest of these `keys` files that can be opened. A passphrase that was given is always checked."""
-    files = sorted(set(files), key=lambda data: -wrappings.parse(data).epoch)
+    vaults = {wrappings.parse(data).vault for data in files}
+    newer = [each.newer for each in held if each and each.newer and each.vault in vaults]
+    files = sorted({*files, *newer}, key=lambda data: -wrappings.parse(data).epoch)
     fitting = next((each for each in held if each and not each.newer and opens(each, files[0])), None)
     if fitting and not passphrases.is_given:
         return fitting
@@ -96,7 +97,7 @@ def turn_on(workspace: Workspace, address: Address | None, passphrases: Passphra
     """For `init --encrypt`: joins the vault that the remote holds, or makes one. Safe to repeat."""
     address, held = address or workspace.config.remote, keyring.find(workspace.places)
     was_plain = not keyring.is_encrypted(workspace.places)
-    is_new = bool(address and os.path.isabs(address.location) and not Path(address.location, "objects").exists())
+    is_new = address is not None and _is_to_be_created(workspace, address)
     data = wrappings_in(workspace, address) if address and not is_new else None
     if address and data:
         refuse_swap(workspace, address, data)
@@ -104,23 +105,34 @@ def turn_on(workspace: Workspace, address: Address | None, passphrases: Passphra
     else:
         refuse_plain_remote(workspace)
         keys = held or create(workspace, passphrases)
-        if address and is_new and not history_notes(workspace, address).get("seen"):
+        if address:
             create_repository(workspace, address)
         install(workspace, keys)
     if was_plain:
-        workspace.notes += [
-            Problem(each.name, "plaintext-remains", f"{each.location} still holds what was sent in plaintext", remedy)
-            for each in workspace.config.destinations
-            if proof.checks_of(workspace, each).get("commit")
-            for remedy in ["delete the old copy there" if each.role is Role.FOLDER else "put an empty one in its place"]
-        ]
+        used = [each for each in workspace.config.destinations if proof.checks_of(workspace, each).get("commit")]
+        workspace.notes += [old_copy(each, "the history in plaintext") for each in used]
+
+
+def old_copy(address: Address, what: str) -> Problem:
+    remedy = {
+        Role.REMOTE: "delete it once every machine has followed",
+        Role.MIRROR: "put an empty repository in its place",
+        Role.FOLDER: "delete the old copies inside its `syncd` folder, which `syncd backup` then fills anew",
+    }[address.role]
+    return Problem(address.location, "old-copy", f"still holds {what}", remedy)
+
+
+def _is_to_be_created(workspace: Workspace, address: Address) -> bool:
+    """One that was used and is gone may be on an unplugged disk."""
+    path = Path(address.location)
+    is_absent = path.is_absolute() and not (path / "HEAD").exists() and not (path / ".git").exists()
+    return is_absent and not history_notes(workspace, address).get("seen")
 
 
 def create_repository(workspace: Workspace, address: Address) -> None:
-    path = Path(address.location)
-    if path.is_absolute() and not (path / "HEAD").exists() and not (path / ".git").exists():
+    if _is_to_be_created(workspace, address):
         create_if_absent(address.location, workspace.places)
-        carrier.tune(path)
+        carrier.tune(Path(address.location))
 
 
 def require_encryption(workspace: Workspace) -> None:
@@ -161,7 +173,7 @@ def _published(workspace: Workspace, held: Keyring | None) -> list[bytes]:
                 failure = failure or error
         if files and address.role is Role.REMOTE:
             return files
-    if failure and not files and not (held and held.newer):
+    if failure and not (held and held.newer) and all(held and opens(held, data) for data in files):
         raise failure
     return files
 

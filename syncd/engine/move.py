@@ -31,6 +31,8 @@ from syncd.store.trees import folder
 
 _TRIES = 5
 _STAGED_KEYS = "keys-for-move"
+# After a rewrite, our history may hold what someone has purged from the old remote.
+_STOPS_A_MOVE = ("moved", "locked", "newer-format", "history-rewritten")
 
 
 @dataclass(frozen=True)
@@ -102,17 +104,16 @@ def _leaving(workspace: Workspace, old: Address | None) -> Iterator[Destination 
 
 def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, encrypt: bool) -> Keyring | None:
     """An encrypted machine only ever moves to a vault: its history may hold secrets that no check held back."""
-    places, is_unused = workspace.places, not history_notes(workspace, new).get("seen")
+    places = workspace.places
     if not encrypt:
-        if is_unused:
+        if not history_notes(workspace, new).get("seen"):
             create_if_absent(new.location, places)
         with contextlib.suppress(Encrypted), setup.holding(workspace, new) as context:
             accept_rewrite(target := Guarded(context))
             target.fetch()
             return None
     held = keyring.load(places) if keyring.is_encrypted(places) else None
-    if is_unused:
-        keys.create_repository(workspace, new)
+    keys.create_repository(workspace, new)
     staged = workspace.notebook(_STAGED_KEYS).path
     if data := keys.wrappings_in(workspace, new):
         keys.refuse_swap(workspace, new, data)
@@ -127,7 +128,7 @@ def _pull(workspace: Workspace, exchange: Exchange) -> None:
     try:
         exchange.pull()
     except (SyncdError, OSError) as error:
-        if (cause := problem_of(error)).code in ("moved", "locked", "newer-format"):
+        if (cause := problem_of(error)).code in _STOPS_A_MOVE:
             raise
         message = f"the old remote was not read, because {cause.message}"
         remedy = "what other machines had pushed only there arrives when they follow"
@@ -215,16 +216,12 @@ def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Pu
 
 def _old_copies(workspace: Workspace, old: Address | None, *, purged: bool, encrypted: bool) -> list[Problem]:
     what = "the dropped files" if purged else "the history in plaintext" if encrypted else "the old history"
-    places = [(old.location, "delete it once every machine has followed")] if old else []
+    notes = [keys.old_copy(old, what)] if old else []
     if purged or encrypted:
-        places += [
-            (each.location, "put an empty repository in its place")
-            if each.role is Role.MIRROR
-            else (each.location, "delete the old copies in its `syncd` folder, which `syncd backup` then fills anew")
-            for each in workspace.config.destinations
-            if each.role is not Role.REMOTE
-        ]
-        places.append(("backup folders named only in flags or variables", "delete the old copies in them too"))
+        notes += [keys.old_copy(each, what) for each in workspace.config.destinations if each.role is not Role.REMOTE]
+        message = f"any backup folder that was named only in a flag or a variable, or is a default one, holds {what}"
+        notes.append(Problem("", "old-copy", message, "delete the old copies there too"))
     if purged:
-        places.append((f"{workspace.places.store}, here and on each other machine", "revoke what has leaked"))
-    return [Problem(place, "old-copy", f"still holds {what}", remedy) for place, remedy in places]
+        message = f"still holds {what}, as does each other machine's store"
+        notes.append(Problem(str(workspace.places.store), "old-copy", message, "revoke what has leaked"))
+    return notes

@@ -9,7 +9,7 @@ import unicodedata
 
 import pytest
 
-from syncd.destinations.vault import keyring
+from syncd.destinations.vault import keyring, wrappings
 from syncd.places import Places
 from tests.support import SYNCD, codes
 from tests.vault.kit import CHANGE, KEY, MEMORY, NEW_KEY, NEW_PASSPHRASE, PASSPHRASE, Host
@@ -150,3 +150,29 @@ def test_an_init_that_was_killed_shows_its_recovery_key_when_repeated(a, b, remo
     killed_in("post-receive", a, remote, "init", remote, "--encrypt", env=KEY)
     assert opens(b, remote, a.json("init", remote, "--encrypt")["recovery_key"])
     assert keyring.load(Places.find(a.env)).unshown == ""
+
+
+def test_a_machine_that_knows_of_a_change_does_not_go_back_to_the_old_passphrase(pair, remote, host):
+    a, b = pair
+    a.run("key", "passwd", env=CHANGE)
+    assert b.fails("sync")["code"] == "locked"
+    host.git("update-ref", "refs/heads/main", "main~1")
+    for args in (["key", "unlock"], ["restore", remote], ["init", "--encrypt"]):
+        assert b.fails(*args, env=KEY)["code"] == "wrong-passphrase"
+    assert codes(b.remember("secret", code=1)["problems"]) == ["locked"]
+
+
+def test_of_two_racing_changes_the_second_is_locked_out_until_unlock(pair, machine, remote, monkeypatch):
+    a, b = pair
+    advance = wrappings.advance
+
+    def after_the_other_machine(*args):
+        monkeypatch.setattr(wrappings, "advance", advance)
+        a.run("key", "passwd", env=CHANGE)
+        return advance(*args)
+
+    monkeypatch.setattr(wrappings, "advance", after_the_other_machine)
+    assert b.fails("key", "passwd", env={"SYNCD_NEW_PASSPHRASE": "the one that lost"})["code"] == "locked"
+    b.run("key", "unlock", env=NEW_KEY)
+    b.remember("third")
+    assert opens(machine("c"), remote, NEW_PASSPHRASE)

@@ -89,14 +89,15 @@ def read(cipher: Repository, keyring: Keyring, tip: Tip | None, commit: str, tar
     records = [_blobs(trees.parse(data)) for data in cipher.read_many([row[0] for row in rows])]
     keys = {sha: cipher.read(sha) for sha in {record[0] for record in records}}
     epochs = {sha: _check_keys(data, keyring) for sha, data in keys.items()}
-    boxes = cipher.read_many([sha for record in records for sha in record[1:]])
+    # Through git, which does not keep a whole pack of them mapped in our memory.
+    boxes = cipher.stream([sha for record in records for sha in record[1:]])
     known = tip.head if tip else None
-    with Importer(target) as importer:
-        for sha, (keys_sha, *parts) in zip(commits, records, strict=True):
-            reader = _Record(keyring, epochs[keys_sha], keys[keys_sha], tip)
-            importer.add(reader.pack(next(boxes) for _ in parts))
-            tip = reader.tip(sha)
-        importer.finish()
+    importer = Importer(target)
+    for sha, (keys_sha, *parts) in zip(commits, records, strict=True):
+        reader = _Record(keyring, epochs[keys_sha], keys[keys_sha], tip)
+        importer.add(reader.pack(next(boxes) for _ in parts))
+        tip = reader.tip(sha)
+    importer.finish()
     assert tip
     target.git("rev-list", "--objects", "--quiet", tip.head, *([f"^{known}"] if known else []))
     return tip

@@ -11,7 +11,7 @@ import struct
 import zlib
 from collections import OrderedDict
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from syncd.destinations.vault import packs
 from syncd.destinations.vault.errors import Tampered
@@ -40,12 +40,6 @@ class Importer:
         """The objects of the joined pack, with the bases that git will append to it."""
         self._cache: OrderedDict[str, _Object] = OrderedDict()
         self._cache_size = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._repository.close()
 
     def add(self, chunks: Iterable[bytes]) -> None:
         """Takes one pack, which may be empty. All of it is read, and so authenticated, before any of it is used."""
