@@ -16,6 +16,7 @@ _GAP = "  "
 _NARROWEST = 12
 _UNLIMITED = 10_000
 _WORD = re.compile(r"(?:`[^`]*`|\S)+")
+_PIECE = re.compile(r"(?:[\u3040-\u9fff]|[^\u3040-\u9fff]+)[，。、；：！？）]*")
 
 
 class Cell(NamedTuple):
@@ -63,10 +64,14 @@ def wrap(text: str, columns: int) -> list[str]:
     """Never breaks a path, or a command in backticks, so that either can be copied."""
     if width(text) <= columns:
         return [text]
-    lines: list[str] = []
+    lines = [""]
     for word in _WORD.findall(text):
-        if lines and width(lines[-1]) + 1 + width(word) <= columns:
-            lines[-1] += " " + word
-        else:
-            lines.append(word)
+        # Chinese has no spaces, and may break after any character.
+        pieces = [word] if "/" in word or "`" in word else _PIECE.findall(word)
+        for number, piece in enumerate(pieces):
+            longer = lines[-1] + " " * bool(lines[-1] and not number) + piece
+            if width(longer) <= columns or not lines[-1]:
+                lines[-1] = longer
+            else:
+                lines.append(piece)
     return lines

@@ -11,6 +11,7 @@ from syncd.cli.columns import BOLD, DIM, Cell, room, safe, styled, table, wrap
 from syncd.cli.headline import headline, next_step
 from syncd.cli.report import root_json
 from syncd.engine.overview import Day, Overview, RootStatus, Safety
+from syncd.engine.projects import ProjectPlace
 from syncd.engine.standing import Copy, Standing
 from syncd.engine.statuses import SHORT_ID, MachineStatus
 from syncd.model import Problem, Verdict
@@ -31,6 +32,7 @@ def lines(found: Overview, places: Places) -> Iterator[str]:
     yield from _section("Not saved yet", _unsaved(found.unsaved))
     yield from _section("Notes", _problems(found.notes, "cyan"))
     yield from _section("Roots", table([_root(each, places) for each in found.roots], paths=(1, 0)))
+    yield from _section("Projects", table([_project(each, places) for each in found.projects], paths=(0, 1)))
     copies = [_copy(copy, found.now, places) for copy in found.copies if copy.address]
     yield from _section("Destinations", table(copies, paths=(1,)))
     yield from _section("Machines", _machines(found))
@@ -79,6 +81,11 @@ def _root(status: RootStatus, places: Places) -> list[Cell]:
         state = Cell("saved", "green") if status.files else Cell("empty", DIM)
     held = count(status.skills, "skill") if status.skills else count(status.files, "file")
     return [Cell(status.root.name), Cell(places.tilde(status.root.path), DIM), Cell(held), state]
+
+
+def _project(project: ProjectPlace, places: Places) -> list[Cell]:
+    place = Cell(places.tilde(project.path), DIM) if project.path else Cell("not on this machine", "cyan")
+    return [Cell(project.identity), place, Cell(count(len(project.roots), "root"))]
 
 
 def _copy(copy: Copy, now: float, places: Places) -> list[Cell]:
@@ -157,6 +164,7 @@ def as_json(found: Overview) -> dict[str, object]:
             root_json(each.root) | {key: value for key, value in vars(each).items() if key != "root"}
             for each in found.roots
         ],
+        "projects": [vars(project) for project in found.projects],
         "destinations": [
             {
                 "name": copy.name,

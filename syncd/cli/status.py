@@ -26,11 +26,13 @@ def status(as_json: bool) -> None:
       syncd status --json | jq .safe
     """
     from syncd.cli import overview as view
+    from syncd.engine.backup import current_folder
+    from syncd.engine.given import Given
     from syncd.engine.overview import Overview, overview
 
     try:
         with open_workspace(as_json, create=False) as workspace:
-            found = overview(workspace)
+            found = overview(workspace, Given.read(workspace.places), current_folder())
     except (SyncdError, OSError) as error:
         found = Overview(time.time(), problems=[problem_of(error)])
     if as_json:

@@ -7,12 +7,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from enum import StrEnum
+from pathlib import Path
 
 from syncd import locks
 from syncd.engine import statuses
 from syncd.engine.adopt import waiting_notes
+from syncd.engine.backup import take_folders
 from syncd.engine.given import Given
+from syncd.engine.ledgers import ledger_notes
 from syncd.engine.look import UNSAVED, look
+from syncd.engine.projects import ProjectPlace, describe_projects
 from syncd.engine.reporting import NOTHING, conflict_notes
 from syncd.engine.standing import Copy, Standing, copies
 from syncd.engine.statuses import MachineStatus
@@ -64,6 +68,7 @@ class Overview:
     committed: float | None = None
     has_files: bool = False
     roots: list[RootStatus] = field(default_factory=list)
+    projects: list[ProjectPlace] = field(default_factory=list)
     copies: list[Copy] = field(default_factory=list)
     machines: list[MachineStatus] = field(default_factory=list)
     daemon: Daemon = Daemon()
@@ -88,14 +93,18 @@ class Overview:
         return Safety.SAFE if any(copy.is_elsewhere for copy in self.copies) else Safety.LOCAL
 
 
-def overview(workspace: Workspace, given: Given | None = None) -> Overview:
+def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Overview:
+    take_folders(workspace, given, cwd)
     store, seen, now = workspace.store, look(workspace, given), time.time()
+    held = copies(workspace, seen.commit, now)
+    store.close()  # drops the trees that were built only to be compared, which running git would write
     head = read_commit(store, seen.commit) if seen.commit else None
     tree = head.tree if head else None
     records.check_format(store, tree)
     unsaved = [problem for problem in seen.problems if problem.code == UNSAVED]
     problems = [problem for problem in seen.problems if problem.code != UNSAVED]
     notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
+    notes += ledger_notes(workspace, tree)
     for placed in workspace.layout.roots:
         if found := unwritable(placed):  # skills may be read-only on purpose, but memory never is
             (problems if placed.root.kind is Kind.MEMORY else notes).append(found)
@@ -108,7 +117,8 @@ def overview(workspace: Workspace, given: Given | None = None) -> Overview:
         head.time if head else None,
         seen.has_files,
         _roots(workspace, seen.commit, unsaved, problems),
-        copies(workspace, seen.commit, now),
+        describe_projects(workspace, tree),
+        held,
         [*filter(None, [statuses.this_machine(workspace)]), *statuses.other_machines(workspace)],
         daemon,
         _days(workspace, seen.commit, now),
@@ -139,10 +149,7 @@ def _daemon(workspace: Workspace) -> tuple[Daemon, list[Problem]]:
         return Daemon(), []
     known = workspace.notebook("daemon").read()
     daemon, error = Daemon(True, known.get("pid"), known.get("started"), known.get("mode")), known.get("error")
-    if not error:
-        return daemon, []
-    remedy = "see `syncd service logs`"
-    return daemon, [Problem(**error) if isinstance(error, dict) else Problem("daemon", "daemon", str(error), remedy)]
+    return daemon, [Problem("daemon", "daemon-failing", error, "see `syncd service logs`")] if error else []
 
 
 def _days(workspace: Workspace, head: str | None, now: float) -> list[Day]:

@@ -70,6 +70,7 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
             plan = Plan() if held.on_disk else undo_latest(workspace, before, path)
         written = {*plan.edits, *held.on_disk}
         _refuse([each for each in saved.problems if each.code not in _LIFTED and _concerns(each, written)])
+        _refuse(_ignored(workspace, written))
         undo = _undo_command(workspace, path, before, plan, held)
         changes = {
             each: Change(held.on_disk.get(each, stored := store.trees.file(main, each)), plan.edits.get(each, stored))
@@ -92,6 +93,16 @@ def _refuse(problems: list[Problem]) -> None:
     for problem in problems:
         message = f"{problem.message}; what is on the disk is not saved, so nothing was rolled back"
         raise SyncdError("unsaved", message, problem.remedy, problem.path, problem.line)
+
+
+def _ignored(workspace: Workspace, paths: set[str]) -> list[Problem]:
+    return [
+        Problem(path, "ignored", "it is ignored", "take it out of the ignore rules, or name another file")
+        for path in sorted(paths)
+        if (placed := workspace.layout.owner(path))
+        and not workspace.rules(placed).covers(placed.inner(path))
+        and os.path.lexists(placed.local(path))
+    ]
 
 
 def _broken(workspace: Workspace, main: str | None) -> list[StoredAside]:

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from enum import StrEnum
 
+from syncd.engine import export
 from syncd.engine.proof import STORE, checks_of
 from syncd.engine.workspace import Workspace
 from syncd.model import Address, Problem
@@ -43,7 +44,9 @@ class Copy:
 
 
 def copies(workspace: Workspace, head: str | None, now: float) -> list[Copy]:
-    addresses: list[Address | None] = [*workspace.destinations] or [None]
+    addresses: list[Address | None] = [*workspace.destinations]
+    if all(address.export_of for address in workspace.destinations):  # an export holds only some of the roots
+        addresses.append(None)
     return [_copy(workspace, address, head, now) for address in addresses]
 
 
@@ -58,14 +61,33 @@ def _copy(workspace: Workspace, address: Address | None, head: str | None, now: 
     error = Problem(**checks["error"]) if checks.get("error") else None
     if not error and checks.get("failed"):
         error = Problem(name, "drill-failed", "it failed its last restore drill", "run `syncd verify`")
-    if not error and commit and address and os.path.isabs(address.location) and not os.path.isdir(address.location):
-        error = Problem(name, "vanished", f"{address.location} is not there", "plug in or mount its disk")
+    if not error and commit and address and _has_vanished(address):
+        remedy = "plug in or mount its disk, then run `syncd backup`"
+        error = Problem(name, "vanished", f"{address.location} is not there", remedy)
     if error:
         standing = Standing.FAILED
     elif address is None:
         standing = Standing.CURRENT
-    elif head is None or commit != head:
+    elif not head or not commit or commit != _expected(workspace, address, head):
         standing = Standing.BEHIND
     else:
         standing = Standing.CURRENT if is_recent(confirmed, now) else Standing.UNCONFIRMED
     return Copy(address, standing, commit, confirmed, checks.get("drilled"), error)
+
+
+def _has_vanished(address: Address) -> bool:
+    """An unmounted disk may leave its empty mount point behind."""
+    try:
+        return os.path.isabs(address.location) and not os.listdir(address.location)
+    except OSError:
+        return True
+
+
+def _expected(workspace: Workspace, address: Address, head: str) -> str | None:
+    """A backup folder that gets an export, or artifacts, has commits of its own."""
+    wanted = export.exported(workspace, address, head) if address.export_of else head
+    if wanted and workspace.store.ref(export.ref_for(workspace, address, export.ARTIFACT_FILES)):
+        from syncd.engine.artifacts import delivered
+
+        return delivered(workspace, address, wanted)
+    return wanted

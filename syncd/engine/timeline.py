@@ -15,8 +15,9 @@ from syncd.store.repository import Repository
 from syncd.store.store import Store
 from syncd.summaries.message import Parsed, Source, parse
 
-TASK_SOURCES = (Source.MESSAGE, Source.HOOK, Source.SUMMARIES, Source.LEDGER)
-_RANGE = re.compile(r"\nSyncd-Range: *([0-9a-f]{4,40})?\.\.([0-9a-f]{4,40})\s")
+_TASKS = (Source.MESSAGE, Source.HOOK, Source.SUMMARIES, Source.LEDGER)
+_AUTOMATIC = (Source.DIFF, Source.IMPORT)
+_RANGE = re.compile(r"\nSyncd-Range: *([0-9a-f]{40})\.\.([0-9a-f]{40})\s")
 _BATCH = 200
 
 
@@ -32,7 +33,7 @@ class Revision:
 
     @property
     def is_automatic(self) -> bool:
-        return self.task is None and self.message.source in (Source.DIFF, Source.IMPORT)
+        return self.task is None and self.message.source in _AUTOMATIC
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,18 @@ class Event:
 
 
 class Timeline:
-    def __init__(self, store: Store, head: str, path: str | None = None, *, discarded: bool = True) -> None:
-        """`discarded` keeps the changes to `path` that lost a conflict."""
+    def __init__(
+        self, store: Store, head: str, path: str | None = None, *, discarded: bool = True, indexed: bool = True
+    ) -> None:
+        """`discarded` keeps the changes to `path` that lost a conflict. `indexed` is not for changing files."""
         self._store, self._path = store, path
         with ThreadPoolExecutor(1) as pool:  # two walks of all history, each in a git process of its own
             beside = Repository(store.path, store.env)
-            walk = pool.submit(history.touching, beside, head, path, discarded=discarded) if path else None
+            walk = (
+                pool.submit(history.touching, beside, head, path, discarded=discarded, indexed=indexed)
+                if path
+                else None
+            )
             self.graph = Graph(store, head)
             self._claims = _claims(self.graph)
             self._touching = walk.result() if walk else None
@@ -67,11 +74,11 @@ class Timeline:
 
     def task_of(self, node: Node) -> Node | None:
         message = parse(node.message)
-        if message.source is not Source.DIFF:
-            return node if message.source in TASK_SOURCES else None
+        if message.source not in _AUTOMATIC:
+            return node if message.source in _TASKS else None
         for task in self._claims.get(node.sha, ()):
             summary = parse(task.message)
-            if summary.source in TASK_SOURCES and summary.machine_id == message.machine_id:
+            if summary.source in _TASKS and summary.machine_id == message.machine_id:
                 return task
         return None
 
@@ -146,16 +153,7 @@ def _claims(graph: Graph) -> dict[str, list[Node]]:
 
 def _covered(graph: Graph, task: Node) -> list[Node]:
     """Nothing, for a range whose ends are gone from a history that was rewritten."""
-    if not (found := _RANGE.search(task.message)):
+    found = _RANGE.search(task.message)
+    if not found or found[1] not in graph.index or graph.index.get(found[2], -1) <= graph.index[task.sha]:
         return []
-    *old, new = ends = [_in_full(graph, end, task) for end in found.groups() if end]
-    if not all(ends) or graph.index[new] <= graph.index[task.sha]:
-        return []
-    return graph.between(old, new)
-
-
-def _in_full(graph: Graph, sha: str, task: Node) -> str:
-    if len(sha) == 40:
-        return sha if sha in graph.index else ""
-    older = map(graph.nodes.__getitem__, range(graph.index[task.sha], len(graph.nodes)))
-    return next((node.sha for node in older if node.sha.startswith(sha)), "")
+    return graph.between([found[1]], found[2])

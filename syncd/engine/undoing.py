@@ -27,7 +27,7 @@ class Plan:
 def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
     """Takes out that change alone, so lines that another machine wrote beside it or after it stay."""
     store, main = workspace.store, workspace.store.tree_of(head)
-    for change in Walk(store, Timeline(store, head, target, discarded=False), target).changes():
+    for change in Walk(store, Timeline(store, head, target, discarded=False, indexed=False), target).changes():
         edits = Edits()
         for path, chain in stretches(change).items():
             current = entry = store.trees.file(main, path)
@@ -88,7 +88,7 @@ def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str])
 
 
 def _others_work(workspace: Workspace, head: str, target: str, tips: Sequence[str]) -> list[Problem]:
-    timeline = Timeline(workspace.store, head, target, discarded=False)
+    timeline = Timeline(workspace.store, head, target, discarded=False, indexed=False)
     later = {node.sha for node in timeline.graph.between(tips, head)}
     by_machine: dict[str, list[str]] = {}
     for node in timeline.nodes():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from syncd.store import path_index
 from syncd.store.repository import Repository
 
 
@@ -12,5 +13,5 @@ def paths_in(repository: Repository, commit: str) -> list[str]:
 
 def commit_times(repository: Repository, head: str, since: float) -> list[int]:
     """Merges are left out: they are no one's work."""
-    lines = repository.git("rev-list", "--timestamp", "--no-merges", f"--max-age={since:.0f}", head).out.splitlines()
-    return [int(line.partition(b" ")[0]) for line in lines]
+    lines = path_index.run(repository, "rev-list", "--timestamp", "--no-merges", f"--max-age={since:.0f}", head)
+    return [int(line.partition(" ")[0]) for line in lines.splitlines()]

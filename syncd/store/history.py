@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from syncd.model import Change, Changes, Entry
+from syncd.store import path_index
 from syncd.store.repository import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--root")
@@ -51,10 +52,12 @@ class Graph:
         return found
 
 
-def touching(repository: Repository, head: str, path: str, *, discarded: bool) -> set[str]:
+def touching(repository: Repository, head: str, path: str, *, discarded: bool, indexed: bool) -> set[str]:
     """The commits that change something at or under a path; with `discarded`, also where a merge kept none of it."""
-    options = ["--full-history"] * discarded
-    return set(repository.git("--literal-pathspecs", "rev-list", *options, head, "--", path).text.split())
+    args = ("--literal-pathspecs", "rev-list", *["--full-history"] * discarded, head, "--", path)
+    if indexed:
+        path_index.refresh(repository, head)
+    return set((path_index.run(repository, *args) if indexed else repository.git(*args).text).split())
 
 
 def changes_of(repository: Repository, commits: Sequence[str], path: str | None) -> dict[str, Changes]:
