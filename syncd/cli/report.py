@@ -11,6 +11,7 @@ from syncd.cli import output
 from syncd.model import Outcome, Problem, Report, Root, Verdict
 
 _MOST_SHOWN = 30
+_OF_ONE_FILE = ("secret", "broken-skill", "too-large", "unsaved")
 
 
 def show_report(command: str, report: Report, as_json: bool, home: str = "") -> int:
@@ -53,7 +54,8 @@ def _facts(command: str, report: Report) -> str:
     else:
         facts += map(_outcome, report.destinations)
     if report.problems:
-        facts.append(text.count(len(report.problems), "problem"))
+        only_files = all(problem.code in _OF_ONE_FILE for problem in report.problems)
+        facts.append(text.count(len(report.problems), "file" if only_files else "problem") + " not saved" * only_files)
     store_failed = any(outcome.name == "store" and outcome.error for outcome in report.destinations)
     if report.verdict is Verdict.FAIL and command != "restore" and report.files and not store_failed:
         facts.append("saved locally")

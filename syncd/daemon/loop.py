@@ -178,7 +178,7 @@ class Loop:
 
     def _commit_or_wait(self, now: float) -> None:
         workspace, dirty = self._workspace, self._dirty
-        urgent = bool(dirty) and tasks.is_urgent(workspace, dirty or ())
+        urgent = tasks.is_urgent(workspace, dirty)
         in_task = not self.stopping and self._debounce.may_wait_for_task(now) and tasks.is_open(workspace.places)
         if in_task and not urgent and dirty != set():
             self._not_before = now + 1

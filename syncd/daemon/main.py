@@ -71,6 +71,7 @@ def _serve(local: Workspace, remote: Workspace, debounce: float, poll: float) ->
     courier.join(_LAST_PUSH_SECONDS)
     git.stop_all()
     courier.join(1)
+    notifier.wait(1)
     log.info("stopped")
     return received[0]
 

@@ -13,6 +13,7 @@ from syncd.destinations.base import Context, NotHeld, Overtaken
 from syncd.destinations.failures import explain
 from syncd.errors import SyncdError
 from syncd.model import FILE, Entry
+from syncd.store import audit
 from syncd.store.commits import descends, tree_of, write_commit
 from syncd.store.repository import MAIN, Damaged, Repository, scratch
 from syncd.store.trees import Trees
@@ -112,6 +113,11 @@ class GitRemote:
             head = self._fetch_into(self._local) if MAIN in self._refs else None
             if not head or not descends(self._local, head, commit):
                 raise NotHeld(commit)
+        if os.path.isabs(self._url) and os.path.isdir(os.path.join(self._url, "objects")):
+            with Repository(
+                Path(self._url), self._local.env
+            ) as there:  # on our own disks, so asking is not all we can do
+                audit.check_files(there, commit, self._context.notebook("files"))
 
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:

@@ -100,6 +100,11 @@ def waiting_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
         remedy = f"to have it here, run `syncd restore --map {record.name}=PATH`"
         yield Problem(record.path, "root-elsewhere", "this root is in the repository and not on this machine", remedy)
     yield from project_notes(workspace, tree, waiting)
+    yield from stray_notes(workspace, tree, roots)
+
+
+def stray_notes(workspace: Workspace, tree: str | None, roots: list[RootRecord]) -> Iterator[Problem]:
+    """What lies beside an agent's roots in the repository, where its settings and credentials would be."""
     trees, paths = workspace.store.trees, {record.path for record in roots}
     above = {parent for path in (*paths, *USER_PRESETS) for parent in parents(path)}
     for folder in _AGENT_FOLDERS:

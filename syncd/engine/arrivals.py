@@ -17,8 +17,6 @@ from syncd.files.scan import Found
 from syncd.model import Changes, Problem, parents
 from syncd.store.state import State
 
-_REMEMBERED_VERSIONS = 20
-
 
 def apply_main(workspace: Workspace, state: State, found: Found, release: Release) -> Written:
     """`found` is a scan that looked at every path in which `main` differs from the base."""
@@ -32,14 +30,8 @@ def apply_main(workspace: Workspace, state: State, found: Found, release: Releas
         Writer(workspace, state, found.followed, result).write(changes)
     for path in result.applied:
         old, new = changes[path]
-        if old and new and old.sha != new.sha and (placed := workspace.layout.owner(path)):
-            if workspace.layout.is_memory(path):
-                versions = [*state.arrivals.get(path, [old.sha]), new.sha]
-                state.arrivals[path] = versions[:1] + versions[1:][-_REMEMBERED_VERSIONS:]
-            if placed.preset.limits:
-                result.notes += over_read_limit(placed, path, workspace.store.read(new.sha))
-        elif not new:
-            state.arrivals.pop(path, None)
+        if old and new and (placed := workspace.layout.owner(path)) and placed.preset.limits:
+            result.notes += over_read_limit(placed, path, workspace.store.read(new.sha))
     return result
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -65,7 +66,7 @@ def resolve(
         edits: Edits = dict.fromkeys(conflict.folder for conflict in chosen)
         for conflict in chosen:
             if result := results[conflict.aside.path]:
-                _check(workspace, state, conflict, *result)
+                _check(workspace, state, conflict, paths, *result)
                 edits[conflict.aside.path] = Entry(result[0], store.add("blob", result[1]))
         names = ", ".join(path.rpartition("/")[2] for path in paths)
         commit_edits(
@@ -97,13 +98,19 @@ def _result(
     return current.mode if current else FILE, edit(path, data) if choice is Choice.EDIT else data
 
 
-def _check(workspace: Workspace, state: State, conflict: Conflict, mode: int, data: bytes) -> None:
+def _check(workspace: Workspace, state: State, conflict: Conflict, restored: list[str], mode: int, data: bytes) -> None:
     from syncd.checks.skill import is_skill_file, skill_errors
 
     store, path = workspace.store, conflict.aside.path
     if reason := unsafe_because(path):
         raise SyncdError("unsafe-path", reason, "use --keep", path)
-    if store.trees.file(store.tree_of(state.head), path) != conflict.current:
+    main = store.tree_of(state.head)
+    others = (other for other in restored if other != path and (is_within(other, path) or is_within(path, other)))
+    if blocker := next(itertools.chain(store.trees.in_the_way(main, path), others), None):
+        raise SyncdError(
+            "in-the-way", f"it would take the place of {blocker}", "rename that first, or use --keep", path
+        )
+    if store.trees.file(main, path) != conflict.current:
         raise SyncdError("changed", "the file changed meanwhile, so nothing was settled", "run the command again", path)
     if data == store.read(conflict.aside.version.sha):
         return

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from syncd.checks.paths import unsafe_because
 from syncd.config.names import clashing_root, name_fault
-from syncd.engine.adopt import is_by_request, known_place, project_notes, repository_roots
+from syncd.engine.adopt import is_by_request, known_place, project_notes, repository_roots, stray_notes
 from syncd.engine.given import Given
 from syncd.engine.ledger_roots import ledger_parts
 from syncd.engine.project_ids import project_id_of
@@ -45,6 +45,7 @@ class Placing:
 def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placing:
     result = Placing()
     listed = list(_sound(repository_roots(workspace, tree), result))
+    result.notes += stray_notes(workspace, tree, listed)
     if unknown := sorted(wishes.mapped.keys() - {record.name for record in listed}):
         names = ", ".join(sorted({record.name for record in listed}))
         raise SyncdError("no-such-root", f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator
 
@@ -42,9 +43,9 @@ def drill_is_due(workspace: Workspace, address: Address | None) -> bool:
 def prove(
     workspace: Workspace, address: Address, destination: Destination, commit: str, *, deep: bool, asked: bool = False
 ) -> Outcome:
-    """`asked` says that the destination has just named this very commit as its head."""
+    """`asked` says that it has just named this very commit as its head, which is all that a server can be asked."""
     if not deep and not checks_of(workspace, address).get("failed"):
-        if not asked:
+        if not asked or os.path.isabs(address.location):
             destination.confirm(commit)
         return _passed(workspace, address, commit, Depth.CONFIRMED)
     workspace.progress.step(f"Restoring from {address.name} as a drill")

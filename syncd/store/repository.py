@@ -47,6 +47,7 @@ _SETTINGS = (
     "i18n.logOutputEncoding=UTF-8",
 )
 _KINDS = {number: kind for kind, number in TYPES.items()}
+_READS_PER_MAPPING = 256
 _FEW_OBJECTS, _FEW_BYTES = 48, 8 << 20
 
 
@@ -63,7 +64,7 @@ class Repository:
         self.path, self.env = path, env
         self._objects: DiskObjectStore | None = None
         self._pending: dict[str, tuple[str, bytes]] = {}
-        self._pending_bytes = 0
+        self._pending_bytes = self._reads = 0
         self._pack: PackWriter | None = None
 
     def __enter__(self) -> Self:
@@ -168,6 +169,10 @@ class Repository:
                     process.kill()
 
     def _disk(self) -> DiskObjectStore:
+        self._reads += 1
+        if self._objects and self._reads % _READS_PER_MAPPING == 0:
+            self._objects.close()  # it maps whole packs, and every page that was read counts as our memory
+            self._objects = None
         if self._objects is None:
             from dulwich.object_store import DiskObjectStore
 

@@ -110,6 +110,13 @@ def test_a_damaged_remote_fails_verify_and_every_backup_until_it_is_mended(pair,
     assert a.json("backup")["destinations"][0]["depth"] == "restored"
 
 
+def test_damage_at_a_local_remote_needs_no_drill_to_be_seen(pair, remote):
+    a, _ = pair
+    a.run("backup")
+    damage(remote)
+    assert codes(a.json("backup", code=1)["problems"]) == ["damaged"]
+
+
 def test_a_drill_does_not_borrow_from_the_store(pair, remote):
     a, _ = pair
     blob = git("--git-dir", remote, "rev-parse", "main:memory/MEMORY.md")

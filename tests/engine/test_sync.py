@@ -110,9 +110,11 @@ def test_a_file_against_a_folder_keeps_both(pair):
     assert a.read("notes/topic/page.md") == "in a folder" and in_step(a, b)
     assert "+a file" in a.run("conflicts").stdout
 
+    assert "rename that first" in b.run("resolve", "memory/topic", "--other", code=1).stderr
+    (b.home / "notes/topic").rename(b.home / "notes/pages")
     b.run("resolve", "memory/topic", "--other")
     sync(b, a)
-    assert a.read("notes/topic") == "a file" and in_step(a, b)
+    assert a.read("notes/topic") == "a file" and a.read("notes/pages/page.md") and in_step(a, b)
 
 
 def test_binary_files_conflict_and_the_executable_bit_syncs(pair):
