@@ -8,7 +8,7 @@ from syncd.engine.commit import commit_edits, merge_onto, set_aside
 from syncd.engine.intake import Intake, Release
 from syncd.engine.workspace import Workspace
 from syncd.errors import os_problem
-from syncd.files import apply, displaced
+from syncd.files import apply, displaced, system
 from syncd.model import FILE, Aside, AsideReason, Change, Displaced, Entry, Problem, blob_id
 from syncd.store.state import State
 
@@ -18,22 +18,28 @@ def merge_late_writes(workspace: Workspace, state: State) -> list[Problem]:
     problems = []
     for each in list(state.displaced):
         local = displaced.location(each, workspace.places.displaced)
-        if local is None or displaced.is_finished(each, local):
-            with contextlib.suppress(PermissionError):
-                apply.discard(local or each.temp)
-                state.displaced.remove(each)
-            continue
         try:
+            if local is None or displaced.is_finished(each, local):
+                with contextlib.suppress(PermissionError):
+                    if local:
+                        apply.discard(local)
+                    state.displaced.remove(each)
+                continue
+            is_open = system.has_writer(local)
             data = displaced.late_write(each, local, workspace.config.max_file_size)
         except OSError as error:
-            problems.append(_stranded(each, local, f"cannot be read: {os_problem(error).message}"))
+            problems.append(_stranded(each, local or each.temp, f"cannot be read: {os_problem(error).message}"))
             continue
-        if data is not None and (cause := _merge(workspace, state, each, data)):
+        if data is None or data == (before := workspace.store.read(each.seen.sha)):
+            continue
+        if is_open and before.startswith(data):
+            continue  # half of a rewrite, with nothing new in it yet
+        if cause := _merge(workspace, state, each, data, trusted=not displaced.looks_damaged(before, data)):
             problems.append(_stranded(each, local, cause))
     return problems
 
 
-def _merge(workspace: Workspace, state: State, each: Displaced, data: bytes) -> str | None:
+def _merge(workspace: Workspace, state: State, each: Displaced, data: bytes, *, trusted: bool) -> str | None:
     from syncd.engine.messages import for_changes
 
     store, path = workspace.store, each.path
@@ -44,7 +50,7 @@ def _merge(workspace: Workspace, state: State, each: Displaced, data: bytes) -> 
     store.add("blob", data, late.sha)
     main = store.tree_of(state.head)
     current = store.trees.file(main, path)
-    if any(store.trees.in_the_way(main, path)) or not intake.admit(path, data, ours[path]):
+    if not trusted or any(store.trees.in_the_way(main, path)) or not intake.admit(path, data, ours[path]):
         edits = set_aside(
             workspace, [Aside(path, AsideReason.CONFLICT, "written while it was replaced", late, each.seen)]
         )

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from syncd.checks.paths import TEMP_NAME
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, os_problem
-from syncd.files import apply, displaced, links
+from syncd.files import apply, displaced, links, system
 from syncd.files.layout import Layout
 from syncd.files.targets import Targets, Waiting
 from syncd.model import LINK, Changes, Displaced, Problem, Step
@@ -17,6 +19,7 @@ from syncd.store.state import Intent, Phase, State
 
 ROUND = 5000
 _MOST_KEPT = 200
+_REMEMBERED_VERSIONS = 20
 
 
 @dataclass
@@ -94,10 +97,15 @@ class Writer:
         if not (steps := plan(layout, targets, changes, paths, self.result)):
             return
         _record(workspace, state, Intent(Phase.STAGING, steps))
-        ready = list(stage(workspace, layout, steps, self.result))
-        for step in set(steps).difference(ready):
-            apply.discard(step.temp)
-        apply.flush(ready, targets.made, contents=True)
+        try:
+            ready = list(stage(workspace, layout, steps, self.result))
+            for step in set(steps).difference(ready):
+                apply.discard(step.temp)
+            apply.flush(ready, targets.made, contents=True)
+        except (SyncdError, OSError):
+            with contextlib.suppress(OSError):  # the next run may not get far enough to tidy, if the store is damaged
+                _tidy(workspace, state, steps)
+            raise
         _record(workspace, state, Intent(Phase.SWAPPING, ready))
         made = [step for step in ready if self._swap(step)]
         _conclude(workspace, state, ready, made)
@@ -107,7 +115,7 @@ class Writer:
         placed = self.workspace.layout.owner(step.path)
         assert placed
         try:
-            if apply.swap(step, agent_locks=placed.preset.locked):
+            if not self._was_relinked(step) and apply.swap(step, agent_locks=placed.preset.locked):
                 return True
             if self.workspace.rules(placed).covers(placed.inner(step.path)):
                 self.result.surprises.append(step.path)
@@ -117,35 +125,89 @@ class Writer:
             self.result.failed(step.path, error)
         return False
 
+    def _was_relinked(self, step: Step) -> bool:
+        """Whether a link leads elsewhere than when it was scanned. Its spelling may differ from the stored one."""
+        if not step.old or step.old.mode != LINK:
+            return False
+        text = links.local_form(step.path, self.workspace.store.read(step.old.sha), step.target, self.workspace.layout)
+        expected = text and os.path.realpath(os.path.join(os.path.dirname(step.target), text))
+        return bool(expected and os.path.exists(expected)) and expected != os.path.realpath(step.target)
+
 
 def recover(workspace: Workspace, state: State) -> None:
-    """Finishes what a crash interrupted."""
-    if state.intent and state.intent.phase is Phase.SWAPPING:
-        _conclude(workspace, state, state.intent.steps, list(filter(apply.was_swapped, state.intent.steps)))
-    elif state.intent:
-        _tidy(workspace, state, state.intent.steps)
+    """Finishes what a crash interrupted. Steps in a root that is away, as on an unplugged disk, wait for it."""
+    for intent in list(filter(None, [state.intent, *state.postponed])):
+        here, away = _find_again(workspace, intent.steps)
+        if intent in state.postponed:
+            if not here and away:
+                continue
+            state.postponed.remove(intent)
+        state.postponed += [Intent(intent.phase, away)] if away else []
+        if intent.phase is Phase.SWAPPING:
+            trees = workspace.store.trees
+            made = [step for step in here if apply.was_swapped(step) and trees.file(state.base, step.path) == step.old]
+            _conclude(workspace, state, here, made)
+        else:
+            _tidy(workspace, state, here)
+
+
+def _find_again(workspace: Workspace, steps: list[Step]) -> tuple[list[Step], list[Step]]:
+    """A folder that was moved since took its temporary files along. Their names are unique, so they can be found."""
+    layout, here, away = workspace.layout, [], []
+    folders: dict[str, str] | None = None
+    for step in steps:
+        if not system.exists(os.path.dirname(step.temp)):
+            if folders is None:
+                walks = (os.walk(placed.real) for placed in layout.roots)
+                listed = ((folder, name) for walk in walks for folder, inner, files in walk for name in inner + files)
+                folders = {name.removesuffix(".old"): folder for folder, name in listed if TEMP_NAME.fullmatch(name)}
+            if folder := folders.get(os.path.basename(step.temp)):
+                target, temp = (os.path.join(folder, os.path.basename(each)) for each in (step.target, step.temp))
+                step = step._replace(target=target, temp=temp)
+            elif (placed := layout.owner(step.path)) and not system.exists(placed.real):
+                away.append(step)
+                continue
+        here.append(step)
+    return here, away
 
 
 def _conclude(workspace: Workspace, state: State, steps: list[Step], made: list[Step]) -> None:
     """Until the base is durable, the temporary files are the only record of which steps were made."""
-    apply.flush((step for step in made if os.path.isdir(os.path.dirname(step.target))), contents=False)
+    apply.flush(made, contents=False)
     state.base = workspace.store.trees.edit(state.base, {step.path: step.new for step in made})
-    until = time.time() + displaced.KEEP_SECONDS if len(made) <= _MOST_KEPT else 0
+    _remember_arrivals(workspace.layout, state, made)
+    # Where writers can be seen, a file that has one is kept however long it has waited.
+    until = time.time() + displaced.KEEP_SECONDS if len(made) <= _MOST_KEPT or not system.SEES_WRITERS else 0
     state.displaced += [Displaced(step.path, step.temp, step.old, until) for step in made if step.old]
-    untidy = [step for step in steps if os.path.lexists(step.temp)]
+    untidy = [step for step in steps if system.exists(step.temp)]
     _record(workspace, state, Intent(Phase.TIDYING, untidy) if untidy else None)
     _tidy(workspace, state, untidy)
 
 
+def _remember_arrivals(layout: Layout, state: State, made: list[Step]) -> None:
+    """Saved with the base, or a rewrite from a stale copy would go unnoticed after a crash."""
+    for path, _, _, old, new in made:
+        if not new:
+            state.arrivals.pop(path, None)
+        elif old and old.sha != new.sha and layout.is_memory(path):
+            versions = [*state.arrivals.get(path, [old.sha]), new.sha]
+            state.arrivals[path] = versions[:1] + versions[1:][-_REMEMBERED_VERSIONS:]
+
+
 def _tidy(workspace: Workspace, state: State, steps: list[Step]) -> None:
-    kept = {each.temp: each for each in state.displaced}
+    kept = {os.path.basename(each.temp): each for each in state.displaced}
     for step in steps:
-        if step.temp in kept:
-            displaced.shelve(kept[step.temp], workspace.places.displaced)
+        system.finish_exchange(step.temp)
+        if each := kept.get(os.path.basename(step.temp)):
+            if each.temp != step.temp:  # its folder was moved
+                state.displaced[state.displaced.index(each)] = each._replace(temp=step.temp)
+            displaced.shelve(each._replace(temp=step.temp), workspace.places.displaced)
         else:
             apply.discard(step.temp)
         if step.new is None and (placed := workspace.layout.owner(step.path)):
             apply.prune(step.target, os.path.dirname(placed.real) if placed.preset.disposable else placed.real)
+    # Or a power cut could bring back a temporary file of which there is no record any more.
+    apply.flush(steps, contents=False)
     _record(workspace, state, None)
 
 

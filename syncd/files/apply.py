@@ -41,7 +41,9 @@ def stage(step: Step, content: bytes) -> None:
 def flush(steps: Iterable[Step], folders: Iterable[str] = (), *, contents: bool) -> None:
     steps = list(steps)
     files = [step.temp for step in steps if contents and step.new and step.new.is_file]
-    durable.sync_all(files, {*folders, *(step.target.rpartition(os.sep)[0] or os.sep for step in steps)})
+    folders = {*folders, *(step.target.rpartition(os.sep)[0] or os.sep for step in steps)}
+    # Once contents are in place, a folder may have been pruned, or removed by the user.
+    durable.sync_all(files, folders if contents else list(filter(system.exists, folders)))
 
 
 def holds(local: str, entry: Entry) -> bool:
@@ -80,23 +82,26 @@ def swap(step: Step, *, agent_locks: bool) -> bool:
                 os.rename(step.target, step.temp)
             else:
                 system.exchange(step.temp, step.target)
-    except (FileExistsError, FileNotFoundError):
+    except (FileExistsError, FileNotFoundError, BlockingIOError):
         return False
     return True
 
 
 def was_swapped(step: Step) -> bool:
-    """After a crash, tells from the disk whether a step that was fully staged was made."""
+    """After a crash, tells from the disk whether a step that was fully staged was made.
+
+    In doubt it was not. That costs a needless merge, where the opposite error would undo another machine's edit.
+    """
     system.finish_exchange(step.temp)
-    staged = os.path.lexists(step.temp)
+    staged = system.exists(step.temp)
     if step.new is None:
         return staged
     if step.old is None:
-        placed = os.path.lexists(step.target)
+        placed = system.exists(step.target)
         return placed and (not staged or os.path.samestat(os.lstat(step.temp), os.lstat(step.target)))
     if not staged:
-        return not holds(step.target, step.old)
-    if step.old.sha == step.new.sha:
+        return step.new.is_file and holds(step.target, step.new) and is_executable_as(step.target, step.new)
+    if step.old.sha == step.new.sha and step.old.is_file and step.new.is_file:
         return not is_executable_as(step.temp, step.new)
     # Of two links the scan finds which is in place, and finds no change if it is the new one.
     return not holds(step.temp, step.new)

@@ -12,12 +12,12 @@ from syncd.files import apply, system
 from syncd.model import Displaced
 
 KEEP_SECONDS = 60
-_QUIET_NS = 500_000_000
+_QUIET_SECONDS = 0.5
 
 
 def location(displaced: Displaced, shelf: Path) -> str | None:
     places = (displaced.temp, os.path.join(shelf, os.path.basename(displaced.temp)))
-    return next(filter(os.path.lexists, places), None)
+    return next(filter(system.exists, places), None)
 
 
 def shelve(displaced: Displaced, shelf: Path) -> None:
@@ -28,7 +28,8 @@ def shelve(displaced: Displaced, shelf: Path) -> None:
     except OSError as error:
         if error.errno not in (errno.EXDEV, errno.ENOENT):
             raise
-        if is_finished(displaced._replace(until=0), displaced.temp):  # on another disk: it stays only if it must
+        # On another disk it stays in the root, unless it is known to have no writer.
+        if system.has_writer(displaced.temp) is False and apply.holds(displaced.temp, displaced.seen):
             apply.discard(displaced.temp)
 
 
@@ -39,9 +40,17 @@ def is_finished(displaced: Displaced, local: str) -> bool:
 
 
 def late_write(displaced: Displaced, local: str, limit: int) -> bytes | None:
-    """The file's content, if it changed after it was displaced and is not being written just now."""
+    """The file's content, if it changed after it was displaced. A writer gets a moment to finish."""
     if apply.holds(local, displaced.seen):
         return None
-    data, status = system.read_file(local, limit)
-    busy = time.time_ns() - status.st_mtime_ns < _QUIET_NS and system.has_writer(local)
-    return None if busy else data
+    deadline = time.monotonic() + _QUIET_SECONDS
+    while system.has_writer(local) and time.monotonic() < deadline:
+        if time.time() - os.lstat(local).st_mtime > _QUIET_SECONDS:
+            break
+        time.sleep(0.005)
+    return system.read_file(local, limit)[0]
+
+
+def looks_damaged(before: bytes, after: bytes) -> bool:
+    """Cut short, zeroed or changed without growing: what a power cut or a bad disk does, and a writer seldom."""
+    return before.startswith(after) or len(before) == len(after) or (b"\0" in after and b"\0" not in before)

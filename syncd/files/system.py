@@ -11,11 +11,26 @@ import sys
 import time
 from collections.abc import Callable
 
-from syncd.durable import BINARY
+from syncd import durable
 
-_READ = os.O_RDONLY | BINARY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
+_READ = os.O_RDONLY | durable.BINARY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
+_NO_SUCH_NAME = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ)
 _JUST_WRITTEN_NS = 100_000_000
+_WRITER_WAIT_SECONDS = 2
+_OLD = ".old"
+SEES_WRITERS = sys.platform == "linux"
+
+
+def exists(local: str) -> bool:
+    """Unlike `os.path.lexists`, it never takes an error for absence."""
+    try:
+        os.lstat(local)
+    except OSError as error:
+        if error.errno in _NO_SUCH_NAME:
+            return False
+        raise
+    return True
 
 
 def read_file(local: str, limit: int) -> tuple[bytes, os.stat_result]:
@@ -51,21 +66,23 @@ def is_listed(local: str) -> bool:
     return os.path.isdir(folder) and name in os.listdir(folder)
 
 
-def has_writer(local: str) -> bool:
-    """Whether some process has the file open for writing. Only Linux can tell; elsewhere the answer is no."""
+def has_writer(local: str) -> bool | None:
+    """Whether some process has the file open for writing, or None where the system cannot tell."""
+    if os.path.islink(local):
+        return False
     try:
         descriptor = os.open(local, _READ)
     except OSError:
-        return False
+        return None
     try:
         return _has_writer(descriptor)
     finally:
         os.close(descriptor)
 
 
-def _has_writer(descriptor: int) -> bool:
+def _has_writer(descriptor: int) -> bool | None:
     if sys.platform != "linux":
-        return False
+        return None
     import fcntl
 
     try:
@@ -74,42 +91,71 @@ def _has_writer(descriptor: int) -> bool:
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
     except OSError as error:
-        return error.errno == errno.EAGAIN
+        return True if error.errno == errno.EAGAIN else None
     return False
 
 
 def exchange(temp: str, target: str) -> None:
-    """Puts `temp` at `target`, and leaves what was there at `temp` if the disk allows."""
+    """Puts `temp` at `target`, and leaves what was there at `temp`. BlockingIOError: a writer must finish first."""
     if _rename(temp, target, swap=True):
         return
-    # Worst case here: a file saved by rename between these two calls is overwritten.
-    try:
-        os.link(target, temp + ".old", follow_symlinks=False)
-    except (OSError, NotImplementedError):
-        os.lstat(target)
-    os.replace(temp, target)
+    # Worst case from here on: a file saved by rename between taking hold of the target and replacing it is lost.
+    if _link(target, temp + _OLD):
+        os.replace(temp, target)
+    elif sys.platform == "win32" or stat.S_ISLNK(os.lstat(target).st_mode):
+        os.replace(temp, target)  # a link has no writer, and Windows refuses while there is one
+    else:
+        _replace_keeping_a_copy(temp, target)
     finish_exchange(temp)
+
+
+def _replace_keeping_a_copy(temp: str, target: str) -> None:
+    """With no hard links the old file loses its last name, and only our descriptor still shows what it receives."""
+    with open(os.open(target, _READ), "rb", buffering=0) as old:
+        if _has_writer(old.fileno()):
+            raise BlockingIOError(errno.EAGAIN, "it is open for writing", target)
+        durable.create(temp + _OLD, copied := old.readall(), 0o600)
+        os.replace(temp, target)
+        finish_exchange(temp)
+        # Worst case: a writer who opened the file during the copy outlasts this wait, and what it writes then is lost.
+        deadline = time.monotonic() + _WRITER_WAIT_SECONDS
+        while _has_writer(old.fileno()) and time.monotonic() < deadline:
+            time.sleep(0.005)
+        old.seek(0)
+        if (latest := old.readall()) != copied:
+            durable.create(temp + _OLD, latest, 0o600)
+            os.replace(temp + _OLD, temp)
 
 
 def finish_exchange(temp: str) -> None:
     """Completes or undoes the steps of an exchange that was not atomic."""
-    if os.path.lexists(temp + ".old"):
-        os.unlink(temp + ".old") if os.path.lexists(temp) else os.rename(temp + ".old", temp)
+    if exists(temp + _OLD):
+        os.unlink(temp + _OLD) if exists(temp) else os.rename(temp + _OLD, temp)
 
 
 def rename_new(temp: str, target: str) -> None:
     """Raises FileExistsError rather than replace anything."""
     if _rename(temp, target, swap=False):
         return
-    try:
-        os.link(temp, target, follow_symlinks=False)
-    except (OSError, NotImplementedError):
-        # Worst case here: a file made between these two calls is overwritten.
-        if os.path.lexists(target):
-            raise FileExistsError(errno.EEXIST, "it already exists", target) from None
-        os.rename(temp, target)
-    else:
+    if _link(temp, target):
         os.unlink(temp)
+    elif exists(target):
+        raise FileExistsError(errno.EEXIST, "it already exists", target)
+    else:
+        os.rename(temp, target)  # worst case: a file made since the line above is overwritten
+
+
+def _link(source: str, target: str) -> bool:
+    """False if the disk has no hard links. Any other failure is no reason to take a less safe way."""
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except NotImplementedError:
+        return False
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.EEXIST, errno.ENOSPC, errno.EIO):
+            raise
+        return False
+    return True
 
 
 def _rename(source: str, target: str, *, swap: bool) -> bool:

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from syncd.model import Machine
-from syncd.store.notebook import Notebook
+from syncd.store.notebook import TwinNotebook
 from syncd.text import slug
 
 
@@ -18,8 +18,9 @@ def host_name() -> str:
 
 def identify(data: Path, name: str | None, *, create: bool) -> Machine:
     """A data folder that was copied gets a new id: two machines with one id would overwrite each other's copies."""
-    notebook = Notebook(data / "machine")
-    known, here = notebook.read(), _surroundings(data)
+    notebook = TwinNotebook(data / "machine")
+    known = notebook.read()
+    here = _surroundings(data, known)
     if "id" not in known or _was_copied(known, here):
         identity = os.urandom(8).hex()
         known = {"id": identity, "folder": f"{slug(name or host_name())}-{identity[:6]}", "name": host_name()}
@@ -28,12 +29,15 @@ def identify(data: Path, name: str | None, *, create: bool) -> Machine:
     return Machine(known["id"], name or known["name"], known["folder"])
 
 
-def _surroundings(data: Path) -> dict[str, object]:
-    system = inode = None
+def _surroundings(data: Path, known: dict[str, object]) -> dict[str, object]:
+    """What cannot be read just now has not changed: a new id would cost the base."""
+    system, inode = known.get("system"), known.get("inode")
     with contextlib.suppress(OSError):
         inode = data.stat().st_ino
-    with contextlib.suppress(OSError):
+    try:
         system = Path("/etc/machine-id").read_text("ascii", "replace").strip()
+    except OSError as error:
+        system = None if isinstance(error, FileNotFoundError) else system
     return {"system": system, "inode": inode, "path": str(data), "host": host_name()}
 
 

@@ -46,6 +46,8 @@ class State:
     places: dict[str, str] = field(default_factory=dict)
     """The real path of each root when its base was made."""
     intent: Intent | None = None
+    postponed: list[Intent] = field(default_factory=list)
+    """What a crash interrupted in a root that has been away ever since."""
     displaced: list[Displaced] = field(default_factory=list)
     deletions: list[Deletion] = field(default_factory=list)
     held_out: dict[str, list[str]] = field(default_factory=dict)
@@ -69,11 +71,16 @@ class State:
     def decode(cls, values: dict[str, Any]) -> State:
         state = cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
         if intent := values.get("intent"):
-            steps = [Step(path, target, temp, _entry(old), _entry(new)) for path, target, temp, old, new in intent[1]]
-            state.intent = Intent(Phase(intent[0]), steps)
+            state.intent = _intent(intent)
+        state.postponed = [_intent(each) for each in values.get("postponed", ())]
         state.displaced = [Displaced(path, temp, Entry(*seen), until) for path, temp, seen, until in state.displaced]
         state.deletions = [Deletion(*each) for each in state.deletions]
         return state
+
+
+def _intent(value: list[Any]) -> Intent:
+    steps = [Step(path, target, temp, _entry(old), _entry(new)) for path, target, temp, old, new in value[1]]
+    return Intent(Phase(value[0]), steps)
 
 
 def _entry(value: list[Any] | None) -> Entry | None:

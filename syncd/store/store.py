@@ -9,7 +9,7 @@ from pathlib import Path
 
 from syncd import locks
 from syncd.store import commits
-from syncd.store.notebook import Notebook
+from syncd.store.notebook import TwinNotebook
 from syncd.store.repository import Damaged, Repository
 from syncd.store.state import State
 from syncd.store.trees import Trees
@@ -20,7 +20,7 @@ class Store(Repository):
         super().__init__(path, env)
         self.trees = Trees(self)
         # Inside the repository, so that a base never outlives the objects that it names.
-        self._notebook = Notebook(path / "syncd" / "state")
+        self._notebook = TwinNotebook(path / "syncd" / "state")
         self._saved = ""
 
     @contextlib.contextmanager
@@ -30,7 +30,7 @@ class Store(Repository):
             if not self.is_intact():
                 self.create()
             state = self.peek()
-            self._saved = json.dumps(state.encode())
+            self._saved = "" if self._notebook.used_spare else json.dumps(state.encode())
             if state.head and state.head != self._main():
                 self.set_ref(state.head)
             try:
@@ -48,6 +48,8 @@ class Store(Repository):
     def peek(self) -> State:
         """The state, for readers that hold no lock."""
         state, main = State.decode(self._notebook.read()), self._main()
+        if self._notebook.used_spare and main and main != state.head:
+            state = State()  # a power cut left the spare behind, and an outdated base is worse than none
         if main and main not in (state.head, state.leaving) and self.has(main):
             ahead = state.head is None or not self.has(state.head) or commits.descends(self, main, state.head)
             state.head = main if ahead else state.head

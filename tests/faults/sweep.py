@@ -1,0 +1,94 @@
+"""Takes a command through its steps, with one fault in each run."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pytest
+
+from tests.faults.injection import ERRORS, KILL, TEAR, Disk, Run, Step, run, succeed
+from tests.faults.world import ROOTS, World
+from tests.support import Machine
+
+
+def extents(sample):
+    """Each sweep runs as a seeded sample, and in full under `make soak`."""
+    every = pytest.param(None, id="all", marks=[pytest.mark.soak, pytest.mark.timeout(0)])
+    return pytest.mark.parametrize("sample", [pytest.param(sample, id="sample"), every])
+
+
+def try_each(cases, sample, attempt):
+    """Goes on after a failure, since the pattern of failures says more than the first."""
+    assert cases
+    failures = []
+    chosen = random.Random(1).sample(cases, min(sample or len(cases), len(cases)))
+    print(f"{len(chosen)} of {len(cases)} cases", flush=True)
+    for case in chosen:
+        try:
+            attempt(case)
+        except AssertionError as error:
+            failures.append(f"{case}: {error}")
+            print("FAULT", failures[-1][:1500], flush=True)
+        else:
+            print("passed", case, flush=True)
+    assert not failures, f"{len(failures)} of {len(chosen)} failed; the first: {failures[0]}"
+
+
+def in_a_root(step):
+    inner = step.path.partition("/")[2]
+    return inner.startswith((*ROOTS.values(), "out/"))
+
+
+@dataclass
+class Sweep:
+    world: World
+    machine: Machine
+    command: tuple
+    check_claim: Callable[[], None]
+    """Asserts what an OK from the command promises."""
+    recover: Callable[[bool], None]
+    """Runs what a user would run next, and asserts that all is well. It is told whether to edit the files first."""
+    disk: Disk = Disk.FULL_FEATURED
+    env: dict = field(default_factory=dict)
+
+    def steps(self) -> list[Step]:
+        """Leaves the world as a run without faults does."""
+        self.world.reset()
+        steps = succeed(self.machine, *self.command, env=self.env, disk=self.disk, watch=self.world.top).steps
+        # A lesser disk changes only what is done in the roots.
+        return steps if self.disk is Disk.FULL_FEATURED else list(filter(in_a_root, steps))
+
+    def strike(self, step, how) -> Run:
+        self.world.reset()
+        options = {"env": self.env, "disk": self.disk, "watch": self.world.top}
+        result = run(self.machine, *self.command, **options, step=step, how=how)
+        # How many objects, and how many folders for them, depends on the commit's id, and so on the time.
+        assert result.fired or "objects" in step.path, "the step was never reached"
+        if result.code == 0:
+            self.check_claim()
+        return result
+
+    def kill(self, steps, sample):
+        """A kill before a step that only looks or flushes leaves what a kill before the next step would."""
+
+        def attempt(case):
+            step, how, edits = case
+            self.strike(step, how)
+            self.recover(edits)
+
+        points = [step for step in steps if step.changes and step.call != "fsync"]
+        cases = [(step, KILL, edits) for step in points for edits in (False, True)]
+        try_each(cases + [(step, TEAR, True) for step in steps if step.call == "write"], sample, attempt)
+
+    def fail(self, steps, sample):
+        def attempt(step):
+            recovered = []
+            for error in ERRORS if step.changes else ("EIO", "EACCES"):
+                result = self.strike(step, error)
+                # Two errors after which the same calls followed leave the same disk.
+                done = (result.code, [each for each in result.steps if each.changes and "objects" not in each.path])
+                if done not in recovered:
+                    recovered.append(done)
+                    self.recover(steps.index(step) % 2 == 1)
+
+        try_each(steps, sample, attempt)
