@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from syncd.cli import output
+from syncd.cli.completion import complete_root
 from syncd.cli.report import root_json, show_problems
 from syncd.cli.session import open_workspace
 from syncd.model import Kind, Root, Scope
@@ -76,7 +77,7 @@ def _show(root: Root, places: Places) -> None:
 
 
 @click.command()
-@click.argument("root")
+@click.argument("root", shell_complete=complete_root)
 @output.json_option
 def remove(root: str, as_json: bool) -> None:
     """Stop looking after a root. Nothing is deleted anywhere.

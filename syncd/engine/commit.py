@@ -46,8 +46,14 @@ def merge_onto(
             history = commits.versions_in_history(store, their_head, tops) if their_head else set()
         return (path, sha) in history
 
+    def occupants(path: str) -> list[str]:
+        tree = store.tree_of(their_head)
+        return [path] if store.trees.file(tree, path) else list(store.trees.in_the_way(tree, path))
+
     is_memory = workspace.layout.is_memory
-    merged = reconcile(ours, theirs, read=store.read, is_memory=is_memory, joining=joining, in_history=in_history)
+    merged = reconcile(
+        ours, theirs, read=store.read, is_memory=is_memory, joining=joining, in_history=in_history, occupants=occupants
+    )
     for sha, data in merged.blobs.items():
         store.add("blob", data, sha)
     return dict(merged.edits) | set_aside(workspace, merged.asides)

@@ -6,7 +6,7 @@ import contextlib
 
 from syncd.engine.workspace import Workspace
 from syncd.locks import Busy
-from syncd.store import upkeep
+from syncd.store import path_index, upkeep
 
 
 def tidy_store(workspace: Workspace, *, fully: bool = False) -> bool:
@@ -18,5 +18,7 @@ def tidy_store(workspace: Workspace, *, fully: bool = False) -> bool:
         if fully or upkeep.is_untidy(store):
             workspace.progress.step("Repacking")
             upkeep.repack(store, fully=fully)
+            if head := store.ref():
+                path_index.refresh(store, head)
         return True
     return False
