@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Container
 
+from syncd.merge.likeness import is_telling
 from syncd.merge.markdown import Outline, is_spacing, label
 from syncd.merge.matching import is_subsequence
 from syncd.merge.sections import Block, Form, Section, form_of, parse
 
+_TWIN_LINES = 3
 _CANDIDATES = 8
 """How many entries with one first line are compared in full. More would be quadratic."""
 
@@ -70,7 +72,7 @@ def _join_sections(
             if identical[child.key] > 0:
                 identical[child.key] -= 1
                 continue
-            twin = next((each for each in twins[-_CANDIDATES:] if _nested(each.key, child.key)), None)
+            twin = next((each for each in twins[-_CANDIDATES:] if _is_twin(each.key, child.key)), None)
         if twin:
             by_title[child.title] = [each for each in twins if each is not twin]
             _join_sections(twin, child, child.title, (), no_base)
@@ -92,8 +94,12 @@ def _grow_together(theirs: list[Block], ours: list[Block]) -> None:
             twin.lines = block.lines = join_items(twin.lines, block.lines)
 
 
-def _nested(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    return is_subsequence(one, other) or is_subsequence(other, one)
+def _is_twin(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether two sections of one title are one that was edited, and not one form filled in twice."""
+    if is_subsequence(one, other) or is_subsequence(other, one):
+        return True
+    shared = sum(is_telling(line) and label(line) is None for line in set(one[1:]) & set(other[1:]))
+    return shared >= _TWIN_LINES and 2 * shared >= min(len(one), len(other))
 
 
 def _join_entries(theirs: list[Block], ours: list[Block], previous: str, ends_spaced: bool) -> list[Block]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from syncd.merge.likeness import ALIKE, likeness
 from syncd.merge.markdown import Outline, heading_level, is_spacing
 from syncd.merge.matching import Hunk, differences
+from syncd.merge.reorders import moved_lines
 from syncd.merge.sections import Form, form_of
 
 _LONGEST_ENTRY = 200
@@ -26,9 +27,49 @@ class Edits(NamedTuple):
 
 
 def find_edits(base: Outline, side: Outline) -> Edits:
-    hunks = at_entry_starts(differences(base.lines, side.lines), side)
+    hunks = differences(base.lines, side.lines)
+    if moved_lines(base.lines, side.lines, hunks):
+        hunks = _by_entries(base, side)
+    hunks = at_entry_starts(_across_inner_blanks(hunks, side), side)
     # A removal is an insertion seen from the other file.
     return Edits(side, _reversed(at_entry_starts(_reversed(hunks), base)))
+
+
+def _by_entries(base: Outline, side: Outline) -> list[Hunk]:
+    """The details of a new entry can match an old one's and outnumber the lines between them, which seem to move."""
+    return [
+        Hunk(a + inner.start, a + inner.end, c + inner.new_start, c + inner.new_end)
+        for a, b, c, d in differences(_under_openings(base), _under_openings(side))
+        for inner in differences(base.lines[a:b], side.lines[c:d])
+    ]
+
+
+def _under_openings(outline: Outline) -> list[str]:
+    """Each detail is made unlike the same line in another entry."""
+    lines, opening = [], ""
+    for place, line in enumerate(outline.lines):
+        if is_detail(outline, place):
+            lines.append(f"{opening[:_LONGEST_ENTRY]}\n{line}")
+        else:
+            lines.append(opening := line)
+    return lines
+
+
+def _across_inner_blanks(hunks: list[Hunk], outline: Outline) -> list[Hunk]:
+    """An old blank line that matches the one between a new paragraph and its code is no place to add anything."""
+    joined: list[Hunk] = []
+    for hunk in hunks:
+        last = joined[-1] if joined else None
+        if (
+            last
+            and last.new_start < last.new_end == hunk.new_start - 1 < hunk.new_end - 1
+            and not outline.lines[last.new_end]
+            and inside_entry(outline, last.new_end)
+        ):
+            joined[-1] = Hunk(last.start, hunk.end, last.new_start, hunk.new_end)
+        else:
+            joined.append(hunk)
+    return joined
 
 
 def at_entry_starts(hunks: list[Hunk], outline: Outline) -> list[Hunk]:

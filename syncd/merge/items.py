@@ -9,6 +9,7 @@ from syncd.merge.additions import join_items
 from syncd.merge.lines import Lines, merge_lines
 from syncd.merge.markdown import Outline
 from syncd.merge.matching import differences
+from syncd.merge.reorders import moved_lines
 from syncd.merge.weave import Side, plan, weave
 
 _SEPARATOR = "§"
@@ -35,6 +36,10 @@ def merge_items(base: list[str], ours: list[str], theirs: list[str]) -> Lines:
         return ["\n".join(inner.lines)]
 
     merged = weave(base, mine, other, lambda their, our, _: their.lines + our.lines, both)
+    for side, rival in ((mine, theirs), (other, ours)):
+        if moved := moved_lines(base, side.lines, side.hunks):
+            removed = moved.difference(rival)
+            merged = [item for item in merged if item not in removed]
     return Lines(merged, bool(disputed))
 
 

@@ -6,12 +6,18 @@ import re
 
 ALIKE = 0.55
 _LONGEST = 400
+_TELLING_WORDS = 4
 _WORDS = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af]|[^\W\u2e80-\u9fff\uac00-\ud7af]+")
 
 
 def words(line: str) -> list[str]:
     """Each Chinese, Japanese or Korean character counts as a word."""
     return _WORDS.findall(line.casefold())
+
+
+def is_telling(line: str) -> bool:
+    """Whether a line says so much that two writers are unlikely to have come to it apart."""
+    return len(words(line[:_LONGEST])) >= _TELLING_WORDS
 
 
 def likeness(old: str, new: str) -> float:

@@ -10,6 +10,7 @@ from syncd.merge.extents import Edits, entry_end, find_edits, inside_entry, is_d
 from syncd.merge.lines import Lines
 from syncd.merge.markdown import Outline, label
 from syncd.merge.matching import is_subsequence
+from syncd.merge.reorders import has_surplus, moved_lines
 from syncd.merge.sections import Block, Form, parse
 from syncd.merge.weave import Addition, Side, plan, weave
 
@@ -45,7 +46,9 @@ def merge_memory(base: list[str], ours: list[str], theirs: list[str]) -> Lines:
         if len({*our_places, *their_places}) > 1:
             _gather(outline, mine, our_places, other, their_places)
     conflict = bool(disputed) or _revives(base, mine, other) or _revives(base, other, mine)
-    return Lines(weave(base, mine, other, join, lambda _, their, our: _both(their, our)), conflict)
+    merged = weave(base, mine, other, join, lambda _, their, our: _both(their, our))
+    moved = moved_lines(base, ours, my_edits.hunks) | moved_lines(base, theirs, their_edits.hunks)
+    return Lines(merged, conflict or has_surplus(moved, ours, theirs, merged))
 
 
 def _finished(addition: Addition, outline: Outline) -> tuple[list[str], list[str]]:

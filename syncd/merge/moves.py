@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -36,9 +37,11 @@ class Versions:
 
 
 Files = dict[str, Versions]
+IsClear = Callable[[str], bool]
+"""Whether a file can go to a path without displacing one that neither side changed, and so is not in `Files`."""
 
 
-def line_up(files: Files, read: ReadBlob) -> None:
+def line_up(files: Files, read: ReadBlob, is_clear: IsClear) -> None:
     renames = [_renames(files, who, read) for who in Who]
     for who in Who:
         _keep_skills_whole(files, who, renames[who])
@@ -49,10 +52,10 @@ def line_up(files: Files, read: ReadBlob) -> None:
                 if files[old].written_by(who.other):
                     _gather(files, old, new, {who: new, who.other: old})
             elif who is Who.OURS:
-                _settle_name(files, old, new, renames[Who.THEIRS][old], folders)
+                _settle_name(files, old, new, renames[Who.THEIRS][old], folders, is_clear)
     ours, theirs = folders
-    _carry_additions(files, Who.OURS, {old: new for old, new in theirs.items() if old not in ours})
-    _carry_additions(files, Who.THEIRS, {theirs.get(old, old): new for old, new in ours.items()})
+    _carry_additions(files, Who.OURS, {old: new for old, new in theirs.items() if old not in ours}, is_clear)
+    _carry_additions(files, Who.THEIRS, {theirs.get(old, old): new for old, new in ours.items()}, is_clear)
 
 
 def _zone(path: str) -> str:
@@ -104,7 +107,9 @@ def _keep_skills_whole(files: Files, who: Who, renames: dict[str, str]) -> None:
             renames.pop(path, None)
 
 
-def _settle_name(files: Files, old: str, ours: str, theirs: str, folders: list[dict[str, str]]) -> None:
+def _settle_name(
+    files: Files, old: str, ours: str, theirs: str, folders: list[dict[str, str]], is_clear: IsClear
+) -> None:
     """Both sides renamed one file. A move of its skill and a new name inside the skill are both kept."""
     we_only_carried, they_only_carried = (
         ours == carry(old, folders[Who.OURS]),
@@ -115,6 +120,7 @@ def _settle_name(files: Files, old: str, ours: str, theirs: str, folders: list[d
         target = carry(carry(theirs, back), folders[Who.OURS])
     else:
         target = carry(ours, folders[Who.THEIRS]) if they_only_carried else ours
+    target = target if is_clear(target) else ours
     two_names = ours != theirs and (is_skill_file(old) or not (we_only_carried or they_only_carried))
     if _gather(files, old, target, {Who.OURS: ours, Who.THEIRS: theirs}) and two_names:
         files[target].other_name = folder_of(theirs) if theirs.endswith(SKILL_FILE) else theirs
@@ -132,12 +138,14 @@ def _gather(files: Files, old: str, target: str, places: dict[Who, str]) -> bool
     return True
 
 
-def _carry_additions(files: Files, who: Who, folders: dict[str, str]) -> None:
+def _carry_additions(files: Files, who: Who, folders: dict[str, str], is_clear: IsClear) -> None:
     """Moves the files that one side added to a skill which the other side moved."""
     if not folders:
         return
     for path, file in list(files.items()):
         if file.base is None and file.sides[who] and not file.sides[who.other]:
-            there = files.setdefault(carry(path, folders), Versions(None, [None, None]))
+            if (target := carry(path, folders)) == path or not is_clear(target):
+                continue
+            there = files.setdefault(target, Versions(None, [None, None]))
             if there.sides[who] is None and there.base is None:
                 there.sides[who], file.sides[who] = file.sides[who], None

@@ -10,6 +10,7 @@ from syncd.merge.layout import read_documents, write_merged
 from syncd.merge.lines import Lines, merge_lines
 from syncd.merge.matching import three_way
 from syncd.merge.memory import merge_memory
+from syncd.merge.repeats import without_repeats
 from syncd.model import SKILL_FILE
 
 _MARKDOWN = ("md", "markdown", "mdc")
@@ -43,7 +44,7 @@ def merge_text(path: str, base: bytes, ours: bytes, theirs: bytes, *, memory: bo
 def combine(path: str, base: bytes, current: bytes, other: bytes) -> bytes | None:
     """Keeps both sides of every clash, in any text. None for binary data."""
     prose = _suffix(path) in _MARKDOWN or is_prose(path, base, current, other)
-    return _keeping_both(path, base, current, other, prose).data
+    return _keeping_both(path, base, current, other, prose, related=True).data
 
 
 def _suffix(path: str) -> str:
@@ -51,7 +52,10 @@ def _suffix(path: str) -> str:
     return suffix.lower() if dot else ""
 
 
-def _keeping_both(path: str, base: bytes, ours: bytes, theirs: bytes, memory: bool) -> TextMerge:
+def _keeping_both(
+    path: str, base: bytes, ours: bytes, theirs: bytes, memory: bool, *, related: bool = False
+) -> TextMerge:
+    """`related` says that the sides may share changes which the base lacks."""
     documents = read_documents(base, ours, theirs)
     if documents is None:
         return TextMerge(None, True)
@@ -66,7 +70,10 @@ def _keeping_both(path: str, base: bytes, ours: bytes, theirs: bytes, memory: bo
         merged = _merge_markdown(versions, memory)
     else:
         merged = merge_lines(*versions)
-    return TextMerge(write_merged(merged.lines, *documents, bare_end=separated), merged.conflict)
+    lines = merged.lines
+    if (related or not base) and not separated:
+        lines = without_repeats(lines, *versions[1:])
+    return TextMerge(write_merged(lines, *documents, bare_end=separated), merged.conflict)
 
 
 def _merge_markdown(versions: list[list[str]], memory: bool) -> Lines:

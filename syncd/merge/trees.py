@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from syncd.merge.matching import three_way
@@ -29,11 +29,12 @@ def reconcile(
     is_memory: Callable[[str], bool],
     joining: Callable[[str], bool],
     in_history: Callable[[str, str], bool],
+    occupants: Callable[[str], Iterable[str]] = lambda path: (),
 ) -> Merged:
     """Merges each side's differences from one base. Ours is the merging machine.
 
     `joining(path)` says that the path's root has no base yet, and `in_history(path, sha)` that the repository once
-    held that version.
+    held that version. `occupants(path)` are the files of their tree at, above or under a path, changed or not.
     """
     if not theirs and all(change.old is None for change in ours.values()):
         return Merged({path: change.new for path, change in ours.items() if change.new}, {}, [])
@@ -44,7 +45,7 @@ def reconcile(
         if file.base and not path.startswith(RECORDS) and joining(path):
             file.base = None
     published = {path: file.sides[1] for path, file in files.items()}
-    line_up(files, read)
+    line_up(files, read, lambda path: all(each in published for each in occupants(path)))
     merger = _Merger(read, is_memory, joining, in_history)
     tree = {path: merger.merge(path, file) for path, file in files.items()}
     merger.make_way_for_folders(tree, files)
