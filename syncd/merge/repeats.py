@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from syncd.merge.items import SEPARATOR
 from syncd.merge.likeness import is_telling
 from syncd.merge.markdown import BULLET, Outline, is_indented
 
@@ -25,7 +26,7 @@ def _second_copies(outline: Outline, suspects: set[str]) -> Iterator[int]:
     in_section: set[str] = set()
     in_run: set[str] = set()
     for index, line in enumerate(lines):
-        if index in outline.headings:
+        if index in outline.headings or line == SEPARATOR:
             in_section, in_run = set(), set()
         elif not line:
             in_run = set()

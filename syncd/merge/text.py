@@ -71,7 +71,7 @@ def _keeping_both(
     else:
         merged = merge_lines(*versions)
     lines = merged.lines
-    if (related or not base) and not separated:
+    if related or not base:
         lines = without_repeats(lines, *versions[1:])
     return TextMerge(write_merged(lines, *documents, bare_end=separated), merged.conflict)
 

@@ -29,7 +29,7 @@ def reconcile(
     is_memory: Callable[[str], bool],
     joining: Callable[[str], bool],
     in_history: Callable[[str, str], bool],
-    occupants: Callable[[str], Iterable[str]] = lambda path: (),
+    occupants: Callable[[str], Iterable[str]],
 ) -> Merged:
     """Merges each side's differences from one base. Ours is the merging machine.
 

@@ -4,7 +4,7 @@ import pytest
 
 from syncd.merge.renames import find_renames
 from syncd.merge.trees import reconcile
-from syncd.model import EXECUTABLE, FILE, LINK, Change, Entry, blob_id, parents
+from syncd.model import EXECUTABLE, FILE, LINK, Change, Entry, blob_id, is_within, parents
 
 BLOBS = {}
 STEPS = "".join(f"Step {n}: do the thing numbered {n}.\n" for n in range(8))
@@ -38,6 +38,7 @@ def merge(base, ours, theirs, joining=False, history=()):
         is_memory=lambda path: path.startswith("memory/"),
         joining=lambda path: joining,
         in_history=lambda path, sha: BLOBS[sha].decode() in history,
+        occupants=lambda path: [each for each in theirs if is_within(each, path) or is_within(path, each)],
     )
     BLOBS.update(merged.blobs)
     tree = dict(theirs)
@@ -66,7 +67,7 @@ def renames(base, side):
 
 def test_a_first_import_reads_nothing():
     ours = {f"r/{n}": Change(None, Entry(FILE, f"{n:040x}")) for n in range(1000)}
-    merged = reconcile(ours, {}, read=None, is_memory=None, joining=None, in_history=None)
+    merged = reconcile(ours, {}, read=None, is_memory=None, joining=None, in_history=None, occupants=None)
     assert merged.edits == {path: change.new for path, change in ours.items()}
 
 
@@ -227,3 +228,21 @@ def test_every_write_is_live_or_set_aside_whatever_else_moved():
         kept = "".join([*tree.values(), *asides.values()])
         assert [mark for mark in our_marks + their_marks if mark not in kept] == [], seed
         assert not any(folder in tree for path in tree for folder in parents(path)), seed
+
+
+@pytest.mark.parametrize(
+    ("unchanged", "added"), [("notes", "notes"), ("notes/old", "notes"), ("notes", "notes/new")], ids=str
+)
+def test_a_file_does_not_follow_its_skill_onto_an_unchanged_file(unchanged, added):
+    there, new = {f"skills/new/{unchanged}": "kept"}, {f"skills/old/{added}": "added"}
+    merged = either_way(skill("old") | there, skill("new") | there, skill("old") | there | new)
+    assert merged == (skill("new") | there | new, {})
+
+
+def test_a_file_renamed_inside_a_renamed_skill_spares_an_unchanged_file():
+    there = {"skills/new/b": "kept"}
+    base, one, other = skill("old", a="text"), skill("new", a="text"), skill("old", b="text")
+    for ours, theirs in ((one, other), (other, one)):
+        tree, _ = merge(base | there, ours | there, theirs | there)
+        assert tree["skills/new/b"] == "kept"
+        assert list(tree.values()).count("text") == 1

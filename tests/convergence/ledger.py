@@ -1,0 +1,164 @@
+"""The oracle. It knows what people did and what the disks show, and imports nothing of syncd.
+
+Every line that is written carries a mark of its own, so a write can be followed through any merge or rename. A
+round runs from one convergence to the next.
+"""
+
+import re
+from collections import Counter, defaultdict
+from enum import Enum, auto
+
+MARK = re.compile(rb"w[0-9a-f]{10}\b")
+
+
+class Violation(AssertionError):
+    pass
+
+
+class Act(Enum):
+    WRITE = auto()
+    MODE = auto()
+    CREATE = auto()
+    DELETE = auto()
+    MOVE = auto()
+    REVIVE = auto()
+    """Someone wrote old content again: a stale rewrite, a late write, a put-back or a resolve."""
+    SPLIT = auto()
+    """A cycle may have seen only a part of the change, so a rename may look like a deletion and a new file."""
+
+
+def marks(data):
+    return MARK.findall(data)
+
+
+def asset_of(path):
+    """A skill's folder, or the first name under the memory root."""
+    return "/".join(path.split("/")[: 3 if path.startswith("claude/") else 2])
+
+
+def require(condition, message):
+    if not condition:
+        raise Violation(message)
+
+
+class Ledger:
+    def __init__(self):
+        self.judged = Counter()
+        self.known, self.owed, self.ever_replaced = set(), set(), set()
+        self.begin({}, [])
+
+    def begin(self, files, conflicts):
+        """`files` maps a path to its bytes and whether it is executable; a conflict is a path and the bytes aside."""
+        self.copies = Counter(mark for data, _ in files.values() for mark in marks(data))
+        self.homes = {mark: path for path, data in conflicts for mark in marks(data)}
+        self.homes |= {mark: path for path, (data, _) in files.items() for mark in marks(data)}
+        self.owed = set(self.copies) | (self.owed & self.homes.keys())
+        self.left = dict(files)
+        """Each file as the last person to touch it left it."""
+        self.modes = {path: executable for path, (_, executable) in files.items()}
+        self.acts, self.joined, self.disputed, self.deleted = [], {}, set(), set()
+        self.old_conflicts = set(conflicts)
+
+    def record(self, who, act, before, after):
+        """One action on one disk, which turned the files `before` into the files `after`."""
+        old, new = ({m: path for path, (data, _) in side.items() for m in marks(data)} for side in (before, after))
+        self.replace(dropped := old.keys() - new.keys())
+        self.deleted |= dropped
+        for mark in new.keys() - self.known:
+            self.known.add(mark)
+            self.homes[mark] = new[mark]
+            self.owed.add(mark)
+        for path in before:
+            self.left.pop(path, None)
+        self.left |= after
+        if act is Act.MODE:
+            self.modes |= {path: executable for path, (_, executable) in after.items()}
+        self.touch(who, act, [*before, *after])
+
+    def replace(self, shown):
+        """Someone who was shown these writes chose to drop them."""
+        self.owed.difference_update(shown)
+        self.ever_replaced.update(shown)
+
+    def touch(self, who, act, paths):
+        first, *others = {self._group(path) for path in paths}
+        self.joined |= dict.fromkeys(others, first)
+        self.acts.append((first, who, act))
+
+    def _group(self, path):
+        """Assets that a rename connects share one fate."""
+        asset = asset_of(path)
+        while asset in self.joined:
+            asset = self.joined[asset]
+        return asset
+
+    def judge(self, files, conflicts):
+        """Checks what the machines agreed on, and begins the next round."""
+        self.disputed |= {path for path, _ in set(conflicts) - self.old_conflicts}
+        acts, places = defaultdict(list), defaultdict(list)
+        for asset, who, act in self.acts:
+            acts[self._group(asset)].append((who, act))
+        for path, (data, _) in files.items():
+            for mark in marks(data):
+                places[mark].append(path)
+        lost = self.owed - places.keys() - {mark for _, data in conflicts for mark in marks(data)}
+        require(not lost, f"lost: {sorted((self.homes[mark], mark) for mark in lost)}")
+        disputed = {self._group(path) for path in self.disputed}
+        for mark, paths in places.items():
+            groups = {self._group(path) for path in (*paths, self.homes.get(mark, paths[0]))}
+            near = [each for group in groups for each in acts[group]]
+            require(mark in self.homes or _revives(near), f"resurrected from an earlier round: {mark} in {paths}")
+            self._judge_live(mark, {path: files[path][0] for path in paths}, near, not groups.isdisjoint(disputed))
+        for path in files.keys() | self.left.keys():
+            self._judge_file(path, files.get(path), acts[self._group(path)])
+        self.judged["writes"] += len(self.homes)
+        self.judged["replaced"] += len(self.homes.keys() - self.owed)
+        self.begin(files, conflicts)
+
+    def _judge_live(self, mark, holders, acts, disputed):
+        if self.copies[mark] > 1:
+            return
+        paths = list(holders)
+        if sum(data.count(mark) for data in holders.values()) > 1:
+            baseless = _hides_a_rename(acts) or _revives(acts)
+            require(
+                baseless and not any(_in_one_list(mark, data) for data in holders.values()),
+                f"doubled: {mark} in {paths}",
+            )
+            self.judged["in two places for want of a base"] += 1
+        if mark in self.deleted or not (mark in self.owed or self.copies[mark] or disputed):
+            excused = disputed or _revives(acts) or _edit_beats_delete(acts) or _hides_a_rename(acts)
+            require(excused, f"resurrected: {mark} in {paths}")
+            self.judged["back by a conflict, an edit or a request"] += 1
+
+    def _judge_file(self, path, file, acts):
+        left = self.left.get(path)
+        if len({who for who, _ in acts}) <= 1 and not _revives(acts):
+            require(file == left, f"changed with nobody else at work: {path} was {left} and is {file}")
+        elif [act for _, act in acts if act not in (Act.WRITE, Act.SPLIT)] in ([], [Act.MODE]):
+            require(file and file[1] == self.modes.get(path), f"mode or presence changed by edits of lines: {path}")
+
+
+def _in_one_list(mark, data):
+    """Even with no base, a line is once in a run of lines. Under another heading or entry it is another fact."""
+    for run in re.split(rb"\n(?:#.*|\xc2\xa7)?\n", data + b"\n"):
+        if len(re.findall(rb"(?m)^\S.*%s\n(?! )" % mark, run + b"\n")) > 1:
+            return True
+    return False
+
+
+def _revives(acts):
+    return any(act is Act.REVIVE for _, act in acts)
+
+
+def _edit_beats_delete(acts):
+    return any(act is Act.DELETE for _, act in acts) and len({who for who, _ in acts}) > 1
+
+
+def _hides_a_rename(acts):
+    """A rename is known by content, so only a lone rename against edits in place is sure to be followed."""
+    movers = [who for who, act in acts if act is Act.MOVE]
+    plain = all(
+        act in (Act.WRITE, Act.MODE, Act.SPLIT) and who not in movers for who, act in acts if act is not Act.MOVE
+    )
+    return bool(movers) and len({who for who, _ in acts}) > 1 and not (len(movers) == 1 and plain)

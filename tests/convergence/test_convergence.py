@@ -1,0 +1,37 @@
+import pytest
+
+from syncd.merge import memory, text, trees
+from tests.convergence.ledger import Violation
+from tests.convergence.machine import explore
+
+
+@pytest.mark.parametrize(("encrypted", "examples"), [(False, 4), (True, 2)], ids=["plain", "encrypted"])
+def test_three_machines_converge_and_lose_nothing(scratch, encrypted, examples):
+    explore(scratch, examples=examples, steps=18, encrypted=encrypted)
+
+
+def keep_only_ours(path, base, ours, theirs, *, memory):
+    return text.TextMerge(ours, False)
+
+
+def forget_the_base(path, base, ours, theirs, *, memory):
+    return text.TextMerge(text.combine(path, b"", ours, theirs), False)
+
+
+def add_theirs_twice(theirs, ours, **_):
+    return theirs + ours + theirs
+
+
+BREAKAGES = {
+    "one side wins": (trees, "merge_text", keep_only_ours, "lost"),
+    "conflicts go unrecorded": (trees._Merger, "_set_aside", lambda *_: None, "lost"),
+    "additions repeat": (memory, "join_additions", add_theirs_twice, "doubled"),
+    "deletions are undone": (trees, "merge_text", forget_the_base, "resurrected"),
+}
+
+
+@pytest.mark.parametrize(("owner", "name", "broken", "symptom"), BREAKAGES.values(), ids=BREAKAGES)
+def test_a_broken_merge_is_caught(scratch, monkeypatch, owner, name, broken, symptom):
+    monkeypatch.setattr(owner, name, broken)
+    with pytest.raises(Violation, match=f"^{symptom}"):
+        explore(scratch, examples=20, steps=6)
