@@ -21,6 +21,7 @@ from typing import NamedTuple
 import syncd
 from syncd import durable
 from syncd.cli import app
+from syncd.destinations.vault import wrappings
 from syncd.files import system
 
 KILL, TEAR = "kill", "tear"
@@ -234,5 +235,6 @@ def _enter(machine, env, output):
     sys.stdin, sys.stdout = (os.fdopen(number, mode, closefd=False) for number, mode in enumerate("rw"))
     sys.stderr = sys.stdout
     tempfile.tempdir = os.environ.get("TMPDIR", tempfile.tempdir)
+    wrappings._COST = (64, 1, 1)  # the cost is stored with the keys, so nothing else changes
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(_HANG_SECONDS)

@@ -39,6 +39,22 @@ def in_a_root(step):
     return inner.startswith((*ROOTS.values(), "out/"))
 
 
+def distinct(steps):
+    """Where a call is repeated to store objects, or to look at the same thing outside a root, its first and last."""
+    last = {(step.call, step.path): step.nth for step in steps}
+
+    def is_routine(step):
+        is_in_root = in_a_root(step) and not step.path.endswith(tuple(ROOTS.values()))
+        return "objects" in step.path if step.changes else not is_in_root
+
+    return [step for step in steps if not is_routine(step) or step.nth in (1, last[step.call, step.path])]
+
+
+def effects(code, steps):
+    """Two runs that agree in this leave the same disk."""
+    return code, [step for step in steps if step.changes and "objects" not in step.path]
+
+
 @dataclass
 class Sweep:
     world: World
@@ -55,6 +71,7 @@ class Sweep:
         """Leaves the world as a run without faults does."""
         self.world.reset()
         steps = succeed(self.machine, *self.command, env=self.env, disk=self.disk, watch=self.world.top).steps
+        self._clean = effects(0, steps)
         # A lesser disk changes only what is done in the roots.
         return steps if self.disk is Disk.FULL_FEATURED else list(filter(in_a_root, steps))
 
@@ -82,13 +99,15 @@ class Sweep:
 
     def fail(self, steps, sample):
         def attempt(step):
-            recovered = []
-            for error in ERRORS if step.changes else ("EIO", "EACCES"):
+            turn = steps.index(step) % 2
+            recovered = [] if step.changes else [self._clean]
+            for error in ERRORS if step.changes else [("EIO", "EACCES")[turn]]:
                 result = self.strike(step, error)
-                # Two errors after which the same calls followed leave the same disk.
-                done = (result.code, [each for each in result.steps if each.changes and "objects" not in each.path])
-                if done not in recovered:
+                if (done := effects(result.code, result.steps)) not in recovered:
                     recovered.append(done)
-                    self.recover(steps.index(step) % 2 == 1)
+                    self.recover(turn == 1)
 
+        # The steps that only look are the same whatever the disk, but for those on temporary files.
+        is_whole = self.disk is Disk.FULL_FEATURED
+        steps = [step for step in distinct(steps) if is_whole or step.changes or ".syncd-" in step.path]
         try_each(steps, sample, attempt)

@@ -31,7 +31,8 @@ def with_unsaved_work(folder, *, encrypted=False):
     """The store and the remote have packs and loose objects, and `b` has edits that exist nowhere else."""
     world = World(folder, encrypted=encrypted).in_step().diverge()
     git("--git-dir", world.remote, "repack", "-adqn")
-    succeed(world.b, "sync")
+    for machine in (world.b, world.a):
+        succeed(machine, "sync")
     world.b.write(".claude/skills/two/SKILL.md", page("two", top="Added on b.\n\n", bottom="Not saved yet.\n"))
     world.b.append("notes/MEMORY.md", "- not saved yet\n")
     return world.keep()
@@ -49,12 +50,10 @@ def restored(world, destination):
 def assert_harmless(world, before, *command):
     result = run(world.b, *command)
     assert_same(live(world.b), before, f"after {command}, the disk")
-    names = {"origin": world.remote, "disk": world.folder}
-    for outcome in result.report["destinations"]:
+    if result.code == 0:
         # Without a drill, a remote is only asked for its head.
-        is_claimed = outcome["depth"] == "restored" or outcome["name"] == "disk"
-        if result.code == 0 and is_claimed and outcome["name"] in names:
-            assert_same(restored(world, names[outcome["name"]]), before, f"after {command}, {outcome['name']}")
+        for destination in [world.folder] + [world.remote] * ("--deep" in command):
+            assert_same(restored(world, destination), before, f"after {command}, {destination.name}")
     return result
 
 
@@ -87,7 +86,9 @@ def test_a_stored_file_is_damaged(tmp_path, place, encrypted, sample):
         world.reset()
         damage(world.top / case[0], case[1])
         assert_harmless(world, before, "sync")
-        assert_harmless(world, before, "backup", "--deep")
+        if assert_harmless(world, before, "backup", "--deep").code and "store.git" in case[0]:
+            succeed(world.b, "doctor", "--rebuild")
+            assert assert_harmless(world, before, "backup", "--deep").code == 0, "a rebuild did not mend it"
         assert_nothing_spreads(world, before)
 
     # Encryption changes nothing in the store. Loose objects are many and alike, so they share out the kinds of damage.
