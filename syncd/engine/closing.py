@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from syncd.engine import tasks
-from syncd.engine.claims import Claim, last_summary, project_at, roots_of_others, unclaimed_range
+from syncd.engine import news, tasks
+from syncd.engine.claims import Claim, last_summary, project_at, project_of, roots_of_others, unclaimed_range
 from syncd.engine.commit import commit_edits
 from syncd.engine.given import Given
 from syncd.engine.save import Saved, settle
@@ -38,15 +39,36 @@ def save_task(
     with workspace.locked() as state:
         if append and append_summary(workspace, summary.text):
             workspace.align(state)
-        own = {project for folder in folders if (project := project_at(workspace, folder))}
         busy = [each.cwd for each in tasks.open_tasks(workspace.places) if each != task]
-        foreign = roots_of_others(workspace, own, busy)
+        foreign = roots_of_others(workspace, _projects_at(workspace, folders), busy)
         claim = Claim(summary.text, summary.source, summary.agent, summary.body, task.head if task else "", foreign)
-        others = _save_others(workspace, state, foreign) if foreign else Saved()
-        saved = settle(workspace, state, claim, rehash=rehash)
+        saved = _save_apart(workspace, state, claim, None, rehash=rehash)
         if not saved.committed and saved.has_files:
             saved.committed = _record_alone(workspace, state, claim)
             saved.commit = state.head
+    return saved
+
+
+def save_news(
+    workspace: Workspace, focus: Collection[str] | None = None, folders: Collection[Path] = (), *, rehash: bool = False
+) -> Saved:
+    """For a summary that lies in a file. It is about one project: that of `folders`, or else the one with the file."""
+    with workspace.locked() as state:
+        tellers = (project_of(placed.root) for placed in news.on_disk(workspace, focus))
+        own = _projects_at(workspace, folders) or sorted(filter(None, tellers))[:1]
+        claim = Claim("", Source.DIFF, foreign=roots_of_others(workspace, own))
+        return _save_apart(workspace, state, claim, focus, rehash=rehash)
+
+
+def _projects_at(workspace: Workspace, folders: Collection[Path]) -> list[str]:
+    return [project for folder in folders if (project := project_at(workspace, folder))]
+
+
+def _save_apart(
+    workspace: Workspace, state: State, claim: Claim, focus: Collection[str] | None, *, rehash: bool
+) -> Saved:
+    others = _save_others(workspace, state, claim.foreign) if claim.foreign else Saved()
+    saved = settle(workspace, state, claim, focus, rehash=rehash)
     saved.notes = list(dict.fromkeys(others.notes + saved.notes))
     return saved
 

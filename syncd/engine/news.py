@@ -34,12 +34,12 @@ def in_changes(workspace: Workspace, state: State, changes: Changes, moved: Coll
     return sorted(filter(None, found), key=lambda summary: summary.source is Source.LEDGER)
 
 
-def is_on_disk(workspace: Workspace, paths: Collection[str]) -> bool:
-    for placed, path in set(_candidates(workspace, paths)):
+def on_disk(workspace: Workspace, paths: Collection[str] | None) -> Iterator[Placed]:
+    """The roots with a summary that is not saved yet, among these repository paths or, with None, anywhere."""
+    for placed, path in set(_candidates(workspace, workspace.layout.by_prefix.keys() if paths is None else paths)):
         with contextlib.suppress(OSError, SyncdError):  # the scan reports what cannot be read
             if _news(workspace, workspace.store.peek(), placed, path, read_file(placed.local(path), _LARGEST)[0]):
-                return True
-    return False
+                yield placed
 
 
 def _candidates(workspace: Workspace, paths: Collection[str]) -> Iterator[tuple[Placed, str]]:

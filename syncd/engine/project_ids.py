@@ -82,6 +82,11 @@ def sight(workspace: Workspace, project: Project, home: Path, before: Sighting |
     return replace(before, identities=before.identities + [now] * is_alias, oldest=oldest, stamps=stamps)
 
 
+def is_outdated(seen: Sighting, folder: Path, home: Path) -> bool:
+    checkout = checkout_around(folder, home)
+    return checkout is not None and seen.stamps != _stamps(checkout, seen.oldest)
+
+
 def _stamps(checkout: Checkout, oldest: str | None) -> list[list[int] | None]:
     names = ("config", "shallow") if oldest else ("config", "shallow", "logs/HEAD", "refs/heads", "reftable")
     return [stamp(f"{checkout.common}/{name}") for name in names]

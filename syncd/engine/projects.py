@@ -13,6 +13,7 @@ from syncd.engine.ledger_roots import PLANS, PRESET, hide_from_git
 from syncd.engine.project_ids import (
     Register,
     identities_of,
+    is_outdated,
     missing_project_records,
     project_id_of,
     remember,
@@ -141,6 +142,17 @@ def update_locked(workspace: Workspace, state: State, find: Finder, *, adds: boo
         names = ", ".join(sorted({path.split("/")[2] for path in edits}))
         commit_edits(workspace, state, edits, for_command(workspace, f"Record an identity of {names}"))
     return plan
+
+
+def follow_projects(workspace: Workspace, state: State) -> None:
+    """Under the lock, before a scan: a folder may hold another repository by now, whose files are not these roots'."""
+    if not workspace.config.projects:
+        return
+    seen, home = sightings(workspace), Path(os.path.realpath(workspace.places.home))
+    folders = (Path(os.path.realpath(project.path)) for project in workspace.config.projects)
+    if changed := [folder for folder in folders if folder in seen and is_outdated(seen[folder], folder, home)]:
+        update_locked(workspace, state, lambda plan: plan.take(changed))
+        workspace.align(state)
 
 
 def _has_new_alias(plan: ProjectPlan) -> bool:

@@ -43,9 +43,9 @@ def is_open(places: Places) -> bool:
 
 def is_urgent(workspace: Workspace, paths: Collection[str] | None) -> bool:
     """Whether these repository paths, or with None any root, hold a newly completed ledger line or a new summary."""
-    from syncd.engine.news import is_on_disk
+    from syncd.engine.news import on_disk
 
-    return is_on_disk(workspace, workspace.layout.by_prefix.keys() if paths is None else paths)
+    return any(on_disk(workspace, paths))
 
 
 def key_for(agent: str | None, session: str, cwd: str) -> str:
