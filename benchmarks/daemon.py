@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks.data import make_tree, text
 from benchmarks.harness import machines, measure, megabytes_in, until
-from syncd.engine import tasks
 from syncd.engine.housekeeping import tidy_store
-from syncd.engine.save import save
+from syncd.engine.saving.save import save
+from syncd.engine.tasks import open_tasks
 from syncd.engine.workspace import Workspace
 from syncd.places import Places
 from tests.servers import ssh_server
@@ -45,7 +45,7 @@ def commit():
                 for path in rng.sample(paths, 31):
                     changed = [edit(a, path, rng)]
                     start = time.perf_counter()
-                    assert not tasks.is_urgent(workspace, changed) and not tasks.is_open(workspace.places)
+                    assert not open_tasks.is_urgent(workspace, changed) and not open_tasks.is_open(workspace.places)
                     assert save(workspace, None, changed).committed
                     ours.append(time.perf_counter() - start)
                     workspace.store.close()

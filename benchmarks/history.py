@@ -10,8 +10,8 @@ import time
 
 from benchmarks.data import make_tree, text
 from benchmarks.harness import SYNCD, machines, measure
-from syncd.engine.commit import commit_edits
 from syncd.engine.housekeeping import tidy_store
+from syncd.engine.saving.commit import commit_edits
 from syncd.engine.workspace import Workspace
 from syncd.model import FILE, Entry
 from syncd.places import Places

@@ -97,8 +97,8 @@ def one_round(tree, paths, machine, costs):
 _SNAPSHOT = """
 import sys
 from pathlib import Path
-from syncd.engine.given import Given, take_roots
-from syncd.engine.save import save
+from syncd.engine.roots.given import Given, take_roots
+from syncd.engine.saving.save import save
 from syncd.engine.workspace import Workspace
 from syncd.places import Places
 

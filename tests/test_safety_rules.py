@@ -5,7 +5,7 @@ import shutil
 import time
 import unicodedata
 
-from syncd.engine.save import save
+from syncd.engine.saving.save import save
 from syncd.engine.workspace import Workspace
 from syncd.files import apply, statcache
 from syncd.places import Places
@@ -72,7 +72,7 @@ def test_rule_3_a_write_between_the_check_and_the_swap_is_merged(pair, monkeypat
 
     monkeypatch.setattr(apply.system, "exchange", exchange_after_a_write)
     from syncd.engine.backup import backup
-    from syncd.engine.given import Given
+    from syncd.engine.roots.given import Given
 
     with Workspace(Places.find(b.env)) as workspace:
         assert backup(workspace, Given()).verdict == "OK"

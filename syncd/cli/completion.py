@@ -61,7 +61,7 @@ def complete_root(ctx: click.Context, param: click.Parameter, typed: str) -> lis
 
 
 def complete_machine(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from syncd.engine.statuses import other_machines
+    from syncd.engine.delivery.statuses import other_machines
 
     return _offer(lambda workspace: (machine.name for machine in other_machines(workspace)), typed)
 

@@ -14,7 +14,7 @@ from syncd.places import Places
 from syncd.text import count, hide_passwords
 
 if TYPE_CHECKING:
-    from syncd.engine.doctor_findings import Findings
+    from syncd.engine.health.doctor_findings import Findings
 
 
 @click.command()
@@ -33,14 +33,14 @@ def doctor(rebuild: bool, as_json: bool) -> int:
     """
     from syncd.daemon.managers import manager_for
     from syncd.daemon.managers.health import examine_service
-    from syncd.engine import doctor as engine
-    from syncd.engine.doctor_findings import Findings
+    from syncd.engine.health import doctor as engine
+    from syncd.engine.health.doctor_findings import Findings
 
     places, findings = Places.find(), Findings()
     with contextlib.closing(progress_for(as_json)) as progress:
         workspace = engine.open_workspace(findings, places, progress)
         if workspace and rebuild:
-            from syncd.engine.rebuild import rebuild_store
+            from syncd.engine.rebuilding.rebuild import rebuild_store
 
             findings.notes += rebuild_store(places, progress)
             workspace = engine.open_workspace(Findings(), places, progress)

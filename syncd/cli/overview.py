@@ -10,10 +10,10 @@ from syncd.cli import output
 from syncd.cli.columns import BOLD, DIM, Cell, room, safe, styled, table, wrap
 from syncd.cli.headline import headline, next_step
 from syncd.cli.report import root_json
-from syncd.engine.overview import Day, Overview, RootStatus, Safety
-from syncd.engine.projects import ProjectPlace
-from syncd.engine.standing import Copy, Standing
-from syncd.engine.statuses import SHORT_ID, MachineStatus
+from syncd.engine.delivery.statuses import SHORT_ID, MachineStatus
+from syncd.engine.health.overview import Day, Overview, RootStatus, Safety
+from syncd.engine.health.standing import Copy, Standing
+from syncd.engine.projects.adoption import ProjectPlace
 from syncd.model import Problem, Verdict
 from syncd.places import Places
 from syncd.text import age, count, hide_passwords

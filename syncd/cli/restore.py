@@ -46,8 +46,8 @@ def restore(
       syncd restore /mnt/usb/agents --to ~/recovered --at yesterday
       syncd restore
     """
-    from syncd.engine import restore as engine
-    from syncd.engine.placing import Wishes
+    from syncd.engine.restoring import restore as engine
+    from syncd.engine.restoring.placing import Wishes
 
     places, progress = Places.find(), progress_for(as_json)
     pairs = [text.partition("=") for text in maps]

@@ -42,15 +42,15 @@ def init(remote: str | None, encrypt: bool, machine: str | None, no_discover: bo
     """
     from syncd.engine import setup
     from syncd.engine.backup import backup, current_folder
-    from syncd.engine.discover import discover
-    from syncd.engine.given import Given, take_roots
-    from syncd.engine.reporting import NOTHING
+    from syncd.engine.delivery.reporting import NOTHING
+    from syncd.engine.roots.discover import discover
+    from syncd.engine.roots.given import Given, take_roots
 
     with setup.leaving_nothing(Places.find()), open_workspace(as_json, machine=machine) as workspace:
         given = Given.read(workspace.places)
         address = setup.remote_address(workspace, remote) if remote else None
         if encrypt:
-            from syncd.engine.keys import turn_on
+            from syncd.engine.encryption.keys import turn_on
 
             turn_on(workspace, address, passphrases_for(workspace))
         setup.name_machine(workspace, machine)

@@ -46,10 +46,10 @@ def start(as_json: bool) -> None:
     Example:
       syncd task start
     """
-    from syncd.engine import task_jobs, tasks
+    from syncd.engine.tasks import jobs, open_tasks
 
     cwd = os.getcwd()
-    is_fresh = task_jobs.start(Places.find(), tasks.key_for(None, "", cwd), cwd)
+    is_fresh = jobs.start(Places.find(), open_tasks.key_for(None, "", cwd), cwd)
     if as_json:
         output.print_json({"open": True, "fresh": is_fresh})
     elif is_fresh:
@@ -74,17 +74,17 @@ def done(message: str | None, as_json: bool, command: tuple[str, ...]) -> int:
       syncd task done -m "Teach java-dev about JUnit 5"
       syncd task done -m "Fix the date parser" -- pytest -q
     """
-    from syncd.engine import task_steps, tasks
     from syncd.engine.backup import current_folder
+    from syncd.engine.tasks import open_tasks, steps
     from syncd.summaries.message import Source
 
     places, cwd = Places.find(), current_folder()
-    code, cause = task_steps.run_command(command, stdout=sys.stderr if as_json else None) if command else (0, "")
-    summary = None if code else task_steps.summary_of(message or "", Source.MESSAGE, None, command)
+    code, cause = steps.run_command(command, stdout=sys.stderr if as_json else None) if command else (0, "")
+    summary = None if code else steps.summary_of(message or "", Source.MESSAGE, None, command)
     try:
         with open_workspace(as_json) as workspace:
-            closing = tasks.hand_over(places, tasks.key_for(None, "", str(cwd)), str(cwd))
-            report = task_steps.finish_and_deliver(workspace, summary, closing, cwd)
+            closing = open_tasks.hand_over(places, open_tasks.key_for(None, "", str(cwd)), str(cwd))
+            report = steps.finish_and_deliver(workspace, summary, closing, cwd)
     except (SyncdError, OSError) as error:  # it must not take the place of the command's exit code
         report = Report(Verdict.FAIL, problems=[problem_of(error)])
     if code:
@@ -99,7 +99,7 @@ def done(message: str | None, as_json: bool, command: tuple[str, ...]) -> int:
 def work() -> int:
     """The detached half of a hook. Its job comes on standard input."""
     values = json.loads(sys.stdin.buffer.read().decode("utf-8", "surrogatepass"))
-    from syncd.engine import task_steps
-    from syncd.engine.task_jobs import Job
+    from syncd.engine.tasks import steps
+    from syncd.engine.tasks.jobs import Job
 
-    return 0 if task_steps.work(Places.find(), Job(**values)) else 1
+    return 0 if steps.work(Places.find(), Job(**values)) else 1

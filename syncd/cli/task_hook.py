@@ -38,19 +38,19 @@ def run_hook(args: list[str]) -> None:
 
 def _run(call: Call) -> None:
     began = time.monotonic()
-    from syncd.engine import task_jobs, tasks
+    from syncd.engine.tasks import jobs, open_tasks
     from syncd.places import Places
 
     places, payload = Places.find(), call.payload or _read_input()
     cwd = os.path.realpath(payload.cwd) if os.path.isdir(payload.cwd) else _here() or str(places.home)
-    key = tasks.key_for(call.agent, payload.session, cwd)
+    key = open_tasks.key_for(call.agent, payload.session, cwd)
     if call.step == "start":
-        left = task_jobs.START_SECONDS - (time.monotonic() - began)
-        task_jobs.start(places, key, cwd, brief=payload.is_session_start, seconds=left)
+        left = jobs.START_SECONDS - (time.monotonic() - began)
+        jobs.start(places, key, cwd, brief=payload.is_session_start, seconds=left)
     else:
-        key, message = tasks.hand_over(places, key, cwd).key, payloads.opening(call.message)
+        key, message = open_tasks.hand_over(places, key, cwd).key, payloads.opening(call.message)
         reply = "" if message.strip() else payload.reply
-        task_jobs.detach(task_jobs.Job("done", cwd, key, False, call.agent, message, reply, call.command))
+        jobs.detach(jobs.Job("done", cwd, key, False, call.agent, message, reply, call.command))
 
 
 def _here() -> str | None:

@@ -12,12 +12,12 @@ from syncd.daemon import pacing
 from syncd.daemon.logs import Changes, log
 from syncd.daemon.rounds import describe, refresh
 from syncd.daemon.timers import Job
-from syncd.engine import proof
 from syncd.engine.backup import delivery_for
 from syncd.engine.cycle import route
-from syncd.engine.given import Given
+from syncd.engine.delivery import proof
 from syncd.engine.housekeeping import tidy_store
-from syncd.engine.save import save
+from syncd.engine.roots.given import Given
+from syncd.engine.saving.save import save
 from syncd.engine.workspace import Workspace
 from syncd.model import Address, Outcome, Report, Role, Verdict
 from syncd.store import upkeep

@@ -15,11 +15,11 @@ from syncd.daemon.logs import Changes, announce, log
 from syncd.daemon.rounds import describe, refresh
 from syncd.daemon.timers import Timers
 from syncd.daemon.watcher import Watcher
-from syncd.engine import tasks
-from syncd.engine.adopt import adopt_roots
-from syncd.engine.discover import lookouts
-from syncd.engine.given import Given
-from syncd.engine.save import save
+from syncd.engine.roots.adopt import adopt_roots
+from syncd.engine.roots.discover import lookouts
+from syncd.engine.roots.given import Given
+from syncd.engine.saving.save import save
+from syncd.engine.tasks import open_tasks
 from syncd.engine.workspace import Workspace
 from syncd.files.layout import folders_above
 from syncd.store.commits import read_commit
@@ -178,8 +178,8 @@ class Loop:
 
     def _commit_or_wait(self, now: float) -> None:
         workspace, dirty = self._workspace, self._dirty
-        urgent = tasks.is_urgent(workspace, dirty)
-        in_task = not self.stopping and self._debounce.may_wait_for_task(now) and tasks.is_open(workspace.places)
+        urgent = open_tasks.is_urgent(workspace, dirty)
+        in_task = not self.stopping and self._debounce.may_wait_for_task(now) and open_tasks.is_open(workspace.places)
         if in_task and not urgent and dirty != set():
             self._not_before = now + 1
             return

@@ -15,7 +15,7 @@ from syncd.daemon.loop import TICK, Loop
 from syncd.daemon.notify import Notifier
 from syncd.daemon.readiness import Readiness
 from syncd.daemon.timers import Timers
-from syncd.engine.given import Given
+from syncd.engine.roots.given import Given
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Report

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from syncd.daemon.logs import log
 from syncd.engine.backup import prepare
-from syncd.engine.given import Given
+from syncd.engine.roots.given import Given
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem

@@ -10,17 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syncd.destinations.base import NotHeld
-from syncd.engine import export, freshness, proof
 from syncd.engine.cycle import Delivery, is_drilling
-from syncd.engine.discover import discover
-from syncd.engine.exchange import Recovery
-from syncd.engine.given import Given, take_backup_root, take_roots
+from syncd.engine.delivery import export, proof
+from syncd.engine.delivery.exchange import Recovery
+from syncd.engine.delivery.reporting import build_report
 from syncd.engine.housekeeping import tidy_store
-from syncd.engine.look import look
-from syncd.engine.projects import adopt_current
-from syncd.engine.reporting import build_report
-from syncd.engine.save import Saved, save
-from syncd.engine.summaries_file import take_summaries
+from syncd.engine.projects.adoption import adopt_current
+from syncd.engine.roots.discover import discover
+from syncd.engine.roots.given import Given, take_backup_root, take_roots
+from syncd.engine.saving.look import look
+from syncd.engine.saving.save import Saved, save
+from syncd.engine.tasks import freshness
+from syncd.engine.tasks.summaries_file import take_summaries
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Address, Problem, Report, Role
@@ -76,7 +77,7 @@ def delivery_for(workspace: Workspace, saved: Saved, summary: Summary | None = N
         if address.export_of:
             commit = export.export(workspace, address, summary)
         if _has_artifacts(workspace, address):
-            from syncd.engine.artifacts import with_artifacts
+            from syncd.engine.delivery.artifacts import with_artifacts
 
             commit = with_artifacts(workspace, address, commit)
         return commit
@@ -101,7 +102,7 @@ def backup(
     prepare(workspace, given, cwd)
     rehash = deep or is_drilling(workspace)
     if summary:
-        from syncd.engine.closing import save_for_gate
+        from syncd.engine.tasks.closing import save_for_gate
 
         saved = save_for_gate(workspace, summary, given, cwd, rehash=rehash)
     else:
@@ -139,7 +140,7 @@ def _rests_on_store(workspace: Workspace) -> bool:
 
 
 def _add_artifacts(workspace: Workspace, given: Given, paths: Sequence[Path]) -> tuple[int, int]:
-    from syncd.engine.artifacts import add_artifacts
+    from syncd.engine.delivery.artifacts import add_artifacts
 
     named = take_backup_root(workspace, given)
     folders = [address for address in workspace.destinations if address.role is Role.FOLDER]
@@ -189,7 +190,7 @@ def _expected(workspace: Workspace, address: Address, commit: str) -> str:
     """The commit that a destination must hold for this snapshot."""
     wanted = export.exported(workspace, address, commit) if address.export_of else commit
     if wanted and _has_artifacts(workspace, address):
-        from syncd.engine.artifacts import delivered
+        from syncd.engine.delivery.artifacts import delivered
 
         wanted = delivered(workspace, address, wanted)
     if wanted is None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from syncd.checks.paths import unsafe_because
-from syncd.engine.commit import Edits, commit_edits
-from syncd.engine.intake import Intake, Release
-from syncd.engine.messages import for_command
-from syncd.engine.naming import choose
-from syncd.engine.save import Saved, settle
+from syncd.engine.history.naming import choose
+from syncd.engine.saving.commit import Edits, commit_edits
+from syncd.engine.saving.intake import Intake, Release
+from syncd.engine.saving.messages import for_command
+from syncd.engine.saving.save import Saved, settle
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import FILE, Aside, AsideReason, Change, Entry, blob_id, is_within

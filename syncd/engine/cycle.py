@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from syncd.destinations.base import Destination, Overtaken
-from syncd.engine import proof, statuses
-from syncd.engine.exchange import Exchange, Recovery, guard_foreign
-from syncd.engine.reporting import build_report
-from syncd.engine.save import Saved
+from syncd.engine.delivery import proof, statuses
+from syncd.engine.delivery.exchange import Exchange, Recovery, guard_foreign
+from syncd.engine.delivery.reporting import build_report
+from syncd.engine.saving.save import Saved
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Address, Outcome, Problem, Report, Role

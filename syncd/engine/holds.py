@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from syncd import durable
-from syncd.engine.commit import Edits, commit_edits
-from syncd.engine.intake import Release
-from syncd.engine.messages import for_command
-from syncd.engine.naming import choose
-from syncd.engine.save import Saved, settle
-from syncd.engine.survey import survey
+from syncd.engine.history.naming import choose
+from syncd.engine.saving.commit import Edits, commit_edits
+from syncd.engine.saving.intake import Release
+from syncd.engine.saving.messages import for_command
+from syncd.engine.saving.save import Saved, settle
+from syncd.engine.saving.survey import survey
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import TREE, Problem, is_within

@@ -14,9 +14,9 @@ from syncd.config.read import with_roles
 from syncd.destinations.base import Context
 from syncd.destinations.plain import create_if_absent, location_of
 from syncd.destinations.vault import keyring
-from syncd.engine import proof
-from syncd.engine.exchange import guard_foreign, history_notes
-from syncd.engine.given import Given, take_backup_root
+from syncd.engine.delivery import proof
+from syncd.engine.delivery.exchange import guard_foreign, history_notes
+from syncd.engine.roots.given import Given, take_backup_root
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Address, Role

@@ -33,7 +33,7 @@ def merge_items(base: list[str], ours: list[str], theirs: list[str]) -> Lines:
         inner = merge_lines(*(item.split("\n") for item in (base[index], our[0], their[0])))
         if not inner.conflict:
             disputed.discard(index)
-        elif set(our[0].split("\n")).isdisjoint(filter(has_words, their[0].split("\n"))):
+        elif not any(map(has_words, set(our[0].split("\n")) & set(their[0].split("\n")))):
             return join_items(their, our)
         return ["\n".join(inner.lines)]
 

@@ -11,9 +11,9 @@ from syncd.destinations.opening import Guarded
 from syncd.engine import holds
 from syncd.engine.backup import delivery_for
 from syncd.engine.conflicts import Choice, resolve
-from syncd.engine.placing import Wishes
-from syncd.engine.restore import Request, restore
-from syncd.engine.save import save
+from syncd.engine.restoring.placing import Wishes
+from syncd.engine.restoring.restore import Request, restore
+from syncd.engine.saving.save import save
 from syncd.errors import SyncdError
 from syncd.model import Verdict
 from syncd.progress import Progress

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from syncd.engine import doctor_system
-from syncd.engine.doctor_findings import Findings
+from syncd.engine.health import doctor_system
+from syncd.engine.health.doctor_findings import Findings
 from syncd.engine.workspace import Workspace
 from syncd.places import Places
 from tests.support import codes, fake_token, files_in, git

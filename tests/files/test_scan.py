@@ -98,7 +98,7 @@ def test_counting_stops_at_the_limit(tmp_path):
 
 
 def test_a_root_that_outgrows_the_limit_is_a_problem_and_deletes_nothing(a, monkeypatch):
-    from syncd.engine.save import save
+    from syncd.engine.saving.save import save
     from syncd.engine.workspace import Workspace
     from syncd.places import Places
 

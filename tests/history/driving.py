@@ -1,7 +1,7 @@
 import json
 import subprocess
 
-from syncd.engine.save import save
+from syncd.engine.saving.save import save
 from syncd.engine.workspace import Workspace
 from syncd.places import Places
 

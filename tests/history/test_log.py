@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from syncd.engine.commit import commit_edits
+from syncd.engine.saving.commit import commit_edits
 from syncd.model import FILE, Entry
 from syncd.store.commits import write_commit
 from syncd.store.history import Graph

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from syncd.engine import setup
 from syncd.engine.backup import backup
-from syncd.engine.given import Given
-from syncd.engine.ledgers import ledger_notes
-from syncd.engine.projects import describe_projects
+from syncd.engine.projects.adoption import describe_projects
+from syncd.engine.projects.ledgers import ledger_notes
+from syncd.engine.roots.given import Given
 from syncd.engine.workspace import Workspace
 from syncd.hosts.claude import folder_name
 from syncd.model import Verdict

@@ -2,9 +2,9 @@
 
 import os
 
-from syncd.engine.discover import lookouts, undiscovered
-from syncd.engine.projects import adopt_current
-from syncd.engine.roots import remove_root
+from syncd.engine.projects.adoption import adopt_current
+from syncd.engine.roots.discover import lookouts, undiscovered
+from syncd.engine.roots.manage import remove_root
 from syncd.hosts.agent_files import stamp
 from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Verdict

@@ -1,4 +1,4 @@
-from syncd.engine import tasks
+from syncd.engine.tasks import open_tasks
 from syncd.engine.workspace import Workspace
 from syncd.places import Places
 from tests.support import wait_for
@@ -17,8 +17,8 @@ def begin(machine, plan, lines=""):
 
 def is_urgent(machine):
     with Workspace(Places.find(machine.env)) as workspace:
-        answer = tasks.is_urgent(workspace, machine.stored())
-        assert tasks.is_urgent(workspace, None) == answer
+        answer = open_tasks.is_urgent(workspace, machine.stored())
+        assert open_tasks.is_urgent(workspace, None) == answer
         return answer
 
 
@@ -57,6 +57,6 @@ def test_the_daemon_pushes_a_completed_line_though_a_task_is_open(a, remote):
     a.append(LEDGER, "Task 2: fix round 1/5 (naming)\n")
     a.start_daemon("--debounce", "0.05")
     wait_for(lambda: history(a, remote)[0].source == "diff")
-    tasks.start(Places.find(a.env), "session-1", str(project))
+    open_tasks.start(Places.find(a.env), "session-1", str(project))
     a.append(LEDGER, "Task 2: complete (commits 93d6f5c..0a1b2c3, review clean)\n")
     wait_for(lambda: history(a, remote)[0].subject == "Task 2: Take payments")

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import time
 
-from syncd.engine import freshness, tasks
+from syncd.engine.tasks import freshness, open_tasks
 from syncd.places import Places
 from tests.support import SYNCD, fake_token, git, wait_for
 from tests.tasks.conftest import covered, history, hook, make_project, subjects, workers
@@ -80,7 +80,7 @@ def test_two_sessions_keep_their_projects_apart(a):
     assert (last.subject, last.covers, "blog" in last.body) == ("Opened the shop", None, False)
     hook(a, "done", cwd=blog, session_id="blog", last_assistant_message="Wrote a post")
     assert covered(a, history(a)[0]) == ["memory: About the blog"]
-    assert not tasks.is_open(Places.find(a.env))
+    assert not open_tasks.is_open(Places.find(a.env))
 
 
 def test_the_daemon_waits_for_an_open_task_and_pushes_its_commit(a, remote):
@@ -99,11 +99,11 @@ def test_the_daemon_waits_for_an_open_task_and_pushes_its_commit(a, remote):
 
 def test_an_interrupted_task_expires_and_a_damaged_record_is_no_task(a):
     places = Places.find(a.env)
-    tasks.start(places, "session-1", str(a.home))
-    assert tasks.is_open(places)
+    open_tasks.start(places, "session-1", str(a.home))
+    assert open_tasks.is_open(places)
     for record in (json.dumps([str(a.home), "", time.time() - 1]), json.dumps(["", "", 1e18]), "[", "7"):
         (a.data / "tasks/session-1").write_text(record)
-        assert not tasks.is_open(places)
+        assert not open_tasks.is_open(places)
 
 
 def test_a_start_gives_up_on_a_hung_remote_and_opens_the_task(a, httpd):
@@ -113,7 +113,7 @@ def test_a_start_gives_up_on_a_hung_remote_and_opens_the_task(a, httpd):
     httpd.hung = True
     a.home.joinpath("elsewhere").mkdir()
     assert a.json("task", "start", cwd=a.home / "elsewhere") == {"open": True, "fresh": False}
-    assert workers(a) and tasks.is_open(Places.find(a.env))
+    assert workers(a) and open_tasks.is_open(Places.find(a.env))
     httpd.hung = False
     httpd.closing.set()
     wait_for(lambda: not workers(a))
@@ -172,6 +172,6 @@ def test_a_hook_returns_though_its_input_stays_open_and_imports_nothing_heavy(a)
     with subprocess.Popen(command, env=a.env, cwd=a.home, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         imported = {line.rpartition(b"|")[2].strip() for line in process.stderr}
         assert process.wait(30) == 0
-    assert b"syncd.engine.tasks" in imported
+    assert b"syncd.engine.tasks.open_tasks" in imported
     assert not imported & {b"click", b"yaml", b"dulwich", b"syncd.engine.workspace"}
     wait_for(lambda: not workers(a))

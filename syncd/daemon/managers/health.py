@@ -11,8 +11,8 @@ from dataclasses import replace
 from syncd import locks
 from syncd.daemon.managers.base import Manager, Service
 from syncd.daemon.managers.variables import PLACING, TRANSPORT
-from syncd.engine.doctor_findings import Findings
-from syncd.engine.reach import try_access
+from syncd.engine.delivery.reach import try_access
+from syncd.engine.health.doctor_findings import Findings
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem

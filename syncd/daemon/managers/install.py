@@ -13,7 +13,7 @@ from syncd import durable
 from syncd.daemon.managers import variables
 from syncd.daemon.managers.base import Manager, Service
 from syncd.daemon.managers.health import access_problems, daemon_runs
-from syncd.engine.given import Given, take_roots
+from syncd.engine.roots.given import Given, take_roots
 from syncd.engine.setup import remember_backup_root
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError

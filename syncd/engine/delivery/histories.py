@@ -1,0 +1,75 @@
+"""Joins another line of history to `main`."""
+
+from __future__ import annotations
+
+from syncd.engine.saving.commit import commit_tree, merge_onto, missing_root_records
+from syncd.engine.workspace import Workspace
+from syncd.model import is_within
+from syncd.store import commits, records
+from syncd.store.state import State
+
+BRAKE_TRAILER = "Syncd-Brake: passed"
+
+
+def merge_head(workspace: Workspace, state: State, head: str) -> bool:
+    """Says whether `main` moved. The disk follows at the next `settle`."""
+    store, ours = workspace.store, state.head
+    if ours and commits.descends(store, ours, head):
+        return False
+    tree = store.tree_of(head)
+    records.check_format(store, tree)
+    common = commits.merge_base(store, ours, head) if ours else None
+    if common:
+        state.unbraked = sorted({*state.unbraked, *commits.deleted_without(store, BRAKE_TRAILER, head, common)})
+    if ours == common:
+        state.head = head
+        if edits := missing_root_records(workspace, tree):  # deleted by hand
+            _commit_merge(workspace, state, store.trees.edit(tree, edits), [head], "Describe the roots again")
+        store.save(state)
+        return True
+    assert ours
+    base = store.tree_of(common)
+    mine, theirs = store.trees.diff(base, store.tree_of(ours)), store.trees.diff(base, tree)
+    kinds = {record.path: record.kind for record in records.roots(store, tree)}
+    workspace.layout.kinds_elsewhere = kinds
+
+    def joining(path: str) -> bool:
+        root = next((prefix for prefix in (*workspace.layout.by_prefix, *kinds) if is_within(path, prefix)), None)
+        return base is None or (root is not None and store.trees.get(base, root) is None)
+
+    tree = store.trees.edit(tree, merge_onto(workspace, mine, theirs, head, joining))
+    tree = store.trees.edit(tree, missing_root_records(workspace, tree))
+    subject = "Merge changes from other machines" if common else f"Join {workspace.machine.name}"
+    _commit_merge(workspace, state, tree, [head, ours], subject)
+    return True
+
+
+def _commit_merge(workspace: Workspace, state: State, tree: str | None, parents: list[str], subject: str) -> None:
+    from syncd.engine.saving.messages import for_command
+
+    commit_tree(workspace, state, tree, parents, for_command(workspace, subject, source="merge"))
+
+
+def rejoin(workspace: Workspace, state: State, head: str) -> None:
+    """Adopts a rewritten history, and sets the base so that every live file counts as what it is to that history."""
+    store, old = workspace.store, state.head
+    tree = store.tree_of(head)
+    records.check_format(store, tree)
+    prefixes = list(workspace.layout.by_prefix)
+    differing = {
+        path: change for prefix in prefixes for path, change in store.trees.diff(state.base, tree, prefix).items()
+    }
+    theirs = commits.versions_in_history(store, head, prefixes) if differing else set()
+    ours = commits.versions_in_history(store, old, prefixes) if differing and old else set()
+    edits = {}
+    for path, (here, there) in differing.items():
+        if here and not (there and (path, here.sha) in theirs):
+            # If theirs is an earlier version of ours, the live file is an edit of it. Otherwise it is new to them.
+            edits[path] = there if there and (path, there.sha) in ours else None
+    base = store.trees.edit(state.base, edits)
+    state.base = store.trees.edit(None, {prefix: store.trees.get(base, prefix) for prefix in prefixes})
+    if old:
+        store.set_ref(old, f"refs/syncd/earlier/{old}")
+    state.head, state.unbraked, state.held_in, state.arrivals, state.deletions = head, [], {}, {}, []
+    state.leaving = old
+    store.save(state)

@@ -1,0 +1,1 @@
+"""`validate`, and the git hooks that call it."""

@@ -1,0 +1,1 @@
+"""`log`, `diff`, `show` and `rollback`."""

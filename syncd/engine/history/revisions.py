@@ -1,0 +1,63 @@
+"""Reads `--at`: a commit, or a date as people type it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from syncd.dates import parse_date
+from syncd.engine.saving.commit import merge_onto
+from syncd.engine.workspace import Workspace
+from syncd.errors import SyncdError
+from syncd.store import commits, records
+from syncd.store.history import Graph
+from syncd.store.repository import Repository
+
+_REVISION = re.compile(r"(?i)(head|main|[0-9a-f]{4,40})((?:[~^]\d{0,6})*)")
+
+
+def commits_at(repository: Repository, head: str, text: str) -> list[str]:
+    """Newest first. A date gives several where machines had changes at that time that were merged only later."""
+    text, now = text.strip(), datetime.now()
+    if match := _REVISION.fullmatch(text):
+        revision = (head if match[1].lower() in ("head", "main") else match[1]) + match[2]
+        found = repository.run("rev-parse", "--verify", "--quiet", revision + "^{commit}").text
+        if found and commits.descends(repository, head, found):
+            return [found]
+    if (when := parse_date(text, now)) is None:
+        cause = "names no one commit in this history" if match else "is neither a commit nor a date"
+        remedy = "give a commit from `syncd log`, or a date such as 2026-12-01, yesterday or '2 days ago'"
+        raise SyncdError("bad-revision", f"`{text}` {cause}", remedy)
+    graph = Graph(repository, head)
+    if tips := _tips(graph, when.timestamp(), now.timestamp()):
+        return tips
+    first = datetime.fromtimestamp(min(node.time for node in graph.nodes if not node.parents))
+    remedy = f"history begins at {first:%Y-%m-%d %H:%M:%S}; give a later date"
+    raise SyncdError("too-early", f"nothing had been saved by {when:%Y-%m-%d %H:%M}", remedy)
+
+
+def commit_at(repository: Repository, head: str, text: str) -> str:
+    return commits_at(repository, head, text)[0]
+
+
+def _tips(graph: Graph, when: float, now: float) -> list[str]:
+    """A commit is no older than its parents, whatever its clock said, and a time in the future says nothing."""
+    made: set[str] = set()
+    built_on: set[str] = set()
+    for node in reversed(graph.nodes):
+        if (node.time <= when or node.time > now) and made.issuperset(node.parents):
+            made.add(node.sha)
+            built_on.update(node.parents)
+    return sorted(made - built_on, key=graph.index.__getitem__)
+
+
+def tree_at(workspace: Workspace, tips: Sequence[str]) -> str | None:
+    """All that had been saved anywhere: the tips, merged as the machines would have merged them then."""
+    store, tree = workspace.store, workspace.store.tree_of(tips[0])
+    for number, tip in enumerate(tips[1:], 1):
+        base = store.tree_of(store.run("merge-base", tip, *tips[:number]).text or None)
+        workspace.layout.kinds_elsewhere = {record.path: record.kind for record in records.roots(store, tree)}
+        ours, theirs = store.trees.diff(base, tree), store.trees.diff(base, tree := store.tree_of(tip))
+        tree = store.trees.edit(tree, merge_onto(workspace, ours, theirs, tip, lambda path: False))
+    return tree

@@ -1,0 +1,104 @@
+"""Plans a rollback: the edits to `main` that take a change back, or that return to an earlier time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from syncd.engine.history.latest import Walk, asset_within, stretches
+from syncd.engine.history.revisions import tree_at
+from syncd.engine.history.timeline import Revision, Timeline
+from syncd.engine.saving.commit import Edits
+from syncd.engine.workspace import Workspace
+from syncd.errors import SyncdError
+from syncd.model import Change, Entry, Problem, parents
+from syncd.store.history import deleted_paths
+from syncd.summaries.message import parse
+from syncd.text import count
+
+
+@dataclass(frozen=True)
+class Plan:
+    edits: Edits = field(default_factory=dict)
+    undone: list[Revision] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+
+
+def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
+    """Takes out that change alone, so lines that another machine wrote beside it or after it stay."""
+    store, main = workspace.store, workspace.store.tree_of(head)
+    for change in Walk(store, Timeline(store, head, target, discarded=False, indexed=False), target).changes():
+        edits = Edits()
+        for path, chain in stretches(change).items():
+            current = entry = store.trees.file(main, path)
+            for step in chain:
+                entry = _reverse(workspace, path, step, entry, change)
+            if entry != current:
+                edits[path] = entry
+        for path in (path for path, entry in edits.items() if entry):
+            if any(other not in edits for other in store.trees.in_the_way(main, path)):
+                raise _entangled(path, change)
+        if edits:
+            return Plan(edits, change)
+    remedy = "`syncd log` shows its history, and `--at` goes to any version in it"
+    raise SyncdError("nothing-to-undo", "it is as it was first saved, and a creation is never undone", remedy, target)
+
+
+def _reverse(
+    workspace: Workspace, path: str, step: Change, current: Entry | None, change: list[Revision]
+) -> Entry | None:
+    from syncd.checks.skill import is_skill_file, skill_errors
+    from syncd.merge.text import merge_text
+
+    store, (old, new) = workspace.store, step
+    if current in (new, old):
+        return old
+    if not current or not new:  # a later deletion, or an edit that beat this deletion, has overtaken it
+        return current
+    if not (old and old.is_file and new.is_file and current.is_file):
+        raise _entangled(path, change)
+    versions = [store.read(entry.sha) for entry in (new, current, old)]
+    merged = merge_text(path, *versions, memory=workspace.layout.is_memory(path))
+    if merged.data is None or merged.conflict:
+        raise _entangled(path, change)
+    if is_skill_file(path) and skill_errors(merged.data, path) and not skill_errors(versions[1], path):
+        raise _entangled(path, change)
+    return Entry(old.mode if current.mode == new.mode else current.mode, store.add("blob", merged.data))
+
+
+def _entangled(path: str, change: list[Revision]) -> SyncdError:
+    message = f"change {change[0].node.sha[:7]} cannot be taken out without another that overlaps it; nothing was done"
+    return SyncdError("entangled", message, "pick a version from `syncd log`, and give it with --at", path)
+
+
+def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str]) -> Plan:
+    """An asset is removed only if it stood deleted at that time, and never for being newer."""
+    store, main, then = workspace.store, workspace.store.tree_of(head), tree_at(workspace, tips)
+    changes = store.trees.diff(main, then, target)
+    asset = asset_within(store, (main,), target)
+    absent = {name for path in changes if not store.trees.get(then, name := asset(path)) and not changes[path].new}
+    gone = deleted_paths(store, tips, target) if absent or not store.trees.get(then, target) else set()
+    if not gone and not store.trees.get(then, target):
+        raise SyncdError("too-early", "it did not exist yet at that time", "`syncd log` shows its history", target)
+    newer = absent - gone - {folder for path in gone for folder in parents(path)}
+    newer -= {asset(other) for path in changes if changes[path].new for other in store.trees.in_the_way(main, path)}
+    edits = {path: change.new for path, change in changes.items() if asset(path) not in newer}
+    notes = [Problem(name, "newer", "it was created later, and is kept") for name in sorted(newer)]
+    return Plan(edits, notes=notes + (_others_work(workspace, head, target, tips) if edits else []))
+
+
+def _others_work(workspace: Workspace, head: str, target: str, tips: Sequence[str]) -> list[Problem]:
+    timeline = Timeline(workspace.store, head, target, discarded=False, indexed=False)
+    later = {node.sha for node in timeline.graph.between(tips, head)}
+    by_machine: dict[str, list[str]] = {}
+    for node in timeline.nodes():
+        if node.sha in later and len(node.parents) < 2:
+            message = parse(node.message)
+            if message.machine_id != workspace.machine.id:
+                by_machine.setdefault(message.machine_name or "outside syncd", []).append(node.sha)
+    return [
+        Problem(
+            target, "others-undone", f"this also undid {count(len(shas), 'change')} from {name}, up to {shas[0][:7]}"
+        )
+        for name, shas in by_machine.items()
+    ]

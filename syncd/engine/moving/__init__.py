@@ -1,0 +1,1 @@
+"""`move` and `export`: the history taken to another repository."""

@@ -1,0 +1,1 @@
+"""`restore`, from reading a source to placing each root."""

@@ -1,0 +1,98 @@
+"""Writes files from a snapshot without making them roots. It only ever fills in what is missing."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from syncd.engine.saving.writing import ROUND, Written, plan, stage
+from syncd.engine.workspace import Workspace
+from syncd.files import apply
+from syncd.files.ignore import Rules
+from syncd.files.layout import Layout, Placed
+from syncd.files.targets import Targets
+from syncd.model import Change, Changes, Problem, Root, Step, blob_id
+
+
+@dataclass
+class Copied(Written):
+    differing: list[str] = field(default_factory=list)
+    """Paths that are there already with other content."""
+    files: int = 0
+    bytes: int = 0
+
+
+def copy_out(workspace: Workspace, tree: str | None, places: Mapping[str, Root], *, dry_run: bool = False) -> Copied:
+    """`places` gives, for a root's path in the repository, where it goes."""
+    trees, result = workspace.store.trees, Copied()
+    layout = Layout(
+        [Placed(root, prefix, os.path.realpath(root.path)) for prefix, root in places.items()],
+        workspace.layout.off_limits,
+    )
+    rules = functools.cache(lambda placed: Rules(placed, (), workspace.places.env, obey_user=False))
+    changes: Changes = {
+        path: Change(None, entry) for prefix in places for path, entry in trees.walk(trees.get(tree, prefix), prefix)
+    }
+    paths = sorted(changes)
+    workspace.progress.step("Writing files", len(paths))
+    for start in range(0, len(paths), ROUND):
+        targets = Targets(layout, rules, {}, dry_run=dry_run)
+        steps = plan(layout, targets, changes, paths[start : start + ROUND], result)
+        absent = [_with_own_temp(step) for step in steps if not targets.is_there(step.target)]
+        if dry_run:
+            result.applied += [step.path for step in absent]
+            result.files += len(absent)
+            result.bytes += sum(map(len, workspace.store.read_many([step.new.sha for step in absent if step.new])))
+        else:
+            _write(workspace, layout, targets, absent, result)
+        failed = {problem.path for problem in result.problems}.union(result.applied if dry_run else ())
+        _check([step for step in steps if step.path not in failed], result)
+    return result
+
+
+def _with_own_temp(step: Step) -> Step:
+    """With no record of intent, a second run finds what a killed one left by its name."""
+    return step._replace(temp=apply.temp_beside(step.target, blob_id(os.fsencode(step.target))[:12], 0))
+
+
+def _write(workspace: Workspace, layout: Layout, targets: Targets, steps: list[Step], result: Copied) -> None:
+    for step in steps:
+        if targets.is_there(step.temp):
+            apply.discard(step.temp)
+    waiting = {step.temp for step in steps}
+    try:
+        ready = list(stage(workspace, layout, steps, result))
+        apply.flush(ready, targets.made, contents=True)
+        for step in ready:
+            try:
+                if apply.swap(step, agent_locks=False):
+                    waiting.remove(step.temp)
+                    result.applied.append(step.path)
+            except OSError as error:
+                result.failed(step.path, error)
+        apply.flush(ready, contents=False)
+    finally:
+        for temp in waiting:
+            with contextlib.suppress(OSError):
+                os.unlink(temp)
+
+
+def _check(steps: list[Step], result: Copied) -> None:
+    """Reads back what was written, and what was there before."""
+    for step in steps:
+        assert step.new
+        try:
+            if apply.holds(step.target, step.new) and apply.is_executable_as(step.target, step.new):
+                result.files += 1
+                result.bytes += os.lstat(step.target).st_size
+            else:
+                result.differing.append(step.path)
+        except OSError as error:
+            result.failed(step.path, error)
+
+
+def left_alone(path: str, remedy: str) -> Problem:
+    return Problem(path, "exists", "not restored: a different file is there, and was left alone", remedy)

@@ -1,0 +1,176 @@
+"""Decides where a restore puts each root. A repository can suggest a place, but cannot choose it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from syncd.checks.paths import unsafe_because
+from syncd.config.names import clashing_root, name_fault
+from syncd.engine.projects.adoption import projects_around
+from syncd.engine.projects.ids import project_id_of
+from syncd.engine.projects.ledger_roots import ledger_parts
+from syncd.engine.projects.plan import ProjectPlan
+from syncd.engine.roots.adopt import is_by_request, known_place, project_notes, repository_roots, stray_notes
+from syncd.engine.roots.given import Given
+from syncd.engine.roots.manage import check_place, removed_names
+from syncd.engine.workspace import Workspace
+from syncd.errors import SyncdError
+from syncd.hosts.presets import PRESETS
+from syncd.model import Problem, Root, Scope
+from syncd.store.records import RootRecord
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user said about places."""
+
+    to: Path | None = None
+    mapped: Mapping[str, Path] = field(default_factory=dict)
+    from_machine: str | None = None
+    yes: bool = False
+    ask: Callable[[str, Path], bool] = lambda name, path: False
+
+
+@dataclass
+class Placing:
+    places: dict[str, Root] = field(default_factory=dict)
+    """By path in the repository."""
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+
+
+def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placing:
+    result = Placing()
+    listed = list(_sound(repository_roots(workspace, tree), result))
+    result.notes += stray_notes(workspace, tree, listed)
+    if unknown := sorted(wishes.mapped.keys() - {record.name for record in listed}):
+        names = ", ".join(sorted({record.name for record in listed}))
+        raise SyncdError("no-such-root", f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")
+    chosen = _chosen_machine(workspace, listed, wishes, result)
+    in_projects = {} if wishes.to else _project_places(workspace, tree)
+    waiting: list[RootRecord] = []
+    for record in sorted(listed, key=lambda record: record.path != record.name):
+        is_chosen = _machine_of(record) in (None, chosen, workspace.machine.folder)
+        clash = clashing_root(record.name, result.places.values())
+        try:
+            if wishes.to:
+                name = record.name if is_chosen and not clash else record.path
+                result.places[record.path] = _root(record, wishes.mapped.get(name) or wishes.to / name)
+            elif is_chosen and _is_unasked(workspace, record, wishes) and not _needs_place(record):
+                if root := in_projects.get(record.path):
+                    result.places[record.path] = root
+                elif is_by_request(record):
+                    message = "not restored: it belongs to a backup folder"
+                    result.notes.append(Problem(record.path, "by-request", message, _map(record) + " or --to DIR"))
+                else:
+                    waiting.append(record)
+            elif is_chosen and clash:
+                raise SyncdError(
+                    "name-clash", "not restored: another root has its name", "use `syncd restore --to DIR`"
+                )
+            elif is_chosen and (root := _place(workspace, record, wishes, result)):
+                if any(os.path.realpath(other.path) == os.path.realpath(root.path) for other in result.places.values()):
+                    raise SyncdError("same-folder", f"not restored: {root.path} is another root's place", _map(record))
+                result.places[record.path] = root
+        except SyncdError as error:
+            result.problems.append(replace(error.problem, path=record.path))
+    removed = removed_names(workspace)
+    result.notes += project_notes(workspace, tree, [record for record in waiting if record.name not in removed])
+    return result
+
+
+def _project_places(workspace: Workspace, tree: str | None) -> dict[str, Root]:
+    """Where the projects that are on this machine want their roots. `discover` places ledgers, and what is renamed."""
+    plan = ProjectPlan(workspace, tree, None, adds=True).everywhere()
+    if memory := Given.read(workspace.places).memory:
+        plan.take(projects_around(plan, memory.parent.parent if memory.parent.name == ".superagent" else memory.parent))
+    taken = {root.path for root in workspace.config.roots}
+    fresh = (root for root in plan.added if root.project and root.path not in taken and not ledger_parts(root.name))
+    return {root.name: root for root in fresh if root.scope is Scope.SHARED}
+
+
+def _is_unasked(workspace: Workspace, record: RootRecord, wishes: Wishes) -> bool:
+    return record.name not in wishes.mapped and all(root.name != record.name for root in workspace.config.roots)
+
+
+def _needs_place(record: RootRecord) -> bool:
+    """Whether a restore that leaves it out is incomplete."""
+    return not project_id_of(record.name) and not is_by_request(record)
+
+
+def _sound(listed: list[RootRecord], result: Placing) -> Iterator[RootRecord]:
+    for record in listed:
+        in_place = record.path in (record.name, f"machines/{_machine_of(record)}/{record.name}")
+        if in_place and not name_fault(record.name) and not unsafe_because(record.path):
+            yield record
+        else:
+            result.problems.append(Problem(record.path, "unsafe-path", "not restored: no root may have this name"))
+
+
+def _machine_of(record: RootRecord) -> str | None:
+    return record.path.split("/")[1] if record.path.startswith("machines/") else None
+
+
+def _chosen_machine(workspace: Workspace, listed: list[RootRecord], wishes: Wishes, result: Placing) -> str | None:
+    """Whose machine-scope roots to take: the one named, the one with this machine's name, or the only one."""
+    names = {folder: record.machine or folder for record in listed if (folder := _machine_of(record))}
+    wanted = wishes.from_machine or workspace.machine.name
+    matches = [folder for folder, name in names.items() if wanted in (folder, name)]
+    if not wishes.from_machine:
+        matches = [workspace.machine.folder] if workspace.machine.folder in names else matches or list(names)
+    if len(matches) == 1:
+        return matches[0]
+    remedy = "choose with --from-machine: " + ", ".join(sorted(names))
+    if wishes.from_machine and names:
+        raise SyncdError("no-such-machine", f"`{wanted}` does not name one machine with roots of its own", remedy)
+    if names and not wishes.to:
+        result.notes.append(Problem("machines", "which-machine", "several machines have roots of their own", remedy))
+    return None
+
+
+def _root(record: RootRecord, path: Path) -> Root:
+    scope = Scope.SHARED if record.path == record.name else Scope.MACHINE
+    return Root(record.name, path, record.kind, scope, record.preset if record.preset in PRESETS else None)
+
+
+def _place(workspace: Workspace, record: RootRecord, wishes: Wishes, result: Placing) -> Root | None:
+    own = next((root for root in workspace.config.roots if root.name == record.name), None)
+    if path := wishes.mapped.get(record.name):
+        check_place(workspace, path, must_exist=False)
+        if own is None:
+            return _root(record, path)
+        return own if own.path == path else replace(own, path=path, project=None)
+    if own:
+        return own
+    if record.name in removed_names(workspace):
+        return None
+    if known := known_place(workspace, record):
+        if known.path in workspace.config.skip:
+            return None
+        return known if record.path == record.name else replace(known, scope=Scope.MACHINE)
+    return _root(record, _suggested(workspace, record, wishes))
+
+
+def _suggested(workspace: Workspace, record: RootRecord, wishes: Wishes) -> Path:
+    inner = record.place.removeprefix("~/")
+    if not record.place.startswith("~/") or unsafe_because(inner):
+        raise SyncdError("needs-place", "not restored: it has no place under the home folder", _map(record))
+    path = workspace.places.home / inner
+    is_plain = not any(name.startswith(".") for name in inner.split("/")) and not os.path.lexists(path)
+    is_plain = is_plain and os.path.realpath(path) == os.path.join(os.path.realpath(workspace.places.home), inner)
+    if not ((wishes.yes and is_plain) or wishes.ask(record.name, path)):
+        why = "needs confirming" if is_plain else "is hidden or exists already"
+        raise SyncdError(
+            "needs-place",
+            f"not restored: its suggested place, {record.place}, {why}",
+            _map(record) + " or --yes" * is_plain,
+        )
+    check_place(workspace, path, must_exist=False)
+    return path
+
+
+def _map(record: RootRecord) -> str:
+    return f"run the command again with --map {record.name}=PATH"

@@ -1,0 +1,104 @@
+"""Reads the history that a restore starts from: a remote's, or the copies in a backup folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from syncd.destinations.base import Context, Destination
+from syncd.destinations.folder import mirrors_in
+from syncd.destinations.moves import Moved
+from syncd.destinations.opening import Guarded, is_vault_mirror
+from syncd.destinations.plain import location_of
+from syncd.destinations.vault.keyring import Keyring
+from syncd.engine.encryption.passphrases import Passphrases
+from syncd.engine.setup import holding
+from syncd.engine.workspace import Workspace
+from syncd.errors import SyncdError, problem_of
+from syncd.model import Address, Machine, Problem, Role
+from syncd.places import Places
+from syncd.store import records
+from syncd.store.commits import read_commit
+from syncd.text import slug
+
+
+def source_address(text: str, places: Places) -> Address:
+    location = location_of(text, places)
+    if os.path.isabs(location) and (mirrors := mirrors_in(Path(location))):
+        return Address("folder", str(mirrors[0].parent.parent), Role.FOLDER)
+    return Address("origin", location, Role.REMOTE)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a source is to be read."""
+
+    passphrases: Passphrases
+    from_machine: str | None = None
+    joining: bool = False
+    expects_vault: bool = False
+    keys: Keyring | None = None
+    """Those that this machine holds already."""
+
+
+def fetch_heads(workspace: Workspace, address: Address, reading: Reading) -> list[str]:
+    """Brings the source's history into the store. A backup folder has a head for each machine; the newest is first."""
+    workspace.progress.step(f"Fetching from {address.name}")
+    with workspace.locked():
+        pass
+    copies = [mirror.stem for mirror in mirrors_in(Path(address.location))] if address.role is Role.FOLDER else []
+    if reading.expects_vault or any(map(is_vault_mirror, copies)):
+        from syncd.engine.restoring.vault_sources import vault_heads
+
+        heads = vault_heads(workspace, address, copies, reading)
+    elif copies:
+        heads = folder_heads(workspace, address, _of_machine(copies, reading.from_machine), Guarded)
+    else:
+        with holding(workspace, address) as context:
+            heads = head_of(Guarded(context), reading)
+    trees = [workspace.store.tree_of(head) for head in heads]
+    if not any(workspace.store.trees.get(tree, ".syncd") for tree in trees):
+        raise SyncdError("not-a-backup", "it holds no syncd backup", "check the address", address.location)
+    for tree in trees:
+        records.check_format(workspace.store, tree)
+    return sorted(heads, key=lambda head: -read_commit(workspace.store, head).time)
+
+
+def head_of(remote: Destination, reading: Reading) -> list[str]:
+    """A remote that has moved can still be read, but not joined."""
+    try:
+        return list(filter(None, [remote.fetch()]))
+    except Moved as error:
+        if reading.joining or not error.last:
+            remedy = f"run `syncd restore {error.location}`; with --to, this one can still be read"
+            raise SyncdError("moved", f"it has moved to {error.location}", remedy) from None
+        return [error.last]
+
+
+def _of_machine(copies: list[str], machine: str | None) -> list[str]:
+    return [
+        name for name in copies if machine and (machine == name or name.rpartition("-")[0] == slug(machine))
+    ] or copies
+
+
+def folder_heads(
+    workspace: Workspace, address: Address, copies: list[str], open_copy: Callable[[Context], Destination]
+) -> list[str]:
+    """One copy that cannot be read is a problem, and stops none of the others."""
+    heads, failures = [], []
+    for name in copies:
+        try:
+            with holding(workspace, address) as context:
+                heads.append(open_copy(replace(context, machine=Machine(name, name, name))).fetch())
+        except (SyncdError, OSError) as error:
+            failures.append(copy_problem(address, name, error))
+    if failures and not any(heads):
+        raise SyncdError(**vars(failures[0]))
+    workspace.problems += failures
+    return list(dict.fromkeys(filter(None, heads)))
+
+
+def copy_problem(address: Address, name: str, error: SyncdError | OSError) -> Problem:
+    return replace(problem_of(error), path=f"{address.location}/syncd/{name}.git")
