@@ -20,6 +20,7 @@ from syncd.engine.roots.discover import lookouts
 from syncd.engine.roots.given import Given
 from syncd.engine.saving.save import save
 from syncd.engine.tasks import open_tasks
+from syncd.engine.tasks.closing import save_news
 from syncd.engine.workspace import Workspace
 from syncd.files.layout import folders_above
 from syncd.store.commits import read_commit
@@ -184,7 +185,7 @@ class Loop:
             self._not_before = now + 1
             return
         self._dirty, self._debounce.first = set(), None
-        saved = save(workspace, None, dirty)
+        saved = save_news(workspace, dirty) if urgent else save(workspace, None, dirty)
         self._followed = saved.followed if saved.is_whole else self._followed | saved.followed
         if saved.committed and saved.commit:
             log.info(

@@ -105,10 +105,20 @@ def backup(
         from syncd.engine.tasks.closing import save_for_gate
 
         saved = save_for_gate(workspace, summary, given, cwd, rehash=rehash)
+    elif workspace.config.projects and _has_news(workspace):
+        from syncd.engine.tasks.closing import save_news
+
+        saved = save_news(workspace, None, list(filter(None, (cwd, given.memory))), rehash=rehash)
     else:
         saved = save(workspace, rehash=rehash)
     extra = _add_artifacts(workspace, given, artifacts) if artifacts else None
     return deliver(workspace, saved, summary, deep=deep, recovery=recovery, extra=extra)
+
+
+def _has_news(workspace: Workspace) -> bool:
+    from syncd.engine.tasks.news import on_disk
+
+    return any(on_disk(workspace, None))
 
 
 def deliver(

@@ -54,9 +54,21 @@ def test_a_plan_outside_the_worktree_is_not_read_and_a_malformed_ledger_is_saved
 def test_the_daemon_pushes_a_completed_line_though_a_task_is_open(a, remote):
     project = begin(a, "docs/plan.md")
     a.run("init", remote)
+    a.run("add", "--project", make_project(a, "blog"))
     a.append(LEDGER, "Task 2: fix round 1/5 (naming)\n")
     a.start_daemon("--debounce", "0.05")
     wait_for(lambda: history(a, remote)[0].source == "diff")
     open_tasks.start(Places.find(a.env), "session-1", str(project))
+    a.append("blog/.superagent/memory/MEMORY.md", "- About the blog\n")
     a.append(LEDGER, "Task 2: complete (commits 93d6f5c..0a1b2c3, review clean)\n")
     wait_for(lambda: history(a, remote)[0].subject == "Task 2: Take payments")
+    assert history(a, remote)[1].subject == "memory: About the blog"
+
+
+def test_a_completed_line_claims_only_its_own_project_wherever_backup_runs(a):
+    blog = make_project(a, "blog")
+    begin(a, "docs/plan.md")
+    a.append(LEDGER, "Task 1: complete\n")
+    a.run("backup", cwd=blog)
+    last = history(a)[0]
+    assert (last.subject, "blog" in last.body) == ("Task 1: Add the basket", False)

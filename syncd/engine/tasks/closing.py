@@ -52,10 +52,10 @@ def save_task(
 def save_news(
     workspace: Workspace, focus: Collection[str] | None = None, folders: Collection[Path] = (), *, rehash: bool = False
 ) -> Saved:
-    """For a summary that lies in a file. It is about one project: that of `folders`, or else the one with the file."""
+    """For a summary that lies in a file. It is about one project: the one with the file, or else that of `folders`."""
     with workspace.locked() as state:
-        tellers = (project_of(placed.root) for placed in news.on_disk(workspace, focus))
-        own = _projects_at(workspace, folders) or sorted(filter(None, tellers))[:1]
+        tellers = {project_of(placed.root) for placed in news.on_disk(workspace, focus)}
+        own = _projects_at(workspace, folders if None in tellers else ()) or sorted(filter(None, tellers))[:1]
         claim = Claim("", Source.DIFF, foreign=roots_of_others(workspace, own))
         return _save_apart(workspace, state, claim, focus, rehash=rehash)
 

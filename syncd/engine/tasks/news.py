@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
@@ -15,7 +16,9 @@ from syncd.files.layout import Placed
 from syncd.files.system import read_file
 from syncd.model import Changes
 from syncd.store.state import State
-from syncd.summaries.message import Source, Summary
+
+if TYPE_CHECKING:  # a backup with no change looks for news too, and must not pay for these
+    from syncd.summaries.message import Summary
 
 _SUMMARIES, _LEDGER = "SUMMARIES.md", "progress.md"
 _LARGEST = 8_000_000
@@ -26,6 +29,8 @@ _DAY = re.compile(rb"(20\d\d)(?:[-/.]|\xe5\xb9\xb4)(\d\d?)(?:[-/.]|\xe6\x9c\x88)
 
 def in_changes(workspace: Workspace, state: State, changes: Changes, moved: Collection[str] = ()) -> list[Summary]:
     """Best first. A file that only moved has nothing new to say."""
+    from syncd.summaries.message import Source
+
     found = []
     for path in sorted(filter(_is_named, changes)):
         new, placed = changes[path].new, workspace.layout.owner(path)
@@ -67,7 +72,8 @@ def _news(workspace: Workspace, state: State, placed: Placed, path: str, new: by
     known = store.trees.file(state.base, path) or store.trees.file(store.tree_of(state.head), path)
     if len(new) > _LARGEST or not (known or _is_recent(placed.local(path))):
         return None
-    old = store.read(known.sha) if known else b""
+    if (old := store.read(known.sha) if known else b"") == new:
+        return None
     if path.endswith(_SUMMARIES):
         return _from_entries(old, new, is_first=not known)
     from syncd.summaries.ledger import ledger_summary, newly_completed
@@ -79,6 +85,7 @@ def _news(workspace: Workspace, state: State, placed: Placed, path: str, new: by
 
 def _from_entries(old: bytes, new: bytes, *, is_first: bool) -> Summary | None:
     from syncd.summaries.entries import new_entries
+    from syncd.summaries.message import Source, Summary
 
     entries = new_entries(old, new)
     if is_first and len(entries) > 1:  # only the last can be this task's, and only its date can tell
