@@ -6,11 +6,10 @@ import contextlib
 import errno
 import os
 import stat
-import sys
 from collections.abc import Iterable
 
 from syncd import durable, locks
-from syncd.files import system
+from syncd.files import modes, system
 from syncd.model import EXECUTABLE, LINK, Entry, Step, blob_id
 
 _LOCK_WAIT_SECONDS = 2
@@ -35,7 +34,7 @@ def stage(step: Step, content: bytes) -> None:
     if kept is not None:
         if executable != bool(kept & stat.S_IXUSR):
             kept = kept | stat.S_IXUSR | (kept & 0o044) >> 2 if executable else kept & ~0o111
-        os.chmod(step.temp, kept)
+        modes.set_permissions(step.temp, kept)
 
 
 def flush(steps: Iterable[Step], folders: Iterable[str] = (), *, contents: bool) -> None:
@@ -60,9 +59,7 @@ def holds(local: str, entry: Entry) -> bool:
 
 
 def is_executable_as(local: str, entry: Entry) -> bool:
-    if sys.platform == "win32" or entry.mode == LINK:
-        return True
-    return bool(os.lstat(local).st_mode & stat.S_IXUSR) == (entry.mode == EXECUTABLE)
+    return entry.mode == LINK or modes.mode_of(local, os.lstat(local), entry) == entry.mode
 
 
 def swap(step: Step, *, agent_locks: bool) -> bool:
@@ -82,7 +79,11 @@ def swap(step: Step, *, agent_locks: bool) -> bool:
                 os.rename(step.target, step.temp)
             else:
                 system.exchange(step.temp, step.target)
-    except (FileExistsError, FileNotFoundError, BlockingIOError):
+    except FileNotFoundError as error:
+        if step.old is None and system.exists(step.temp):
+            raise system.refused_name(error, step.target) from None
+        return False
+    except (FileExistsError, BlockingIOError):
         return False
     return True
 

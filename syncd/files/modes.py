@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
+import errno
 import os
 import stat
 import sys
 
-from syncd import durable
 from syncd.model import EXECUTABLE, FILE, Entry
 
+_REFUSED = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 _keeps_bit: dict[int, bool] = {}
 """By device."""
 
@@ -24,19 +24,25 @@ def mode_of(local: str, status: os.stat_result, stored: Entry | None) -> int:
     return shown if _keeps_bit.get(status.st_dev, True) else stored.mode
 
 
+def set_permissions(file: str | int, permissions: int) -> None:
+    """Does nothing on a disk that has none."""
+    try:
+        os.chmod(file, permissions)
+    except OSError as error:
+        if error.errno not in _REFUSED:
+            raise
+
+
 def _probe(folder: str) -> bool | None:
     """Only trying tells. None if nothing can be written there."""
     if sys.platform == "win32":
         return False
-    temp, shown = os.path.join(folder, f".syncd-{os.urandom(6).hex()}-0.tmp"), []
+    import tempfile
+
     try:
-        for mode in (0o600, 0o700):
-            try:
-                durable.create(temp, b"", mode, sync=False)
-                shown.append(bool(os.stat(temp).st_mode & stat.S_IXUSR))
-            finally:
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(temp)
+        with tempfile.TemporaryFile(dir=folder, prefix=".syncd-", suffix=".tmp") as file:
+            before = os.fstat(file.fileno()).st_mode
+            set_permissions(file.fileno(), stat.S_IMODE(before) ^ stat.S_IXUSR)
+            return os.fstat(file.fileno()).st_mode != before
     except OSError:
         return None
-    return shown == [False, True]

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import os
 import stat
-import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from syncd import text
 from syncd.checks.paths import is_git_alias
 from syncd.errors import SyncdError, os_problem
 from syncd.files import links
+from syncd.files.focus import Focus, under
 from syncd.files.ignore import IGNORE_FILE, Layers, Rules, is_litter_folder
 from syncd.files.layout import Layout, Placed, folders_above
+from syncd.files.modes import mode_of
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
 from syncd.files.system import read_file
 from syncd.model import (
     BACKUP_MARKER,
-    EXECUTABLE,
-    FILE,
     LINK,
     SKILL_FILE,
     TREE,
@@ -36,21 +35,6 @@ from syncd.store.trees import Listing, Trees, entry_of, parse
 
 MAX_FILES = 200_000
 _MAX_DEPTH = 100
-
-Focus = dict[str, "Focus | None"]
-"""Where to look: a tree of names. None stands for everything at and under a name."""
-
-
-def focus_on(paths: Iterable[str]) -> Focus:
-    top: Focus = {}
-    for path in paths:
-        *folders, name = path.split("/")
-        node: Focus | None = top
-        for folder in folders:
-            node = None if node is None else node.setdefault(folder, {})
-        if node is not None:
-            node[name] = None
-    return top
 
 
 @dataclass
@@ -85,10 +69,7 @@ class Scanner:
 
     def scan(self, focus: Focus | None) -> Found:
         for placed in self.layout.roots:
-            inner = focus
-            for name in placed.prefix.split("/"):
-                inner = None if inner is None else inner.get(name, {})
-            if inner != {}:
+            if (inner := under(focus, placed.prefix)) != {}:
                 self._root(placed, inner)
         return self.found
 
@@ -255,10 +236,7 @@ class Scanner:
             if os.path.lexists(local) or not isinstance(error, FileNotFoundError):
                 self._unreadable(path, error)
             return None
-        mode = EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
-        if sys.platform == "win32":
-            mode = old.mode if old and old.is_file else FILE
-        new = Entry(mode, blob_id(data))
+        new = Entry(mode_of(local, status, old), blob_id(data))
         if not self._offer(path, data, old, new):
             return None
         settled = now - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLED_NS

@@ -66,6 +66,12 @@ def is_listed(local: str) -> bool:
     return os.path.isdir(folder) and name in os.listdir(folder)
 
 
+def refused_name(error: FileNotFoundError, local: str) -> OSError:
+    """Some drivers say "no such file" of a name that they cannot store."""
+    is_refusal = os.path.isdir(os.path.dirname(local))
+    return OSError(errno.EINVAL, os.strerror(errno.EINVAL), local) if is_refusal else error
+
+
 def has_writer(local: str) -> bool | None:
     """Whether some process has the file open for writing, or None where the system cannot tell."""
     if os.path.islink(local):

@@ -9,7 +9,7 @@ from syncd.checks.paths import unsafe_because
 from syncd.errors import SyncdError
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
-from syncd.files.system import is_listed
+from syncd.files.system import is_listed, refused_name
 from syncd.model import LINK, Change, parents
 from syncd.text import nfc
 
@@ -101,7 +101,10 @@ class Targets:
 
     def _add_folder(self, folder: str) -> None:
         if not self._dry_run:
-            os.mkdir(folder)
+            try:
+                os.mkdir(folder)
+            except FileNotFoundError as error:
+                raise refused_name(error, folder) from None
         self._names[folder] = {}
         self.made.add(os.path.dirname(folder))
 

@@ -10,8 +10,9 @@ from syncd.engine.saving.deletions import Brake, expire
 from syncd.engine.saving.intake import Intake, Release
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
+from syncd.files.focus import focus_on
 from syncd.files.layout import Placed
-from syncd.files.scan import Found, Scanner, focus_on
+from syncd.files.scan import Found, Scanner
 from syncd.files.statcache import StatCache
 from syncd.model import Aside, Change, Changes, Problem
 from syncd.store.state import State

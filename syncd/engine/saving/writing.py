@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ from syncd.store.state import Intent, Phase, State
 ROUND = 5000
 _MOST_KEPT = 200
 _REMEMBERED_VERSIONS = 20
+_NAME_REFUSED = (errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG)
 
 
 @dataclass
@@ -31,7 +33,10 @@ class Written:
     notes: list[Problem] = field(default_factory=list)
 
     def failed(self, path: str, error: SyncdError | OSError) -> None:
-        if isinstance(error, OSError):
+        if isinstance(error, OSError) and error.errno in _NAME_REFUSED:
+            remedy = "rename it on a machine that has it"
+            self.problems.append(Problem(path, "bad-name", "not written: this disk does not allow its name", remedy))
+        elif isinstance(error, OSError):
             cause = os_problem(error, path, "unwritable")
             self.problems.append(Problem(path, cause.code, f"cannot be written: {cause.message}", cause.remedy))
         elif error.code == "busy":
