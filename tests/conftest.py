@@ -72,6 +72,6 @@ def pair(a, b, remote):
     for name in ("one", "two"):
         a.add_skill(name)
     a.write("notes/MEMORY.md", "# Memory\n\n- first\n- second\n")
-    a.run("init", remote, "--machine", "a", env={"MEMORY_DIR": a.home / "notes"})
-    b.run("restore", remote, "--machine", "b", "--yes")
+    a.call("init", remote, "--machine", "a", env={"MEMORY_DIR": a.home / "notes"})
+    b.call("restore", remote, "--machine", "b", "--yes")
     return a, b

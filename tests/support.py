@@ -1,6 +1,7 @@
 """A machine is a temporary home in which the real `syncd` command runs."""
 
 import contextlib
+import io
 import json
 import os
 import pty
@@ -9,8 +10,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
+
+from syncd.cli import app
 
 REPO = Path(__file__).resolve().parent.parent
 SYNCD = [sys.executable, "-m", "syncd"]
@@ -74,7 +78,7 @@ def files_in(folder):
 
 def sync(*machines):
     for machine in machines:
-        machine.run("sync")
+        machine.call("sync")
 
 
 def damage(repository):
@@ -89,6 +93,13 @@ def damage(repository):
 
 def codes(problems):
     return sorted(problem["code"] for problem in problems)
+
+
+def _checked(result, code):
+    shown = f"{result.args} exited {result.returncode}\n{result.stdout}{result.stderr}"
+    assert "Traceback" not in result.stderr, shown
+    assert code is None or result.returncode == code, shown
+    return result
 
 
 class Machine:
@@ -131,10 +142,20 @@ class Machine:
             capture_output=True,
             encoding="utf-8",
         )
-        shown = f"{args} exited {result.returncode}\n{result.stdout}{result.stderr}"
-        assert "Traceback" not in result.stderr, shown
-        assert code is None or result.returncode == code, shown
-        return result
+        return _checked(result, code)
+
+    def call(self, *args, code=0, env=None, cwd=None):
+        """Like `run`, but in this process, which saves the start of an interpreter."""
+        variables = self.env | {name: str(value) for name, value in (env or {}).items()}
+        with (
+            mock.patch.dict(os.environ, variables, clear=True),
+            mock.patch("sys.stdin", io.StringIO()),
+            contextlib.chdir(cwd or self.home),
+            contextlib.redirect_stdout(io.StringIO()) as out,
+            contextlib.redirect_stderr(io.StringIO()) as err,
+        ):
+            result = subprocess.CompletedProcess(args, app.run([*map(str, args)]), out.getvalue(), err.getvalue())
+        return _checked(result, code)
 
     def at_terminal(self, *args, typed=""):
         """Runs syncd on a pseudo-terminal. Returns its exit code and all that it showed."""
@@ -176,3 +197,9 @@ class Machine:
                 daemon.wait(20)
             finally:
                 daemon.kill()
+
+
+class InProcess(Machine):
+    """For tests that run many commands."""
+
+    run = Machine.call

@@ -1,14 +1,10 @@
 """Machines whose commands run in the test's process, and a host that can look into a vault and rewrite it."""
 
-import contextlib
-import io
 import os
 import subprocess
 from pathlib import Path
-from unittest import mock
 
-from syncd.cli.app import run
-from tests.support import Machine, files_in, git
+from tests.support import InProcess, files_in, git
 
 PASSPHRASE = "plum orchard under snow"
 KEY = {"SYNCD_PASSPHRASE": PASSPHRASE}
@@ -18,21 +14,7 @@ CHANGE = {"SYNCD_NEW_PASSPHRASE": NEW_PASSPHRASE}
 MEMORY = "notes/MEMORY.md"
 
 
-class QuickMachine(Machine):
-    def run(self, *args, code=0, env=None):
-        out, err = io.StringIO(), io.StringIO()
-        variables = self.env | {name: str(value) for name, value in (env or {}).items()}
-        with (
-            mock.patch.dict(os.environ, variables, clear=True),
-            mock.patch("sys.stdin", io.StringIO()),
-            contextlib.chdir(self.home),
-            contextlib.redirect_stdout(out),
-            contextlib.redirect_stderr(err),
-        ):
-            result = subprocess.CompletedProcess(args, run(list(map(str, args))), out.getvalue(), err.getvalue())
-        assert code in (None, result.returncode), f"{args} exited {result.returncode}\n{result.stdout}{result.stderr}"
-        return result
-
+class QuickMachine(InProcess):
     def start(self, *args, env=None):
         """Sets up the first machine, with a skill and a memory folder."""
         self.add_skill("one")
