@@ -61,6 +61,13 @@ def test_a_drill_finds_damage_to_an_old_record(a, host, recovery_key):
     a.run("sync", code=1)
 
 
+def test_every_backup_finds_damage_to_a_vault_at_a_local_path(a, host, recovery_key):
+    a.remember("third")
+    first = host.git("rev-parse", "main~1:part-0000")
+    (host.path / "objects" / first[:2] / first[2:]).unlink()
+    assert a.fails("backup")["code"] == "damaged"
+
+
 def test_a_swap_to_a_plain_syncd_repository_is_not_followed(a, b, remote, recovery_key, tmp_path):
     b.add_skill("planted")
     shutil.rmtree(remote)

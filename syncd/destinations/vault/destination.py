@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
@@ -177,7 +178,7 @@ class Vault:
             tip = self._fetch()
             if not tip or not descends(self._local, tip.head, commit):
                 raise NotHeld(commit)
-            if self._role is Role.FOLDER:
+            if os.path.isabs(self._context.address.location):  # on our own disks, where the files can be read back
                 self._plain.confirm(tip.commit)
 
     @contextlib.contextmanager
