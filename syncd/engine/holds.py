@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from syncd import durable
@@ -13,9 +14,10 @@ from syncd.engine.saving.intake import Release
 from syncd.engine.saving.messages import for_command
 from syncd.engine.saving.save import Saved, settle
 from syncd.engine.saving.survey import survey
+from syncd.engine.saving.writing import recover
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
-from syncd.model import TREE, Problem, is_within
+from syncd.model import TREE, Problem, is_within, parents
 from syncd.store.state import State
 from syncd.text import count
 
@@ -68,10 +70,10 @@ def _forget_root(workspace: Workspace, prefix: str) -> None:
 
 
 def put_back(workspace: Workspace) -> Saved:
-    """Brings back missing roots and held deletions, with all that their roots lost within the brake's window."""
+    """Brings back missing roots and unsaved deletions, with all that held roots lost within the brake's window."""
     store = workspace.store
     with workspace.locked() as state:
-        problems = settle(workspace, state).problems
+        problems = settle_without_deleting(workspace, state).problems
         missing = {problem.path for problem in problems if problem.code == "root-missing"}
         roots = missing | state.held_out.keys() | state.held_in.keys()
         main = store.tree_of(state.head)
@@ -95,7 +97,31 @@ def put_back(workspace: Workspace) -> Saved:
                 edits,
                 for_command(workspace, f"Restore {count(len(assets), 'deleted asset')}", assets),
             )
-        return settle(workspace, state)
+        saved = settle(workspace, state)
+        saved.notes += _still_deleted(workspace, state)
+        return saved
+
+
+def settle_without_deleting(workspace: Workspace, state: State) -> Saved:
+    """A restore must not send out the very loss that it was run to mend, though that is too small for the brake."""
+    recover(workspace, state)
+    if state.base:
+        seen = survey(workspace, copy.deepcopy(state), keep=True)
+        changes, absent = seen.found.changes, Edits()
+        for path in (path for path, change in changes.items() if not change.new and path not in seen.renames):
+            placed = workspace.layout.owner(path)
+            is_replaced = not changes.keys().isdisjoint(parents(path))
+            if placed and not (placed.preset.disposable or is_replaced or os.path.lexists(placed.local(path))):
+                absent[path] = None
+        state.base = workspace.store.trees.edit(state.base, absent)
+    return settle(workspace, state)
+
+
+def _still_deleted(workspace: Workspace, state: State) -> Iterator[Problem]:
+    main = workspace.store.tree_of(state.head)
+    for asset in sorted({each.asset for each in state.deletions if not workspace.store.trees.get(main, each.asset)}):
+        message = "not put back: its deletion has been saved"
+        yield Problem(asset, "deleted", message, f"`syncd rollback {asset}` brings it back")
 
 
 def _make_room(workspace: Workspace, state: State, prefix: str) -> None:

@@ -83,6 +83,21 @@ def test_restore_destroys_nothing_that_is_there(pair, machine, remote):
     assert "conflict" in codes(report["notes"]) and "+My own steps." in c.run("conflicts").stdout
 
 
+def test_restore_puts_back_a_loss_that_is_too_small_for_the_brake(pair, remote):
+    a, _ = pair
+    before = files_in(a.skills)
+    for source in ([remote], []):
+        shutil.rmtree(a.skills / "one")
+        a.call("restore", *source)
+        assert files_in(a.skills) == before
+
+    (a.skills / "two").rename(a.skills / "renamed")
+    a.call("restore")
+    shutil.rmtree(a.skills / "one")
+    a.call("backup")
+    assert "syncd rollback claude/skills/one" in a.call("restore").stdout and os.listdir(a.skills) == ["renamed"]
+
+
 def test_a_backup_folder_restores_what_all_its_machines_saved(a, b, machine, tmp_path):
     usb, c = tmp_path / "usb", machine("c")
     for each in (a, b):

@@ -33,7 +33,7 @@ from syncd.engine.roots.discover import discover
 from syncd.engine.roots.given import Given
 from syncd.engine.roots.manage import add_roots
 from syncd.engine.saving.look import look
-from syncd.engine.saving.save import Saved, save
+from syncd.engine.saving.save import Saved
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.files.layout import prefix_of
@@ -188,8 +188,9 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
             "history-rewritten", "its history was rewritten", "run `syncd sync --rejoin`", address.location
         )
     setup.name_machine(workspace, request.machine)
-    if workspace.store.peek().head:
-        save(workspace)
+    with workspace.locked() as state:
+        if state.head:
+            holds.settle_without_deleting(workspace, state)
     commit = _merge(workspace, heads)
     if cwd := current_folder():
         adopt_current(workspace, cwd)
