@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 
 from tests.support import codes, damage, files_in, git, skill
 
@@ -109,6 +110,20 @@ def test_a_backup_folder_restores_what_all_its_machines_saved(a, b, machine, tmp
 
     damage(sorted(usb.glob("syncd/*.git"))[0])
     assert codes(machine("d").json("restore", usb, code=3)["problems"]) == ["damaged"]
+
+
+def test_the_copy_that_a_lost_data_folder_left_behind_does_not_win(a, b, tmp_path, monkeypatch):
+    usb, now = tmp_path / "usb", time.time
+    a.add_skill("one", "Old.\n")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time", lambda: now() - 60)
+        a.call("backup", "--backup-root", usb)
+    shutil.rmtree(a.data)
+    a.add_skill("one", "New.\n")
+    a.call("backup", "--backup-root", usb)
+    for each in (a, b):
+        each.call("restore", usb)
+        assert each.read(".claude/skills/one/SKILL.md") == skill("one", "New.\n")
 
 
 def test_a_damaged_or_empty_source_is_fail(pair, machine, remote, tmp_path):

@@ -11,8 +11,11 @@ from syncd.store.state import State
 BRAKE_TRAILER = "Syncd-Brake: passed"
 
 
-def merge_head(workspace: Workspace, state: State, head: str) -> bool:
-    """Says whether `main` moved. The disk follows at the next `settle`."""
+def merge_head(workspace: Workspace, state: State, head: str, *, is_older: bool = False) -> bool:
+    """Says whether `main` moved. The disk follows at the next `settle`.
+
+    Of two unrelated histories ours is the one that joins, and so gives way, unless the other `is_older`.
+    """
     store, ours = workspace.store, state.head
     if ours and commits.descends(store, ours, head):
         return False
@@ -28,9 +31,11 @@ def merge_head(workspace: Workspace, state: State, head: str) -> bool:
         store.save(state)
         return True
     assert ours
+    kinds = {record.path: record.kind for record in records.roots(store, tree)}
+    if is_older and not common:
+        ours, head, tree = head, ours, store.tree_of(ours)
     base = store.tree_of(common)
     mine, theirs = store.trees.diff(base, store.tree_of(ours)), store.trees.diff(base, tree)
-    kinds = {record.path: record.kind for record in records.roots(store, tree)}
     workspace.layout.kinds_elsewhere = kinds
 
     def joining(path: str) -> bool:
