@@ -76,6 +76,17 @@ def test_rejoin_after_a_reset_keeps_the_newer_files(pair, remote):
     assert a.read(".claude/skills/one/SKILL.md") == skill("one", "Newer.\n") and a.json("conflicts") == []
 
 
+def test_rejoin_keeps_a_return_to_an_earlier_version(pair, remote):
+    a, _ = pair
+    a.add_skill("one", "A mistake.\n")
+    sync(a)
+    reworded = git("--git-dir", remote, "commit-tree", "main^{tree}", "-p", "main~1", "-m", "reworded")
+    git("--git-dir", remote, "update-ref", "refs/heads/main", reworded)
+    a.add_skill("one")
+    a.call("sync", "--rejoin")
+    assert a.read(".claude/skills/one/SKILL.md") == skill("one")
+
+
 def test_republish_fills_a_remote_that_was_emptied(pair, remote):
     a, b = pair
     shutil.rmtree(remote)

@@ -68,9 +68,11 @@ def rejoin(workspace: Workspace, state: State, head: str) -> None:
     ours = commits.versions_in_history(store, old, prefixes) if differing and old else set()
     edits = {}
     for path, (here, there) in differing.items():
-        if here and not (there and (path, here.sha) in theirs):
-            # If theirs is an earlier version of ours, the live file is an edit of it. Otherwise it is new to them.
-            edits[path] = there if there and (path, there.sha) in ours else None
+        if here:
+            is_behind = there is not None and (path, here.sha) in theirs
+            is_ahead = there is not None and (path, there.sha) in ours
+            # When both hold, one side went back to an earlier version and nothing says which, so both are kept.
+            edits[path] = None if is_behind == is_ahead else there if is_ahead else here
     base = store.trees.edit(state.base, edits)
     state.base = store.trees.edit(None, {prefix: store.trees.get(base, prefix) for prefix in prefixes})
     if old:
