@@ -83,6 +83,16 @@ def test_two_sessions_keep_their_projects_apart(a):
     assert not open_tasks.is_open(Places.find(a.env))
 
 
+def test_a_summary_in_one_of_two_projects_leaves_holds_as_they_are(a):
+    broken = a.add_skill("one")
+    a.run("add", "--project", make_project(a, "blog"))
+    a.run("backup", cwd=(shop := make_project(a, "shop")))
+    broken.write_text("No frontmatter\n")
+    for _ in range(2):
+        a.run("backup", "-m", "Open the shop", cwd=shop, code=3)
+    assert "Drop a broken edit" not in subjects(a)
+
+
 def test_the_daemon_waits_for_an_open_task_and_pushes_its_commit(a, remote):
     a.write(MEMORY, "- Be brief\n")
     a.run("init", remote)

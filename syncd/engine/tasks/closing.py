@@ -67,20 +67,10 @@ def _projects_at(workspace: Workspace, folders: Collection[Path]) -> list[str]:
 def _save_apart(
     workspace: Workspace, state: State, claim: Claim, focus: Collection[str] | None, *, rehash: bool
 ) -> Saved:
-    others = _save_others(workspace, state, claim.foreign) if claim.foreign else Saved()
+    """Other projects get a commit of their own. It also takes what is unsettled, which no scan may pass over."""
+    others = settle(workspace, state, None, claim.foreign) if claim.foreign else Saved()
     saved = settle(workspace, state, claim, focus, rehash=rehash)
     saved.notes = list(dict.fromkeys(others.notes + saved.notes))
-    return saved
-
-
-def _save_others(workspace: Workspace, state: State, foreign: frozenset[str]) -> Saved:
-    """They get a commit of their own. A scan also looks at all that is unsettled, which may be the task's."""
-    kept = [
-        path for path in state.unsettled if not ((owner := workspace.layout.owner(path)) and owner.prefix in foreign)
-    ]
-    state.unsettled = [path for path in state.unsettled if path not in kept]
-    saved = settle(workspace, state, None, foreign)
-    state.unsettled = sorted({*state.unsettled, *kept})
     return saved
 
 
