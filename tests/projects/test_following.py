@@ -3,8 +3,11 @@
 import json
 import shutil
 
+from syncd.engine.saving.save import save
 from tests.projects.people import URL, Person, commit, kinds
 from tests.support import codes, fake_token, git
+
+TOOL = "https://git.example.invalid/them/tool"
 
 
 def test_one_project_at_two_paths_has_one_memory(ann, bob):
@@ -208,3 +211,17 @@ def test_records_from_the_repository_choose_no_place(ann, bob, remote, tmp_path)
     assert kinds(bob.backup(there).notes) == ["project-waits"]
     assert bob.read(bob.memory(there)) == "- good\n"
     assert not (there / ".git/hooks/pre-commit").exists()
+
+
+def test_a_save_that_looks_for_no_project_still_keeps_a_replaced_one_apart(solo):
+    """As the daemon's does, between two looks around."""
+    here = solo.project("app")
+    solo.write("app/CLAUDE.local.md", "- app\n")
+    solo.backup(here)
+    [first] = solo.saved()
+    shutil.rmtree(here)
+    solo.project("tool", TOOL).rename(here)
+    solo.write("app/CLAUDE.local.md", "- tool\n")
+    with solo.workspace() as workspace:
+        save(workspace, None, [first])
+    assert solo.machine.git("show", f"main:{first}") == "- app"

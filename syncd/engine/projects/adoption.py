@@ -149,8 +149,13 @@ def follow_projects(workspace: Workspace, state: State) -> None:
     if not workspace.config.projects:
         return
     seen, home = sightings(workspace), Path(os.path.realpath(workspace.places.home))
-    folders = (Path(os.path.realpath(project.path)) for project in workspace.config.projects)
-    if changed := [folder for folder in folders if folder in seen and is_outdated(seen[folder], folder, home)]:
+    changed = []
+    for project in workspace.config.projects:
+        folder = Path(os.path.realpath(project.path))
+        is_now_a_link = folder != project.path and project.path in seen
+        if is_now_a_link or (folder in seen and is_outdated(seen[folder], project, folder, home)):
+            changed.append(folder)
+    if changed:
         update_locked(workspace, state, lambda plan: plan.take(changed))
         workspace.align(state)
 

@@ -82,7 +82,9 @@ def sight(workspace: Workspace, project: Project, home: Path, before: Sighting |
     return replace(before, identities=before.identities + [now] * is_alias, oldest=oldest, stamps=stamps)
 
 
-def is_outdated(seen: Sighting, folder: Path, home: Path) -> bool:
+def is_outdated(seen: Sighting, project: Project, folder: Path, home: Path) -> bool:
+    if project.id and seen.disowns(project.id):  # a run was interrupted before the project took its new id
+        return True
     checkout = checkout_around(folder, home)
     return checkout is not None and seen.stamps != _stamps(checkout, seen.oldest)
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from syncd.engine.projects.adoption import follow_projects
 from syncd.engine.saving.arrivals import apply_main
 from syncd.engine.saving.intake import Release
 from syncd.engine.saving.late_writes import merge_late_writes
@@ -59,6 +60,7 @@ def settle(
     store, saved = workspace.store, Saved()
     records.check_format(store, store.tree_of(state.head))
     recover(workspace, state)
+    follow_projects(workspace, state)
     for _ in range(_PASSES):
         stranded = merge_late_writes(workspace, state)
         if focus is not None:
