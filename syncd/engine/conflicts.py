@@ -79,7 +79,7 @@ def _result(
     workspace: Workspace, found: list[Conflict], choice: Choice, edit: Callable[[str, bytes], bytes]
 ) -> tuple[int, bytes] | None:
     """The mode and content that one path ends up with, or None if it stays as it is."""
-    from syncd.merge.text import combine
+    from syncd.merge.text import combine_all
 
     read, path, current = workspace.store.read, found[0].aside.path, found[0].current
     if choice is Choice.KEEP:
@@ -88,11 +88,10 @@ def _result(
         if len({conflict.aside.version for conflict in found}) > 1:
             raise SyncdError("ambiguous", "several versions are set aside", "use --both or --edit", path)
         return found[0].aside.version.mode, read(found[0].aside.version.sha)
-    data: bytes | None = read(current.sha) if current and current.is_file else None
-    for aside in (conflict.aside for conflict in found):
-        if data is not None:
-            base = read(aside.base.sha) if aside.base else b""
-            data = combine(path, base, data, read(aside.version.sha)) if aside.version.is_file else None
+    asides, data = [conflict.aside for conflict in found], None
+    if current and current.is_file and all(aside.version.is_file for aside in asides):
+        others = [(read(aside.base.sha) if aside.base else b"", read(aside.version.sha)) for aside in asides]
+        data = combine_all(path, read(current.sha), others)
     if data is None:
         raise SyncdError("cannot-combine", "the two versions are not both text", "use --keep or --other", path)
     return current.mode if current else FILE, edit(path, data) if choice is Choice.EDIT else data

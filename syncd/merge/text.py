@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from syncd.merge.frontmatter import merge_frontmatter, split_frontmatter
 from syncd.merge.items import is_separated, merge_items, merge_separated
 from syncd.merge.layout import read_documents, write_merged
 from syncd.merge.lines import Lines, merge_lines
+from syncd.merge.markdown import has_words
 from syncd.merge.matching import three_way
 from syncd.merge.memory import merge_memory
 from syncd.merge.repeats import without_repeats
@@ -41,10 +43,30 @@ def merge_text(path: str, base: bytes, ours: bytes, theirs: bytes, *, memory: bo
     return TextMerge(None, True) if merged.conflict and not memory else merged
 
 
-def combine(path: str, base: bytes, current: bytes, other: bytes) -> bytes | None:
-    """Keeps both sides of every clash, in any text. None for binary data."""
+def combine(path: str, base: bytes, current: bytes, other: bytes, disputed: Set[str] = frozenset()) -> bytes | None:
+    """Keeps both sides of every clash, in any text. None for binary data.
+
+    A `disputed` line is kept if either side has it.
+    """
     prose = _suffix(path) in _MARKDOWN or is_prose(path, base, current, other)
-    return _keeping_both(path, base, current, other, prose, related=True).data
+    return _keeping_both(path, base, current, other, prose, disputed).data
+
+
+def combine_all(path: str, current: bytes, others: Sequence[tuple[bytes, bytes]]) -> bytes | None:
+    """Combines versions that were set aside, each given after its base.
+
+    One conflict can take a line out of the file that is in the base of the next. Nobody deleted that line.
+    """
+    disputed = {line for base, other in others for line in _added_lines(base, other)}
+    data: bytes | None = current
+    for base, other in others:
+        data = None if data is None else combine(path, base, data, other, disputed)
+    return data
+
+
+def _added_lines(base: bytes, version: bytes) -> set[str]:
+    documents = read_documents(base, version)
+    return set(filter(has_words, documents[1].lines)).difference(documents[0].lines) if documents else set()
 
 
 def _suffix(path: str) -> str:
@@ -53,13 +75,15 @@ def _suffix(path: str) -> str:
 
 
 def _keeping_both(
-    path: str, base: bytes, ours: bytes, theirs: bytes, memory: bool, *, related: bool = False
+    path: str, base: bytes, ours: bytes, theirs: bytes, memory: bool, disputed: Set[str] | None = None
 ) -> TextMerge:
-    """`related` says that the sides may share changes which the base lacks."""
+    """`disputed` is given for the sides of a conflict, which may share changes that the base lacks."""
     documents = read_documents(base, ours, theirs)
     if documents is None:
         return TextMerge(None, True)
     versions = [document.lines for document in documents]
+    if disputed:
+        versions[0] = [line for line in versions[0] if line not in disputed]
     suffix = _suffix(path)
     separated = memory and suffix != "jsonl" and is_separated(path, *versions)
     if separated:
@@ -71,7 +95,7 @@ def _keeping_both(
     else:
         merged = merge_lines(*versions)
     lines = merged.lines
-    if related or not base:
+    if disputed is not None or not base:
         lines = without_repeats(lines, *versions[1:])
     return TextMerge(write_merged(lines, *documents, bare_end=separated), merged.conflict)
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from syncd.merge.matching import differences
-from syncd.merge.text import combine, merge_text
+from syncd.merge.text import combine, combine_all, merge_text
 
 
 def text(lines):
@@ -76,3 +76,11 @@ def test_a_clash_is_a_conflict_that_combine_settles(ours, theirs, both):
 def test_text_about_conflict_markers_is_ordinary_text():
     base = ["<<<<<<< HEAD", "=======", ">>>>>>> topic"]
     assert merge(base, ["a", *base], [*base, "b"]) == text(["a", *base, "b"])
+
+
+@pytest.mark.parametrize("path", ["s/run.py", "s/SKILL.md", "MEMORY.md"])
+def test_combining_several_conflicts_keeps_a_line_that_only_a_conflict_took_out(path):
+    added, displaced = (text("abz"), text("aXbz")), (text("aXbz"), text("abzY"))
+    for others in ([added, displaced], [displaced, added]):
+        assert combine_all(path, text("abzQ"), others).split().count(b"X") == 1
+    assert b"X" not in combine_all(path, text("aXbzQ"), [displaced]).split()
