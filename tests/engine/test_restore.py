@@ -71,6 +71,14 @@ def test_a_root_of_the_users_own_needs_a_place(pair, machine, remote):
     assert e.at_terminal("restore", remote, typed="y\n")[0] == 0 and "first" in e.read("notes/MEMORY.md")
 
 
+def test_a_root_is_not_restored_into_the_folder_of_another(pair, machine, remote):
+    c = machine("c")
+    (c.home / "mine").mkdir()
+    c.call("add", "~/mine")
+    assert "place of the root mine" in c.call("restore", remote, "--map", "memory=~/mine", code=3).stdout
+    c.call("restore", remote, "--to", "out", "--map", "memory=out/claude/skills", code=3)
+
+
 def test_restore_destroys_nothing_that_is_there(pair, machine, remote):
     c = machine("c")
     c.add_skill("one", "My own steps.\n")
@@ -150,6 +158,21 @@ def test_machine_scope_roots_are_never_merged_and_only_fill_in(a, b, machine, re
     c.run("restore", remote, "--from-machine", "b", "--map", "local=~/local")
     d.run("restore", remote, "--machine", "a", "--yes")
     assert (c.read("local/notes.md"), c.read("local/more.md"), d.read("local/notes.md")) == ("of b", "of c", "of a")
+
+
+def test_a_machine_that_is_set_up_again_gets_its_own_roots_or_is_asked_which(a, b, remote):
+    a.write("local/notes.md", "mine")
+    a.call("add", "~/local", "--scope", "machine")
+    a.call("init", remote, "--machine", "laptop")
+    config = a.config.read_bytes()
+    shutil.rmtree(a.data)
+    a.write(a.config, config)
+    (a.home / "local/notes.md").unlink()
+    a.call("restore", remote)
+    assert a.read("local/notes.md") == "mine"
+
+    b.add_skill("one")
+    assert "--from-machine" in b.call("restore", remote, "--machine", "laptop", "--yes", code=3).stdout
 
 
 def test_a_data_folder_copied_to_another_machine_deletes_nothing(pair, machine):

@@ -58,7 +58,7 @@ def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placi
         try:
             if wishes.to:
                 name = record.name if is_chosen and not clash else record.path
-                result.places[record.path] = _root(record, wishes.mapped.get(name) or wishes.to / name)
+                _take(result, record, _root(record, wishes.mapped.get(name) or wishes.to / name), [])
             elif is_chosen and _is_unasked(workspace, record, wishes) and not _needs_place(record):
                 if root := in_projects.get(record.path):
                     result.places[record.path] = root
@@ -67,19 +67,32 @@ def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placi
                     result.notes.append(Problem(record.path, "by-request", message, _map(record) + " or --to DIR"))
                 else:
                     waiting.append(record)
-            elif is_chosen and clash:
+            elif is_chosen and (clash or clashing_root(record.name, _others(workspace, record))):
                 raise SyncdError(
                     "name-clash", "not restored: another root has its name", "use `syncd restore --to DIR`"
                 )
             elif is_chosen and (root := _place(workspace, record, wishes, result)):
-                if any(os.path.realpath(other.path) == os.path.realpath(root.path) for other in result.places.values()):
-                    raise SyncdError("same-folder", f"not restored: {root.path} is another root's place", _map(record))
-                result.places[record.path] = root
+                staying = [] if root in workspace.config.roots else _others(workspace, record)
+                _take(result, record, root, [each for each in staying if each.name not in wishes.mapped])
         except SyncdError as error:
             result.problems.append(replace(error.problem, path=record.path))
     removed = removed_names(workspace)
     result.notes += project_notes(workspace, tree, [record for record in waiting if record.name not in removed])
     return result
+
+
+def _others(workspace: Workspace, record: RootRecord) -> list[Root]:
+    return [root for root in workspace.config.roots if root.name != record.name]
+
+
+def _take(result: Placing, record: RootRecord, root: Root, staying: list[Root]) -> None:
+    """A folder serves one root. A second one there would be passed over, and get none of its files."""
+    real = os.path.realpath(root.path)
+    for other in (*result.places.values(), *staying):
+        if os.path.realpath(other.path) == real:
+            message = f"not restored: {root.path} is the place of the root {other.name}"
+            raise SyncdError("same-folder", message, _map(record))
+    result.places[record.path] = root
 
 
 def _project_places(workspace: Workspace, tree: str | None) -> dict[str, Root]:
@@ -127,7 +140,9 @@ def _chosen_machine(workspace: Workspace, listed: list[RootRecord], wishes: Wish
     if wishes.from_machine and names:
         raise SyncdError("no-such-machine", f"`{wanted}` does not name one machine with roots of its own", remedy)
     if names and not wishes.to:
-        result.notes.append(Problem("machines", "which-machine", "several machines have roots of their own", remedy))
+        # Under one name they are one machine that was set up several times, and it is owed its files.
+        findings = result.problems if len({names[folder] for folder in matches}) == 1 else result.notes
+        findings.append(Problem("machines", "which-machine", "several machines have roots of their own", remedy))
     return None
 
 

@@ -217,8 +217,12 @@ def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
     """Makes the roots. Another machine's own files are copied in; all others arrive by the next `settle`."""
     tree = workspace.store.tree_of(commit)
     placing = place_roots(workspace, tree, _with_given(workspace, tree, wishes))
-    others = {path: root for path, root in placing.places.items() if path != prefix_of(root, workspace.machine)}
-    others = {path: root for path, root in others.items() if wishes.from_machine or root not in workspace.config.roots}
+    others: dict[str, Root] = {}
+    for path, root in placing.places.items():
+        own = prefix_of(root, workspace.machine)
+        is_in_use = root in workspace.config.roots and workspace.store.trees.get(tree, own)
+        if path != own and (wishes.from_machine or not is_in_use):
+            others[path] = root
     copied = copy_out(workspace, tree, others)
     placing.problems += copied.problems
     placing.notes += [
