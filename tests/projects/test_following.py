@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from syncd.engine.saving.save import save
 from tests.projects.people import URL, Person, commit, kinds
 from tests.support import codes, fake_token, git
@@ -225,3 +227,21 @@ def test_a_save_that_looks_for_no_project_still_keeps_a_replaced_one_apart(solo)
     with solo.workspace() as workspace:
         save(workspace, None, [first])
     assert solo.machine.git("show", f"main:{first}") == "- app"
+
+
+@pytest.mark.parametrize("is_known", [False, True])
+def test_a_link_in_a_projects_place_is_that_project_only_if_it_leads_there(solo, is_known):
+    here, tool = solo.project("app"), solo.project("tool", TOOL)
+    for name in ("app", "tool"):
+        solo.write(f"{name}/CLAUDE.local.md", f"- {name}\n")
+    for folder in (tool, here) if is_known else (here,):
+        solo.backup(folder)
+    before = solo.saved()
+    here.symlink_to(here.rename(solo.home / "moved"))
+    solo.backup()
+    assert solo.saved() == before
+    here.unlink()
+    here.symlink_to(tool)
+    assert "project-replaced" in kinds(solo.backup().notes)
+    assert [solo.machine.git("show", f"main:{path}") for path in solo.saved()] == ["- app", "- tool"]
+    assert [place.path for place in solo.projects()] == [tool, None]

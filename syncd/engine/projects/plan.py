@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from syncd.config import Project
@@ -59,6 +59,9 @@ class ProjectPlan(RootPlan):
 
     def take(self, folders: Sequence[Path]) -> ProjectPlan:
         """`folders` are real paths. A failure costs one project."""
+        for project in self.workspace.config.projects:
+            if project.path in self._seen and (real := Path(os.path.realpath(project.path))) != project.path:
+                self._attempt(partial(self._follow_link, project), real)
         folders = [path for path in folders if path not in self.workspace.config.skip and os.path.isdir(path)]
         identified = [folder for folder in folders if self._attempt(self._identify, folder)]
         present = {each.id: path for path, each in self.projects.items() if each.id and os.path.isdir(path)}
@@ -77,6 +80,23 @@ class ProjectPlan(RootPlan):
             self.failures.append(Problem(shown, "project-unreadable", message, cause.remedy))
             return False
         return True
+
+    def _follow_link(self, project: Project, real: Path) -> None:
+        """A link has taken the place of a project's folder. It may lead to that project, moved, or to another."""
+        if project.identity or not os.path.isdir(real):
+            return
+        before = self._seen[project.path]
+        now = self._seen.get(real) or sight(self.workspace, replace(project, path=real), self._home, before)
+        if not set(now.identities).isdisjoint(before.identities):
+            if real not in self._seen:
+                self._seen[real] = self.sighted[real] = now
+            return
+        for root in [root for root in self.by_name.values() if root.project == project.path]:
+            self.change(root, None)
+        own = (each for each in self.workspace.config.projects if each.path == real)
+        self.known[real], self.projects[real] = project, next(own, Project(real))
+        message = f"it now leads to another project; the memory of {project.id} stays in the backup"
+        self.notes.append(Problem(self.workspace.places.tilde(project.path), "project-replaced", message))
 
     def _release_work_trees(self, present: Collection[str]) -> None:
         """Linked work trees come and go. What one held stays in the backup, and its absence is no problem."""
