@@ -32,6 +32,14 @@ def mirrors_in(folder: Path) -> list[Path]:
     return sorted(path for path in inner.glob("*.git") if (path / "objects").is_dir())
 
 
+def require_present(context: Context) -> None:
+    """An empty mount point is not the disk, and a backup made there would hide that the disk is gone."""
+    folder, remade = Path(context.address.location), context.address.export_of is not None
+    if context.notebook("files").path.exists() and not remade and not (folder / "syncd").is_dir():
+        remedy = f"plug in or mount its disk; to start it anew, run `syncd destination add NAME {folder} --folder`"
+        raise SyncdError("folder-vanished", f"the backup folder {folder} has vanished", remedy)
+
+
 class BackupFolder:
     def __init__(self, context: Context) -> None:
         self._context, self._local = context, context.local
@@ -40,7 +48,7 @@ class BackupFolder:
         self._known = context.notebook("files")
 
     def fetch(self) -> str | None:
-        self._require_present()
+        require_present(self._context)
         head = self._mirror.ref() if self._mirror.exists() else None
         if head and self._local.ref() is None:
             audit.copy_objects(self._mirror, self._local, head)
@@ -49,7 +57,7 @@ class BackupFolder:
         return head
 
     def push(self, commit: str) -> None:
-        self._require_present()
+        require_present(self._context)
         if not self._mirror.is_intact():
             self._prepare()
         with self._mirror as mirror:
@@ -65,15 +73,6 @@ class BackupFolder:
             mirror.set_ref(commit)
             if upkeep.is_untidy(mirror):
                 upkeep.repack(mirror)
-
-    def _require_present(self) -> None:
-        """An empty mount point is not the disk, and a backup made there would hide that the disk is gone."""
-        remade = self._context.address.export_of is not None
-        if self._known.path.exists() and not remade and not (self._folder / "syncd").is_dir():
-            remedy = (
-                f"plug in or mount its disk; to start it anew, run `syncd destination add NAME {self._folder} --folder`"
-            )
-            raise SyncdError("folder-vanished", f"the backup folder {self._folder} has vanished", remedy)
 
     def _prepare(self) -> None:
         inner = self._folder / "syncd"
@@ -103,7 +102,7 @@ class BackupFolder:
             yield mirror
 
     def _head(self) -> str | None:
-        self._require_present()
+        require_present(self._context)
         if not self._mirror.path.exists():
             return None
         if not self._mirror.is_intact():
@@ -112,7 +111,7 @@ class BackupFolder:
 
     def repair(self, commit: str) -> bool:
         """The damaged copy is kept beside the new one, which is complete before it takes its place."""
-        self._require_present()
+        require_present(self._context)
         self._prepare()
         path = self._mirror.path
         fresh = Repository(path.with_suffix(".new"), self._local.env)

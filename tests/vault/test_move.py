@@ -154,3 +154,12 @@ def test_export_writes_a_plain_repository(a, recovery_key, tmp_path):
     (tmp_path / "empty").mkdir()
     a.run("export", tmp_path / "empty")
     assert sorted(path.name for path in (tmp_path / "empty").iterdir()) == [".git", ".syncd", "claude", "memory"]
+
+
+def test_turning_encryption_on_neither_remakes_an_unplugged_folder_nor_skips_its_drill(a, tmp_path):
+    disk = tmp_path / "disk"
+    a.start(env={"BACKUP_ROOT": disk})
+    away = disk.rename(tmp_path / "away")
+    assert a.fails("init", "--encrypt", env=KEY)["code"] == "folder-vanished" and not disk.exists()
+    away.rename(disk)
+    assert [a.json("backup")["destinations"][0]["depth"] for _ in range(2)] == ["restored", "confirmed"]

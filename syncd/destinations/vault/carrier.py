@@ -10,9 +10,10 @@ from pathlib import Path
 
 from syncd import durable
 from syncd.destinations.base import Context, Destination
+from syncd.destinations.folder import require_present
 from syncd.destinations.plain import open_plain
 from syncd.destinations.vault import chain
-from syncd.model import Machine
+from syncd.model import Machine, Role
 from syncd.store import upkeep
 from syncd.store.repository import Repository
 
@@ -34,7 +35,7 @@ def tune(repository: Path) -> None:
 class Carrier:
     def __init__(self, context: Context, mirror: str) -> None:
         """`mirror` names this machine's copy in a backup folder."""
-        self.folder = folder_of(context.folder)
+        self._context, self.folder = context, folder_of(context.folder)
         self.cipher = Repository(self.folder / "cipher.git", context.local.env)
         machine = Machine(mirror, mirror, mirror)
         self.plain: Destination = open_plain(replace(context, local=self.cipher, machine=machine, folder=self.folder))
@@ -42,6 +43,8 @@ class Carrier:
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
         """Nothing stays open between calls, so there is nothing for a caller to close."""
+        if self._context.address.role is Role.FOLDER:
+            require_present(self._context)  # it may have been used only before encryption was on
         if not self.cipher.exists():
             tune(self.cipher.create().path)
         upkeep.sweep(self.folder)

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from syncd import locks
 from syncd.destinations.base import Destination, NotHeld
 from syncd.destinations.opening import open_destination
+from syncd.destinations.vault.keyring import is_encrypted
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Address, Depth, Outcome, Problem
+from syncd.model import Address, Depth, Outcome, Problem, Role
 from syncd.store import audit, upkeep
 from syncd.store.commits import descends
 from syncd.store.notebook import Notebook
@@ -37,6 +38,8 @@ def checks_of(workspace: Workspace, address: Address | None) -> Notebook:
 
 def drill_is_due(workspace: Workspace, address: Address | None) -> bool:
     checks = checks_of(workspace, address).read()
+    if address and address.role is not Role.REMOTE and checks.get("encrypted", False) != is_encrypted(workspace.places):
+        return True  # the last drill read the plaintext copy, which is no longer the one that is written
     return bool(checks.get("failed")) or not -86400 < time.time() - checks.get("drilled", 0) < DRILL_SECONDS
 
 
@@ -81,8 +84,8 @@ def _sticking(workspace: Workspace, address: Address | None) -> Iterator[None]:
 
 def _passed(workspace: Workspace, address: Address | None, commit: str, depth: Depth) -> Outcome:
     checks, now = checks_of(workspace, address), time.time()
-    drill = {"drilled": now, "failed": False} if depth is Depth.RESTORED else {}
-    checks.update(confirmed=now, commit=commit, error=None, **drill)
+    drill = {"drilled": now, "failed": False, "encrypted": is_encrypted(workspace.places)}
+    checks.update(confirmed=now, commit=commit, error=None, **(drill if depth is Depth.RESTORED else {}))
     return _outcome(workspace, address, depth, None)
 
 
