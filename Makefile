@@ -16,6 +16,7 @@ lint: .venv/.dev
 
 soak: .venv/.dev
 	$(BIN)/python -m pytest -n auto -q -m soak --timeout 0
+	$(BIN)/python -m pytest -n auto -q -m hypothesis --hypothesis-profile long --timeout 0
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.peers

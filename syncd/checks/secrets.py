@@ -17,9 +17,6 @@ from typing import NamedTuple
 from syncd.checks.placeholders import looks_like_password, looks_random
 from syncd.checks.tokens import LONGEST_LEAD, SHORTEST_RUN, TOKENS
 
-RULES_VERSION = 1
-"""Raise it when the rules change, so that content remembered as clean is scanned again."""
-
 MOST_REPORTED = 100
 REDACTED = "[redacted]"
 

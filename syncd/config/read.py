@@ -69,6 +69,8 @@ def parse(text: str, places: Places) -> Config:
 def _hint(text: str) -> str:
     if "\t" in text:
         return "indent with spaces, not tabs"
+    if re.search("(?m)^```", text):
+        return "remove the ``` lines around the settings"
     if re.search("[：，“”\u3000\xa0]", text):
         return "replace full-width punctuation and spaces with plain ones, such as `: `"
     if re.search(r"[-:\[,] *[*@`%]", text):

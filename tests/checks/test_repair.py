@@ -63,7 +63,7 @@ blocks = st.lists(lines, max_size=5).map("".join)
 documents = st.tuples(st.sampled_from(["", "", "\ufeff", " \n"]), st.just("---\n"), blocks, st.just(BODY)).map("".join)
 
 
-@settings(max_examples=300)
+@settings(max_examples=3 * settings().max_examples)
 @given(
     documents.map(str.encode)
     | st.binary().map(b"---\n".__add__)
@@ -75,7 +75,7 @@ def test_the_parser_never_raises_and_points_into_the_file(data):
         assert found.message and found.fix
 
 
-@settings(max_examples=400)
+@settings(max_examples=4 * settings().max_examples)
 @given(documents.map(str.encode))
 def test_repair_is_idempotent_keeps_the_body_and_adds_no_error(data):
     once = repair(data, PATH)
@@ -91,7 +91,6 @@ def test_quoting_keeps_the_words_of_a_description(rest):
     assert yaml.safe_load(repaired.decode().split("---\n")[1])["description"] == description
 
 
-@settings(max_examples=150)
 @given(blocks.map(str.encode) | st.binary())
 def test_a_config_file_is_read_or_refused_with_a_remedy(data):
     try:

@@ -102,7 +102,7 @@ BROKEN = [
 
 
 @pytest.mark.parametrize(("content", "code", "line"), BROKEN, ids=[case[1] for case in BROKEN])
-def test_each_mistake_has_its_own_cause(content, code, line):
+def test_cases_24_25_each_mistake_has_its_own_cause(content, code, line):
     assert errors(content) == [(code, line)]
 
 
@@ -165,7 +165,7 @@ def test_strict_adds_what_only_the_spec_forbids():
         ("Стиль кода", False),
     ],
 )
-def test_whether_a_description_says_when(description, lacking):
+def test_case_23_whether_a_description_says_when(description, lacking):
     assert lacks_trigger(description) is lacking
 
 

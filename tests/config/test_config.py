@@ -35,6 +35,7 @@ def put(content):
         ("roots:\n  - {name: x, path: /a}\n  - {name: x/y, path: /b}\n", 3, "inside another"),
         ("roots:\n  - {name: machines, path: /a}\n", 2, "reserved"),
         ("roots:\n\t- name: x\n", 2, "not tabs"),
+        ("```yaml\nmachine: a\n```\n", 1, "remove the ``` lines"),
         ("machine：笔记本\n", 1, "full-width"),
         ("notify: true\nmachine：笔记本\ndiscover: true\n", 2, "full-width"),
         ("ignore:\n  - !keep\n", 2, "quotes"),
