@@ -113,6 +113,22 @@ def test_deleting_a_checkout_deletes_no_ledger(solo):
     assert ledgers(solo) == ["main/login/progress.md"]
 
 
+def test_a_new_clone_or_work_tree_in_the_same_place_deletes_no_ledger(ann, origin):
+    project, work = ann.home / "app", ann.home / "work"
+    git("worktree", "add", "-qb", "feature", work, cwd=project)
+    for folder in (project, work):
+        complete_task(ann, folder, 1)
+    ann.backup(project)
+    git("worktree", "remove", work, cwd=project)
+    git("worktree", "add", "-qb", "other", work, cwd=project)
+    ann.backup()
+    shutil.rmtree(project)
+    git("clone", "-q", origin, project)
+    ann.backup()
+    assert ledgers(ann) == ["feature/login/progress.md", "main/login/progress.md"]
+    assert "Task 1: complete" in ann.read(project / LEDGER) and ann.read(work / LEDGER) is None
+
+
 def test_a_malformed_ledger_and_one_outside_any_plan_folder_are_saved(solo):
     project = solo.project("app")
     solo.write(project / LEDGER, b"\xff\x00Task 1: complete (commits --all..\n")

@@ -82,7 +82,7 @@ def _has_branched_off(plan: RootPlan, bound: Root, here: Root, checkout: Checkou
 def release_ledgers(plan: RootPlan, folders: dict[str, Path]) -> None:
     """Lets go of the ledgers that have left this disk. `folders` has the projects that exist, by id."""
     for root in [root for root in plan.by_name.values() if root.preset == PRESET and not is_there(root.path)]:
-        if not plan.in_base(root) and not plan.in_repository(root):
+        if (not plan.in_base(root) and not plan.in_repository(root)) or _is_checked_out_anew(plan, root):
             plan.change(root, None)
         elif root.project and not is_there(root.project) and (parts := ledger_parts(root.name)):
             # A work tree that is removed ends its plan only if the branch went with it.
@@ -93,6 +93,19 @@ def release_ledgers(plan: RootPlan, folders: dict[str, Path]) -> None:
                 plan.change(root, replace(root, project=main.path))
             else:
                 plan.change(root, None)
+
+
+def _is_checked_out_anew(plan: RootPlan, root: Root) -> bool:
+    """Whether its work tree was made since the base last moved. If so it never held the ledger, and deleted none."""
+    checkout = checkout_at(root.project) if root.project and plan.in_base(root) else None
+    if checkout is None:
+        return False
+    # git writes these when it makes a clone or a linked work tree, and leaves them alone afterwards.
+    made = checkout.git_dir / ("description" if checkout.git_dir == checkout.common else "commondir")
+    try:
+        return made.stat().st_mtime_ns > (plan.workspace.store.path / "syncd" / "state").stat().st_mtime_ns
+    except OSError:
+        return False
 
 
 def hide_from_git(root: Root) -> None:
