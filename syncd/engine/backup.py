@@ -54,6 +54,11 @@ def take_folders(workspace: Workspace, given: Given, cwd: Path | None = None) ->
     take_summaries(workspace)
 
 
+def with_gate_memory(workspace: Workspace, given: Given, cwd: Path | None) -> Given:
+    """For a command that only looks, and so adopts no project."""
+    return replace(given, memory=given.memory or _gate_memory(workspace, cwd))
+
+
 def _gate_memory(workspace: Workspace, cwd: Path | None) -> Path | None:
     """The memory that an OK from this folder must cover, unless the user or a link has a say in it."""
     memory = _memory_above(cwd) if workspace.config.discover else None
@@ -181,7 +186,7 @@ def verify(workspace: Workspace, given: Given, cwd: Path | None = None) -> Repor
     """Commits nothing, and changes no root and no destination."""
     workspace.require_history()
     take_folders(workspace, given, cwd)
-    seen = look(workspace, replace(given, memory=given.memory or _gate_memory(workspace, cwd)), rehash=True)
+    seen = look(workspace, with_gate_memory(workspace, given, cwd), rehash=True)
     assert seen.commit
     outcomes = [] if workspace.destinations else [proof.prove_store(workspace, seen.commit, deep=True)]
     if _rests_on_store(workspace) and (fault := proof.prove_store(workspace, seen.commit, deep=True).error):

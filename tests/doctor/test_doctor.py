@@ -35,6 +35,12 @@ def test_a_sound_setup_is_ok_with_advice(ready, remote):
     assert lines[-1] == "DOCTOR-OK 0 problems, 2 notes, on one disk only"
 
 
+def test_memory_beside_the_caller_that_was_never_saved_is_neither_ok_nor_safe(ready):
+    ready.write("app/.superagent/memory/MEMORY.md", "- new\n")
+    assert codes(doctor(ready, 3, cwd=ready.home / "app")["problems"]) == ["unsaved"]
+    assert ready.json("status", cwd=ready.home / "app")["safety"] == "partly-safe"
+
+
 def test_one_pass_finds_everything_and_changes_nothing(a, remote):
     a.add_skill("one")
     a.write(".claude/skills/never/SKILL.md", "no frontmatter\n")
