@@ -103,6 +103,15 @@ def test_an_unpushed_return_to_an_old_version_is_not_undone(ready, remote):
     assert ready.read(ONE) == skill("one")
 
 
+def test_the_spare_state_tells_an_edit_from_a_version_that_is_behind(ready):
+    ready.add_skill("one", "A mistake.\n")
+    ready.run("backup")
+    ready.add_skill("one")
+    (ready.store / "syncd/state").write_bytes(b"")
+    empty_object(ready, "main:claude/skills/two/SKILL.md")
+    rebuild(ready)
+
+
 def test_the_other_machines_edits_merge_with_ours(pair):
     a, b = pair
     b.append("notes/MEMORY.md", "- from b\n")

@@ -27,7 +27,7 @@ from syncd.model import Address, Problem, Role
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.store.commits import descends
-from syncd.store.notebook import Notebook
+from syncd.store.notebook import TwinNotebook
 from syncd.store.repository import MAIN, Damaged
 from syncd.store.state import State
 from syncd.store.store import Store
@@ -90,11 +90,14 @@ def _fetch(workspace: Workspace, wanted: str | None, notes: list[Problem]) -> di
 
 
 def _old_state(old: Store) -> State:
-    state = State()
+    notebook, state, main = TwinNotebook(old.path / "syncd" / "state"), State(), None
     with contextlib.suppress(OSError):
-        state = State.decode(Notebook(old.path / "syncd" / "state").read())
+        state = State.decode(notebook.read())
     with contextlib.suppress(OSError, Damaged):
-        state.head = state.head or old.ref(MAIN)
+        main = old.ref(MAIN)
+    if notebook.used_spare and state.head != main:
+        state = State()  # a power cut may have left the spare behind, and an outdated base is worse than none
+    state.head = state.head or main
     return state
 
 
