@@ -3,7 +3,7 @@ import subprocess
 import sys
 import time
 
-from syncd.engine.tasks import freshness, open_tasks
+from syncd.engine.tasks import freshness, jobs, open_tasks, steps
 from syncd.places import Places
 from tests.support import SYNCD, fake_token, git, wait_for
 from tests.tasks.conftest import covered, history, hook, make_project, subjects, workers
@@ -175,6 +175,15 @@ def test_a_hook_exits_0_and_says_nothing_whatever_it_is_given(a):
         result = a.run("task", *args, input=text, env=broken)
         assert result.stdout + result.stderr == ""
     wait_for(lambda: not workers(a))
+
+
+def test_the_failures_of_hooks_keep_the_log_bounded_without_a_daemon(a):
+    places = Places.find(a.env)
+    a.write(a.config, "roots: [")
+    a.write(places.log, "earlier\n" * 125_000)
+    assert not steps.work(places, jobs.Job("start", str(a.home)))
+    [line] = a.read(places.log).splitlines()
+    assert "task start failed" in line and a.read(f"{places.log}.1").startswith("earlier")
 
 
 def test_a_hook_returns_though_its_input_stays_open_and_imports_nothing_heavy(a):

@@ -27,6 +27,8 @@ from syncd.places import Places
 from syncd.summaries.message import Source, Summary
 from syncd.summaries.plain import clean_line
 
+_LOG_BYTES = 1_000_000
+
 
 def work(places: Places, job: Job) -> bool:
     """Runs a hook's job. No one reads its output, so a failure goes to the log."""
@@ -38,10 +40,18 @@ def work(places: Places, job: Job) -> bool:
                 _finish_for_hook(workspace, job)
     except Exception as error:
         cause = problem_of(error).message if isinstance(error, SyncdError | OSError) else repr(error)
-        with contextlib.suppress(OSError), open(places.log, "a", encoding="utf-8") as log:
-            log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} task {job.step} failed: {clean_line(cause)}\n")
+        with contextlib.suppress(OSError):
+            _log(places.log, f"task {job.step} failed: {clean_line(cause)}")
         return False
     return True
+
+
+def _log(path: Path, line: str) -> None:
+    """It turns the file over as the daemon does, since there may be no daemon."""
+    if path.exists() and path.stat().st_size >= _LOG_BYTES:
+        path.replace(f"{path}.1")
+    with open(path, "a", encoding="utf-8") as log:
+        log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}\n")
 
 
 def begin(workspace: Workspace, cwd: Path, *, awaited: bool) -> None:
