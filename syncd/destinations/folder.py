@@ -52,7 +52,7 @@ class BackupFolder:
         head = self._mirror.ref() if self._mirror.exists() else None
         if head and self._local.ref() is None:
             audit.copy_objects(self._mirror, self._local, head)
-        elif head and head != self._local.ref():
+        elif head and not (head in (self._local.ref(), self._known.get("commit")) and self._local.has(head)):
             self._local.git("fetch", "--no-tags", "--no-write-fetch-head", "--", str(self._mirror.path), MAIN)
         return head
 

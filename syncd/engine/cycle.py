@@ -124,6 +124,8 @@ class Delivery:
 
     def _to_folder(self, address: Address, folder: Destination, commit: str) -> None:
         try:
+            if not address.export_of:
+                _guard_later_work(self.workspace, address, folder.fetch())
             folder.push(commit)
             self.outcomes[address] = proof.prove(self.workspace, address, folder, commit, deep=self._is_deep(address))
         except SyncdError as error:
@@ -132,3 +134,14 @@ class Delivery:
             self.outcomes[address] = proof.prove(self.workspace, address, folder, commit, deep=True)
             message = f"its copy was written anew, because {error.problem.message}"
             self.saved.notes.append(Problem(address.name, "repaired", message, "check that disk"))
+
+
+def _guard_later_work(workspace: Workspace, address: Address, head: str | None) -> None:
+    """A data folder that was put back from a disk image, or cloned with its id, must not displace a later backup."""
+    if head is None or head == proof.checks_of(workspace, address).get("commit"):
+        return
+    from syncd.engine.delivery.artifacts import without_artifacts
+
+    if not workspace.store.git("for-each-ref", "--contains", without_artifacts(workspace.store, head)).text:
+        message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
+        raise SyncdError("folder-ahead", message, f"run `syncd restore {address.location}`, which merges the two")

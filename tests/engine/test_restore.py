@@ -134,6 +134,22 @@ def test_the_copy_that_a_lost_data_folder_left_behind_does_not_win(a, b, tmp_pat
         assert each.read(".claude/skills/one/SKILL.md") == skill("one", "New.\n")
 
 
+def test_a_home_put_back_from_an_image_does_not_displace_a_later_backup(a, tmp_path):
+    usb = tmp_path / "usb"
+    a.add_skill("one")
+    a.call("backup", "--backup-root", usb)
+    image = shutil.copytree(a.home, tmp_path / "image")
+    a.add_skill("two")
+    a.call("backup", "--backup-root", usb)
+    shutil.rmtree(a.home)
+    image.rename(a.home)
+    a.add_skill("three")
+    assert f"syncd restore {usb}" in a.call("backup", "--backup-root", usb, code=1).stdout
+    a.call("restore", usb)
+    a.call("backup", "--backup-root", usb)
+    assert sorted(os.listdir(a.skills)) == ["one", "three", "two"]
+
+
 def test_a_damaged_or_empty_source_is_fail(pair, machine, remote, tmp_path):
     c = machine("c")
     git("init", "-q", "--bare", tmp_path / "empty.git")
