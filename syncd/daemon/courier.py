@@ -113,7 +113,8 @@ class Courier(threading.Thread):
         if address in self._retries:
             return time.monotonic() >= self._retries[address][1]
         is_remote = address is not None and address.role is Role.REMOTE
-        is_behind = address not in self._proved or self._proved[address][0] != commit
+        last = self._proved.get(address)
+        is_behind = last is None or last[0] != commit or last[1].error is not None
         return is_remote or is_behind or proof.drill_is_due(self._workspace, address)
 
     def _learn(self, address: Address | None, commit: str | None, outcome: Outcome | None) -> None:
