@@ -27,6 +27,10 @@ class Checkout:
             return self.path
         return self.common.parent if self.common.name == ".git" else self.common
 
+    @property
+    def was_cloned(self) -> bool:
+        return "\tclone: " in first_line(self.common / "logs/HEAD")
+
     def branch(self, env: Mapping[str, str]) -> str | None:
         head = first_line(self.git_dir / "HEAD")
         if head == "ref: refs/heads/.invalid":  # the refs are in a reftable

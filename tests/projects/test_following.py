@@ -245,3 +245,47 @@ def test_a_link_in_a_projects_place_is_that_project_only_if_it_leads_there(solo,
     assert "project-replaced" in kinds(solo.backup().notes)
     assert [solo.machine.git("show", f"main:{path}") for path in solo.saved()] == ["- app", "- tool"]
     assert [place.path for place in solo.projects()] == [tool, None]
+
+
+def contents(person):
+    return sorted(person.machine.git("show", f"main:{path}") for path in person.saved())
+
+
+def test_a_repository_begun_anew_is_another_project_until_its_origin_says_otherwise(solo):
+    here = solo.project("app")
+    solo.write("app/CLAUDE.local.md", "- old\n")
+    solo.write(solo.memory(here), "- claude\n")
+    solo.backup(here)
+    shutil.rmtree(here)
+    git("init", "-q", here)
+    solo.write("app/CLAUDE.local.md", "- new\n")
+    assert "project-replaced" in kinds(solo.backup(here).notes)
+    assert {"- new", "- old"} < set(contents(solo))
+    solo.project("app")
+    solo.backup(here)
+    assert not solo.backup(here).notes
+    assert contents(solo) == ["- claude", "- old\n- new"]
+
+
+def test_a_clone_is_no_alias_of_the_plain_folder_that_it_replaces(solo):
+    here, tool = solo.home / "app", solo.project("tool", TOOL)
+    for folder in (here, tool):
+        solo.write(folder / "CLAUDE.local.md", f"- {folder.name}\n")
+        solo.backup(folder)
+    shutil.rmtree(here)
+    git("clone", "-q", tool, here)
+    git("remote", "set-url", "origin", TOOL, cwd=here)
+    assert "project-replaced" in kinds(solo.backup().notes)
+    solo.backup()
+    assert contents(solo) == ["- app", "- tool"]
+
+
+def test_two_projects_that_take_turns_in_one_work_tree_folder_stay_apart(solo):
+    work, projects = solo.home / "work", [solo.project("app"), solo.project("tool", TOOL)]
+    solo.backup(projects[1])
+    for project in projects:
+        shutil.rmtree(work, ignore_errors=True)
+        git("worktree", "add", "-q", work, cwd=project)
+        solo.write("work/CLAUDE.local.md", f"- {project.name}\n")
+        solo.backup(work)
+    assert contents(solo) == ["- app", "- tool"]

@@ -73,10 +73,15 @@ def sight(workspace: Workspace, project: Project, home: Path, before: Sighting |
     stamps = unborn[:2] if oldest and is_settled else unborn
     if before is None:
         return Sighting([now], oldest, stamps)
-    if now in before.identities or not identity.strength(now):
+    if not before.oldest and not identity.strength(before.identities[-1]):
+        is_other = not inner and checkout.was_cloned  # git clones only into an empty folder
+        if not (is_other or oldest):  # a clone that is under way cannot be told from `git init` yet
+            return replace(before, stamps=stamps)
+    is_new = now not in before.identities if identity.strength(now) else is_other and unborn[0] is not None
+    if is_new and is_other and not project.identity:
+        return Sighting([now], oldest if is_settled else None, stamps, project.id)
+    if not is_new or not identity.strength(now):
         return replace(before, oldest=oldest, stamps=stamps)
-    if is_other and not project.identity:
-        return Sighting([now], oldest, stamps, project.id)
     # A project that loses its `origin` does not become every other one that has its first commit.
     is_alias = identity.strength(now) >= identity.strength(before.identities[-1])
     return replace(before, identities=before.identities + [now] * is_alias, oldest=oldest, stamps=stamps)
@@ -121,7 +126,7 @@ class Register:
                     self._ids[value].append(name)
 
     def settled_id(self, own: str, identities: Iterable[str] = ()) -> str:
-        """Ids that share an identity are one project. Every machine picks the same: that with the most identities."""
+        """Ids that share an identity are one project. Every machine picks the same one."""
         # A path says where a project began. Another may begin there later.
         waiting = [own, *(name for each in identities if identity.strength(each) for name in self._ids.get(each, ()))]
         group: set[str] = set()
@@ -130,7 +135,12 @@ class Register:
                 group.add(name)
                 strong = filter(identity.strength, self.identities.get(name, ()))
                 waiting += [other for each in strong for other in self._ids[each]]
-        return min(group, key=lambda name: (-len(self.identities.get(name, ())), name))
+        return min(group, key=self._rank)
+
+    def _rank(self, name: str) -> tuple[int, int, str]:
+        """The strongest identity comes first: the id that a URL already has may have no machine left to move it."""
+        recorded = self.identities.get(name, ())
+        return -max(map(identity.strength, recorded), default=-1), -len(recorded), name
 
     def label(self, project_id: str) -> str:
         return max(sorted(self.identities.get(project_id, [project_id])), key=identity.strength)

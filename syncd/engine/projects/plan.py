@@ -133,6 +133,9 @@ class ProjectPlan(RootPlan):
             # An override speaks for this checkout. As an alias it would join two projects on every machine.
             stays = not before or project.id == self.register.settled_id(identity.id_for(identities[0]), identities)
             seen = replace(seen, chosen=project.identity, leaves=None if stays else project.id)
+        replaced = self.register.identities.get(seen.replaces, ()) if seen.replaces else ()
+        if any(identity.strength(each) and each in replaced for each in identities):
+            seen = replace(seen, replaces=None)  # it has turned out to be the same project after all
         if seen != before:
             self._seen[folder] = self.sighted[folder] = seen
         if project.id and not identity.ID.fullmatch(project.id):
@@ -140,7 +143,7 @@ class ProjectPlan(RootPlan):
         own = None if seen.disowns(project.id) else project.id
         if own is None:
             own = identity.id_for(identities[0])
-            taken = {other.id for path, other in self.projects.items() if path != folder}
+            taken = {other.id for path, other in self.projects.items() if path != folder} | {seen.replaces}
             while not identity.strength(identities[0]) and own in taken:  # by one that began here and moved away
                 own = identity.id_for(f"{own}/{identities[0]}")
         return self.register.settled_id(own, identities)
@@ -149,13 +152,17 @@ class ProjectPlan(RootPlan):
         project = self.projects.get(folder) or Project(folder)
         new_id = self._id_of(project)
         self.projects[folder] = replace(project, id=new_id)
+        tops = {project.path, *(path for path, _ in work_trees(folder))}
+        others = {other.id for other in self.projects.values() if other.path not in tops} - {project.id, new_id, None}
+        for root in [root for root in self.by_name.values() if root.project in tops]:
+            if project_id_of(root.name) in others:  # another project once had a linked work tree in this place
+                self.change(root, None)
         if new_id == project.id:
             return
         was_replaced = project.id is not None and project.id == self._seen[folder].replaces
         if was_replaced:
             message = f"it now holds another repository, {new_id}; the memory of {project.id} stays in the backup"
             self.notes.append(Problem(self.workspace.places.tilde(folder), "project-replaced", message))
-        tops = {project.path, *(path for path, _ in work_trees(folder))}
         for root in list(self.by_name.values()):
             if root.project in tops and (old_id := project_id_of(root.name)) not in (None, new_id):
                 if was_replaced:
