@@ -15,10 +15,10 @@ from syncd.engine.delivery import export, proof
 from syncd.engine.delivery.exchange import Recovery
 from syncd.engine.delivery.reporting import build_report
 from syncd.engine.housekeeping import tidy_store
-from syncd.engine.projects.adoption import adopt_current
+from syncd.engine.projects.adoption import adopt_current, unadopted
 from syncd.engine.roots.discover import discover
 from syncd.engine.roots.given import Given, take_backup_root, take_roots
-from syncd.engine.saving.look import look
+from syncd.engine.saving.look import UNSAVED, look
 from syncd.engine.saving.save import Saved, save
 from syncd.engine.tasks import freshness
 from syncd.engine.tasks.summaries_file import take_summaries
@@ -54,9 +54,13 @@ def take_folders(workspace: Workspace, given: Given, cwd: Path | None = None) ->
     take_summaries(workspace)
 
 
-def with_gate_memory(workspace: Workspace, given: Given, cwd: Path | None) -> Given:
-    """For a command that only looks, and so adopts no project."""
-    return replace(given, memory=given.memory or _gate_memory(workspace, cwd))
+def look_from(workspace: Workspace, given: Given, cwd: Path | None, *, rehash: bool = False) -> Saved:
+    """Like `look`, but what a backup from this folder would adopt counts as unsaved too."""
+    seen = look(workspace, replace(given, memory=given.memory or _gate_memory(workspace, cwd)), rehash=rehash)
+    for path in map(workspace.places.tilde, unadopted(workspace, cwd) if cwd else ()):
+        if all(problem.path != path for problem in seen.problems):
+            seen.problems.append(Problem(path, UNSAVED, "it has never been backed up", "run `syncd backup`"))
+    return seen
 
 
 def _gate_memory(workspace: Workspace, cwd: Path | None) -> Path | None:
@@ -186,7 +190,7 @@ def verify(workspace: Workspace, given: Given, cwd: Path | None = None) -> Repor
     """Commits nothing, and changes no root and no destination."""
     workspace.require_history()
     take_folders(workspace, given, cwd)
-    seen = look(workspace, with_gate_memory(workspace, given, cwd), rehash=True)
+    seen = look_from(workspace, given, cwd, rehash=True)
     assert seen.commit
     outcomes = [] if workspace.destinations else [proof.prove_store(workspace, seen.commit, deep=True)]
     if _rests_on_store(workspace) and (fault := proof.prove_store(workspace, seen.commit, deep=True).error):

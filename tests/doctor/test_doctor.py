@@ -37,7 +37,8 @@ def test_a_sound_setup_is_ok_with_advice(ready, remote):
 
 def test_memory_beside_the_caller_that_was_never_saved_is_neither_ok_nor_safe(ready):
     ready.write("app/.superagent/memory/MEMORY.md", "- new\n")
-    assert codes(doctor(ready, 3, cwd=ready.home / "app")["problems"]) == ["unsaved"]
+    ready.write("app/CLAUDE.local.md", "- new\n")
+    assert codes(doctor(ready, 3, cwd=ready.home / "app")["problems"]) == ["unsaved", "unsaved"]
     assert ready.json("status", cwd=ready.home / "app")["safety"] == "partly-safe"
 
 

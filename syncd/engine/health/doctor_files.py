@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from syncd.checks.skill import is_skill_file, skill_errors
-from syncd.engine.backup import current_folder, with_gate_memory
+from syncd.engine.backup import current_folder, look_from
 from syncd.engine.delivery.reporting import NOTHING, conflict_notes
 from syncd.engine.gate.judge import skills_by_folder
 from syncd.engine.health.doctor_findings import Findings
 from syncd.engine.roots.discover import undiscovered
 from syncd.engine.roots.given import Given
 from syncd.engine.saving.arrivals import over_read_limit
-from syncd.engine.saving.look import UNSAVED, look
+from syncd.engine.saving.look import UNSAVED
 from syncd.engine.workspace import Workspace
 from syncd.files.access import unwritable
 from syncd.files.layout import Placed
@@ -39,7 +39,7 @@ def examine_roots(findings: Findings, workspace: Workspace) -> None:
 
 def examine_files(findings: Findings, workspace: Workspace) -> bool:
     """Says whether the snapshot has anything in it."""
-    seen = look(workspace, with_gate_memory(workspace, Given.read(workspace.places), current_folder()))
+    seen = look_from(workspace, Given.read(workspace.places), current_folder())
     problems = _fold_unsaved(seen.problems) + ([] if seen.has_files else [NOTHING])
     tree = workspace.store.tree_of(seen.commit)
     notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree)]

@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from syncd import locks
-from syncd.engine.backup import take_folders, with_gate_memory
+from syncd.engine.backup import look_from, take_folders
 from syncd.engine.delivery import statuses
 from syncd.engine.delivery.reporting import NOTHING, conflict_notes
 from syncd.engine.delivery.statuses import MachineStatus
@@ -19,7 +19,7 @@ from syncd.engine.projects.adoption import ProjectPlace, describe_projects
 from syncd.engine.projects.ledgers import ledger_notes
 from syncd.engine.roots.adopt import waiting_notes
 from syncd.engine.roots.given import Given
-from syncd.engine.saving.look import UNSAVED, look
+from syncd.engine.saving.look import UNSAVED
 from syncd.engine.workspace import Workspace
 from syncd.files.access import unwritable
 from syncd.model import SKILL_FILE, Kind, Problem, Root, Verdict
@@ -95,7 +95,7 @@ class Overview:
 
 def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Overview:
     take_folders(workspace, given, cwd)
-    store, seen, now = workspace.store, look(workspace, with_gate_memory(workspace, given, cwd)), time.time()
+    store, seen, now = workspace.store, look_from(workspace, given, cwd), time.time()
     held = copies(workspace, seen.commit, now)
     store.close()  # drops the trees that were built only to be compared, which running git would write
     head = read_commit(store, seen.commit) if seen.commit else None

@@ -21,7 +21,7 @@ from syncd.engine.projects.ids import (
 from syncd.engine.projects.ledger_roots import PLANS, PRESET, hide_from_git
 from syncd.engine.projects.plan import ProjectPlan
 from syncd.engine.roots.manage import add_roots
-from syncd.engine.roots.plan import RootChange
+from syncd.engine.roots.plan import RootChange, is_there
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
 from syncd.hosts.checkouts import checkout_around, checkout_at, folders_up, work_trees
@@ -56,6 +56,13 @@ def adopt_current(workspace: Workspace, cwd: Path) -> None:
         cause = problem_of(error)
         message = f"this project's folders could not be added: {cause.message}"
         workspace.problems.append(Problem(workspace.places.tilde(cwd), "project-unreadable", message, cause.remedy))
+
+
+def unadopted(workspace: Workspace, cwd: Path) -> list[Path]:
+    """The folders that exist and that `adopt_current` would add. It writes nothing."""
+    plan, saved = plan_projects(workspace, workspace.store.peek()), {root.path for root in workspace.config.roots}
+    added = plan.take(projects_around(plan, cwd)).added if plan.adds else []
+    return [root.path for root in added if root.path not in saved and is_there(root.path)]
 
 
 def add_project(workspace: Workspace, folder: Path) -> tuple[ProjectPlace, list[Root]]:
