@@ -87,6 +87,14 @@ def test_rejoin_keeps_a_return_to_an_earlier_version(pair, remote):
     assert a.read(".claude/skills/one/SKILL.md") == skill("one")
 
 
+def test_republish_onto_a_squashed_history_keeps_a_later_edit(pair, remote):
+    a, _ = pair
+    push_by_hand(remote, {}, orphan=True)
+    a.add_skill("one", "Later.\n")
+    assert "conflict" not in a.call("sync", "--republish").stdout
+    assert a.read(".claude/skills/one/SKILL.md") == skill("one", "Later.\n")
+
+
 def test_republish_fills_a_remote_that_was_emptied(pair, remote):
     a, b = pair
     shutil.rmtree(remote)

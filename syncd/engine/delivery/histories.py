@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from syncd.engine.saving.commit import commit_tree, merge_onto, missing_root_records
+from syncd.engine.saving.commit import Edits, commit_tree, merge_onto, missing_root_records
 from syncd.engine.workspace import Workspace
-from syncd.model import is_within
+from syncd.model import Changes, is_within
 from syncd.store import commits, records
 from syncd.store.state import State
 
@@ -42,11 +42,30 @@ def merge_head(workspace: Workspace, state: State, head: str, *, is_older: bool 
         root = next((prefix for prefix in (*workspace.layout.by_prefix, *kinds) if is_within(path, prefix)), None)
         return base is None or (root is not None and store.trees.get(base, root) is None)
 
-    tree = store.trees.edit(tree, merge_onto(workspace, mine, theirs, head, joining))
+    ahead = {} if common else _ahead(workspace, ours, mine, head, theirs)
+    mine = {path: change for path, change in mine.items() if path not in ahead}
+    tree = store.trees.edit(tree, merge_onto(workspace, mine, theirs, head, joining) | ahead)
     tree = store.trees.edit(tree, missing_root_records(workspace, tree))
     subject = "Merge changes from other machines" if common else f"Join {workspace.machine.name}"
     _commit_merge(workspace, state, tree, [head, ours], subject)
     return True
+
+
+def _ahead(workspace: Workspace, ours: str, mine: Changes, head: str, theirs: Changes) -> Edits:
+    """Where an unrelated history, such as a rewritten one, ends at a version that ours has edited since."""
+    pairs = {
+        path: (here, there)
+        for path in mine.keys() & theirs.keys()
+        if (here := mine[path].new) and (there := theirs[path].new) and here.sha != there.sha
+    }
+    if not (tops := sorted({path.partition("/")[0] for path in pairs} - {".syncd"})):
+        return {}
+    in_ours, in_theirs = (commits.versions_in_history(workspace.store, each, tops) for each in (ours, head))
+    return {
+        path: here
+        for path, (here, there) in pairs.items()
+        if (path, there.sha) in in_ours and (path, here.sha) not in in_theirs
+    }
 
 
 def _commit_merge(workspace: Workspace, state: State, tree: str | None, parents: list[str], subject: str) -> None:
