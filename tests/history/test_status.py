@@ -82,7 +82,7 @@ def test_the_default_backup_folder_is_this_machine_only(solo):
     assert found["safety"] == "this-machine-only" and found["destinations"][0]["standing"] == "current"
 
 
-def test_memory_that_cannot_be_written_is_a_problem_with_a_working_remedy(solo):
+def test_case_22_memory_that_cannot_be_written_is_a_problem_with_a_working_remedy(solo):
     for path, mode in (("notes", 0o555), (MEMORY, 0o444)):
         (solo.home / path).chmod(mode)
         (problem,) = solo.json("status")["problems"]
@@ -135,3 +135,13 @@ def test_each_project_is_shown_with_its_place(duo):
     sync(a, b)
     assert "~/src/app" in a.say("status").partition("\nProjects\n")[2].splitlines()[0]
     assert "not on this machine" in b.say("status").partition("\nProjects\n")[2].splitlines()[0]
+
+
+def test_a_store_that_doctor_found_damaged_is_not_vouched_for_until_it_is_rebuilt(solo):
+    blob = solo.git("rev-parse", f"{solo.edit('v2')}:claude/skills/one/SKILL.md")
+    solo.edit("v3")
+    (solo.store / "objects" / blob[:2] / blob[2:]).unlink()
+    solo.say("doctor", code=1)
+    assert "drill-failed" in codes(solo.json("status")["problems"])
+    solo.say("doctor", "--rebuild")
+    assert solo.json("status")["problems"] == []

@@ -105,6 +105,8 @@ def _examine_store(findings: Findings, workspace: Workspace) -> str | None:
     """Returns the head, if there is one and it can be trusted."""
     if damage := store_damage(workspace):
         findings.problems.append(damage)
+        with contextlib.suppress(OSError):  # as after a drill, so that `status` does not go on vouching for the store
+            proof.checks_of(workspace, None).update(failed=True)
         return None
     head = workspace.require_history().head
     records.check_format(workspace.store, workspace.store.tree_of(head))
