@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+LOG_BYTES = 1_000_000
+"""The size at which the log is turned over."""
+
 
 @dataclass(frozen=True)
 class Places:

@@ -8,9 +8,8 @@ import sys
 from pathlib import Path
 
 from syncd.model import Problem
+from syncd.places import LOG_BYTES
 from syncd.text import hide_passwords, visible
-
-MAX_BYTES = 1_000_000
 
 log = logging.getLogger("syncd")
 
@@ -23,7 +22,7 @@ class _Plain(logging.Formatter):
 def start_logging(path: Path) -> None:
     logging.raiseExceptions = False  # a full disk must not add a traceback to every line
     handlers: list[logging.Handler] = [
-        logging.handlers.RotatingFileHandler(path, maxBytes=MAX_BYTES, backupCount=1, encoding="utf-8")
+        logging.handlers.RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
     ]
     if sys.stderr.isatty():
         handlers.append(logging.StreamHandler())

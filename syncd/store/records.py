@@ -15,7 +15,6 @@ FORMAT = 1
 FORMAT_PATH = ".syncd/format"
 ROOTS = ".syncd/roots"
 ASIDE = ".syncd/aside"
-RESERVED = ("projects", "machines", ".syncd")
 
 
 class RootRecord(NamedTuple):

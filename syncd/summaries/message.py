@@ -53,7 +53,6 @@ class Parsed:
     agent: str | None = None
     source: Source | None = None
     covers: str | None = None
-    passed_brake: bool = False
 
 
 def compose(summary: Summary, assets: Sequence[str], machine: Machine, *, covers: str | None = None) -> str:
@@ -93,7 +92,6 @@ def parse(message: str) -> Parsed:
         agent=trailers.get("Agent"),
         source=next((source for source in Source if source == trailers.get("Source")), None),
         covers=trailers.get("Range"),
-        passed_brake=trailers.get("Brake") == "passed",
     )
 
 

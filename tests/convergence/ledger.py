@@ -119,7 +119,10 @@ class Ledger:
         if self.copies[mark] > 1:
             return
         paths = list(holders)
-        if sum(data.count(mark) for data in holders.values()) > 1:
+        copies = sum(data.count(mark) for data in holders.values())
+        if copies > 1 and disputed and len(paths) == 1 and _times_as_a_detail(mark, holders[paths[0]]) == copies:
+            self.judged["under both versions of an entry in conflict"] += 1
+        elif copies > 1:
             baseless = _hides_a_rename(acts) or _revives(acts)
             require(
                 baseless and not any(_in_one_list(mark, data) for data in holders.values()),
@@ -137,6 +140,10 @@ class Ledger:
             require(file == left, f"changed with nobody else at work: {path} was {left} and is {file}")
         elif [act for _, act in acts if act not in (Act.WRITE, Act.SPLIT)] in ([], [Act.MODE]):
             require(file and file[1] == self.modes.get(path), f"mode or presence changed by edits of lines: {path}")
+
+
+def _times_as_a_detail(mark, data):
+    return len(re.findall(rb"(?m)^ .*%s" % mark, data))
 
 
 def _in_one_list(mark, data):

@@ -44,7 +44,7 @@ def test_only_what_is_overdue_runs_and_a_clock_set_back_stalls_nothing(tmp_path)
 
 
 def test_the_log_is_bounded_and_holds_no_control_characters(tmp_path, monkeypatch):
-    monkeypatch.setattr(logs, "MAX_BYTES", 2000)
+    monkeypatch.setattr(logs, "LOG_BYTES", 2000)
     monkeypatch.setattr(logs.logging.getLogger(), "handlers", [])
     logs.start_logging(tmp_path / "log")
     for _ in range(200):

@@ -37,13 +37,12 @@ def test_a_message_reads_back():
         "claude",
         Source.HOOK,
         "a..b",
-        True,
     )
 
 
-def test_a_commit_made_by_hand_has_not_passed_the_brake():
-    assert parse("Syncd-Brake: passed\n") == Parsed("Syncd-Brake: passed")
-    assert not parse("Tidy\n\nSyncd-Brake: passed\n\nMore words\n").passed_brake
+def test_only_the_last_paragraph_holds_trailers():
+    assert parse("Syncd-Source: hook\n") == Parsed("Syncd-Source: hook")
+    assert parse("Tidy\n\nSyncd-Source: hook\n\nMore words\n").source is None
 
 
 def test_a_long_subject_is_cut_by_columns_and_kept_whole_in_the_body():
@@ -73,7 +72,7 @@ def test_any_text_makes_a_sound_message(text, name, assets):
     parsed = parse(compose(Summary(text, Source.HOOK, name), assets, Machine("1f2e", name, "m")).encode().decode())
     assert parsed.subject
     assert width(parsed.subject) <= 72
-    assert (parsed.machine_id, parsed.source, parsed.passed_brake) == ("1f2e", Source.HOOK, True)
+    assert (parsed.machine_id, parsed.source) == ("1f2e", Source.HOOK)
     assert "\n" not in one_line(text)
 
 

@@ -37,10 +37,6 @@ def commits_at(repository: Repository, head: str, text: str) -> list[str]:
     raise SyncdError("too-early", f"nothing had been saved by {when:%Y-%m-%d %H:%M}", remedy)
 
 
-def commit_at(repository: Repository, head: str, text: str) -> str:
-    return commits_at(repository, head, text)[0]
-
-
 def _tips(graph: Graph, when: float, now: float) -> list[str]:
     """A commit is no older than its parents, whatever its clock said, and a time in the future says nothing."""
     made: set[str] = set()

@@ -23,11 +23,9 @@ from syncd.engine.tasks.jobs import START_SECONDS, Job
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Report
-from syncd.places import Places
+from syncd.places import LOG_BYTES, Places
 from syncd.summaries.message import Source, Summary
 from syncd.summaries.plain import clean_line
-
-_LOG_BYTES = 1_000_000
 
 
 def work(places: Places, job: Job) -> bool:
@@ -48,7 +46,7 @@ def work(places: Places, job: Job) -> bool:
 
 def _log(path: Path, line: str) -> None:
     """It turns the file over as the daemon does, since there may be no daemon."""
-    if path.exists() and path.stat().st_size >= _LOG_BYTES:
+    if path.exists() and path.stat().st_size >= LOG_BYTES:
         path.replace(f"{path}.1")
     with open(path, "a", encoding="utf-8") as log:
         log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}\n")
