@@ -36,9 +36,9 @@ def restore(
 ) -> int:
     """Set this machine up from a backup, or put back what was deleted.
 
-    SOURCE is a remote or a backup folder. Without it, held deletions and missing roots are put back. Nothing that is
-    already on this machine is destroyed. An encrypted source asks for its passphrase or recovery key, unless
-    SYNCD_PASSPHRASE or SYNCD_PASSPHRASE_FILE gives it.
+    SOURCE is a remote or a backup folder. Without it, unsaved or held deletions and missing roots are put back. Nothing
+    that is already on this machine is destroyed. An encrypted source asks for its passphrase or recovery key,
+    unless SYNCD_PASSPHRASE or SYNCD_PASSPHRASE_FILE gives it.
 
     \b
     Examples:

@@ -123,7 +123,17 @@ class Workspace:
                     message = f"it has moved from {before} to {placed.real}, and is joined anew without deletions"
                     self.notes.append(Problem(placed.prefix, "root-moved", message))
                 self.forget_base(state, placed.prefix)
+                self._resume_base(state, placed)
                 state.places[placed.prefix] = placed.real
+
+    def _resume_base(self, state: State, placed: Placed) -> None:
+        """A root that is added again keeps its edits. Only files that both sides still have get their base back."""
+        real, base = state.former.pop(placed.prefix, (None, None))
+        if real == placed.real:
+            trees, main = self.store.trees, self.store.tree_of(state.head)
+            known = trees.walk(trees.get(base, placed.prefix), placed.prefix)
+            kept = {path: old for path, old in known if trees.file(main, path) and os.path.lexists(placed.local(path))}
+            state.base = trees.edit(state.base, kept)
 
     def forget_base(self, state: State, prefix: str) -> None:
         if self.store.trees.get(state.base, prefix):

@@ -298,7 +298,8 @@ class Scanner:
 
     def _gone(self, path: str, old: Entry) -> None:
         for inner, entry in self.trees.walk(old, path):
-            self.found.changes[inner] = Change(entry, None)
+            if self._rules.covers(self._placed.inner(inner), litter=False):
+                self.found.changes[inner] = Change(entry, None)
 
     def _count(self, size: int) -> None:
         self.found.files += 1

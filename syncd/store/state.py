@@ -45,6 +45,8 @@ class State:
     """A tree laid out like `main`: per path, the version that this disk is known to have held."""
     places: dict[str, str] = field(default_factory=dict)
     """The real path of each root when its base was made."""
+    former: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """Per removed root: its real path, and the base at the time."""
     intent: Intent | None = None
     postponed: list[Intent] = field(default_factory=list)
     """What a crash interrupted in a root that has been away ever since."""

@@ -121,6 +121,7 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
     state.head, state.leaving = head, None
     state.arrivals = {path: shas for path, shas in state.arrivals.items() if present.issuperset(shas)}
     state.deletions = [deletion for deletion in state.deletions if is_whole(store, deletion.base)]
+    state.former = {prefix: kept for prefix, kept in state.former.items() if is_whole(store, kept[1])}
     if not state.machine:
         state.machine = workspace.machine.id
         state.places = {placed.prefix: placed.real for placed in workspace.layout.roots}
@@ -139,6 +140,7 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
 def _needed_by(state: State) -> Iterator[str]:
     yield from filter(None, (state.head, state.base))
     yield from (deletion.base for deletion in state.deletions)
+    yield from (base for _, base in state.former.values())
     yield from (sha for shas in state.arrivals.values() for sha in shas)
     yield from (each.seen.sha for each in state.displaced)
     for step in state.intent.steps if state.intent else ():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -42,7 +43,7 @@ class Placing:
     notes: list[Problem] = field(default_factory=list)
 
 
-def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placing:
+def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wishes) -> Placing:
     result = Placing()
     listed = list(_sound(repository_roots(workspace, tree), result))
     result.notes += stray_notes(workspace, tree, listed)
@@ -52,7 +53,7 @@ def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placi
     chosen = _chosen_machine(workspace, listed, wishes, result)
     in_projects = {} if wishes.to else _project_places(workspace, tree)
     waiting: list[RootRecord] = []
-    for record in sorted(listed, key=lambda record: record.path != record.name):
+    for record in _by_precedence(workspace, commit, listed):
         is_chosen = _machine_of(record) in (None, chosen, workspace.machine.folder)
         clash = clashing_root(record.name, result.places.values())
         try:
@@ -79,6 +80,19 @@ def place_roots(workspace: Workspace, tree: str | None, wishes: Wishes) -> Placi
     removed = removed_names(workspace)
     result.notes += project_notes(workspace, tree, [record for record in waiting if record.name not in removed])
     return result
+
+
+def _by_precedence(workspace: Workspace, commit: str, listed: list[RootRecord]) -> list[RootRecord]:
+    """Shared roots first. A renamed root leaves its old name behind, so at one place the later changed wins."""
+    places = Counter(record.place for record in listed if record.place.startswith("~/"))
+
+    def commits_since(record: RootRecord) -> int:
+        if places[record.place] < 2:
+            return 0
+        last = workspace.store.git("rev-list", "-1", commit, "--", f":(literal){record.path}").text.strip()
+        return int(workspace.store.git("rev-list", "--count", f"{last or commit}..{commit}").text)
+
+    return sorted(listed, key=lambda record: (record.path != record.name, commits_since(record)))
 
 
 def _others(workspace: Workspace, record: RootRecord) -> list[Root]:

@@ -147,7 +147,7 @@ def _with_given(workspace: Workspace, tree: str | None, wishes: Wishes) -> Wishe
 
 
 def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, request: Request) -> Report:
-    placing = place_roots(workspace, tree, _with_given(workspace, tree, request.wishes))
+    placing = place_roots(workspace, commit, tree, _with_given(workspace, tree, request.wishes))
     copied = copy_out(workspace, tree, placing.places, dry_run=request.dry_run)
     problems = workspace.problems + placing.problems + copied.problems
     notes = [*placing.notes, *copied.notes, *conflict_notes(workspace, tree)]
@@ -216,7 +216,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
 def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
     """Makes the roots. Another machine's own files are copied in; all others arrive by the next `settle`."""
     tree = workspace.store.tree_of(commit)
-    placing = place_roots(workspace, tree, _with_given(workspace, tree, wishes))
+    placing = place_roots(workspace, commit, tree, _with_given(workspace, tree, wishes))
     others: dict[str, Root] = {}
     for path, root in placing.places.items():
         own = prefix_of(root, workspace.machine)

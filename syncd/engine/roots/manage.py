@@ -152,7 +152,10 @@ def remove_root(workspace: Workspace, name_or_path: str) -> Root:
 
     with workspace.locked() as state:
         workspace.change_config(remove)
-        workspace.forget_base(state, prefix_of(root, workspace.machine))
+        prefix = prefix_of(root, workspace.machine)
+        if state.base and prefix in state.places:
+            state.former[prefix] = (state.places[prefix], state.base)
+        workspace.forget_base(state, prefix)
         workspace.notebook(_REMOVED).update(names=sorted({*removed_names(workspace), root.name}))
     return root
 

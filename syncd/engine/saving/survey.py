@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from syncd.engine.saving.deletions import Brake, expire
@@ -11,14 +12,15 @@ from syncd.engine.saving.intake import Intake, Release
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.files.focus import focus_on
-from syncd.files.layout import Placed
+from syncd.files.layout import Placed, folders_above
 from syncd.files.scan import Found, Scanner
 from syncd.files.statcache import StatCache
-from syncd.model import Aside, Change, Changes, Problem
+from syncd.model import Aside, Change, Changes, Problem, Role
 from syncd.store.state import State
 
 NO_RELEASE = Release()
 _LARGEST_FOCUS = 2000
+_IN_A_BACKUP_FOLDER = {"syncd", "task-summaries", ".gitignore", ".DS_Store"}
 
 
 @dataclass
@@ -70,9 +72,21 @@ def survey(
     state.secrets = intake.secrets
     state.unsettled = sorted({problem.path for problem in (*found.problems, *found.notes)})
     found.notes += intake.notes
+    found.notes += _hidden_by_folders(workspace)
     for root, other in layout.aliases:
         found.notes.append(Problem(root.name, "same-folder", f"it is the same folder as {other.root.name}"))
     return result
+
+
+def _hidden_by_folders(workspace: Workspace) -> Iterator[Problem]:
+    """A backup folder inside a root is left out whole, with whatever else the user keeps in it."""
+    for address in workspace.destinations:
+        real = os.path.realpath(address.location) if address.role is Role.FOLDER else ""
+        if real and not workspace.layout.by_real.keys().isdisjoint(folders_above(os.path.dirname(real))):
+            with contextlib.suppress(OSError):  # its own check reports a folder that cannot be read
+                if others := sorted(set(os.listdir(real)) - _IN_A_BACKUP_FOLDER):
+                    message = f"it is a backup folder, so nothing in it is saved, such as {others[0]}"
+                    yield Problem(real, "in-backup-folder", message, "keep your own files elsewhere")
 
 
 def _judge_deletions(workspace: Workspace, brake: Brake, result: Survey) -> None:

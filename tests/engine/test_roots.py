@@ -1,0 +1,52 @@
+"""Roots and their rules change while machines go on working."""
+
+import shutil
+
+from tests.support import codes, skill, sync
+
+ONE = ".claude/skills/one/SKILL.md"
+
+
+def test_deleting_what_this_machine_ignores_deletes_it_nowhere_else(pair):
+    a, b = pair
+    b.write(b.config, b.config.read_text().replace("\nignore:", "\nignore: [one/]"))
+    shutil.rmtree(b.skills / "one")
+    sync(b, a)
+    assert a.read(ONE) == skill("one")
+
+
+def test_a_root_that_is_added_again_keeps_its_edits_and_deletes_nothing(pair):
+    a, b = pair
+    a.add_skill("one", "Later.\n")
+    a.add_skill("three")
+    sync(a, b)
+    a.call("remove", "claude/skills")
+    a.add_skill("one")  # a return to an earlier version, which a first join would take for an outdated copy
+    shutil.rmtree(a.skills / "three")
+    b.add_skill("two", "From b.\n")
+    sync(b, a)
+    a.call("add", a.skills)
+    sync(a, b)
+    for each in pair:
+        found = [each.read(f".claude/skills/{name}/SKILL.md") for name in ("one", "two", "three")]
+        assert found == [skill("one"), skill("two", "From b.\n"), skill("three")]
+    assert "conflict" not in codes(a.json("sync")["notes"])
+
+
+def test_a_renamed_root_is_restored_under_its_new_name(pair, machine, remote):
+    a, _ = pair
+    a.call("add", a.home / "notes", "--name", "renamed")
+    a.append("notes/MEMORY.md", "- third\n")
+    sync(a)
+    c = machine("c")
+    assert [each["path"] for each in c.json("restore", remote, "--yes", code=3)["problems"]] == ["memory"]
+    assert c.read("notes/MEMORY.md") == a.read("notes/MEMORY.md")
+
+
+def test_files_that_a_backup_folder_hides_are_named(a):
+    a.write("notes/MEMORY.md", "- x\n")
+    args = ("backup", "--memory-dir", a.home / "notes", "--backup-root", a.home / "notes/archive")
+    assert a.json(*args)["notes"] == []
+    a.write("notes/archive/mine.md", "- y\n")
+    (note,) = a.json(*args)["notes"]
+    assert note["code"] == "in-backup-folder" and "mine.md" in note["message"]
