@@ -18,6 +18,7 @@ from syncd.text import hide_passwords
 
 _NOTICE = ".syncd/moved"
 _PURGES = ".syncd/purges"
+_COMMIT = re.compile("[0-9a-f]{40}")
 _UNREADABLE = (ValueError, KeyError, TypeError, RecursionError)
 
 
@@ -57,17 +58,19 @@ class Purge:
     hashes: frozenset[str]
     commits: tuple[str, ...]
     """The earliest commits that held them. A history that has one of these must not be merged back in."""
+    seen: str | None
+    """The last commit that was read from the old remote. What was pushed there after it is not in the new history."""
 
     @classmethod
-    def of(cls, paths: Iterable[str], commits: Iterable[str]) -> Purge:
-        return cls(frozenset(map(_hash, paths)), tuple(sorted(commits)))
+    def of(cls, paths: Iterable[str], commits: Iterable[str], seen: str | None) -> Purge:
+        return cls(frozenset(map(_hash, paths)), tuple(sorted(commits)), seen)
 
     def target_of(self, path: str) -> str | None:
         """The dropped file or folder that a path is, or lies in."""
         return next((each for each in (path, *parents(path)) if _hash(each) in self.hashes), None)
 
     def edit(self, repository: Repository) -> dict[str, Entry]:
-        record = _put(repository, {"paths": sorted(self.hashes), "commits": self.commits})
+        record = _put(repository, {"paths": sorted(self.hashes), "commits": self.commits, "seen": self.seen})
         return {f"{_PURGES}/{record.sha[:16]}.json": record}
 
 
@@ -78,8 +81,9 @@ def unmet_purges(repository: Repository, theirs: str, ours: str | None) -> Itera
         purge = None
         with contextlib.suppress(*_UNREADABLE):
             values = json.loads(repository.read(entry.sha))
-            commits = [each for each in values["commits"] if re.fullmatch("[0-9a-f]{40}", each)]
-            purge = Purge(frozenset(values["paths"]), tuple(commits))
+            commits = [each for each in values["commits"] if _COMMIT.fullmatch(each)]
+            seen = _COMMIT.fullmatch(str(values.get("seen")))
+            purge = Purge(frozenset(values["paths"]), tuple(commits), seen[0] if seen else None)
         if purge and ours and any(_still_has(repository, ours, theirs, each) for each in purge.commits):
             yield purge
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import codes, fake_token, files_in, git
+from tests.support import codes, fake_token, files_in, git, sync
 from tests.vault.kit import KEY, MEMORY, Host, everything_in
 
 LEAK = "the door code is 4711"
@@ -94,6 +94,19 @@ def test_a_cleaned_file_can_stay_and_a_stale_machine_does_not_bring_the_leak_bac
     b.run("move", new)
     a.run("sync")
     assert a.read(MEMORY) == b.read(MEMORY) == clean + "- from b\n"
+    assert LEAK.encode() not in everything_in(new)
+
+
+def test_following_a_cleaning_keeps_what_the_mover_never_read_and_drops_what_it_deleted(plain, remote, new):
+    a, b = plain
+    leak = a.write(".claude/skills/one/door.txt", LEAK)
+    sync(a, b)
+    b.remember("only on the old remote")
+    shutil.rmtree(remote)
+    leak.unlink()
+    a.run("move", new, "--without", "one", "--without", "memory/MEMORY.md", "--keep-current", code=3)
+    b.run("move", new)
+    assert "only on the old remote" in Host(new).git("show", "main:memory/MEMORY.md")
     assert LEAK.encode() not in everything_in(new)
 
 

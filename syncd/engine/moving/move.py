@@ -198,21 +198,20 @@ def _leave_notice(workspace: Workspace, old: Address, source: Destination, new: 
 
 
 def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Purge]) -> None:
-    """A cleaned file shares no version with ours, so it is merged from the last one that the old remote had."""
+    """A cleaned file shares no version with ours, so it is merged from the last commit that both machines had."""
     store, seen = workspace.store, history_notes(workspace, old).get("seen") if old else None
     save(workspace)
     with workspace.locked() as state:
-        differing = store.trees.diff(state.base, store.tree_of(head))
-        cleaned = {
-            path: change.old
-            for path, change in differing.items()
-            if change.old and change.new and any(each.target_of(path) for each in purges)
-        }
-        shared = commits.versions_in_history(store, seen, list(cleaned)) if seen and cleaned else set()
-        bases = {
-            path: entry if (path, entry.sha) in shared else store.trees.file(store.tree_of(seen), path)
-            for path, entry in cleaned.items()
-        }
+        assert state.head
+        read = [each.seen for each in purges if each.seen and commits.descends(store, state.head, each.seen)]
+        common, ours, theirs = (store.tree_of(each) for each in (read[0] if read else seen, state.head, head))
+        bases = {}
+        for path, change in store.trees.diff(state.base, theirs).items():
+            # Of a folder that was kept, a file that is gone was deleted. What was dropped whole stays on the disk.
+            targets = filter(None, (each.target_of(path) for each in purges))
+            if change.old and any(store.trees.get(theirs, target) for target in targets):
+                shared = store.trees.file(common, path)
+                bases[path] = change.old if store.trees.file(ours, path) == shared else shared
         rejoin(workspace, state, head)
         state.base = store.trees.edit(state.base, bases)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from syncd.destinations.moves import Purge
+from syncd.engine.delivery.exchange import history_notes
 from syncd.engine.history.naming import choose
 from syncd.engine.saving.messages import for_command
 from syncd.engine.workspace import Workspace
@@ -44,7 +45,8 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     current = {path: store.trees.get(store.tree_of(head), path) for path in paths}
     rewritten = _rewrite(store, head, paths)
     _refuse_copies(workspace, head, rewritten.head, current)
-    edits = Purge.of(paths, rewritten.earliest).edit(store) | (current if keep_current else {})
+    seen = history_notes(workspace, remote).get("seen") if (remote := workspace.config.remote) else None
+    edits = Purge.of(paths, rewritten.earliest, seen).edit(store) | (current if keep_current else {})
     tree = store.trees.edit(store.tree_of(rewritten.head), edits)
     message = for_command(workspace, "Drop files from the history")
     return commits.write_commit(store, tree, [rewritten.head], message, workspace.machine.name)
