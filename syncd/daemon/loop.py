@@ -45,8 +45,8 @@ class Loop:
         self._dirty: set[str] | None = None
         """Repository paths to scan; None for all."""
         self._followed: dict[str, str] = {}
-        self._places: dict[str, str] = {}
-        """Real paths to watch, with their repository paths."""
+        self._places: dict[str, list[str]] = {}
+        """Real paths to watch, with their repository paths. One skill may be linked into several agents' folders."""
         self._signals: dict[str, object] = {}
         self._displaced = os.path.realpath(workspace.places.displaced)
         self._lookouts: list[Path] = []
@@ -105,18 +105,18 @@ class Loop:
         for local in changed or ():
             if local in self._signals:
                 self._heed(local)
-            elif path := self._repository_path(local):
-                self._touch([path], now)
+            elif paths := self._repository_paths(local):
+                self._touch(paths, now)
             elif os.path.dirname(local) == self._displaced:
                 self._touch([], now)
 
-    def _repository_path(self, local: str) -> str | None:
+    def _repository_paths(self, local: str) -> list[str]:
         for folder in folders_above(local):
             if folder in self._places:
-                return self._places[folder] + nfc(local[len(folder) :].replace(os.sep, "/"))
+                return [path + nfc(local[len(folder) :].replace(os.sep, "/")) for path in self._places[folder]]
             if folder in self._workspace.layout.off_limits:
                 break
-        return None
+        return []
 
     def _heed(self, ref: str) -> None:
         """A `main` was written: the store's, by a command, or a local remote's, by another machine."""
@@ -168,8 +168,10 @@ class Loop:
         self._signals = {ref: self._signals.get(ref) for ref in refs}
 
     def _watch(self, now: float) -> None:
-        self._places = {real: path for path, real in self._followed.items()}
-        self._places |= {placed.real: placed.prefix for placed in self._workspace.layout.roots}
+        self._places = {}
+        for path, real in self._followed.items():
+            self._places.setdefault(real, []).append(path)
+        self._places |= {placed.real: [placed.prefix] for placed in self._workspace.layout.roots}
         moved = self._watcher.watch({*self._places, *self._signals, self._displaced})
         self._hear(moved, now if self._dirty is not None else now - self._debounce.quiet)
         if self._watcher.failure and not self._polling:
