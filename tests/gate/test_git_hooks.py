@@ -76,6 +76,17 @@ def test_a_first_commit_with_a_secret_is_refused_and_deleting_a_skill_is_not(a, 
     assert fake_token() not in result.stdout
 
 
+def test_a_skill_file_that_is_a_link_is_judged_when_its_target_changes(a, team):
+    git("mv", "skills/demo/SKILL.md", "guide.md", cwd=team)
+    (a.home / DEMO).symlink_to("../../guide.md")
+    commit(team)
+    a.write("team/guide.md", BROKEN)
+    git("add", ".", cwd=team)
+    assert "no-frontmatter" in a.call("validate", "--staged", cwd=team, code=1).stdout
+    git("mv", "guide.md", "manual.md", cwd=team)
+    assert "unreadable" in a.call("validate", "--staged", cwd=team, code=1).stdout
+
+
 def test_staged_warnings_and_config_come_from_the_index(a, team):
     a.write("team/skills/copy/SKILL.md", skill("demo", "[notes](notes.md)\n"))
     a.write("team/skills/copy/run.sh", "#!/bin/sh\n")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import posixpath
 import re
@@ -37,18 +38,27 @@ class Snapshot:
     entries: dict[str, Entry]
     read_blob: ReadBlob
 
+    def hops(self, path: str) -> list[str]:
+        """A path, and each that its links lead to."""
+        found = [path]
+        while len(found) < 8 and (entry := self.entries.get(found[-1])) and entry.mode == LINK:
+            found.append(posixpath.normpath(posixpath.join(folder_of(found[-1]), _text(self.read_blob(entry.sha)))))
+        return found
+
     def resolve(self, path: str) -> Entry | None:
         """The file at a path, through links that stay in the repository."""
-        for _ in range(8):
-            entry = self.entries.get(path)
-            if not entry or entry.mode != LINK:
-                return entry if entry and entry.is_file else None
-            path = posixpath.normpath(posixpath.join(folder_of(path), _text(self.read_blob(entry.sha))))
-        return None
+        entry = self.entries.get(self.hops(path)[-1])
+        return entry if entry and entry.is_file else None
+
+    def dangles(self, path: str) -> bool:
+        """Whether it links to a place in the repository where nothing is."""
+        end = self.hops(path)[-1]
+        return not end.startswith(("/", "../")) and not self.exists(end)
 
     def read(self, path: str) -> bytes:
-        entry = self.resolve(path)
-        return self.read_blob(entry.sha) if entry else b""
+        if not (entry := self.resolve(path)):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
+        return self.read_blob(entry.sha)
 
     def exists(self, path: str) -> bool:
         # A parent that has an entry of its own is a link or a submodule, whose content git does not know.
@@ -104,15 +114,19 @@ def select_pushed(updates: Iterable[str], policy: Policy | None = None) -> Itera
 
 def _select(snapshot: Snapshot, changed: Collection[str], policy: Policy | None) -> Selection:
     if policy is None:
-        name = next((name for name in CONFIG_NAMES if name in snapshot.entries), None)
+        name = next((name for name in CONFIG_NAMES if snapshot.resolve(name)), None)
         policy = parse_policy(snapshot.read(name), name) if name else Policy()
-    skills = {folder: path for folder, path in skills_by_folder(snapshot.entries).items() if snapshot.resolve(path)}
+    listed = skills_by_folder(snapshot.entries)
+    skills = {folder: path for folder, path in listed.items() if snapshot.resolve(path)}
     touched = {skill for path in changed if (skill := owner(path, skills))}
+    # A SKILL.md that is a link changes with its target, and breaks when that is renamed.
+    linked = (path for path in listed.values() if any(hop in changed for hop in snapshot.hops(path)[1:]))
+    touched |= {path for path in linked if snapshot.resolve(path) or snapshot.dangles(path)}
     scanned = [path for path in changed if path in snapshot.entries and snapshot.entries[path].is_file]
     others = [path for path in skills.values() if path not in touched and not policy.excludes(path)]
     if len(others) > _MOST_NEIGHBOURS:
         # Reading them all would slow every commit. A taken name is nearly always the name of the other's folder.
-        heads = b"".join(snapshot.read(path)[:2048] for path in touched)
+        heads = b"".join(snapshot.read(path)[:2048] for path in touched if snapshot.resolve(path))
         words = set(re.findall(r"[\w.-]+", _text(heads)))
         others = [path for path in others if folder_of(path).rpartition("/")[2] in words]
     return Selection(snapshot, policy, touched, scanned, others)
