@@ -191,6 +191,18 @@ def test_a_machine_that_is_set_up_again_gets_its_own_roots_or_is_asked_which(a, 
     assert "--from-machine" in b.call("restore", remote, "--machine", "laptop", "--yes", code=3).stdout
 
 
+def test_a_machine_that_saved_its_own_root_before_restoring_is_told_of_its_predecessor(a, b, remote):
+    a.write("local/more.md", "more")
+    for each in (a, b):
+        each.write("local/notes.md", f"of {each.name}")
+        each.call("add", "~/local", "--scope", "machine")
+        each.call("init", remote, "--machine", "laptop")
+    earlier = b.call("restore", remote, code=3).stdout.partition("--from-machine ")[2].split()[0]
+    b.call("restore", remote, "--from-machine", earlier)
+    assert (b.read("local/more.md"), b.read("local/notes.md")) == ("more", "of b")
+    assert "an earlier laptop saved 1 file" in b.call("restore", remote).stdout
+
+
 def test_a_data_folder_copied_to_another_machine_deletes_nothing(pair, machine):
     a, b = pair
     c = machine("c")

@@ -21,7 +21,9 @@ from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.hosts.presets import PRESETS
 from syncd.model import Problem, Root, Scope
+from syncd.store.commits import versions_in_history
 from syncd.store.records import RootRecord
+from syncd.text import count
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,13 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
         names = ", ".join(sorted({record.name for record in listed}))
         raise SyncdError("no-such-root", f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")
     chosen = _chosen_machine(workspace, listed, wishes, result)
+    if chosen == workspace.machine.folder and not (wishes.to or wishes.from_machine):
+        _tell_of_predecessors(workspace, commit, tree, listed, result)
     in_projects = {} if wishes.to else _project_places(workspace, tree)
     waiting: list[RootRecord] = []
+    sources = {record.name: chosen for record in listed if chosen and _machine_of(record) == chosen}
     for record in _by_precedence(workspace, commit, listed):
-        is_chosen = _machine_of(record) in (None, chosen, workspace.machine.folder)
+        is_chosen = _machine_of(record) in (None, sources.get(record.name, workspace.machine.folder))
         clash = clashing_root(record.name, result.places.values())
         try:
             if wishes.to:
@@ -158,6 +163,29 @@ def _chosen_machine(workspace: Workspace, listed: list[RootRecord], wishes: Wish
         findings = result.problems if len({names[folder] for folder in matches}) == 1 else result.notes
         findings.append(Problem("machines", "which-machine", "several machines have roots of their own", remedy))
     return None
+
+
+def _tell_of_predecessors(
+    workspace: Workspace, commit: str, tree: str | None, listed: list[RootRecord], result: Placing
+) -> None:
+    """A machine that was set up again, and has saved roots of its own since, is still owed what it had before."""
+    machine, trees = workspace.machine, workspace.store.trees
+    own = f"machines/{machine.folder}"
+    earlier = [
+        each for each in listed if each.machine == machine.name and _machine_of(each) not in (None, machine.folder)
+    ]
+    versions = versions_in_history(workspace.store, commit, [own]) if earlier else set()
+    paths = {path for path, _ in versions}
+    for record in earlier:
+        files = trees.walk(trees.get(tree, record.path), f"{own}/{record.name}")
+        if unknown := {path for path, entry in files if (path, entry.sha) not in versions}:
+            message = f"not restored: an earlier {machine.name} saved {count(len(unknown), 'file')} there"
+            if unknown <= paths:
+                remedy = "other versions are here; `syncd restore --to DIR` writes them all"
+                result.notes.append(Problem(record.path, "earlier-machine", message, remedy))
+            else:
+                remedy = f"run the command again with --from-machine {_machine_of(record)}"
+                result.problems.append(Problem(record.path, "earlier-machine", message, remedy))
 
 
 def _root(record: RootRecord, path: Path) -> Root:
