@@ -192,7 +192,7 @@ class World:
         if self._sync(node).problems or path not in node.paths():
             return True
         data, executable = node.read(path)
-        after = {path: (stale + line(rng, path) + b"\n", executable)}
+        after = {path: (stale + _next_line(rng, path, stale), executable)}
         self._write(node, Act.WRITE if data == stale else Act.REVIVE, {path: (stale, executable)}, after)
         self.events["arrivals overwritten"] += bool(set(marks(data)) - set(marks(stale)))
         self._saw_all(node, save(node.daemon).problems)
@@ -202,7 +202,7 @@ class World:
         """An agent has the file open while a cycle replaces it."""
         if not (path := self._a_memory_file(node, rng)):
             return False
-        added = line(rng, path) + b"\n"
+        added = _next_line(rng, path, node.read(path)[0])
         with open(node.local(path), "ab") as file:
             self._sync(node)
             file.write(added)
@@ -292,6 +292,11 @@ class World:
         node, copy = Node(self.folder / "new", self.encrypted), self.folder / "copy"
         restore(node.places, Progress(), Request(str(self.remote), Wishes(to=copy)))
         require(files_in(copy) == self.nodes[0].files(), "the remote restores other files")
+
+
+def _next_line(rng, path, data):
+    """A merged file of `§` entries has no final newline."""
+    return b"\n" * (data[-1:] not in b"\n") + line(rng, path) + b"\n"
 
 
 def _hashed(files):
