@@ -78,6 +78,7 @@ def test_rejoin_after_a_reset_keeps_the_newer_files(pair, remote):
 
 def test_rejoin_keeps_a_return_to_an_earlier_version(pair, remote):
     a, _ = pair
+    shutil.rmtree(a.skills / "two")
     a.add_skill("one", "A mistake.\n")
     sync(a)
     reworded = git("--git-dir", remote, "commit-tree", "main^{tree}", "-p", "main~1", "-m", "reworded")

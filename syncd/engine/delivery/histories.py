@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from syncd.engine.saving.commit import Edits, commit_tree, merge_onto, missing_root_records
 from syncd.engine.workspace import Workspace
-from syncd.model import Changes, is_within
+from syncd.model import Changes, Entry, is_within
 from syncd.store import commits, records
 from syncd.store.state import State
 
@@ -90,8 +90,13 @@ def rejoin(workspace: Workspace, state: State, head: str) -> None:
         if here:
             is_behind = there is not None and (path, here.sha) in theirs
             is_ahead = there is not None and (path, there.sha) in ours
-            # When both hold, one side went back to an earlier version and nothing says which, so both are kept.
-            edits[path] = None if is_behind == is_ahead else there if is_ahead else here
+            if is_behind and is_ahead:
+                # One side went back to an earlier version and nothing says which, so both are kept. With no base at
+                # all, a root of one file would be joined anew, which takes that version for an outdated one.
+                empty = Entry(here.mode, store.add("blob", b""))
+                edits[path] = there if here == empty else empty
+            else:
+                edits[path] = there if is_ahead else here if is_behind else None
     base = store.trees.edit(state.base, edits)
     state.base = store.trees.edit(None, {prefix: store.trees.get(base, prefix) for prefix in prefixes})
     if old:
