@@ -110,6 +110,20 @@ def test_following_a_cleaning_keeps_what_the_mover_never_read_and_drops_what_it_
     assert LEAK.encode() not in everything_in(new)
 
 
+def test_following_keeps_an_unpushed_undoing_and_a_version_that_was_set_aside(a, b, remote, new):
+    a.start(remote)
+    a.write("notes/door.md", LEAK)
+    before = a.read(MEMORY)
+    a.remember("a mistake")
+    b.add_skill("one", "Only on b.\n")
+    b.join(remote, env={})
+    b.write(MEMORY, before)
+    shutil.rmtree(remote)
+    a.run("move", new, "--without", "door.md", code=3)
+    b.run("move", new)
+    assert b.read(MEMORY) == before and "Only on b" in b.run("conflicts").stdout
+
+
 def test_without_finds_earlier_names_and_versions_set_aside(plain, new):
     a, b = plain
     a.write(".claude/skills/one/old.txt", "shared\n")

@@ -25,11 +25,13 @@ from syncd.engine.delivery.histories import rejoin
 from syncd.engine.encryption import keys
 from syncd.engine.encryption.passphrases import Passphrases
 from syncd.engine.moving import purge
+from syncd.engine.saving.commit import Edits, commit_edits
+from syncd.engine.saving.messages import for_command
 from syncd.engine.saving.save import save
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Report, Role
-from syncd.store import commits
+from syncd.store import commits, records
 from syncd.store.trees import folder
 
 _TRIES = 5
@@ -198,22 +200,40 @@ def _leave_notice(workspace: Workspace, old: Address, source: Destination, new: 
 
 
 def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Purge]) -> None:
-    """A cleaned file shares no version with ours, so it is merged from the last commit that both machines had."""
+    """The two histories share no late commit, so what is new here is taken from the last that both machines had."""
     store, seen = workspace.store, history_notes(workspace, old).get("seen") if old else None
     save(workspace)
     with workspace.locked() as state:
         assert state.head
         read = [each.seen for each in purges if each.seen and commits.descends(store, state.head, each.seen)]
-        common, ours, theirs = (store.tree_of(each) for each in (read[0] if read else seen, state.head, head))
-        bases = {}
-        for path, change in store.trees.diff(state.base, theirs).items():
-            # Of a folder that was kept, a file that is gone was deleted. What was dropped whole stays on the disk.
-            targets = filter(None, (each.target_of(path) for each in purges))
-            if change.old and any(store.trees.get(theirs, target) for target in targets):
-                shared = store.trees.file(common, path)
-                bases[path] = change.old if store.trees.file(ours, path) == shared else shared
+        common, ours = store.tree_of(read[0] if read else seen), store.tree_of(state.head)
+        bases = _bases(workspace, state.base, common, ours, head, purges)
+        unsent: Edits = {
+            each.folder: store.trees.get(ours, each.folder)
+            for each in records.asides(store, ours)
+            if not any(store.trees.get(tree, each.folder) for tree in (common, store.tree_of(head)))
+            and not any(dropped.target_of(each.aside.path) for dropped in purges)
+        }
         rejoin(workspace, state, head)
         state.base = store.trees.edit(state.base, bases)
+        if unsent:
+            commit_edits(workspace, state, unsent, for_command(workspace, "Bring along the versions set aside"))
+
+
+def _bases(
+    workspace: Workspace, base: str | None, common: str | None, ours: str | None, head: str, purges: list[Purge]
+) -> Edits:
+    store, theirs, bases = workspace.store, workspace.store.tree_of(head), Edits()
+    known = commits.versions_in_history(store, head, list(workspace.layout.by_prefix))
+    for path, (here, there) in store.trees.diff(base, theirs).items():
+        shared, saved = store.trees.file(common, path), store.trees.file(ours, path)
+        # Of a folder that was kept, a file that is gone was deleted. What was dropped whole stays on the disk.
+        targets = filter(None, (each.target_of(path) for each in purges))
+        is_cleaned = here and any(store.trees.get(theirs, target) for target in targets)
+        is_edited = there and shared and here == saved != shared and (path, shared.sha) in known
+        if is_cleaned or (is_edited and workspace.layout.owner(path)):
+            bases[path] = here if saved == shared else shared
+    return bases
 
 
 def _old_copies(workspace: Workspace, old: Address | None, *, purged: bool, encrypted: bool) -> list[Problem]:
