@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -106,8 +107,12 @@ class Guarded:
     def confirm(self, commit: str) -> None:
         self._inner.confirm(commit)
 
-    def standalone(self) -> AbstractContextManager[Repository]:
-        return self._inner.standalone()
+    @contextlib.contextmanager
+    def standalone(self) -> Iterator[Repository]:
+        with self._inner.standalone() as copy:
+            if head := copy.ref():  # a restore would be turned away too
+                refuse_moved(copy, head)
+            yield copy
 
     def publish_status(self, key: str, status: bytes | None) -> None:
         self._inner.publish_status(key, status)

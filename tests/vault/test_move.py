@@ -34,7 +34,7 @@ def test_a_move_to_a_vault_stops_the_other_machine_until_it_follows(plain, machi
     before = host.refs()
     problem = b.remember("written after", code=1)["problems"][0]
     assert problem["code"] == "moved" and f"syncd move {new}" in problem["remedy"] and host.refs() == before
-    assert b.fails("move", tmp_path / "elsewhere.git")["code"] == "moved"
+    assert b.fails("verify")["code"] == b.fails("move", tmp_path / "elsewhere.git")["code"] == "moved"
     assert b.fails("move", new)["code"] == "no-passphrase"
     b.run("move", new, env=KEY)
     a.run("sync")
