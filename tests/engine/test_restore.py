@@ -194,8 +194,10 @@ def test_a_machine_that_is_set_up_again_gets_its_own_roots_or_is_asked_which(a, 
 def test_a_machine_that_saved_its_own_root_before_restoring_is_told_of_its_predecessor(a, b, remote):
     a.write("local/more.md", "more")
     for each in (a, b):
-        each.write("local/notes.md", f"of {each.name}")
+        each.write("local/notes.md", "first")
         each.call("add", "~/local", "--scope", "machine")
+        each.call("backup")
+        each.write("local/notes.md", f"of {each.name}")
         each.call("init", remote, "--machine", "laptop")
     earlier = b.call("restore", remote, code=3).stdout.partition("--from-machine ")[2].split()[0]
     b.call("restore", remote, "--from-machine", earlier)

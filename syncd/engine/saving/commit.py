@@ -67,12 +67,16 @@ def set_aside(workspace: Workspace, asides: Iterable[Aside]) -> Edits:
 
 
 def missing_root_records(workspace: Workspace, tree: str | None) -> Edits:
-    """A record is written once and then left alone, so that machines that differ never take turns rewriting it."""
+    """A shared root's record is written once, so that machines that differ never take turns rewriting it."""
     trees, edits = workspace.store.trees, missing_project_records(workspace, tree)
     for placed in workspace.layout.roots:
         path = records.root_record_path(placed.prefix)
         if trees.get(tree, placed.prefix) and not trees.get(tree, path):
             edits[path] = root_record(workspace, placed)
+        elif placed.root.scope is Scope.MACHINE:  # a restore finds it by the machine's name
+            values = records.load(workspace.store, trees.get(tree, path))
+            if values and values.get("machine") != workspace.machine.name:
+                edits[path] = records.put(workspace.store, values | {"machine": workspace.machine.name})
     return edits
 
 
