@@ -70,6 +70,23 @@ def root_record_path(root_path: str) -> str:
     return f"{ROOTS}/{blob_id(root_path.encode('utf-8', 'surrogateescape'))[:16]}.json"
 
 
+def has_root_record(store: Store, tree: str | None, root_path: str) -> bool:
+    """False also for one that is damaged."""
+    values = load(store, store.trees.get(tree, root_record_path(root_path)))
+    path, name = values.get("path"), values.get("name")
+    return isinstance(name, str) and bool(name) and path == root_path
+
+
+def damaged_root_records(store: Store, tree: str | None) -> list[str]:
+    """A record's file is named after its root's path, so a changed path shows too."""
+    found = []
+    for name, entry in store.trees.children(store.trees.get(tree, ROOTS)).items():
+        path, record = load(store, entry).get("path"), f"{ROOTS}/{name}"
+        if not (isinstance(path, str) and root_record_path(path) == record and has_root_record(store, tree, path)):
+            found.append(record)
+    return found
+
+
 def roots(store: Store, tree: str | None) -> list[RootRecord]:
     """The roots that have a record and hold something."""
     found = []

@@ -2,6 +2,8 @@
 
 import shutil
 
+from syncd.store.records import root_record_path
+from tests.remote_edits import push_by_hand
 from tests.support import codes, skill, sync
 
 ONE = ".claude/skills/one/SKILL.md"
@@ -50,3 +52,21 @@ def test_files_that_a_backup_folder_hides_are_named(a):
     a.write("notes/archive/mine.md", "- y\n")
     (note,) = a.json(*args)["notes"]
     assert note["code"] == "in-backup-folder" and "mine.md" in note["message"]
+
+
+def test_an_emptied_config_is_an_error_and_not_a_backup_of_less(pair):
+    a, _ = pair
+    a.config.write_text("")
+    assert "the config is empty" in a.call("backup", code=1).stdout
+
+
+def test_a_damaged_record_makes_a_restore_partial_until_a_commit_mends_it(pair, machine, remote):
+    a, _ = pair
+    c = machine("c")
+    push_by_hand(remote, {root_record_path("memory"): '{"path": "memo'})
+    assert codes(c.json("restore", remote, "--to", c.home / "out", code=3)["problems"]) == ["damaged-record"]
+    sync(a)
+    a.append("notes/MEMORY.md", "- third\n")
+    sync(a)
+    c.call("restore", remote, "--to", c.home / "out")
+    assert c.read("out/memory/MEMORY.md") == a.read("notes/MEMORY.md")

@@ -85,7 +85,7 @@ def test_a_secret_is_saved_with_a_note(pair, remote):
     assert fake_token() in b.read(MEMORY)
 
 
-@pytest.mark.parametrize("config", [None, "", "encryption: false\n"])
+@pytest.mark.parametrize("config", [None, "# nothing\n", "encryption: false\n"])
 def test_a_lost_config_does_not_switch_encryption_off(a, recovery_key, tmp_path, config):
     a.config.unlink() if config is None else a.config.write_text(config)
     a.run("init", tmp_path / "new.git")

@@ -21,6 +21,7 @@ from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.hosts.presets import PRESETS
 from syncd.model import Problem, Root, Scope
+from syncd.store import records
 from syncd.store.commits import versions_in_history
 from syncd.store.records import RootRecord
 from syncd.text import count
@@ -49,6 +50,7 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     result = Placing()
     listed = list(_sound(repository_roots(workspace, tree), result))
     result.notes += stray_notes(workspace, tree, listed)
+    result.problems += _unrecorded(workspace, tree, listed)
     if unknown := sorted(wishes.mapped.keys() - {record.name for record in listed}):
         names = ", ".join(sorted({record.name for record in listed}))
         raise SyncdError("no-such-root", f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")
@@ -98,6 +100,14 @@ def _by_precedence(workspace: Workspace, commit: str, listed: list[RootRecord]) 
         return int(workspace.store.git("rev-list", "--count", f"{last or commit}..{commit}").text)
 
     return sorted(listed, key=lambda record: (record.path != record.name, commits_since(record)))
+
+
+def _unrecorded(workspace: Workspace, tree: str | None, listed: list[RootRecord]) -> Iterator[Problem]:
+    known = {records.root_record_path(record.path) for record in listed}
+    for path in records.damaged_root_records(workspace.store, tree):
+        if path not in known:
+            remedy = "the next commit of a machine that has that root mends it; `git clone` gives its files"
+            yield Problem(path, "damaged-record", "a root is not restored: its record cannot be read", remedy)
 
 
 def _others(workspace: Workspace, record: RootRecord) -> list[Root]:

@@ -71,7 +71,7 @@ def missing_root_records(workspace: Workspace, tree: str | None) -> Edits:
     trees, edits = workspace.store.trees, missing_project_records(workspace, tree)
     for placed in workspace.layout.roots:
         path = records.root_record_path(placed.prefix)
-        if trees.get(tree, placed.prefix) and not trees.get(tree, path):
+        if trees.get(tree, placed.prefix) and not records.has_root_record(workspace.store, tree, placed.prefix):
             edits[path] = root_record(workspace, placed)
         elif placed.root.scope is Scope.MACHINE:  # a restore finds it by the machine's name
             values = records.load(workspace.store, trees.get(tree, path))
