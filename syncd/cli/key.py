@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import shlex
 from typing import TYPE_CHECKING
 
@@ -107,7 +108,7 @@ def _show(workspace: Workspace, done: str, problems: list[Problem], as_json: boo
         show_problems("note", workspace.notes)
         show_problems("problem", problems)
         output.say(done)
-    keyring.forget_recovery_key(workspace.places)
+    _forget(workspace, held.unshown)
     return (Verdict.PARTIAL if problems else Verdict.OK).exit_code
 
 
@@ -122,9 +123,17 @@ def show_with_recovery_key(command: str, report: Report, as_json: bool, workspac
     else:
         _print_recovery_key(workspace, unshown)
         show_report(command, report, as_json, str(workspace.places.home))
-    if unshown:
-        keyring.forget_recovery_key(workspace.places)
+    _forget(workspace, unshown)
     return report.verdict.exit_code
+
+
+def _forget(workspace: Workspace, recovery_key: str) -> None:
+    """The result has been printed, and must stay the last word. If this fails, the key is shown once more."""
+    from syncd.destinations.vault import keyring
+
+    if recovery_key:
+        with contextlib.suppress(OSError):
+            keyring.forget_recovery_key(workspace.places)
 
 
 def _print_recovery_key(workspace: Workspace, recovery_key: str) -> None:

@@ -60,6 +60,7 @@ class Run(NamedTuple):
 
     @property
     def report(self):
+        assert self.output.count("\n{") + self.output.startswith("{") == 1, f"not one JSON object: {self.output}"
         return json.loads(self.output)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.faults.injection import Disk, succeed
+from tests.faults.injection import KILL, Disk, Step, run, succeed
 from tests.faults.sweep import Sweep, extents
 from tests.faults.world import World, archived, assert_merged, assert_same, edit_everything, laid_out, live
 
@@ -51,3 +51,23 @@ def test_copying_out(tmp_path, disk, fault, sample):
 
     sweep = Sweep(world, c, command, check_claim, recover, disk)
     getattr(sweep, fault)(sweep.steps(), sample)
+
+
+def test_a_kill_before_the_roots_are_configured_leaves_their_places_free(tmp_path):
+    world = World(tmp_path).in_step()
+    c = world.machine("c")
+    command = ("restore", world.remote, "--machine", "c", "--yes")
+    step = Step("replace", "c/.syncd-home/config.yaml", 2, True)
+    assert run(c, *command, watch=world.top, step=step, how=KILL).fired
+    succeed(c, *command)
+    assert_same(live(c), live(world.a), "the disk")
+
+
+def test_a_temporary_file_that_outlived_its_write_is_removed(tmp_path):
+    world = World(tmp_path).in_step()
+    c = world.machine("c")
+    command = ("restore", world.folder, "--to", c.home / "out")
+    step = Step("unlink", "c/out/memory/.syncd-*-0.tmp", 1, True)
+    assert run(c, *command, disk=Disk.NO_EXCHANGE, watch=world.top, step=step, how=KILL).fired
+    succeed(c, *command, disk=Disk.NO_EXCHANGE)
+    assert_same(laid_out(c.home / "out"), live(world.a), "the copy")

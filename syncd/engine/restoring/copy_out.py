@@ -40,13 +40,16 @@ def copy_out(workspace: Workspace, tree: str | None, places: Mapping[str, Root],
     workspace.progress.step("Writing files", len(paths))
     for start in range(0, len(paths), ROUND):
         targets = Targets(layout, rules, {}, dry_run=dry_run)
-        steps = plan(layout, targets, changes, paths[start : start + ROUND], result)
-        absent = [_with_own_temp(step) for step in steps if not targets.is_there(step.target)]
+        steps = list(map(_with_own_temp, plan(layout, targets, changes, paths[start : start + ROUND], result)))
+        absent = [step for step in steps if not targets.is_there(step.target)]
         if dry_run:
             result.applied += [step.path for step in absent]
             result.files += len(absent)
             result.bytes += sum(map(len, workspace.store.read_many([step.new.sha for step in absent if step.new])))
         else:
+            for step in steps:  # a temporary file can outlive its write, where that takes two calls
+                if targets.is_there(step.temp):
+                    apply.discard(step.temp)
             _write(workspace, layout, targets, absent, result)
         failed = {problem.path for problem in result.problems}.union(result.applied if dry_run else ())
         _check([step for step in steps if step.path not in failed], result)
@@ -59,9 +62,6 @@ def _with_own_temp(step: Step) -> Step:
 
 
 def _write(workspace: Workspace, layout: Layout, targets: Targets, steps: list[Step], result: Copied) -> None:
-    for step in steps:
-        if targets.is_there(step.temp):
-            apply.discard(step.temp)
     waiting = {step.temp for step in steps}
     try:
         ready = list(stage(workspace, layout, steps, result))

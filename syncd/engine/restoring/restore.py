@@ -229,16 +229,19 @@ def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
         left_alone(path, "`syncd restore --to DIR` writes the other version") for path in copied.differing
     ]
     new: dict[str, Root] = {}
+    folders = []
     for path, root in placing.places.items():
         entry = workspace.store.trees.get(tree, path)
         if root not in workspace.config.roots and entry:
-            durable.make_folder(Path(os.path.realpath(root.path if entry.mode == TREE else root.path.parent)))
+            folders.append(root.path if entry.mode == TREE else root.path.parent)
             new[root.name] = root
     if moved := [root for root in workspace.config.roots if root.name in new]:
         workspace.change_config(
             lambda config: replace(config, roots=tuple(each for each in config.roots if each not in moved))
         )
     add_roots(workspace, new.values())
+    for folder in folders:  # last, or a restore that is run again would find its suggested place taken
+        durable.make_folder(Path(os.path.realpath(folder)))
     return placing
 
 
