@@ -4,13 +4,18 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.servers import http_server, ssh_server
-from tests.support import Machine, clean_environment
+from tests.support import InProcess, Machine, clean_environment
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile("long", settings.get_profile("quick"), max_examples=10_000)
 settings.load_profile("quick")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a daemon or a server."""
+    return min((os.cpu_count() or 1) + 1, 12)
 
 
 @pytest.fixture(autouse=True)
@@ -26,12 +31,17 @@ def guard_real_home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def machine(tmp_path):
+def machine_class(request):
+    return InProcess if request.node.get_closest_marker("in_process") else Machine
+
+
+@pytest.fixture
+def machine(tmp_path, machine_class):
     """Makes machines, each with a home of its own: `machine("laptop")`."""
     made = []
 
     def make(name):
-        made.append(Machine(tmp_path / name, name))
+        made.append(machine_class(tmp_path / name, name))
         return made[-1]
 
     yield make

@@ -4,7 +4,5 @@ from tests.support import InProcess
 
 
 @pytest.fixture
-def a(tmp_path):
-    machine = InProcess(tmp_path / "a", "a")
-    yield machine
-    machine.stop_daemons()
+def machine_class():
+    return InProcess

@@ -8,6 +8,8 @@ from syncd.store.notebook import Notebook
 from tests.remote_edits import push_by_hand
 from tests.support import codes, files_in, skill, sync
 
+pytestmark = pytest.mark.in_process
+
 
 @pytest.fixture
 def many(a, b, remote):

@@ -10,6 +10,8 @@ from syncd.store.records import root_record_path
 from tests.remote_edits import Raw, link, push_by_hand
 from tests.support import codes, files_in, git, skill, sync
 
+pytestmark = pytest.mark.in_process
+
 
 def head_of(remote):
     return git("--git-dir", remote, "rev-parse", "main")

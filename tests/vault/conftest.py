@@ -11,16 +11,8 @@ def cheap_passphrases(monkeypatch):
 
 
 @pytest.fixture
-def machine(tmp_path):
-    made = []
-
-    def make(name):
-        made.append(QuickMachine(tmp_path / name, name))
-        return made[-1]
-
-    yield make
-    for each in made:
-        each.stop_daemons()
+def machine_class():
+    return QuickMachine
 
 
 @pytest.fixture
