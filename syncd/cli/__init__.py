@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 
@@ -13,9 +14,13 @@ def main() -> None:
 
         run_hook(args[1:])
         sys.exit(0)
+    if args[:1] != ["run"]:  # a command is soon over, and makes many objects but few cycles
+        gc.set_threshold(100_000)
     from syncd.cli.app import run
 
-    sys.exit(run(args))
+    code = run(args)
+    gc.freeze()  # spares the collection at exit
+    sys.exit(code)
 
 
 def _before_command(args: list[str]) -> list[str]:

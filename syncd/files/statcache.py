@@ -18,6 +18,7 @@ SETTLED_NS = 2_000_000_000
 
 _pack = struct.Struct("<qqqQ").pack
 _WIDTH = 32 + 20
+_FEW_FOLDERS = 200
 
 
 def fingerprint(status: os.stat_result, sha: bytes) -> bytes:
@@ -40,6 +41,8 @@ class StatCache:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._changed: list[tuple[bytes, bytes, bytes]] = []
+        self._asked = 0
+        self._rows: dict[bytes, tuple[object, ...]] = {}
         self._database: sqlite3.Connection | None = None
         try:
             self._database = sqlite3.connect(path, timeout=0.2)
@@ -52,12 +55,22 @@ class StatCache:
 
     def get(self, folder: str) -> Row:
         try:
-            query = "SELECT files, tree FROM folders WHERE path = ?"
-            row = self._database.execute(query, (os.fsencode(folder),)).fetchone() if self._database else None
+            row = self._look_up(os.fsencode(folder))
         except (sqlite3.Error, UnicodeError, MemoryError) as error:
             self._give_up(error)
             return Row()
-        return Row(*row) if row and isinstance(row[0], bytes) and isinstance(row[1], bytes) else Row()
+        return Row(row[0], row[1]) if row and isinstance(row[0], bytes) and isinstance(row[1], bytes) else Row()
+
+    def _look_up(self, path: bytes) -> tuple[object, ...] | None:
+        """Each query locks the file anew, so a scan that keeps asking reads all rows at once."""
+        self._asked += 1
+        if self._database is None:
+            return None
+        if self._asked < _FEW_FOLDERS:
+            return next(self._database.execute("SELECT files, tree FROM folders WHERE path = ?", (path,)), None)
+        if self._asked == _FEW_FOLDERS:
+            self._rows = {row[0]: row[1:] for row in self._database.execute("SELECT path, files, tree FROM folders")}
+        return self._rows.get(path)
 
     def put(self, folder: str, row: Row) -> None:
         self._changed.append((os.fsencode(folder), *row))

@@ -86,6 +86,21 @@ class Trees:
         for name, child in self.children(entry).items():
             yield from self.walk(child, self._join(path, name))
 
+    def files(self, entry: Entry | None, path: str) -> dict[str, Entry]:
+        """All that `walk` yields. It reads a level at a time, which is quicker for a large tree."""
+        found: dict[str, Entry] = {}
+        level = {path: entry} if entry else {}
+        while level:
+            found |= {inner: each for inner, each in level.items() if each.mode != TREE}
+            folders = {inner: each.sha for inner, each in level.items() if each.mode == TREE}
+            contents = zip(folders, self._repository.read_many(list(folders.values())), strict=True)
+            level = {
+                self._join(inner, name): entry_of(record)
+                for inner, data in contents
+                for name, record in parse(data).items()
+            }
+        return found
+
     def diff(self, old: str | None, new: str | None, under: str = "") -> Changes:
         changes: Changes = {}
         ends = (self.get(old, under), self.get(new, under)) if under else (folder(old), folder(new))

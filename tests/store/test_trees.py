@@ -8,6 +8,7 @@ from syncd.model import FILE, Entry, is_within
 from syncd.store.commits import write_commit
 from syncd.store.repository import scratch
 from syncd.store.trees import Trees
+from syncd.store.trees import folder as folder_entry
 from tests.support import clean_environment, git
 
 paths = st.lists(st.sampled_from(["a", "a.b", "a-", "a0", "é"]), min_size=1, max_size=3).map("/".join)
@@ -32,6 +33,8 @@ def test_editing_by_a_diff_gives_the_tree_that_git_accepts(before, after):
         changes = trees.diff(old, new)
         assert changes.keys() == {path for path in before | after if before.get(path) != after.get(path)}
         assert trees.edit(old, {path: change.new for path, change in changes.items()}) == new
+
+        assert trees.files(folder_entry(new), "") == dict(trees.walk(folder_entry(new)))
 
         repository.set_ref(write_commit(repository, new, (), "x\n", "<odd\nname>"))
         git("--git-dir", repository.path, "fsck", "--strict")

@@ -34,7 +34,9 @@ def copy_out(workspace: Workspace, tree: str | None, places: Mapping[str, Root],
     )
     rules = functools.cache(lambda placed: Rules(placed, (), workspace.places.env, obey_user=False))
     changes: Changes = {
-        path: Change(None, entry) for prefix in places for path, entry in trees.walk(trees.get(tree, prefix), prefix)
+        path: Change(None, entry)
+        for prefix in places
+        for path, entry in trees.files(trees.get(tree, prefix), prefix).items()
     }
     paths = sorted(changes)
     workspace.progress.step("Writing files", len(paths))

@@ -1,0 +1,13 @@
+from syncd.files.statcache import Row, StatCache
+
+
+def test_rows_are_the_same_read_one_by_one_and_all_at_once(tmp_path):
+    rows = {f"/笔记/{number}": Row(b"files %d" % number, b"tree") for number in range(500)}
+    cache = StatCache(tmp_path / "cache")
+    for folder, row in rows.items():
+        cache.put(folder, row)
+    cache.close()
+    cache = StatCache(tmp_path / "cache")
+    assert {folder: cache.get(folder) for folder in rows} == rows
+    assert cache.get("/unknown") == Row()
+    cache.close()
