@@ -60,7 +60,12 @@ def tree_cases() -> Iterator[tuple[str, Callable[[], object]]]:
     many = {f"skills/s{n // 10}/{n}.md": Change(None, Entry(FILE, f"{n:040x}")) for n in range(100_000)}
     one = {"memory/MEMORY.md": Change(None, Entry(FILE, "f" * 40))}
     merge = partial(
-        reconcile, read=lambda _: b"", is_memory=lambda _: False, joining=lambda _: False, in_history=lambda *_: False
+        reconcile,
+        read=lambda _: b"",
+        is_memory=lambda _: False,
+        joining=lambda _: False,
+        in_history=lambda *_: False,
+        occupants=lambda _: (),
     )
     yield "100,000 new files against none", partial(merge, many, {})
     yield "100,000 new files against one", partial(merge, many, one)
