@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from syncd.daemon import pacing
+from syncd.daemon import memory, pacing
 from syncd.daemon.courier import Courier
 from syncd.daemon.logs import Changes, announce, log
 from syncd.daemon.rounds import describe, refresh
@@ -141,6 +141,7 @@ class Loop:
         for ref in self._signals:  # a network disk gives no events
             self._heed(ref)
         self._timers.run_pending()
+        memory.release()
 
     def _look_around(self, now: float) -> None:
         """Takes in a changed config, and agents and projects that have appeared."""
