@@ -62,7 +62,7 @@ def test_a_failing_command_records_no_summary_and_a_passing_one_is_named(ready):
         ready.run("task", "done", "-m", "Fix it", "--json", "--", "sh", "-c", "echo noise; exit 7", code=7).stdout
     )
     assert (report["verdict"], subjects(ready)[0]) == ("OK", "memory: Try this")
-    assert "could not be run" in ready.run("task", "done", "-m", "Fix it", "--", "no-such-program", code=127).stdout
+    assert "could not be run" in ready.run("task", "done", "-m", "Fix it", "--", "./no-such-program", code=127).stdout
     ready.run("task", "done", "-m", "Fix it", "--", "echo", "a b", fake_token())
     last = history(ready)[0]
     assert (last.subject, covered(ready, last)) == ("Fix it", ["memory: Try this"])
