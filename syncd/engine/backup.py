@@ -20,7 +20,7 @@ from syncd.engine.roots.discover import discover
 from syncd.engine.roots.given import Given, take_backup_root, take_roots
 from syncd.engine.saving.look import UNSAVED, look
 from syncd.engine.saving.save import Saved, save
-from syncd.engine.tasks import freshness
+from syncd.engine.tasks import freshness, open_tasks
 from syncd.engine.tasks.summaries_file import take_summaries
 from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
@@ -114,7 +114,7 @@ def backup(
         from syncd.engine.tasks.closing import save_for_gate
 
         saved = save_for_gate(workspace, summary, given, cwd, rehash=rehash)
-    elif workspace.config.projects and _has_news(workspace):
+    elif workspace.config.projects and open_tasks.is_urgent(workspace, None):
         from syncd.engine.tasks.closing import save_news
 
         saved = save_news(workspace, None, list(filter(None, (cwd, given.memory))), rehash=rehash)
@@ -122,12 +122,6 @@ def backup(
         saved = save(workspace, rehash=rehash)
     extra = _add_artifacts(workspace, given, artifacts) if artifacts else None
     return deliver(workspace, saved, summary, deep=deep, recovery=recovery, extra=extra)
-
-
-def _has_news(workspace: Workspace) -> bool:
-    from syncd.engine.tasks.news import on_disk
-
-    return any(on_disk(workspace, None))
 
 
 def deliver(

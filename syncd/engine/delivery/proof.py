@@ -84,8 +84,10 @@ def _sticking(workspace: Workspace, address: Address | None) -> Iterator[None]:
 
 def _passed(workspace: Workspace, address: Address | None, commit: str, depth: Depth) -> Outcome:
     checks, now = checks_of(workspace, address), time.time()
-    drill = {"drilled": now, "failed": False, "encrypted": is_encrypted(workspace.places)}
-    checks.update(confirmed=now, commit=commit, error=None, **(drill if depth is Depth.RESTORED else {}))
+    drill: dict[str, object] = {}
+    if depth is Depth.RESTORED:
+        drill = {"drilled": now, "failed": False, "encrypted": is_encrypted(workspace.places)}
+    checks.update(confirmed=now, commit=commit, error=None, **drill)
     return _outcome(workspace, address, depth, None)
 
 
