@@ -11,11 +11,11 @@ from pathlib import Path
 
 from benchmarks.data import make_tree, text
 from benchmarks.harness import machines, measure, megabytes_in, until
-from syncd.engine.housekeeping import tidy_store
-from syncd.engine.saving.save import save
-from syncd.engine.tasks import open_tasks
-from syncd.engine.workspace import Workspace
 from syncd.places import Places
+from syncd.sync.housekeeping import tidy_store
+from syncd.sync.save import save
+from syncd.tasks import open_tasks
+from syncd.workspace import Workspace
 from tests.servers import ssh_server
 from tests.support import git
 

@@ -15,11 +15,11 @@ from benchmarks.harness import SYNCD, digest, machines, measure, megabytes_in
 from syncd.destinations.opening import open_vault
 from syncd.destinations.plain import open_plain
 from syncd.destinations.vault import carrier, chain, keyring, packs
-from syncd.engine.workspace import Workspace
 from syncd.model import FILE, Entry
 from syncd.places import Places
 from syncd.store.commits import write_commit
 from syncd.summaries.message import Source, Summary, compose
+from syncd.workspace import Workspace
 from tests.support import git
 
 FILES, MANY_FILES, PUSHES, ROUNDS = 2000, 20_000, 5000, 5

@@ -10,12 +10,12 @@ import time
 
 from benchmarks.data import make_tree, text
 from benchmarks.harness import SYNCD, machines, measure
-from syncd.engine.housekeeping import tidy_store
-from syncd.engine.saving.commit import commit_edits
-from syncd.engine.workspace import Workspace
 from syncd.model import FILE, Entry
 from syncd.places import Places
 from syncd.summaries.message import Source, Summary, compose
+from syncd.sync.commit import commit_edits
+from syncd.sync.housekeeping import tidy_store
+from syncd.workspace import Workspace
 
 FILES, COMMITS, RUNS = 2000, 10_000, 7
 TARGET_SECONDS = 0.5

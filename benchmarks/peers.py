@@ -97,9 +97,9 @@ def one_round(tree, paths, machine, costs):
 _SNAPSHOT = """
 import sys
 from pathlib import Path
-from syncd.engine.roots.given import Given, take_roots
-from syncd.engine.saving.save import save
-from syncd.engine.workspace import Workspace
+from syncd.roots.given import Given, take_roots
+from syncd.sync.save import save
+from syncd.workspace import Workspace
 from syncd.places import Places
 
 with Workspace(Places.find()) as workspace:

@@ -5,10 +5,10 @@ import shutil
 import time
 import unicodedata
 
-from syncd.engine.saving.save import save
-from syncd.engine.workspace import Workspace
 from syncd.files import apply, statcache
 from syncd.places import Places
+from syncd.sync.save import save
+from syncd.workspace import Workspace
 from tests.support import codes, fake_token, git, skill, sync
 
 
@@ -72,7 +72,7 @@ def test_rule_3_a_write_between_the_check_and_the_swap_is_merged(pair, monkeypat
 
     monkeypatch.setattr(apply.system, "exchange", exchange_after_a_write)
     from syncd.engine.backup import backup
-    from syncd.engine.roots.given import Given
+    from syncd.roots.given import Given
 
     with Workspace(Places.find(b.env)) as workspace:
         assert backup(workspace, Given()).verdict == "OK"

@@ -45,7 +45,7 @@ def backup(
       syncd backup -m "Write the report" --artifacts out --backup-root /mnt/usb/agents
     """
     from syncd.engine import backup as engine
-    from syncd.engine.roots.given import Given
+    from syncd.roots.given import Given
 
     with open_workspace(as_json) as workspace:
         given = Given.read(workspace.places, memory_dir, skill_dirs, backup_root)
@@ -70,8 +70,8 @@ def sync(message: str | None, rejoin: bool, republish: bool, as_json: bool) -> i
       syncd sync --rejoin     after a secret was purged from the remote
     """
     from syncd.engine import backup as engine
-    from syncd.engine.delivery.exchange import Recovery
-    from syncd.engine.roots.given import Given
+    from syncd.roots.given import Given
+    from syncd.sync.exchange import Recovery
 
     if rejoin and republish:
         raise click.UsageError("give --rejoin or --republish, not both")
@@ -95,7 +95,7 @@ def verify(memory_dir: str | None, backup_root: str | None, as_json: bool) -> in
       syncd verify --backup-root /mnt/usb/agents
     """
     from syncd.engine import backup as engine
-    from syncd.engine.roots.given import Given
+    from syncd.roots.given import Given
 
     with open_workspace(as_json, create=False) as workspace:
         given = Given.read(workspace.places, memory_dir, backup_root=backup_root)

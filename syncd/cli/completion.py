@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from click.shell_completion import CompletionItem
 
-    from syncd.engine.workspace import Workspace
+    from syncd.workspace import Workspace
 
 
 @click.command()
@@ -61,14 +61,14 @@ def complete_root(ctx: click.Context, param: click.Parameter, typed: str) -> lis
 
 
 def complete_machine(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from syncd.engine.delivery.statuses import other_machines
+    from syncd.sync.machines import other_machines
 
     return _offer(lambda workspace: (machine.name for machine in other_machines(workspace)), typed)
 
 
 def _offer(names: Callable[[Workspace], Iterable[str]], typed: str) -> list[str]:
     """Names come from other machines and go onto a command line unquoted, so only harmless ones are offered."""
-    from syncd.engine.workspace import Workspace
+    from syncd.workspace import Workspace
 
     with contextlib.suppress(SyncdError, OSError), Workspace(Places.find(), create=False) as workspace:
         found = {name for name in names(workspace) if name.startswith(typed)}

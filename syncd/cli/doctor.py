@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from syncd.cli import output
-from syncd.cli.bars import progress_for
+from syncd.cli.progress import progress_for
 from syncd.cli.report import show_problems
 from syncd.places import Places
 from syncd.text import count, hide_passwords
 
 if TYPE_CHECKING:
-    from syncd.engine.health.doctor_findings import Findings
+    from syncd.engine.checkup.result import Findings
 
 
 @click.command()
@@ -31,16 +31,16 @@ def doctor(rebuild: bool, as_json: bool) -> int:
       syncd doctor
       syncd doctor --rebuild     when it says that the store is damaged
     """
-    from syncd.daemon.managers import manager_for
-    from syncd.daemon.managers.health import examine_service
-    from syncd.engine.health import doctor as engine
-    from syncd.engine.health.doctor_findings import Findings
+    from syncd.engine import doctor as engine
+    from syncd.engine.checkup.result import Findings
+    from syncd.service import manager_for
+    from syncd.service.health import examine_service
 
     places, findings = Places.find(), Findings()
     with contextlib.closing(progress_for(as_json)) as progress:
         workspace = engine.open_workspace(findings, places, progress)
         if workspace and rebuild:
-            from syncd.engine.rebuilding.rebuild import rebuild_store
+            from syncd.engine.rebuild import rebuild_store
 
             findings.notes += rebuild_store(places, progress)
             workspace = engine.open_workspace(Findings(), places, progress)

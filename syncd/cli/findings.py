@@ -13,8 +13,8 @@ from syncd.model import Problem
 from syncd.text import count, visible
 
 if TYPE_CHECKING:
-    from syncd.engine.gate.fix import Fixed
-    from syncd.engine.gate.judge import Judgement
+    from syncd.validate.fix import Fixed
+    from syncd.validate.judge import Judgement
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from syncd.engine.health.overview import Overview, Safety
-from syncd.engine.health.standing import Copy, Standing
+from syncd.engine.destination_status import Copy, Standing
+from syncd.engine.status import Overview, Safety
 from syncd.text import age, count
 
 _OPENINGS = {

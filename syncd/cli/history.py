@@ -17,8 +17,8 @@ from syncd.cli.session import open_workspace
 from syncd.text import count, size, visible
 
 if TYPE_CHECKING:
-    from syncd.engine.history.rollback import RolledBack
     from syncd.engine.history.timeline import Revision
+    from syncd.engine.rollback import RolledBack
 
 _MOST_FILES = 30
 
@@ -46,7 +46,7 @@ def log(target: str | None, limit: int | None, verbose: bool, patch: bool, as_js
       syncd log ~/.claude/CLAUDE.md -n 5
     """
     from syncd.cli import timeline as view
-    from syncd.engine.history.compare import changed_by
+    from syncd.engine.compare import changed_by
     from syncd.engine.history.naming import find
     from syncd.engine.history.timeline import Timeline
 
@@ -89,7 +89,7 @@ def diff(target: str | None, at: str | None, as_json: bool) -> None:
       syncd diff java-dev --at '2 days ago'
     """
     from syncd.cli import timeline as view
-    from syncd.engine.history.compare import Span, compare
+    from syncd.engine.compare import Span, compare
 
     with open_workspace(as_json, create=False) as workspace:
         found = compare(workspace, target, at)
@@ -144,7 +144,7 @@ def show(target: str, at: str | None, as_json: bool) -> None:
       syncd show java-dev --at yesterday
       syncd show memory/MEMORY.md --at 4be1c07 > old.md
     """
-    from syncd.engine.history.compare import version
+    from syncd.engine.compare import version
 
     with open_workspace(as_json, create=False) as workspace:
         found = version(workspace, target, at)
@@ -180,7 +180,7 @@ def rollback(target: str, at: str | None, as_json: bool) -> int:
       syncd rollback memory/MEMORY.md --at yesterday
     """
     from syncd.cli import timeline as view
-    from syncd.engine.history import rollback as engine
+    from syncd.engine import rollback as engine
 
     with open_workspace(as_json) as workspace:
         done = engine.rollback(workspace, target, at)

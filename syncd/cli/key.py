@@ -16,9 +16,9 @@ from syncd.model import Problem, Report, Verdict
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from syncd.engine.encryption.passphrases import Passphrases
-    from syncd.engine.workspace import Workspace
+    from syncd.engine.passphrases import Passphrases
     from syncd.progress import Progress
+    from syncd.workspace import Workspace
 
 _OTHERS = "Other machines keep saving, and send nothing until you run `syncd key unlock` on each."
 
@@ -50,7 +50,7 @@ def passwd(as_json: bool) -> int:
       syncd key passwd
       SYNCD_NEW_PASSPHRASE_FILE=~/new-passphrase syncd key passwd
     """
-    from syncd.engine.encryption.keys import change_passphrase
+    from syncd.engine.keys import change_passphrase
 
     with open_workspace(as_json, create=False) as workspace:
         behind = change_passphrase(workspace, passphrases_for(workspace))
@@ -70,7 +70,7 @@ def unlock(other_vault: bool, as_json: bool) -> int:
       syncd key unlock
       SYNCD_PASSPHRASE_FILE=~/passphrase syncd key unlock
     """
-    from syncd.engine.encryption import keys
+    from syncd.engine import keys
 
     with open_workspace(as_json, create=False) as workspace:
         keys.unlock(workspace, passphrases_for(workspace), other_vault=other_vault)
@@ -88,7 +88,7 @@ def recovery(as_json: bool) -> int:
     Example:
       syncd key recovery
     """
-    from syncd.engine.encryption.keys import replace_recovery_key
+    from syncd.engine.keys import replace_recovery_key
 
     with open_workspace(as_json, create=False) as workspace:
         behind = replace_recovery_key(workspace, passphrases_for(workspace))
@@ -160,6 +160,6 @@ def prompter(progress: Progress) -> Callable[[str], str] | None:
 
 
 def passphrases_for(workspace: Workspace) -> Passphrases:
-    from syncd.engine.encryption.passphrases import Passphrases
+    from syncd.engine.passphrases import Passphrases
 
     return Passphrases(workspace.places, prompter(workspace.progress))

@@ -28,7 +28,7 @@ def move(new_remote: str, encrypt: bool, without: tuple[str, ...], keep_current:
       syncd move git@example.com:me/agent-files-2.git --without memory/credentials.md
       syncd move git@example.com:me/agent-files-2.git --without memory/MEMORY.md --keep-current
     """
-    from syncd.engine.moving import move as engine
+    from syncd.engine import move as engine
 
     if keep_current and not without:
         raise click.UsageError("--keep-current goes with --without")
@@ -53,7 +53,7 @@ def export(folder: str, as_json: bool) -> None:
       syncd export ~/agent-history
     """
     from syncd.destinations.vault.keyring import is_encrypted
-    from syncd.engine.moving import plain_copy
+    from syncd.engine import export as plain_copy
 
     with open_workspace(as_json, create=False) as workspace:
         target = workspace.places.expand(folder)

@@ -10,12 +10,12 @@ from syncd.cli import output
 from syncd.cli.columns import BOLD, DIM, Cell, room, safe, styled, table, wrap
 from syncd.cli.headline import headline, next_step
 from syncd.cli.report import root_json
-from syncd.engine.delivery.statuses import SHORT_ID, MachineStatus
-from syncd.engine.health.overview import Day, Overview, RootStatus, Safety
-from syncd.engine.health.standing import Copy, Standing
-from syncd.engine.projects.adoption import ProjectPlace
+from syncd.engine.destination_status import Copy, Standing
+from syncd.engine.status import Day, Overview, RootStatus, Safety
 from syncd.model import Problem, Verdict
 from syncd.places import Places
+from syncd.sync.machines import SHORT_ID, MachineStatus
+from syncd.sync.projects import ProjectPlace
 from syncd.text import age, count, hide_passwords
 
 QUIET_SECONDS = 3 * 86400

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
-from syncd.cli.bars import progress_for
 from syncd.cli.key import prompter
 from syncd.cli.output import json_option
+from syncd.cli.progress import progress_for
 from syncd.cli.report import show_report
 from syncd.cli.session import ask
 from syncd.places import Places
@@ -46,7 +46,7 @@ def restore(
       syncd restore /mnt/usb/agents --to ~/recovered --at yesterday
       syncd restore
     """
-    from syncd.engine.restoring import restore as engine
+    from syncd.engine import restore as engine
     from syncd.engine.restoring.placing import Wishes
 
     places, progress = Places.find(), progress_for(as_json)

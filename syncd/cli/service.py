@@ -47,8 +47,8 @@ def install(only_print: bool, platform: str | None, names: tuple[str, ...], as_j
       syncd service install --env https_proxy
       syncd service install --print --platform launchd
     """
-    from syncd.daemon.managers import install as installer
-    from syncd.daemon.managers import manager_for
+    from syncd.service import install as installer
+    from syncd.service import manager_for
 
     manager = manager_for(Places.find(), platform)
     facts = {"manager": manager.name, "path": manager.path}
@@ -78,8 +78,8 @@ def uninstall(as_json: bool) -> None:
     Example:
       syncd service uninstall
     """
-    from syncd.daemon.managers import install as installer
-    from syncd.daemon.managers import manager_for
+    from syncd.service import install as installer
+    from syncd.service import manager_for
 
     manager = manager_for(Places.find())
     was_there = manager.path.exists()
@@ -100,9 +100,9 @@ def status(as_json: bool) -> int:
     Example:
       syncd service status --json
     """
-    from syncd.daemon.managers import manager_for
-    from syncd.daemon.managers.health import daemon_runs
-    from syncd.store.notebook import Notebook
+    from syncd.service import manager_for
+    from syncd.service.health import daemon_runs
+    from syncd.state.file import Notebook
 
     places = Places.find()
     manager = manager_for(places)

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 import click
 
 from syncd.cli import output
-from syncd.cli.bars import progress_for
+from syncd.cli.progress import progress_for
 from syncd.places import Places
 from syncd.text import hide_passwords, visible
 
 if TYPE_CHECKING:
-    from syncd.engine.workspace import Workspace
     from syncd.progress import Progress
+    from syncd.workspace import Workspace
 
 
 def open_workspace(as_json: bool = False, *, create: bool = True, machine: str | None = None) -> Workspace:
-    from syncd.engine.workspace import Workspace
+    from syncd.workspace import Workspace
 
     return Workspace(Places.find(), progress_for(as_json), create=create, name=machine)
 

@@ -15,7 +15,7 @@ from syncd.places import Places
 
 if TYPE_CHECKING:
     from syncd.engine.setup import Confirm
-    from syncd.engine.workspace import Workspace
+    from syncd.workspace import Workspace
 
 yes_option = click.option("--yes", is_flag=True, help="Push even to a repository that holds other content.")
 
@@ -42,15 +42,15 @@ def init(remote: str | None, encrypt: bool, machine: str | None, no_discover: bo
     """
     from syncd.engine import setup
     from syncd.engine.backup import backup, current_folder
-    from syncd.engine.delivery.reporting import NOTHING
-    from syncd.engine.roots.discover import discover
-    from syncd.engine.roots.given import Given, take_roots
+    from syncd.roots.discover import discover
+    from syncd.roots.given import Given, take_roots
+    from syncd.sync.report import NOTHING
 
     with setup.leaving_nothing(Places.find()), open_workspace(as_json, machine=machine) as workspace:
         given = Given.read(workspace.places)
         address = setup.remote_address(workspace, remote) if remote else None
         if encrypt:
-            from syncd.engine.encryption.keys import turn_on
+            from syncd.engine.keys import turn_on
 
             turn_on(workspace, address, passphrases_for(workspace))
         setup.name_machine(workspace, machine)

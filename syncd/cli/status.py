@@ -27,8 +27,8 @@ def status(as_json: bool) -> None:
     """
     from syncd.cli import overview as view
     from syncd.engine.backup import current_folder
-    from syncd.engine.health.overview import Overview, overview
-    from syncd.engine.roots.given import Given
+    from syncd.engine.status import Overview, overview
+    from syncd.roots.given import Given
 
     try:
         with open_workspace(as_json, create=False) as workspace:
@@ -52,7 +52,7 @@ def retire(name: str, as_json: bool) -> None:
       syncd retire old-laptop
       syncd retire 3fa9c2       by id, when two machines have one name
     """
-    from syncd.engine.delivery import statuses
+    from syncd.sync import machines as statuses
 
     with open_workspace(as_json) as workspace:
         machine = statuses.retire(workspace, name)

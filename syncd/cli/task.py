@@ -46,7 +46,7 @@ def start(as_json: bool) -> None:
     Example:
       syncd task start
     """
-    from syncd.engine.tasks import jobs, open_tasks
+    from syncd.tasks import jobs, open_tasks
 
     cwd = os.getcwd()
     is_fresh = jobs.start(Places.find(), open_tasks.key_for(None, "", cwd), cwd)
@@ -74,9 +74,10 @@ def done(message: str | None, as_json: bool, command: tuple[str, ...]) -> int:
       syncd task done -m "Teach java-dev about JUnit 5"
       syncd task done -m "Fix the date parser" -- pytest -q
     """
+    from syncd.engine import task as steps
     from syncd.engine.backup import current_folder
-    from syncd.engine.tasks import open_tasks, steps
     from syncd.summaries.message import Source
+    from syncd.tasks import open_tasks
 
     places, cwd = Places.find(), current_folder()
     code, cause = steps.run_command(command, stdout=sys.stderr if as_json else None) if command else (0, "")
@@ -99,7 +100,7 @@ def done(message: str | None, as_json: bool, command: tuple[str, ...]) -> int:
 def work() -> int:
     """The detached half of a hook. Its job comes on standard input."""
     values = json.loads(sys.stdin.buffer.read().decode("utf-8", "surrogatepass"))
-    from syncd.engine.tasks import steps
-    from syncd.engine.tasks.jobs import Job
+    from syncd.engine import task as steps
+    from syncd.tasks.jobs import Job
 
     return 0 if steps.work(Places.find(), Job(**values)) else 1

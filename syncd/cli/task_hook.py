@@ -38,8 +38,8 @@ def run_hook(args: list[str]) -> None:
 
 def _run(call: Call) -> None:
     began = time.monotonic()
-    from syncd.engine.tasks import jobs, open_tasks
     from syncd.places import Places
+    from syncd.tasks import jobs, open_tasks
 
     places, payload = Places.find(), call.payload or _read_input()
     cwd = os.path.realpath(payload.cwd) if os.path.isdir(payload.cwd) else _here() or str(places.home)

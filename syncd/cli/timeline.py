@@ -8,7 +8,7 @@ from datetime import date, datetime
 
 from syncd.cli.columns import BOLD, DIM, room, safe, styled, wrap
 from syncd.cli.diffs import unified
-from syncd.engine.history.compare import FileChange
+from syncd.engine.compare import FileChange
 from syncd.engine.history.latest import stretches
 from syncd.engine.history.timeline import Event, Revision
 from syncd.model import EXECUTABLE, Change, Changes

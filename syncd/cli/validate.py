@@ -16,8 +16,8 @@ from syncd.cli import findings, output
 from syncd.errors import SyncdError, problem_of
 
 if TYPE_CHECKING:
-    from syncd.engine.gate.fix import Fixed
-    from syncd.engine.gate.judge import Selection
+    from syncd.validate.fix import Fixed
+    from syncd.validate.judge import Selection
 
 
 @click.command()
@@ -68,7 +68,7 @@ def validate(
       syncd validate --fix ~/.claude/skills  repair what is safe to repair
       syncd validate --staged --host claude  what the next commit would break for Claude
     """
-    from syncd.engine.gate.judge import judge
+    from syncd.validate.judge import judge
 
     if fix and (staged or pre_receive):
         raise click.UsageError("--fix repairs files on disk: run it alone, then `git add` the result")
@@ -91,12 +91,12 @@ def validate(
 
 
 def _select(paths: tuple[str, ...], staged: bool, pre_receive: bool, config: Path | None) -> Iterator[Selection]:
-    from syncd.engine.gate.on_disk import read_policy, select_paths
+    from syncd.validate.on_disk import read_policy, select_paths
 
     policy = read_policy(config) if config else None
     if not (staged or pre_receive):
         return select_paths(paths or (".",), policy)
-    from syncd.engine.gate.in_git import select_pushed, select_staged
+    from syncd.validate.in_git import select_pushed, select_staged
 
     return select_staged(paths, policy) if staged else select_pushed(map(os.fsdecode, sys.stdin.buffer), policy)
 
@@ -109,8 +109,8 @@ def _with_flags(selection: Selection, strict: bool | None, hosts: tuple[str, ...
 
 def _fix(paths: tuple[str, ...], config: Path | None, done: list[Fixed], *, show: bool) -> tuple[str, ...]:
     """Returns the arguments as they are spelt after any renaming."""
-    from syncd.engine.gate.fix import fix
     from syncd.model import SKILL_FILE
+    from syncd.validate.fix import fix
 
     renamed = {}
     for selection in _select(paths, False, False, config):

@@ -9,23 +9,23 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from syncd.daemon import memory, pacing
-from syncd.daemon.courier import Courier
+from syncd.daemon import malloc_trim, pacing
 from syncd.daemon.logs import Changes, announce, log
+from syncd.daemon.network_worker import NetworkWorker
 from syncd.daemon.rounds import describe, refresh
 from syncd.daemon.timers import Timers
 from syncd.daemon.watcher import Watcher
-from syncd.engine.roots.adopt import adopt_roots
-from syncd.engine.roots.discover import lookouts
-from syncd.engine.roots.given import Given
-from syncd.engine.saving.save import save
-from syncd.engine.tasks import open_tasks
-from syncd.engine.tasks.closing import save_news
-from syncd.engine.workspace import Workspace
 from syncd.files.layout import folders_above
+from syncd.roots.discover import lookouts
+from syncd.roots.elsewhere import adopt_roots
+from syncd.roots.given import Given
 from syncd.store.commits import read_commit
 from syncd.store.repository import MAIN
+from syncd.sync.save import save
+from syncd.tasks import open_tasks
+from syncd.tasks.closing import save_news
 from syncd.text import nfc
+from syncd.workspace import Workspace
 
 TICK = 2
 RESCAN = 600
@@ -35,9 +35,9 @@ _POLL_WITHOUT_WATCHES = 5
 
 class Loop:
     def __init__(
-        self, workspace: Workspace, given: Given, courier: Courier, timers: Timers, debounce: float, poll: float
+        self, workspace: Workspace, given: Given, worker: NetworkWorker, timers: Timers, debounce: float, poll: float
     ) -> None:
-        self._workspace, self._given, self._courier, self._timers = workspace, given, courier, timers
+        self._workspace, self._given, self._worker, self._timers = workspace, given, worker, timers
         self._poll = min(poll, _POLL_WITHOUT_WATCHES)
         self._inbox: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe to use from a signal handler
         self._watcher = Watcher(self.wake)
@@ -92,7 +92,7 @@ class Loop:
             self._not_before = time.monotonic() + min(pacing.backoff(self._failures), 30)
             self._touch(None, time.monotonic())
             if self._problems.log([problem]):
-                self._courier.request(now=True)
+                self._worker.request(now=True)
             self._record(error=problem.message)
 
     def _touch(self, paths: Iterable[str] | None, when: float) -> None:
@@ -124,8 +124,8 @@ class Loop:
         if stamp != self._signals[ref]:
             self._signals[ref] = stamp
             is_ours = ref == os.path.realpath(self._workspace.places.store / MAIN)
-            if not is_ours or self._workspace.store.ref() != self._courier.delivered:
-                self._courier.request(now=not is_ours)
+            if not is_ours or self._workspace.store.ref() != self._worker.delivered:
+                self._worker.request(now=not is_ours)
 
     def _tick(self, now: float) -> None:
         slept, self._last_tick = abs(time.time() - self._last_tick) > _SLEPT, time.time()
@@ -136,12 +136,12 @@ class Loop:
             self._touch(None, now - self._debounce.quiet)
             self._next_rescan = now + (self._poll if self._polling else RESCAN)
         if slept:
-            self._courier.forget_failures()
+            self._worker.forget_failures()
         self._watch(now)
         for ref in self._signals:  # a network disk gives no events
             self._heed(ref)
         self._timers.run_pending()
-        memory.release()
+        malloc_trim.release()
 
     def _look_around(self, now: float) -> None:
         """Takes in a changed config, and agents and projects that have appeared."""
@@ -159,7 +159,7 @@ class Loop:
         if setup != self._setup:
             self._setup = setup
             self._touch(None, now - self._debounce.quiet)
-            self._courier.forget_failures()
+            self._worker.forget_failures()
         remote = workspace.config.remote
         repositories = [
             str(workspace.places.store),
@@ -195,8 +195,8 @@ class Loop:
                 "committed %s %s", saved.commit[:7], read_commit(workspace.store, saved.commit).message.split("\n")[0]
             )
         self._notes.log(saved.notes)
-        if self._problems.log(saved.problems) or saved.commit != self._courier.delivered:
-            self._courier.request(now=urgent)
+        if self._problems.log(saved.problems) or saved.commit != self._worker.delivered:
+            self._worker.request(now=urgent)
         if any(problem.code == "busy" for problem in saved.problems):
             self._touch([], time.monotonic())
         if self._failures:

@@ -9,17 +9,17 @@ import threading
 import time
 
 from syncd import __version__, durable, git, locks
-from syncd.daemon.courier import Courier
 from syncd.daemon.logs import announce, log, start_logging
 from syncd.daemon.loop import TICK, Loop
+from syncd.daemon.network_worker import NetworkWorker
 from syncd.daemon.notify import Notifier
 from syncd.daemon.readiness import Readiness
 from syncd.daemon.timers import Timers
-from syncd.engine.roots.given import Given
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Report
 from syncd.places import Places
+from syncd.roots.given import Given
+from syncd.workspace import Workspace
 
 _LAST_PUSH_SECONDS = 3
 _STUCK_SECONDS = 1800
@@ -49,9 +49,9 @@ def _serve(local: Workspace, remote: Workspace, debounce: float, poll: float) ->
         readiness.status(f"Last verdict: {report.verdict}")
         notifier.consider(report, remote.config)
 
-    timers = Timers(local.notebook("timers"), lambda job: courier.request(job=job))
-    courier = Courier(remote, given, poll, on_report, timers.finished)
-    loop, received = Loop(local, given, courier, timers, debounce, poll), []
+    timers = Timers(local.notebook("timers"), lambda job: worker.request(job=job))
+    worker = NetworkWorker(remote, given, poll, on_report, timers.finished)
+    loop, received = Loop(local, given, worker, timers, debounce, poll), []
 
     def stop(number: int, _: object) -> None:
         received.append(number)
@@ -62,23 +62,23 @@ def _serve(local: Workspace, remote: Workspace, debounce: float, poll: float) ->
         signal.signal(number, stop)
     announce(f"syncd {__version__} is running; its log is {places.log}")
     readiness.ready()
-    threading.Thread(target=_vouch, args=(readiness, loop, courier), daemon=True).start()
+    threading.Thread(target=_vouch, args=(readiness, loop, worker), daemon=True).start()
     loop.start()
-    courier.start()
+    worker.start()
     loop.run()
     readiness.stopping()
-    courier.request(stop=True)
-    courier.join(_LAST_PUSH_SECONDS)
+    worker.request(stop=True)
+    worker.join(_LAST_PUSH_SECONDS)
     git.stop_all()
-    courier.join(1)
+    worker.join(1)
     notifier.wait(1)
     log.info("stopped")
     return received[0]
 
 
-def _vouch(readiness: Readiness, loop: Loop, courier: Courier) -> None:
+def _vouch(readiness: Readiness, loop: Loop, worker: NetworkWorker) -> None:
     """From a thread of its own, since one scan can take minutes. A daemon that is stuck gets restarted."""
     while True:
-        if time.monotonic() - loop.last_step < _STUCK_SECONDS and (courier.is_alive() or not courier.ident):
+        if time.monotonic() - loop.last_step < _STUCK_SECONDS and (worker.is_alive() or not worker.ident):
             readiness.alive()
         time.sleep(TICK / 2)

@@ -17,7 +17,7 @@ from syncd.config import Config
 from syncd.engine.holds import HOLDS
 from syncd.model import Problem, Report, Verdict
 from syncd.places import Places
-from syncd.store.notebook import Notebook
+from syncd.state.file import Notebook
 from syncd.text import shorten, visible
 
 STEADY_SECONDS = 6 * 3600

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from syncd.daemon.logs import log
 from syncd.engine.backup import prepare
-from syncd.engine.roots.given import Given
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem
+from syncd.roots.given import Given
+from syncd.workspace import Workspace
 
 
 def describe(error: Exception) -> Problem:

@@ -10,7 +10,7 @@ from enum import StrEnum
 
 import schedule
 
-from syncd.store.notebook import Notebook
+from syncd.state.file import Notebook
 
 _DAY = 86400
 

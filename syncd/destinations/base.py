@@ -10,7 +10,7 @@ from typing import Protocol
 from syncd.errors import SyncdError
 from syncd.model import Address, Machine
 from syncd.progress import Progress
-from syncd.store.notebook import Notebook
+from syncd.state.file import Notebook
 from syncd.store.repository import Repository
 
 

@@ -1,1 +1,1 @@
-"""The order of steps in a cycle, a backup, a restore and a rollback."""
+"""One module for each operation, each a short list of steps."""

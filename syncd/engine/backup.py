@@ -10,21 +10,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syncd.destinations.base import NotHeld
-from syncd.engine.cycle import Delivery, is_drilling
-from syncd.engine.delivery import export, proof
-from syncd.engine.delivery.exchange import Recovery
-from syncd.engine.delivery.reporting import build_report
-from syncd.engine.housekeeping import tidy_store
-from syncd.engine.projects.adoption import adopt_current, unadopted
-from syncd.engine.roots.discover import discover
-from syncd.engine.roots.given import Given, take_backup_root, take_roots
-from syncd.engine.saving.look import UNSAVED, look
-from syncd.engine.saving.save import Saved, save
-from syncd.engine.tasks import freshness, open_tasks
-from syncd.engine.tasks.summaries_file import take_summaries
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Address, Problem, Report, Role
+from syncd.roots.discover import discover
+from syncd.roots.given import Given, take_backup_root, take_roots
+from syncd.roots.summaries_file import take_summaries
+from syncd.sync import default_folder as export
+from syncd.sync import targets as proof
+from syncd.sync.cycle import Delivery, is_drilling
+from syncd.sync.exchange import Recovery
+from syncd.sync.housekeeping import tidy_store
+from syncd.sync.look import UNSAVED, look
+from syncd.sync.projects import adopt_current, unadopted
+from syncd.sync.report import build_report
+from syncd.sync.save import Saved, save
+from syncd.tasks import freshness, open_tasks
+from syncd.workspace import Workspace
 
 if TYPE_CHECKING:
     from syncd.summaries.message import Summary
@@ -86,7 +87,7 @@ def delivery_for(workspace: Workspace, saved: Saved, summary: Summary | None = N
         if address.export_of:
             commit = export.export(workspace, address, summary)
         if _has_artifacts(workspace, address):
-            from syncd.engine.delivery.artifacts import with_artifacts
+            from syncd.sync.artifacts import with_artifacts
 
             commit = with_artifacts(workspace, address, commit)
         return commit
@@ -111,11 +112,11 @@ def backup(
     prepare(workspace, given, cwd)
     rehash = deep or is_drilling(workspace)
     if summary:
-        from syncd.engine.tasks.closing import save_for_gate
+        from syncd.tasks.closing import save_for_gate
 
         saved = save_for_gate(workspace, summary, given, cwd, rehash=rehash)
     elif workspace.config.projects and open_tasks.is_urgent(workspace, None):
-        from syncd.engine.tasks.closing import save_news
+        from syncd.tasks.closing import save_news
 
         saved = save_news(workspace, None, list(filter(None, (cwd, given.memory))), rehash=rehash)
     else:
@@ -153,7 +154,7 @@ def _rests_on_store(workspace: Workspace) -> bool:
 
 
 def _add_artifacts(workspace: Workspace, given: Given, paths: Sequence[Path]) -> tuple[int, int]:
-    from syncd.engine.delivery.artifacts import add_artifacts
+    from syncd.sync.artifacts import add_artifacts
 
     named = take_backup_root(workspace, given)
     folders = [address for address in workspace.destinations if address.role is Role.FOLDER]
@@ -203,7 +204,7 @@ def _expected(workspace: Workspace, address: Address, commit: str) -> str:
     """The commit that a destination must hold for this snapshot."""
     wanted = export.exported(workspace, address, commit) if address.export_of else commit
     if wanted and _has_artifacts(workspace, address):
-        from syncd.engine.delivery.artifacts import delivered
+        from syncd.sync.artifacts import delivered
 
         wanted = delivered(workspace, address, wanted)
     if wanted is None:

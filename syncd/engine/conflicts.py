@@ -9,15 +9,15 @@ from enum import StrEnum
 
 from syncd.checks.paths import unsafe_because
 from syncd.engine.history.naming import choose
-from syncd.engine.saving.commit import Edits, commit_edits
-from syncd.engine.saving.intake import Intake, Release
-from syncd.engine.saving.messages import for_command
-from syncd.engine.saving.save import Saved, settle
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import FILE, Aside, AsideReason, Change, Entry, blob_id, is_within
+from syncd.state.sync import State
 from syncd.store import records
-from syncd.store.state import State
+from syncd.sync.commit import Edits, commit_edits
+from syncd.sync.intake import Intake, Release
+from syncd.sync.messages import for_command
+from syncd.sync.save import Saved, settle
+from syncd.workspace import Workspace
 
 
 class Choice(StrEnum):

@@ -9,17 +9,17 @@ from dataclasses import replace
 
 from syncd import durable
 from syncd.engine.history.naming import choose
-from syncd.engine.saving.commit import Edits, commit_edits
-from syncd.engine.saving.intake import Release
-from syncd.engine.saving.messages import for_command
-from syncd.engine.saving.save import Saved, settle
-from syncd.engine.saving.survey import survey
-from syncd.engine.saving.writing import recover
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import TREE, Problem, is_within, parents
-from syncd.store.state import State
+from syncd.state.sync import State
+from syncd.sync.commit import Edits, commit_edits
+from syncd.sync.intake import Release
+from syncd.sync.messages import for_command
+from syncd.sync.observe import survey
+from syncd.sync.save import Saved, settle
+from syncd.sync.writing import recover
 from syncd.text import count
+from syncd.workspace import Workspace
 
 DELETIONS = ("deletions-held", "incoming-deletions-held")
 _BY_ALL = (*DELETIONS, "broken-skill")

@@ -14,15 +14,15 @@ from syncd.config.read import with_roles
 from syncd.destinations.base import Context
 from syncd.destinations.plain import create_if_absent, location_of
 from syncd.destinations.vault import keyring
-from syncd.engine.delivery import proof
-from syncd.engine.delivery.exchange import guard_foreign, history_notes
-from syncd.engine.roots.given import Given, take_backup_root
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Address, Role
 from syncd.places import Places
+from syncd.roots.given import Given, take_backup_root
 from syncd.store.repository import MAIN
+from syncd.sync import targets as proof
+from syncd.sync.exchange import guard_foreign, history_notes
 from syncd.text import hide_passwords
+from syncd.workspace import Workspace
 
 Confirm = Callable[[Address], bool]
 """Asks whether the roots may be pushed to a repository that holds other content."""

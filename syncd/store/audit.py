@@ -13,8 +13,8 @@ from pathlib import Path
 from syncd import durable
 from syncd.model import GITLINK
 from syncd.progress import Progress
+from syncd.state.file import Notebook
 from syncd.store.commits import tree_of
-from syncd.store.notebook import Notebook
 from syncd.store.repository import Damaged, Repository
 from syncd.store.trees import Trees
 

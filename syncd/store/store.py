@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from syncd import locks
+from syncd.state.file import TwinNotebook
+from syncd.state.sync import State
 from syncd.store import commits
-from syncd.store.notebook import TwinNotebook
 from syncd.store.repository import Damaged, Repository
-from syncd.store.state import State
 from syncd.store.trees import Trees
 
 

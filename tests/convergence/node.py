@@ -6,12 +6,12 @@ import os
 from syncd.engine import setup
 from syncd.engine.backup import backup
 from syncd.engine.conflicts import conflicts
-from syncd.engine.encryption.keys import turn_on
-from syncd.engine.encryption.passphrases import Passphrases
-from syncd.engine.roots.discover import discover
-from syncd.engine.roots.given import Given, take_roots
-from syncd.engine.workspace import Workspace
+from syncd.engine.keys import turn_on
+from syncd.engine.passphrases import Passphrases
 from syncd.places import Places
+from syncd.roots.discover import discover
+from syncd.roots.given import Given, take_roots
+from syncd.workspace import Workspace
 from tests.convergence.edits import MEMORY, SKILLS
 from tests.support import Machine
 

@@ -11,12 +11,12 @@ from syncd.destinations.opening import Guarded
 from syncd.engine import holds
 from syncd.engine.backup import delivery_for
 from syncd.engine.conflicts import Choice, resolve
+from syncd.engine.restore import Request, restore
 from syncd.engine.restoring.placing import Wishes
-from syncd.engine.restoring.restore import Request, restore
-from syncd.engine.saving.save import save
 from syncd.errors import SyncdError
 from syncd.model import Verdict
 from syncd.progress import Progress
+from syncd.sync.save import save
 from tests.convergence.edits import MEMORY, SKILLS, Editor, content, line
 from tests.convergence.kills import run_until_killed
 from tests.convergence.ledger import Act, Ledger, marks, require

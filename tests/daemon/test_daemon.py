@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from syncd.store.notebook import Notebook
+from syncd.state.file import Notebook
 from tests.support import fake_token, git, skill, wait_for
 
 MEMORY = "notes/MEMORY.md"

@@ -2,7 +2,7 @@ import time
 
 from syncd.daemon import logs, pacing
 from syncd.daemon.timers import Job, Timers
-from syncd.store.notebook import Notebook
+from syncd.state.file import Notebook
 
 
 def test_a_commit_follows_one_quiet_second_and_at_most_ten_busy_ones():

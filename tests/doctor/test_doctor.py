@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from syncd.engine.health import doctor_system
-from syncd.engine.health.doctor_findings import Findings
-from syncd.engine.workspace import Workspace
+from syncd.engine.checkup import system as doctor_system
+from syncd.engine.checkup.result import Findings
 from syncd.places import Places
+from syncd.workspace import Workspace
 from tests.support import codes, fake_token, files_in, git
 
 

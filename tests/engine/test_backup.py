@@ -5,7 +5,7 @@ import pytest
 
 from syncd.checks.verdict import decide
 from syncd.model import Depth, Outcome, Problem
-from syncd.store.notebook import Notebook
+from syncd.state.file import Notebook
 from tests.support import codes, damage, fake_token, files_in, git, skill
 
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from syncd.checks.brake import should_hold
-from syncd.store.notebook import Notebook
+from syncd.state.file import Notebook
 from tests.remote_edits import push_by_hand
 from tests.support import codes, files_in, skill, sync
 

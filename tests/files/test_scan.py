@@ -98,9 +98,9 @@ def test_counting_stops_at_the_limit(tmp_path):
 
 
 def test_a_root_that_outgrows_the_limit_is_a_problem_and_deletes_nothing(a, monkeypatch):
-    from syncd.engine.saving.save import save
-    from syncd.engine.workspace import Workspace
     from syncd.places import Places
+    from syncd.sync.save import save
+    from syncd.workspace import Workspace
 
     for number in range(6):
         a.write(f".claude/rules/{number}.md", str(number))

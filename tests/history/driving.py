@@ -1,9 +1,9 @@
 import json
 import subprocess
 
-from syncd.engine.saving.save import save
-from syncd.engine.workspace import Workspace
 from syncd.places import Places
+from syncd.sync.save import save
+from syncd.workspace import Workspace
 
 ONE = ".claude/skills/one/SKILL.md"
 MEMORY = "notes/MEMORY.md"

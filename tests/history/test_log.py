@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
-from syncd.engine.saving.commit import commit_edits
 from syncd.model import FILE, Entry
 from syncd.store.commits import write_commit
 from syncd.store.history import Graph
 from syncd.summaries.message import Source, Summary, compose
+from syncd.sync.commit import commit_edits
 from syncd.text import width
 from tests.history.driving import FIRST_MEMORY, MEMORY, ONE, sync
 from tests.support import codes, fake_token, skill

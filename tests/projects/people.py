@@ -5,13 +5,13 @@ from pathlib import Path
 
 from syncd.engine import setup
 from syncd.engine.backup import backup
-from syncd.engine.projects.adoption import describe_projects
-from syncd.engine.projects.ledgers import ledger_notes
-from syncd.engine.roots.given import Given
-from syncd.engine.workspace import Workspace
 from syncd.hosts.claude import folder_name
 from syncd.model import Verdict
 from syncd.places import Places
+from syncd.roots.given import Given
+from syncd.sync.projects import describe_projects
+from syncd.tasks.ledger_notes import ledger_notes
+from syncd.workspace import Workspace
 from tests.support import git
 
 URL = "git@git.example.invalid:me/app.git"

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from syncd.engine.saving.save import save
+from syncd.sync.save import save
 from tests.projects.people import URL, Person, commit, kinds
 from tests.support import codes, fake_token, git
 

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from syncd.daemon.managers import Launchd, Systemd, variables
-from syncd.daemon.managers.base import Service
 from syncd.places import Places
+from syncd.service import Launchd, Systemd, variables
+from syncd.service.base import Service
 from tests.support import REPO
 
 AWKWARD = ["a b", "100%h", "R&D <x>", "技能", 'it\'s "q" \\n', "$HOME ${X}"]

@@ -1,6 +1,6 @@
-from syncd.engine.tasks import open_tasks
-from syncd.engine.workspace import Workspace
 from syncd.places import Places
+from syncd.tasks import open_tasks
+from syncd.workspace import Workspace
 from tests.support import wait_for
 from tests.tasks.conftest import history, make_project
 

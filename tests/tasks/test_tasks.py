@@ -3,8 +3,9 @@ import subprocess
 import sys
 import time
 
-from syncd.engine.tasks import freshness, jobs, open_tasks, steps
+from syncd.engine import task as steps
 from syncd.places import Places
+from syncd.tasks import freshness, jobs, open_tasks
 from tests.support import SYNCD, fake_token, git, wait_for
 from tests.tasks.conftest import covered, history, hook, make_project, subjects, workers
 
@@ -191,6 +192,6 @@ def test_a_hook_returns_though_its_input_stays_open_and_imports_nothing_heavy(a)
     with subprocess.Popen(command, env=a.env, cwd=a.home, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         imported = {line.rpartition(b"|")[2].strip() for line in process.stderr}
         assert process.wait(30) == 0
-    assert b"syncd.engine.tasks.open_tasks" in imported
-    assert not imported & {b"click", b"yaml", b"dulwich", b"syncd.engine.workspace"}
+    assert b"syncd.tasks.open_tasks" in imported
+    assert not imported & {b"click", b"yaml", b"dulwich", b"syncd.workspace"}
     wait_for(lambda: not workers(a))

@@ -161,7 +161,7 @@ def test_a_move_that_stopped_after_its_push_goes_on(plain, remote, new, monkeypa
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("syncd.engine.moving.move.with_notice", interrupt)
+        patch.setattr("syncd.engine.move.with_notice", interrupt)
         a.run(*args, env=KEY, code=130)
     assert a.json(*args, env=KEY)["recovery_key"]
     assert b.fails("sync")["code"] == "moved"

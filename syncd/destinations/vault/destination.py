@@ -17,9 +17,9 @@ from syncd.destinations.vault.errors import Locked, NotEncrypted, OtherVault, Ta
 from syncd.destinations.vault.keyring import MIRROR_PREFIX, Keyring
 from syncd.errors import SyncdError
 from syncd.model import Role
+from syncd.state.file import Notebook
 from syncd.store import upkeep
 from syncd.store.commits import descends
-from syncd.store.notebook import Notebook
 from syncd.store.repository import Repository, scratch
 
 _STATUS_EPOCH = struct.Struct(">I")

@@ -13,7 +13,7 @@ from typing import Any
 from syncd import durable, locks
 from syncd.errors import SyncdError
 from syncd.places import Places
-from syncd.store.notebook import Notebook
+from syncd.state.file import Notebook
 
 MARKER = "SYNCD-VAULT"
 """The file by which every commit of a vault is known."""

@@ -6,12 +6,12 @@ import os
 import time
 from collections.abc import Iterable
 
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import LINK, SKILL_FILE, parents
 from syncd.store import census
 from syncd.store.history import deleted_paths
 from syncd.text import nfc
+from syncd.workspace import Workspace
 
 _MOST_LISTED = 20
 _LATELY_SECONDS = 7 * 86400

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from syncd.dates import parse_date
-from syncd.engine.saving.commit import merge_onto
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.store import commits, records
 from syncd.store.history import Graph
 from syncd.store.repository import Repository
+from syncd.sync.commit import merge_onto
+from syncd.workspace import Workspace
 
 _REVISION = re.compile(r"(?i)(head|main|[0-9a-f]{4,40})((?:[~^]\d{0,6})*)")
 

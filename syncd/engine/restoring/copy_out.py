@@ -8,13 +8,13 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from syncd.engine.saving.writing import ROUND, Written, plan, stage
-from syncd.engine.workspace import Workspace
 from syncd.files import apply
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
-from syncd.files.targets import Targets
+from syncd.files.placement import Placement
 from syncd.model import Change, Changes, Problem, Root, Step, blob_id
+from syncd.sync.writing import ROUND, Written, plan, stage
+from syncd.workspace import Workspace
 
 
 @dataclass
@@ -41,7 +41,7 @@ def copy_out(workspace: Workspace, tree: str | None, places: Mapping[str, Root],
     paths = sorted(changes)
     workspace.progress.step("Writing files", len(paths))
     for start in range(0, len(paths), ROUND):
-        targets = Targets(layout, rules, {}, dry_run=dry_run)
+        targets = Placement(layout, rules, {}, dry_run=dry_run)
         steps = list(map(_with_own_temp, plan(layout, targets, changes, paths[start : start + ROUND], result)))
         absent = [step for step in steps if not targets.is_there(step.target)]
         if dry_run:
@@ -63,7 +63,7 @@ def _with_own_temp(step: Step) -> Step:
     return step._replace(temp=apply.temp_beside(step.target, blob_id(os.fsencode(step.target))[:12], 0))
 
 
-def _write(workspace: Workspace, layout: Layout, targets: Targets, steps: list[Step], result: Copied) -> None:
+def _write(workspace: Workspace, layout: Layout, targets: Placement, steps: list[Step], result: Copied) -> None:
     waiting = {step.temp for step in steps}
     try:
         ready = list(stage(workspace, layout, steps, result))

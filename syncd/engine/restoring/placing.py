@@ -10,21 +10,21 @@ from pathlib import Path
 
 from syncd.checks.paths import unsafe_because
 from syncd.config.names import clashing_root, name_fault
-from syncd.engine.projects.adoption import projects_around
-from syncd.engine.projects.ids import project_id_of
-from syncd.engine.projects.ledger_roots import ledger_parts
-from syncd.engine.projects.plan import ProjectPlan
-from syncd.engine.roots.adopt import is_by_request, known_place, project_notes, repository_roots, stray_notes
-from syncd.engine.roots.given import Given
-from syncd.engine.roots.manage import check_place, removed_names
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.hosts.presets import PRESETS
 from syncd.model import Problem, Root, Scope
+from syncd.roots.elsewhere import is_by_request, known_place, project_notes, repository_roots, stray_notes
+from syncd.roots.given import Given
+from syncd.roots.ledgers import ledger_parts
+from syncd.roots.manage import check_place, removed_names
+from syncd.roots.project_ids import project_id_of
+from syncd.roots.project_plan import ProjectPlan
 from syncd.store import records
 from syncd.store.commits import versions_in_history
 from syncd.store.records import RootRecord
+from syncd.sync.projects import projects_around
 from syncd.text import count
+from syncd.workspace import Workspace
 
 
 @dataclass(frozen=True)

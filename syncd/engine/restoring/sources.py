@@ -13,15 +13,15 @@ from syncd.destinations.moves import Moved
 from syncd.destinations.opening import Guarded, is_vault_mirror
 from syncd.destinations.plain import location_of
 from syncd.destinations.vault.keyring import Keyring
-from syncd.engine.encryption.passphrases import Passphrases
+from syncd.engine.passphrases import Passphrases
 from syncd.engine.setup import holding
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Machine, Problem, Role
 from syncd.places import Places
 from syncd.store import records
 from syncd.store.commits import read_commit
 from syncd.text import slug
+from syncd.workspace import Workspace
 
 
 def source_address(text: str, places: Places) -> Address:

@@ -8,13 +8,13 @@ from syncd.destinations.vault import wrappings
 from syncd.destinations.vault.destination import Vault
 from syncd.destinations.vault.errors import NotEncrypted
 from syncd.destinations.vault.keyring import MIRROR_PREFIX, Keyring
-from syncd.engine.encryption import keys
+from syncd.engine import keys
 from syncd.engine.restoring.sources import Reading, copy_problem, folder_heads, head_of
 from syncd.engine.setup import holding
-from syncd.engine.workspace import Workspace
 from syncd.errors import SyncdError
 from syncd.model import Address, Problem, Role
 from syncd.text import slug
+from syncd.workspace import Workspace
 
 
 def vault_heads(workspace: Workspace, address: Address, copies: list[str], reading: Reading) -> list[str]:

@@ -1,0 +1,78 @@
+"""The doctor's checks of the roots: what is not saved, and what an agent cannot use."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from syncd.checks.skill import is_skill_file, skill_errors
+from syncd.engine.backup import current_folder, look_from
+from syncd.engine.checkup.result import Findings
+from syncd.files.access import unwritable
+from syncd.files.layout import Placed
+from syncd.model import Problem
+from syncd.roots.discover import undiscovered
+from syncd.roots.given import Given
+from syncd.sync.arrivals import over_read_limit
+from syncd.sync.look import UNSAVED
+from syncd.sync.report import NOTHING, conflict_notes
+from syncd.text import count
+from syncd.validate.judge import skills_by_folder
+from syncd.workspace import Workspace
+
+_FEW = 5
+
+
+def examine_roots(findings: Findings, workspace: Workspace) -> None:
+    """What can be told without the store."""
+    findings.problems += filter(None, map(unwritable, workspace.layout.roots))
+    if not (config := workspace.config).discover:  # with it on, such a folder is unsaved, which is a problem
+        workspace.config = replace(config, discover=True)
+        try:
+            places = [workspace.places.tilde(root.path) for root in undiscovered(workspace)]
+        finally:
+            workspace.config = config
+        message = "an agent's folder that is not backed up, because `discover` is off"
+        findings.notes += [Problem(place, "not-covered", message, f"run `syncd add {place}`") for place in places]
+
+
+def examine_files(findings: Findings, workspace: Workspace) -> bool:
+    """Says whether the snapshot has anything in it."""
+    seen = look_from(workspace, Given.read(workspace.places), current_folder())
+    problems = _fold_unsaved(seen.problems) + ([] if seen.has_files else [NOTHING])
+    tree = workspace.store.tree_of(seen.commit)
+    notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree)]
+    for placed in workspace.layout.roots:
+        notes += _unusable(workspace, placed, tree, {problem.path for problem in problems})
+    findings.problems += problems
+    findings.notes += [replace(note, remedy=note.remedy or "nothing needs doing, if that is meant") for note in notes]
+    if not problems:
+        findings.passed("files", f"{count(seen.files, 'file')} in {count(len(workspace.layout.roots), 'root')}, saved")
+    return seen.has_files
+
+
+def _fold_unsaved(problems: list[Problem]) -> list[Problem]:
+    """Many files with one remedy would bury every other finding."""
+    unsaved = [each for each in problems if each.code == UNSAVED and "snapshot" in each.message]
+    if len(unsaved) <= _FEW:
+        return problems
+    message = f"it and {count(len(unsaved) - 1, 'other file')} changed since the last snapshot"
+    folded = set(unsaved)
+    return [each for each in problems if each not in folded] + [replace(unsaved[0], message=message)]
+
+
+def _unusable(workspace: Workspace, placed: Placed, tree: str | None, reported: set[str]) -> Iterator[Problem]:
+    """Skills that do not load and memory that is not read to its end, as they are on the disk."""
+    trees = workspace.store.trees
+    paths = [path for path, entry in trees.walk(trees.get(tree, placed.prefix), placed.prefix) if entry.is_file]
+    skills = set(skills_by_folder(filter(is_skill_file, paths)).values()) - reported
+    for path in paths if placed.preset.limits else sorted(skills):
+        with (
+            contextlib.suppress(OSError),
+            open(placed.local(path), "rb") as file,
+        ):  # the scan reports what is unreadable
+            data = file.read(workspace.config.max_file_size)
+            yield from over_read_limit(placed, path, data)
+            for error in skill_errors(data, path)[:1] if path in skills else ():
+                yield Problem(path, "invalid-skill", f"agents cannot load it: {error.message}", error.fix, error.line)

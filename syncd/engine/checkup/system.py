@@ -1,0 +1,84 @@
+"""The doctor's checks of what syncd depends on: git, the programs that hooks call, and the system's limits."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from syncd import git
+from syncd.engine.checkup.result import Findings
+from syncd.errors import SyncdError
+from syncd.hosts import agent_hooks
+from syncd.model import Problem
+from syncd.places import Places
+from syncd.text import shorten, size
+from syncd.workspace import Workspace
+
+OLDEST_GIT = (2, 32)
+"""The first with `repack --geometric`."""
+_DURABLE_GIT = (2, 36)
+_LITTLE_ROOM = 100_000_000
+WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
+
+
+def examine_git(findings: Findings, places: Places) -> None:
+    result = git.run("version", env=places.env)
+    if result.code or not (found := re.search(r"(\d+)\.(\d+)\S*", result.text)):
+        raise SyncdError("git-broken", f"git does not run ({shorten(result.err.strip(), 200)})", "mend or reinstall it")
+    version = (int(found[1]), int(found[2]))
+    if version < OLDEST_GIT:
+        raise SyncdError("git-too-old", f"version {found[0]} is too old", "install git 2.36 or later")
+    if version < _DURABLE_GIT:
+        message = f"version {found[0]} does not flush everything that it writes, so a power cut can damage a copy"
+        findings.notes.append(Problem("git", "git-old", message, "install git 2.36 or later"))
+    findings.passed("git", f"version {found[0]}")
+
+
+def examine_hooks(findings: Findings, places: Places, workspace: Workspace | None) -> None:
+    path = places.env.get("PATH")
+    for agent, file, program in dict.fromkeys(agent_hooks.installed(places)):
+        if shutil.which(program, path=path):
+            findings.passed("hooks", f"{agent}, in {places.tilde(Path(file))}")
+        else:
+            message = f"{agent}'s hooks run {program}, which is missing"
+            remedy = f"run `syncd hooks install {agent}`"
+            findings.problems.append(Problem(places.tilde(Path(file)), "hook-program-missing", message, remedy))
+    if workspace and not shutil.which("syncd", path=f"{path}{os.pathsep}{places.home / '.local/bin'}"):
+        for hook in dict.fromkeys(_git_hooks(workspace)):
+            message, remedy = "it runs syncd, which is not on PATH, so it stops every commit", "add syncd to PATH"
+            findings.problems.append(Problem(places.tilde(hook), "hook-program-missing", message, remedy))
+
+
+def _git_hooks(workspace: Workspace) -> Iterator[Path]:
+    """syncd's, in the current repository and in the projects that it knows."""
+    for folder in (Path(), *(project.path for project in workspace.config.projects)):
+        with contextlib.suppress(OSError):
+            result = git.run("rev-parse", "--git-path", "hooks/pre-commit", env=workspace.places.env, cwd=folder)
+            if not result.code and b"syncd hooks uninstall git" in (hook := folder / result.text).read_bytes():
+                yield hook.resolve()
+
+
+def examine_limits(findings: Findings, workspace: Workspace) -> None:
+    data = workspace.places.data
+    if data.exists():
+        if not os.access(data, os.W_OK | os.X_OK):
+            message, remedy = "syncd cannot write to its own folder", "check its owner and permissions"
+            findings.problems.append(Problem(str(data), "not-writable", message, remedy))
+        if (free := shutil.disk_usage(data).free) < _LITTLE_ROOM:
+            findings.notes.append(Problem(str(data), "disk-low", f"only {size(free)} is free", "free some space"))
+    try:
+        limit = int(WATCH_LIMIT.read_text())
+    except (OSError, ValueError):
+        return
+    # A watch is set on every folder, also on those that are left out of the backup.
+    needed = sum(1 for placed in workspace.layout.roots for _ in os.walk(placed.real))
+    if needed * 2 > limit:  # editors and other tools draw on the same limit
+        message = f"the roots need {needed:,} of this user's {limit:,} watches; when they run out, the daemon polls"
+        remedy = f"run `sudo sysctl fs.inotify.max_user_watches={max(4 * needed, 524288)}`"
+        findings.notes.append(Problem("watches", "watch-limit", message, remedy))
+    else:
+        findings.passed("watches", f"{needed:,} needed, of {limit:,}")

@@ -1,0 +1,159 @@
+"""What `diff` and `show` print. Neither takes the lock or changes anything."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from syncd.engine.history.latest import Walk, stretches
+from syncd.engine.history.naming import find
+from syncd.engine.history.revisions import commits_at, tree_at
+from syncd.engine.history.timeline import Revision, Timeline, is_record
+from syncd.errors import SyncdError
+from syncd.files.system import read_file
+from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Problem, blob_id, is_within
+from syncd.state.sync import State
+from syncd.store import census
+from syncd.sync.observe import survey
+from syncd.workspace import Workspace
+
+
+class Span(StrEnum):
+    UNSAVED = "unsaved"
+    LATEST = "latest"
+    SINCE = "since"
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    change: Change
+    old: bytes
+    new: bytes | None
+    """None where the disk's version cannot be shown."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    span: Span
+    path: str | None
+    files: Iterable[FileChange]
+    """Read one at a time, while the workspace is open."""
+    revisions: list[Revision] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Version:
+    path: str
+    commit: str
+    entry: Entry
+    data: bytes
+    is_deleted: bool = False
+
+
+def compare(workspace: Workspace, target: str | None, at: str | None) -> Comparison:
+    """With `at`, from then to the disk as it is. Otherwise what is unsaved, or failing that the latest change."""
+    store, state = workspace.store, workspace.require_history()
+    assert state.head
+    unsaved, problems = _unsaved(workspace, state)
+    path = None
+    if target is not None:
+        path = find(workspace, state.head, target, [*unsaved, *(problem.path for problem in problems)])
+        unsaved = {each: change for each, change in unsaved.items() if is_within(each, path)}
+        problems = [each for each in problems if is_within(each.path, path) or is_within(path, each.path)]
+    if at is not None:
+        then = tree_at(workspace, commits_at(store, state.head, at))
+        changes = store.trees.diff(then, store.tree_of(state.head), path or "")
+        changes |= {each: Change(store.trees.file(then, each), change.new) for each, change in unsaved.items()}
+        changes = {each: change for each, change in changes.items() if change.old != change.new and not is_record(each)}
+        return Comparison(Span.SINCE, path, _contents(workspace, changes, unsaved), problems=problems)
+    if unsaved or any(problem.code == "secret" for problem in problems):
+        return Comparison(Span.UNSAVED, path, _contents(workspace, unsaved, unsaved), problems=problems)
+    latest = _latest(workspace, state.head, path)
+    return Comparison(Span.LATEST, path, changed_by(workspace, latest), latest, problems)
+
+
+def _latest(workspace: Workspace, head: str, path: str | None) -> list[Revision]:
+    """What `rollback` would undo, unless something newer is a creation or itself a rollback."""
+    timeline = Timeline(workspace.store, head, path, discarded=False)
+    newest = next((revision for revision in timeline.revisions() if revision.changes), None)
+    if newest is None:
+        return []
+    if newest.task:
+        return timeline.read([newest.task, *timeline.members(newest.task)])
+    if newest.is_automatic and all(change.old for change in newest.changes.values()):
+        run = next(Walk(workspace.store, timeline, path).changes(), [])
+        if run and run[0].node == newest.node and stretches(run):
+            return run
+    return [newest]
+
+
+def changed_by(workspace: Workspace, revisions: list[Revision]) -> Iterator[FileChange]:
+    for path, chain in stretches(revisions).items():
+        for change in reversed(chain):
+            yield FileChange(path, change, _stored(workspace, change.old), _stored(workspace, change.new))
+
+
+def _unsaved(workspace: Workspace, state: State) -> tuple[Changes, list[Problem]]:
+    """A file that is held for a secret is among the problems, and never among the changes."""
+    workspace.align(state)
+    surveyed, trees = survey(workspace, state, keep=False), workspace.store.trees
+    main = workspace.store.tree_of(state.head)
+    changes = {path: change for path, change in surveyed.found.changes.items() if trees.file(main, path) != change.new}
+    changes |= {aside.path: Change(aside.base, aside.version) for aside in surveyed.broken}
+    for asset in (asset for assets in state.held_out.values() for asset in assets):
+        for path, entry in trees.walk(trees.get(state.base, asset), asset):
+            if path not in changes and _on_disk(workspace, path) is None:
+                changes[path] = Change(entry, None)
+    return changes, surveyed.found.problems
+
+
+def _contents(workspace: Workspace, changes: Changes, unsaved: Changes) -> Iterator[FileChange]:
+    for path, change in sorted(changes.items()):
+        if path in unsaved and change.new:
+            # Only the very bytes that the scan let through: a later write may have brought a secret.
+            data = _on_disk(workspace, path) if change.new.is_file else None
+            new = data if data is not None and blob_id(data) == change.new.sha else None
+        else:
+            new = _stored(workspace, change.new)
+        yield FileChange(path, change, _stored(workspace, change.old), new)
+
+
+def _stored(workspace: Workspace, entry: Entry | None) -> bytes:
+    return workspace.store.read(entry.sha) if entry and (entry.is_file or entry.mode == LINK) else b""
+
+
+def _on_disk(workspace: Workspace, path: str) -> bytes | None:
+    if placed := workspace.layout.owner(path):
+        for spelling in (path, placed.prefix + unicodedata.normalize("NFD", path[len(placed.prefix) :])):
+            with contextlib.suppress(OSError):
+                return read_file(os.path.realpath(placed.local(spelling)), workspace.config.max_file_size)[0]
+    return None
+
+
+def version(workspace: Workspace, target: str, at: str | None) -> Version:
+    """A file as it was saved; for a skill, its SKILL.md. Without `at`, a deleted one as it last was."""
+    store, head = workspace.store, workspace.require_history().head
+    assert head
+    tips = commits_at(store, head, at) if at is not None else [head]
+    path = find(workspace, head, target, [each for tip in tips if tip != head for each in census.paths_in(store, tip)])
+    commit, tree = tips[0], tree_at(workspace, tips)
+    is_deleted = at is None and not store.trees.get(tree, path)
+    if is_deleted:
+        parents = (parent for node in Timeline(store, head, path).nodes() for parent in node.parents)
+        commit = next((parent for parent in parents if store.trees.get(store.tree_of(parent), path)), head)
+        tree = store.tree_of(commit)
+    if not (entry := store.trees.get(tree, path)):
+        raise SyncdError("not-there", "it did not exist at that time", "`syncd log` shows its history", path)
+    if entry.mode == TREE:
+        names = store.trees.children(entry)
+        if SKILL_FILE not in names or names[SKILL_FILE].mode == TREE:
+            listed = ", ".join(list(names)[:10]) + ", …" * (len(names) > 10)
+            raise SyncdError("is-a-folder", "it is a folder, and not a skill", f"name one of {listed}", path)
+        path, entry = f"{path}/{SKILL_FILE}", names[SKILL_FILE]
+    return Version(path, commit, entry, _stored(workspace, entry), is_deleted)

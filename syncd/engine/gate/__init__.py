@@ -1,1 +1,0 @@
-"""`validate`, and the git hooks that call it."""

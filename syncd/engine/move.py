@@ -1,0 +1,247 @@
+"""`move`: takes a setup to a new remote, or follows one that another machine has taken there.
+
+The new remote is filled and drilled, then the old one gets its notice, and only then does this machine change over.
+Wherever that stops, the same command goes on from there, since it finds the new remote filled and follows.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from syncd.destinations.base import Destination, Overtaken
+from syncd.destinations.moves import Moved, Purge, unmet_purges, with_notice
+from syncd.destinations.opening import Encrypted, Guarded, accept_rewrite
+from syncd.destinations.plain import create_if_absent, location_of
+from syncd.destinations.vault import keyring
+from syncd.destinations.vault.destination import Vault
+from syncd.destinations.vault.keyring import Keyring
+from syncd.engine import keys, purge, setup
+from syncd.engine.backup import deliver
+from syncd.engine.passphrases import Passphrases
+from syncd.errors import SyncdError, problem_of
+from syncd.model import Address, Problem, Report, Role
+from syncd.store import commits, records
+from syncd.store.trees import folder
+from syncd.sync import targets as proof
+from syncd.sync.commit import Edits, commit_edits
+from syncd.sync.exchange import Exchange, guard_foreign, history_notes
+from syncd.sync.histories import rejoin
+from syncd.sync.messages import for_command
+from syncd.sync.save import save
+from syncd.workspace import Workspace
+
+_TRIES = 5
+_STAGED_KEYS = "keys-for-move"
+# After a rewrite, our history may hold what someone has purged from the old remote.
+_STOPS_A_MOVE = ("moved", "locked", "newer-format", "history-rewritten")
+
+
+@dataclass(frozen=True)
+class Request:
+    location: str
+    encrypt: bool = False
+    without: tuple[str, ...] = ()
+    keep_current: bool = False
+
+
+def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Report:
+    old, new = _addresses(workspace, request)
+    was_encrypted = workspace.config.encryption or keyring.is_encrypted(workspace.places)
+    saved = save(workspace)
+    if not saved.commit:
+        raise SyncdError("nothing-saved", "nothing has been saved on this machine yet", "run `syncd init REMOTE`")
+    new_keys = _keys_for(workspace, new, passphrases, encrypt=request.encrypt or was_encrypted)
+    with _leaving(workspace, old) as source, setup.holding(workspace, new) as context:
+        target = Guarded(context, Vault(context, new_keys) if new_keys else None)
+        accept_rewrite(target)
+        head = target.fetch()
+        is_following = bool(head and workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"))
+        if head and is_following:
+            _check_dropped(workspace, head, request)
+        else:
+            guard_foreign(workspace, new, head)
+            if old and source:
+                _pull(workspace, Exchange(workspace, old, source, saved))
+            head = _history_to_send(workspace, request, head)
+            workspace.progress.step(f"Pushing to {new.location}")
+            target.push(head)
+        proof.prove(workspace, new, target, head, deep=True)
+        purges = list(unmet_purges(workspace.store, head, workspace.store.peek().head))
+        patterns = _patterns_for(workspace, head, purges)
+        if old and source:
+            _leave_notice(workspace, old, source, new, is_following=is_following)
+        purge.ignore(workspace, patterns)
+        if purges:
+            _adopt(workspace, old, head, purges)
+        history_notes(workspace, new).update(seen=head)
+        if new_keys:
+            keys.install(workspace, new_keys)
+            workspace.notebook(_STAGED_KEYS).path.unlink(missing_ok=True)
+        setup.set_destination(workspace, new)
+    workspace.notes += _old_copies(workspace, old, purged=bool(purges), encrypted=bool(new_keys) and not was_encrypted)
+    report = deliver(workspace, save(workspace))
+    step = f"syncd move {new.location}    (on each other machine)"
+    return replace(report, next_steps=[] if is_following else [step])
+
+
+def _addresses(workspace: Workspace, request: Request) -> tuple[Address | None, Address]:
+    """There is no old remote when the machine has none, or has the new one already."""
+    location, old = location_of(request.location, workspace.places), workspace.config.remote
+    for other in workspace.config.destinations:
+        if other != old and setup.same_location(other.location, location):
+            message = f"the destination {other.name} is already {other.location}"
+            raise SyncdError("destination-exists", message, f"run `syncd destination remove {other.name}` first")
+    if old and setup.same_location(old.location, location):
+        return None, old
+    return old, Address(old.name if old else "origin", location, Role.REMOTE)
+
+
+@contextlib.contextmanager
+def _leaving(workspace: Workspace, old: Address | None) -> Iterator[Destination | None]:
+    """The lock keeps a daemon away from the old remote until the notice is there."""
+    with proof.visiting(workspace, old) if old else contextlib.nullcontext() as source:
+        yield source
+
+
+def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, encrypt: bool) -> Keyring | None:
+    """An encrypted machine only ever moves to a vault: its history may hold secrets that no check held back."""
+    places = workspace.places
+    if not encrypt:
+        if not history_notes(workspace, new).get("seen"):
+            create_if_absent(new.location, places)
+        with contextlib.suppress(Encrypted), setup.holding(workspace, new) as context:
+            accept_rewrite(target := Guarded(context))
+            target.fetch()
+            return None
+    held = keyring.load(places) if keyring.is_encrypted(places) else None
+    keys.create_repository(workspace, new)
+    staged = workspace.notebook(_STAGED_KEYS).path
+    if data := keys.wrappings_in(workspace, new):
+        keys.refuse_swap(workspace, new, data)
+        return keys.keyring_for([data], [held, keyring.read(staged)], passphrases)
+    if held is None:
+        keyring.write(staged, held := keys.create(workspace, passphrases))
+    return held
+
+
+def _pull(workspace: Workspace, exchange: Exchange) -> None:
+    """A host that is gone is a reason to move, and so does not stop it."""
+    try:
+        exchange.pull()
+    except (SyncdError, OSError) as error:
+        if (cause := problem_of(error)).code in _STOPS_A_MOVE:
+            raise
+        message = f"the old remote was not read, because {cause.message}"
+        remedy = "what other machines had pushed only there arrives when they follow"
+        workspace.problems.append(Problem(exchange.address.location, "old-remote-unread", message, remedy))
+
+
+def _history_to_send(workspace: Workspace, request: Request, starter: str | None) -> str:
+    store, head = workspace.store, workspace.require_history().head
+    assert head
+    if request.without:
+        paths = purge.resolve(workspace, head, request.without)
+        if not request.keep_current:
+            purge.ignore_patterns(workspace, head, paths)  # it may refuse, which must come before the push
+        head = purge.without(workspace, head, paths, keep_current=request.keep_current)
+    if starter:  # a README made by the host is carried along
+        tree = store.tree_of(head)
+        extra = store.trees.children(folder(store.tree_of(starter)))
+        tree = store.trees.edit(tree, {name: each for name, each in extra.items() if not store.trees.get(tree, name)})
+        head = commits.write_commit(store, tree, [starter, head], "Move here\n", workspace.machine.name)
+    return head
+
+
+def _check_dropped(workspace: Workspace, head: str, request: Request) -> None:
+    """The new remote has a history already, so --without can only be the repeat of a move that got this far."""
+    ours = workspace.require_history().head
+    assert ours
+    store, paths = workspace.store, purge.resolve(workspace, ours, request.without) if request.without else []
+    purges = list(unmet_purges(store, head, ours))
+    if any(not any(each.target_of(path) for each in purges) for path in paths):
+        message = "it holds a history already, and nothing can be dropped from that"
+        raise SyncdError("not-empty", message, "move to an empty repository", request.location)
+
+
+def _patterns_for(workspace: Workspace, head: str, purges: list[Purge]) -> dict[str, str]:
+    store, ours = workspace.store, workspace.require_history().head
+    if not (purges and ours):
+        return {}
+    files = [path for path, _ in store.trees.walk(folder(store.tree_of(ours)))]
+    dropped = {target for each in purges for path in files if (target := each.target_of(path))}
+    return purge.ignore_patterns(
+        workspace, ours, sorted(p for p in dropped if not store.trees.get(store.tree_of(head), p))
+    )
+
+
+def _leave_notice(workspace: Workspace, old: Address, source: Destination, new: Address, *, is_following: bool) -> None:
+    try:
+        for _ in range(_TRIES):
+            head = source.fetch()
+            if not head or not workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"):
+                return
+            if not commits.descends(workspace.store, workspace.require_history().head or head, head):
+                message = "another machine pushed there meanwhile; its changes arrive when it follows"
+                workspace.notes.append(Problem(old.location, "pushed-meanwhile", message))
+            with contextlib.suppress(Overtaken):
+                source.push(with_notice(workspace.store, head, new.location))
+                return
+        raise Overtaken()
+    except Moved:
+        return
+    except (SyncdError, OSError) as error:
+        message = f"no notice could be left there, because {problem_of(error).message}"
+        problem = Problem(old.location, "no-notice", message, "other machines push there until each has followed")
+        (workspace.notes if is_following else workspace.problems).append(problem)
+
+
+def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Purge]) -> None:
+    """The two histories share no late commit, so what is new here is taken from the last that both machines had."""
+    store, seen = workspace.store, history_notes(workspace, old).get("seen") if old else None
+    save(workspace)
+    with workspace.locked() as state:
+        assert state.head
+        read = [each.seen for each in purges if each.seen and commits.descends(store, state.head, each.seen)]
+        common, ours = store.tree_of(read[0] if read else seen), store.tree_of(state.head)
+        bases = _bases(workspace, state.base, common, ours, head, purges)
+        unsent: Edits = {
+            each.folder: store.trees.get(ours, each.folder)
+            for each in records.asides(store, ours)
+            if not any(store.trees.get(tree, each.folder) for tree in (common, store.tree_of(head)))
+            and not any(dropped.target_of(each.aside.path) for dropped in purges)
+        }
+        rejoin(workspace, state, head)
+        state.base = store.trees.edit(state.base, bases)
+        if unsent:
+            commit_edits(workspace, state, unsent, for_command(workspace, "Bring along the versions set aside"))
+
+
+def _bases(
+    workspace: Workspace, base: str | None, common: str | None, ours: str | None, head: str, purges: list[Purge]
+) -> Edits:
+    store, theirs, bases = workspace.store, workspace.store.tree_of(head), Edits()
+    known = commits.versions_in_history(store, head, list(workspace.layout.by_prefix))
+    for path, (here, there) in store.trees.diff(base, theirs).items():
+        shared, saved = store.trees.file(common, path), store.trees.file(ours, path)
+        # Of a folder that was kept, a file that is gone was deleted. What was dropped whole stays on the disk.
+        targets = filter(None, (each.target_of(path) for each in purges))
+        is_cleaned = here and any(store.trees.get(theirs, target) for target in targets)
+        is_edited = there and shared and here == saved != shared and (path, shared.sha) in known
+        if is_cleaned or (is_edited and workspace.layout.owner(path)):
+            bases[path] = here if saved == shared else shared
+    return bases
+
+
+def _old_copies(workspace: Workspace, old: Address | None, *, purged: bool, encrypted: bool) -> list[Problem]:
+    what = "the dropped files" if purged else "the history in plaintext" if encrypted else "the old history"
+    notes = [keys.old_copy(old, what)] if old else []
+    if purged or encrypted:
+        notes += [keys.old_copy(each, what) for each in workspace.config.destinations if each.role is not Role.REMOTE]
+        message = f"any backup folder that was named only in a flag or a variable, or is a default one, holds {what}"
+        notes.append(Problem("", "old-copy", message, "delete the old copies there too"))
+    if purged:
+        message = f"still holds {what}, as does each other machine's store"
+        notes.append(Problem(str(workspace.places.store), "old-copy", message, "revoke what has leaked"))
+    return notes

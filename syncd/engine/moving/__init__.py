@@ -1,1 +1,0 @@
-"""`move` and `export`: the history taken to another repository."""

@@ -1,1 +1,0 @@
-"""Memory and plan ledgers that follow a project from one checkout to another."""

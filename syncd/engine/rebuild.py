@@ -1,0 +1,174 @@
+"""Replaces a damaged store. The new one is whole before it takes the place of the old, which is kept."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from syncd import durable, locks
+from syncd.engine.backup import backup
+from syncd.engine.doctor import store_damage
+from syncd.errors import SyncdError, problem_of
+from syncd.model import Address, Problem, Role
+from syncd.places import Places
+from syncd.progress import Progress
+from syncd.roots.given import Given
+from syncd.roots.summaries_file import take_summaries
+from syncd.state.file import TwinNotebook
+from syncd.state.sync import State
+from syncd.store.commits import descends
+from syncd.store.mending import Mender, is_whole, newest_after
+from syncd.store.repository import MAIN, Damaged
+from syncd.store.salvage import copy_readable, copy_whole, readable_refs, stored_ids
+from syncd.store.store import Store
+from syncd.sync import targets as proof
+from syncd.sync.artifacts import without_artifacts
+from syncd.sync.cycle import route
+from syncd.sync.exchange import history_notes
+from syncd.sync.rebuilt_base import live_files, rebuild_base
+from syncd.workspace import Workspace
+
+_EARLIER = "refs/syncd/earlier/"
+
+
+def rebuild_store(places: Places, progress: Progress) -> list[Problem]:
+    """Returns notes on what was done."""
+    with Workspace(places, progress) as workspace, locks.hold(places.data / "rebuild.lock", wait=0):
+        if not store_damage(workspace):
+            return [Problem(proof.STORE, "not-rebuilt", "it is not damaged, so it was left as it is", "nothing to do")]
+        old, notes = workspace.store, list[Problem]()
+        with _spare(places, "store.salvage") as workspace.store, _spare(places, "store.rebuilding") as new:
+            take_summaries(workspace)
+            heads = _fetch(workspace, _old_state(old).head, notes)
+            # From here on no command and no daemon can touch the store.
+            with old.using_git(alone=True), locks.hold(places.data / "store.lock"):
+                outcome = _fill(workspace, old, new, heads)
+                aside = _swap(old, new)
+    sources = [address.name for address in heads] + ["what was still readable"] * bool(aside) + ["the live files"]
+    remedy = (
+        f"the damaged store is kept as {places.tilde(aside)}; delete it when you like" if aside else "nothing to do"
+    )
+    notes.append(Problem(proof.STORE, "rebuilt", f"rebuilt from {', '.join(sources)}; {outcome}", remedy))
+    with Workspace(places, progress) as workspace:
+        backup(workspace, Given(), deep=True)
+    return notes
+
+
+@contextlib.contextmanager
+def _spare(places: Places, name: str) -> Iterator[Store]:
+    """Beside the store, so that it shares its locks. One that a killed rebuild left holds only copies."""
+    path = places.data / name
+    shutil.rmtree(path, ignore_errors=True)
+    try:
+        with Store(path, places.env).create() as store:
+            yield store
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _fetch(workspace: Workspace, wanted: str | None, notes: list[Problem]) -> dict[Address, str]:
+    """Comes before any salvage, since a destination skips the fetch of a head that the store seems to have."""
+    heads: dict[Address, str] = {}
+    for address in filter(None, route(workspace)):
+        if heads and wanted and is_whole(workspace.store, wanted):
+            break
+        workspace.progress.step(f"Fetching from {address.name}")
+        try:
+            with proof.visiting(workspace, address) as destination:
+                if (head := destination.fetch()) and is_whole(workspace.store, head):
+                    heads[address] = without_artifacts(workspace.store, head)
+        except (SyncdError, OSError) as error:
+            cause = problem_of(error)
+            if cause.code == "disk-full":
+                raise
+            notes.append(Problem(address.name, cause.code, f"not used for the rebuild: {cause.message}", cause.remedy))
+    return heads
+
+
+def _old_state(old: Store) -> State:
+    notebook, state, main = TwinNotebook(old.path / "syncd" / "state"), State(), None
+    with contextlib.suppress(OSError):
+        state = State.decode(notebook.read())
+    with contextlib.suppress(OSError, Damaged):
+        main = old.ref(MAIN)
+    if notebook.used_spare and state.head != main:
+        state = State()  # a power cut may have left the spare behind, and an outdated base is worse than none
+    state.head = state.head or main
+    return state
+
+
+def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str]) -> str:
+    """Works in the workspace's store, and hands `new` only what is whole. Says how much of the history survived."""
+    store, state = workspace.store, _old_state(old)
+    workspace.progress.step("Salvaging")
+    copy_readable(old, store)
+    live = live_files(workspace, state)
+    present = stored_ids(store)
+    refs = {name: sha for name, sha in readable_refs(old).items() if sha in present}
+    abandoned = [sha for name, sha in refs.items() if name.startswith(_EARLIER)]
+    anchor, was = _anchor(workspace, abandoned), state.head
+    tip = was if was in present else newest_after(store, anchor, [*heads.values(), *abandoned], workspace.machine)
+    mender = Mender(store, present, anchor)
+    head = mender.mend(tip) if tip else anchor
+    is_ours = head is not None
+    if not head and not any(address.role is Role.REMOTE for address in heads):  # the remote is joined by the cycle
+        head = next(iter(heads.values()), None)
+    state.base = rebuild_base(workspace, state, head, live, present, head_was_here=is_ours)
+    state.head, state.leaving = head, None
+    state.arrivals = {path: shas for path, shas in state.arrivals.items() if present.issuperset(shas)}
+    state.deletions = [deletion for deletion in state.deletions if is_whole(store, deletion.base)]
+    state.former = {prefix: kept for prefix, kept in state.former.items() if is_whole(store, kept[1])}
+    if not state.machine:
+        state.machine = workspace.machine.id
+        state.places = {placed.prefix: placed.real for placed in workspace.layout.roots}
+    refs = {name: sha for name, sha in refs.items() if is_whole(store, sha)}
+    copy_whole(store, new, [*refs.values(), *heads.values(), *(sha for sha in _needed_by(state) if store.has(sha))])
+    for name, sha in refs.items():
+        new.set_ref(sha, name)
+    new.save(state)
+    if was and head == was:
+        return "the whole history is back"
+    if head or heads:
+        return "versions that only the damaged store held may be missing from the history"
+    return "the history starts anew"
+
+
+def _needed_by(state: State) -> Iterator[str]:
+    yield from filter(None, (state.head, state.base))
+    yield from (deletion.base for deletion in state.deletions)
+    yield from (base for _, base in state.former.values())
+    yield from (sha for shas in state.arrivals.values() for sha in shas)
+    yield from (each.seen.sha for each in state.displaced)
+    for step in state.intent.steps if state.intent else ():
+        yield from (entry.sha for entry in (step.old, step.new) if entry)
+
+
+def _anchor(workspace: Workspace, abandoned: list[str]) -> str | None:
+    """The latest whole commit that is known, from outside the store, to have been part of this machine's `main`."""
+    store, remote, anchor = workspace.store, workspace.config.remote, None
+    known = [history_notes(workspace, remote).get("seen")] if remote else []
+    known += [proof.checks_of(workspace, address).get("commit") for address in route(workspace)]
+    for number, proved in enumerate(known):
+        commit = without_artifacts(store, proved) if proved and is_whole(store, proved) else None
+        if commit and (anchor is None or descends(store, commit, anchor)):
+            # What a rejoin left behind may hold a purged secret, and must not find its way back to the remote.
+            is_seen = remote is not None and number == 0
+            if is_seen or not any(descends(store, earlier, commit) for earlier in abandoned):
+                anchor = commit
+    return anchor
+
+
+def _swap(old: Store, new: Store) -> Path | None:
+    """A crash between the two renames leaves no store, and the next run then joins as a new machine does."""
+    old.close()
+    new.close()
+    aside, stamp = None, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    if os.path.lexists(old.path):
+        aside = old.path.rename(old.path.with_name(f"store.damaged-{stamp}"))
+    new.path.rename(old.path)
+    durable.sync_folder(old.path.parent)
+    return aside

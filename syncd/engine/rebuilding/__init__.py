@@ -1,1 +1,0 @@
-"""`doctor --rebuild`: a new store from what is left of a damaged one."""

@@ -1,0 +1,266 @@
+"""`restore`: sets a machine up from a backup, writes a backup out to a folder, or puts back what was deleted."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from syncd import durable
+from syncd.checks.verdict import decide
+from syncd.config import read
+from syncd.destinations.opening import Encrypted
+from syncd.destinations.vault import keyring
+from syncd.engine import holds, setup
+from syncd.engine.backup import current_folder
+from syncd.engine.history.revisions import commits_at, tree_at
+from syncd.engine.passphrases import Passphrases
+from syncd.engine.restoring.copy_out import copy_out, left_alone
+from syncd.engine.restoring.placing import Placing, Wishes, place_roots
+from syncd.engine.restoring.sources import Reading, fetch_heads, source_address
+from syncd.errors import SyncdError
+from syncd.files.layout import prefix_of
+from syncd.model import TREE, Address, Depth, Outcome, Problem, Report, Role, Root
+from syncd.places import Places
+from syncd.progress import Progress
+from syncd.roots.discover import discover
+from syncd.roots.given import Given
+from syncd.roots.manage import add_roots
+from syncd.store.commits import descends
+from syncd.sync import targets as proof
+from syncd.sync.artifacts import without_artifacts
+from syncd.sync.cycle import Delivery
+from syncd.sync.exchange import history_notes
+from syncd.sync.histories import merge_head
+from syncd.sync.look import look
+from syncd.sync.projects import adopt_current
+from syncd.sync.report import conflict_notes
+from syncd.sync.save import Saved
+from syncd.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Request:
+    source: str | None
+    wishes: Wishes
+    at: str | None = None
+    machine: str | None = None
+    dry_run: bool = False
+    ask: Callable[[str], str] | None = None
+    """Prompts for a passphrase, if the source turns out to need one. None where there is no terminal."""
+
+    @property
+    def only_copies(self) -> bool:
+        """A past state is never joined: the next sync would undo it here, or impose it on every machine."""
+        return bool(self.wishes.to or self.at or self.dry_run)
+
+
+def restore(places: Places, progress: Progress, request: Request) -> Report:
+    if request.source:
+        address, passphrases = source_address(request.source, places), Passphrases(places, request.ask)
+        reading = Reading(passphrases, request.wishes.from_machine, not request.only_copies, keys=keyring.find(places))
+        if not (passphrases.is_given or _must_be_vault(places, address, request)):
+            with contextlib.suppress(Encrypted):
+                return _from_source(places, progress, address, request, reading)
+        return _from_source(places, progress, address, request, replace(reading, expects_vault=True))
+    with Workspace(places, progress, create=False, name=request.machine) as workspace:
+        head = workspace.require_history().head
+        assert head
+        if request.only_copies:
+            tips = _past(workspace, [head], request.at)
+            report = _copy(workspace, tips[0], tree_at(workspace, tips), proof.STORE, request)
+            return report if request.wishes.to or request.at else _with_holds(workspace, report)
+        placing = _place(workspace, head, request.wishes)
+        saved = holds.put_back(workspace)
+        if not request.wishes.mapped and not request.wishes.yes:  # asked only to put things back
+            placing.notes, placing.problems = placing.notes + placing.problems, []
+        return _report(workspace, placing, saved, [Outcome(proof.STORE, Depth.RESTORED)], [])
+
+
+def _must_be_vault(places: Places, address: Address, request: Request) -> bool:
+    """An encrypted machine may write out a plain repository, but not one that stands where its vault was."""
+    if request.wishes.to and not keyring.is_encrypted(places):
+        return False
+    config = read.parse(read.read_text(places) or "", places)
+    is_own = any(setup.same_location(each.location, address.location) for each in config.destinations)
+    return (config.encryption or keyring.is_encrypted(places)) and (is_own or not request.wishes.to)
+
+
+def _from_source(places: Places, progress: Progress, address: Address, request: Request, reading: Reading) -> Report:
+    if request.only_copies:
+        with _throwaway(places, progress, request) as workspace:
+            heads = _past(workspace, fetch_heads(workspace, address, reading), request.at)
+            commit = _merge(workspace, heads)
+            return _copy(workspace, commit, workspace.store.tree_of(commit), address.name, request)
+    with setup.leaving_nothing(places), Workspace(places, progress, name=request.machine) as workspace:
+        return _join(workspace, address, request, reading)
+
+
+@contextlib.contextmanager
+def _throwaway(places: Places, progress: Progress, request: Request) -> Iterator[Workspace]:
+    """A data folder of its own, so that this machine's store and config stay as they are."""
+    with tempfile.TemporaryDirectory(prefix="syncd-") as folder:
+        if places.config.exists() and not request.wishes.to:
+            shutil.copyfile(places.config, Path(folder, places.config.name))
+        with Workspace(replace(places, config_dir=Path(folder), data=Path(folder)), progress) as workspace:
+            setup.name_machine(workspace, request.machine)
+            yield workspace
+
+
+def _past(workspace: Workspace, heads: list[str], at: str | None) -> list[str]:
+    if at is None:
+        return heads
+    found, errors = [], []
+    for head in heads:
+        try:
+            found += commits_at(workspace.store, head, at)
+        except SyncdError as error:
+            errors.append(error)
+    if not found:
+        raise errors[0]
+    return found
+
+
+def _merge(workspace: Workspace, heads: list[str]) -> str:
+    """The newest comes first. A machine that lost its data folder has left an unrelated, older copy beside its own."""
+    with workspace.locked() as state:
+        for head in heads:
+            merge_head(workspace, state, head, is_older=head != heads[0])
+    assert state.head
+    return state.head
+
+
+def _with_given(workspace: Workspace, tree: str | None, wishes: Wishes) -> Wishes:
+    """`$MEMORY_DIR` and `$SKILL_DIR` say where the roots go that they would have made."""
+    given, own = Given.read(workspace.places), {root.name for root in workspace.config.roots}
+    implied = {"memory": given.memory, "skills": given.skills[0] if len(given.skills) == 1 else None}
+    usable = {
+        name: path
+        for name, path in implied.items()
+        if path and name not in own and workspace.store.trees.get(tree, name)
+    }
+    return wishes if wishes.to else replace(wishes, mapped=usable | dict(wishes.mapped))
+
+
+def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, request: Request) -> Report:
+    placing = place_roots(workspace, commit, tree, _with_given(workspace, tree, request.wishes))
+    copied = copy_out(workspace, tree, placing.places, dry_run=request.dry_run)
+    problems = workspace.problems + placing.problems + copied.problems
+    notes = [*placing.notes, *copied.notes, *conflict_notes(workspace, tree)]
+    if request.wishes.to or request.at:
+        remedy = (
+            "restore into an empty folder with --to" if request.wishes.to else "`syncd rollback --at` replaces a file"
+        )
+        problems += [left_alone(path, remedy) for path in copied.differing]
+    else:
+        notes += [Problem(path, "differs", "differs here; both versions would be kept") for path in copied.differing]
+    if request.dry_run:
+        notes.append(Problem("", "dry-run", f"nothing was written; {len(copied.applied):,} of the files would be"))
+    steps = []
+    if request.at and request.source and not request.wishes.to and not request.dry_run:
+        notes.append(Problem("", "not-joined", "this is a past state, so this machine has not joined"))
+        steps = [f"syncd restore {request.source}    (joins, and brings the files up to date)"]
+    outcomes = [Outcome(source, Depth.RESTORED)]
+    has_files = bool(copied.files or copied.differing) or _has_waiting(problems + notes)
+    verdict = decide(has_files=has_files, problems=problems, destinations=outcomes)
+    return Report(
+        verdict, commit, copied.files, copied.bytes, list(placing.places.values()), outcomes, problems, notes, steps
+    )
+
+
+def _with_holds(workspace: Workspace, report: Report) -> Report:
+    held = [problem for problem in look(workspace).problems if problem.code in (*holds.DELETIONS, "root-missing")]
+    return replace(report, notes=[replace(hold, remedy="it would be put back") for hold in held] + report.notes)
+
+
+def _join(workspace: Workspace, address: Address, request: Request, reading: Reading) -> Report:
+    if address.role is Role.REMOTE:
+        address = setup.remote_address(workspace, address.location)
+    heads = fetch_heads(workspace, address, reading)
+    if address.role is Role.FOLDER:
+        heads = [without_artifacts(workspace.store, head) for head in heads]
+    seen = history_notes(workspace, address).get("seen")
+    if seen and not descends(workspace.store, heads[0], seen):
+        raise SyncdError(
+            "history-rewritten", "its history was rewritten", "run `syncd sync --rejoin`", address.location
+        )
+    setup.name_machine(workspace, request.machine)
+    with workspace.locked() as state:
+        if state.head:
+            holds.settle_without_deleting(workspace, state)
+    commit = _merge(workspace, heads)
+    if cwd := current_folder():
+        adopt_current(workspace, cwd)
+    placing = _place(workspace, commit, request.wishes)
+    if address.role is Role.REMOTE:
+        setup.set_destination(workspace, address)
+        history_notes(workspace, address).update(seen=heads[0])
+    discover(workspace)
+    saved = holds.put_back(workspace)
+    steps = ["syncd service install    (keeps this machine in step from now on)"]
+    if address.role is Role.REMOTE:
+        delivery = Delivery(workspace, saved, drills=False)
+        delivery.to_remote(address)
+        delivery.conclude()
+        saved = delivery.saved
+        placing.problems += [outcome.error for outcome in delivery.outcomes.values() if outcome.error]
+    elif not workspace.destinations:
+        steps.insert(0, f"syncd destination add folder {address.location} --folder    (goes on backing up there)")
+    return _report(workspace, placing, saved, [Outcome(address.name, Depth.RESTORED)], steps)
+
+
+def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
+    """Makes the roots. Another machine's own files are copied in; all others arrive by the next `settle`."""
+    tree = workspace.store.tree_of(commit)
+    placing = place_roots(workspace, commit, tree, _with_given(workspace, tree, wishes))
+    others: dict[str, Root] = {}
+    for path, root in placing.places.items():
+        own = prefix_of(root, workspace.machine)
+        is_in_use = root in workspace.config.roots and workspace.store.trees.get(tree, own)
+        if path != own and (wishes.from_machine or not is_in_use):
+            others[path] = root
+    copied = copy_out(workspace, tree, others)
+    placing.problems += copied.problems
+    placing.notes += [
+        left_alone(path, "`syncd restore --to DIR` writes the other version") for path in copied.differing
+    ]
+    new: dict[str, Root] = {}
+    folders = []
+    for path, root in placing.places.items():
+        entry = workspace.store.trees.get(tree, path)
+        if root not in workspace.config.roots and entry:
+            folders.append(root.path if entry.mode == TREE else root.path.parent)
+            new[root.name] = root
+    if moved := [root for root in workspace.config.roots if root.name in new]:
+        workspace.change_config(
+            lambda config: replace(config, roots=tuple(each for each in config.roots if each not in moved))
+        )
+    add_roots(workspace, new.values())
+    for folder in folders:  # last, or a restore that is run again would find its suggested place taken
+        durable.make_folder(Path(os.path.realpath(folder)))
+    return placing
+
+
+def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list[Outcome], steps: list[str]) -> Report:
+    problems = workspace.problems + placing.problems + saved.problems
+    notes = [
+        *workspace.notes,
+        *placing.notes,
+        *saved.notes,
+        *conflict_notes(workspace, workspace.store.tree_of(saved.commit)),
+    ]
+    roots = [placed.root for placed in workspace.layout.roots]
+    has_files = saved.has_files or _has_waiting(problems + notes)
+    verdict = decide(has_files=has_files, problems=problems, destinations=outcomes)
+    return Report(
+        verdict, saved.commit, saved.files, saved.bytes, roots, outcomes, problems, list(dict.fromkeys(notes)), steps
+    )
+
+
+def _has_waiting(findings: list[Problem]) -> bool:
+    """Roots that only wait for a place or for their project were read from the backup, so that is no FAIL."""
+    return any(finding.code in ("needs-place", "project-waits") for finding in findings)

@@ -1,0 +1,196 @@
+"""`rollback`: snapshot first, then lift a hold or commit the undoing, and let `settle` write the files."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from dataclasses import dataclass, field
+
+from syncd import durable
+from syncd.engine.history.latest import subject_of, undoes_trailers
+from syncd.engine.history.naming import find
+from syncd.engine.history.revisions import commits_at
+from syncd.engine.history.timeline import Revision, is_record
+from syncd.engine.history.undoing import Plan, return_to, undo_latest
+from syncd.errors import SyncdError
+from syncd.model import SKILL_FILE, TREE, AsideReason, Change, Changes, Problem, is_within
+from syncd.state.sync import State
+from syncd.store import records
+from syncd.store.records import StoredAside
+from syncd.sync.commit import Edits, commit_edits
+from syncd.sync.messages import asset_finder, for_command
+from syncd.sync.save import Saved, settle
+from syncd.workspace import Workspace
+
+# Under these holds every byte on the disk is in the store.
+_LIFTED = ("broken-skill", "deletions-held", "incoming-deletions-held", "root-missing")
+
+
+@dataclass(frozen=True)
+class RolledBack:
+    path: str
+    commit: str
+    changes: Changes
+    undone: list[Revision]
+    holds: list[str]
+    """What was undone that had never reached `main`, in words."""
+    undo: str | None
+    """A shell command."""
+    problems: list[Problem]
+    notes: list[Problem]
+
+
+@dataclass
+class _Held:
+    """This disk's changes that were kept out of `main`."""
+
+    broken: list[StoredAside] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    on_disk: Edits = field(default_factory=dict)
+
+
+def rollback(workspace: Workspace, target: str, at: str | None = None) -> RolledBack:
+    store = workspace.store
+    workspace.require_history()
+    with workspace.locked() as state:
+        saved = settle(workspace, state)
+        store.save(state)
+        assert state.head
+        before, main = state.head, store.tree_of(state.head)
+        path = find(workspace, before, target, [each.aside.path for each in _broken(workspace, main)], wary=True)
+        if is_record(path):
+            raise SyncdError("reserved", "these are syncd's own records", "name a skill or a file", path)
+        tips = commits_at(store, before, at) if at is not None else None
+        held = _held(workspace, state, saved, path)
+        if tips:
+            plan = return_to(workspace, before, path, tips)
+        else:
+            # The latest change is the one that holds the secret, and undoing that would destroy it.
+            _refuse([each for each in saved.problems if each.code == "secret" and is_within(each.path, path)])
+            plan = Plan() if held.on_disk else undo_latest(workspace, before, path)
+        written = {*plan.edits, *held.on_disk}
+        _refuse([each for each in saved.problems if each.code not in _LIFTED and _concerns(each, written)])
+        _refuse(_ignored(workspace, written))
+        undo = _undo_command(workspace, path, before, plan, held)
+        changes = {
+            each: Change(held.on_disk.get(each, stored := store.trees.file(main, each)), plan.edits.get(each, stored))
+            for each in sorted(written)
+        }
+        _lift(workspace, state, saved, path, held)
+        if plan.edits:
+            commit_edits(workspace, state, plan.edits, _message(workspace, path, plan, at, tips))
+        saved = settle(workspace, state)
+        problems = _unwritten(workspace, state, saved, written)
+        holds = ["a broken edit"] * bool(held.broken) + ["a held deletion"] * bool(held.deleted)
+        return RolledBack(path, state.head, changes, plan.undone, holds, undo, problems, plan.notes)
+
+
+def _concerns(problem: Problem, paths: set[str]) -> bool:
+    return any(is_within(path, problem.path) or is_within(problem.path, path) for path in paths)
+
+
+def _refuse(problems: list[Problem]) -> None:
+    for problem in problems:
+        message = f"{problem.message}; what is on the disk is not saved, so nothing was rolled back"
+        raise SyncdError("unsaved", message, problem.remedy, problem.path, problem.line)
+
+
+def _ignored(workspace: Workspace, paths: set[str]) -> list[Problem]:
+    return [
+        Problem(path, "ignored", "it is ignored", "take it out of the ignore rules, or name another file")
+        for path in sorted(paths)
+        if (placed := workspace.layout.owner(path))
+        and not workspace.rules(placed).covers(placed.inner(path))
+        and os.path.lexists(placed.local(path))
+    ]
+
+
+def _broken(workspace: Workspace, main: str | None) -> list[StoredAside]:
+    asides = records.asides(workspace.store, main)
+    return [e for e in asides if e.aside.reason is AsideReason.BROKEN and e.machine_id == workspace.machine.id]
+
+
+def _skill_file_beside(path: str) -> str:
+    return f"{path.rpartition('/')[0]}/{SKILL_FILE}"
+
+
+def _held(workspace: Workspace, state: State, saved: Saved, target: str) -> _Held:
+    store, held = workspace.store, _Held()
+    for stored in _broken(workspace, store.tree_of(state.head)):
+        path, proper = stored.aside.path, _skill_file_beside(stored.aside.path)
+        if is_within(path, target) or proper == target:
+            held.broken.append(stored)
+            held.on_disk |= {proper: None, path: stored.aside.version}  # they differ after a rename to `skill.md`
+    missing = [problem.path for problem in saved.problems if problem.code == "root-missing"]
+    for asset in (*missing, *(asset for assets in state.held_out.values() for asset in assets)):
+        placed = workspace.layout.owner(asset)
+        if not placed or not (is_within(asset, target) or is_within(target, asset)):
+            continue
+        if asset in missing and is_within(target, asset):
+            asset = _whole_skill(workspace, state, target)
+        files = store.trees.walk(store.trees.get(state.base, asset), asset)
+        if absent := [path for path, _ in files if not os.path.lexists(placed.local(path))]:
+            held.deleted.append(asset)
+            held.on_disk |= dict.fromkeys(absent)
+    return held
+
+
+def _whole_skill(workspace: Workspace, state: State, path: str) -> str:
+    """With only a part of a skill put back, the rest would count as deleted on purpose."""
+    return asset_finder(workspace, state.base, {})(path)
+
+
+def _lift(workspace: Workspace, state: State, saved: Saved, target: str, held: _Held) -> None:
+    """Once the base says what is on the disk, `main` is simply a version that has yet to arrive."""
+    trees = workspace.store.trees
+    for problem in saved.problems:
+        if problem.code == "root-missing" and _concerns(problem, {target}):
+            placed, entry = workspace.layout.by_prefix[problem.path], trees.get(state.base, problem.path)
+            if not os.path.isdir(os.path.dirname(placed.real)):
+                raise SyncdError(**vars(problem))
+            if entry and entry.mode == TREE:
+                durable.make_folder(workspace.places.expand(placed.real))
+                settle(workspace, state)  # the root is now emptied, so the brake holds all else that it had
+    state.base = trees.edit(state.base, held.on_disk)
+    for root, assets in state.held_out.items():
+        state.held_out[root] = [asset for asset in assets if not any(is_within(asset, e) for e in held.deleted)]
+
+
+def _message(workspace: Workspace, path: str, plan: Plan, at: str | None, tips: list[str] | None) -> str:
+    name = path.rpartition("/")[2]
+    if tips:
+        return for_command(workspace, f"Roll back {name} to {tips[0][:7] if len(tips) == 1 else at}", [path])
+    subject = f"Roll back {name}: {subject_of(plan.undone)}"
+    return for_command(workspace, subject, [path]) + undoes_trailers(plan.undone)
+
+
+def _unwritten(workspace: Workspace, state: State, saved: Saved, paths: set[str]) -> list[Problem]:
+    trees, main = workspace.store.trees, workspace.store.tree_of(state.head)
+    problems = []
+    for path in sorted(paths):
+        if workspace.layout.owner(path) and trees.file(state.base, path) != trees.file(main, path):
+            causes = [each for each in (*saved.problems, *saved.notes) if is_within(path, each.path)]
+            problems += causes or [Problem(path, "not-applied", "rolled back in history, but it is ignored here")]
+    return list(dict.fromkeys(problems))
+
+
+def _undo_command(workspace: Workspace, target: str, before: str, plan: Plan, held: _Held) -> str | None:
+    def local(path: str) -> str:
+        placed = workspace.layout.owner(path)
+        assert placed
+        return shlex.quote(placed.local(path))
+
+    at = f"--at {before[:10]}"
+    name = shlex.quote(target)
+    steps = [f"syncd rollback {at} -- {name}" if target[0] == "-" else f"syncd rollback {name} {at}"] * bool(plan.edits)
+    for stored in held.broken:
+        path, proper = stored.aside.path, _skill_file_beside(stored.aside.path)
+        steps += [f"mv {local(proper)} {local(path)}"] * (path != proper)
+        steps.append(f"syncd show {shlex.quote(stored.folder)}/version {at} > {local(path)}")
+    for asset in held.deleted:
+        placed = workspace.layout.owner(asset)
+        if placed and os.path.lexists(placed.local(asset)):  # what is left of it may be saved nowhere
+            steps.append("rm " + " ".join(local(path) for path in held.on_disk if is_within(path, asset)))
+        else:
+            steps.append(f"rm -r {local(asset)}")
+    return " && ".join(steps) or None

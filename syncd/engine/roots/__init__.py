@@ -1,1 +1,0 @@
-"""Which folders are looked after."""

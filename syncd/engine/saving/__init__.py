@@ -1,1 +1,0 @@
-"""The local half of the cycle: scan, check, commit, apply."""

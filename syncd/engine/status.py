@@ -1,0 +1,162 @@
+"""Answers "is everything safe?" from the disk and from what this machine remembers. No lock, no network."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from enum import StrEnum
+from pathlib import Path
+
+from syncd import locks
+from syncd.engine.backup import look_from, take_folders
+from syncd.engine.destination_status import Copy, Standing, copies
+from syncd.files.access import unwritable
+from syncd.model import SKILL_FILE, Kind, Problem, Root, Verdict
+from syncd.roots.elsewhere import waiting_notes
+from syncd.roots.given import Given
+from syncd.store import census, records
+from syncd.store.commits import read_commit
+from syncd.sync import machines as statuses
+from syncd.sync.look import UNSAVED
+from syncd.sync.machines import MachineStatus
+from syncd.sync.projects import ProjectPlace, describe_projects
+from syncd.sync.report import NOTHING, conflict_notes
+from syncd.tasks.ledger_notes import ledger_notes
+from syncd.workspace import Workspace
+
+DAYS = 14
+
+
+class Safety(StrEnum):
+    SAFE = "safe"
+    LOCAL = "this-machine-only"
+    UNCONFIRMED = "unconfirmed"
+    PARTLY = "partly-safe"
+    UNSAFE = "not-safe"
+
+
+@dataclass(frozen=True)
+class RootStatus:
+    root: Root
+    files: int
+    skills: int
+    unsaved: int
+    problems: int
+
+
+@dataclass(frozen=True)
+class Daemon:
+    running: bool = False
+    pid: int | None = None
+    started: float | None = None
+    mode: str | None = None
+
+
+@dataclass(frozen=True)
+class Day:
+    date: date
+    commits: int
+    verdict: Verdict | None
+
+
+@dataclass(frozen=True)
+class Overview:
+    now: float
+    commit: str | None = None
+    committed: float | None = None
+    has_files: bool = False
+    roots: list[RootStatus] = field(default_factory=list)
+    projects: list[ProjectPlace] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
+    machines: list[MachineStatus] = field(default_factory=list)
+    daemon: Daemon = Daemon()
+    days: list[Day] = field(default_factory=list)
+    unsaved: list[Problem] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+
+    @property
+    def all_problems(self) -> list[Problem]:
+        return self.problems + [copy.error for copy in self.copies if copy.error]
+
+    @property
+    def safety(self) -> Safety:
+        standings = {copy.standing for copy in self.copies}
+        if not self.has_files or standings.isdisjoint((Standing.CURRENT, Standing.UNCONFIRMED)):
+            return Safety.UNSAFE
+        if self.unsaved or self.problems or not standings.isdisjoint((Standing.BEHIND, Standing.FAILED)):
+            return Safety.PARTLY
+        if Standing.UNCONFIRMED in standings:
+            return Safety.UNCONFIRMED
+        return Safety.SAFE if any(copy.is_elsewhere for copy in self.copies) else Safety.LOCAL
+
+
+def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Overview:
+    take_folders(workspace, given, cwd)
+    store, seen, now = workspace.store, look_from(workspace, given, cwd), time.time()
+    held = copies(workspace, seen.commit, now)
+    store.close()  # drops the trees that were built only to be compared, which running git would write
+    head = read_commit(store, seen.commit) if seen.commit else None
+    tree = head.tree if head else None
+    records.check_format(store, tree)
+    unsaved = [problem for problem in seen.problems if problem.code == UNSAVED]
+    problems = [problem for problem in seen.problems if problem.code != UNSAVED]
+    notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
+    notes += ledger_notes(workspace, tree)
+    for placed in workspace.layout.roots:
+        if found := unwritable(placed):  # skills may be read-only on purpose, but memory never is
+            (problems if placed.root.kind is Kind.MEMORY else notes).append(found)
+    if not seen.has_files and not unsaved and not problems:
+        problems.append(NOTHING)
+    daemon, trouble = _daemon(workspace)
+    return Overview(
+        now,
+        seen.commit,
+        head.time if head else None,
+        seen.has_files,
+        _roots(workspace, seen.commit, unsaved, problems),
+        describe_projects(workspace, tree),
+        held,
+        [*filter(None, [statuses.this_machine(workspace)]), *statuses.other_machines(workspace)],
+        daemon,
+        _days(workspace, seen.commit, now),
+        unsaved,
+        problems + trouble,
+        list(dict.fromkeys(notes)),
+    )
+
+
+def _roots(workspace: Workspace, head: str | None, unsaved: list[Problem], problems: list[Problem]) -> list[RootStatus]:
+    def by_root(paths: list[str]) -> Counter[str]:
+        return Counter(placed.prefix for path in paths if (placed := workspace.layout.owner(path)))
+
+    paths = census.paths_in(workspace.store, head) if head else []
+    counts = (
+        by_root(paths),
+        by_root([path for path in paths if path.endswith("/" + SKILL_FILE)]),
+        by_root([problem.path for problem in unsaved]),
+        by_root([problem.path for problem in problems]),
+    )
+    return [RootStatus(placed.root, *(each[placed.prefix] for each in counts)) for placed in workspace.layout.roots]
+
+
+def _daemon(workspace: Workspace) -> tuple[Daemon, list[Problem]]:
+    """The notebook outlives the daemon, so only the lock says that it runs."""
+    lock = workspace.places.daemon_lock
+    if not lock.exists() or not locks.is_held(lock):
+        return Daemon(), []
+    known = workspace.notebook("daemon").read()
+    daemon, error = Daemon(True, known.get("pid"), known.get("started"), known.get("mode")), known.get("error")
+    return daemon, [Problem("daemon", "daemon-failing", error, "see `syncd service logs`")] if error else []
+
+
+def _days(workspace: Workspace, head: str | None, now: float) -> list[Day]:
+    if not head:
+        return []
+    times = census.commit_times(workspace.store, head, now - (DAYS + 1) * 86400)
+    commits = Counter(date.fromtimestamp(min(when, now)) for when in times)
+    verdicts = statuses.daily_verdicts(workspace)
+    days = [date.fromtimestamp(now) - timedelta(days=back) for back in reversed(range(DAYS))]
+    return [Day(day, commits[day], verdicts.get(day.isoformat())) for day in days]

@@ -1,0 +1,124 @@
+"""What happens at the start and at the end of a task."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from syncd import locks
+from syncd.engine.backup import deliver, prepare
+from syncd.errors import SyncdError, problem_of
+from syncd.model import Address, Report
+from syncd.places import LOG_BYTES, Places
+from syncd.roots.given import Given
+from syncd.summaries.message import Source, Summary
+from syncd.summaries.plain import clean_line
+from syncd.sync import targets as proof
+from syncd.sync.exchange import Exchange
+from syncd.sync.save import Saved, save
+from syncd.tasks import freshness, open_tasks
+from syncd.tasks.claims import project_at, project_of
+from syncd.tasks.closing import save_task
+from syncd.tasks.jobs import START_SECONDS, Job
+from syncd.workspace import Workspace
+
+
+def work(places: Places, job: Job) -> bool:
+    """Runs a hook's job. No one reads its output, so a failure goes to the log."""
+    try:
+        with Workspace(places) as workspace:
+            if job.step == "start":
+                begin(workspace, Path(job.cwd), awaited=job.awaited)
+            else:
+                _finish_for_hook(workspace, job)
+    except Exception as error:
+        cause = problem_of(error).message if isinstance(error, SyncdError | OSError) else repr(error)
+        with contextlib.suppress(OSError):
+            _log(places.log, f"task {job.step} failed: {clean_line(cause)}")
+        return False
+    return True
+
+
+def _log(path: Path, line: str) -> None:
+    """It turns the file over as the daemon does, since there may be no daemon."""
+    if path.exists() and path.stat().st_size >= LOG_BYTES:
+        path.replace(f"{path}.1")
+    with open(path, "a", encoding="utf-8") as log:
+        log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}\n")
+
+
+def begin(workspace: Workspace, cwd: Path, *, awaited: bool) -> None:
+    """Brings in the remote's changes. Earlier edits are committed first, unless they may be a running task's."""
+    prepare(workspace, Given.read(workspace.places), cwd)
+    saved = save(workspace, None, _idle_roots(workspace) if awaited else ())
+    if remote := workspace.config.remote:
+        _pull(workspace, remote, saved)
+
+
+def _idle_roots(workspace: Workspace) -> list[str] | None:
+    """Those that no open task can be writing to; None for all."""
+    busy = {project_at(workspace, task.cwd) for task in open_tasks.every(workspace.places)}
+    idle = [placed.prefix for placed in workspace.layout.roots if project_of(placed.root) not in {None, *busy}]
+    return idle if busy else None
+
+
+def _pull(workspace: Workspace, remote: Address, saved: Saved) -> None:
+    folder = workspace.context_for(remote).folder
+    # While a remote hangs, every prompt would add another process to the queue.
+    with locks.hold(folder / "pull.lock", wait=START_SECONDS), proof.visiting(workspace, remote) as destination:
+        began = time.time()
+        Exchange(workspace, remote, destination, saved).pull()
+        freshness.mark_pulled(folder, began)
+
+
+def finish(workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None) -> Saved:
+    try:
+        prepare(workspace, Given.read(workspace.places), cwd)
+        return save_task(workspace, summary, task, [cwd] if cwd else []) if summary else save(workspace)
+    finally:
+        open_tasks.forget(workspace.places, task)
+
+
+def finish_and_deliver(
+    workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None
+) -> Report:
+    return deliver(workspace, finish(workspace, summary, task, cwd), summary)
+
+
+def _finish_for_hook(workspace: Workspace, job: Job) -> None:
+    from syncd.summaries.reply import one_line
+
+    task = open_tasks.find(workspace.places, job.task, job.cwd) or open_tasks.Task(job.task, job.cwd, "", 0)
+    summary = None
+    if not job.command or run_command(job.command, job.cwd)[0] == 0:
+        summary = summary_of(job.message.strip() or one_line(job.reply), Source.HOOK, job.agent, job.command)
+    saved = finish(workspace, summary, task, Path(job.cwd))
+    if not saved.has_files:
+        return
+    # The daemon pushes by itself, but knows nothing of the folders that serve this call alone.
+    if workspace.extra_destinations or not locks.is_held(workspace.places.daemon_lock):
+        with contextlib.suppress(locks.Busy), contextlib.ExitStack() as turn:
+            # One process delivers and one waits its turn; that one will take later commits with it.
+            with locks.hold(workspace.places.data / "next-delivery.lock", wait=2):
+                turn.enter_context(locks.hold(workspace.places.data / "delivery.lock"))
+            saved.commit = workspace.store.peek().head
+            deliver(workspace, saved, summary)
+
+
+def summary_of(text: str, source: Source, agent: str | None, command: Sequence[str]) -> Summary:
+    return Summary(text, source, agent, (f"Passed: {clean_line(shlex.join(command))}",) if command else ())
+
+
+def run_command(command: Sequence[str], cwd: str | None = None, stdout: IO[str] | None = None) -> tuple[int, str]:
+    """Its exit code, as a shell would give it, and the cause if it could not be started."""
+    try:
+        code = subprocess.run(command, cwd=cwd, stdout=stdout, check=False).returncode
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else None
+        return 127 if isinstance(error, FileNotFoundError) else 126, (cause or str(error)).lower()
+    return 128 - code if code < 0 else code, ""

@@ -1,0 +1,123 @@
+"""Finds the place on this disk for a path from the repository, or the reason why it may not be written."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+
+from syncd.checks.paths import unsafe_because
+from syncd.errors import SyncdError
+from syncd.files.ignore import Rules
+from syncd.files.layout import Layout, Placed
+from syncd.files.system import is_listed, refused_name
+from syncd.model import LINK, Change, parents
+from syncd.text import nfc
+
+
+class Waiting(SyncdError):
+    """Not written, by a rule that the user knows. It is a note."""
+
+
+class Placement:
+    """Remembers the folders that it has listed, so it serves one round of writes."""
+
+    def __init__(
+        self, layout: Layout, rules: Callable[[Placed], Rules], followed: Mapping[str, str], *, dry_run: bool = False
+    ) -> None:
+        self._dry_run = dry_run
+        self._layout, self._rules, self._followed = layout, rules, followed
+        self._names: dict[str, dict[str, str]] = {}
+        self._folders: dict[str, str] = {}
+        self.made: set[str] = set()
+        """Folders that gained a folder, and so need flushing."""
+
+    def is_wanted(self, placed: Placed, path: str, change: Change) -> bool:
+        """False for what the user leaves out on this machine. Raises for what no machine should have sent."""
+        remedy = "remove it from the repository"
+        if reason := unsafe_because(path):
+            raise SyncdError("unsafe-path", f"not written: {reason}", remedy, path)
+        if change.new and not change.new.is_file and (change.new.mode != LINK or path == placed.prefix):
+            raise SyncdError("unsafe-path", "not written: it is not a file", remedy, path)
+        if placed.preset.path and placed.preset.is_file != (path == placed.prefix) and not placed.preset.disposable:
+            raise SyncdError("not-allowed", "not written: it is outside the root's allow-list", remedy, path)
+        rules, inner = self._rules(placed), placed.inner(path)
+        if rules.covers(inner, litter=False):
+            return True
+        if rules.is_agents_own(inner) and change.new:
+            raise SyncdError("not-allowed", "not written: it is outside the root's allow-list", remedy, path)
+        return False
+
+    def locate(self, placed: Placed, path: str, change: Change) -> str:
+        """Makes the folders that a new file needs. Never leads through a link that the scan did not follow."""
+        link = (
+            next((each for each in (path, *parents(path)) if each in self._followed), None) if self._followed else None
+        )
+        if link and not placed.root.write_links:
+            message = f"a change from another machine waits, because {link} is a link to {self._followed[link]}"
+            remedy = f"set `write_links: true` on the root {placed.root.name} to apply it"
+            # A file that is on this disk and no longer in the snapshot must not pass as OK.
+            raise (Waiting if change.new else SyncdError)("behind-link", message, remedy, path)
+        top, real = (link, self._followed[link]) if link else (placed.prefix, placed.real)
+        if path == top:
+            self._make(os.path.dirname(real))
+            target = real
+        else:
+            folder, _, name = path.rpartition("/")
+            target = self._spelt(self._folder(folder, top, real, path), name, path)
+        if change.old is None and self.is_there(target) and os.path.isdir(target) and not os.path.islink(target):
+            if os.listdir(target) or path == top:
+                raise SyncdError("in-the-way", "not written: a folder has its name here", "move that folder", path)
+            if not self._dry_run:
+                os.rmdir(target)
+            self._names[os.path.dirname(target)].pop(path.rpartition("/")[2])
+        return target
+
+    def is_there(self, local: str) -> bool:
+        """As of the listing, which spares a system call for each file of a restore."""
+        folder, _, name = local.rpartition(os.sep)
+        return nfc(name) in self._names[folder] if folder in self._names else os.path.lexists(local)
+
+    def _folder(self, folder: str, top: str, real: str, path: str) -> str:
+        if folder not in self._folders:
+            if folder == top:
+                local = real
+                self._make(local)
+            else:
+                above, _, name = folder.rpartition("/")
+                parent = self._folder(above, top, real, path)
+                local = self._spelt(parent, name, path)
+                if name not in self._names[parent]:
+                    self._add_folder(local)
+                    self._names[parent][name] = name
+                elif os.path.islink(local) or not os.path.isdir(local):
+                    raise SyncdError("in-the-way", f"not written: {folder} is a link or a file here", "move it", path)
+            self._folders[folder] = local
+        return self._folders[folder]
+
+    def _make(self, folder: str) -> None:
+        if folder not in self._names and not os.path.isdir(folder):
+            self._make(os.path.dirname(folder))
+            self._add_folder(folder)
+
+    def _add_folder(self, folder: str) -> None:
+        if not self._dry_run:
+            try:
+                os.mkdir(folder)
+            except FileNotFoundError as error:
+                raise refused_name(error, folder) from None
+        self._names[folder] = {}
+        self.made.add(os.path.dirname(folder))
+
+    def _spelt(self, folder: str, name: str, path: str) -> str:
+        """A name as this disk spells it."""
+        if folder not in self._names:
+            listed = sorted(os.listdir(folder), key=lambda each: each == nfc(each))
+            self._names[folder] = {nfc(each): each for each in listed}
+        names = self._names[folder]
+        local = f"{folder}{os.sep}{names.get(name, name)}"
+        if local in self._layout.off_limits or local in self._layout.by_real:
+            raise SyncdError("not-allowed", f"not written: {local} does not belong to its root", "rename it", path)
+        if names and name not in names and os.path.lexists(local) and not is_listed(local):
+            message = f"not written: this disk cannot tell `{name}` from another name in its folder"
+            raise SyncdError("name-clash", message, "rename one of them on the machine that has both", path)
+        return local

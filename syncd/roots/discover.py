@@ -1,0 +1,91 @@
+"""Makes roots of the known folders that have appeared on this machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from syncd.files.layout import folders_above
+from syncd.hosts import claude
+from syncd.hosts.agent_memory import home_lookouts, home_memory
+from syncd.hosts.checkouts import work_trees
+from syncd.hosts.homes import homes, roots_of
+from syncd.hosts.presets import IN_PROJECT
+from syncd.model import Problem, Root, Scope
+from syncd.roots.ledgers import PLANS
+from syncd.roots.manage import add_roots, covering_root, free_name
+from syncd.roots.plan import is_there
+from syncd.roots.project_plan import ProjectPlan
+from syncd.sync.projects import plan_projects, update_projects
+from syncd.workspace import Workspace
+
+
+def discover(workspace: Workspace) -> list[Root]:
+    """Not under the lock. Returns the new roots."""
+    add_roots(workspace, new := _in_homes(workspace))
+    for root in new:
+        if root.scope is Scope.MACHINE:
+            why = "Codex regenerates it" if root.name == "codex/memories" else "it is not the first of its kind"
+            command = f"syncd add {workspace.places.tilde(root.path)} --name {root.name}"
+            message = f"backed up for this machine only, because {why}"
+            workspace.notes.append(Problem(root.name, "machine-scope", message, f"`{command}` shares it"))
+    return new + update_projects(workspace, ProjectPlan.everywhere).added
+
+
+def undiscovered(workspace: Workspace) -> list[Root]:
+    """The folders that exist and that `discover` would add. It writes nothing."""
+    plan = plan_projects(workspace, workspace.store.peek()).everywhere()
+    workspace.notes += [note for note in (*plan.warnings, *plan.failures) if note not in workspace.notes]
+    saved = {root.path for root in workspace.config.roots}
+    return _in_homes(workspace) + [root for root in plan.added if root.path not in saved and is_there(root.path)]
+
+
+def _in_homes(workspace: Workspace) -> list[Root]:
+    if not workspace.config.discover:
+        return []
+    known = {*workspace.config.skip, *(root.path for root in workspace.config.roots)}
+    fresh = [root for root in _candidates(workspace) if root.path not in known and is_there(root.path)]
+    new: dict[str, Root] = {}
+    # Where one known folder is a link to another, the real one becomes the root.
+    for root in sorted(fresh, key=lambda root: os.path.realpath(root.path) != str(root.path)):
+        real = os.path.realpath(root.path)
+        if covering_root(workspace, root.path) or real in new or real in folders_above(str(workspace.places.home)):
+            continue
+        if (name := free_name(workspace, root.name, new.values())) != root.name:
+            root = replace(root, name=name, scope=Scope.MACHINE)
+        new[real] = root
+    return list(new.values())
+
+
+def lookouts(workspace: Workspace) -> list[Path]:
+    """The paths whose change or appearance may mean a new root. The daemon stats them every few seconds."""
+    user_home, found = workspace.places.home, list[Path]()
+    taken = {root.path for root in workspace.config.roots}
+    for home in homes(workspace.places, workspace.config.homes):
+        found += [home.path, *home_lookouts(home, user_home)]
+        found += [
+            root.path for root in home_memory(home, user_home) if root.path not in taken and not is_there(root.path)
+        ]
+    for project in workspace.config.projects:
+        found += _project_lookouts(project.path) if os.path.isdir(project.path) else [project.path / ".git"]
+    return list(dict.fromkeys(found))
+
+
+def _project_lookouts(project: Path) -> Iterator[Path]:
+    """Never the project's folder itself, which changes with every build."""
+    yield project / claude.PROJECT_SETTINGS[0]
+    for top, checkout in work_trees(project):
+        if checkout:
+            yield from (checkout.git_dir / "HEAD", checkout.common / "config", checkout.common / "worktrees")
+        if not checkout or top != project:
+            yield top / ".git"
+        yield top / PLANS
+        yield from (top / each.path for each in IN_PROJECT.values() if not os.path.lexists(f"{top}/{each.path}"))
+
+
+def _candidates(workspace: Workspace) -> Iterator[Root]:
+    for home in homes(workspace.places, workspace.config.homes):
+        if os.path.isdir(home.path):
+            yield from roots_of(home)

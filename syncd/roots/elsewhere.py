@@ -1,0 +1,118 @@
+"""Gives a place on this machine to roots that other machines brought. Only known folders get one unasked."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+from syncd.config.names import clashing_root, name_fault
+from syncd.hosts.agent_memory import memory_named
+from syncd.hosts.homes import homes, roots_of
+from syncd.hosts.presets import AGENTS, USER_PRESETS
+from syncd.model import Problem, Root, Scope, parents
+from syncd.roots.ledgers import ledger_parts
+from syncd.roots.manage import add_roots, covering_root, removed_names
+from syncd.roots.project_ids import Register, project_id_of
+from syncd.roots.project_plan import ProjectPlan
+from syncd.state.sync import State
+from syncd.store import records
+from syncd.store.records import RootRecord
+from syncd.sync.projects import update_locked
+from syncd.workspace import Workspace
+
+_AGENT_FOLDERS = sorted(agent.name for agent in AGENTS)
+_MOST_NAMED = 3
+
+
+def repository_roots(workspace: Workspace, tree: str | None) -> list[RootRecord]:
+    """A preset root is known by its name, whatever its record says and even if it has none."""
+    found = {record.path: record for record in records.roots(workspace.store, tree)}
+    top = workspace.store.trees.listing(tree)
+    for name, preset in USER_PRESETS.items():
+        if name.partition("/")[0] in top and workspace.store.trees.get(tree, name):
+            found[name] = RootRecord(name, name, preset.kind, "", name)
+    return sorted(found.values(), key=lambda record: record.path)
+
+
+def known_place(workspace: Workspace, record: RootRecord) -> Root | None:
+    """Where this machine's agents look for a root. The repository has no say in it."""
+    label = record.name.partition("/")[0]
+    first_homes = [home for home in homes(workspace.places, workspace.config.homes) if home.is_first]
+    if record.name in USER_PRESETS:
+        return next(root for home in first_homes for root in roots_of(home) if root.name == record.name)
+    home = next((home for home in first_homes if home.label == label), None)
+    root = memory_named(home, record.name, workspace.places.home) if home and not name_fault(record.name) else None
+    return replace(root, scope=Scope.SHARED) if root and record.path == record.name else root
+
+
+def is_by_request(record: RootRecord) -> bool:
+    """Task summaries and deliverables belong to a backup folder, and have no place of their own on a machine."""
+    return record.name.startswith(("task-summaries", "artifacts"))
+
+
+def project_notes(workspace: Workspace, tree: str | None, waiting: list[RootRecord]) -> Iterator[Problem]:
+    """For the roots of projects that have no place here. Of ledgers, `status` tells."""
+    waiting = [record for record in waiting if not ledger_parts(record.name)]
+    here = {project.id for project in workspace.config.projects if os.path.isdir(project.path)} if waiting else set()
+    absent = sorted({project_id_of(record.name) or "" for record in waiting} - here)
+    remedy = "it is placed when an agent or `syncd backup` runs in a checkout, or by `syncd add --project DIR`"
+    if len(absent) > _MOST_NAMED:
+        message = f"the memory of {len(absent):,} projects waits for them; `syncd status` lists them"
+        yield Problem("projects", "project-waits", message, remedy)
+    elif absent:
+        register = Register(workspace, tree)
+        for project_id in absent:
+            message = f"its memory waits until {register.label(project_id)} is on this machine"
+            yield Problem(f"projects/{project_id}", "project-waits", message, remedy)
+    for record in waiting:
+        if project_id_of(record.name) in here:
+            remedy = f"to choose one, run `syncd restore --map {record.name}=PATH`"
+            if record.preset == "project/gemini-memory":
+                remedy = "start Gemini in the project once"
+            yield Problem(record.path, "project-waits", "the project is here, but this root has no place yet", remedy)
+
+
+def adopt_roots(workspace: Workspace, state: State) -> bool:
+    """Under the lock. Says whether there are new roots, which the next `settle` fills."""
+    config, new = workspace.config, []
+    for record in _elsewhere(workspace, workspace.store.tree_of(state.head)) if config.discover else ():
+        root = known_place(workspace, record)
+        taken = root is None or root.path in config.skip or clashing_root(root.name, config.roots)
+        if root and not taken and not covering_root(workspace, root.path):
+            new.append(root)
+    add_roots(workspace, new)
+    changes = update_locked(workspace, state, ProjectPlan.everywhere).changes
+    workspace.align(state)
+    return bool(new or changes)
+
+
+def waiting_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
+    """What the repository holds and this machine does not."""
+    roots = repository_roots(workspace, tree)
+    removed, waiting = removed_names(workspace), list[RootRecord]()
+    for record in _elsewhere(workspace, tree, roots):
+        if record.name in removed or is_by_request(record):
+            continue
+        if project_id_of(record.name):
+            waiting.append(record)
+            continue
+        remedy = f"to have it here, run `syncd restore --map {record.name}=PATH`"
+        yield Problem(record.path, "root-elsewhere", "this root is in the repository and not on this machine", remedy)
+    yield from project_notes(workspace, tree, waiting)
+    yield from stray_notes(workspace, tree, roots)
+
+
+def stray_notes(workspace: Workspace, tree: str | None, roots: list[RootRecord]) -> Iterator[Problem]:
+    """What lies beside an agent's roots in the repository, where its settings and credentials would be."""
+    trees, paths = workspace.store.trees, {record.path for record in roots}
+    above = {parent for path in (*paths, *USER_PRESETS) for parent in parents(path)}
+    for folder in _AGENT_FOLDERS:
+        for name in trees.children(trees.get(tree, folder)):
+            if (path := f"{folder}/{name}") not in paths and path not in above:
+                yield Problem(path, "not-allowed", "not written: it is outside the agent's allow-list")
+
+
+def _elsewhere(workspace: Workspace, tree: str | None, roots: list[RootRecord] | None = None) -> list[RootRecord]:
+    roots = repository_roots(workspace, tree) if roots is None else roots
+    return [record for record in roots if record.path == record.name and record.path not in workspace.layout.by_prefix]

@@ -1,0 +1,116 @@
+"""Makes a root of each plan's folder. It is bound to a branch when first seen, so a switch never copies it."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+from syncd.checks.paths import unsafe_because
+from syncd.hosts.checkouts import Checkout, checkout_at, has_cloned_link, names_in
+from syncd.hosts.presets import PRESETS
+from syncd.model import Kind, Root
+from syncd.roots.plan import RootPlan, is_there
+from syncd.text import nfc
+
+PRESET = "project/ledger"
+PLANS = PRESETS[PRESET].path
+LEDGER_FILE = "progress.md"
+NO_BRANCH = "HEAD"
+"""For a detached work tree, and a project without git. No branch can have this name."""
+
+
+def ledger_parts(name: str) -> tuple[str, str, str] | None:
+    """The project's id, the branch and the plan in the name of a ledger's root."""
+    parts = name.split("/")
+    is_ledger = len(parts) == 5 and parts[0] == "projects" and parts[2] == "ledgers"
+    return (parts[1], unquote(parts[3]), parts[4]) if is_ledger else None
+
+
+def ledger_file(root: Root) -> Path:
+    return root.path if root.path.name == LEDGER_FILE else root.path / LEDGER_FILE
+
+
+def plan_ledgers(plan: RootPlan, project_id: str, folder: Path, checkout: Checkout | None) -> None:
+    """For one work tree."""
+    trees, env = plan.workspace.store.trees, plan.workspace.places.env
+    here = [name for name in names_in(folder / PLANS) if name == LEDGER_FILE or os.path.isdir(folder / PLANS / name)]
+    if not here and not trees.get(plan.tree, f"projects/{project_id}/ledgers"):
+        return
+    branch = checkout.branch(env) if checkout else NO_BRANCH
+    one_name = re.sub("[%/]", lambda char: f"%{ord(char[0]):02X}", nfc(branch or NO_BRANCH))
+    shelf = f"projects/{project_id}/ledgers/{one_name}"
+    # A detached work tree is in the middle of a rebase or a bisection as often as not, so nothing is placed in it.
+    is_work_tree = branch is not None and (checkout is None or checkout.git_dir != checkout.path)
+    stored = trees.children(trees.get(plan.tree, shelf)) if is_work_tree else {}
+    arriving = [name for name in stored if not unsafe_because(name) and name not in map(nfc, here)]
+    for name in (name for name in here + arriving if not name.startswith(".")):
+        root = Root(f"{shelf}/{nfc(name)}", folder / PLANS / name, Kind.MEMORY, preset=PRESET, project=folder)
+        bound = plan.by_path.get(root.path)
+        if bound is None:
+            if not has_cloned_link(root.path, folder, env):
+                plan.offer(root)
+        elif checkout and branch and bound.name != root.name and _has_branched_off(plan, bound, root, checkout):
+            plan.change(bound, root, carries=True)
+
+
+def _has_branched_off(plan: RootPlan, bound: Root, here: Root, checkout: Checkout) -> bool:
+    """Whether the plan has gone on, on the branch that is now checked out and not on the one that it is bound to."""
+    parts = ledger_parts(bound.name)
+    if not parts or bound.scope is not here.scope or not plan.is_free(here.name):
+        return False
+    if plan.in_base(bound) and not plan.in_repository(bound) and plan.in_repository(here):
+        return True  # another machine has found so
+    try:
+        if ledger_file(bound).stat().st_mtime_ns < (checkout.git_dir / "HEAD").stat().st_mtime_ns:
+            return False
+        data = ledger_file(bound).read_bytes() if ledger_file(bound).is_file() else b""
+    except OSError:
+        return False
+    from syncd.summaries.ledger import parse_ledger
+
+    ends = [task.commits[1] for task in parse_ledger(data).completed if task.commits]
+
+    def is_on(ref: str) -> bool:
+        return checkout.git("merge-base", "--is-ancestor", ends[-1], ref, env=plan.workspace.places.env).code == 0
+
+    return bool(ends) and is_on("HEAD") and not is_on(f"refs/heads/{parts[1]}")
+
+
+def release_ledgers(plan: RootPlan, folders: dict[str, Path]) -> None:
+    """Lets go of the ledgers that have left this disk. `folders` has the projects that exist, by id."""
+    for root in [root for root in plan.by_name.values() if root.preset == PRESET and not is_there(root.path)]:
+        if (not plan.in_base(root) and not plan.in_repository(root)) or _is_checked_out_anew(plan, root):
+            plan.change(root, None)
+        elif root.project and not is_there(root.project) and (parts := ledger_parts(root.name)):
+            # A work tree that is removed ends its plan only if the branch went with it.
+            main = checkout_at(folders[parts[0]]) if parts[0] in folders else None
+            env = plan.workspace.places.env
+            was_linked = main and root.project not in (project.path for project in plan.workspace.config.projects)
+            if main and was_linked and plan.in_base(root) and not main.has_commit(f"refs/heads/{parts[1]}", env):
+                plan.change(root, replace(root, project=main.path))
+            else:
+                plan.change(root, None)
+
+
+def _is_checked_out_anew(plan: RootPlan, root: Root) -> bool:
+    """Whether its work tree was made since the base last moved. If so it never held the ledger, and deleted none."""
+    checkout = checkout_at(root.project) if root.project and plan.in_base(root) else None
+    if checkout is None:
+        return False
+    # git writes these when it makes a clone or a linked work tree, and leaves them alone afterwards.
+    made = checkout.git_dir / ("description" if checkout.git_dir == checkout.common else "commondir")
+    try:
+        return made.stat().st_mtime_ns > (plan.workspace.store.path / "syncd" / "state").stat().st_mtime_ns
+    except OSError:
+        return False
+
+
+def hide_from_git(root: Root) -> None:
+    """As the agent does when it begins a plan."""
+    ignore_file = root.path.parent / ".gitignore"
+    if not os.path.lexists(ignore_file):
+        ignore_file.parent.mkdir(parents=True, exist_ok=True)
+        ignore_file.write_text("*\n", "utf-8")

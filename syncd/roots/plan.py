@@ -1,0 +1,105 @@
+"""A list of changes to the roots, worked out without making any."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from syncd.config.names import clashing_root, name_fault
+from syncd.errors import SyncdError
+from syncd.files.layout import prefix_of
+from syncd.model import Problem, Root, Scope
+from syncd.roots.manage import check_place, covering_root
+from syncd.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class RootChange:
+    """An addition has no `old`. Letting go of a root, which deletes nothing, has no `new`."""
+
+    old: Root | None
+    new: Root | None
+    carries: bool = False
+    """What the repository holds under the old name goes to the new one."""
+
+
+def is_there(path: Path) -> bool:
+    """A folder that cannot be read is there: it must become a problem, not go unnoticed."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
+class RootPlan:
+    """`by_name` and `by_path` hold the roots as they will be."""
+
+    def __init__(self, workspace: Workspace, tree: str | None, base: str | None, *, adds: bool) -> None:
+        self.workspace, self.tree, self._base, self.adds = workspace, tree, base, adds
+        self.changes: list[RootChange] = []
+        self.notes: list[Problem] = []
+        """About the changes, and so true only once they are made."""
+        self.by_name = {root.name: root for root in workspace.config.roots}
+        self.by_path = {root.path: root for root in workspace.config.roots}
+        self._skip, self._released = set(workspace.config.skip), set[Path]()
+        self._reals: set[str] = set()
+
+    @property
+    def added(self) -> list[Root]:
+        return [change.new for change in self.changes if change.new and not change.old]
+
+    def in_repository(self, root: Root) -> bool:
+        return self.workspace.store.trees.get(self.tree, prefix_of(root, self.workspace.machine)) is not None
+
+    def in_base(self, root: Root) -> bool:
+        return self.workspace.store.trees.get(self._base, prefix_of(root, self.workspace.machine)) is not None
+
+    def change(self, old: Root | None, new: Root | None, *, carries: bool = False) -> None:
+        if old:
+            del self.by_name[old.name]
+            self.by_path.pop(old.path, None)
+            self._released.add(old.path)
+        if new:
+            self.by_name[new.name] = self.by_path[new.path] = new
+            self._reals.add(os.path.realpath(new.path))
+        self.changes.append(RootChange(old, new, carries))
+
+    def is_free(self, name: str) -> bool:
+        return not name_fault(name) and not clashing_root(name, self.by_name.values())
+
+    def spare(self, root: Root) -> Root:
+        """The same folder under a name that holds nothing yet, for this machine alone."""
+        tidy = "".join(char if char.isprintable() else "-" for char in root.name)
+        for stem in (tidy, tidy.replace("/", "-")[:60]):
+            for number in range(2, 5000):
+                spare = replace(root, name=f"{stem}-{number}", scope=Scope.MACHINE)
+                if self.is_free(spare.name) and not self.in_repository(spare):
+                    return spare
+        raise SyncdError("bad-name", "no name is free for it", "add it with `syncd add --name`", str(root.path))
+
+    def can_take(self, path: Path) -> bool:
+        if not self.adds or path in self.by_path or path in self._skip or os.path.realpath(path) in self._reals:
+            return False
+        try:
+            check_place(self.workspace, path, must_exist=False)
+        except SyncdError:
+            return False
+        covering = covering_root(self.workspace, path)
+        return covering is None or covering.root.path in self._released
+
+    def offer(self, root: Root) -> None:
+        """Takes a folder that exists, or gives a place to a root that the repository holds."""
+        if root.path in self.by_path:
+            return
+        exists = is_there(root.path)
+        is_wanted = exists or (
+            root.scope is Scope.SHARED and root.name not in self.by_name and self.in_repository(root)
+        )
+        if not is_wanted or not self.can_take(root.path):
+            return
+        if self.is_free(root.name):
+            self.change(None, root)
+        elif exists:
+            self.change(None, self.spare(root))

@@ -1,0 +1,256 @@
+"""Works out, without changing anything, which projects this machine has and which roots they call for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from syncd.config import Project
+from syncd.errors import SyncdError, problem_of
+from syncd.hosts import claude, identity
+from syncd.hosts.agent_memory import AgentMemory, has_own_name, home_memory, own_name_root
+from syncd.hosts.checkouts import checkout_around, checkout_at, has_cloned_link, work_trees
+from syncd.hosts.homes import homes
+from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
+from syncd.model import Problem, Root, Scope
+from syncd.roots.ledgers import plan_ledgers, release_ledgers
+from syncd.roots.plan import RootPlan, is_there
+from syncd.roots.project_ids import Register, Sighting, identities_of, project_id_of, sight, sightings
+from syncd.workspace import Workspace
+
+
+def project_root(project_id: str, name: str, path: Path, folder: Path) -> Root:
+    kind = PROJECT_PRESETS[name].kind
+    return Root(f"projects/{project_id}/{name}", path, kind, Scope.SHARED, f"project/{name}", folder)
+
+
+class ProjectPlan(RootPlan):
+    def __init__(self, workspace: Workspace, tree: str | None, base: str | None, *, adds: bool) -> None:
+        super().__init__(workspace, tree, base, adds=adds)
+        self.projects = {Path(os.path.realpath(project.path)): project for project in workspace.config.projects}
+        """By real path, as they will be."""
+        self.known = dict(self.projects)
+        self.sighted: dict[Path, Sighting] = {}
+        self.warnings: list[Problem] = []
+        """True whether or not the changes are made."""
+        self.failures: list[Problem] = []
+        self._seen = sightings(workspace)
+        self._homes = homes(workspace.places, workspace.config.homes)
+        self._memory = AgentMemory(workspace.places, self._homes, self.projects)
+        self._home = self._memory.user_home
+
+    @cached_property
+    def register(self) -> Register:
+        return Register(self.workspace, self.tree)
+
+    def everywhere(self) -> ProjectPlan:
+        listed = [path for path in self._memory.projects() if path not in self.projects] if self.adds else []
+        owners = {root.project for root in self.by_name.values() if root.project and root.project not in self.projects}
+        restored = {Path(os.path.realpath(path)) for path in owners}
+        restored = {checkout.main if (checkout := checkout_at(path)) else path for path in restored}
+        self.take(list(dict.fromkeys([*self.projects, *sorted(restored), *filter(self._is_worth_knowing, listed)])))
+        for home in self._homes if self.adds else ():
+            for root in home_memory(home, self.workspace.places.home):
+                self.offer(root)
+        return self
+
+    def take(self, folders: Sequence[Path]) -> ProjectPlan:
+        """`folders` are real paths. A failure costs one project."""
+        for project in self.workspace.config.projects:
+            if project.path in self._seen and (real := Path(os.path.realpath(project.path))) != project.path:
+                self._attempt(partial(self._follow_link, project), real)
+        folders = [path for path in folders if path not in self.workspace.config.skip and os.path.isdir(path)]
+        identified = [folder for folder in folders if self._attempt(self._identify, folder)]
+        present = {each.id: path for path, each in self.projects.items() if each.id and os.path.isdir(path)}
+        release_ledgers(self, present)
+        self._release_work_trees(present)
+        for folder in identified:
+            self._attempt(self._find_roots, folder)
+        return self
+
+    def _attempt(self, step: Callable[[Path], None], folder: Path) -> bool:
+        try:
+            step(folder)
+        except (SyncdError, OSError) as error:
+            cause, shown = problem_of(error), self.workspace.places.tilde(folder)
+            message = f"this project's folders could not be looked for: {cause.message}"
+            self.failures.append(Problem(shown, "project-unreadable", message, cause.remedy))
+            return False
+        return True
+
+    def _follow_link(self, project: Project, real: Path) -> None:
+        """A link has taken the place of a project's folder. It may lead to that project, moved, or to another."""
+        if project.identity or not os.path.isdir(real):
+            return
+        before = self._seen[project.path]
+        now = self._seen.get(real) or sight(self.workspace, replace(project, path=real), self._home, before)
+        if not set(now.identities).isdisjoint(before.identities):
+            if real not in self._seen:
+                self._seen[real] = self.sighted[real] = now
+            return
+        for root in [root for root in self.by_name.values() if root.project == project.path]:
+            self.change(root, None)
+        own = (each for each in self.workspace.config.projects if each.path == real)
+        self.known[real], self.projects[real] = project, next(own, Project(real))
+        message = f"it now leads to another project; the memory of {project.id} stays in the backup"
+        self.notes.append(Problem(self.workspace.places.tilde(project.path), "project-replaced", message))
+
+    def _release_work_trees(self, present: Collection[str]) -> None:
+        """Linked work trees come and go. What one held stays in the backup, and its absence is no problem."""
+        for root in [root for root in self.by_name.values() if root.scope is Scope.MACHINE]:
+            was_linked = root.project not in self.projects and project_id_of(root.name) in present
+            if root.project and was_linked and not is_there(root.project) and not is_there(root.path):
+                self.change(root, None)
+                if self.in_base(root):
+                    message = "its work tree was removed; its files stay in the backup"
+                    self.notes.append(Problem(root.name, "worktree-removed", message))
+
+    def has_memory(self, folder: Path) -> bool:
+        return any(is_there(path) for _, path in self._memory_folders(folder))
+
+    def is_awaited(self, folder: Path) -> bool:
+        """Whether the repository holds something for a folder that this machine does not know as a project."""
+        trees = self.workspace.store.trees
+        if not trees.get(self.tree, "projects"):
+            return False
+        try:
+            return trees.get(self.tree, f"projects/{self._id_of(Project(folder))}") is not None
+        except (SyncdError, OSError):
+            return False
+
+    def _is_worth_knowing(self, folder: Path) -> bool:
+        return self.has_memory(folder) or self.is_awaited(folder)
+
+    def _id_of(self, project: Project) -> str:
+        folder = Path(os.path.realpath(project.path))
+        before = self._seen.get(folder)
+        seen = sight(self.workspace, replace(project, path=folder), self._home, before)
+        identities = identities_of(project, seen, self._home)
+        if seen.chosen != project.identity:
+            # An override speaks for this checkout. As an alias it would join two projects on every machine.
+            stays = not before or project.id == self.register.settled_id(identity.id_for(identities[0]), identities)
+            seen = replace(seen, chosen=project.identity, leaves=None if stays else project.id)
+        replaced = self.register.identities.get(seen.replaces, ()) if seen.replaces else ()
+        if any(identity.strength(each) and each in replaced for each in identities):
+            seen = replace(seen, replaces=None)  # it has turned out to be the same project after all
+        if seen != before:
+            self._seen[folder] = self.sighted[folder] = seen
+        if project.id and not identity.ID.fullmatch(project.id):
+            raise SyncdError("config", f"`{project.id}` is not an id", "remove the project's `id` from the config")
+        own = None if seen.disowns(project.id) else project.id
+        if own is None:
+            own = identity.id_for(identities[0])
+            taken = {other.id for path, other in self.projects.items() if path != folder} | {seen.replaces}
+            while not identity.strength(identities[0]) and own in taken:  # by one that began here and moved away
+                own = identity.id_for(f"{own}/{identities[0]}")
+        return self.register.settled_id(own, identities)
+
+    def _identify(self, folder: Path) -> None:
+        project = self.projects.get(folder) or Project(folder)
+        new_id = self._id_of(project)
+        self.projects[folder] = replace(project, id=new_id)
+        tops = {project.path, *(path for path, _ in work_trees(folder))}
+        others = {other.id for other in self.projects.values() if other.path not in tops} - {project.id, new_id, None}
+        for root in [root for root in self.by_name.values() if root.project in tops]:
+            if project_id_of(root.name) in others:  # another project once had a linked work tree in this place
+                self.change(root, None)
+        if new_id == project.id:
+            return
+        was_replaced = project.id is not None and project.id == self._seen[folder].replaces
+        if was_replaced:
+            message = f"it now holds another repository, {new_id}; the memory of {project.id} stays in the backup"
+            self.notes.append(Problem(self.workspace.places.tilde(folder), "project-replaced", message))
+        for root in list(self.by_name.values()):
+            if root.project in tops and (old_id := project_id_of(root.name)) not in (None, new_id):
+                if was_replaced:
+                    self.change(root, None)
+                else:
+                    self._rename(root, new_id, is_same_project=old_id == project.id != self._seen[folder].leaves)
+
+    def _rename(self, root: Root, new_id: str, *, is_same_project: bool) -> None:
+        new = replace(root, name=f"projects/{new_id}/{root.name.split('/', 2)[2]}")
+        # Other machines follow a move only if it is to the name that they would choose themselves.
+        carries = root.scope is Scope.MACHINE or (is_same_project and self.is_free(new.name))
+        self.change(root, new if self.is_free(new.name) else self.spare(new), carries=carries)
+
+    def _memory_folders(self, folder: Path) -> Iterator[tuple[str, Path]]:
+        if moved := self._memory.claude_moved(folder):
+            yield "claude-memory", moved
+        elif (checkout := checkout_around(folder, self._home)) is None or checkout.main == folder:
+            yield "claude-memory", self._memory.claude_default(folder)
+        if gemini := self._memory.gemini.get(folder):
+            yield "gemini-memory", gemini
+
+    def _find_roots(self, folder: Path) -> None:
+        project_id, env = self.projects[folder].id, self.workspace.places.env
+        assert project_id
+        for name, path in self._memory_folders(folder):
+            root = project_root(project_id, name, path, folder)
+            if name != "claude-memory" or not self._is_mixed(root, folder):
+                self._claim(root)
+        stored = self.workspace.store.trees.children(
+            self.workspace.store.trees.get(self.tree, f"projects/{project_id}")
+        )
+        for top, checkout in work_trees(folder):
+            is_first = top == folder and not (checkout and checkout.git_dir == top)
+            for name, preset in IN_PROJECT.items():
+                if os.path.lexists(f"{top}/{preset.path}") or (is_first and name in stored):
+                    root = project_root(project_id, name, top / preset.path, top)
+                    if root.path not in self.by_path and not has_cloned_link(root.path, top, env):
+                        self._claim(root)
+            plan_ledgers(self, project_id, top, checkout)
+        for path, other in list(self.projects.items()):
+            has_moved = other.id == project_id and not is_there(path)
+            if has_moved and all(root.project != other.path for root in self.by_name.values()):
+                del self.projects[path]
+
+    def _is_mixed(self, root: Root, folder: Path) -> bool:
+        """Whether Claude's folder holds another project's memory too. If so it is saved under its own name."""
+        if root.path != self._memory.claude_default(folder):
+            return False
+        tilde, bound = self.workspace.places.tilde, self.by_path.get(root.path)
+        rivals = [path for path in self._memory.rivals(folder) if not self._memory.claude_moved(path)]
+        replaces = self._seen[folder].replaces
+        if rivals:
+            if bound and bound.project and bound.scope is Scope.SHARED:
+                self.change(bound, None)
+            names = " and ".join(map(tilde, sorted([folder, *rivals])))
+            remedy = "move the notes of one of them out of it, then rename that project's folder"
+        elif replaces and is_there(root.path) and (bound is None or has_own_name(bound)):
+            names = f"{tilde(folder)} and the project that was there before"
+            remedy = f"take the other's notes out, then run `syncd add {tilde(root.path)} --name {root.name}`"
+        else:
+            return False
+        if is_there(root.path) or self.in_repository(root):
+            message = f"Claude files {names} under this one name, so it is backed up and not shared"
+            self.warnings.append(Problem(tilde(root.path), "folder-clash", message, remedy))
+        self.offer(own_name_root(self._memory.claude_home, root.path.parent.name))
+        return True
+
+    def _claim(self, root: Root) -> None:
+        """Like `offer`, but it can take the name from a folder that the project has left."""
+        bound, holder = self.by_path.get(root.path), self.by_name.get(root.name)
+        joins = bound is not None and has_own_name(bound) and bound.scope is Scope.MACHINE
+        if bound and not joins:
+            return
+        if holder and _has_left(holder, root) and (joins or self.can_take(root.path)):
+            self.change(holder, None)
+            old, new = (self.workspace.places.tilde(each.path) for each in (holder, root))
+            message = f"it has moved from {old} to {new}, and is joined anew without deletions"
+            self.notes.append(Problem(root.name, "root-moved", message))
+        if not joins:
+            self.offer(root)
+        elif self.is_free(root.name):
+            self.change(bound, root, carries=True)
+        elif holder and holder.project != root.project:
+            self.change(bound, self.spare(root), carries=True)
+
+
+def _has_left(holder: Root, root: Root) -> bool:
+    """Whether a project has moved, or has told its agent to keep its memory elsewhere."""
+    if holder.project is None or holder.project != root.project:
+        return holder.project is not None and not is_there(holder.project)
+    return not any(claude.is_malformed(holder.project / name) for name in claude.PROJECT_SETTINGS)

@@ -1,0 +1,77 @@
+"""A backup folder's `task-summaries/SUMMARIES.md`: it is saved like any root, and `backup -m` appends to it."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+
+from syncd import durable
+from syncd.errors import os_problem
+from syncd.files.system import read_file
+from syncd.model import Address, Kind, Role, Root, Scope, blob_id
+from syncd.workspace import Workspace
+
+NAME = "task-summaries"
+_FILE = "SUMMARIES.md"
+
+
+def root_for(address: Address) -> Root:
+    """Named after its place, so that two backup folders never share a history, whichever a call names."""
+    tag = blob_id(os.fsencode(os.path.realpath(address.location)))[:8]
+    return Root(f"{NAME}-{tag}", Path(address.location, NAME), Kind.MEMORY, Scope.MACHINE)
+
+
+def take_summaries(workspace: Workspace) -> None:
+    """A file that is not there is no root, so an unplugged disk never reads as a deletion."""
+    own = {os.path.realpath(root.path) for root in workspace.config.roots}
+    wanted = [root_for(address) for address in _folders(workspace)]
+    wanted = [root for root in wanted if os.path.lexists(root.path / _FILE) and os.path.realpath(root.path) not in own]
+    roots = [root for root in workspace.extra_roots if not root.name.startswith(NAME)] + wanted
+    if roots != workspace.extra_roots:
+        workspace.extra_roots = roots
+        workspace.refresh()
+
+
+def append_summary(workspace: Workspace, summary: str) -> bool:
+    """Says whether a file grew. With encryption, a backup folder holds nothing readable from syncd."""
+    from syncd.destinations.vault.keyring import is_encrypted
+
+    grew = False
+    for address in () if workspace.config.encryption or is_encrypted(workspace.places) else _folders(workspace):
+        if _has_vanished(workspace, address):
+            continue
+        try:
+            grew |= _append(Path(address.location, NAME, _FILE), summary, workspace.config.max_file_size)
+        except OSError as error:
+            workspace.problems.append(os_problem(error, str(Path(address.location, NAME, _FILE)), "summary-not-added"))
+    if grew:
+        take_summaries(workspace)
+    return grew
+
+
+def _folders(workspace: Workspace) -> list[Address]:
+    """A link there could lead anywhere, and the default folder may have come with a cloned project."""
+    folders = (address for address in workspace.destinations if address.role is Role.FOLDER)
+    return [address for address in folders if not os.path.islink(Path(address.location, NAME))]
+
+
+def _has_vanished(workspace: Workspace, address: Address) -> bool:
+    was_used = (workspace.folder_for(address) / "files").exists()
+    return was_used and not address.export_of and not os.path.isdir(Path(address.location, "syncd"))
+
+
+def _append(path: Path, summary: str, limit: int) -> bool:
+    from syncd.summaries.entries import append_entry
+
+    if os.path.islink(path):
+        return False
+    existing = read_file(str(path), limit)[0] if os.path.lexists(path) else b""
+    if not (addition := append_entry(existing, summary, time.strftime("%Y-%m-%d %H:%M"))):
+        return False
+    durable.make_folder(path.parent)
+    with open(path, "ab") as file:  # never replaced, since an agent may be appending too
+        file.write(addition)
+        file.flush()
+        os.fsync(file.fileno())
+    return True

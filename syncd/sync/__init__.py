@@ -1,0 +1,1 @@
+"""The cycle: observe, plan, apply, deliver, prove. Start at cycle.py."""

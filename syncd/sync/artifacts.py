@@ -1,0 +1,147 @@
+"""A task's deliverables. They lie in a commit on top of a backup folder's snapshot, and never in `main`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from syncd.errors import SyncdError
+from syncd.files.ignore import Rules
+from syncd.files.layout import Layout, Placed
+from syncd.files.scan import Found, Scanner
+from syncd.files.statcache import StatCache
+from syncd.model import Address, Change, Entry, Kind, Problem, Root, blob_id
+from syncd.roots.manage import check_place
+from syncd.store import commits, records
+from syncd.store.store import Store
+from syncd.sync.default_folder import ARTIFACT_FILES, ref_for
+from syncd.sync.intake import Intake, Release
+from syncd.text import count, slug
+from syncd.workspace import Workspace
+
+TOP = "artifacts"
+_RECORD = ".syncd/artifacts.json"
+_SHA = "snapshot"
+
+
+def add_artifacts(workspace: Workspace, folders: Sequence[Address], paths: Sequence[Path]) -> Found:
+    """Adds the files to what each folder has been given so far. Nothing is ever taken away."""
+    store, total = workspace.store, Found()
+    for address in folders:
+        total, ref = Found(), ref_for(workspace, address, ARTIFACT_FILES)
+        with workspace.locked() as state:
+            last = store.ref(ref)
+            tree = store.tree_of(last)
+            for path in dict.fromkeys(paths):
+                try:
+                    check_place(workspace, path)
+                except SyncdError as error:
+                    total.problems.append(error.problem)
+                    continue
+                name, intake = _name(workspace, address, path), Intake(workspace, state, Release(), keep=True)
+                found = _scan(workspace, Placed(Root(name, path), f"{TOP}/{name}", os.path.realpath(path)), intake)
+                edits = {each.removeprefix(f"{TOP}/"): change.new for each, change in found.changes.items()}
+                tree = store.trees.edit(tree, edits)
+                total.problems += [_reworded(problem) for problem in found.problems + intake.problems]
+                total.files, total.bytes = total.files + found.files, total.bytes + found.bytes
+            if tree != store.tree_of(last):
+                store.set_ref(commits.write_commit(store, tree, [], "Artifacts\n", workspace.machine.name), ref)
+    return total
+
+
+def _name(workspace: Workspace, address: Address, path: Path) -> str:
+    """Every project has its `dist`, so a name that another path has taken gets a tag."""
+    notebook, key = workspace.notebook(f"artifacts-{workspace.folder_for(address).name}"), os.path.realpath(path)
+    tag = blob_id(os.fsencode(key))[:8]
+    owners = notebook.get("owners", {})
+    name = ".".join(map(slug, path.name.strip(".").rsplit(".", 1)))
+    if owners.setdefault(name.casefold(), tag) != tag:
+        return f"{tag}-{name}"
+    notebook.update(owners=owners)
+    return name
+
+
+def _scan(workspace: Workspace, placed: Placed, intake: Intake) -> Found:
+    def admit(path: str, data: bytes, change: Change) -> bool:
+        assert change.new
+        if change.new.is_file and intake.has_secret(path, data, change):
+            return False
+        workspace.store.add("blob", data, change.new.sha)
+        return True
+
+    config, rules = workspace.config, Rules(placed, workspace.config.ignore, workspace.places.env)
+    layout = Layout([placed], workspace.layout.off_limits)
+    with contextlib.closing(StatCache(Path(":memory:"))) as cache:
+        return Scanner(
+            layout,
+            workspace.store.trees,
+            None,
+            cache,
+            lambda placed: rules,
+            admit,
+            lambda path: False,
+            {},
+            config.max_file_size,
+            workspace.progress,
+        ).scan(None)
+
+
+def _reworded(problem: Problem) -> Problem:
+    is_link = problem.code == "outside-link"
+    return replace(problem, remedy="give its target to --artifacts, and remove the link") if is_link else problem
+
+
+def with_artifacts(workspace: Workspace, address: Address, snapshot: str) -> str:
+    """The folder's commit: the snapshot and all its artifacts. It descends from the last, so the folder only grows."""
+    store, ref = workspace.store, ref_for(workspace, address, TOP)
+    with workspace.locked():
+        last, tree = store.ref(ref), _tree(workspace, address, snapshot)
+        if last and store.tree_of(last) == tree:
+            return last
+        from syncd.sync.messages import for_command
+
+        added = list(store.trees.diff(store.tree_of(last), tree, _top(store, snapshot)))
+        subject = f"Add {count(len(added), 'artifact')}" if added else "Carry the artifacts forward"
+        parents = [snapshot, last] if last else [snapshot]
+        made = commits.write_commit(
+            store, tree, parents, for_command(workspace, subject, added), workspace.machine.name
+        )
+        store.set_ref(made, ref)
+        return made
+
+
+def delivered(workspace: Workspace, address: Address, snapshot: str) -> str | None:
+    """Like `with_artifacts`, but None when no backup has made that commit yet."""
+    last = workspace.store.ref(ref_for(workspace, address, TOP))
+    return last if last and workspace.store.tree_of(last) == _tree(workspace, address, snapshot) else None
+
+
+def without_artifacts(store: Store, head: str) -> str:
+    """The snapshot under a backup folder's head. Joining the head itself would send the artifacts to the remote."""
+    commit = commits.read_commit(store, head)
+    snapshot = records.load(store, store.trees.get(commit.tree, _RECORD)).get(_SHA)
+    return commit.parents[0] if commit.parents and snapshot == commit.parents[0] else head
+
+
+def _top(store: Store, snapshot: str) -> str:
+    """The user may have a root of the same name."""
+    taken = store.trees.listing(store.tree_of(snapshot))
+    return next(name for name in (TOP, *(f"{TOP}-{n + 2}" for n in range(len(taken)))) if name not in taken)
+
+
+def _tree(workspace: Workspace, address: Address, snapshot: str) -> str | None:
+    store, top = workspace.store, _top(workspace.store, snapshot)
+    files = store.tree_of(store.ref(ref_for(workspace, address, ARTIFACT_FILES)))
+    edits: dict[str, Entry | None] = {_RECORD: records.put(store, {_SHA: snapshot})}
+    for name in store.trees.listing(files):
+        path = f"{top}/{name}"
+        edits[path] = store.trees.get(files, name)
+        edits[records.root_record_path(path)] = records.put(store, _record(path))
+    return store.trees.edit(store.tree_of(snapshot), edits)
+
+
+def _record(path: str) -> dict[str, str]:
+    return {"path": path, "name": path, "kind": Kind.FILES, "scope": "shared", "place": ""}

@@ -1,0 +1,221 @@
+"""Writes changes to the roots in an order that a crash cannot confuse: objects, intent, files, base."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from syncd.checks.paths import TEMP_NAME
+from syncd.errors import SyncdError, os_problem
+from syncd.files import apply, displaced, links, system
+from syncd.files.layout import Layout
+from syncd.files.placement import Placement, Waiting
+from syncd.model import LINK, Changes, Displaced, Problem, Step
+from syncd.state.sync import Intent, Phase, State
+from syncd.workspace import Workspace
+
+ROUND = 5000
+_MOST_KEPT = 200
+_REMEMBERED_VERSIONS = 20
+_NAME_REFUSED = (errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG)
+
+
+@dataclass
+class Written:
+    applied: list[str] = field(default_factory=list)
+    surprises: list[str] = field(default_factory=list)
+    """Paths that were not as the plan expected."""
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+
+    def failed(self, path: str, error: SyncdError | OSError) -> None:
+        if isinstance(error, OSError) and error.errno in _NAME_REFUSED:
+            remedy = "rename it on a machine that has it"
+            self.problems.append(Problem(path, "bad-name", "not written: this disk does not allow its name", remedy))
+        elif isinstance(error, OSError):
+            cause = os_problem(error, path, "unwritable")
+            self.problems.append(Problem(path, cause.code, f"cannot be written: {cause.message}", cause.remedy))
+        elif error.code == "busy":
+            self.problems.append(Problem(path, "busy", "not written: its agent holds the lock", "try again later"))
+        else:
+            problem = Problem(path, error.code, error.problem.message, error.problem.remedy)
+            (self.notes if isinstance(error, Waiting) else self.problems).append(problem)
+
+
+def plan(layout: Layout, targets: Placement, changes: Changes, paths: Sequence[str], result: Written) -> list[Step]:
+    token, steps = os.urandom(6).hex(), []
+    for number, path in enumerate(paths):
+        placed, change = layout.owner(path), changes[path]
+        try:
+            if placed and targets.is_wanted(placed, path, change):
+                target = targets.locate(placed, path, change)
+                steps.append(Step(path, target, apply.temp_beside(target, token, number), *change))
+        except (SyncdError, OSError) as error:
+            result.failed(path, error)
+    return steps
+
+
+def stage(workspace: Workspace, layout: Layout, steps: Sequence[Step], result: Written) -> Iterator[Step]:
+    """Yields the steps that are ready to be swapped in."""
+    contents = workspace.store.read_many([step.new.sha for step in steps if step.new])
+    for step in steps:
+        content = next(contents) if step.new else b""
+        try:
+            if step.new:
+                apply.stage(step, _link_text(layout, step, content) if step.new.mode == LINK else content)
+        except (SyncdError, OSError) as error:
+            result.failed(step.path, error)
+        else:
+            yield step
+        workspace.progress.advance()
+
+
+def _link_text(layout: Layout, step: Step, stored: bytes) -> bytes:
+    if text := links.local_form(step.path, stored, step.target, layout):
+        return os.fsencode(text)
+    message = f"not written: it links to {os.fsdecode(stored[:200])}, which is in no root on this machine"
+    raise SyncdError("unsafe-link", message, "restore that root, or remove the link from the repository")
+
+
+@dataclass
+class Writer:
+    workspace: Workspace
+    state: State
+    followed: Mapping[str, str]
+    result: Written
+
+    def write(self, changes: Changes) -> None:
+        """Deletions go first, since they make room: for a folder in a file's place, or a name in another case."""
+        self.workspace.progress.step("Writing files", len(changes))
+        for deleting in (True, False):
+            paths = sorted(path for path, change in changes.items() if (change.new is None) == deleting)
+            for start in range(0, len(paths), ROUND):
+                self._round(changes, paths[start : start + ROUND])
+
+    def _round(self, changes: Changes, paths: list[str]) -> None:
+        workspace, state, layout = self.workspace, self.state, self.workspace.layout
+        targets = Placement(layout, workspace.rules, self.followed)
+        if not (steps := plan(layout, targets, changes, paths, self.result)):
+            return
+        _record(workspace, state, Intent(Phase.STAGING, steps))
+        try:
+            ready = list(stage(workspace, layout, steps, self.result))
+            for step in set(steps).difference(ready):
+                apply.discard(step.temp)
+            apply.flush(ready, targets.made, contents=True)
+        except (SyncdError, OSError):
+            with contextlib.suppress(OSError):  # the next run may not get far enough to tidy, if the store is damaged
+                _tidy(workspace, state, steps)
+            raise
+        _record(workspace, state, Intent(Phase.SWAPPING, ready))
+        made = [step for step in ready if self._swap(step)]
+        _conclude(workspace, state, ready, made)
+        self.result.applied += [step.path for step in made]
+
+    def _swap(self, step: Step) -> bool:
+        placed = self.workspace.layout.owner(step.path)
+        assert placed
+        try:
+            if not self._was_relinked(step) and apply.swap(step, agent_locks=placed.preset.locked):
+                return True
+            if self.workspace.rules(placed).covers(placed.inner(step.path)):
+                self.result.surprises.append(step.path)
+        except (SyncdError, OSError) as error:
+            if apply.was_swapped(step):  # an exchange in several calls failed after the one that counts
+                return True
+            self.result.failed(step.path, error)
+        return False
+
+    def _was_relinked(self, step: Step) -> bool:
+        """Whether a link leads elsewhere than when it was scanned. Its spelling may differ from the stored one."""
+        if not step.old or step.old.mode != LINK:
+            return False
+        text = links.local_form(step.path, self.workspace.store.read(step.old.sha), step.target, self.workspace.layout)
+        expected = text and os.path.realpath(os.path.join(os.path.dirname(step.target), text))
+        return bool(expected and os.path.exists(expected)) and expected != os.path.realpath(step.target)
+
+
+def recover(workspace: Workspace, state: State) -> None:
+    """Finishes what a crash interrupted. Steps in a root that is away, as on an unplugged disk, wait for it."""
+    for intent in list(filter(None, [state.intent, *state.postponed])):
+        here, away = _find_again(workspace, intent.steps)
+        if intent in state.postponed:
+            if not here and away:
+                continue
+            state.postponed.remove(intent)
+        state.postponed += [Intent(intent.phase, away)] if away else []
+        if intent.phase is Phase.SWAPPING:
+            trees = workspace.store.trees
+            made = [step for step in here if apply.was_swapped(step) and trees.file(state.base, step.path) == step.old]
+            _conclude(workspace, state, here, made)
+        else:
+            _tidy(workspace, state, here)
+
+
+def _find_again(workspace: Workspace, steps: list[Step]) -> tuple[list[Step], list[Step]]:
+    """A folder that was moved since took its temporary files along. Their names are unique, so they can be found."""
+    layout, here, away = workspace.layout, [], []
+    folders: dict[str, str] | None = None
+    for step in steps:
+        if not system.exists(os.path.dirname(step.temp)):
+            if folders is None:
+                walks = (os.walk(placed.real) for placed in layout.roots)
+                listed = ((folder, name) for walk in walks for folder, inner, files in walk for name in inner + files)
+                folders = {name.removesuffix(".old"): folder for folder, name in listed if TEMP_NAME.fullmatch(name)}
+            if folder := folders.get(os.path.basename(step.temp)):
+                target, temp = (os.path.join(folder, os.path.basename(each)) for each in (step.target, step.temp))
+                step = step._replace(target=target, temp=temp)
+            elif (placed := layout.owner(step.path)) and not system.exists(placed.real):
+                away.append(step)
+                continue
+        here.append(step)
+    return here, away
+
+
+def _conclude(workspace: Workspace, state: State, steps: list[Step], made: list[Step]) -> None:
+    """Until the base is durable, the temporary files are the only record of which steps were made."""
+    apply.flush(made, contents=False)
+    state.base = workspace.store.trees.edit(state.base, {step.path: step.new for step in made})
+    _remember_arrivals(workspace.layout, state, made)
+    # Where writers can be seen, a file that has one is kept however long it has waited.
+    until = time.time() + displaced.KEEP_SECONDS if len(made) <= _MOST_KEPT or not system.SEES_WRITERS else 0
+    state.displaced += [Displaced(step.path, step.temp, step.old, until) for step in made if step.old]
+    untidy = [step for step in steps if system.exists(step.temp)]
+    _record(workspace, state, Intent(Phase.TIDYING, untidy) if untidy else None)
+    _tidy(workspace, state, untidy)
+
+
+def _remember_arrivals(layout: Layout, state: State, made: list[Step]) -> None:
+    """Saved with the base, or a rewrite from a stale copy would go unnoticed after a crash."""
+    for path, _, _, old, new in made:
+        if not new:
+            state.arrivals.pop(path, None)
+        elif old and old.sha != new.sha and layout.is_memory(path):
+            versions = [*state.arrivals.get(path, [old.sha]), new.sha]
+            state.arrivals[path] = versions[:1] + versions[1:][-_REMEMBERED_VERSIONS:]
+
+
+def _tidy(workspace: Workspace, state: State, steps: list[Step]) -> None:
+    kept = {os.path.basename(each.temp): each for each in state.displaced}
+    for step in steps:
+        system.finish_exchange(step.temp)
+        if each := kept.get(os.path.basename(step.temp)):
+            if each.temp != step.temp:  # its folder was moved
+                state.displaced[state.displaced.index(each)] = each._replace(temp=step.temp)
+            displaced.shelve(each._replace(temp=step.temp), workspace.places.displaced)
+        else:
+            apply.discard(step.temp)
+        if step.new is None and (placed := workspace.layout.owner(step.path)):
+            apply.prune(step.target, os.path.dirname(placed.real) if placed.preset.disposable else placed.real)
+    # Or a power cut could bring back a temporary file of which there is no record any more.
+    apply.flush(steps, contents=False)
+    _record(workspace, state, None)
+
+
+def _record(workspace: Workspace, state: State, intent: Intent | None) -> None:
+    state.intent = intent
+    workspace.store.save(state)

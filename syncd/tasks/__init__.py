@@ -1,0 +1,1 @@
+"""Tasks and their summaries, which word the cycle's commits."""

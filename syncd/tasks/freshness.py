@@ -1,0 +1,61 @@
+"""Lets `task start` tell, without loading the config or the store, that there is nothing to wait for."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from syncd.places import Places
+from syncd.state.file import Notebook
+
+if TYPE_CHECKING:
+    from syncd.workspace import Workspace
+
+_FRESH_SECONDS = 40
+"""A little more than the daemon's slowest poll."""
+_FOLDERS = 50
+_PULLED = "pulled"
+
+
+def is_fresh(places: Places, cwd: str) -> bool:
+    """Whether this folder's project was looked for before, and the remote was heard from just now."""
+    known = _notebook(places).read()
+    if cwd not in known.get("folders", ()):
+        return False
+    if not known.get("remote"):
+        return True
+    heard = max(_changed(Path(known["remote"], name)) for name in ("checks", _PULLED))
+    # A remote on a local disk can be asked outright.
+    moved = _changed(Path(known["local"], "refs/heads/main")) if known.get("local") else 0
+    return 0 <= time.time() - heard < _FRESH_SECONDS and moved <= heard
+
+
+def remember(workspace: Workspace, cwd: str) -> None:
+    """Writes only when something is new. Of two that race one may be lost, which costs that folder one wait."""
+    notebook, remote = _notebook(workspace.places), workspace.config.remote
+    folders = notebook.get("folders", [])
+    with contextlib.suppress(OSError):
+        notebook.update(
+            folders=folders if cwd in folders else [*folders[1 - _FOLDERS :], cwd],
+            remote=remote and str(workspace.folder_for(remote)),
+            local=remote.location if remote and os.path.isabs(remote.location) else None,
+        )
+
+
+def mark_pulled(folder: Path, began: float) -> None:
+    (folder / _PULLED).touch()
+    os.utime(folder / _PULLED, (began, began))
+
+
+def _notebook(places: Places) -> Notebook:
+    return Notebook(places.data / "state" / "freshness")
+
+
+def _changed(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0

@@ -1,0 +1,162 @@
+"""Everything that a command or the daemon works with. Each thread has its own."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Self
+
+from syncd import durable, git, locks
+from syncd.config import Config, read
+from syncd.destinations.base import Context
+from syncd.errors import SyncdError
+from syncd.files.ignore import Rules
+from syncd.files.layout import Layout, Placed, prefix_of
+from syncd.hosts.homes import private_folders
+from syncd.model import Address, Machine, Problem, Root
+from syncd.places import Places
+from syncd.progress import Progress
+from syncd.state.file import Notebook
+from syncd.state.machine import identify
+from syncd.state.sync import State
+from syncd.store.store import Store
+from syncd.text import hide_passwords
+
+
+class Workspace:
+    def __init__(
+        self, places: Places, progress: Progress | None = None, *, create: bool = True, name: str | None = None
+    ) -> None:
+        """Without `create`, nothing is written until something is asked for that must write."""
+        if not shutil.which("git", path=places.env.get("PATH")):
+            raise git.missing()
+        self.places, self.progress = places, progress or Progress()
+        self.store = Store(places.store, places.env)
+        self.extra_roots: list[Root] = []
+        """Roots for this call alone."""
+        self.extra_destinations: list[Address] = []
+        self.problems: list[Problem] = []
+        """Met while setting up, and carried into the report."""
+        self.notes: list[Problem] = []
+        self.config = Config()
+        self.tolerates_bad_config = False
+        """For the daemon, which must go on saving while someone edits the config."""
+        self.config_problem: Problem | None = None
+        self._config_text: str | None = None
+        self._read_config()
+        if create:
+            durable.make_folder(places.data, 0o700)
+        with locks.hold(places.data / "config.lock") if create else contextlib.nullcontext():
+            self.machine = identify(places.data, name or self.config.machine, create=create)
+        self.refresh()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.progress.close()
+        self.store.close()
+
+    def _read_config(self) -> None:
+        if (text := read.read_text(self.places)) != self._config_text:
+            self.config, self._config_text = read.parse(text or "", self.places), text
+
+    def refresh(self) -> None:
+        """Takes in changes to the config, and to where links lead."""
+        try:
+            self._read_config()
+            self.config_problem = None
+        except SyncdError as error:
+            if not self.tolerates_bad_config:
+                raise
+            self.config_problem = error.problem
+        self.machine = Machine(self.machine.id, self.config.machine or self.machine.name, self.machine.folder)
+        own = [str(self.places.data), str(self.places.config_dir), *(address.location for address in self.destinations)]
+        off_limits = {os.path.realpath(path) for path in own if os.path.isabs(path)}
+        off_limits |= private_folders(self.places, self.config.homes)
+        roots = [*self.config.roots, *self.extra_roots]
+        placed = [Placed(root, prefix_of(root, self.machine), os.path.realpath(root.path)) for root in roots]
+        self.layout = Layout(placed, off_limits)
+        self._rules: dict[str, Rules] = {}
+
+    @property
+    def destinations(self) -> list[Address]:
+        return [*self.config.destinations, *self.extra_destinations]
+
+    def change_config(self, change: Callable[[Config], Config]) -> None:
+        with locks.hold(self.places.data / "config.lock"):
+            self._read_config()
+            if (changed := change(self.config)) != self.config or self._config_text is None:
+                from syncd.config.write import save
+
+                save(self.places, changed)
+        self.refresh()
+
+    def rules(self, placed: Placed) -> Rules:
+        if placed.prefix not in self._rules:
+            self._rules[placed.prefix] = Rules(placed, self.config.ignore, self.places.env)
+        return self._rules[placed.prefix]
+
+    def forget_rules(self) -> None:
+        self._rules = {}
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[State]:
+        """The store's lock and state. The state is saved on the way out, unless there is an error."""
+        with self.store.locked() as state:
+            self.refresh()
+            self.align(state)
+            yield state
+
+    def align(self, state: State) -> None:
+        """A base is true of one machine and one folder. Anywhere else it would turn absence into deletion."""
+        if state.machine != self.machine.id:
+            vars(state).update(vars(State(machine=self.machine.id, head=state.head)))
+        for placed in self.layout.roots:
+            before = state.places.get(placed.prefix)
+            if before != placed.real and (before is None or os.path.lexists(placed.real)):
+                if before and self.store.trees.get(state.base, placed.prefix):
+                    message = f"it has moved from {before} to {placed.real}, and is joined anew without deletions"
+                    self.notes.append(Problem(placed.prefix, "root-moved", message))
+                self.forget_base(state, placed.prefix)
+                self._resume_base(state, placed)
+                state.places[placed.prefix] = placed.real
+
+    def _resume_base(self, state: State, placed: Placed) -> None:
+        """A root that is added again keeps its edits. Only files that both sides still have get their base back."""
+        real, base = state.former.pop(placed.prefix, (None, None))
+        if real == placed.real:
+            trees, main = self.store.trees, self.store.tree_of(state.head)
+            known = trees.walk(trees.get(base, placed.prefix), placed.prefix)
+            kept = {path: old for path, old in known if trees.file(main, path) and os.path.lexists(placed.local(path))}
+            state.base = trees.edit(state.base, kept)
+
+    def forget_base(self, state: State, prefix: str) -> None:
+        if self.store.trees.get(state.base, prefix):
+            state.base = self.store.trees.edit(state.base, {prefix: None})
+        for table in (state.places, state.held_out, state.held_in):
+            table.pop(prefix, None)
+        state.deletions = [deletion for deletion in state.deletions if deletion.root != prefix]
+
+    def require_history(self) -> State:
+        """The state, for a command that only reads."""
+        state = self.store.peek()
+        if not state.head:
+            raise SyncdError("nothing-saved", "nothing has been saved on this machine yet", "run `syncd backup`")
+        return state
+
+    def notebook(self, name: str) -> Notebook:
+        return Notebook(self.places.data / "state" / name)
+
+    def folder_for(self, address: Address) -> Path:
+        """Where this machine keeps what it knows about a destination. A new name or password changes nothing."""
+        key = hide_passwords(address.location).rstrip("/").encode("utf-8", "surrogateescape")
+        return self.places.data / "destinations" / hashlib.sha256(key).hexdigest()[:16]
+
+    def context_for(self, address: Address) -> Context:
+        durable.make_folder(folder := self.folder_for(address), 0o700)
+        return Context(address, self.store, self.machine, folder, self.config.network_timeout, self.progress)
