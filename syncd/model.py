@@ -85,6 +85,18 @@ class Root:
     write_links: bool = False
 
 
+class Mark(NamedTuple):
+    """What a folder keeps when it is renamed, and what no copy of it has."""
+
+    inode: int
+    born: int
+    """Its birth time, or 0 on a disk that keeps none. It is only ever compared for equality."""
+
+    def is_replaced_by(self, other: Mark) -> bool:
+        """For two marks taken at one path. Disks hand an inode out again, and some renumber theirs at each mount."""
+        return self.born != other.born if self.born and other.born else self.inode != other.inode
+
+
 @dataclass(frozen=True)
 class Machine:
     id: str

@@ -40,7 +40,7 @@ MODULES = {
     "engine.workspace": "workspace",
     "store.notebook": "state.file",
 }
-RENAMED: dict[str, str] = {}
+RENAMED = {"store.notebook.Notebook": "StateFile"}
 
 
 class _Forwarder:

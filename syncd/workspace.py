@@ -20,7 +20,7 @@ from syncd.hosts.homes import private_folders
 from syncd.model import Address, Machine, Problem, Root
 from syncd.places import Places
 from syncd.progress import Progress
-from syncd.state.file import Notebook
+from syncd.state.folder import DestinationFiles, StateFolder
 from syncd.state.machine import identify
 from syncd.state.sync import State
 from syncd.store.store import Store
@@ -42,6 +42,7 @@ class Workspace:
         self.problems: list[Problem] = []
         """Met while setting up, and carried into the report."""
         self.notes: list[Problem] = []
+        self.files = StateFolder(places.data, self._tell_of_loss)
         self.config = Config()
         self.tolerates_bad_config = False
         """For the daemon, which must go on saving while someone edits the config."""
@@ -60,6 +61,11 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         self.progress.close()
         self.store.close()
+
+    def _tell_of_loss(self, path: Path) -> None:
+        message = "it was damaged, and so was its spare copy; syncd goes on as if it knew nothing of the matter"
+        if (note := Problem(self.places.tilde(path), "state-lost", message, "check the disk")) not in self.notes:
+            self.notes.append(note)
 
     def _read_config(self) -> None:
         if (text := read.read_text(self.places)) != self._config_text:
@@ -149,14 +155,15 @@ class Workspace:
             raise SyncdError("nothing-saved", "nothing has been saved on this machine yet", "run `syncd backup`")
         return state
 
-    def notebook(self, name: str) -> Notebook:
-        return Notebook(self.places.data / "state" / name)
-
     def folder_for(self, address: Address) -> Path:
         """Where this machine keeps what it knows about a destination. A new name or password changes nothing."""
         key = hide_passwords(address.location).rstrip("/").encode("utf-8", "surrogateescape")
         return self.places.data / "destinations" / hashlib.sha256(key).hexdigest()[:16]
 
+    def known_of(self, address: Address) -> DestinationFiles:
+        return self.files.of_destination(self.folder_for(address))
+
     def context_for(self, address: Address) -> Context:
         durable.make_folder(folder := self.folder_for(address), 0o700)
-        return Context(address, self.store, self.machine, folder, self.config.network_timeout, self.progress)
+        patience = self.config.network_timeout
+        return Context(address, self.store, self.machine, folder, self.files, patience, self.progress)

@@ -102,12 +102,12 @@ def status(as_json: bool) -> int:
     """
     from syncd.service import manager_for
     from syncd.service.health import daemon_runs
-    from syncd.state.file import Notebook
+    from syncd.state.folder import StateFolder
 
     places = Places.find()
     manager = manager_for(places)
     standing = manager.standing() if manager.path.exists() else None
-    daemon = Notebook(places.data / "state" / "daemon").read() if daemon_runs(places) else None
+    daemon = vars(StateFolder(places.data).daemon.read()) if daemon_runs(places) else None
     running = bool(standing and standing.running)
     if as_json:
         facts = {"manager": manager.name, "path": manager.path, "installed": bool(standing), "running": running}

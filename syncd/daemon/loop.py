@@ -206,7 +206,7 @@ class Loop:
 
     def _record(self, **facts: object) -> None:
         with contextlib.suppress(OSError):
-            self._workspace.notebook("daemon").update(**facts)
+            self._workspace.files.daemon.update(**facts)
 
 
 def _stamp(path: str | Path) -> object:

@@ -19,6 +19,7 @@ from syncd.errors import SyncdError
 from syncd.model import Report
 from syncd.places import Places
 from syncd.roots.given import Given
+from syncd.state.kinds import DaemonRun
 from syncd.workspace import Workspace
 
 _LAST_PUSH_SECONDS = 3
@@ -32,12 +33,12 @@ def run_daemon(places: Places, debounce: float, poll: float) -> int:
         try:
             stack.enter_context(locks.hold(places.daemon_lock, wait=0.5))  # `status` takes it for an instant
         except locks.Busy:
-            message = f"syncd is already running (process {local.notebook('daemon').get('pid', '?')})"
+            message = f"syncd is already running (process {local.files.daemon.read().pid or '?'})"
             raise SyncdError("already-running", message, "see `syncd status`, or stop that one first") from None
         local.tolerates_bad_config = remote.tolerates_bad_config = True
         start_logging(places.log)
         durable.make_folder(places.displaced, 0o700)
-        local.notebook("daemon").write({"pid": os.getpid(), "started": time.time(), "mode": "watching", "error": None})
+        local.files.daemon.write(DaemonRun(os.getpid(), time.time(), "watching"))
         return _serve(local, remote, debounce, poll)
 
 
@@ -49,7 +50,7 @@ def _serve(local: Workspace, remote: Workspace, debounce: float, poll: float) ->
         readiness.status(f"Last verdict: {report.verdict}")
         notifier.consider(report, remote.config)
 
-    timers = Timers(local.notebook("timers"), lambda job: worker.request(job=job))
+    timers = Timers(local.files.timers, lambda job: worker.request(job=job))
     worker = NetworkWorker(remote, given, poll, on_report, timers.finished)
     loop, received = Loop(local, given, worker, timers, debounce, poll), []
 

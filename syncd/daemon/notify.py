@@ -17,7 +17,8 @@ from syncd.config import Config
 from syncd.engine.holds import HOLDS
 from syncd.model import Problem, Report, Verdict
 from syncd.places import Places
-from syncd.state.file import Notebook
+from syncd.state.folder import StateFolder
+from syncd.state.kinds import Notified
 from syncd.text import shorten, visible
 
 STEADY_SECONDS = 6 * 3600
@@ -46,7 +47,7 @@ class Matter:
 
 class Notifier:
     def __init__(self, places: Places) -> None:
-        self._places, self._notebook = places, Notebook(places.data / "state" / "notified")
+        self._places, self._file = places, StateFolder(places.data).notified
         self._told: dict[str, tuple[float, float | None]] | None = None
         """Per matter: how long it lingers, and when it went away."""
         self._deliveries: list[threading.Thread] = []
@@ -69,7 +70,7 @@ class Notifier:
         if self._told is None:
             self._told = {}
             with contextlib.suppress(OSError):
-                self._told = {key: (value[0], value[1]) for key, value in self._notebook.get("told", {}).items()}
+                self._told = self._file.read().told
         now, current, told = time.time(), _matters(report), {}
         for key, (lingers, gone) in self._told.items():
             if gone is not None and abs(now - gone) >= lingers:
@@ -83,7 +84,7 @@ class Notifier:
         if told != self._told:
             self._told = told
             with contextlib.suppress(OSError):  # a full disk is among the things to tell
-                self._notebook.write({"told": told})
+                self._file.write(Notified(told))
         return news
 
 

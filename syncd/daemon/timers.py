@@ -10,7 +10,8 @@ from enum import StrEnum
 
 import schedule
 
-from syncd.state.file import Notebook
+from syncd.state.file import Cache
+from syncd.state.kinds import LastRuns
 
 _DAY = 86400
 
@@ -28,14 +29,14 @@ class Job(StrEnum):
 class Timers:
     """`request` only asks another thread, so no job can raise here and starve the others."""
 
-    def __init__(self, notebook: Notebook, request: Callable[[Job], None]) -> None:
-        self._notebook, self._scheduler = notebook, schedule.Scheduler()
-        now, done = time.time(), notebook.read()
+    def __init__(self, file: Cache[LastRuns], request: Callable[[Job], None]) -> None:
+        self._file, self._scheduler = file, schedule.Scheduler()
+        now, done = time.time(), vars(file.read())
         for job in Job:
             timer = self._scheduler.every(job.days).days.do(request, job)
-            timer.next_run = datetime.fromtimestamp(min(done.get(job, now), now) + job.days * _DAY)
+            timer.next_run = datetime.fromtimestamp(min(done[job] or now, now) + job.days * _DAY)
         with contextlib.suppress(OSError):
-            notebook.update(**{job.value: now for job in Job if job not in done})
+            file.update(**{job.value: now for job in Job if done[job] is None})
 
     def run_pending(self) -> None:
         for timer in self._scheduler.jobs:
@@ -45,4 +46,4 @@ class Timers:
         self._scheduler.run_pending()
 
     def finished(self, job: Job) -> None:
-        self._notebook.update(**{job.value: time.time()})
+        self._file.update(**{job.value: time.time()})

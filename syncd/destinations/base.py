@@ -10,7 +10,7 @@ from typing import Protocol
 from syncd.errors import SyncdError
 from syncd.model import Address, Machine
 from syncd.progress import Progress
-from syncd.state.file import Notebook
+from syncd.state.folder import DestinationFiles, StateFolder
 from syncd.store.repository import Repository
 
 
@@ -36,11 +36,13 @@ class Context:
     machine: Machine
     folder: Path
     """For this machine's notes about this destination, and for scratch repositories."""
+    files: StateFolder
     patience: float
     progress: Progress
 
-    def notebook(self, name: str) -> Notebook:
-        return Notebook(self.folder / name)
+    @property
+    def known(self) -> DestinationFiles:
+        return self.files.of_destination(self.folder)
 
 
 class Destination(Protocol):

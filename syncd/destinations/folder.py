@@ -35,7 +35,7 @@ def mirrors_in(folder: Path) -> list[Path]:
 def require_present(context: Context) -> None:
     """An empty mount point is not the disk, and a backup made there would hide that the disk is gone."""
     folder, remade = Path(context.address.location), context.address.export_of is not None
-    if context.notebook("files").path.exists() and not remade and not (folder / "syncd").is_dir():
+    if context.known.was_used and not remade and not (folder / "syncd").is_dir():
         remedy = f"plug in or mount its disk; to start it anew, run `syncd destination add NAME {folder} --folder`"
         raise SyncdError("folder-vanished", f"the backup folder {folder} has vanished", remedy)
 
@@ -45,14 +45,14 @@ class BackupFolder:
         self._context, self._local = context, context.local
         self._folder = Path(context.address.location)
         self._mirror = Repository(self._folder / "syncd" / f"{context.machine.folder}.git", context.local.env)
-        self._known = context.notebook("files")
+        self._known = context.known.files
 
     def fetch(self) -> str | None:
         require_present(self._context)
         head = self._mirror.ref() if self._mirror.exists() else None
         if head and self._local.ref() is None:
             audit.copy_objects(self._mirror, self._local, head)
-        elif head and not (head in (self._local.ref(), self._known.get("commit")) and self._local.has(head)):
+        elif head and not (head in (self._local.ref(), self._known.read().commit) and self._local.has(head)):
             self._local.git("fetch", "--no-tags", "--no-write-fetch-head", "--", str(self._mirror.path), MAIN)
         return head
 

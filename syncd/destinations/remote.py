@@ -34,12 +34,12 @@ class GitRemote:
 
     def _fetch_into(self, repository: Repository, *, with_statuses: bool = False) -> str | None:
         """Without a `main`, the default branch is the history to start from."""
-        notebook = self._context.notebook("fetched")
+        fetched = self._context.known.fetched
         for _ in range(3):
             branch = self._list()
             head = self._refs.get(branch)
             # Holding a commit is not holding its history: a transfer may have been cut short.
-            whole = (self._local.ref(), notebook.get("head")) if repository is self._local else ()
+            whole = (self._local.ref(), fetched.read().head) if repository is self._local else ()
             wanted = [branch] if head and not (head in whole and repository.has(head)) else []
             if with_statuses:
                 wanted += [
@@ -51,7 +51,7 @@ class GitRemote:
                 self._git(repository, "-c", "fetch.unpackLimit=1", "fetch", *options, "--", self._url, *wanted)
             if head is None or repository.has(head):
                 if repository is self._local:
-                    notebook.update(head=head)
+                    fetched.update(head=head)
                 return head
         raise Overtaken()
 
@@ -72,7 +72,7 @@ class GitRemote:
             if not self._clear_stale_locks():
                 raise
             self._push(f"{commit}:{MAIN}")
-        self._context.notebook("fetched").update(head=commit)
+        self._context.known.fetched.update(head=commit)
         self._make_main_default()
 
     def _push(self, refspec: str) -> None:
@@ -117,7 +117,7 @@ class GitRemote:
             with Repository(
                 Path(self._url), self._local.env
             ) as there:  # on our own disks, so asking is not all we can do
-                audit.check_files(there, commit, self._context.notebook("files"))
+                audit.check_files(there, commit, self._context.known.files)
 
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:

@@ -57,9 +57,9 @@ def is_recent(when: float | None, now: float, seconds: float = FRESH_SECONDS) ->
 
 def _copy(workspace: Workspace, address: Address | None, head: str | None, now: float) -> Copy:
     checks, name = checks_of(workspace, address).read(), address.name if address else STORE
-    commit, confirmed = checks.get("commit"), checks.get("confirmed")
-    error = Problem(**checks["error"]) if checks.get("error") else None
-    if not error and checks.get("failed"):
+    commit, confirmed = checks.commit, checks.confirmed
+    error = checks.error
+    if not error and checks.failed:
         error = Problem(name, "drill-failed", "it failed its last restore drill", "run `syncd verify`")
     if not error and commit and address and _has_vanished(address):
         remedy = "plug in or mount its disk, then run `syncd backup`"
@@ -72,7 +72,7 @@ def _copy(workspace: Workspace, address: Address | None, head: str | None, now: 
         standing = Standing.BEHIND
     else:
         standing = Standing.CURRENT if is_recent(confirmed, now) else Standing.UNCONFIRMED
-    return Copy(address, standing, commit, confirmed, checks.get("drilled"), error)
+    return Copy(address, standing, commit, confirmed, checks.drilled, error)
 
 
 def _has_vanished(address: Address) -> bool:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from syncd.config import read
 from syncd.destinations.access_check import about, try_access
@@ -21,7 +19,6 @@ from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.given import Given, take_backup_root
 from syncd.roots.summaries_file import take_summaries
-from syncd.state.file import Notebook
 from syncd.store import audit, records
 from syncd.store.repository import Damaged
 from syncd.sync import targets as proof
@@ -83,15 +80,15 @@ def store_damage(workspace: Workspace) -> Problem | None:
     """Reads back every object file, and follows every link from `main` and from the base."""
     store = workspace.store
     if not store.path.exists():
-        was_used = workspace.notebook("verdicts").get("last", {}).get("commit")
+        was_used = (last := workspace.files.verdicts.read().last) and last.commit
         return Problem(proof.STORE, "damaged", f"{store.path} is gone", REBUILD) if was_used else None
     workspace.progress.step("Checking the store")
     try:
-        with store.using_git(), tempfile.TemporaryDirectory() as folder:
+        with store.using_git():
             if not store.exists():
                 raise Damaged(store.path, "its HEAD is missing")
             if (state := store.peek()).head:
-                audit.check_files(store, state.head, Notebook(Path(folder, "files")), thorough=True)
+                audit.check_files(store, state.head, None, thorough=True)
             if state.base:
                 store.git("rev-list", "--objects", "--quiet", state.base)
     except (Damaged, OSError) as error:
@@ -118,12 +115,12 @@ def _examine_store(findings: Findings, workspace: Workspace) -> str | None:
 def _examine_destination(findings: Findings, workspace: Workspace, address: Address, head: str | None) -> bool:
     """Says whether it holds the snapshot. What it said last time proves nothing, so it is asked."""
     checks = proof.checks_of(workspace, address).read()
-    since = f"last confirmed {age(time.time() - checks['confirmed'])}" if "confirmed" in checks else "never confirmed"
+    since = f"last confirmed {age(time.time() - checks.confirmed)}" if checks.confirmed else "never confirmed"
     problem = try_access(workspace, address, workspace.places.env)
     if not problem:
         findings.reached.append(address)
         problem = _not_holding(workspace, address, head) if head else None
-    if not problem and head and checks.get("failed"):
+    if not problem and head and checks.failed:
         remedy = "run `syncd backup --deep`, which tries again and repairs a backup folder"
         problem = about(address, Problem("", "drill-failed", "its last restore drill failed", remedy))
     if problem:
@@ -141,10 +138,10 @@ def _not_holding(workspace: Workspace, address: Address, head: str) -> Problem |
         with proof.visiting(workspace, address) as destination:
             destination.confirm(head)
     except (SyncdError, OSError) as error:
-        problem, last = problem_of(error), proof.checks_of(workspace, address).get("error")
-        if problem.code == "not-held" and last and last["code"] not in ("unreachable", "timeout"):
-            message = f"{problem.message}, and the last try ended with: {last['message']}"
-            problem = Problem("", last["code"], message, last["remedy"])
+        problem, last = problem_of(error), proof.checks_of(workspace, address).read().error
+        if problem.code == "not-held" and last and last.code not in ("unreachable", "timeout"):
+            message = f"{problem.message}, and the last try ended with: {last.message}"
+            problem = Problem("", last.code, message, last.remedy)
         elif isinstance(error, Damaged) and address.role is Role.FOLDER:
             problem = replace(problem, remedy="run `syncd backup`, which writes this copy anew")
         return about(address, problem)

@@ -17,7 +17,6 @@ from syncd.engine.setup import holding
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
 from syncd.sync import targets as proof
-from syncd.sync.exchange import history_notes
 from syncd.workspace import Workspace
 
 _SHORT_PASSPHRASE = 12
@@ -81,7 +80,7 @@ def refuse_plain_remote(workspace: Workspace, other_than: Address | None = None)
     remote = workspace.config.remote
     if keyring.is_encrypted(workspace.places) or not remote or remote == other_than:
         return
-    if history_notes(workspace, remote).get("seen"):
+    if workspace.known_of(remote).seen:
         message = f"this machine's remote, {remote.location}, holds plaintext history"
         raise SyncdError("not-encrypted", message, "go to an empty one with `syncd move NEW_REMOTE --encrypt`")
 
@@ -89,7 +88,7 @@ def refuse_plain_remote(workspace: Workspace, other_than: Address | None = None)
 def refuse_swap(workspace: Workspace, address: Address, data: bytes) -> None:
     """A remote that this machine has used does not get to choose its keys."""
     held = keyring.find(workspace.places)
-    if held and wrappings.parse(data).vault != held.vault and history_notes(workspace, address).get("seen"):
+    if held and wrappings.parse(data).vault != held.vault and workspace.known_of(address).seen:
         raise OtherVault()
 
 
@@ -109,7 +108,7 @@ def turn_on(workspace: Workspace, address: Address | None, passphrases: Passphra
             create_repository(workspace, address)
         install(workspace, keys)
     if was_plain:
-        used = [each for each in workspace.config.destinations if proof.checks_of(workspace, each).get("commit")]
+        used = [each for each in workspace.config.destinations if proof.checks_of(workspace, each).read().commit]
         workspace.notes += [old_copy(each, "the history in plaintext") for each in used]
 
 
@@ -126,7 +125,7 @@ def _is_to_be_created(workspace: Workspace, address: Address) -> bool:
     """One that was used and is gone may be on an unplugged disk."""
     path = Path(address.location)
     is_absent = path.is_absolute() and not (path / "HEAD").exists() and not (path / ".git").exists()
-    return is_absent and not history_notes(workspace, address).get("seen")
+    return is_absent and not workspace.known_of(address).seen
 
 
 def create_repository(workspace: Workspace, address: Address) -> None:

@@ -26,14 +26,13 @@ from syncd.store import commits, records
 from syncd.store.trees import folder
 from syncd.sync import targets as proof
 from syncd.sync.commit import Edits, commit_edits
-from syncd.sync.exchange import Exchange, guard_foreign, history_notes
+from syncd.sync.exchange import Exchange, guard_foreign
 from syncd.sync.histories import rejoin
 from syncd.sync.messages import for_command
 from syncd.sync.save import save
 from syncd.workspace import Workspace
 
 _TRIES = 5
-_STAGED_KEYS = "keys-for-move"
 # After a rewrite, our history may hold what someone has purged from the old remote.
 _STOPS_A_MOVE = ("moved", "locked", "newer-format", "history-rewritten")
 
@@ -75,10 +74,10 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         purge.ignore(workspace, patterns)
         if purges:
             _adopt(workspace, old, head, purges)
-        history_notes(workspace, new).update(seen=head)
+        workspace.known_of(new).history.update(seen=head)
         if new_keys:
             keys.install(workspace, new_keys)
-            workspace.notebook(_STAGED_KEYS).path.unlink(missing_ok=True)
+            workspace.files.staged_keys.unlink(missing_ok=True)
         setup.set_destination(workspace, new)
     workspace.notes += _old_copies(workspace, old, purged=bool(purges), encrypted=bool(new_keys) and not was_encrypted)
     report = deliver(workspace, save(workspace))
@@ -109,7 +108,7 @@ def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, e
     """An encrypted machine only ever moves to a vault: its history may hold secrets that no check held back."""
     places = workspace.places
     if not encrypt:
-        if not history_notes(workspace, new).get("seen"):
+        if not workspace.known_of(new).seen:
             create_if_absent(new.location, places)
         with contextlib.suppress(Encrypted), setup.holding(workspace, new) as context:
             accept_rewrite(target := Guarded(context))
@@ -117,7 +116,7 @@ def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, e
             return None
     held = keyring.load(places) if keyring.is_encrypted(places) else None
     keys.create_repository(workspace, new)
-    staged = workspace.notebook(_STAGED_KEYS).path
+    staged = workspace.files.staged_keys
     if data := keys.wrappings_in(workspace, new):
         keys.refuse_swap(workspace, new, data)
         return keys.keyring_for([data], [held, keyring.read(staged)], passphrases)
@@ -199,7 +198,7 @@ def _leave_notice(workspace: Workspace, old: Address, source: Destination, new: 
 
 def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Purge]) -> None:
     """The two histories share no late commit, so what is new here is taken from the last that both machines had."""
-    store, seen = workspace.store, history_notes(workspace, old).get("seen") if old else None
+    store, seen = workspace.store, workspace.known_of(old).seen if old else None
     save(workspace)
     with workspace.locked() as state:
         assert state.head

@@ -14,7 +14,6 @@ from syncd.errors import SyncdError
 from syncd.model import TREE, Entry, Problem, blob_id, is_within
 from syncd.store import commits, records
 from syncd.store.store import Store
-from syncd.sync.exchange import history_notes
 from syncd.sync.messages import for_command
 from syncd.workspace import Workspace
 
@@ -45,7 +44,7 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     current = {path: store.trees.get(store.tree_of(head), path) for path in paths}
     rewritten = _rewrite(store, head, paths)
     _refuse_copies(workspace, head, rewritten.head, current)
-    seen = history_notes(workspace, remote).get("seen") if (remote := workspace.config.remote) else None
+    seen = workspace.known_of(remote).seen if (remote := workspace.config.remote) else None
     edits = Purge.of(paths, rewritten.earliest, seen).edit(store) | (current if keep_current else {})
     tree = store.trees.edit(store.tree_of(rewritten.head), edits)
     message = for_command(workspace, "Drop files from the history")

@@ -18,7 +18,7 @@ from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.given import Given
 from syncd.roots.summaries_file import take_summaries
-from syncd.state.file import TwinNotebook
+from syncd.state.file import Fact
 from syncd.state.sync import State
 from syncd.store.commits import descends
 from syncd.store.mending import Mender, is_whole, newest_after
@@ -28,7 +28,6 @@ from syncd.store.store import Store
 from syncd.sync import targets as proof
 from syncd.sync.artifacts import without_artifacts
 from syncd.sync.cycle import route
-from syncd.sync.exchange import history_notes
 from syncd.sync.rebuilt_base import live_files, rebuild_base
 from syncd.workspace import Workspace
 
@@ -90,12 +89,12 @@ def _fetch(workspace: Workspace, wanted: str | None, notes: list[Problem]) -> di
 
 
 def _old_state(old: Store) -> State:
-    notebook, state, main = TwinNotebook(old.path / "syncd" / "state"), State(), None
+    file, state, main = Fact(old.path / "syncd" / "state", State), State(), None
     with contextlib.suppress(OSError):
-        state = State.decode(notebook.read())
+        state = file.read()
     with contextlib.suppress(OSError, Damaged):
         main = old.ref(MAIN)
-    if notebook.used_spare and state.head != main:
+    if file.used_spare and state.head != main:
         state = State()  # a power cut may have left the spare behind, and an outdated base is worse than none
     state.head = state.head or main
     return state
@@ -150,8 +149,8 @@ def _needed_by(state: State) -> Iterator[str]:
 def _anchor(workspace: Workspace, abandoned: list[str]) -> str | None:
     """The latest whole commit that is known, from outside the store, to have been part of this machine's `main`."""
     store, remote, anchor = workspace.store, workspace.config.remote, None
-    known = [history_notes(workspace, remote).get("seen")] if remote else []
-    known += [proof.checks_of(workspace, address).get("commit") for address in route(workspace)]
+    known = [workspace.known_of(remote).seen] if remote else []
+    known += [proof.checks_of(workspace, address).read().commit for address in route(workspace)]
     for number, proved in enumerate(known):
         commit = without_artifacts(store, proved) if proved and is_whole(store, proved) else None
         if commit and (anchor is None or descends(store, commit, anchor)):

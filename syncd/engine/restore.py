@@ -34,7 +34,6 @@ from syncd.store.commits import descends
 from syncd.sync import targets as proof
 from syncd.sync.artifacts import without_artifacts
 from syncd.sync.cycle import Delivery
-from syncd.sync.exchange import history_notes
 from syncd.sync.histories import merge_head
 from syncd.sync.look import look
 from syncd.sync.projects import adopt_current
@@ -183,7 +182,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     heads = fetch_heads(workspace, address, reading)
     if address.role is Role.FOLDER:
         heads = [without_artifacts(workspace.store, head) for head in heads]
-    seen = history_notes(workspace, address).get("seen")
+    seen = workspace.known_of(address).seen
     if seen and not descends(workspace.store, heads[0], seen):
         raise SyncdError(
             "history-rewritten", "its history was rewritten", "run `syncd sync --rejoin`", address.location
@@ -198,7 +197,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     placing = _place(workspace, commit, request.wishes)
     if address.role is Role.REMOTE:
         setup.set_destination(workspace, address)
-        history_notes(workspace, address).update(seen=heads[0])
+        workspace.known_of(address).history.update(seen=heads[0])
     discover(workspace)
     saved = holds.put_back(workspace)
     steps = ["syncd service install    (keeps this machine in step from now on)"]

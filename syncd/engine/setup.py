@@ -20,7 +20,7 @@ from syncd.places import Places
 from syncd.roots.given import Given, take_backup_root
 from syncd.store.repository import MAIN
 from syncd.sync import targets as proof
-from syncd.sync.exchange import guard_foreign, history_notes
+from syncd.sync.exchange import guard_foreign
 from syncd.text import hide_passwords
 from syncd.workspace import Workspace
 
@@ -66,7 +66,7 @@ def remote_address(workspace: Workspace, text: str) -> Address:
     location, current = location_of(text, workspace.places), workspace.config.remote
     if current and same_location(current.location, location):
         return current if os.path.isabs(location) else replace(current, location=location)
-    if current and history_notes(workspace, current).get("seen"):
+    if current and workspace.known_of(current).seen:
         remedy = f"`syncd move` goes to another; `syncd destination remove {current.name}` just lets go of this one"
         raise SyncdError("other-remote", f"this machine already has the remote {current.location}", remedy)
     return Address(current.name if current else "origin", location, Role.REMOTE)
@@ -92,7 +92,7 @@ def holding(workspace: Workspace, address: Address) -> Iterator[Context]:
 
 def prepare_git(workspace: Workspace, address: Address, confirm: Confirm) -> None:
     """Creates a local repository, and asks before one that may be a team's. An unreachable one is reported later."""
-    if not history_notes(workspace, address).get("seen"):  # one that was used and is gone may be on an unplugged disk
+    if not workspace.known_of(address).seen:  # one that was used and is gone may be on an unplugged disk
         create_if_absent(address.location, workspace.places)
     with workspace.locked():
         pass
@@ -103,7 +103,7 @@ def prepare_git(workspace: Workspace, address: Address, confirm: Confirm) -> Non
         if error.code == "foreign-repository":
             if not confirm(address):
                 raise
-            history_notes(workspace, address).update(approved=True)
+            workspace.known_of(address).history.update(approved=True)
         elif error.code in _WRONG_MODE:
             raise
 
@@ -123,8 +123,7 @@ def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm
     if is_folder:
         durable.make_folder(Path(location))
         # Naming a folder again is how one that vanished is started anew.
-        for notebook in ("files", "vault/files", "checks"):
-            (workspace.folder_for(address) / notebook).unlink(missing_ok=True)
+        workspace.known_of(address).start_anew()
     else:
         prepare_git(workspace, address, confirm)
     set_destination(workspace, address)

@@ -143,12 +143,12 @@ def _roots(workspace: Workspace, head: str | None, unsaved: list[Problem], probl
 
 
 def _daemon(workspace: Workspace) -> tuple[Daemon, list[Problem]]:
-    """The notebook outlives the daemon, so only the lock says that it runs."""
+    """Its file outlives the daemon, so only the lock says that it runs."""
     lock = workspace.places.daemon_lock
     if not lock.exists() or not locks.is_held(lock):
         return Daemon(), []
-    known = workspace.notebook("daemon").read()
-    daemon, error = Daemon(True, known.get("pid"), known.get("started"), known.get("mode")), known.get("error")
+    known = workspace.files.daemon.read()
+    daemon, error = Daemon(True, known.pid, known.started, known.mode), known.error
     return daemon, [Problem("daemon", "daemon-failing", error, "see `syncd service logs`")] if error else []
 
 

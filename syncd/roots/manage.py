@@ -20,8 +20,6 @@ from syncd.model import SKILL_FILE, Kind, Root, Scope
 from syncd.text import nfc, slug
 from syncd.workspace import Workspace
 
-_REMOVED = "removed-roots"
-
 
 def add_roots(workspace: Workspace, roots: Iterable[Root]) -> None:
     """Passes over a root whose name or folder another process has just taken."""
@@ -156,10 +154,10 @@ def remove_root(workspace: Workspace, name_or_path: str) -> Root:
         if state.base and prefix in state.places:
             state.former[prefix] = (state.places[prefix], state.base)
         workspace.forget_base(state, prefix)
-        workspace.notebook(_REMOVED).update(names=sorted({*removed_names(workspace), root.name}))
+        workspace.files.removed_roots.update(names=sorted({*removed_names(workspace), root.name}))
     return root
 
 
 def removed_names(workspace: Workspace) -> set[str]:
     """The roots that the user took off this machine, and so needs no reminding of."""
-    return set(workspace.notebook(_REMOVED).get("names", ())) - {root.name for root in workspace.config.roots}
+    return set(workspace.files.removed_roots.read().names) - {root.name for root in workspace.config.roots}

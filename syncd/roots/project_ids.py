@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from syncd import locks
@@ -14,44 +14,23 @@ from syncd.hosts import identity
 from syncd.hosts.agent_files import stamp
 from syncd.hosts.checkouts import Checkout, checkout_around
 from syncd.model import Entry, blob_id
+from syncd.state.kinds import Sighting, Sightings
 from syncd.store import records
 from syncd.workspace import Workspace
 
 RECORDS = ".syncd/projects"
-_NOTEBOOK = "projects"
 _PATIENCE = 1.0
 
 
-@dataclass(frozen=True)
-class Sighting:
-    """What git last said about a project's folder, kept so that it is asked again only after a change."""
-
-    identities: list[str]
-    """Oldest first."""
-    oldest: str | None = None
-    """A commit by which a renamed repository is told from another one in the same folder."""
-    stamps: list[list[int] | None] = field(default_factory=list)
-    replaces: str | None = None
-    """The id of a different project that this folder held before."""
-    chosen: str | None = None
-    """The user's override, as last seen."""
-    leaves: str | None = None
-    """The id that the project had before that override was set, changed or removed."""
-
-    def disowns(self, project_id: str | None) -> bool:
-        return project_id in (self.replaces, self.leaves)
-
-
 def sightings(workspace: Workspace) -> dict[Path, Sighting]:
-    seen = workspace.notebook(_NOTEBOOK).get("seen", {})
-    return {Path(path): Sighting(**values) for path, values in seen.items()}
+    return {Path(path): each for path, each in workspace.files.projects.read().seen.items()}
 
 
 def remember(workspace: Workspace, changed: dict[Path, Sighting]) -> None:
     if changed:
         with locks.hold(workspace.places.data / "projects.lock"):
-            seen = {str(path): asdict(each) for path, each in (sightings(workspace) | changed).items()}
-            workspace.notebook(_NOTEBOOK).write({"seen": seen})
+            seen = {str(path): each for path, each in (sightings(workspace) | changed).items()}
+            workspace.files.projects.write(Sightings(seen))
 
 
 def sight(workspace: Workspace, project: Project, home: Path, before: Sighting | None) -> Sighting:

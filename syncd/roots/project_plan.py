@@ -18,7 +18,8 @@ from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import Problem, Root, Scope
 from syncd.roots.ledgers import plan_ledgers, release_ledgers
 from syncd.roots.plan import RootPlan, is_there
-from syncd.roots.project_ids import Register, Sighting, identities_of, project_id_of, sight, sightings
+from syncd.roots.project_ids import Register, identities_of, project_id_of, sight, sightings
+from syncd.state.kinds import Sighting
 from syncd.workspace import Workspace
 
 

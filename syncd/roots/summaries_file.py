@@ -57,7 +57,7 @@ def _folders(workspace: Workspace) -> list[Address]:
 
 
 def _has_vanished(workspace: Workspace, address: Address) -> bool:
-    was_used = (workspace.folder_for(address) / "files").exists()
+    was_used = workspace.known_of(address).was_used
     return was_used and not address.export_of and not os.path.isdir(Path(address.location, "syncd"))
 
 

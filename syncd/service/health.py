@@ -16,7 +16,7 @@ from syncd.model import Address, Problem
 from syncd.places import Places
 from syncd.service.base import Manager, Service
 from syncd.service.variables import PLACING, TRANSPORT
-from syncd.state.file import Notebook
+from syncd.state.folder import StateFolder
 from syncd.workspace import Workspace
 
 SERVICE = "service"
@@ -123,11 +123,10 @@ def _real(places: Places, path: str | None) -> str | None:
 
 
 def _examine_daemon(findings: Findings, places: Places) -> None:
-    facts = Notebook(places.data / "state" / "daemon").read()
-    if error := facts.get("error"):
-        cause = error.get("message", "") if isinstance(error, dict) else error
-        message = f"its last round failed: {cause}"
+    run = StateFolder(places.data).daemon.read()
+    if run.error:
+        message = f"its last round failed: {run.error}"
         findings.problems.append(Problem("daemon", "daemon-error", message, "see `syncd service logs`"))
-    if facts.get("mode", "watching") != "watching":
+    if run.mode not in (None, "watching"):
         remedy = "raise fs.inotify.max_user_watches and max_user_instances with sysctl, then restart it"
         findings.notes.append(Problem("daemon", "polling", "it cannot watch every folder, so it polls", remedy))

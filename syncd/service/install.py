@@ -51,7 +51,7 @@ def install(workspace: Workspace, manager: Manager, names: Sequence[str]) -> lis
     places = workspace.places
     service = describe(manager, names, manager.environment())
     if daemon_runs(places) and not manager.standing().running:
-        message = f"syncd is already running outside {manager.name} (process {workspace.notebook('daemon').get('pid')})"
+        message = f"syncd is already running outside {manager.name} (process {workspace.files.daemon.read().pid})"
         raise SyncdError("already-running", message, "stop that one, then run this again")
     given = Given.read(places)
     remember_backup_root(workspace, given)

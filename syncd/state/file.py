@@ -1,4 +1,4 @@
-"""Small JSON files of this machine's own, each with a checksum so that damage is never taken for fact."""
+"""Small JSON files of this machine's own. Each has a type, and a checksum so that damage is never taken for fact."""
 
 from __future__ import annotations
 
@@ -6,67 +6,96 @@ import contextlib
 import json
 import os
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 from syncd import durable
 
-_DAMAGED = "damaged"
+T = TypeVar("T")
 
 
-class Notebook:
-    """`get` and `update` read the file each time. Writers of one notebook must share a lock."""
+class StateFile(Generic[T]):
+    """Every call goes to the disk. Writers of one file must share a lock.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    `kind` is a dataclass whose fields all have defaults, or a TypedDict where a hook cannot wait for msgspec to load.
+    """
 
-    def read(self) -> dict[str, Any]:
-        """Empty when there is no file yet, and `{"damaged": True}` when it cannot be trusted."""
-        try:
-            return _decode(self.path.read_bytes())
-        except FileNotFoundError:
-            return {}
+    def __init__(self, path: Path, kind: type[T] = dict) -> None:  # type: ignore[assignment]
+        self.path, self._kind = path, kind
 
-    def write(self, values: dict[str, Any]) -> None:
-        self._put(_encode(values))
+    def read(self) -> T:
+        """The defaults, if the file is missing or damaged."""
+        value = self.find()
+        return self._kind() if value is None else value
 
-    def _put(self, data: bytes) -> None:
+    def find(self) -> T | None:
+        return self._load(self.path)
+
+    def write(self, value: T) -> None:
+        self.put(encode(value))
+
+    def put(self, data: bytes) -> None:
         durable.make_folder(self.path.parent, 0o700)
         durable.write(self.path, data)
 
-    def get(self, key: str, default: Any = None) -> Any:
-        return self.read().get(key, default)
-
     def update(self, **changes: Any) -> None:
-        values = self.read()
-        if values.pop(_DAMAGED, False) or any(values.get(key) != value for key, value in changes.items()):
-            self.write(values | changes)
+        """Writes only if that changes or mends something."""
+        value = self.read()
+        fields = value if isinstance(value, dict) else vars(value)
+        if not self._is_stored_as(data := encode(fields | changes)):
+            self.put(data)
+
+    def _is_stored_as(self, data: bytes) -> bool:
+        return _bytes_of(self.path) == data
+
+    def _load(self, path: Path) -> T | None:
+        checksum, _, body = (_bytes_of(path) or b"").partition(b"\n")
+        if not body or checksum != b"%08x" % zlib.crc32(body):
+            return None
+        # The standard parser, because msgspec's refuses the names of files that are not UTF-8.
+        values = json.loads(body)
+        if issubclass(self._kind, dict):
+            return cast(T, values)
+        import msgspec
+
+        with contextlib.suppress(msgspec.ValidationError):
+            return msgspec.convert(values, self._kind)
+        return None
 
 
-class TwinNotebook(Notebook):
-    """For facts that cannot be found out again: a spare copy stands in when the file is damaged."""
+class Cache(StateFile[T]):
+    """What can be found out again. Its loss costs only time."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._spare = path.with_name(path.name + ".spare")
+
+class Fact(StateFile[T]):
+    """What cannot be found out again, and so has a spare copy. If both are damaged, `on_lost` is told."""
+
+    def __init__(
+        self, path: Path, kind: type[T], spare: Path | None = None, on_lost: Callable[[Path], None] = lambda path: None
+    ) -> None:
+        super().__init__(path, kind)
+        self._spare, self._on_lost = spare or path.with_name(path.name + ".spare"), on_lost
         self.used_spare = False
         """Whether the last read did. The next write mends the file."""
 
-    def read(self) -> dict[str, Any]:
-        values = super().read()
-        self.used_spare = _DAMAGED in values
-        return (Notebook(self._spare).read() or values) if self.used_spare else values
+    def find(self) -> T | None:
+        value = super().find()
+        self.used_spare = value is None
+        if value is None and (value := self._load(self._spare)) is None and self.exists():
+            self._on_lost(self.path)
+        return value
 
-    def update(self, **changes: Any) -> None:
-        super().update(**changes)
-        if self.used_spare:
-            self.write(self.read())
+    def exists(self) -> bool:
+        """Whether it was ever written, as far as the disk can tell."""
+        return os.path.lexists(self.path) or os.path.lexists(self._spare)
 
-    def _put(self, data: bytes) -> None:
-        super()._put(data)
+    def put(self, data: bytes) -> None:
+        super().put(data)
         self.used_spare = False
         # In place and not flushed, so that it costs next to nothing: its checksum exposes a torn copy.
         try:
+            self._spare.parent.mkdir(0o700, parents=True, exist_ok=True)
             with open(os.open(self._spare, os.O_WRONLY | os.O_CREAT | durable.BINARY, 0o600), "wb") as spare:
                 spare.write(data)
                 spare.truncate()
@@ -74,15 +103,17 @@ class TwinNotebook(Notebook):
             with contextlib.suppress(OSError):  # none is better than an outdated one
                 self._spare.unlink()
 
+    def _is_stored_as(self, data: bytes) -> bool:
+        return super()._is_stored_as(data) and _bytes_of(self._spare) == data
 
-def _encode(values: dict[str, Any]) -> bytes:
-    body = json.dumps(values, separators=(",", ":")).encode()
+
+def encode(value: object) -> bytes:
+    body = json.dumps(value, separators=(",", ":"), default=vars).encode()
     return b"%08x\n%s" % (zlib.crc32(body), body)
 
 
-def _decode(data: bytes) -> dict[str, Any]:
-    checksum, _, body = data.partition(b"\n")
-    if not body or checksum != b"%08x" % zlib.crc32(body):
-        return {_DAMAGED: True}
-    values: dict[str, Any] = json.loads(body)
-    return values
+def _bytes_of(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None

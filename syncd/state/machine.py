@@ -4,11 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import os
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from syncd.model import Machine
-from syncd.state.file import TwinNotebook
+from syncd.marks import mark_of
+from syncd.model import Machine, Mark
+from syncd.state.file import Fact
 from syncd.text import slug
+
+_MOST_SYSTEMS = 8
+
+
+@dataclass(frozen=True)
+class Identity:
+    id: str = ""
+    folder: str = ""
+    name: str = ""
+    system: str | None = None
+    """What `/etc/machine-id` held, which with the next four tells a data folder from a copy of it."""
+    inode: int | None = None
+    born: int = 0
+    path: str = ""
+    host: str = ""
+    shared_with: list[str | None] = field(default_factory=list)
+    """Other systems that have used this very folder: a container's host, or the disk that this one was cloned from."""
 
 
 def host_name() -> str:
@@ -16,32 +35,42 @@ def host_name() -> str:
     return name.partition(".")[0] or "machine"
 
 
-def identify(data: Path, name: str | None, *, create: bool) -> Machine:
+def identify(data: Path, name: str | None, *, create: bool, renew: bool = False) -> Machine:
     """A data folder that was copied gets a new id: two machines with one id would overwrite each other's copies."""
-    notebook = TwinNotebook(data / "machine")
-    known = notebook.read()
+    file = Fact(data / "machine", Identity)
+    known = file.read()
     here = _surroundings(data, known)
-    if "id" not in known or _was_copied(known, here):
+    if renew or not known.id or _was_copied(known, here):
         identity = os.urandom(8).hex()
-        known = {"id": identity, "folder": f"{slug(name or host_name())}-{identity[:6]}", "name": host_name()}
+        here = replace(here, id=identity, folder=f"{slug(name or here.host)}-{identity[:6]}", name=here.host)
+        here = replace(here, shared_with=[])
+    elif here.system != known.system and known.system not in known.shared_with:
+        here = replace(here, shared_with=[*known.shared_with[1 - _MOST_SYSTEMS :], known.system])
     if create:
-        notebook.update(**(known | here))
-    return Machine(known["id"], name or known["name"], known["folder"])
+        file.update(**vars(here))
+    return Machine(here.id, name or here.name, here.folder)
 
 
-def _surroundings(data: Path, known: dict[str, object]) -> dict[str, object]:
-    """What cannot be read just now has not changed: a new id would cost the base."""
-    system, inode = known.get("system"), known.get("inode")
+def may_be_cloned(data: Path) -> bool:
+    """Whether the id was kept under another system. A cloned disk cannot be told from a shared one by looking."""
+    return bool(Fact(data / "machine", Identity).read().shared_with)
+
+
+def _surroundings(data: Path, known: Identity) -> Identity:
+    """What cannot be read just now has not changed."""
+    inode, born = mark_of(str(data)) or (known.inode, known.born)
+    system = known.system
     with contextlib.suppress(OSError):
-        inode = data.stat().st_ino
-    try:
-        system = Path("/etc/machine-id").read_text("ascii", "replace").strip()
-    except OSError as error:
-        system = None if isinstance(error, FileNotFoundError) else system
-    return {"system": system, "inode": inode, "path": str(data), "host": host_name()}
+        try:
+            system = Path("/etc/machine-id").read_text("ascii", "replace").strip()
+        except FileNotFoundError:
+            system = None
+    return replace(known, system=system, inode=inode, born=born, path=str(data), host=host_name())
 
 
-def _was_copied(known: dict[str, object], here: dict[str, object]) -> bool:
-    """Host names change with the network, and some disks renumber their files, so neither decides alone."""
-    changed = {key for key in here if known.get(key) != here[key]}
-    return "system" in changed or ("inode" in changed and len(changed) > 1)
+def _was_copied(known: Identity, here: Identity) -> bool:
+    """Host names change with the network, systems with a container, and some disks renumber their files."""
+    was, now = Mark(known.inode or 0, known.born), Mark(here.inode or 0, here.born)
+    if was.inode == now.inode and not was.is_replaced_by(now):
+        return False
+    return (known.system, known.path, known.host) != (here.system, here.path, here.host)

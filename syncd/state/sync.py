@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from syncd.model import Displaced, Entry, Step
+from syncd.model import Displaced, Step
 
 
 class Phase(StrEnum):
@@ -65,25 +65,3 @@ class State:
     """Per memory file, its versions since the last local write, oldest first."""
     unsettled: list[str] = field(default_factory=list)
     """Paths with a problem or a note. Every scan looks at them again, so every scan can report them."""
-
-    def encode(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    @classmethod
-    def decode(cls, values: dict[str, Any]) -> State:
-        state = cls(**{each.name: values[each.name] for each in fields(cls) if each.name in values})
-        if intent := values.get("intent"):
-            state.intent = _intent(intent)
-        state.postponed = [_intent(each) for each in values.get("postponed", ())]
-        state.displaced = [Displaced(path, temp, Entry(*seen), until) for path, temp, seen, until in state.displaced]
-        state.deletions = [Deletion(*each) for each in state.deletions]
-        return state
-
-
-def _intent(value: list[Any]) -> Intent:
-    steps = [Step(path, target, temp, _entry(old), _entry(new)) for path, target, temp, old, new in value[1]]
-    return Intent(Phase(value[0]), steps)
-
-
-def _entry(value: list[Any] | None) -> Entry | None:
-    return Entry(*value) if value else None

@@ -13,7 +13,8 @@ from pathlib import Path
 from syncd import durable
 from syncd.model import GITLINK
 from syncd.progress import Progress
-from syncd.state.file import Notebook
+from syncd.state.file import Cache
+from syncd.state.kinds import Audited
 from syncd.store.commits import tree_of
 from syncd.store.repository import Damaged, Repository
 from syncd.store.trees import Trees
@@ -29,9 +30,10 @@ def rehash_snapshot(repository: Repository, commit: str, progress: Progress) -> 
         progress.advance()
 
 
-def check_files(repository: Repository, commit: str, known: Notebook, *, thorough: bool = False) -> None:
+def check_files(repository: Repository, commit: str, known: Cache[Audited] | None, *, thorough: bool = False) -> None:
     """Reads back the object files that are new or changed since the last check; with `thorough`, all of them."""
-    before = {} if thorough else known.get("files", {})
+    last = known.read() if known else Audited()
+    before = {} if thorough else last.files
     now = dict(_object_files(repository.path / "objects"))
     for name in [name for name, stamp in now.items() if before.get(name) != stamp]:
         with contextlib.suppress(FileNotFoundError):  # repacked meanwhile
@@ -39,11 +41,12 @@ def check_files(repository: Repository, commit: str, known: Notebook, *, thoroug
                 raise Damaged(repository.path, f"objects/{name} is corrupt")
     if not before or not before.keys() <= now.keys():
         repository.git("rev-list", "--objects", "--quiet", commit)
-    elif commit != (earlier := known.get("commit")):
-        changes = Trees(repository).diff(tree_of(repository, earlier), tree_of(repository, commit))
+    elif commit != last.commit:
+        changes = Trees(repository).diff(tree_of(repository, last.commit), tree_of(repository, commit))
         for _ in repository.read_many([new.sha for _, new in changes.values() if new and new.mode != GITLINK]):
             pass
-    known.update(files=now, commit=commit)
+    if known and (audited := Audited(now, commit)) != last:
+        known.write(audited)
 
 
 def copy_objects(source: Repository, target: Repository, commit: str) -> None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from syncd import locks
-from syncd.state.file import TwinNotebook
+from syncd.state.file import Fact, encode
 from syncd.state.sync import State
 from syncd.store import commits
 from syncd.store.repository import Damaged, Repository
@@ -20,8 +19,8 @@ class Store(Repository):
         super().__init__(path, env)
         self.trees = Trees(self)
         # Inside the repository, so that a base never outlives the objects that it names.
-        self._notebook = TwinNotebook(path / "syncd" / "state")
-        self._saved = ""
+        self._file = Fact(path / "syncd" / "state", State)
+        self._saved = b""
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[State]:
@@ -30,7 +29,7 @@ class Store(Repository):
             if not self.is_intact():
                 self.create()
             state = self.peek()
-            self._saved = "" if self._notebook.used_spare else json.dumps(state.encode())
+            self._saved = b"" if self._file.used_spare else encode(state)
             if state.head and state.head != self._main():
                 self.set_ref(state.head)
             try:
@@ -47,8 +46,8 @@ class Store(Repository):
 
     def peek(self) -> State:
         """The state, for readers that hold no lock."""
-        state, main = State.decode(self._notebook.read()), self._main()
-        if self._notebook.used_spare and main and main != state.head:
+        state, main = self._file.read(), self._main()
+        if self._file.used_spare and main and main != state.head:
             state = State()  # a power cut left the spare behind, and an outdated base is worse than none
         if main and main not in (state.head, state.leaving) and self.has(main):
             ahead = state.head is None or not self.has(state.head) or commits.descends(self, main, state.head)
@@ -65,10 +64,10 @@ class Store(Repository):
 
     def save(self, state: State) -> None:
         """Objects, then state, then `main`: a crash between the last two is mended by `locked`."""
-        encoded = json.dumps(state.encode())
+        encoded = encode(state)
         if encoded != self._saved:
             self.flush()
-            self._notebook.write(state.encode())
+            self._file.put(encoded)
             self._saved = encoded
             if state.head and state.head != self._main():
                 self.set_ref(state.head)

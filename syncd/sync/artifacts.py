@@ -54,13 +54,13 @@ def add_artifacts(workspace: Workspace, folders: Sequence[Address], paths: Seque
 
 def _name(workspace: Workspace, address: Address, path: Path) -> str:
     """Every project has its `dist`, so a name that another path has taken gets a tag."""
-    notebook, key = workspace.notebook(f"artifacts-{workspace.folder_for(address).name}"), os.path.realpath(path)
+    file, key = workspace.known_of(address).artifacts, os.path.realpath(path)
     tag = blob_id(os.fsencode(key))[:8]
-    owners = notebook.get("owners", {})
+    owners = file.read().owners
     name = ".".join(map(slug, path.name.strip(".").rsplit(".", 1)))
     if owners.setdefault(name.casefold(), tag) != tag:
         return f"{tag}-{name}"
-    notebook.update(owners=owners)
+    file.update(owners=owners)
     return name
 
 

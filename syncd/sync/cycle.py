@@ -139,7 +139,7 @@ class Delivery:
 
 def _guard_later_work(workspace: Workspace, address: Address, head: str | None) -> None:
     """A data folder that was put back from a disk image, or cloned with its id, must not displace a later backup."""
-    if head is None or head == proof.checks_of(workspace, address).get("commit"):
+    if head is None or head == proof.checks_of(workspace, address).read().commit:
         return
     from syncd.sync.artifacts import without_artifacts
 

@@ -13,7 +13,6 @@ from syncd.destinations.opening import accept_rewrite
 from syncd.errors import SyncdError
 from syncd.model import Address
 from syncd.roots.elsewhere import adopt_roots
-from syncd.state.file import Notebook
 from syncd.store.commits import descends
 from syncd.sync.histories import merge_head, rejoin
 from syncd.sync.save import Saved, settle
@@ -44,9 +43,9 @@ class Exchange:
 
     def pull(self) -> str | None:
         """Fetches, merges and applies. Returns the remote's head."""
-        workspace, history = self.workspace, history_notes(self.workspace, self.address)
+        workspace, known = self.workspace, self.workspace.known_of(self.address)
         workspace.progress.step(f"Fetching from {self.address.name}")
-        head, seen = self.remote.fetch(), history.get("seen")
+        head, seen = self.remote.fetch(), known.seen
         rewritten = seen is not None and not (head and descends(workspace.store, head, seen))
         if rewritten and not self.recovery:
             raise SyncdError(
@@ -67,7 +66,7 @@ class Exchange:
                 self.saved.notes = list(dict.fromkeys(earlier.notes + self.saved.notes))
                 self.saved.applied |= earlier.applied
                 self.arrived |= moved
-        history.update(seen=head)
+        known.history.update(seen=head)
         return head
 
     def run(self) -> None:
@@ -83,15 +82,10 @@ class Exchange:
             except Overtaken:
                 time.sleep(random.uniform(0, min(0.05 * 2**attempt, 1)))
             else:
-                history_notes(self.workspace, self.address).update(seen=self.saved.commit, approved=False)
+                self.workspace.known_of(self.address).history.update(seen=self.saved.commit, approved=False)
                 self.pushed = True
                 return
         raise Overtaken()
-
-
-def history_notes(workspace: Workspace, address: Address) -> Notebook:
-    """`seen` is the remote's last known head; `approved` lets the next push go to someone else's repository."""
-    return Notebook(workspace.folder_for(address) / "history")
 
 
 def guard_foreign(workspace: Workspace, address: Address, head: str | None) -> None:
@@ -99,7 +93,7 @@ def guard_foreign(workspace: Workspace, address: Address, head: str | None) -> N
     if (
         ".syncd" in names
         or all(map(_STARTER_FILE.fullmatch, names))
-        or history_notes(workspace, address).get("approved")
+        or workspace.known_of(address).history.read().approved
     ):
         return
     command = (

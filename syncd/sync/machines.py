@@ -12,7 +12,7 @@ from syncd import __version__, locks
 from syncd.destinations.base import Destination
 from syncd.errors import SyncdError
 from syncd.model import Address, Report, Verdict
-from syncd.state.file import Notebook
+from syncd.state.kinds import LastVerdict, Verdicts
 from syncd.sync.targets import visiting
 from syncd.text import age, nfc
 from syncd.workspace import Workspace
@@ -32,29 +32,29 @@ class MachineStatus(NamedTuple):
 
 def record(workspace: Workspace, report: Report) -> None:
     """Keeps the last verdict, and the last one of each recent day."""
-    notebook = workspace.notebook("verdicts")
+    file = workspace.files.verdicts
     with contextlib.suppress(OSError), locks.hold(workspace.places.data / "verdicts.lock"):
-        days = notebook.get("days", {}) | {time.strftime("%Y-%m-%d"): report.verdict}
-        last = {"verdict": report.verdict, "time": time.time(), "commit": report.commit}
-        notebook.write({"last": last, "days": dict(sorted(days.items())[-_DAYS_KEPT:])})
+        days = file.read().days | {time.strftime("%Y-%m-%d"): report.verdict}
+        last = LastVerdict(report.verdict, time.time(), report.commit)
+        file.write(Verdicts(last, dict(sorted(days.items())[-_DAYS_KEPT:])))
 
 
 def publish(workspace: Workspace, address: Address, report: Report) -> None:
     """Only when the verdict changed or has grown old, since each costs a push. A host may refuse such refs."""
-    notebook, now = _notebook(workspace, address), time.time()
+    file, now = workspace.known_of(address).statuses, time.time()
     status = {"id": workspace.machine.id, "name": workspace.machine.name, "verdict": report.verdict}
-    known = notebook.read()
-    if known.get("published") == status and 0 <= now - known.get("published_at", 0) < _REPUBLISH_SECONDS:
+    known = file.read()
+    if known.published == status and 0 <= now - known.published_at < _REPUBLISH_SECONDS:
         return
     with contextlib.suppress(SyncdError, OSError), visiting(workspace, address) as remote:
-        notebook.update(published=status, published_at=now)
+        file.update(published=status, published_at=now)
         try:
             remote.publish_status(
                 workspace.machine.id, json.dumps(status | {"time": now, "syncd": __version__}).encode()
             )
         except SyncdError as error:
             if error.code != "push-refused":
-                notebook.update(published=None)
+                file.update(published=None)
 
 
 def remember(workspace: Workspace, address: Address, remote: Destination) -> None:
@@ -65,22 +65,22 @@ def remember(workspace: Workspace, address: Address, remote: Destination) -> Non
             values = json.loads(data)
             if math.isfinite(when := float(values["time"])):
                 found.append([str(values["id"])[:64], str(values["name"])[:200], Verdict(values["verdict"]), when])
-    _notebook(workspace, address).update(machines=sorted(found))
+    workspace.known_of(address).statuses.update(machines=sorted(found))
 
 
 def this_machine(workspace: Workspace) -> MachineStatus | None:
-    last, machine = workspace.notebook("verdicts").get("last"), workspace.machine
-    return MachineStatus(machine.id, machine.name, Verdict(last["verdict"]), last["time"], True) if last else None
+    last, machine = workspace.files.verdicts.read().last, workspace.machine
+    return MachineStatus(machine.id, machine.name, last.verdict, last.time, True) if last else None
 
 
 def daily_verdicts(workspace: Workspace) -> dict[str, Verdict]:
     """By ISO date."""
-    return {day: Verdict(verdict) for day, verdict in workspace.notebook("verdicts").get("days", {}).items()}
+    return workspace.files.verdicts.read().days
 
 
 def other_machines(workspace: Workspace) -> list[MachineStatus]:
     remote = workspace.config.remote
-    rows = _notebook(workspace, remote).get("machines", []) if remote else []
+    rows = workspace.known_of(remote).statuses.read().machines if remote else []
     found = [MachineStatus(key, name, Verdict(verdict), when) for key, name, verdict, when in rows]
     return sorted((each for each in found if each.id != workspace.machine.id), key=lambda each: -each.time)
 
@@ -111,7 +111,3 @@ def _named(workspace: Workspace, name: str) -> MachineStatus:
         raise SyncdError("this-machine", f"`{name}` is this machine", "stop syncd here, and retire it from another")
     remedy = f"give one of {', '.join(each.name for each in others)}" if others else "no other machine is listed"
     raise SyncdError("no-machine", f"no machine is called `{name}`", remedy)
-
-
-def _notebook(workspace: Workspace, address: Address) -> Notebook:
-    return Notebook(workspace.folder_for(address) / "statuses")

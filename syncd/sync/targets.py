@@ -13,7 +13,8 @@ from syncd.destinations.opening import open_destination
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Depth, Outcome, Problem, Role
-from syncd.state.file import Notebook
+from syncd.state.file import Fact
+from syncd.state.kinds import Checks
 from syncd.store import audit, upkeep
 from syncd.store.commits import descends
 from syncd.workspace import Workspace
@@ -31,23 +32,23 @@ def visiting(workspace: Workspace, address: Address) -> Iterator[Destination]:
         yield open_destination(context, workspace.places, workspace.config)
 
 
-def checks_of(workspace: Workspace, address: Address | None) -> Notebook:
+def checks_of(workspace: Workspace, address: Address | None) -> Fact[Checks]:
     """`drilled` and `confirmed` are times, `commit` is what was proved, and `failed` stays until a drill passes."""
-    return Notebook(workspace.folder_for(address) / "checks") if address else workspace.notebook("store-checks")
+    return workspace.known_of(address).checks if address else workspace.files.store_checks
 
 
 def drill_is_due(workspace: Workspace, address: Address | None) -> bool:
     checks = checks_of(workspace, address).read()
-    if address and address.role is not Role.REMOTE and checks.get("encrypted", False) != is_encrypted(workspace.places):
+    if address and address.role is not Role.REMOTE and checks.encrypted != is_encrypted(workspace.places):
         return True  # the last drill read the plaintext copy, which is no longer the one that is written
-    return bool(checks.get("failed")) or not -86400 < time.time() - checks.get("drilled", 0) < DRILL_SECONDS
+    return checks.failed or not -86400 < time.time() - (checks.drilled or 0) < DRILL_SECONDS
 
 
 def prove(
     workspace: Workspace, address: Address, destination: Destination, commit: str, *, deep: bool, asked: bool = False
 ) -> Outcome:
     """`asked` says that it has just named this very commit as its head, which is all that a server can be asked."""
-    if not deep and not checks_of(workspace, address).get("failed"):
+    if not deep and not checks_of(workspace, address).read().failed:
         if not asked or os.path.isabs(address.location):
             destination.confirm(commit)
         return _passed(workspace, address, commit, Depth.CONFIRMED)
@@ -65,7 +66,7 @@ def prove_store(workspace: Workspace, commit: str, *, deep: bool) -> Outcome:
     store = workspace.store
     try:
         with locks.hold(workspace.places.data / "audit.lock"), store.using_git(), _sticking(workspace, None):
-            audit.check_files(store, commit, workspace.notebook("store-files"), thorough=deep)
+            audit.check_files(store, commit, workspace.files.store_files, thorough=deep)
             if deep:
                 audit.rehash_snapshot(store, commit, workspace.progress)
             return _passed(workspace, None, commit, Depth.RESTORED if deep else Depth.CONFIRMED)
@@ -97,10 +98,10 @@ def failed(workspace: Workspace, address: Address | None, error: SyncdError | OS
     problem = Problem(address.name if address else STORE, cause.code, cause.message + where, cause.remedy)
     with contextlib.suppress(OSError):  # the disk that is full may be ours
         checks = checks_of(workspace, address)
-        checks.update(error=vars(problem), failed=bool(checks.get("failed")) or cause.code == "damaged")
+        checks.update(error=problem, failed=checks.read().failed or cause.code == "damaged")
     return _outcome(workspace, address, None, problem)
 
 
 def _outcome(workspace: Workspace, address: Address | None, depth: Depth | None, error: Problem | None) -> Outcome:
-    drilled = checks_of(workspace, address).get("drilled")
+    drilled = checks_of(workspace, address).read().drilled
     return Outcome(address.name if address else STORE, depth, error, drilled, not address or bool(address.export_of))

@@ -6,10 +6,10 @@ import contextlib
 import os
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from syncd.places import Places
-from syncd.state.file import Notebook
+from syncd.state.file import Cache
 
 if TYPE_CHECKING:
     from syncd.workspace import Workspace
@@ -20,25 +20,33 @@ _FOLDERS = 50
 _PULLED = "pulled"
 
 
+class _Known(TypedDict, total=False):
+    folders: list[str]
+    remote: str | None
+    """The folder of this machine's notes about it."""
+    local: str | None
+    """The remote itself, if it is on a local disk."""
+
+
 def is_fresh(places: Places, cwd: str) -> bool:
     """Whether this folder's project was looked for before, and the remote was heard from just now."""
-    known = _notebook(places).read()
+    known = _file(places).read()
     if cwd not in known.get("folders", ()):
         return False
-    if not known.get("remote"):
+    if not (remote := known.get("remote")):
         return True
-    heard = max(_changed(Path(known["remote"], name)) for name in ("checks", _PULLED))
+    heard = max(_changed(Path(remote, name)) for name in ("checks", _PULLED))
     # A remote on a local disk can be asked outright.
-    moved = _changed(Path(known["local"], "refs/heads/main")) if known.get("local") else 0
+    moved = _changed(Path(local, "refs/heads/main")) if (local := known.get("local")) else 0
     return 0 <= time.time() - heard < _FRESH_SECONDS and moved <= heard
 
 
 def remember(workspace: Workspace, cwd: str) -> None:
     """Writes only when something is new. Of two that race one may be lost, which costs that folder one wait."""
-    notebook, remote = _notebook(workspace.places), workspace.config.remote
-    folders = notebook.get("folders", [])
+    file, remote = _file(workspace.places), workspace.config.remote
+    folders = file.read().get("folders", [])
     with contextlib.suppress(OSError):
-        notebook.update(
+        file.update(
             folders=folders if cwd in folders else [*folders[1 - _FOLDERS :], cwd],
             remote=remote and str(workspace.folder_for(remote)),
             local=remote.location if remote and os.path.isabs(remote.location) else None,
@@ -50,8 +58,8 @@ def mark_pulled(folder: Path, began: float) -> None:
     os.utime(folder / _PULLED, (began, began))
 
 
-def _notebook(places: Places) -> Notebook:
-    return Notebook(places.data / "state" / "freshness")
+def _file(places: Places) -> Cache[_Known]:
+    return Cache(places.data / "state" / "freshness", _Known)
 
 
 def _changed(path: Path) -> float:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from syncd.state.file import Notebook
+from syncd.state.file import StateFile
 from tests.support import fake_token, git, skill, wait_for
 
 MEMORY = "notes/MEMORY.md"
@@ -128,7 +128,7 @@ def test_config_changes_need_no_restart_and_a_broken_config_stops_nothing(pair):
     wait_for(lambda: saved(a, "more/x.md"))
 
     a.append(a.config, "\nwrong: [\n")
-    wait_for(lambda: Notebook(a.data / "state/verdicts").get("last")["verdict"] == "PARTIAL")
+    wait_for(lambda: StateFile(a.data / "state/verdicts").read().get("last")["verdict"] == "PARTIAL")
     a.append(MEMORY, "- still saved\n")
     wait_for(lambda: "still saved" in saved(a, "memory/MEMORY.md"))
 
@@ -188,7 +188,7 @@ def test_it_waits_for_an_open_task_so_that_the_task_is_one_commit(pair):
 
 def test_missed_scheduled_runs_are_made_up_and_a_hold_notifies_once(pair):
     a, _ = pair
-    Notebook(a.data / "state/timers").write(dict.fromkeys(("backup", "drill", "repack"), time.time() - 30 * 86400))
+    StateFile(a.data / "state/timers").write(dict.fromkeys(("backup", "drill", "repack"), time.time() - 30 * 86400))
     command = f"notify_command: [sh, -c, 'echo x >> {a.home}/notified']"
     a.write(a.config, a.config.read_text().replace("notify_command:", command).replace("notify: true", "notify: no"))
     start(a)

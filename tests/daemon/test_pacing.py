@@ -2,7 +2,7 @@ import time
 
 from syncd.daemon import logs, pacing
 from syncd.daemon.timers import Job, Timers
-from syncd.state.file import Notebook
+from syncd.state.folder import StateFolder
 
 
 def test_a_commit_follows_one_quiet_second_and_at_most_ten_busy_ones():
@@ -30,9 +30,9 @@ def test_backoff_grows_to_a_limit_with_jitter():
 
 
 def test_only_what_is_overdue_runs_and_a_clock_set_back_stalls_nothing(tmp_path):
-    notebook, requested = Notebook(tmp_path / "timers"), []
-    notebook.write({"backup": time.time() - 90000, "drill": time.time() - 90000, "repack": time.time() + 10**8})
-    timers = Timers(notebook, requested.append)
+    file, requested = StateFolder(tmp_path).timers, []
+    file.update(backup=time.time() - 90000, drill=time.time() - 90000, repack=time.time() + 10**8)
+    timers = Timers(file, requested.append)
     for _ in range(2):
         timers.run_pending()
     assert requested == [Job.BACKUP]

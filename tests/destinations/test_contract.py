@@ -12,6 +12,7 @@ from syncd.errors import SyncdError
 from syncd.model import FILE, Address, Entry, Machine, Role
 from syncd.places import Places
 from syncd.progress import Progress
+from syncd.state.folder import StateFolder
 from syncd.store import audit
 from syncd.store.commits import tree_of, write_commit
 from syncd.store.repository import Repository
@@ -30,7 +31,7 @@ class Client:
         self.local = Repository(self.places.store, self.places.env).create()
         (folder := self.places.data / "destination").mkdir()
         machine = Machine(home.name.encode().hex(), home.name, home.name)
-        self.context = Context(address, self.local, machine, folder, 30, Progress())
+        self.context = Context(address, self.local, machine, folder, StateFolder(folder.parent), 30, Progress())
         if keys:
             keyring.install(self.places, keys)
 

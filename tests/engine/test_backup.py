@@ -5,7 +5,7 @@ import pytest
 
 from syncd.checks.verdict import decide
 from syncd.model import Depth, Outcome, Problem
-from syncd.state.file import Notebook
+from syncd.state.file import StateFile
 from tests.support import codes, damage, fake_token, files_in, git, skill
 
 
@@ -38,10 +38,10 @@ def test_backup_needs_no_init_and_drills_the_first_time(a):
 
 def test_a_drill_comes_round_after_seven_days(a):
     a.add_skill("one")
-    checks = Notebook(a.data / "state/store-checks")
+    checks = StateFile(a.data / "state/store-checks")
     for days, depth in ((0, "restored"), (6, "confirmed"), (2, "restored")):
         if days:
-            checks.update(drilled=checks.get("drilled") - days * 86400)
+            checks.update(drilled=checks.read()["drilled"] - days * 86400)
         assert a.json("backup")["destinations"][0]["depth"] == depth
 
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from syncd.checks.brake import should_hold
-from syncd.state.file import Notebook
+from syncd.state.file import StateFile
 from tests.remote_edits import push_by_hand
 from tests.support import codes, files_in, skill, sync
 
@@ -68,8 +68,8 @@ def test_case_2_the_brake_counts_across_cycles_and_restore_brings_back_every_wav
 
 
 def age_deletions(machine):
-    state = Notebook(machine.store / "syncd/state")
-    state.update(deletions=[[when - 2 * 86400, *rest] for when, *rest in state.get("deletions")])
+    state = StateFile(machine.store / "syncd/state")
+    state.update(deletions=[[when - 2 * 86400, *rest] for when, *rest in state.read()["deletions"]])
 
 
 def test_the_window_slides_but_a_hold_does_not_run_out(many):

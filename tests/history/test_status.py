@@ -102,7 +102,7 @@ def test_a_bad_config_or_store_is_reported_and_never_safe(solo):
 
 def test_only_the_lock_says_that_the_daemon_runs(solo):
     with solo.workspace() as workspace:
-        workspace.notebook("daemon").write({"pid": 7, "mode": "polling", "error": "the disk is full"})
+        workspace.files.daemon.update(pid=7, mode="polling", error="the disk is full")
     assert "The daemon is not running" in solo.say("status")
     with locks.hold(solo.data / "daemon.lock"):
         shown = solo.say("status")

@@ -6,7 +6,7 @@ import contextlib
 import os
 import struct
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
 
 from syncd.destinations.base import Context, NotHeld, Overtaken
 from syncd.destinations.vault import chain, packs
@@ -17,7 +17,6 @@ from syncd.destinations.vault.errors import Locked, NotEncrypted, OtherVault, Ta
 from syncd.destinations.vault.keyring import MIRROR_PREFIX, Keyring
 from syncd.errors import SyncdError
 from syncd.model import Role
-from syncd.state.file import Notebook
 from syncd.store import upkeep
 from syncd.store.commits import descends
 from syncd.store.repository import Repository, scratch
@@ -25,6 +24,14 @@ from syncd.store.repository import Repository, scratch
 _STATUS_EPOCH = struct.Struct(">I")
 _STATUS_SIZES = struct.Struct(">BI")
 _TRIES = 12
+
+
+@dataclass(frozen=True)
+class _Accepted:
+    """The end of the chain as it was last read, by which a rollback is noticed."""
+
+    vault: str = ""
+    tip: Tip | None = None
 
 
 class Vault:
@@ -41,7 +48,7 @@ class Vault:
         self._keyring, self._on_new_keys = keyring, on_new_keys
         self._carrier = Carrier(context, mirror or MIRROR_PREFIX + keyring.opaque(context.machine.id))
         self._cipher, self._plain = self._carrier.cipher, self._carrier.plain
-        self._accepted = Notebook(self._carrier.folder / (mirror or "accepted"))
+        self._accepted = context.files.fact(self._carrier.folder / (mirror or "accepted"), _Accepted)
         self._fetched: list[Tip | None] = []
         """What the destination held when it was last asked, if it has been."""
         self.accepts_rewrite = False
@@ -116,12 +123,12 @@ class Vault:
         )
 
     def _known(self) -> Tip | None:
-        values = self._accepted.read()
-        return Tip(**values["tip"]) if values.get("vault") == self._keyring.vault.hex() and values["tip"] else None
+        accepted = self._accepted.read()
+        return accepted.tip if accepted.vault == self._keyring.vault.hex() else None
 
     def _accept(self, tip: Tip | None) -> None:
         self._fetched = [tip]
-        self._accepted.update(vault=self._keyring.vault.hex(), tip=tip and asdict(tip))
+        self._accepted.update(vault=self._keyring.vault.hex(), tip=tip)
         if tip and self._cipher.ref() != tip.commit:
             self._cipher.set_ref(tip.commit)
             if upkeep.is_untidy(self._cipher):

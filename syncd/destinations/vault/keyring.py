@@ -13,7 +13,7 @@ from typing import Any
 from syncd import durable, locks
 from syncd.errors import SyncdError
 from syncd.places import Places
-from syncd.state.file import Notebook
+from syncd.state.file import StateFile
 
 MARKER = "SYNCD-VAULT"
 """The file by which every commit of a vault is known."""
@@ -94,12 +94,12 @@ def forget_recovery_key(places: Places) -> None:
 def read(path: Path) -> Keyring | None:
     """None if it is missing or damaged: the passphrase brings it back either way."""
     with contextlib.suppress(KeyError):
-        return _decode(Notebook(path).read())
+        return _decode(StateFile[dict[str, Any]](path).read())
     return None
 
 
 def write(path: Path, keyring: Keyring) -> None:
-    Notebook(path).write(_encode(keyring))
+    StateFile[dict[str, Any]](path).write(_encode(keyring))
 
 
 def _encode(keyring: Keyring) -> dict[str, Any]:

@@ -1,0 +1,151 @@
+"""What each small state file holds. `State`, the large one, is in `sync.py`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from syncd.model import Problem, Verdict
+
+
+@dataclass(frozen=True)
+class Checks:
+    """What is known of a target's proofs."""
+
+    commit: str | None = None
+    """The last that it was seen to hold."""
+    confirmed: float | None = None
+    drilled: float | None = None
+    encrypted: bool = False
+    """Whether the last drill read a vault."""
+    failed: bool = False
+    """Stays until a drill passes."""
+    error: Problem | None = None
+
+
+@dataclass(frozen=True)
+class RemoteHistory:
+    seen: str | None = None
+    """The remote's last known head."""
+    approved: bool = False
+    """Lets the next push go to someone else's repository."""
+
+
+@dataclass(frozen=True)
+class Fetched:
+    head: str | None = None
+    """A head whose whole history is known to be in the store."""
+
+
+@dataclass(frozen=True)
+class Audited:
+    """The object files of a repository that were read back."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class Statuses:
+    """The machines' verdicts at one destination."""
+
+    machines: list[tuple[str, str, Verdict, float]] = field(default_factory=list)
+    """The id, name, verdict and time of each."""
+    published: dict[str, str | int] | None = None
+    published_at: float = 0
+
+
+@dataclass(frozen=True)
+class LastVerdict:
+    verdict: Verdict
+    time: float
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    last: LastVerdict | None = None
+    days: dict[str, Verdict] = field(default_factory=dict)
+    """The last of each recent day, by ISO date."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What git last said about a project's folder, kept so that it is asked again only after a change."""
+
+    identities: list[str]
+    """Oldest first."""
+    oldest: str | None = None
+    """A commit by which a renamed repository is told from another one in the same folder."""
+    stamps: list[list[int] | None] = field(default_factory=list)
+    replaces: str | None = None
+    """The id of a different project that this folder held before."""
+    chosen: str | None = None
+    """The user's override, as last seen."""
+    leaves: str | None = None
+    """The id that the project had before that override was set, changed or removed."""
+
+    def disowns(self, project_id: str | None) -> bool:
+        return project_id in (self.replaces, self.leaves)
+
+
+@dataclass(frozen=True)
+class Sightings:
+    seen: dict[str, Sighting] = field(default_factory=dict)
+    """By the real path of each project."""
+
+
+@dataclass(frozen=True)
+class RemovedRoots:
+    names: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ArtifactNames:
+    owners: dict[str, str] = field(default_factory=dict)
+    """Per name in a backup folder, a tag of the path that took it."""
+
+
+class Setting(StrEnum):
+    DESTINATION = "destination"
+    ROOT = "root"
+    OTHER = "setting"
+
+
+class LostSetting(NamedTuple):
+    kind: Setting
+    name: str
+    value: str
+
+
+@dataclass(frozen=True)
+class LostSettings:
+    """What the config named before it was deleted or cut short."""
+
+    lost: list[LostSetting] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class DaemonRun:
+    """It outlives the daemon, so only the daemon's lock says that it runs."""
+
+    pid: int | None = None
+    started: float | None = None
+    mode: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class LastRuns:
+    """When each of the daemon's scheduled jobs last ran."""
+
+    backup: float | None = None
+    drill: float | None = None
+    repack: float | None = None
+
+
+@dataclass(frozen=True)
+class Notified:
+    told: dict[str, tuple[float, float | None]] = field(default_factory=dict)
+    """Per matter: how long it lingers, and when it went away."""
