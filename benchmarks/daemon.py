@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks.data import make_tree, text
 from benchmarks.harness import machines, measure, megabytes_in, until
+from syncd.engine.prepare import cycle_for
 from syncd.places import Places
 from syncd.sync.housekeeping import tidy_store
-from syncd.sync.save import save
 from syncd.tasks import open_tasks
 from syncd.workspace import Workspace
 from tests.servers import ssh_server
@@ -40,13 +40,13 @@ def commit():
             measure(both, a.env, a.home)
             ours, theirs = [], []
             with Workspace(Places.find(a.env)) as workspace:
-                save(workspace)
+                cycle_for(workspace).save()
                 os.sync()
                 for path in rng.sample(paths, 31):
                     changed = [edit(a, path, rng)]
                     start = time.perf_counter()
                     assert not open_tasks.is_urgent(workspace, changed) and not open_tasks.is_open(workspace.places)
-                    assert save(workspace, None, changed).committed
+                    assert cycle_for(workspace).save(changed).committed
                     ours.append(time.perf_counter() - start)
                     workspace.store.close()
                     theirs.append(measure(both, a.env, a.home).seconds)
@@ -127,7 +127,7 @@ def upkeep():
         a.run("init")
         with Workspace(Places.find(a.env)) as workspace:
             for number in range(10_000):
-                save(workspace, None, [edit(a, rng.choice(paths[:200]), rng)])
+                cycle_for(workspace).save([edit(a, rng.choice(paths[:200]), rng)])
                 if number % 100 == 0:
                     tidy_store(workspace)
             between = megabytes_in(a.store / "objects")

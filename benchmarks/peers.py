@@ -97,14 +97,15 @@ def one_round(tree, paths, machine, costs):
 _SNAPSHOT = """
 import sys
 from pathlib import Path
-from syncd.roots.given import Given, take_roots
-from syncd.sync.save import save
+from syncd.engine.manage_roots import take_roots
+from syncd.roots.given import Given
+from syncd.engine.prepare import cycle_for
 from syncd.workspace import Workspace
 from syncd.places import Places
 
 with Workspace(Places.find()) as workspace:
     take_roots(workspace, Given(skills=(Path(sys.argv[1]),)))
-    assert save(workspace).committed
+    assert cycle_for(workspace).save().committed
 """
 
 

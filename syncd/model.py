@@ -116,6 +116,18 @@ class Problem:
     line: int | None = None
 
 
+@dataclass
+class Findings:
+    """Problems lower the verdict, and notes do not."""
+
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+
+    def add(self, other: Findings) -> None:
+        self.problems += other.problems
+        self.notes += other.notes
+
+
 class AsideReason(StrEnum):
     CONFLICT = "conflict"
     STALE_REWRITE = "stale-rewrite"

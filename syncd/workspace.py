@@ -17,7 +17,7 @@ from syncd.errors import SyncdError
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed, prefix_of
 from syncd.hosts.homes import private_folders
-from syncd.model import Address, Machine, Problem, Root
+from syncd.model import Address, Machine, Problem, Role, Root
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.state.folder import DestinationFiles, StateFolder
@@ -81,7 +81,9 @@ class Workspace:
                 raise
             self.config_problem = error.problem
         self.machine = Machine(self.machine.id, self.config.machine or self.machine.name, self.machine.folder)
-        own = [str(self.places.data), str(self.places.config_dir), *(address.location for address in self.destinations)]
+        own = [str(self.places.data), str(self.places.config_dir)]
+        # The rest of a backup folder may be the user's.
+        own += [os.path.join(each.location, "syncd" if each.role is Role.FOLDER else "") for each in self.destinations]
         off_limits = {os.path.realpath(path) for path in own if os.path.isabs(path)}
         off_limits |= private_folders(self.places, self.config.homes)
         roots = [*self.config.roots, *self.extra_roots]
@@ -115,38 +117,8 @@ class Workspace:
         """The store's lock and state. The state is saved on the way out, unless there is an error."""
         with self.store.locked() as state:
             self.refresh()
-            self.align(state)
+            state.machine = state.machine or self.machine.id
             yield state
-
-    def align(self, state: State) -> None:
-        """A base is true of one machine and one folder. Anywhere else it would turn absence into deletion."""
-        if state.machine != self.machine.id:
-            vars(state).update(vars(State(machine=self.machine.id, head=state.head)))
-        for placed in self.layout.roots:
-            before = state.places.get(placed.prefix)
-            if before != placed.real and (before is None or os.path.lexists(placed.real)):
-                if before and self.store.trees.get(state.base, placed.prefix):
-                    message = f"it has moved from {before} to {placed.real}, and is joined anew without deletions"
-                    self.notes.append(Problem(placed.prefix, "root-moved", message))
-                self.forget_base(state, placed.prefix)
-                self._resume_base(state, placed)
-                state.places[placed.prefix] = placed.real
-
-    def _resume_base(self, state: State, placed: Placed) -> None:
-        """A root that is added again keeps its edits. Only files that both sides still have get their base back."""
-        real, base = state.former.pop(placed.prefix, (None, None))
-        if real == placed.real:
-            trees, main = self.store.trees, self.store.tree_of(state.head)
-            known = trees.walk(trees.get(base, placed.prefix), placed.prefix)
-            kept = {path: old for path, old in known if trees.file(main, path) and os.path.lexists(placed.local(path))}
-            state.base = trees.edit(state.base, kept)
-
-    def forget_base(self, state: State, prefix: str) -> None:
-        if self.store.trees.get(state.base, prefix):
-            state.base = self.store.trees.edit(state.base, {prefix: None})
-        for table in (state.places, state.held_out, state.held_in):
-            table.pop(prefix, None)
-        state.deletions = [deletion for deletion in state.deletions if deletion.root != prefix]
 
     def require_history(self) -> State:
         """The state, for a command that only reads."""

@@ -5,9 +5,9 @@ import shutil
 import time
 import unicodedata
 
+from syncd.engine.prepare import cycle_for
 from syncd.files import apply, statcache
 from syncd.places import Places
-from syncd.sync.save import save
 from syncd.workspace import Workspace
 from tests.support import codes, fake_token, git, skill, sync
 
@@ -121,7 +121,7 @@ def test_rule_4_a_crash_before_main_moved_is_mended_and_case_17_stale_locks_stop
     old = a.git("rev-parse", "main")
     a.append("notes/MEMORY.md", "- third\n")
     with Workspace(Places.find(a.env)) as workspace:
-        new = save(workspace).commit
+        new = cycle_for(workspace).save().commit
     (a.store / "refs/heads/main").write_text(old + "\n")
     for lock in (a.store / "refs/heads/main.lock", a.store / "packed-refs.lock", remote / "refs/heads/main.lock"):
         lock.touch()
@@ -153,7 +153,7 @@ def test_rule_5_the_stat_cache_holds_no_young_file(a, monkeypatch):
 
     def cached():
         with Workspace(Places.find(a.env)) as workspace:
-            save(workspace)
+            cycle_for(workspace).save()
         cache = statcache.StatCache(a.data / "stat-cache")
         row = cache.get(str(a.skills / "one"))
         cache.close()

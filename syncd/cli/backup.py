@@ -71,7 +71,7 @@ def sync(message: str | None, rejoin: bool, republish: bool, as_json: bool) -> i
     """
     from syncd.engine import backup as engine
     from syncd.roots.given import Given
-    from syncd.sync.exchange import Recovery
+    from syncd.sync.targets import Recovery
 
     if rejoin and republish:
         raise click.UsageError("give --rejoin or --republish, not both")

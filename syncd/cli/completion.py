@@ -43,7 +43,7 @@ def complete_target(ctx: click.Context, param: click.Parameter, typed: str) -> l
     from click.shell_completion import CompletionItem
 
     def names(workspace: Workspace) -> Iterable[str]:
-        from syncd.store.census import paths_in
+        from syncd.store.history import paths_in
 
         head = workspace.store.peek().head
         paths = paths_in(workspace.store, head) if head else []

@@ -14,8 +14,8 @@ from syncd.engine.destination_status import Copy, Standing
 from syncd.engine.status import Day, Overview, RootStatus, Safety
 from syncd.model import Problem, Verdict
 from syncd.places import Places
+from syncd.roots.projects import ProjectPlace
 from syncd.sync.machines import SHORT_ID, MachineStatus
-from syncd.sync.projects import ProjectPlace
 from syncd.text import age, count, hide_passwords
 
 QUIET_SECONDS = 3 * 86400

@@ -38,7 +38,7 @@ def add(
         return
     if path is None:
         raise click.UsageError("Give a PATH, or --project DIR.")
-    from syncd.roots.manage import add_root
+    from syncd.engine.manage_roots import add_root
 
     with open_workspace(as_json) as workspace:
         root = add_root(
@@ -55,7 +55,7 @@ def add(
 
 
 def _add_project(folder: str, as_json: bool) -> None:
-    from syncd.sync.projects import add_project
+    from syncd.engine.manage_projects import add_project
 
     with open_workspace(as_json) as workspace:
         project, roots = add_project(workspace, workspace.places.expand(folder))
@@ -86,7 +86,7 @@ def remove(root: str, as_json: bool) -> None:
     Example:
       syncd remove cursor/skills
     """
-    from syncd.roots.manage import remove_root
+    from syncd.engine.manage_roots import remove_root
 
     with open_workspace(as_json) as workspace:
         removed = remove_root(workspace, root)

@@ -42,8 +42,8 @@ def init(remote: str | None, encrypt: bool, machine: str | None, no_discover: bo
     """
     from syncd.engine import setup
     from syncd.engine.backup import backup, current_folder
-    from syncd.roots.discover import discover
-    from syncd.roots.given import Given, take_roots
+    from syncd.engine.manage_roots import discover, take_roots
+    from syncd.roots.given import Given
     from syncd.sync.report import NOTHING
 
     with setup.leaving_nothing(Places.find()), open_workspace(as_json, machine=machine) as workspace:

@@ -15,15 +15,14 @@ from syncd.daemon.network_worker import NetworkWorker
 from syncd.daemon.rounds import describe, refresh
 from syncd.daemon.timers import Timers
 from syncd.daemon.watcher import Watcher
+from syncd.engine.prepare import cycle_for
 from syncd.files.layout import folders_above
 from syncd.roots.discover import lookouts
-from syncd.roots.elsewhere import adopt_roots
 from syncd.roots.given import Given
 from syncd.store.commits import read_commit
 from syncd.store.repository import MAIN
-from syncd.sync.save import save
+from syncd.sync.projects import adopt_roots
 from syncd.tasks import open_tasks
-from syncd.tasks.closing import save_news
 from syncd.text import nfc
 from syncd.workspace import Workspace
 
@@ -188,7 +187,7 @@ class Loop:
             self._not_before = now + 1
             return
         self._dirty, self._debounce.first = set(), None
-        saved = save_news(workspace, dirty) if urgent else save(workspace, None, dirty)
+        saved = cycle_for(workspace).save(dirty)
         self._followed = saved.followed if saved.is_whole else self._followed | saved.followed
         if saved.committed and saved.commit:
             log.info(

@@ -12,14 +12,14 @@ from syncd.daemon import pacing
 from syncd.daemon.logs import Changes, log
 from syncd.daemon.rounds import describe, refresh
 from syncd.daemon.timers import Job
-from syncd.engine.backup import delivery_for
-from syncd.model import Address, Outcome, Report, Role, Verdict
+from syncd.engine.destination_status import Standing, copy_of
+from syncd.model import Outcome, Report, Verdict
 from syncd.roots.given import Given
-from syncd.store import upkeep
-from syncd.sync import targets as proof
-from syncd.sync.cycle import route
+from syncd.sync.cycle import Cycle
 from syncd.sync.housekeeping import tidy_store
-from syncd.sync.save import save
+from syncd.sync.proof import Target
+from syncd.sync.targets import Remote
+from syncd.tasks.narrator import TaskNarrator
 from syncd.workspace import Workspace
 
 _LOCAL_POLL = 300
@@ -41,9 +41,9 @@ class NetworkWorker(threading.Thread):
         self._push_wanted = self._now_wanted = self._stopping = False
         self._jobs: set[Job] = set()
         self._spacing, self._next_poll, self._active_until = pacing.Spacing(), 0.0, 0.0
-        self._retries: dict[Address | None, tuple[int, float]] = {}
+        self._retries: dict[Target, tuple[int, float]] = {}
         """Per destination that fails: how often it has, and when to try again."""
-        self._proved: dict[Address | None, tuple[str | None, Outcome]] = {}
+        self._last: dict[Target, Outcome] = {}
         self._errors = Changes("problem")
         self.delivered: str | None = None
         """The commit that the last round ended with."""
@@ -89,42 +89,45 @@ class NetworkWorker(threading.Thread):
 
     def _round(self, jobs: set[Job]) -> Report:
         workspace, deep = self._workspace, Job.DRILL in jobs
-        thorough = deep or Job.BACKUP in jobs
         refresh(workspace, self._given)
-        delivery = delivery_for(workspace, save(workspace, None, None if thorough else (), rehash=deep))
-        delivery.deep = deep
-        addresses = route(workspace)
-        self._retries = {address: retry for address, retry in self._retries.items() if address in addresses}
-        for address in addresses:
-            if thorough or self._needs_visit(address, delivery.saved.commit):
-                delivery.visit(address)
-                self._learn(address, delivery.saved.commit, delivery.outcomes.get(address))
-            elif address in self._proved:
-                delivery.outcomes[address] = self._proved[address][1]
-        self.delivered = delivery.saved.commit
-        self._plan(pushed=delivery.pushed, arrived=delivery.arrived)
-        if delivery.saved.applied:
-            log.info("applied %d changes from other machines", len(delivery.saved.applied))
-        report = delivery.conclude()
+        cycle, recalled = Cycle(workspace, TaskNarrator(workspace), deep=deep), set()
+
+        def recall(target: Target, commit: str | None) -> Outcome | None:
+            if outcome := self._recall(target, commit):
+                recalled.add(target)
+            return outcome
+
+        is_thorough = deep or Job.BACKUP in jobs
+        if not is_thorough:
+            cycle.recall = recall
+        report = cycle.run(None if is_thorough else ())
+        self._retries = {target: retry for target, retry in self._retries.items() if target in cycle.outcomes}
+        for target in cycle.outcomes.keys() - recalled:
+            self._learn(target, cycle.outcomes[target])
+        self.delivered = cycle.saved.commit
+        self._plan(pushed=cycle.pushed, arrived=cycle.arrived)
+        if cycle.saved.applied:
+            log.info("applied %d changes from other machines", len(cycle.saved.applied))
         self._keep_house(jobs)
         return report
 
-    def _needs_visit(self, address: Address | None, commit: str | None) -> bool:
-        if address in self._retries:
-            return time.monotonic() >= self._retries[address][1]
-        is_remote = address is not None and address.role is Role.REMOTE
-        last = self._proved.get(address)
-        is_behind = last is None or last[0] != commit or last[1].error is not None
-        return is_remote or is_behind or proof.drill_is_due(self._workspace, address)
+    def _recall(self, target: Target, commit: str | None) -> Outcome | None:
+        """A failure stands until its retry is due, and a proof for as long as `status` would rely on it."""
+        last = self._last.get(target)
+        if retry := self._retries.get(target):
+            return last if time.monotonic() < retry[1] else None
+        if not last or last.error or isinstance(target, Remote) or target.is_drill_due():
+            return None
+        copy = copy_of(target, commit)
+        return last if copy.standing is Standing.CURRENT and (target.address or copy.commit == commit) else None
 
-    def _learn(self, address: Address | None, commit: str | None, outcome: Outcome | None) -> None:
-        if outcome:
-            self._proved[address] = (commit, outcome)
-        if outcome and outcome.error:
-            failures = self._retries.get(address, (0, 0))[0] + 1
-            self._retries[address] = (failures, time.monotonic() + pacing.backoff(failures))
+    def _learn(self, target: Target, outcome: Outcome) -> None:
+        self._last[target] = outcome
+        if outcome.error:
+            failures = self._retries.get(target, (0, 0))[0] + 1
+            self._retries[target] = (failures, time.monotonic() + pacing.backoff(failures))
         else:
-            self._retries.pop(address, None)
+            self._retries.pop(target, None)
 
     def _plan(self, *, pushed: bool, arrived: bool) -> None:
         now, remote = time.monotonic(), self._workspace.config.remote
@@ -138,8 +141,7 @@ class NetworkWorker(threading.Thread):
         self._next_poll = now + (interval if is_network else _LOCAL_POLL)
 
     def _keep_house(self, jobs: set[Job]) -> None:
-        fully = Job.REPACK in jobs
-        if (jobs or upkeep.is_untidy(self._workspace.store)) and not tidy_store(self._workspace, fully=fully):
+        if Job.REPACK in jobs and not tidy_store(self._workspace, fully=True):
             jobs.discard(Job.REPACK)
         for job in jobs:
             log.info("ran the scheduled %s", job)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from syncd.daemon.logs import log
-from syncd.engine.backup import prepare
+from syncd.engine.prepare import prepare
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem
 from syncd.roots.given import Given

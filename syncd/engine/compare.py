@@ -18,8 +18,11 @@ from syncd.files.system import read_file
 from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Problem, blob_id, is_within
 from syncd.state.sync import State
 from syncd.store import census
-from syncd.sync.observe import survey
+from syncd.sync.holds import HoldKind
+from syncd.sync.unsaved import preview
 from syncd.workspace import Workspace
+
+_SHOWN = (HoldKind.DELETIONS, HoldKind.OLD_COPY)
 
 
 class Span(StrEnum):
@@ -101,16 +104,12 @@ def changed_by(workspace: Workspace, revisions: list[Revision]) -> Iterator[File
 
 def _unsaved(workspace: Workspace, state: State) -> tuple[Changes, list[Problem]]:
     """A file that is held for a secret is among the problems, and never among the changes."""
-    workspace.align(state)
-    surveyed, trees = survey(workspace, state, keep=False), workspace.store.trees
-    main = workspace.store.tree_of(state.head)
-    changes = {path: change for path, change in surveyed.found.changes.items() if trees.file(main, path) != change.new}
-    changes |= {aside.path: Change(aside.base, aside.version) for aside in surveyed.broken}
-    for asset in (asset for assets in state.held_out.values() for asset in assets):
-        for path, entry in trees.walk(trees.get(state.base, asset), asset):
-            if path not in changes and _on_disk(workspace, path) is None:
-                changes[path] = Change(entry, None)
-    return changes, surveyed.found.problems
+    observed, plan = preview(workspace, state)
+    trees, main = workspace.store.trees, workspace.store.tree_of(state.head)
+    held = {path: each for hold in plan.holds if hold.kind in _SHOWN for path, each in hold.changes.items()}
+    changes = {path: change for path, change in (plan.saves | held).items() if trees.file(main, path) != change.new}
+    changes |= {aside.path: Change(aside.base, aside.version) for aside in observed.seen.broken}
+    return changes, plan.findings.problems
 
 
 def _contents(workspace: Workspace, changes: Changes, unsaved: Changes) -> Iterator[FileChange]:

@@ -9,14 +9,16 @@ from enum import StrEnum
 
 from syncd.checks.paths import unsafe_because
 from syncd.engine.history.naming import choose
+from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.model import FILE, Aside, AsideReason, Change, Entry, blob_id, is_within
 from syncd.state.sync import State
 from syncd.store import records
-from syncd.sync.commit import Edits, commit_edits
-from syncd.sync.intake import Intake, Release
+from syncd.sync.commit import commit_edits
+from syncd.sync.intake import Intake
+from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
-from syncd.sync.save import Saved, settle
+from syncd.sync.report import Saved
 from syncd.workspace import Workspace
 
 
@@ -49,9 +51,9 @@ def resolve(
     workspace: Workspace, target: str, choice: Choice, edit: Callable[[str, bytes], bytes]
 ) -> tuple[list[str], Saved]:
     """Settles every conflict at or under the target. Returns their paths."""
-    store = workspace.store
+    store, cycle = workspace.store, cycle_for(workspace)
     with workspace.locked() as state:
-        settle(workspace, state)
+        cycle.sync_disk(state)
         listed = conflicts(workspace, state)
     nothing = SyncdError("no-conflict", f"there is no conflict at `{target}`", "`syncd conflicts` lists them")
     under = choose(workspace, target, [conflict.aside.path for conflict in listed], nothing)
@@ -62,7 +64,7 @@ def resolve(
         path: _result(workspace, [each for each in chosen if each.aside.path == path], choice, edit) for path in paths
     }
     with workspace.locked() as state:
-        settle(workspace, state)
+        cycle.sync_disk(state)
         edits: Edits = dict.fromkeys(conflict.folder for conflict in chosen)
         for conflict in chosen:
             if result := results[conflict.aside.path]:
@@ -72,7 +74,7 @@ def resolve(
         commit_edits(
             workspace, state, edits, for_command(workspace, f"Resolve the conflict in {names} (--{choice})", paths)
         )
-        return paths, settle(workspace, state)
+        return paths, cycle.sync_disk(state)
 
 
 def _result(
@@ -113,9 +115,9 @@ def _check(workspace: Workspace, state: State, conflict: Conflict, restored: lis
         raise SyncdError("changed", "the file changed meanwhile, so nothing was settled", "run the command again", path)
     if data == store.read(conflict.aside.version.sha):
         return
-    intake = Intake(workspace, state, Release(), keep=False)
-    if intake.has_secret(path, data, Change(conflict.aside.version, Entry(mode, blob_id(data)))):
-        raise SyncdError(**vars(intake.problems[0]))
+    intake = Intake(workspace, state, keep=False)
+    if secret := intake.secret_in(path, data, Change(conflict.aside.version, Entry(mode, blob_id(data)))):
+        raise SyncdError(**vars(secret.at(path)))
     if is_skill_file(path) and (errors := skill_errors(data, path)):
         message = f"the result would not load: {errors[0].message}"
         raise SyncdError("broken-skill", message, "use --edit, --keep or --other", path, errors[0].line)

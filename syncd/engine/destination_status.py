@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from syncd.model import Address, Problem
-from syncd.sync import default_folder as export
-from syncd.sync.targets import STORE, checks_of
+from syncd.model import Address, Depth, Outcome, Problem
+from syncd.sync.proof import STORE, Target
 from syncd.workspace import Workspace
 
 FRESH_SECONDS = 26 * 3600
@@ -42,12 +43,13 @@ class Copy:
     def is_elsewhere(self) -> bool:
         return self.address is not None and not self.address.export_of
 
-
-def copies(workspace: Workspace, head: str | None, now: float) -> list[Copy]:
-    addresses: list[Address | None] = [*workspace.destinations]
-    if all(address.export_of for address in workspace.destinations):  # an export holds only some of the roots
-        addresses.append(None)
-    return [_copy(workspace, address, head, now) for address in addresses]
+    @property
+    def outcome(self) -> Outcome:
+        """What a visit would find, if nothing has happened there since the last."""
+        error = self.error
+        if self.standing is Standing.BEHIND:
+            error = Problem(self.name, "not-held", "it does not hold the latest snapshot", "run `syncd backup`")
+        return Outcome(self.name, None if error else Depth.CONFIRMED, error, self.drilled, not self.is_elsewhere)
 
 
 def is_recent(when: float | None, now: float, seconds: float = FRESH_SECONDS) -> bool:
@@ -55,8 +57,8 @@ def is_recent(when: float | None, now: float, seconds: float = FRESH_SECONDS) ->
     return when is not None and -_CLOCK_SLACK < now - when < seconds
 
 
-def _copy(workspace: Workspace, address: Address | None, head: str | None, now: float) -> Copy:
-    checks, name = checks_of(workspace, address).read(), address.name if address else STORE
+def copy_of(target: Target, head: str | None) -> Copy:
+    checks, name, address = target.checks.read(), target.name, target.address
     commit, confirmed = checks.commit, checks.confirmed
     error = checks.error
     if not error and checks.failed:
@@ -68,10 +70,10 @@ def _copy(workspace: Workspace, address: Address | None, head: str | None, now: 
         standing = Standing.FAILED
     elif address is None:
         standing = Standing.CURRENT
-    elif not head or not commit or commit != _expected(workspace, address, head):
+    elif not head or not commit or commit != target.expected(head):
         standing = Standing.BEHIND
     else:
-        standing = Standing.CURRENT if is_recent(confirmed, now) else Standing.UNCONFIRMED
+        standing = Standing.CURRENT if is_recent(confirmed, time.time()) else Standing.UNCONFIRMED
     return Copy(address, standing, commit, confirmed, checks.drilled, error)
 
 
@@ -83,11 +85,21 @@ def _has_vanished(address: Address) -> bool:
         return True
 
 
-def _expected(workspace: Workspace, address: Address, head: str) -> str | None:
-    """A backup folder that gets an export, or artifacts, has commits of its own."""
-    wanted = export.exported(workspace, address, head) if address.export_of else head
-    if wanted and workspace.store.ref(export.ref_for(workspace, address, export.ARTIFACT_FILES)):
-        from syncd.sync.artifacts import delivered
+def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:
+    """Partitions of one drive count as several disks, and a folder that a cloud client uploads as this one."""
+    places = [str(workspace.places.data), *(placed.real for placed in workspace.layout.roots)]
+    ours = set(map(_device, places)) - {None}
+    locations = [address.location for address in workspace.destinations]
+    if all(os.path.isabs(location) and _device(location) in ours for location in locations):
+        why = (
+            "every destination is on the same disk as this machine's files" if locations else "there is no destination"
+        )
+        remedy = "add a remote or a folder on another disk with `syncd destination add`"
+        yield Problem("backup", "one-disk", f"it exists on one disk only, this machine's: {why}", remedy)
 
-        return delivered(workspace, address, wanted)
-    return wanted
+
+def _device(path: str) -> int | None:
+    try:
+        return os.stat(path).st_dev
+    except OSError:
+        return None

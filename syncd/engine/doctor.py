@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 from syncd.config import read
-from syncd.destinations.access_check import about, try_access
+from syncd.engine.backup import current_folder
 from syncd.engine.checkup import files as doctor_files
 from syncd.engine.checkup import system as doctor_system
 from syncd.engine.checkup.result import Findings
+from syncd.engine.destination_status import one_disk_notes
+from syncd.engine.prepare import take_folders
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
 from syncd.places import Places
 from syncd.progress import Progress
-from syncd.roots.given import Given, take_backup_root
-from syncd.roots.summaries_file import take_summaries
+from syncd.roots.given import Given
 from syncd.store import audit, records
 from syncd.store.repository import Damaged
-from syncd.sync import targets as proof
+from syncd.sync import proof
+from syncd.sync.access_check import about, try_access
+from syncd.sync.targets import targets_of
 from syncd.text import age
 from syncd.workspace import Workspace
 
@@ -49,8 +51,7 @@ def examine(findings: Findings, places: Places, workspace: Workspace | None) -> 
         return
     head, has_files = None, False
     with _step(findings, "config"):
-        take_backup_root(workspace, Given.read(places))
-        take_summaries(workspace)
+        take_folders(workspace, Given.read(places), current_folder())
     with _step(findings, proof.STORE):
         head = _examine_store(findings, workspace)
     with _step(findings, "roots"):
@@ -58,10 +59,10 @@ def examine(findings: Findings, places: Places, workspace: Workspace | None) -> 
     if head:
         with _step(findings, "files"):
             has_files = doctor_files.examine_files(findings, workspace)
-    holding = [each for each in workspace.destinations if _examine_destination(findings, workspace, each, head)]
-    findings.is_held = has_files and (bool(holding) or not workspace.destinations)
+    holding = [each for each in targets_of(workspace) if _examine_target(findings, each, head)]
+    findings.is_held = has_files and any(not target.is_backstop for target in holding)
     with _step(findings, "system"):
-        findings.notes += _one_disk(workspace) if head else ()
+        findings.notes += one_disk_notes(workspace) if head else ()
         doctor_system.examine_limits(findings, workspace)
 
 
@@ -104,7 +105,7 @@ def _examine_store(findings: Findings, workspace: Workspace) -> str | None:
     if damage := store_damage(workspace):
         findings.problems.append(damage)
         with contextlib.suppress(OSError):  # as after a drill, so that `status` does not go on vouching for the store
-            proof.checks_of(workspace, None).update(failed=True)
+            workspace.files.store_checks.update(failed=True)
         return None
     head = workspace.require_history().head
     records.check_format(workspace.store, workspace.store.tree_of(head))
@@ -112,14 +113,16 @@ def _examine_store(findings: Findings, workspace: Workspace) -> str | None:
     return head
 
 
-def _examine_destination(findings: Findings, workspace: Workspace, address: Address, head: str | None) -> bool:
+def _examine_target(findings: Findings, target: proof.Target, head: str | None) -> bool:
     """Says whether it holds the snapshot. What it said last time proves nothing, so it is asked."""
-    checks = proof.checks_of(workspace, address).read()
+    workspace, address, checks = target.workspace, target.address, target.checks.read()
+    if address is None:  # the store, which has just been read back
+        return head is not None
     since = f"last confirmed {age(time.time() - checks.confirmed)}" if checks.confirmed else "never confirmed"
     problem = try_access(workspace, address, workspace.places.env)
     if not problem:
         findings.reached.append(address)
-        problem = _not_holding(workspace, address, head) if head else None
+        problem = _not_holding(target, address, head) if head else None
     if not problem and head and checks.failed:
         remedy = "run `syncd backup --deep`, which tries again and repairs a backup folder"
         problem = about(address, Problem("", "drill-failed", "its last restore drill failed", remedy))
@@ -127,18 +130,18 @@ def _examine_destination(findings: Findings, workspace: Workspace, address: Addr
         findings.problems.append(replace(problem, message=f"{problem.message}; {since}"))
         return False
     findings.passed(address.name, f"{address.location} " + ("holds the snapshot" if head else "can be reached"))
-    if head and proof.drill_is_due(workspace, address):
+    if head and target.is_drill_due():
         message = "nothing has been restored from it as a drill for over a week"
         findings.notes.append(Problem(address.name, "drill-due", message, "run `syncd verify`"))
     return head is not None
 
 
-def _not_holding(workspace: Workspace, address: Address, head: str) -> Problem | None:
+def _not_holding(target: proof.Target, address: Address, head: str) -> Problem | None:
     try:
-        with proof.visiting(workspace, address) as destination:
-            destination.confirm(head)
+        with target.visiting() as destination:
+            destination.confirm(target.require_expected(head))
     except (SyncdError, OSError) as error:
-        problem, last = problem_of(error), proof.checks_of(workspace, address).read().error
+        problem, last = problem_of(error), target.checks.read().error
         if problem.code == "not-held" and last and last.code not in ("unreachable", "timeout"):
             message = f"{problem.message}, and the last try ended with: {last.message}"
             problem = Problem("", last.code, message, last.remedy)
@@ -146,23 +149,3 @@ def _not_holding(workspace: Workspace, address: Address, head: str) -> Problem |
             problem = replace(problem, remedy="run `syncd backup`, which writes this copy anew")
         return about(address, problem)
     return None
-
-
-def _one_disk(workspace: Workspace) -> Iterator[Problem]:
-    """Partitions of one drive count as several disks, and a folder that a cloud client uploads as this one."""
-    places = [str(workspace.places.data), *(placed.real for placed in workspace.layout.roots)]
-    ours = set(map(_device, places)) - {None}
-    locations = [address.location for address in workspace.destinations]
-    if all(os.path.isabs(location) and _device(location) in ours for location in locations):
-        why = (
-            "every destination is on the same disk as this machine's files" if locations else "there is no destination"
-        )
-        remedy = "add a remote or a folder on another disk with `syncd destination add`"
-        yield Problem("backup", "one-disk", f"it exists on one disk only, this machine's: {why}", remedy)
-
-
-def _device(path: str) -> int | None:
-    try:
-        return os.stat(path).st_dev
-    except OSError:
-        return None

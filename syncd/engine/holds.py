@@ -2,63 +2,73 @@
 
 from __future__ import annotations
 
-import copy
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from syncd import durable
+from syncd.checks.brake import is_blank
 from syncd.engine.history.naming import choose
+from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
-from syncd.model import TREE, Problem, is_within, parents
+from syncd.model import TREE, Problem, is_within
 from syncd.state.sync import State
-from syncd.sync.commit import Edits, commit_edits
-from syncd.sync.intake import Release
+from syncd.sync.base import Base
+from syncd.sync.commit import commit_edits
+from syncd.sync.holds import Hold, HoldKind, Release
+from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
-from syncd.sync.observe import survey
-from syncd.sync.save import Saved, settle
-from syncd.sync.writing import recover
+from syncd.sync.observe import observe
+from syncd.sync.report import Saved
 from syncd.text import count
 from syncd.workspace import Workspace
 
-DELETIONS = ("deletions-held", "incoming-deletions-held")
-_BY_ALL = (*DELETIONS, "broken-skill")
-HOLDS = (*_BY_ALL, "secret", "outside-link", "root-missing")
+DELETIONS = (HoldKind.DELETIONS, HoldKind.INCOMING)
+_BY_ALL = (*DELETIONS, HoldKind.OLD_COPY, "broken-skill", "dropped")
+HOLDS = (*_BY_ALL, "secret", "outside-link", HoldKind.ROOT_MISSING)
+RESTORING = Release(restoring=True)
 
 
 def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[Problem], bool]) -> list[Problem]:
-    """With no target, all deletions and broken skills. Returns the holds that were released."""
+    """With no target, all but secrets, links and missing roots. Returns the holds that were released."""
+    cycle = cycle_for(workspace)
     with workspace.locked() as state:
-        holds = [problem for problem in settle(workspace, state).problems if problem.code in HOLDS]
-        assets = [asset for table in (state.held_out, state.held_in) for held in table.values() for asset in held]
+        saved = cycle.sync_disk(state)
+    held = [problem for problem in saved.problems if problem.code in HOLDS]
     if target is None:
-        release, chosen = Release(everything=True), [hold for hold in holds if hold.code in _BY_ALL]
+        release, chosen = Release(everything=True), [each for each in held if each.code in _BY_ALL]
     else:
-        nothing = SyncdError("no-hold", f"nothing is held at `{target}`", "`syncd status` lists the holds")
-        path = choose(workspace, target, [*assets, *(hold.path for hold in holds)], nothing)
-        chosen = [hold for hold in holds if hold.path == path or (hold.code in _BY_ALL and is_within(hold.path, path))]
-        if not chosen and any(is_within(asset, path) for asset in assets):
-            chosen = [Problem(path, DELETIONS[0], "its deletion was held")]
-        if not chosen:
-            inside = ", ".join(hold.path for hold in holds if is_within(hold.path, path))
-            raise SyncdError(
-                "no-hold", "a secret, a link or a missing root is accepted by its own path", f"name one of {inside}"
-            )
-        secret = next((hold for hold in chosen if hold.code == "secret"), None)
+        path, chosen = _named(workspace, target, held, saved.holds)
+        secret = next((each for each in chosen if each.code == "secret"), None)
         if secret and not confirm_secret(secret):
             raise SyncdError(
                 "secret", "only a person at a terminal can allow a secret", "remove it from the file", path, secret.line
             )
         release = Release(path, secrets=secret is not None)
     with workspace.locked() as state:
-        if any(hold.code == "outside-link" for hold in chosen):
-            outside = survey(workspace, replace(state), [release.target or ""], keep=False).found.outside
+        if any(each.code == "outside-link" for each in chosen):
+            outside = observe(workspace, state, [release.target or ""], keep=False).seen.outside
             state.accepted_links |= {link: real for link, real in outside.items() if link == release.target}
-        settle(workspace, state, release=release)
-        for hold in chosen:
-            if hold.code == "root-missing":
-                _forget_root(workspace, hold.path)
+        cycle.sync_disk(state, release=release)
+        for each in chosen:
+            if each.code == HoldKind.ROOT_MISSING:
+                _forget_root(workspace, each.path)
     return chosen
+
+
+def _named(workspace: Workspace, target: str, held: list[Problem], holds: list[Hold]) -> tuple[str, list[Problem]]:
+    """The path that the user means, and what is held there."""
+    assets = {asset: hold for hold in holds if hold.kind in _BY_ALL for asset in hold.assets}
+    nothing = SyncdError("no-hold", f"nothing is held at `{target}`", "`syncd status` lists the holds")
+    path = choose(workspace, target, [*assets, *(each.path for each in held)], nothing)
+    chosen = [each for each in held if each.path == path or (each.code in _BY_ALL and is_within(each.path, path))]
+    if not chosen and (kinds := [hold.kind for asset, hold in assets.items() if is_within(asset, path)]):
+        what = "deletion" if kinds[0] in DELETIONS else "older version"
+        chosen = [Problem(path, kinds[0].value, f"its {what} was held")]
+    if not chosen:
+        inside = ", ".join(each.path for each in held if is_within(each.path, path))
+        message = "a secret, a link or a missing root is accepted by its own path"
+        raise SyncdError("no-hold", message, f"name one of {inside}")
+    return path, chosen
 
 
 def _forget_root(workspace: Workspace, prefix: str) -> None:
@@ -70,51 +80,40 @@ def _forget_root(workspace: Workspace, prefix: str) -> None:
 
 
 def put_back(workspace: Workspace) -> Saved:
-    """Brings back missing roots and unsaved deletions, with all that held roots lost within the brake's window."""
-    store = workspace.store
+    """Brings back missing roots and unsaved losses, with all that held roots lost within the brake's window."""
+    cycle = cycle_for(workspace)
     with workspace.locked() as state:
-        problems = settle_without_deleting(workspace, state).problems
-        missing = {problem.path for problem in problems if problem.code == "root-missing"}
-        roots = missing | state.held_out.keys() | state.held_in.keys()
-        main = store.tree_of(state.head)
-        lost = [(each.asset, each.base) for each in state.deletions if each.root in roots]
-        lost += [(asset, state.base or "") for assets in state.held_in.values() for asset in assets]
-        edits: Edits = {
-            path: entry
-            for asset, tree in lost
-            for path, entry in store.trees.walk(store.trees.get(tree, asset), asset)
-            if not store.trees.get(main, path) and not any(store.trees.in_the_way(main, path))
-        }
-        for prefix in missing:
-            _make_room(workspace, state, prefix)
-        _forget_absent(workspace, state, missing)
-        state.deletions = [each for each in state.deletions if each.root not in roots]
+        holds = [hold for hold in cycle.sync_disk(state, release=RESTORING).holds if hold.kind in HOLDS]
+        edits, assets = _lost_from_main(workspace, state, holds)
+        for hold in holds:
+            if hold.kind is HoldKind.ROOT_MISSING:
+                _make_room(workspace, state, hold.path)
+            Base(workspace.store.trees, state).move(hold.undo)
+        state.held_out = {}
+        state.deletions = [each for each in state.deletions if all(each.root != hold.path for hold in holds)]
         if edits:
-            assets = {asset for asset, _ in lost}
-            commit_edits(
-                workspace,
-                state,
-                edits,
-                for_command(workspace, f"Restore {count(len(assets), 'deleted asset')}", assets),
-            )
-        saved = settle(workspace, state)
+            subject = f"Restore {count(len(assets), 'deleted asset')}"
+            commit_edits(workspace, state, edits, for_command(workspace, subject, assets))
+        saved = cycle.sync_disk(state)
         saved.notes += _still_deleted(workspace, state)
         return saved
 
 
-def settle_without_deleting(workspace: Workspace, state: State) -> Saved:
-    """A restore must not send out the very loss that it was run to mend, though that is too small for the brake."""
-    recover(workspace, state)
-    if state.base:
-        seen = survey(workspace, copy.deepcopy(state), keep=True)
-        changes, absent = seen.found.changes, Edits()
-        for path in (path for path, change in changes.items() if not change.new and path not in seen.renames):
-            placed = workspace.layout.owner(path)
-            is_replaced = not changes.keys().isdisjoint(parents(path))
-            if placed and not (placed.preset.disposable or is_replaced or os.path.lexists(placed.local(path))):
-                absent[path] = None
-        state.base = workspace.store.trees.edit(state.base, absent)
-    return settle(workspace, state)
+def _lost_from_main(workspace: Workspace, state: State, holds: list[Hold]) -> tuple[Edits, set[str]]:
+    """The edits that bring back what `main` has lost of the roots with a hold, and the assets that they concern."""
+    store, roots = workspace.store, {hold.path for hold in holds if hold.kind is not HoldKind.OLD_COPY}
+    main = store.tree_of(state.head)
+    lost = [(each.asset, each.base) for each in state.deletions if each.root in roots]
+    lost += [(asset, state.base or "") for hold in holds if hold.kind is HoldKind.INCOMING for asset in hold.assets]
+
+    def is_vacant(path: str) -> bool:
+        if (there := store.trees.get(main, path)) and there.is_file:
+            return is_blank(store.read(there.sha))
+        return not there and not any(store.trees.in_the_way(main, path))
+
+    files = (each for asset, tree in lost for each in store.trees.walk(store.trees.get(tree, asset), asset))
+    edits: Edits = {path: entry for path, entry in files if entry != store.trees.get(main, path) and is_vacant(path)}
+    return edits, {asset for asset, _ in lost}
 
 
 def _still_deleted(workspace: Workspace, state: State) -> Iterator[Problem]:
@@ -130,14 +129,3 @@ def _make_room(workspace: Workspace, state: State, prefix: str) -> None:
     if entry and not (project and not project.is_dir()):
         real = workspace.places.expand(placed.real)
         durable.make_folder(real if entry.mode == TREE else real.parent)
-
-
-def _forget_absent(workspace: Workspace, state: State, missing: set[str]) -> None:
-    """What the base no longer lists is not deleted here but yet to arrive."""
-    trees, absent = workspace.store.trees, Edits()
-    for asset in (*missing, *(asset for assets in state.held_out.values() for asset in assets)):
-        placed = workspace.layout.owner(asset)
-        for path, _ in trees.walk(trees.get(state.base, asset), asset):
-            if placed and not os.path.lexists(placed.local(path)):
-                absent[path] = None
-    state.base, state.held_out = trees.edit(state.base, absent), {}

@@ -16,7 +16,6 @@ from syncd.engine.passphrases import Passphrases
 from syncd.engine.setup import holding
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
-from syncd.sync import targets as proof
 from syncd.workspace import Workspace
 
 _SHORT_PASSPHRASE = 12
@@ -108,7 +107,7 @@ def turn_on(workspace: Workspace, address: Address | None, passphrases: Passphra
             create_repository(workspace, address)
         install(workspace, keys)
     if was_plain:
-        used = [each for each in workspace.config.destinations if proof.checks_of(workspace, each).read().commit]
+        used = [each for each in workspace.config.destinations if workspace.known_of(each).checks.read().commit]
         workspace.notes += [old_copy(each, "the history in plaintext") for each in used]
 
 

@@ -18,18 +18,20 @@ from syncd.destinations.vault import keyring
 from syncd.destinations.vault.destination import Vault
 from syncd.destinations.vault.keyring import Keyring
 from syncd.engine import keys, purge, setup
-from syncd.engine.backup import deliver
 from syncd.engine.passphrases import Passphrases
+from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Report, Role
 from syncd.store import commits, records
 from syncd.store.trees import folder
-from syncd.sync import targets as proof
-from syncd.sync.commit import Edits, commit_edits
-from syncd.sync.exchange import Exchange, guard_foreign
+from syncd.sync.base import Base
+from syncd.sync.commit import commit_edits
+from syncd.sync.cycle import Cycle
 from syncd.sync.histories import rejoin
+from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
-from syncd.sync.save import save
+from syncd.sync.proof import visiting
+from syncd.sync.targets import Remote, guard_foreign
 from syncd.workspace import Workspace
 
 _TRIES = 5
@@ -48,8 +50,8 @@ class Request:
 def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Report:
     old, new = _addresses(workspace, request)
     was_encrypted = workspace.config.encryption or keyring.is_encrypted(workspace.places)
-    saved = save(workspace)
-    if not saved.commit:
+    cycle = cycle_for(workspace)
+    if not cycle.save().commit:
         raise SyncdError("nothing-saved", "nothing has been saved on this machine yet", "run `syncd init REMOTE`")
     new_keys = _keys_for(workspace, new, passphrases, encrypt=request.encrypt or was_encrypted)
     with _leaving(workspace, old) as source, setup.holding(workspace, new) as context:
@@ -62,11 +64,11 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         else:
             guard_foreign(workspace, new, head)
             if old and source:
-                _pull(workspace, Exchange(workspace, old, source, saved))
+                _pull(cycle, Remote(workspace, old), source)
             head = _history_to_send(workspace, request, head)
             workspace.progress.step(f"Pushing to {new.location}")
             target.push(head)
-        proof.prove(workspace, new, target, head, deep=True)
+        Remote(workspace, new).prove(target, head, deep=True)
         purges = list(unmet_purges(workspace.store, head, workspace.store.peek().head))
         patterns = _patterns_for(workspace, head, purges)
         if old and source:
@@ -80,7 +82,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
             workspace.files.staged_keys.unlink(missing_ok=True)
         setup.set_destination(workspace, new)
     workspace.notes += _old_copies(workspace, old, purged=bool(purges), encrypted=bool(new_keys) and not was_encrypted)
-    report = deliver(workspace, save(workspace))
+    report = cycle_for(workspace).run()
     step = f"syncd move {new.location}    (on each other machine)"
     return replace(report, next_steps=[] if is_following else [step])
 
@@ -100,7 +102,7 @@ def _addresses(workspace: Workspace, request: Request) -> tuple[Address | None, 
 @contextlib.contextmanager
 def _leaving(workspace: Workspace, old: Address | None) -> Iterator[Destination | None]:
     """The lock keeps a daemon away from the old remote until the notice is there."""
-    with proof.visiting(workspace, old) if old else contextlib.nullcontext() as source:
+    with visiting(workspace, old) if old else contextlib.nullcontext() as source:
         yield source
 
 
@@ -125,16 +127,16 @@ def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, e
     return held
 
 
-def _pull(workspace: Workspace, exchange: Exchange) -> None:
+def _pull(cycle: Cycle, old: Remote, source: Destination) -> None:
     """A host that is gone is a reason to move, and so does not stop it."""
     try:
-        exchange.pull()
+        cycle.pull(old, source)
     except (SyncdError, OSError) as error:
         if (cause := problem_of(error)).code in _STOPS_A_MOVE:
             raise
         message = f"the old remote was not read, because {cause.message}"
         remedy = "what other machines had pushed only there arrives when they follow"
-        workspace.problems.append(Problem(exchange.address.location, "old-remote-unread", message, remedy))
+        cycle.workspace.problems.append(Problem(old.address.location, "old-remote-unread", message, remedy))
 
 
 def _history_to_send(workspace: Workspace, request: Request, starter: str | None) -> str:
@@ -199,7 +201,7 @@ def _leave_notice(workspace: Workspace, old: Address, source: Destination, new: 
 def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Purge]) -> None:
     """The two histories share no late commit, so what is new here is taken from the last that both machines had."""
     store, seen = workspace.store, workspace.known_of(old).seen if old else None
-    save(workspace)
+    cycle_for(workspace).save()
     with workspace.locked() as state:
         assert state.head
         read = [each.seen for each in purges if each.seen and commits.descends(store, state.head, each.seen)]
@@ -212,7 +214,7 @@ def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Pu
             and not any(dropped.target_of(each.aside.path) for dropped in purges)
         }
         rejoin(workspace, state, head)
-        state.base = store.trees.edit(state.base, bases)
+        Base(store.trees, state).move(bases)
         if unsent:
             commit_edits(workspace, state, unsent, for_command(workspace, "Bring along the versions set aside"))
 

@@ -22,13 +22,13 @@ from syncd.state.file import Fact
 from syncd.state.sync import State
 from syncd.store.commits import descends
 from syncd.store.mending import Mender, is_whole, newest_after
+from syncd.store.records import without_artifacts
 from syncd.store.repository import MAIN, Damaged
 from syncd.store.salvage import copy_readable, copy_whole, readable_refs, stored_ids
 from syncd.store.store import Store
-from syncd.sync import targets as proof
-from syncd.sync.artifacts import without_artifacts
-from syncd.sync.cycle import route
+from syncd.sync import proof
 from syncd.sync.rebuilt_base import live_files, rebuild_base
+from syncd.sync.targets import targets_of
 from syncd.workspace import Workspace
 
 _EARLIER = "refs/syncd/earlier/"
@@ -72,7 +72,7 @@ def _spare(places: Places, name: str) -> Iterator[Store]:
 def _fetch(workspace: Workspace, wanted: str | None, notes: list[Problem]) -> dict[Address, str]:
     """Comes before any salvage, since a destination skips the fetch of a head that the store seems to have."""
     heads: dict[Address, str] = {}
-    for address in filter(None, route(workspace)):
+    for address in filter(None, (target.address for target in targets_of(workspace))):
         if heads and wanted and is_whole(workspace.store, wanted):
             break
         workspace.progress.step(f"Fetching from {address.name}")
@@ -116,7 +116,7 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
     is_ours = head is not None
     if not head and not any(address.role is Role.REMOTE for address in heads):  # the remote is joined by the cycle
         head = next(iter(heads.values()), None)
-    state.base = rebuild_base(workspace, state, head, live, present, head_was_here=is_ours)
+    rebuild_base(workspace, state, head, live, present, head_was_here=is_ours)
     state.head, state.leaving = head, None
     state.arrivals = {path: shas for path, shas in state.arrivals.items() if present.issuperset(shas)}
     state.deletions = [deletion for deletion in state.deletions if is_whole(store, deletion.base)]
@@ -150,7 +150,7 @@ def _anchor(workspace: Workspace, abandoned: list[str]) -> str | None:
     """The latest whole commit that is known, from outside the store, to have been part of this machine's `main`."""
     store, remote, anchor = workspace.store, workspace.config.remote, None
     known = [workspace.known_of(remote).seen] if remote else []
-    known += [proof.checks_of(workspace, address).read().commit for address in route(workspace)]
+    known += [target.checks.read().commit for target in targets_of(workspace)]
     for number, proved in enumerate(known):
         commit = without_artifacts(store, proved) if proved and is_whole(store, proved) else None
         if commit and (anchor is None or descends(store, commit, anchor)):

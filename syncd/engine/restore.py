@@ -17,8 +17,12 @@ from syncd.destinations.opening import Encrypted
 from syncd.destinations.vault import keyring
 from syncd.engine import holds, setup
 from syncd.engine.backup import current_folder
+from syncd.engine.destination_status import copy_of
 from syncd.engine.history.revisions import commits_at, tree_at
+from syncd.engine.manage_projects import adopt_current
+from syncd.engine.manage_roots import discover
 from syncd.engine.passphrases import Passphrases
+from syncd.engine.prepare import cycle_for
 from syncd.engine.restoring.copy_out import copy_out, left_alone
 from syncd.engine.restoring.placing import Placing, Wishes, place_roots
 from syncd.engine.restoring.sources import Reading, fetch_heads, source_address
@@ -27,18 +31,17 @@ from syncd.files.layout import prefix_of
 from syncd.model import TREE, Address, Depth, Outcome, Problem, Report, Role, Root
 from syncd.places import Places
 from syncd.progress import Progress
-from syncd.roots.discover import discover
 from syncd.roots.given import Given
 from syncd.roots.manage import add_roots
 from syncd.store.commits import descends
-from syncd.sync import targets as proof
-from syncd.sync.artifacts import without_artifacts
-from syncd.sync.cycle import Delivery
+from syncd.store.records import without_artifacts
+from syncd.sync import proof
+from syncd.sync.cycle import Cycle
 from syncd.sync.histories import merge_head
-from syncd.sync.look import look
-from syncd.sync.projects import adopt_current
-from syncd.sync.report import conflict_notes
-from syncd.sync.save import Saved
+from syncd.sync.report import Saved, conflict_notes
+from syncd.sync.targets import Remote
+from syncd.sync.unsaved import find_unsaved
+from syncd.tasks.narrator import TaskNarrator
 from syncd.workspace import Workspace
 
 
@@ -172,7 +175,7 @@ def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, requ
 
 
 def _with_holds(workspace: Workspace, report: Report) -> Report:
-    held = [problem for problem in look(workspace).problems if problem.code in (*holds.DELETIONS, "root-missing")]
+    held = [hold.problem for hold in find_unsaved(workspace).holds if hold.kind in holds.HOLDS]
     return replace(report, notes=[replace(hold, remedy="it would be put back") for hold in held] + report.notes)
 
 
@@ -190,7 +193,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     setup.name_machine(workspace, request.machine)
     with workspace.locked() as state:
         if state.head:
-            holds.settle_without_deleting(workspace, state)
+            cycle_for(workspace).sync_disk(state, release=holds.RESTORING)
     commit = _merge(workspace, heads)
     if cwd := current_folder():
         adopt_current(workspace, cwd)
@@ -202,18 +205,22 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     saved = holds.put_back(workspace)
     steps = ["syncd service install    (keeps this machine in step from now on)"]
     if address.role is Role.REMOTE:
-        delivery = Delivery(workspace, saved, drills=False)
-        delivery.to_remote(address)
-        delivery.conclude()
-        saved = delivery.saved
-        placing.problems += [outcome.error for outcome in delivery.outcomes.values() if outcome.error]
+        cycle = Cycle(workspace, TaskNarrator(workspace), drills=False, recall=_unless_remote, saved=saved)
+        cycle.deliver()
+        saved = cycle.saved
+        placing.problems += [o.error for target, o in cycle.outcomes.items() if isinstance(target, Remote) and o.error]
     elif not workspace.destinations:
         steps.insert(0, f"syncd destination add folder {address.location} --folder    (goes on backing up there)")
     return _report(workspace, placing, saved, [Outcome(address.name, Depth.RESTORED)], steps)
 
 
+def _unless_remote(target: proof.Target, commit: str | None) -> Outcome | None:
+    """A restore talks to its source alone. The verdict that it leaves goes by what was last learnt of the others."""
+    return None if isinstance(target, Remote) else copy_of(target, commit).outcome
+
+
 def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
-    """Makes the roots. Another machine's own files are copied in; all others arrive by the next `settle`."""
+    """Makes the roots. Another machine's own files are copied in; all others arrive by the next `sync_disk`."""
     tree = workspace.store.tree_of(commit)
     placing = place_roots(workspace, commit, tree, _with_given(workspace, tree, wishes))
     others: dict[str, Root] = {}

@@ -1,4 +1,4 @@
-"""`rollback`: snapshot first, then lift a hold or commit the undoing, and let `settle` write the files."""
+"""`rollback`: snapshot first, then lift a hold or commit the undoing, and let the cycle write the files."""
 
 from __future__ import annotations
 
@@ -12,14 +12,18 @@ from syncd.engine.history.naming import find
 from syncd.engine.history.revisions import commits_at
 from syncd.engine.history.timeline import Revision, is_record
 from syncd.engine.history.undoing import Plan, return_to, undo_latest
+from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.model import SKILL_FILE, TREE, AsideReason, Change, Changes, Problem, is_within
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.records import StoredAside
-from syncd.sync.commit import Edits, commit_edits
+from syncd.sync.base import Base
+from syncd.sync.commit import commit_edits
+from syncd.sync.holds import HoldKind
+from syncd.sync.merging import Edits
 from syncd.sync.messages import asset_finder, for_command
-from syncd.sync.save import Saved, settle
+from syncd.sync.report import Saved
 from syncd.workspace import Workspace
 
 # Under these holds every byte on the disk is in the store.
@@ -53,7 +57,7 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
     store = workspace.store
     workspace.require_history()
     with workspace.locked() as state:
-        saved = settle(workspace, state)
+        saved = cycle_for(workspace).sync_disk(state)
         store.save(state)
         assert state.head
         before, main = state.head, store.tree_of(state.head)
@@ -79,7 +83,7 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         _lift(workspace, state, saved, path, held)
         if plan.edits:
             commit_edits(workspace, state, plan.edits, _message(workspace, path, plan, at, tips))
-        saved = settle(workspace, state)
+        saved = cycle_for(workspace).sync_disk(state)
         problems = _unwritten(workspace, state, saved, written)
         holds = ["a broken edit"] * bool(held.broken) + ["a held deletion"] * bool(held.deleted)
         return RolledBack(path, state.head, changes, plan.undone, holds, undo, problems, plan.notes)
@@ -121,17 +125,15 @@ def _held(workspace: Workspace, state: State, saved: Saved, target: str) -> _Hel
         if is_within(path, target) or proper == target:
             held.broken.append(stored)
             held.on_disk |= {proper: None, path: stored.aside.version}  # they differ after a rename to `skill.md`
-    missing = [problem.path for problem in saved.problems if problem.code == "root-missing"]
-    for asset in (*missing, *(asset for assets in state.held_out.values() for asset in assets)):
-        placed = workspace.layout.owner(asset)
-        if not placed or not (is_within(asset, target) or is_within(target, asset)):
-            continue
-        if asset in missing and is_within(target, asset):
-            asset = _whole_skill(workspace, state, target)
-        files = store.trees.walk(store.trees.get(state.base, asset), asset)
-        if absent := [path for path, _ in files if not os.path.lexists(placed.local(path))]:
-            held.deleted.append(asset)
-            held.on_disk |= dict.fromkeys(absent)
+    for hold in saved.holds:
+        for asset in hold.assets if hold.kind in (HoldKind.DELETIONS, HoldKind.ROOT_MISSING) else ():
+            if not (is_within(asset, target) or is_within(target, asset)):
+                continue
+            if hold.kind is HoldKind.ROOT_MISSING and is_within(target, asset):
+                asset = _whole_skill(workspace, state, target)
+            if lost := {path: entry for path, entry in hold.undo.items() if is_within(path, asset)}:
+                held.deleted.append(asset)
+                held.on_disk |= lost
     return held
 
 
@@ -150,8 +152,10 @@ def _lift(workspace: Workspace, state: State, saved: Saved, target: str, held: _
                 raise SyncdError(**vars(problem))
             if entry and entry.mode == TREE:
                 durable.make_folder(workspace.places.expand(placed.real))
-                settle(workspace, state)  # the root is now emptied, so the brake holds all else that it had
-    state.base = trees.edit(state.base, held.on_disk)
+                cycle_for(workspace).sync_disk(
+                    state
+                )  # the root is now emptied, so the brake holds all else that it had
+    Base(trees, state).move(held.on_disk)
     for root, assets in state.held_out.items():
         state.held_out[root] = [asset for asset in assets if not any(is_within(asset, e) for e in held.deleted)]
 
@@ -190,7 +194,8 @@ def _undo_command(workspace: Workspace, target: str, before: str, plan: Plan, he
     for asset in held.deleted:
         placed = workspace.layout.owner(asset)
         if placed and os.path.lexists(placed.local(asset)):  # what is left of it may be saved nowhere
-            steps.append("rm " + " ".join(local(path) for path in held.on_disk if is_within(path, asset)))
+            inside = {path: entry for path, entry in held.on_disk.items() if is_within(path, asset)}
+            steps += [f": > {local(path)}" if entry else f"rm {local(path)}" for path, entry in inside.items()]
         else:
             steps.append(f"rm -r {local(asset)}")
     return " && ".join(steps) or None

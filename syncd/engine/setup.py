@@ -19,8 +19,8 @@ from syncd.model import Address, Role
 from syncd.places import Places
 from syncd.roots.given import Given, take_backup_root
 from syncd.store.repository import MAIN
-from syncd.sync import targets as proof
-from syncd.sync.exchange import guard_foreign
+from syncd.sync import proof
+from syncd.sync.targets import guard_foreign
 from syncd.text import hide_passwords
 from syncd.workspace import Workspace
 

@@ -10,19 +10,19 @@ from enum import StrEnum
 from pathlib import Path
 
 from syncd import locks
-from syncd.engine.backup import look_from, take_folders
-from syncd.engine.destination_status import Copy, Standing, copies
+from syncd.engine.destination_status import Copy, Standing, copy_of, one_disk_notes
+from syncd.engine.prepare import take_folders, unsaved_from
 from syncd.files.access import unwritable
 from syncd.model import SKILL_FILE, Kind, Problem, Root, Verdict
-from syncd.roots.elsewhere import waiting_notes
 from syncd.roots.given import Given
-from syncd.store import census, records
+from syncd.roots.projects import ProjectPlace, describe_projects
+from syncd.store import history, records
 from syncd.store.commits import read_commit
-from syncd.sync import machines as statuses
-from syncd.sync.look import UNSAVED
+from syncd.sync import machines
 from syncd.sync.machines import MachineStatus
-from syncd.sync.projects import ProjectPlace, describe_projects
-from syncd.sync.report import NOTHING, conflict_notes
+from syncd.sync.report import NOTHING, build_report
+from syncd.sync.targets import targets_of
+from syncd.sync.unsaved import UNSAVED
 from syncd.tasks.ledger_notes import ledger_notes
 from syncd.workspace import Workspace
 
@@ -76,6 +76,8 @@ class Overview:
     unsaved: list[Problem] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
+    verdict: Verdict = Verdict.FAIL
+    """What `verify` would say, if the destinations are as they were last seen."""
 
     @property
     def all_problems(self) -> list[Problem]:
@@ -95,15 +97,16 @@ class Overview:
 
 def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Overview:
     take_folders(workspace, given, cwd)
-    store, seen, now = workspace.store, look_from(workspace, given, cwd), time.time()
-    held = copies(workspace, seen.commit, now)
+    store, seen, now = workspace.store, unsaved_from(workspace, given, cwd), time.time()
+    copies = {target: copy_of(target, seen.commit) for target in targets_of(workspace)}
     store.close()  # drops the trees that were built only to be compared, which running git would write
     head = read_commit(store, seen.commit) if seen.commit else None
     tree = head.tree if head else None
     records.check_format(store, tree)
+    report = build_report(workspace, seen, {target: copy.outcome for target, copy in copies.items()})
     unsaved = [problem for problem in seen.problems if problem.code == UNSAVED]
-    problems = [problem for problem in seen.problems if problem.code != UNSAVED]
-    notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
+    problems = [problem for problem in (*workspace.problems, *seen.problems) if problem.code != UNSAVED]
+    notes = [*report.notes, *(one_disk_notes(workspace) if head else ())]
     notes += ledger_notes(workspace, tree)
     for placed in workspace.layout.roots:
         if found := unwritable(placed):  # skills may be read-only on purpose, but memory never is
@@ -118,13 +121,14 @@ def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Ove
         seen.has_files,
         _roots(workspace, seen.commit, unsaved, problems),
         describe_projects(workspace, tree),
-        held,
-        [*filter(None, [statuses.this_machine(workspace)]), *statuses.other_machines(workspace)],
+        list(copies.values()),
+        [*filter(None, [machines.this_machine(workspace)]), *machines.other_machines(workspace)],
         daemon,
         _days(workspace, seen.commit, now),
         unsaved,
         problems + trouble,
         list(dict.fromkeys(notes)),
+        report.verdict,
     )
 
 
@@ -132,7 +136,7 @@ def _roots(workspace: Workspace, head: str | None, unsaved: list[Problem], probl
     def by_root(paths: list[str]) -> Counter[str]:
         return Counter(placed.prefix for path in paths if (placed := workspace.layout.owner(path)))
 
-    paths = census.paths_in(workspace.store, head) if head else []
+    paths = history.paths_in(workspace.store, head) if head else []
     counts = (
         by_root(paths),
         by_root([path for path in paths if path.endswith("/" + SKILL_FILE)]),
@@ -155,8 +159,8 @@ def _daemon(workspace: Workspace) -> tuple[Daemon, list[Problem]]:
 def _days(workspace: Workspace, head: str | None, now: float) -> list[Day]:
     if not head:
         return []
-    times = census.commit_times(workspace.store, head, now - (DAYS + 1) * 86400)
+    times = history.commit_times(workspace.store, head, now - (DAYS + 1) * 86400)
     commits = Counter(date.fromtimestamp(min(when, now)) for when in times)
-    verdicts = statuses.daily_verdicts(workspace)
+    verdicts = machines.daily_verdicts(workspace)
     days = [date.fromtimestamp(now) - timedelta(days=back) for back in reversed(range(DAYS))]
     return [Day(day, commits[day], verdicts.get(day.isoformat())) for day in days]

@@ -11,20 +11,20 @@ from pathlib import Path
 from typing import IO
 
 from syncd import locks
-from syncd.engine.backup import deliver, prepare
+from syncd.engine.prepare import cycle_for, prepare
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Address, Report
+from syncd.model import Report
 from syncd.places import LOG_BYTES, Places
 from syncd.roots.given import Given
 from syncd.summaries.message import Source, Summary
 from syncd.summaries.plain import clean_line
-from syncd.sync import targets as proof
-from syncd.sync.exchange import Exchange
-from syncd.sync.save import Saved, save
+from syncd.sync.cycle import Cycle
+from syncd.sync.report import Saved
+from syncd.sync.targets import Remote
 from syncd.tasks import freshness, open_tasks
 from syncd.tasks.claims import project_at, project_of
-from syncd.tasks.closing import save_task
 from syncd.tasks.jobs import START_SECONDS, Job
+from syncd.tasks.narrator import TaskNarrator
 from syncd.workspace import Workspace
 
 
@@ -55,9 +55,10 @@ def _log(path: Path, line: str) -> None:
 def begin(workspace: Workspace, cwd: Path, *, awaited: bool) -> None:
     """Brings in the remote's changes. Earlier edits are committed first, unless they may be a running task's."""
     prepare(workspace, Given.read(workspace.places), cwd)
-    saved = save(workspace, None, _idle_roots(workspace) if awaited else ())
+    cycle = cycle_for(workspace)
+    cycle.save(_idle_roots(workspace) if awaited else ())
     if remote := workspace.config.remote:
-        _pull(workspace, remote, saved)
+        _pull(cycle, Remote(workspace, remote))
 
 
 def _idle_roots(workspace: Workspace) -> list[str] | None:
@@ -67,27 +68,33 @@ def _idle_roots(workspace: Workspace) -> list[str] | None:
     return idle if busy else None
 
 
-def _pull(workspace: Workspace, remote: Address, saved: Saved) -> None:
-    folder = workspace.context_for(remote).folder
+def _pull(cycle: Cycle, remote: Remote) -> None:
+    folder = cycle.workspace.context_for(remote.address).folder
     # While a remote hangs, every prompt would add another process to the queue.
-    with locks.hold(folder / "pull.lock", wait=START_SECONDS), proof.visiting(workspace, remote) as destination:
+    with locks.hold(folder / "pull.lock", wait=START_SECONDS), remote.visiting() as destination:
         began = time.time()
-        Exchange(workspace, remote, destination, saved).pull()
+        cycle.pull(remote, destination)
         freshness.mark_pulled(folder, began)
 
 
 def finish(workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None) -> Saved:
+    return _save(workspace, summary, task, cwd).saved
+
+
+def _save(workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None) -> Cycle:
+    cycle = Cycle(workspace, TaskNarrator(workspace, summary, task, [cwd] if cwd else []))
     try:
         prepare(workspace, Given.read(workspace.places), cwd)
-        return save_task(workspace, summary, task, [cwd] if cwd else []) if summary else save(workspace)
+        cycle.save()
     finally:
         open_tasks.forget(workspace.places, task)
+    return cycle
 
 
 def finish_and_deliver(
     workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None
 ) -> Report:
-    return deliver(workspace, finish(workspace, summary, task, cwd), summary)
+    return _save(workspace, summary, task, cwd).deliver()
 
 
 def _finish_for_hook(workspace: Workspace, job: Job) -> None:
@@ -97,8 +104,8 @@ def _finish_for_hook(workspace: Workspace, job: Job) -> None:
     summary = None
     if not job.command or run_command(job.command, job.cwd)[0] == 0:
         summary = summary_of(job.message.strip() or one_line(job.reply), Source.HOOK, job.agent, job.command)
-    saved = finish(workspace, summary, task, Path(job.cwd))
-    if not saved.has_files:
+    cycle = _save(workspace, summary, task, Path(job.cwd))
+    if not cycle.saved.has_files:
         return
     # The daemon pushes by itself, but knows nothing of the folders that serve this call alone.
     if workspace.extra_destinations or not locks.is_held(workspace.places.daemon_lock):
@@ -106,8 +113,8 @@ def _finish_for_hook(workspace: Workspace, job: Job) -> None:
             # One process delivers and one waits its turn; that one will take later commits with it.
             with locks.hold(workspace.places.data / "next-delivery.lock", wait=2):
                 turn.enter_context(locks.hold(workspace.places.data / "delivery.lock"))
-            saved.commit = workspace.store.peek().head
-            deliver(workspace, saved, summary)
+            cycle.saved.commit = workspace.store.peek().head
+            cycle.deliver()
 
 
 def summary_of(text: str, source: Source, agent: str | None, command: Sequence[str]) -> Summary:

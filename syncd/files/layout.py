@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 
 from syncd.hosts.presets import MEMORY_NAMES, PRESETS, Preset
 from syncd.model import SKILL_FILE, Kind, Machine, Root, Scope, parents
@@ -49,8 +50,6 @@ class Layout:
     def __init__(self, roots: Iterable[Placed], off_limits: Iterable[str]) -> None:
         self.off_limits = frozenset(off_limits)
         """Real paths that no scan enters: syncd's own folders, its destinations, and the agents' homes."""
-        self.kinds_elsewhere: dict[str, Kind] = {}
-        """For a merge of histories: the kinds of roots that are not on this machine."""
         self.by_real: dict[str, Placed] = {}
         self.aliases: list[tuple[Root, Placed]] = []
         """Roots that have become a link to another root."""
@@ -71,9 +70,10 @@ class Layout:
                 break
         return None
 
-    def is_memory(self, path: str) -> bool:
+    def is_memory(self, path: str, elsewhere: Mapping[str, Kind] = MappingProxyType({})) -> bool:
+        """`elsewhere` has the kinds of roots that are not on this machine."""
         placed, name = self.owner(path), path.rpartition("/")[2]
-        kind = placed.root.kind if placed else next(filter(None, map(self.kinds_elsewhere.get, parents(path))), None)
+        kind = placed.root.kind if placed else next(filter(None, map(elsewhere.get, parents(path))), None)
         if kind is Kind.SKILLS:
             return name == "MEMORY.md"
         return name in MEMORY_NAMES or (kind is Kind.MEMORY and name != SKILL_FILE)

@@ -1,4 +1,4 @@
-"""Compares the roots with the base. What cannot be read, or is left out, yields no opinion and so no deletion."""
+"""Compares the roots with the base. On whatever it passes over it has no opinion, and so finds no deletion there."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from syncd import text
 from syncd.checks.paths import is_git_alias
@@ -16,6 +16,7 @@ from syncd.files.focus import Focus, under
 from syncd.files.ignore import IGNORE_FILE, Layers, Rules, is_litter_folder
 from syncd.files.layout import Layout, Placed, folders_above
 from syncd.files.modes import mode_of
+from syncd.files.observation import Missing, NoOpinion, Observation, Reason
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
 from syncd.files.system import read_file
 from syncd.model import (
@@ -26,7 +27,6 @@ from syncd.model import (
     Change,
     Changes,
     Entry,
-    Problem,
     blob_id,
 )
 from syncd.progress import Progress
@@ -34,21 +34,11 @@ from syncd.store.packs import object_id
 from syncd.store.trees import Listing, Trees, entry_of, parse
 
 MAX_FILES = 200_000
+TOO_MANY = NoOpinion(Reason.TOO_MANY, f"it holds over {MAX_FILES:,} files", "add the folders that matter instead")
 _MAX_DEPTH = 100
-
-
-@dataclass
-class Found:
-    changes: Changes = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
-    notes: list[Problem] = field(default_factory=list)
-    missing: list[Placed] = field(default_factory=list)
-    followed: dict[str, str] = field(default_factory=dict)
-    """Links whose content is saved, with their real paths."""
-    outside: dict[str, str] = field(default_factory=dict)
-    """Links that are not followed, likewise."""
-    files: int = 0
-    bytes: int = 0
+_LEFT_OUT = NoOpinion(Reason.LEFT_OUT)
+_BESIDE_A_BACKUP = ("task-summaries", ".gitignore")
+_ELSEWHERE = "move its files out of it"
 
 
 @dataclass
@@ -58,37 +48,47 @@ class Scanner:
     base: str | None
     cache: StatCache
     rules: Callable[[Placed], Rules]
-    admit: Callable[[str, bytes, Change], bool]
-    """Takes each new content, and says whether the change counts."""
+    admit: Callable[[str, bytes, Change], NoOpinion | None]
+    """Takes each new content, and gives the reason if the change does not count."""
     in_main: Callable[[str], bool]
     accepted_links: Mapping[str, str]
     max_file_size: int
     progress: Progress
     rehash: bool = False
-    found: Found = field(default_factory=Found)
 
-    def scan(self, focus: Focus | None) -> Found:
+    def scan(self, focus: Focus | None) -> Observation:
+        self._changes: Changes = {}
+        self._no_opinion: dict[str, NoOpinion] = {}
+        self._missing: list[Missing] = []
+        self._followed: dict[str, str] = {}
+        self._outside: dict[str, str] = {}
+        self._dangling: dict[str, str | None] = {}
+        self._files = self._bytes = 0
         for placed in self.layout.roots:
             if (inner := under(focus, placed.prefix)) != {}:
                 self._root(placed, inner)
-        return self.found
+        links = (self._followed, self._outside, self._dangling)
+        found = (self._changes, self._no_opinion, tuple(self._missing))
+        return Observation(*found, *links, self._files, self._bytes, is_whole=focus is None)
 
     def _root(self, placed: Placed, focus: Focus | None) -> None:
-        self._rules, self._placed, self._limit = self.rules(placed), placed, self.found.files + MAX_FILES
+        self._rules, self._placed, self._limit = self.rules(placed), placed, self._files + MAX_FILES
         self._following: list[str] = []
         old = self.trees.get(self.base, placed.prefix)
         try:
             status = os.stat(placed.real)
         except (FileNotFoundError, NotADirectoryError):
-            self.found.missing.append(placed)
+            self._missing.append(_missing(placed))
         except OSError as error:
             self._unreadable(placed.prefix, error)
         else:
             try:
                 if self._rules.covers(""):
                     self._lone(placed.real, placed.prefix, status, old, None, focus)
+                else:
+                    self._no_opinion[placed.prefix] = _LEFT_OUT
             except _TooMany:
-                self.found.problems.append(too_many_files(placed.prefix))
+                self._no_opinion[placed.prefix] = TOO_MANY
 
     def _lone(
         self,
@@ -114,14 +114,18 @@ class Scanner:
                 return
             with os.scandir(local) as listing:
                 items = {item.name: item for item in listing}
-            if outer is not None and self._is_foreign(local, path, items, outer, tree):
+            if outer is not None and (foreign := self._foreign(local, path, items, outer, tree)):
+                self._no_opinion[path] = foreign
                 return
+            if "syncd" in items and os.path.exists(f"{local}/syncd/{BACKUP_MARKER}"):
+                for name in set(_BESIDE_A_BACKUP).intersection(items).difference(self.trees.listing(tree)):
+                    self._no_opinion[f"{path}/{items.pop(name).name}"] = _LEFT_OUT
             layers = self._rules.enter(outer, inner, local if IGNORE_FILE in items else None)
         except OSError as error:
             self._unreadable(path, error)
             return
         except SyncdError as error:
-            self.found.problems.append(Problem(path, error.code, error.problem.message, error.problem.remedy))
+            self._no_opinion[path] = NoOpinion(Reason(error.code), error.problem.message, error.problem.remedy)
             return
         if old and not tree:
             self._gone(path, old)
@@ -153,11 +157,13 @@ class Scanner:
                 if is_folder and focus is not None and record and name not in focus:
                     continue
                 child = f"{path}/{name}"
-                if self._rules.leaves_out(layers, child[start:], name, is_folder) or self._is_elsewhere(item.path):
+                if why := self._passed_over(item.path, layers, child[start:], name, is_folder):
+                    self._no_opinion[child] = why
                     continue
                 status = None if is_folder else item.stat(follow_symlinks=False)
             except FileNotFoundError:
-                continue  # gone since the listing: the next scan will see that
+                self._no_opinion[f"{path}/{name}"] = _LEFT_OUT  # gone since the listing: the next scan will see that
+                continue
             except OSError as error:
                 self._unreadable(f"{path}/{name}", error)
                 continue
@@ -167,7 +173,7 @@ class Scanner:
                 continue
             old, deeper = entry_of(record) if record else None, focus.get(name) if focus else None
             if is_git_alias(name):
-                self.found.problems.append(Problem(child, "bad-name", "git cannot store this name", "rename it"))
+                self._no_opinion[child] = NoOpinion(Reason.BAD_NAME, "git cannot store this name", "rename it")
             elif status is None:
                 self._folder(item.path, child, old, layers, deeper)
             elif stat.S_ISLNK(status.st_mode):
@@ -195,39 +201,50 @@ class Scanner:
         layers = self._rules.enter(outer, inner, local)
         for name, deeper in focus.items():
             child = os.path.join(local, name)
-            left_out = self._rules.leaves_out(layers, self._placed.inner(f"{path}/{name}"), name, True)
-            if not left_out and not self._is_elsewhere(child):
+            if why := self._passed_over(child, layers, self._placed.inner(f"{path}/{name}"), name, True):
+                self._no_opinion[f"{path}/{name}"] = why
+            else:
                 self._folder(child, f"{path}/{name}", entry_of(base[name]), layers, deeper)
         return True
 
-    def _is_elsewhere(self, local: str) -> bool:
-        return local in self.layout.off_limits or local in self.layout.by_real
+    def _passed_over(self, local: str, layers: Layers, inner: str, name: str, is_folder: bool) -> NoOpinion | None:
+        if self._rules.leaves_out(layers, inner, name, is_folder) or local in self.layout.by_real:
+            return _LEFT_OUT
+        if local in self.layout.off_limits:
+            return NoOpinion(Reason.FOREIGN, "it is a destination, an agent's home or syncd's own folder", _ELSEWHERE)
+        return None
 
-    def _is_foreign(self, local: str, path: str, names: Mapping[str, object], outer: Layers, tree: str | None) -> bool:
-        """A backup folder, a virtual environment or an agent's own skill, each known by what it holds."""
+    def _foreign(
+        self, local: str, path: str, names: Mapping[str, object], outer: Layers, tree: str | None
+    ) -> NoOpinion | None:
+        """A backup, a virtual environment or an agent's own skill, each known by what it holds."""
         if SKILL_FILE in names:
             bundled = self._placed.preset.bundled and not tree and not self.in_main(path)
-            return bundled and self._rules.is_unchanged_bundle(local)
-        if "pyvenv.cfg" in names:
-            return self._rules.users_word(outer, self._placed.inner(path), True) is not False
-        return BACKUP_MARKER in names or ("syncd" in names and os.path.exists(f"{local}/syncd/{BACKUP_MARKER}"))
+            return _LEFT_OUT if bundled and self._rules.is_unchanged_bundle(local) else None
+        if "pyvenv.cfg" in names and self._rules.users_word(outer, self._placed.inner(path), True) is not False:
+            remedy = f"to save it, put `!{path.rpartition('/')[2]}` in {IGNORE_FILE} beside it"
+            return NoOpinion(Reason.FOREIGN, "it has a pyvenv.cfg, and so is a virtual environment", remedy)
+        return (
+            NoOpinion(Reason.FOREIGN, "it holds a backup made by syncd", _ELSEWHERE) if BACKUP_MARKER in names else None
+        )
 
     def _by_stored_name(self, path: str, items: dict[str, os.DirEntry[str]]) -> dict[str, os.DirEntry[str]]:
         stored: dict[str, os.DirEntry[str]] = {}
         for name in sorted(items, key=lambda name: (name != text.nfc(name), name)):
             if stored.setdefault(text.nfc(name), items[name]).name != name:
                 message = "another name here differs from it only in Unicode form"
-                self.found.problems.append(Problem(f"{path}/{name}", "name-clash", message, "rename one of them"))
+                self._no_opinion[f"{path}/{name}"] = NoOpinion(Reason.NAME_CLASH, message, "rename one of them")
         return stored
 
     def _file(self, local: str, path: str, status: os.stat_result, old: Entry | None) -> bytes | None:
         """Returns the file's fingerprint if it is old enough to be trusted."""
         if not stat.S_ISREG(status.st_mode):
-            self.found.notes.append(Problem(path, "special-file", "a socket, pipe or device has no content to save"))
+            message = "a socket, pipe or device has no content to save"
+            self._no_opinion[path] = NoOpinion(Reason.SPECIAL_FILE, message, "remove it, then run `syncd restore`")
             return None
         if status.st_size > self.max_file_size:
             message = f"at {text.size(status.st_size)} it is over the limit of {text.size(self.max_file_size)}"
-            self.found.problems.append(Problem(path, "too-large", message, "raise `max_file_size`, or ignore it"))
+            self._no_opinion[path] = NoOpinion(Reason.TOO_LARGE, message, "raise `max_file_size`, or ignore it")
             return None
         now = time.time_ns()
         try:
@@ -235,6 +252,8 @@ class Scanner:
         except OSError as error:
             if os.path.lexists(local) or not isinstance(error, FileNotFoundError):
                 self._unreadable(path, error)
+            else:
+                self._no_opinion[path] = _LEFT_OUT
             return None
         new = Entry(mode_of(local, status, old), blob_id(data))
         if not self._offer(path, data, old, new):
@@ -245,11 +264,12 @@ class Scanner:
     def _offer(self, path: str, data: bytes, old: Entry | None, new: Entry) -> bool:
         if new != old:
             change = Change(old if old and old.mode != TREE else None, new)
-            if not self.admit(path, data, change):
+            if why := self.admit(path, data, change):
+                self._no_opinion[path] = why
                 return False
             if old and old.mode == TREE:
                 self._gone(path, old)
-            self.found.changes[path] = change
+            self._changes[path] = change
         self._count(len(data))
         return True
 
@@ -258,6 +278,7 @@ class Scanner:
             written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)
             is_folder, exists = os.path.isdir(real), os.path.exists(local)
             if is_folder and self._rules.leaves_out(layers, self._placed.inner(path), path.rpartition("/")[2], True):
+                self._no_opinion[path] = _LEFT_OUT
                 return
             target = self._stored_target(hop, is_folder) or (self._stored_target(real, is_folder) if exists else None)
             status = os.stat(real) if exists else None
@@ -265,24 +286,25 @@ class Scanner:
             self._unreadable(path, error if isinstance(error, OSError) else OSError(str(error)))
             return
         if not exists:
-            self.found.notes.append(Problem(path, "dangling-link", f"it links to {written}, which leads nowhere"))
+            self._no_opinion[path] = NoOpinion(Reason.DANGLING_LINK, f"it links to {written}, which leads nowhere")
+            self._dangling[path] = target
         if target:
             data = links.stored_form(path, target, written)
             if exists or (old and old.mode == LINK):
                 self._offer(path, data, old, Entry(LINK, blob_id(data)))
         elif status and self._may_follow(path, real):
-            self.found.followed[path] = real
+            self._followed[path] = real
             self._following.append(real)
             self._lone(real, path, status, old, layers, focus)
             self._following.pop()
         elif status:
-            self.found.outside[path] = real
+            self._outside[path] = real
             remedy = f"to save its content run `syncd accept {path}`, or list it in {IGNORE_FILE}"
-            self.found.problems.append(Problem(path, "outside-link", f"it links to {real}, outside every root", remedy))
+            self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, outside every root", remedy)
 
     def _stored_target(self, real: str, is_folder: bool) -> str | None:
         """The repository path under which a link's target is saved, if it is."""
-        followed = {target: path for path, target in self.found.followed.items() if target in self._following}
+        followed = {target: path for path, target in self._followed.items() if target in self._following}
         for folder in folders_above(real):
             if folder in followed:
                 return followed[folder] + text.nfc(real[len(folder) :].replace(os.sep, "/"))
@@ -299,18 +321,26 @@ class Scanner:
     def _gone(self, path: str, old: Entry) -> None:
         for inner, entry in self.trees.walk(old, path):
             if self._rules.covers(self._placed.inner(inner), litter=False):
-                self.found.changes[inner] = Change(entry, None)
+                self._changes[inner] = Change(entry, None)
+            else:
+                self._no_opinion[inner] = _LEFT_OUT
 
     def _count(self, size: int) -> None:
-        self.found.files += 1
-        self.found.bytes += size
+        self._files += 1
+        self._bytes += size
         self.progress.advance()
-        if self.found.files > self._limit:
+        if self._files > self._limit:
             raise _TooMany
 
     def _unreadable(self, path: str, error: OSError) -> None:
         problem = os_problem(error, path, "unreadable")
-        self.found.problems.append(Problem(path, problem.code, f"cannot be read: {problem.message}", problem.remedy))
+        self._no_opinion[path] = NoOpinion(Reason.UNREADABLE, f"cannot be read: {problem.message}", problem.remedy)
+
+
+def _missing(placed: Placed) -> Missing:
+    root = placed.root
+    is_cut_off = os.path.islink(root.path) and not os.path.isdir(os.path.dirname(placed.real))
+    return Missing(placed, not root.project or root.project.is_dir(), root.path.parent.is_dir(), is_cut_off)
 
 
 def count_files(top: str, most: int) -> int:
@@ -325,7 +355,3 @@ def count_files(top: str, most: int) -> int:
 
 class _TooMany(Exception):
     pass
-
-
-def too_many_files(path: str) -> Problem:
-    return Problem(path, "root-too-large", f"it holds over {MAX_FILES:,} files", "add the folders that matter instead")

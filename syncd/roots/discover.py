@@ -1,4 +1,4 @@
-"""Makes roots of the known folders that have appeared on this machine."""
+"""Finds the known folders that have appeared on this machine."""
 
 from __future__ import annotations
 
@@ -13,25 +13,12 @@ from syncd.hosts.agent_memory import home_lookouts, home_memory
 from syncd.hosts.checkouts import work_trees
 from syncd.hosts.homes import homes, roots_of
 from syncd.hosts.presets import IN_PROJECT
-from syncd.model import Problem, Root, Scope
+from syncd.model import Root, Scope
 from syncd.roots.ledgers import PLANS
-from syncd.roots.manage import add_roots, covering_root, free_name
+from syncd.roots.manage import covering_root, free_name
 from syncd.roots.plan import is_there
-from syncd.roots.project_plan import ProjectPlan
-from syncd.sync.projects import plan_projects, update_projects
+from syncd.roots.projects import plan_projects
 from syncd.workspace import Workspace
-
-
-def discover(workspace: Workspace) -> list[Root]:
-    """Not under the lock. Returns the new roots."""
-    add_roots(workspace, new := _in_homes(workspace))
-    for root in new:
-        if root.scope is Scope.MACHINE:
-            why = "Codex regenerates it" if root.name == "codex/memories" else "it is not the first of its kind"
-            command = f"syncd add {workspace.places.tilde(root.path)} --name {root.name}"
-            message = f"backed up for this machine only, because {why}"
-            workspace.notes.append(Problem(root.name, "machine-scope", message, f"`{command}` shares it"))
-    return new + update_projects(workspace, ProjectPlan.everywhere).added
 
 
 def undiscovered(workspace: Workspace) -> list[Root]:
@@ -39,10 +26,10 @@ def undiscovered(workspace: Workspace) -> list[Root]:
     plan = plan_projects(workspace, workspace.store.peek()).everywhere()
     workspace.notes += [note for note in (*plan.warnings, *plan.failures) if note not in workspace.notes]
     saved = {root.path for root in workspace.config.roots}
-    return _in_homes(workspace) + [root for root in plan.added if root.path not in saved and is_there(root.path)]
+    return in_homes(workspace) + [root for root in plan.added if root.path not in saved and is_there(root.path)]
 
 
-def _in_homes(workspace: Workspace) -> list[Root]:
+def in_homes(workspace: Workspace) -> list[Root]:
     if not workspace.config.discover:
         return []
     known = {*workspace.config.skip, *(root.path for root in workspace.config.roots)}

@@ -12,13 +12,10 @@ from syncd.hosts.homes import homes, roots_of
 from syncd.hosts.presets import AGENTS, USER_PRESETS
 from syncd.model import Problem, Root, Scope, parents
 from syncd.roots.ledgers import ledger_parts
-from syncd.roots.manage import add_roots, covering_root, removed_names
+from syncd.roots.manage import covering_root, removed_names
 from syncd.roots.project_ids import Register, project_id_of
-from syncd.roots.project_plan import ProjectPlan
-from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.records import RootRecord
-from syncd.sync.projects import update_locked
 from syncd.workspace import Workspace
 
 _AGENT_FOLDERS = sorted(agent.name for agent in AGENTS)
@@ -73,18 +70,15 @@ def project_notes(workspace: Workspace, tree: str | None, waiting: list[RootReco
             yield Problem(record.path, "project-waits", "the project is here, but this root has no place yet", remedy)
 
 
-def adopt_roots(workspace: Workspace, state: State) -> bool:
-    """Under the lock. Says whether there are new roots, which the next `settle` fills."""
+def placeable(workspace: Workspace, tree: str | None) -> list[Root]:
+    """The known folders that the repository holds and that this machine has yet to make roots of."""
     config, new = workspace.config, []
-    for record in _elsewhere(workspace, workspace.store.tree_of(state.head)) if config.discover else ():
+    for record in _elsewhere(workspace, tree) if config.discover else ():
         root = known_place(workspace, record)
         taken = root is None or root.path in config.skip or clashing_root(root.name, config.roots)
         if root and not taken and not covering_root(workspace, root.path):
             new.append(root)
-    add_roots(workspace, new)
-    changes = update_locked(workspace, state, ProjectPlan.everywhere).changes
-    workspace.align(state)
-    return bool(new or changes)
+    return new
 
 
 def waiting_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:

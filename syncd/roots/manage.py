@@ -1,4 +1,4 @@
-"""Adds and removes roots."""
+"""What may be a root, under which name, and how one gets into the config."""
 
 from __future__ import annotations
 
@@ -11,13 +11,11 @@ from pathlib import Path
 from syncd.config import Config
 from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
-from syncd.files.layout import Placed, folders_above, prefix_of
-from syncd.files.scan import MAX_FILES, count_files, too_many_files
+from syncd.files.layout import Placed, folders_above
+from syncd.files.scan import MAX_FILES, TOO_MANY, count_files
 from syncd.hosts.agent_memory import home_memory
 from syncd.hosts.homes import homes, private_folders, roots_of
-from syncd.hosts.presets import MEMORY_NAMES, PRESETS, USER_PRESETS
-from syncd.model import SKILL_FILE, Kind, Root, Scope
-from syncd.text import nfc, slug
+from syncd.model import Root
 from syncd.workspace import Workspace
 
 
@@ -85,8 +83,7 @@ def check_place(workspace: Workspace, path: Path, *, must_exist: bool = True) ->
     if not os.path.isdir(real) and not os.path.isfile(real):
         raise refuse("special-file", "this is neither a file nor a folder", "check the path")
     if count_files(real, MAX_FILES) > MAX_FILES:
-        problem = too_many_files(str(path))
-        raise refuse(problem.code, problem.message, problem.remedy)
+        raise refuse(TOO_MANY.reason.value, TOO_MANY.message, TOO_MANY.remedy)
 
 
 def known_root_at(workspace: Workspace, path: Path) -> Root | None:
@@ -95,67 +92,6 @@ def known_root_at(workspace: Workspace, path: Path) -> Root | None:
     known = homes(workspace.places, workspace.config.homes)
     candidates = (root for home in known for root in (*roots_of(home), *home_memory(home, workspace.places.home)))
     return next((root for root in candidates if os.path.realpath(root.path) == real), None)
-
-
-def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | None, scope: Scope | None) -> Root:
-    """Given a folder that is a root already, changes its name, kind or scope."""
-    check_place(workspace, path)
-    covering = covering_root(workspace, path)
-    if covering and covering.real != os.path.realpath(path):
-        message = f"it is already saved, as part of the root {covering.root.name}"
-        raise SyncdError("inside-root", message, "roots never nest; nothing needs doing", str(path))
-    old = covering.root if covering else None
-    root = old or known_root_at(workspace, path) or Root("", path, _guess_kind(path))
-    others = [each for each in workspace.config.roots if each != old]
-    if name:
-        name = nfc(name).strip("/")
-        if fault := name_fault(name) or (clashing_root(name, others) and "is taken by another root"):
-            raise SyncdError("bad-name", f"the name `{name}` {fault}", "choose another with --name")
-        preset = name if name in USER_PRESETS else root.preset
-        root = replace(
-            root, name=name, scope=Scope.SHARED, preset=preset, kind=PRESETS[preset].kind if preset else root.kind
-        )
-    elif not old:
-        wanted = root.name or (nfc(path.name) if not name_fault(nfc(path.name)) else slug(path.name))
-        root = replace(root, name=free_name(workspace, wanted))
-    root = replace(root, kind=kind or root.kind, scope=scope or root.scope)
-    if old:
-        workspace.change_config(
-            lambda config: replace(config, roots=tuple(root if each == old else each for each in config.roots))
-        )
-    else:
-        add_roots(workspace, [root])
-    return root
-
-
-def _guess_kind(path: Path) -> Kind:
-    if path.name in MEMORY_NAMES or "memor" in path.name.lower() or (path / "MEMORY.md").is_file():
-        return Kind.MEMORY
-    is_skills = "skill" in path.name.lower() or (path / SKILL_FILE).is_file() or any(path.glob(f"*/{SKILL_FILE}"))
-    return Kind.SKILLS if is_skills else Kind.FILES
-
-
-def remove_root(workspace: Workspace, name_or_path: str) -> Root:
-    """Deletes nothing: not on this disk, and not in the repository."""
-    roots, path = workspace.config.roots, workspace.places.expand(name_or_path)
-    root = next((each for each in roots if name_or_path in (each.name, prefix_of(each, workspace.machine))), None)
-    root = root or next((each for each in roots if each.path == path), None)
-    if root is None:
-        names = ", ".join(each.name for each in roots) or "none"
-        raise SyncdError("no-such-root", f"there is no root `{name_or_path}`", f"the roots are: {names}")
-
-    def remove(config: Config) -> Config:
-        skip = (*config.skip, root.path) if root.path not in config.skip else config.skip
-        return replace(config, roots=tuple(each for each in config.roots if each != root), skip=skip)
-
-    with workspace.locked() as state:
-        workspace.change_config(remove)
-        prefix = prefix_of(root, workspace.machine)
-        if state.base and prefix in state.places:
-            state.former[prefix] = (state.places[prefix], state.base)
-        workspace.forget_base(state, prefix)
-        workspace.files.removed_roots.update(names=sorted({*removed_names(workspace), root.name}))
-    return root
 
 
 def removed_names(workspace: Workspace) -> set[str]:

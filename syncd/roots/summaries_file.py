@@ -33,8 +33,8 @@ def take_summaries(workspace: Workspace) -> None:
         workspace.refresh()
 
 
-def append_summary(workspace: Workspace, summary: str) -> bool:
-    """Says whether a file grew. With encryption, a backup folder holds nothing readable from syncd."""
+def append_summary(workspace: Workspace, summary: str) -> None:
+    """With encryption, a backup folder holds nothing readable from syncd."""
     from syncd.destinations.vault.keyring import is_encrypted
 
     grew = False
@@ -47,7 +47,6 @@ def append_summary(workspace: Workspace, summary: str) -> bool:
             workspace.problems.append(os_problem(error, str(Path(address.location, NAME, _FILE)), "summary-not-added"))
     if grew:
         take_summaries(workspace)
-    return grew
 
 
 def _folders(workspace: Workspace) -> list[Address]:

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from syncd import locks
-from syncd.destinations.access_check import try_access
 from syncd.engine.checkup.result import Findings
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem
@@ -17,6 +16,7 @@ from syncd.places import Places
 from syncd.service.base import Manager, Service
 from syncd.service.variables import PLACING, TRANSPORT
 from syncd.state.folder import StateFolder
+from syncd.sync.access_check import try_access
 from syncd.workspace import Workspace
 
 SERVICE = "service"

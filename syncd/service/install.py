@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from syncd import durable
+from syncd.engine.manage_roots import take_roots
 from syncd.engine.setup import remember_backup_root
 from syncd.errors import SyncdError
 from syncd.model import Problem
-from syncd.roots.given import Given, take_roots
+from syncd.roots.given import Given
 from syncd.service import variables
 from syncd.service.base import Manager, Service
 from syncd.service.health import access_problems, daemon_runs

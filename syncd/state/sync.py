@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from syncd.model import Displaced, Step
+from syncd.model import Displaced, Mark, Step
 
 
 class Phase(StrEnum):
@@ -32,6 +32,31 @@ class Deletion(NamedTuple):
     """A tree that still holds it."""
 
 
+class Doubt(StrEnum):
+    """Why a root's folder may not be the one that its base was made from."""
+
+    RESUMED = "resumed"
+    """The root was removed, and has been added again."""
+    MOVED = "moved"
+    """It has left its place, and is a copy where it is now."""
+    ELSEWHERE = "elsewhere"
+    """It is another folder in another place, or on another machine."""
+    REPLACED = "replaced"
+    """Another folder has taken its place."""
+    LOST = "lost"
+    """The state was lost, so `main` stands in for the base."""
+
+    @property
+    def absent_arrives(self) -> bool:
+        """Whether a file that is not there was most likely never there. If not, its deletion is held."""
+        return self in (Doubt.RESUMED, Doubt.MOVED, Doubt.ELSEWHERE)
+
+    @property
+    def holds_old_copies(self) -> bool:
+        """Whether an older version is most likely an old copy. If not it is an edit, and gets a conflict."""
+        return self in (Doubt.ELSEWHERE, Doubt.REPLACED)
+
+
 @dataclass
 class State:
     """Paths are repository paths, and a root is known by its own."""
@@ -45,6 +70,12 @@ class State:
     """A tree laid out like `main`: per path, the version that this disk is known to have held."""
     places: dict[str, str] = field(default_factory=dict)
     """The real path of each root when its base was made."""
+    marks: dict[str, Mark] = field(default_factory=dict)
+    """Likewise the mark of its folder."""
+    doubts: dict[str, Doubt] = field(default_factory=dict)
+    """Per root, until a scan of all of it has left nothing held."""
+    was_lost: bool = False
+    """Until each root has been given its doubt."""
     former: dict[str, tuple[str, str]] = field(default_factory=dict)
     """Per removed root: its real path, and the base at the time."""
     intent: Intent | None = None
@@ -56,12 +87,19 @@ class State:
     """Per root, assets deleted here that the brake holds."""
     held_in: dict[str, list[str]] = field(default_factory=dict)
     """Per root, assets deleted in `main` that the brake keeps on this disk."""
+    waiting: dict[str, str] = field(default_factory=dict)
+    """Per held deletion, the new file that may be its other half and cannot be saved."""
+    given_up: list[str] = field(default_factory=list)
+    """Paths that were saved once, are passed over now, and that the user has let go."""
     unbraked: list[str] = field(default_factory=list)
     """Deletions in `main` that were made outside syncd and are not applied yet."""
     secrets: dict[str, tuple[str, str, int]] = field(default_factory=dict)
     """Per held file: its blob id, the kind of secret and the line. Never the value."""
     accepted_links: dict[str, str] = field(default_factory=dict)
     arrivals: dict[str, list[str]] = field(default_factory=dict)
-    """Per memory file, its versions since the last local write, oldest first."""
+    """Per file, its versions since the last local write, oldest first."""
     unsettled: list[str] = field(default_factory=list)
     """Paths with a problem or a note. Every scan looks at them again, so every scan can report them."""
+
+    def place_of(self, prefix: str) -> str | None:
+        return self.places.get(prefix) or self.former.get(prefix, (None,))[0]

@@ -74,14 +74,3 @@ def versions_in_history(repository: Repository, head: str, paths: Sequence[str])
         (path.decode("utf-8", "surrogateescape"), line.split()[3].decode())
         for line, path in zip(words[::2], words[1::2], strict=False)
     }
-
-
-def deleted_without(repository: Repository, trailer: str, head: str, since: str | None) -> set[str]:
-    """The paths deleted by those commits after `since` whose message lacks a trailer line."""
-    span = [head, f"^{since}"] if since else [head]
-    commits = repository.git("rev-list", "--invert-grep", "--basic-regexp", f"--grep=^{trailer}$", *span).out
-    if not commits:
-        return set()
-    options = ("--stdin", "-r", "-m", "-z", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=D")
-    paths = repository.git("diff-tree", *options, stdin=commits).out.decode("utf-8", "surrogateescape")
-    return set(filter(None, paths.split("\0")))

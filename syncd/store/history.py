@@ -2,15 +2,34 @@
 
 from __future__ import annotations
 
+import functools
 import heapq
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from syncd.model import Change, Changes, Entry
+from syncd.model import Change, Changes, Entry, blob_id
 from syncd.store import path_index
 from syncd.store.repository import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--root")
+
+
+BRAKE_TRAILER = "Syncd-Brake: passed"
+_MACHINE_ID = re.compile(r"^Syncd-Machine: .*\(([^()]*)\)$", re.MULTILINE)
+
+
+class Version(NamedTuple):
+    """What one commit made of a path. No entry means that it deleted it."""
+
+    entry: Entry | None
+    machine_id: str | None = None
+    is_braked: bool = True
+    is_merge: bool = False
+
+
+Past = Callable[[str], Sequence[Version]]
+"""A path's versions, newest first."""
 
 
 class Node(NamedTuple):
@@ -52,6 +71,38 @@ class Graph:
         return found
 
 
+def past_of(repository: Repository, head: str | None, since: str | None = None) -> Past:
+    """Reads the history of a top-level folder when a path in it is first asked for."""
+
+    @functools.cache
+    def under(top: str) -> dict[str, list[Version]]:
+        found: dict[str, list[Version]] = {}
+        span = [head or "", *([f"^{since}"] if since else [])]
+        options = ("--format=%x01%P%n%B", *_RAW, "--full-history", "--date-order", "-m")
+        out = repository.git("--literal-pathspecs", "log", *options, *span, "--", top).out
+        words, made = iter(out.decode("utf-8", "surrogateescape").split("\0")), Version(None)
+        for word in words:
+            if word.lstrip("\n").startswith(":"):
+                fields = word.split()
+                found.setdefault(next(words), []).append(made._replace(entry=_entry(fields[1], fields[3])))
+            elif word:
+                lines, ids = word.lstrip("\n").split("\n"), _MACHINE_ID.findall(word)
+                made = Version(None, ids[-1] if ids else None, BRAKE_TRAILER in lines, " " in lines[0])
+        return found
+
+    return lambda path: under(path.partition("/")[0]).get(path, ()) if head else ()
+
+
+def unbraked_losses(repository: Repository, head: str, since: str) -> set[str]:
+    """The paths that were deleted or emptied after `since` by commits that no brake has seen."""
+    unbraked = ("--invert-grep", "--basic-regexp", f"--grep=^{BRAKE_TRAILER}$")
+    if not (commits := repository.git("rev-list", *unbraked, head, f"^{since}").out):
+        return set()
+    out = repository.git("diff-tree", "--stdin", "-m", "--no-commit-id", *_RAW, stdin=commits).out
+    words, lost = out.decode("utf-8", "surrogateescape").split("\0"), ("0" * 40, blob_id(b""), blob_id(b"\n"))
+    return {path for line, path in zip(words[::2], words[1::2], strict=False) if line.split()[3] in lost}
+
+
 def touching(repository: Repository, head: str, path: str, *, discarded: bool, indexed: bool) -> set[str]:
     """The commits that change something at or under a path; with `discarded`, also where a merge kept none of it."""
     args = ("--literal-pathspecs", "rev-list", *["--full-history"] * discarded, head, "--", path)
@@ -90,3 +141,14 @@ def deleted_paths(
     options = ("--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=D")
     out = repository.git("--literal-pathspecs", "diff-tree", *options, "--", *filter(None, [under]), stdin=commits).out
     return set(filter(None, out.decode("utf-8", "surrogateescape").split("\0")))
+
+
+def paths_in(repository: Repository, commit: str) -> list[str]:
+    listing = repository.git("ls-tree", "-rz", "--name-only", commit).out
+    return listing.decode("utf-8", "surrogateescape").split("\0")[:-1]
+
+
+def commit_times(repository: Repository, head: str, since: float) -> list[int]:
+    """Merges are left out: they are no one's work."""
+    lines = path_index.run(repository, "rev-list", "--timestamp", "--no-merges", f"--max-age={since:.0f}", head)
+    return [int(line.partition(" ")[0]) for line in lines.splitlines()]

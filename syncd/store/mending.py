@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 from syncd.model import LINK, TREE, Entry, Machine
 from syncd.store.commits import descends, read_commit
-from syncd.store.records import FORMAT_PATH
+from syncd.store.records import FORMAT_PATH, without_artifacts
 from syncd.store.repository import Damaged
 from syncd.store.store import Store
 from syncd.store.trees import folder
-from syncd.sync.artifacts import without_artifacts
 
 
 def is_whole(store: Store, sha: str) -> bool:

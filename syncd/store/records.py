@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 from syncd.errors import SyncdError
 from syncd.model import FILE, TREE, Aside, AsideReason, Entry, Kind, Machine, blob_id
+from syncd.store.commits import read_commit
 from syncd.store.store import Store
+from syncd.store.trees import Objects
 
 FORMAT = 1
 FORMAT_PATH = ".syncd/format"
 ROOTS = ".syncd/roots"
 ASIDE = ".syncd/aside"
+ARTIFACTS = ".syncd/artifacts.json"
 
 
 class RootRecord(NamedTuple):
@@ -37,12 +40,12 @@ class StoredAside(NamedTuple):
     machine_name: str
 
 
-def put(store: Store, values: dict[str, Any]) -> Entry:
+def put(store: Objects, values: dict[str, Any]) -> Entry:
     text = json.dumps(values, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
     return Entry(FILE, store.add("blob", text.encode("utf-8", "backslashreplace")))
 
 
-def load(store: Store, entry: Entry | None) -> dict[str, Any]:
+def load(store: Objects, entry: Entry | None) -> dict[str, Any]:
     """A record that is not a JSON object reads as empty."""
     if entry and entry.is_file:
         with contextlib.suppress(ValueError, RecursionError):
@@ -51,11 +54,11 @@ def load(store: Store, entry: Entry | None) -> dict[str, Any]:
     return {}
 
 
-def format_entry(store: Store) -> Entry:
+def format_entry(store: Objects) -> Entry:
     return Entry(FILE, store.add("blob", b"%d\n" % FORMAT))
 
 
-def check_format(store: Store, tree: str | None) -> None:
+def check_format(store: Objects, tree: str | None) -> None:
     entry = store.trees.get(tree, FORMAT_PATH)
     if entry is None or entry.sha == blob_id(b"%d\n" % FORMAT):
         return
@@ -70,14 +73,14 @@ def root_record_path(root_path: str) -> str:
     return f"{ROOTS}/{blob_id(root_path.encode('utf-8', 'surrogateescape'))[:16]}.json"
 
 
-def has_root_record(store: Store, tree: str | None, root_path: str) -> bool:
+def has_root_record(store: Objects, tree: str | None, root_path: str) -> bool:
     """False also for one that is damaged."""
     values = load(store, store.trees.get(tree, root_record_path(root_path)))
     path, name = values.get("path"), values.get("name")
     return isinstance(name, str) and bool(name) and path == root_path
 
 
-def damaged_root_records(store: Store, tree: str | None) -> list[str]:
+def damaged_root_records(store: Objects, tree: str | None) -> list[str]:
     """A record's file is named after its root's path, so a changed path shows too."""
     found = []
     for name, entry in store.trees.children(store.trees.get(tree, ROOTS)).items():
@@ -87,7 +90,7 @@ def damaged_root_records(store: Store, tree: str | None) -> list[str]:
     return found
 
 
-def roots(store: Store, tree: str | None) -> list[RootRecord]:
+def roots(store: Objects, tree: str | None) -> list[RootRecord]:
     """The roots that have a record and hold something."""
     found = []
     for entry in store.trees.children(store.trees.get(tree, ROOTS)).values():
@@ -99,7 +102,7 @@ def roots(store: Store, tree: str | None) -> list[RootRecord]:
     return sorted(found, key=lambda record: record.path)
 
 
-def put_aside(store: Store, aside: Aside, machine: Machine) -> dict[str, Entry | None]:
+def put_aside(store: Objects, aside: Aside, machine: Machine) -> dict[str, Entry | None]:
     """The edits that set a version aside. Its content is stored as a plain file, whatever its mode."""
     versions = {"version": aside.version, "base": aside.base}
     record = put(
@@ -117,7 +120,7 @@ def put_aside(store: Store, aside: Aside, machine: Machine) -> dict[str, Entry |
     return {f"{ASIDE}/{record.sha[:16]}/{name}": entry for name, entry in files.items()}
 
 
-def asides(store: Store, tree: str | None) -> Iterator[StoredAside]:
+def asides(store: Objects, tree: str | None) -> Iterator[StoredAside]:
     for name, entry in store.trees.children(store.trees.get(tree, ASIDE)).items():
         files = store.trees.children(entry) if entry.mode == TREE else {}
         values = load(store, files.get("record.json"))
@@ -129,3 +132,10 @@ def asides(store: Store, tree: str | None) -> Iterator[StoredAside]:
             if version:
                 aside = Aside(str(values["path"]), AsideReason(values["reason"]), str(values["detail"]), version, base)
                 yield StoredAside(f"{ASIDE}/{name}", aside, str(values["machine_id"]), str(values["machine"]))
+
+
+def without_artifacts(store: Store, head: str) -> str:
+    """The snapshot under a backup folder's head. Joining the head itself would send the artifacts to the remote."""
+    commit = read_commit(store, head)
+    snapshot = load(store, store.trees.get(commit.tree, ARTIFACTS)).get("snapshot")
+    return commit.parents[0] if commit.parents and snapshot == commit.parents[0] else head

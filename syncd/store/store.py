@@ -52,6 +52,7 @@ class Store(Repository):
         if main and main not in (state.head, state.leaving) and self.has(main):
             ahead = state.head is None or not self.has(state.head) or commits.descends(self, main, state.head)
             state.head = main if ahead else state.head
+        state.was_lost |= bool(state.head and not state.machine)
         if state.head is None and (self.path / "refs/heads/main").exists():
             raise Damaged(self.path, "main does not name a commit")
         return state
@@ -71,6 +72,10 @@ class Store(Repository):
             self._saved = encoded
             if state.head and state.head != self._main():
                 self.set_ref(state.head)
+
+    def is_on_a_ref(self, commit: str) -> bool:
+        """Whether `main` or any other ref leads to it."""
+        return bool(self.git("for-each-ref", "--contains", commit).text)
 
     def tree_of(self, commit: str | None) -> str | None:
         return commits.tree_of(self, commit)

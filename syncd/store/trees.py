@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
 
 from syncd.model import TREE, Change, Changes, Entry
-from syncd.store.repository import Damaged, Repository
+from syncd.store.repository import Damaged
 
 Listing = dict[str, bytes]
 """A tree in git's order: each name with its encoded record, so that a large folder is cheap to write again."""
@@ -44,12 +46,34 @@ def folder(sha: str | None) -> Entry | None:
     return Entry(TREE, sha) if sha else None
 
 
+class Blobs(Protocol):
+    """A repository's objects, or a draft of them."""
+
+    path: Path
+
+    def read(self, sha: str) -> bytes: ...
+
+    def read_many(self, shas: Sequence[str]) -> Iterator[bytes]: ...
+
+    def add(self, kind: str, data: bytes, sha: str | None = None) -> str: ...
+
+
+class Objects(Blobs, Protocol):
+    trees: Trees
+
+
 class Trees:
     """None stands for the empty tree throughout."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Blobs) -> None:
         self._repository = repository
         self._cache: dict[str, Listing] = {}
+
+    def over(self, draft: Blobs) -> Trees:
+        """The same trees, with those that are built going into a draft."""
+        trees = Trees(draft)
+        trees._cache = self._cache
+        return trees
 
     def listing(self, tree: str | None) -> Listing:
         """Shared with other callers, so never changed in place."""

@@ -5,33 +5,39 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from syncd.errors import SyncdError
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
-from syncd.files.scan import Found, Scanner
+from syncd.files.observation import NoOpinion, Observation
+from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
-from syncd.model import Address, Change, Entry, Kind, Problem, Root, blob_id
+from syncd.model import Address, Change, Entry, Findings, Kind, Problem, Root, blob_id
 from syncd.roots.manage import check_place
 from syncd.store import commits, records
 from syncd.store.store import Store
 from syncd.sync.default_folder import ARTIFACT_FILES, ref_for
-from syncd.sync.intake import Intake, Release
+from syncd.sync.intake import Intake
+from syncd.sync.messages import for_command
 from syncd.text import count, slug
 from syncd.workspace import Workspace
 
 TOP = "artifacts"
-_RECORD = ".syncd/artifacts.json"
-_SHA = "snapshot"
 
 
-def add_artifacts(workspace: Workspace, folders: Sequence[Address], paths: Sequence[Path]) -> Found:
+@dataclass
+class Added(Findings):
+    files: int = 0
+    bytes: int = 0
+
+
+def add_artifacts(workspace: Workspace, folders: Sequence[Address], paths: Sequence[Path]) -> Added:
     """Adds the files to what each folder has been given so far. Nothing is ever taken away."""
-    store, total = workspace.store, Found()
+    store, total = workspace.store, Added()
     for address in folders:
-        total, ref = Found(), ref_for(workspace, address, ARTIFACT_FILES)
+        total, ref = Added(), ref_for(workspace, address, ARTIFACT_FILES)
         with workspace.locked() as state:
             last = store.ref(ref)
             tree = store.tree_of(last)
@@ -41,11 +47,11 @@ def add_artifacts(workspace: Workspace, folders: Sequence[Address], paths: Seque
                 except SyncdError as error:
                     total.problems.append(error.problem)
                     continue
-                name, intake = _name(workspace, address, path), Intake(workspace, state, Release(), keep=True)
+                name, intake = _name(workspace, address, path), Intake(workspace, state, keep=True)
                 found = _scan(workspace, Placed(Root(name, path), f"{TOP}/{name}", os.path.realpath(path)), intake)
                 edits = {each.removeprefix(f"{TOP}/"): change.new for each, change in found.changes.items()}
                 tree = store.trees.edit(tree, edits)
-                total.problems += [_reworded(problem) for problem in found.problems + intake.problems]
+                total.problems += [_reworded(problem) for problem in found.faults]
                 total.files, total.bytes = total.files + found.files, total.bytes + found.bytes
             if tree != store.tree_of(last):
                 store.set_ref(commits.write_commit(store, tree, [], "Artifacts\n", workspace.machine.name), ref)
@@ -64,13 +70,13 @@ def _name(workspace: Workspace, address: Address, path: Path) -> str:
     return name
 
 
-def _scan(workspace: Workspace, placed: Placed, intake: Intake) -> Found:
-    def admit(path: str, data: bytes, change: Change) -> bool:
+def _scan(workspace: Workspace, placed: Placed, intake: Intake) -> Observation:
+    def admit(path: str, data: bytes, change: Change) -> NoOpinion | None:
         assert change.new
-        if change.new.is_file and intake.has_secret(path, data, change):
-            return False
+        if change.new.is_file and (secret := intake.secret_in(path, data, change)):
+            return secret
         workspace.store.add("blob", data, change.new.sha)
-        return True
+        return None
 
     config, rules = workspace.config, Rules(placed, workspace.config.ignore, workspace.places.env)
     layout = Layout([placed], workspace.layout.off_limits)
@@ -97,12 +103,12 @@ def _reworded(problem: Problem) -> Problem:
 def with_artifacts(workspace: Workspace, address: Address, snapshot: str) -> str:
     """The folder's commit: the snapshot and all its artifacts. It descends from the last, so the folder only grows."""
     store, ref = workspace.store, ref_for(workspace, address, TOP)
+    if not store.ref(ref_for(workspace, address, ARTIFACT_FILES)):
+        return snapshot
     with workspace.locked():
         last, tree = store.ref(ref), _tree(workspace, address, snapshot)
         if last and store.tree_of(last) == tree:
             return last
-        from syncd.sync.messages import for_command
-
         added = list(store.trees.diff(store.tree_of(last), tree, _top(store, snapshot)))
         subject = f"Add {count(len(added), 'artifact')}" if added else "Carry the artifacts forward"
         parents = [snapshot, last] if last else [snapshot]
@@ -115,15 +121,10 @@ def with_artifacts(workspace: Workspace, address: Address, snapshot: str) -> str
 
 def delivered(workspace: Workspace, address: Address, snapshot: str) -> str | None:
     """Like `with_artifacts`, but None when no backup has made that commit yet."""
+    if not workspace.store.ref(ref_for(workspace, address, ARTIFACT_FILES)):
+        return snapshot
     last = workspace.store.ref(ref_for(workspace, address, TOP))
     return last if last and workspace.store.tree_of(last) == _tree(workspace, address, snapshot) else None
-
-
-def without_artifacts(store: Store, head: str) -> str:
-    """The snapshot under a backup folder's head. Joining the head itself would send the artifacts to the remote."""
-    commit = commits.read_commit(store, head)
-    snapshot = records.load(store, store.trees.get(commit.tree, _RECORD)).get(_SHA)
-    return commit.parents[0] if commit.parents and snapshot == commit.parents[0] else head
 
 
 def _top(store: Store, snapshot: str) -> str:
@@ -135,7 +136,7 @@ def _top(store: Store, snapshot: str) -> str:
 def _tree(workspace: Workspace, address: Address, snapshot: str) -> str | None:
     store, top = workspace.store, _top(workspace.store, snapshot)
     files = store.tree_of(store.ref(ref_for(workspace, address, ARTIFACT_FILES)))
-    edits: dict[str, Entry | None] = {_RECORD: records.put(store, {_SHA: snapshot})}
+    edits: dict[str, Entry | None] = {records.ARTIFACTS: records.put(store, {"snapshot": snapshot})}
     for name in store.trees.listing(files):
         path = f"{top}/{name}"
         edits[path] = store.trees.get(files, name)

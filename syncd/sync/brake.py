@@ -1,104 +1,176 @@
-"""Applies the deletion brake to the changes of one root, on their way out or in."""
+"""Holds a loss that looks like an accident, on its way out or in. It counts what is lost, not how."""
 
 from __future__ import annotations
 
 import itertools
-import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Set
 
 from syncd.checks import brake
-from syncd.files.layout import Placed
-from syncd.model import SKILL_FILE, TREE, Changes, Entry, Kind, Problem, is_within, parents
-from syncd.state.sync import Deletion, State
-from syncd.store.trees import Trees
-from syncd.sync.intake import Release
-from syncd.text import count
+from syncd.files.layout import Layout, Placed
+from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Kind, is_within, parents
+from syncd.state.sync import Deletion
+from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
+from syncd.sync.planning import Planning
 
 
-@dataclass(frozen=True)
-class Brake:
-    trees: Trees
-    state: State
-    release: Release
+def losses(work: Planning, changes: Changes, renames: Mapping[str, str], blank: Callable[[str], bool]) -> set[str]:
+    """The paths that are deleted, emptied, or moved to where no agent loads them."""
+    kept = {old for old, new in renames.items() if not _hides(work.layout, old, new)}
+    return {
+        path
+        for path, (old, new) in changes.items()
+        if old and (blank(path) and old.is_file and not is_blank(work, old) if new else path not in kept)
+    }
 
-    def outgoing(self, placed: Placed, changes: Changes, renames: Mapping[str, str]) -> Problem | None:
-        held = self._hold(placed, changes, renames, self.state.held_out, lambda path: True)
-        remedy = f"`syncd restore` puts them back; `syncd accept {placed.root.name}` deletes them on every machine"
-        return (
-            Problem(placed.prefix, "deletions-held", f"{_some(held)} deleted here, and held", remedy) if held else None
+
+def is_blank(work: Planning, entry: Entry | None) -> bool:
+    return entry is not None and entry.is_file and brake.is_blank(work.draft.read(entry.sha))
+
+
+def _hides(layout: Layout, old: str, new: str) -> bool:
+    source, target = layout.owner(old), layout.owner(new)
+    if not source or not target or source.root.kind is Kind.FILES:
+        return False
+    was_hidden, is_hidden = ("/." in f"/{root.inner(path)}" for root, path in ((source, old), (target, new)))
+    was_skill, is_skill = (path.endswith("/" + SKILL_FILE) for path in (old, new))
+    leaves_skills = source.root.kind is Kind.SKILLS and target.root.kind is not Kind.SKILLS
+    return leaves_skills or (is_hidden and not was_hidden) or (was_skill and not is_skill)
+
+
+def brake_outgoing(work: Planning) -> None:
+    state, layout = work.state, work.layout
+    _expire(work)
+    lost = losses(work, work.changes, work.renames, work.seen.blank.__contains__)
+    linking = {placed.prefix for path in work.seen.dangling if (placed := layout.owner(path))}
+    losing = {placed.prefix for path in lost if (placed := layout.owner(path))}
+    # Roots with links come first, since their hold may cover a deletion in another.
+    for prefix in [*sorted(linking), *sorted((losing | state.held_out.keys()) - linking)]:
+        if (placed := layout.by_prefix.get(prefix)) and work.is_seen(placed):
+            _brake_root(work, placed, lost)
+
+
+def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
+    state, root, own = work.state, placed.prefix, work.changes_in(placed)
+    cut = _cut_off(work, placed)
+    for asset in cut.keys() & state.held_out.get(root, ()):
+        if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
+            work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
+    assets, held = _weigh(work, placed, own, lost, state.held_out, cut.keys(), is_sure=root not in state.doubts)
+    if assets:
+        held |= {path: change for asset in assets for path, change in cut.get(asset, {}).items()}
+        is_plain = cut.keys().isdisjoint(assets) and not any(change.new for change in held.values())
+        how = "deleted here" if is_plain else "deleted, emptied or cut off from their links here"
+        back = "mend the links that lead nowhere, or remove them; " if any(cut.get(a) == {} for a in assets) else ""
+        remedy = (
+            f"{back}`syncd restore` puts them back; `syncd accept {placed.root.name}` deletes them on every machine"
         )
-
-    def incoming(self, placed: Placed, changes: Changes, renames: Mapping[str, str]) -> Problem | None:
-        held = self._hold(placed, changes, renames, self.state.held_in, set(self.state.unbraked).__contains__)
-        message = f"{_some(held)} deleted in the repository outside syncd, and held here"
-        remedy = f"`syncd restore` puts them back there; `syncd accept {placed.root.name}` deletes them here too"
-        return Problem(placed.prefix, "incoming-deletions-held", message, remedy) if held else None
-
-    def _hold(
-        self,
-        placed: Placed,
-        changes: Changes,
-        renames: Mapping[str, str],
-        holds: dict[str, list[str]],
-        counts: Callable[[str], bool],
-    ) -> list[str]:
-        """Takes the held deletions out of `changes`, and returns their assets."""
-        state, root = self.state, placed.prefix
-        own = {path: change for path, change in changes.items() if is_within(path, root)}
-        gone = {path: self._asset(placed, path) for path, change in own.items() if not change.new and counts(path)}
-        going = {
-            asset for path, asset in gone.items() if path in (asset, f"{asset}/{SKILL_FILE}") and path not in renames
-        }
-        was_held = set(holds.pop(root, ()))
-        if not going or placed.preset.disposable:
-            return []
-        if released := {asset for asset in going if self.release.covers(asset)}:
-            going, was_held = going - released, was_held - released
-            if not going:
-                state.deletions = [deletion for deletion in state.deletions if deletion.root != root]
-                return []
-        earlier = {
-            each.asset for each in state.deletions if each.root == root and not self.trees.get(state.base, each.asset)
-        }
-        left = (asset for asset in self._assets(placed, self.trees.get(state.base, root), root) if asset not in going)
-        remaining = len(list(itertools.islice(left, brake.MANY)))
-        emptied = not remaining and not any(change.new for change in own.values())
-        # A hold ends when the user says so or files come back, never because time passed or others were added.
-        still = bool(was_held) and was_held <= going
-        if still or brake.should_hold(
-            deleted=len(going), deleted_earlier=len(earlier), remaining=remaining, emptied=emptied
-        ):
-            for path in [path for path, asset in gone.items() if asset in going and path not in renames]:
-                del changes[path]
-            holds[root] = sorted(going)
-            return holds[root]
-        state.deletions += [Deletion(time.time(), root, asset, state.base or "") for asset in going - earlier]
-        return []
-
-    def _is_skill(self, placed: Placed, folder: str) -> bool:
-        stray = folder == placed.prefix and placed.root.kind is not Kind.SKILLS
-        return not stray and self.trees.file(self.state.base, f"{folder}/{SKILL_FILE}") is not None
-
-    def _asset(self, placed: Placed, path: str) -> str:
-        """The innermost skill, so that one SKILL.md above many skills cannot make them count as one."""
-        inside = itertools.takewhile(lambda folder: is_within(folder, placed.prefix), parents(path))
-        return next((folder for folder in inside if self._is_skill(placed, folder)), path)
-
-    def _assets(self, placed: Placed, entry: Entry | None, path: str, in_skill: bool = False) -> Iterator[str]:
-        is_skill = entry is not None and entry.mode == TREE and self._is_skill(placed, path)
-        if is_skill or (entry and entry.mode != TREE and not in_skill):
-            yield path
-        for name, child in self.trees.children(entry).items():
-            yield from self._assets(placed, child, f"{path}/{name}", in_skill or is_skill)
+        message = f"{some(assets)} {how}, and held"
+        work.hold(Hold(HoldKind.DELETIONS, root, message, remedy, assets, held, as_on_disk(held)))
 
 
-def expire(state: State) -> None:
+def _cut_off(work: Planning, placed: Placed) -> dict[str, Changes]:
+    """The saved assets whose links now lead nowhere, each with the deletions in the roots that are the cause."""
+    found: dict[str, Changes] = {}
+    for link, target in work.seen.dangling.items():
+        entry = work.trees.get(work.state.base, link) if is_within(link, placed.prefix) else None
+        if not entry or link in work.changes or asset_of(work, placed, link) != link:
+            continue
+        if entry.mode != LINK:
+            found |= {asset: {} for asset in _assets(work, placed, entry, link)}
+        elif target and (cause := {p: c for p, c in work.changes.items() if not c.new and is_within(p, target)}):
+            found[link] = cause
+    return found
+
+
+def brake_incoming(work: Planning, writes: Changes) -> None:
+    """Takes out of `writes` the losses that no machine's brake has passed, if they are many."""
+    state = work.state
+    unbraked = {path for path in state.unbraked if path in writes}
+    lost = set()
+    if unbraked:
+        from syncd.merge.renames import find_renames
+
+        renames = find_renames(writes, work.draft.read)
+        lost = unbraked & losses(work, writes, renames, lambda p: p in unbraked and is_blank(work, writes[p].new))
+    state.unbraked = sorted(path for path in unbraked if path in lost or not writes[path].new)
+    if not lost:
+        state.held_in = {}
+    for placed in work.layout.roots if lost else ():
+        own = {path: change for path, change in writes.items() if is_within(path, placed.prefix)}
+        assets, held = _weigh(work, placed, own, lost, state.held_in)
+        if assets:
+            message = f"{some(assets)} deleted in the repository outside syncd, and held here"
+            remedy = f"`syncd restore` puts them back there; `syncd accept {placed.root.name}` deletes them here too"
+            work.holds.append(Hold(HoldKind.INCOMING, placed.prefix, message, remedy, assets, held))
+            for path in held:
+                del writes[path]
+
+
+def _weigh(
+    work: Planning,
+    placed: Placed,
+    changes: Changes,
+    lost: Set[str],
+    holds: dict[str, list[str]],
+    cut_off: Set[str] = frozenset(),
+    *,
+    is_sure: bool = True,
+) -> tuple[list[str], Changes]:
+    """The assets of one root that are to be held, and their changes. Without a sure base, any loss is too much."""
+    state, root = work.state, placed.prefix
+    gone = {path: asset_of(work, placed, path) for path in changes if path in lost}
+    going = {asset for path, asset in gone.items() if not is_sure or path in (asset, f"{asset}/{SKILL_FILE}")}
+    going |= cut_off
+    was_held = set(holds.pop(root, ()))
+    if not going or placed.preset.disposable:
+        return [], {}
+    if released := {asset for asset in going if work.release.covers(asset)}:
+        going, was_held = going - released, was_held - released
+        if not going:
+            state.deletions = [deletion for deletion in state.deletions if deletion.root != root]
+            return [], {}
+    earlier = {each.asset for each in state.deletions if each.root == root and _is_lost(work, each.asset)}
+    assets = _assets(work, placed, work.trees.get(state.base, root), root)
+    remaining = len(list(itertools.islice((each for each in assets if each not in going | earlier), brake.MANY)))
+    emptied = not remaining and not any(change.new and path not in lost for path, change in changes.items())
+    # A hold ends when the user says so or files come back, never because time passed or others were added.
+    still = bool(was_held) and was_held <= going
+    too_many = brake.should_hold(deleted=len(going), deleted_earlier=len(earlier), remaining=remaining, emptied=emptied)
+    if still or too_many or (gone and not is_sure):
+        holds[root] = sorted(going)
+        return holds[root], {path: changes[path] for path, asset in gone.items() if asset in going}
+    passing = sorted(going - earlier - cut_off)
+    state.deletions = [each for each in state.deletions if each.asset not in passing]
+    state.deletions += [Deletion(work.situation.now, root, asset, state.base or "") for asset in passing]
+    return [], {}
+
+
+def _is_lost(work: Planning, asset: str) -> bool:
+    entry = work.trees.get(work.state.base, asset)
+    return entry is None or is_blank(work, entry)
+
+
+def _is_skill(work: Planning, placed: Placed, folder: str) -> bool:
+    stray = folder == placed.prefix and placed.root.kind is not Kind.SKILLS
+    return not stray and work.base.file(f"{folder}/{SKILL_FILE}") is not None
+
+
+def asset_of(work: Planning, placed: Placed, path: str) -> str:
+    """The innermost skill, so that one SKILL.md above many skills cannot make them count as one."""
+    inside = itertools.takewhile(lambda folder: is_within(folder, placed.prefix), parents(path))
+    return next((folder for folder in inside if _is_skill(work, placed, folder)), path)
+
+
+def _assets(work: Planning, placed: Placed, entry: Entry | None, path: str, in_skill: bool = False) -> Iterator[str]:
+    is_skill = entry is not None and entry.mode == TREE and _is_skill(work, placed, path)
+    if is_skill or (entry and entry.mode != TREE and not in_skill):
+        yield path
+    for name, child in work.trees.children(entry).items():
+        yield from _assets(work, placed, child, f"{path}/{name}", in_skill or is_skill)
+
+
+def _expire(work: Planning) -> None:
     """The window stands still for a root with a hold, so that `restore` can put back all that it lost."""
-    since, held = time.time() - brake.WINDOW_SECONDS, state.held_out.keys() | state.held_in.keys()
+    state = work.state
+    since, held = work.situation.now - brake.WINDOW_SECONDS, state.held_out.keys() | state.held_in.keys()
     state.deletions = [deletion for deletion in state.deletions if deletion.time > since or deletion.root in held]
-
-
-def _some(assets: list[str]) -> str:
-    names = ", ".join(asset.rpartition("/")[2] for asset in assets[:3]) + (", …" if len(assets) > 3 else "")
-    return f"{count(len(assets), 'asset')} ({names})"

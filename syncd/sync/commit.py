@@ -1,17 +1,20 @@
-"""Moves `main` forward: merges changes onto it, and writes the commit."""
+"""Moves `main` forward."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import functools
+from collections.abc import Mapping, Sequence
 
 from syncd.files.layout import Placed
-from syncd.model import Aside, Changes, Entry, Scope
+from syncd.model import Aside, Entry, Kind, Scope
 from syncd.roots.project_ids import missing_project_records
 from syncd.state.sync import State
 from syncd.store import commits, records
+from syncd.store.history import past_of
+from syncd.sync.merging import Edits, Merging
+from syncd.sync.messages import for_command
+from syncd.sync.plan import Plan
 from syncd.workspace import Workspace
-
-Edits = dict[str, Entry | None]
 
 
 def commit_edits(workspace: Workspace, state: State, edits: Mapping[str, Entry | None], message: str) -> None:
@@ -28,42 +31,30 @@ def commit_tree(workspace: Workspace, state: State, tree: str | None, parents: S
     store.save(state)
 
 
-def merge_onto(
-    workspace: Workspace, ours: Changes, theirs: Changes, their_head: str | None, joining: Callable[[str], bool]
-) -> Edits:
-    """The edits that bring our changes into their tree, with the records of what had to be set aside."""
-    if not theirs:
-        return {path: change.new for path, change in ours.items()}
-    from syncd.merge.trees import reconcile
+def commit_plan(workspace: Workspace, state: State, plan: Plan, message: str | None, broken: Sequence[Aside]) -> bool:
+    """Moves `main` and the base together. `message` is for the user's changes. Says whether those made a commit."""
+    store, tree = workspace.store, plan.tree
+    main = store.tree_of(state.head)
+    for sha, (kind, data) in plan.objects.items():
+        store.add(kind, data, sha)
+    vars(state).update(vars(plan.state))
+    if plan.saves or tree != main:
+        tree = store.trees.edit(tree, missing_root_records(workspace, tree))
+    if tree == main:
+        return False
+    if message is None:
+        skills = [aside.path.rpartition("/")[0] for aside in broken]
+        subject = f"Set aside a broken edit of {skills[0].rpartition('/')[2]}" if skills else "Drop a broken edit"
+        message = for_command(workspace, subject, skills)
+    commit_tree(workspace, state, tree, [state.head] if state.head else [], message)
+    return bool(plan.saves)
 
+
+def merging_onto(workspace: Workspace, head: str | None, kinds: Mapping[str, Kind] | None = None) -> Merging:
+    """`kinds` are those of roots that are not on this machine."""
     store = workspace.store
-    history: set[tuple[str, str]] | None = None
-
-    def in_history(path: str, sha: str) -> bool:
-        nonlocal history
-        if history is None:
-            tops = sorted({each.partition("/")[0] for each in ours.keys() & theirs.keys()})
-            history = commits.versions_in_history(store, their_head, tops) if their_head else set()
-        return (path, sha) in history
-
-    def occupants(path: str) -> list[str]:
-        tree = store.tree_of(their_head)
-        return [path] if store.trees.file(tree, path) else list(store.trees.in_the_way(tree, path))
-
-    is_memory = workspace.layout.is_memory
-    merged = reconcile(
-        ours, theirs, read=store.read, is_memory=is_memory, joining=joining, in_history=in_history, occupants=occupants
-    )
-    for sha, data in merged.blobs.items():
-        store.add("blob", data, sha)
-    return dict(merged.edits) | set_aside(workspace, merged.asides)
-
-
-def set_aside(workspace: Workspace, asides: Iterable[Aside]) -> Edits:
-    edits: Edits = {}
-    for aside in asides:
-        edits |= records.put_aside(workspace.store, aside, workspace.machine)
-    return edits
+    is_memory = functools.partial(workspace.layout.is_memory, elsewhere=kinds or {})
+    return Merging(store, store.tree_of(head), past_of(store, head), is_memory, workspace.machine)
 
 
 def missing_root_records(workspace: Workspace, tree: str | None) -> Edits:

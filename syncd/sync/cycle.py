@@ -1,148 +1,187 @@
-"""One cycle, which every command and the daemon share: save, exchange, copy, prove, verdict."""
+"""The cycle, which every command and the daemon share.
+
+save     observe the roots, plan, apply: commit what changed here, and write what `main` has that the disk lacks
+deliver  for each target: take in what the remote has and save again, send the snapshot, prove that it is held
+verdict  OK only if nothing is left unsaved and every target gave proof
+"""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+import random
+import time
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from syncd.destinations.base import Destination, Overtaken
 from syncd.errors import SyncdError
-from syncd.model import Address, Outcome, Problem, Report, Role
-from syncd.store.commits import descends
-from syncd.sync import machines as statuses
-from syncd.sync import targets as proof
-from syncd.sync.exchange import Exchange, Recovery, guard_foreign
-from syncd.sync.report import build_report
-from syncd.sync.save import Saved
+from syncd.files.observation import Observation
+from syncd.model import Outcome, Problem, Report
+from syncd.state.sync import State
+from syncd.store import records
+from syncd.sync import machines
+from syncd.sync.commit import commit_edits, commit_plan
+from syncd.sync.histories import merge_head, rejoin
+from syncd.sync.holds import NO_RELEASE, Release
+from syncd.sync.housekeeping import tidy_store
+from syncd.sync.late_writes import merge_late_writes
+from syncd.sync.messages import Narrator
+from syncd.sync.observe import locate_roots, observe, plan_for
+from syncd.sync.plan import Plan
+from syncd.sync.projects import adopt_roots, follow_projects
+from syncd.sync.proof import Delivery, Target
+from syncd.sync.report import Saved, build_report, has_files
+from syncd.sync.targets import Recovery, Remote, targets_of
+from syncd.sync.writing import Writer, Written, recover
 from syncd.workspace import Workspace
 
-# A remote that is stopped for one of these reasons may have been purged, and its mirrors with it.
-_STOPS_MIRRORS = ("history-rewritten", "newer-format", "moved")
-
-
-def route(workspace: Workspace) -> Sequence[Address | None]:
-    """The remote comes first, so that the others get what it brings. None stands for the store."""
-    return sorted(workspace.destinations, key=lambda address: address.role is not Role.REMOTE) or [None]
-
-
-def is_drilling(workspace: Workspace) -> bool:
-    """A drill also rehashes the live files, so the scan must know."""
-    return any(proof.drill_is_due(workspace, address) for address in route(workspace))
+_PASSES = 5
+_PUSHES = 12
 
 
 @dataclass
-class Delivery:
-    """Takes a saved snapshot to every destination."""
-
+class Cycle:
     workspace: Workspace
-    saved: Saved
+    narrator: Narrator
     deep: bool = False
-    recovery: Recovery | None = None
+    """Whether every file is read again, and every target drilled."""
     drills: bool = True
-    """False where the history has just been read from the remote anyway."""
-    snapshot_for: Callable[[Address, str], str] = lambda address, commit: commit
-    """The commit that a backup folder gets, where that is not `main` itself."""
-    outcomes: dict[Address | None, Outcome] = field(default_factory=dict)
+    """Whether a target is drilled when that is due."""
+    recovery: Recovery | None = None
+    recall: Callable[[Target, str | None], Outcome | None] = lambda target, commit: None
+    """An outcome that still stands for a target and a commit, which spares a visit."""
+    saved: Saved = field(default_factory=Saved)
+    outcomes: dict[Target, Outcome] = field(default_factory=dict)
     arrived: bool = False
     pushed: bool = False
 
-    def run(self) -> Report:
-        for address in route(self.workspace):
-            self.visit(address)
-        return self.conclude()
+    def run(self, focus: Collection[str] | None = None) -> Report:
+        """Looks at the repository paths in `focus`; with None, at everything."""
+        self.save(focus, rehash=focus is None and self.is_drilling())
+        return self.deliver()
 
-    def visit(self, address: Address | None) -> None:
-        if address and address.role is Role.REMOTE:
-            self.to_remote(address)
-        elif address:
-            self.to_copy(address)
-        elif self.saved.commit:
-            self.outcomes[None] = proof.prove_store(self.workspace, self.saved.commit, deep=self._is_deep(None))
+    def is_drilling(self) -> bool:
+        """Whether any target gets a drill. If so, the live files are hashed again too."""
+        return any(map(self._is_deep, targets_of(self.workspace)))
 
-    def _is_deep(self, address: Address | None) -> bool:
-        return self.deep or (self.drills and proof.drill_is_due(self.workspace, address))
+    def save(self, focus: Collection[str] | None = None, *, rehash: bool = False) -> Saved:
+        """One lock covers it all, so the daemon cannot come between a task's changes and its summary."""
+        with self.workspace.locked() as state:
+            others = self.narrator.begin(state, focus)
+            notes = self.sync_disk(state, others).notes if others else []
+            saved = self.sync_disk(state, focus, rehash=rehash, is_task=True)
+            saved.notes = list(dict.fromkeys(notes + saved.notes))
+            if saved.has_files and not saved.committed and (message := self.narrator.afterword(state)):
+                commit_edits(self.workspace, state, {}, message)
+                saved.commit, saved.committed = state.head, True
+        return saved
 
-    def conclude(self) -> Report:
-        report = build_report(self.workspace, self.saved, list(self.outcomes.values()))
-        statuses.record(self.workspace, report)
-        remote = self.workspace.config.remote
-        if remote and remote in self.outcomes and self.outcomes[remote].holds_snapshot:
-            statuses.publish(self.workspace, remote, report)
+    def sync_disk(
+        self,
+        state: State,
+        focus: Collection[str] | None = None,
+        *,
+        rehash: bool = False,
+        release: Release = NO_RELEASE,
+        is_task: bool = False,
+    ) -> Saved:
+        """Makes the disk and `main` agree, under the lock. Whatever it writes, it reads back in a further pass."""
+        workspace, saved = self.workspace, Saved()
+        records.check_format(workspace.store, workspace.store.tree_of(state.head))
+        locate_roots(workspace, state)
+        recover(workspace, state)
+        follow_projects(workspace, state)
+        for _ in range(_PASSES):
+            stranded = merge_late_writes(workspace, state, self.narrator)
+            locate_roots(workspace, state)
+            observed = observe(workspace, state, focus, keep=True, rehash=rehash, release=release)
+            plan = plan_for(workspace, state, observed, release)
+            written = self._apply(state, observed.seen, plan, saved, is_task=is_task and not saved.committed)
+            saved.problems += stranded
+            saved.notes += observed.remarks
+            if not written.applied and not written.surprises:
+                break
+            focus, rehash = None if focus is None else written.applied, False
+        remedy = "run the command again"
+        saved.problems += [
+            Problem(path, "busy", "not written: it keeps changing", remedy) for path in written.surprises
+        ]
+        saved.commit, saved.has_files = state.head, has_files(workspace, state)
+        self.saved = saved
+        return saved
+
+    def _apply(self, state: State, seen: Observation, plan: Plan, saved: Saved, *, is_task: bool) -> Written:
+        """The commit comes first, so that nothing is overwritten that is not in the store."""
+        message = self.narrator.message(state, plan.saves, plan.renames, is_task=is_task) if plan.saves else None
+        saved.committed |= commit_plan(self.workspace, state, plan, message, seen.broken)
+        written = Writer(self.workspace, state, seen.followed).write(plan.writes)
+        saved.take(seen, plan)
+        saved.add(written)
+        saved.notes += plan.remarks
+        saved.applied.update(written.applied)
+        return written
+
+    def deliver(self) -> Report:
+        """Takes the snapshot to every target, and gives the verdict."""
+        with contextlib.suppress(SyncdError, OSError):  # the proof that follows says whether anything is wrong
+            tidy_store(self.workspace)
+        for target in targets_of(self.workspace):
+            if outcome := self.recall(target, self.saved.commit) or self._visit(target):
+                self.outcomes[target] = outcome
+        report = build_report(self.workspace, self.saved, self.outcomes)
+        machines.record(self.workspace, report, self.outcomes)
         return report
 
-    def to_remote(self, address: Address) -> None:
-        workspace = self.workspace
+    def _visit(self, target: Target) -> Outcome | None:
+        """None while there is no snapshot to hold."""
         try:
-            with proof.visiting(workspace, address) as remote:
-                exchange = Exchange(workspace, address, remote, self.saved, self.recovery)
-                try:
-                    exchange.run()
-                finally:
-                    self.saved, self.arrived, self.pushed = exchange.saved, exchange.arrived, exchange.pushed
-                statuses.remember(workspace, address, remote)
-                if commit := self.saved.commit:
-                    deep, asked = self._is_deep(address), not exchange.pushed
-                    self.outcomes[address] = proof.prove(workspace, address, remote, commit, deep=deep, asked=asked)
+            if not (self.saved.commit or isinstance(target, Remote)):
+                return None
+            with target.visiting() as destination:
+                if isinstance(target, Remote):
+                    self._exchange(target, destination)
+                if not self.saved.commit:
+                    return None
+                delivery = Delivery(self.saved.commit, self._is_deep(target), self.narrator, self.outcomes, self.pushed)
+                return target.deliver(destination, delivery)
         except (SyncdError, OSError) as error:
-            self.outcomes[address] = proof.failed(workspace, address, error)
+            return target.failed(error)
 
-    def to_copy(self, address: Address) -> None:
+    def _is_deep(self, target: Target) -> bool:
+        return self.deep or (self.drills and target.is_drill_due())
+
+    def _exchange(self, remote: Remote, destination: Destination) -> None:
+        """Afterwards the remote's head is the snapshot, or comes after it."""
+        for attempt in range(_PUSHES):
+            if self.pull(remote, destination) == self.saved.commit or self.saved.commit is None:
+                break
+            with contextlib.suppress(Overtaken):
+                remote.push(destination, self.saved.commit)
+                self.pushed = True
+                break
+            time.sleep(random.uniform(0, min(0.05 * 2**attempt, 1)))
+        else:
+            raise Overtaken()
+        machines.remember(self.workspace, remote.address, destination)
+
+    def pull(self, remote: Remote, destination: Destination) -> str | None:
+        """Fetches, merges, and brings the disk up to date. Returns the remote's head."""
         workspace = self.workspace
-        if not self.saved.commit:
-            return
-        try:
-            with proof.visiting(workspace, address) as destination:
-                if address.role is Role.MIRROR:
-                    self._to_mirror(address, destination, self.saved.commit)
-                else:
-                    self._to_folder(address, destination, self.snapshot_for(address, self.saved.commit))
-        except (SyncdError, OSError) as error:
-            self.outcomes[address] = proof.failed(workspace, address, error)
+        head, is_unrelated = remote.fetch(destination, self.recovery)
+        with workspace.locked() as state:
+            take = rejoin if is_unrelated and self.recovery is Recovery.REJOIN else merge_head
+            moved = head is not None and take(workspace, state, head)
+            if adopt_roots(workspace, state) or moved or state.head != self.saved.commit:
+                earlier = self.saved
+                saved = self.sync_disk(state, None if earlier.is_whole else ())
+                saved.notes = list(dict.fromkeys(earlier.notes + saved.notes))
+                saved.applied |= earlier.applied
+                self.arrived |= moved
+        remote.saw(head)
+        return head
 
-    def _to_mirror(self, address: Address, mirror: Destination, commit: str) -> None:
-        workspace = self.workspace
-        remote = self.outcomes.get(workspace.config.remote)
-        if remote and remote.error and remote.error.code in _STOPS_MIRRORS:
-            raise SyncdError("remote-stopped", "nothing is pushed to it while the remote is stopped", "mend the remote")
-        head = mirror.fetch()
-        if not (head and descends(workspace.store, head, commit)):
-            guard_foreign(workspace, address, head)
-            workspace.progress.step(f"Pushing to {address.name}")
-            with contextlib.suppress(Overtaken):  # if by another machine that has our commit too, the proof passes
-                mirror.push(commit)
-        try:
-            self.outcomes[address] = proof.prove(
-                workspace, address, mirror, commit, deep=self._is_deep(address), asked=head == commit
-            )
-        except SyncdError as error:
-            if error.code != "not-held":
-                raise
-            remedy = (
-                "this mends itself once every machine reaches the remote; if not, put an empty repository in its place"
-            )
-            raise SyncdError("mirror-diverged", "the mirror has commits that `main` lacks", remedy) from None
-
-    def _to_folder(self, address: Address, folder: Destination, commit: str) -> None:
-        try:
-            if not address.export_of:
-                _guard_later_work(self.workspace, address, folder.fetch())
-            folder.push(commit)
-            self.outcomes[address] = proof.prove(self.workspace, address, folder, commit, deep=self._is_deep(address))
-        except SyncdError as error:
-            if error.code not in ("damaged", "not-held") or not folder.repair(commit):
-                raise
-            self.outcomes[address] = proof.prove(self.workspace, address, folder, commit, deep=True)
-            message = f"its copy was written anew, because {error.problem.message}"
-            self.saved.notes.append(Problem(address.name, "repaired", message, "check that disk"))
-
-
-def _guard_later_work(workspace: Workspace, address: Address, head: str | None) -> None:
-    """A data folder that was put back from a disk image, or cloned with its id, must not displace a later backup."""
-    if head is None or head == proof.checks_of(workspace, address).read().commit:
-        return
-    from syncd.sync.artifacts import without_artifacts
-
-    if not workspace.store.git("for-each-ref", "--contains", without_artifacts(workspace.store, head)).text:
-        message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
-        raise SyncdError("folder-ahead", message, f"run `syncd restore {address.location}`, which merges the two")
+    def verify(self, unsaved: Saved) -> Report:
+        """The cycle without its writes: `unsaved` says what a save would do, and each target must hold the rest."""
+        assert unsaved.commit
+        self.outcomes = {target: target.verify(unsaved.commit) for target in targets_of(self.workspace)}
+        return build_report(self.workspace, unsaved, self.outcomes)

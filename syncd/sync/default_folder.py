@@ -5,16 +5,14 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from syncd.hosts.checkouts import has_cloned_link
 from syncd.model import Address, Entry, Kind, Role, Root, is_within
 from syncd.roots.summaries_file import root_for
+from syncd.state.sync import State
 from syncd.store import commits, records
+from syncd.sync.messages import Narrator
 from syncd.workspace import Workspace
-
-if TYPE_CHECKING:
-    from syncd.summaries.message import Summary
 
 FOLDER_NAME = "superagent-backup"
 ARTIFACT_FILES = "artifact-files"
@@ -43,14 +41,14 @@ def ref_for(workspace: Workspace, address: Address, name: str) -> str:
     return f"refs/syncd/folders/{workspace.folder_for(address).name}/{name}"
 
 
-def export(workspace: Workspace, address: Address, summary: Summary | None = None) -> str:
+def export(workspace: Workspace, address: Address, narrator: Narrator) -> str:
     """The folder's commit for `main` as it is now, so that a slow backup never undoes a later one."""
     store, ref = workspace.store, ref_for(workspace, address, "export")
     with workspace.locked() as state:
         last, tree = store.ref(ref), _tree(workspace, address, state.head)
         if last and store.tree_of(last) == tree:
             return last
-        message = _message(workspace, store.tree_of(last), tree, summary)
+        message = _message(workspace, store.tree_of(last), tree, narrator)
         made = commits.write_commit(store, tree, [last] if last else [], message, workspace.machine.name)
         store.set_ref(made, ref)
         return made
@@ -106,11 +104,8 @@ def _tree(workspace: Workspace, address: Address, commit: str | None) -> str | N
     return store.trees.edit(None, edits)
 
 
-def _message(workspace: Workspace, old: str | None, new: str | None, summary: Summary | None) -> str:
+def _message(workspace: Workspace, old: str | None, new: str | None, narrator: Narrator) -> str:
     """Made from the export's own changes: the messages on `main` may tell of other projects."""
-    from syncd.state.sync import State
-    from syncd.sync import messages
-
     changes = workspace.store.trees.diff(old, new)
     changes = {path: change for path, change in changes.items() if not path.startswith(".syncd/")} or changes
-    return messages.for_changes(workspace, State(base=old), changes, {}, summary)
+    return narrator.message(State(base=old), changes, {}, is_task=True)

@@ -2,73 +2,71 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from syncd.checks.brake import is_blank
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.files.ignore import compile_patterns
+from syncd.files.observation import NoOpinion, Reason
 from syncd.files.system import is_listed
-from syncd.model import SKILL_FILE, Aside, AsideReason, Change, Changes, Problem, is_within
+from syncd.model import SKILL_FILE, Aside, AsideReason, Change, Problem
 from syncd.state.sync import State
+from syncd.store.draft import Draft
+from syncd.sync.holds import NO_RELEASE, Release
 from syncd.workspace import Workspace
 
-
-@dataclass(frozen=True)
-class Release:
-    """The holds that the user lets go, for one scan."""
-
-    target: str | None = None
-    everything: bool = False
-    """Deletions and broken skills. Never a secret, a link or a missing root."""
-    secrets: bool = False
-
-    def names(self, path: str) -> bool:
-        return self.target is not None and is_within(path, self.target)
-
-    def covers(self, path: str) -> bool:
-        return self.everything or self.names(path)
+_MOST_IN_MEMORY = 32_000_000
 
 
 class Intake:
-    def __init__(self, workspace: Workspace, state: State, release: Release, *, keep: bool) -> None:
+    def __init__(self, workspace: Workspace, state: State, release: Release = NO_RELEASE, *, keep: bool) -> None:
         """Without `keep` nothing is stored: the scan only looks."""
         self._workspace, self._state, self._release, self._keep = workspace, state, release, keep
-        self._main = workspace.store.tree_of(state.head)
-        self.problems: list[Problem] = []
+        self._main, self._room = workspace.store.tree_of(state.head), _MOST_IN_MEMORY
+        self.contents = Draft(workspace.store)
+        """Has what a plan must read and the store must not get."""
         self.notes: list[Problem] = []
+        self.blank: set[str] = set()
         self.broken: list[Aside] = []
         self.secrets: dict[str, tuple[str, str, int]] = {}
 
-    def admit(self, path: str, data: bytes, change: Change) -> bool:
+    def admit(self, path: str, data: bytes, change: Change) -> NoOpinion | None:
+        """Returns the reason why a change does not count, if there is one."""
         assert change.new
         if change.old and change.old.sha == change.new.sha:
-            return True
-        if change.new.is_file and self.has_secret(path, data, change):
-            return False
-        if self._keep:
+            return None
+        secret = self.secret_in(path, data, change) if change.new.is_file else None
+        if self._keep and not secret:
             self._workspace.store.add("blob", data, change.new.sha)
+        elif not self._keep or change.old is None:
+            self._remember(data, change.new.sha)
+        if is_blank(data):
+            self.blank.add(path)
         is_skill = change.new.is_file and path[-9:].upper() == "/SKILL.MD"
-        return not (is_skill and self._breaks_skill(path, data, change))
+        return secret or (self._breakage(path, data, change) if is_skill else None)
 
-    def has_secret(self, path: str, data: bytes, change: Change) -> bool:
+    def _remember(self, data: bytes, sha: str) -> None:
+        """Past a limit the content reads as empty. That costs a preview some precision, and a backup nothing."""
+        self._room -= len(data)
+        self.contents.add("blob", data if self._room > 0 else b"", sha)
+
+    def secret_in(self, path: str, data: bytes, change: Change) -> NoOpinion | None:
         assert change.new
         config = self._workspace.config
         if self._release.secrets and self._release.target == path:
-            return False
+            return None
         if config.allow_secrets and compile_patterns(config.allow_secrets).match_file(path):
-            return False
+            return None
         remembered = self._state.secrets.get(path)
         found = (
             remembered[1:] if remembered and remembered[0] == change.new.sha else self._new_secret(path, data, change)
         )
         if not found:
-            return False
+            return None
         kind, line = found
         if is_encrypted(self._workspace.places):
             self.notes.append(Problem(path, "secret", f"holds {kind}, which is saved encrypted", "", line))
-            return False
+            return None
         self.secrets[path] = (change.new.sha, kind, line)
-        self.problems.append(Problem(path, "secret", f"holds {kind}", "remove it from the file", line))
-        return True
+        return NoOpinion(Reason.SECRET, f"holds {kind}", "remove it from the file", line)
 
     def _new_secret(self, path: str, data: bytes, change: Change) -> tuple[str, int] | None:
         """One that is already in the repository was allowed by someone, and does not hold up every later edit."""
@@ -88,13 +86,13 @@ class Intake:
                 return secret.kind, secret.line
         return None
 
-    def _breaks_skill(self, path: str, data: bytes, change: Change) -> bool:
+    def _breakage(self, path: str, data: bytes, change: Change) -> NoOpinion | None:
         from syncd.checks.skill import skill_errors
 
         assert change.new
         placed = self._workspace.layout.owner(path)
         if not (errors := skill_errors(data, path)) or not placed:
-            return False
+            return None
         store, error = self._workspace.store, errors[0]
         proper = f"{path.rpartition('/')[0]}/{SKILL_FILE}"
         good = store.trees.file(self._state.base, proper)
@@ -103,18 +101,10 @@ class Intake:
         if not worked or self._release.covers(path) or (path != proper and not renamed):
             message = f"saved, but agents cannot load it: {error.message}"
             self.notes.append(Problem(path, "invalid-skill", message, error.fix, error.line))
-            return False
+            return None
         self.broken.append(Aside(path, AsideReason.BROKEN, error.message, change.new, good))
         message = (
             f"this edit breaks the skill, so it is set aside and the last good version stays current: {error.message}"
         )
         remedy = f"{error.fix}, or run `syncd rollback {path}` or `syncd accept {path}`"
-        self.problems.append(Problem(path, "broken-skill", message, remedy, error.line))
-        return True
-
-    def keep_last_good(self, changes: Changes) -> None:
-        """A SKILL.md that was renamed to `skill.md` is not deleted."""
-        for aside in self.broken:
-            proper = f"{aside.path.rpartition('/')[0]}/{SKILL_FILE}"
-            if proper in changes and changes[proper].new is None:
-                del changes[proper]
+        return NoOpinion(Reason.BROKEN_SKILL, message, remedy, error.line)

@@ -8,12 +8,14 @@ from syncd.errors import os_problem
 from syncd.files import apply, displaced, system
 from syncd.model import FILE, Aside, AsideReason, Change, Displaced, Entry, Problem, blob_id
 from syncd.state.sync import State
-from syncd.sync.commit import commit_edits, merge_onto, set_aside
-from syncd.sync.intake import Intake, Release
+from syncd.sync.commit import commit_edits, merging_onto
+from syncd.sync.intake import Intake
+from syncd.sync.merging import set_aside
+from syncd.sync.messages import Narrator
 from syncd.workspace import Workspace
 
 
-def merge_late_writes(workspace: Workspace, state: State) -> list[Problem]:
+def merge_late_writes(workspace: Workspace, state: State, narrator: Narrator) -> list[Problem]:
     """A displaced file is deleted only once all that it holds is in the store."""
     problems = []
     for each in list(state.displaced):
@@ -34,32 +36,31 @@ def merge_late_writes(workspace: Workspace, state: State) -> list[Problem]:
             continue
         if is_open and before.startswith(data):
             continue  # half of a rewrite, with nothing new in it yet
-        if cause := _merge(workspace, state, each, data, trusted=not displaced.looks_damaged(before, data)):
+        if cause := _merge(workspace, state, narrator, each, data, trusted=not displaced.looks_damaged(before, data)):
             problems.append(_stranded(each, local, cause))
     return problems
 
 
-def _merge(workspace: Workspace, state: State, each: Displaced, data: bytes, *, trusted: bool) -> str | None:
-    from syncd.sync.messages import for_changes
-
+def _merge(
+    workspace: Workspace, state: State, narrator: Narrator, each: Displaced, data: bytes, *, trusted: bool
+) -> str | None:
     store, path = workspace.store, each.path
     late = Entry(each.seen.mode if each.seen.is_file else FILE, blob_id(data))
-    ours, intake = {path: Change(each.seen, late)}, Intake(workspace, state, Release(), keep=True)
-    if intake.has_secret(path, data, ours[path]):
-        return intake.problems[0].message
+    ours, intake = {path: Change(each.seen, late)}, Intake(workspace, state, keep=True)
+    if secret := intake.secret_in(path, data, ours[path]):
+        return secret.message
     store.add("blob", data, late.sha)
     main = store.tree_of(state.head)
     current = store.trees.file(main, path)
-    if not trusted or any(store.trees.in_the_way(main, path)) or not intake.admit(path, data, ours[path]):
-        edits = set_aside(
-            workspace, [Aside(path, AsideReason.CONFLICT, "written while it was replaced", late, each.seen)]
-        )
+    if not trusted or any(store.trees.in_the_way(main, path)) or intake.admit(path, data, ours[path]):
+        aside = Aside(path, AsideReason.CONFLICT, "written while it was replaced", late, each.seen)
+        edits = set_aside(store, [aside], workspace.machine)
     else:
         theirs = {path: Change(each.seen, current)} if current != each.seen else {}
-        edits = merge_onto(workspace, ours, theirs, state.head, lambda path: False)
+        edits = merging_onto(workspace, state.head).onto(ours, theirs, lambda path: False)
     state.displaced[state.displaced.index(each)] = each._replace(seen=late)
     if edits:
-        commit_edits(workspace, state, edits, for_changes(workspace, state, ours, {}, None))
+        commit_edits(workspace, state, edits, narrator.message(state, ours, {}))
     store.save(state)
     return None
 

@@ -6,14 +6,15 @@ import contextlib
 import json
 import math
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from syncd import __version__, locks
 from syncd.destinations.base import Destination
 from syncd.errors import SyncdError
-from syncd.model import Address, Report, Verdict
+from syncd.model import Address, Outcome, Report, Role, Verdict
 from syncd.state.kinds import LastVerdict, Verdicts
-from syncd.sync.targets import visiting
+from syncd.sync.proof import Target, visiting
 from syncd.text import age, nfc
 from syncd.workspace import Workspace
 
@@ -30,16 +31,19 @@ class MachineStatus(NamedTuple):
     is_here: bool = False
 
 
-def record(workspace: Workspace, report: Report) -> None:
-    """Keeps the last verdict, and the last one of each recent day."""
+def record(workspace: Workspace, report: Report, outcomes: Mapping[Target, Outcome]) -> None:
+    """Keeps the last verdict and the last one of each recent day, and tells the other machines."""
     file = workspace.files.verdicts
     with contextlib.suppress(OSError), locks.hold(workspace.places.data / "verdicts.lock"):
         days = file.read().days | {time.strftime("%Y-%m-%d"): report.verdict}
         last = LastVerdict(report.verdict, time.time(), report.commit)
         file.write(Verdicts(last, dict(sorted(days.items())[-_DAYS_KEPT:])))
+    for target, outcome in outcomes.items():
+        if target.address and target.address.role is Role.REMOTE and outcome.holds_snapshot:
+            _publish(workspace, target.address, report)
 
 
-def publish(workspace: Workspace, address: Address, report: Report) -> None:
+def _publish(workspace: Workspace, address: Address, report: Report) -> None:
     """Only when the verdict changed or has grown old, since each costs a push. A host may refuse such refs."""
     file, now = workspace.known_of(address).statuses, time.time()
     status = {"id": workspace.machine.id, "name": workspace.machine.name, "verdict": report.verdict}

@@ -13,14 +13,15 @@ from syncd.state.sync import State
 from syncd.store.commits import versions_in_history
 from syncd.store.store import Store
 from syncd.store.trees import folder
-from syncd.sync.observe import survey
+from syncd.sync.base import Base
+from syncd.sync.observe import observe
 from syncd.workspace import Workspace
 
 
 def live_files(workspace: Workspace, old: State) -> dict[str, Entry]:
     """Also stores them with their folders, which gives back every lost object that the disk still holds."""
-    found = survey(workspace, State(accepted_links=old.accepted_links), keep=True, rehash=True).found
-    live = {path: change.new for path, change in found.changes.items() if change.new}
+    seen = observe(workspace, State(accepted_links=old.accepted_links), keep=True, rehash=True).seen
+    live = {path: change.new for path, change in seen.changes.items() if change.new}
     workspace.store.trees.edit(None, live)
     return live
 
@@ -54,10 +55,11 @@ def rebuild_base(
     present: set[str],
     *,
     head_was_here: bool,
-) -> str | None:
+) -> None:
     """`head_was_here` says that this disk has held `head` or something later."""
     if head is None:
-        return None
+        Base(workspace.store.trees, old).rebuild({})
+        return
     store, layout = workspace.store, workspace.layout
     base = _Remains().read(store, present, folder(old.base))
     old_main = _Remains().read(store, present, folder(store.tree_of(old.head)) if old.head in present else None)
@@ -87,4 +89,4 @@ def rebuild_base(
         return here if not head_was_here and (path, here.sha) in history else None
 
     paths = {*base.files, *filter(layout.owner, main)}
-    return store.trees.edit(None, {path: entry for path in paths if (entry := base_of(path))})
+    Base(store.trees, old).rebuild({path: entry for path in paths if (entry := base_of(path))})

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from syncd.checks.verdict import decide
-from syncd.model import AsideReason, Outcome, Problem, Report
+from syncd.files.observation import Observation
+from syncd.model import AsideReason, Findings, Outcome, Problem, Report
 from syncd.roots.elsewhere import waiting_notes
+from syncd.state.sync import State
 from syncd.store import records
-from syncd.sync.save import Saved
+from syncd.sync.holds import Hold
+from syncd.sync.plan import Plan
+from syncd.sync.proof import Target
 from syncd.workspace import Workspace
 
 NOTHING = Problem(
@@ -19,26 +24,63 @@ NOTHING = Problem(
 )
 
 
-def build_report(workspace: Workspace, saved: Saved, outcomes: list[Outcome]) -> Report:
-    problems = list(dict.fromkeys(workspace.problems + saved.problems + ([] if saved.has_files else [NOTHING])))
+@dataclass
+class Saved(Findings):
+    """What the local half of a cycle came to."""
+
+    commit: str | None = None
+    has_files: bool = False
+    files: int = 0
+    """Like `bytes` and `followed`, it covers all roots only if `is_whole`."""
+    bytes: int = 0
+    followed: dict[str, str] = field(default_factory=dict)
+    is_whole: bool = False
+    committed: bool = False
+    """Whether changes to the user's files made a commit."""
+    applied: set[str] = field(default_factory=set)
+    holds: list[Hold] = field(default_factory=list)
+
+    def take(self, seen: Observation, plan: Plan) -> None:
+        """Each pass meets every problem that still stands, so those of the pass before are dropped."""
+        self.files, self.bytes, self.is_whole = seen.files, seen.bytes, seen.is_whole
+        self.followed |= seen.followed
+        self.problems, self.holds = list(plan.findings.problems), plan.holds
+        self.notes += plan.findings.notes
+
+
+def has_files(workspace: Workspace, state: State) -> bool:
+    return any(workspace.store.trees.get(state.base, placed.prefix) for placed in workspace.layout.roots)
+
+
+def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, Outcome]) -> Report:
+    """Gives the verdict, for a backup, a drill, the daemon, `status` and `doctor` alike."""
+    problems = workspace.problems + saved.problems + ([] if saved.has_files else [NOTHING])
+    problems += [outcome.error for target, outcome in outcomes.items() if target.is_backstop and outcome.error]
+    destinations = [outcome for target, outcome in outcomes.items() if not target.is_backstop]
     tree = workspace.store.tree_of(saved.commit)
-    notes = [*workspace.notes, *saved.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
+    notes = [*saved.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
     return Report(
-        decide(has_files=saved.has_files, problems=problems, destinations=outcomes),
+        decide(has_files=saved.has_files, problems=problems, destinations=destinations),
         saved.commit,
         saved.files,
         saved.bytes,
         [placed.root for placed in workspace.layout.roots],
-        outcomes,
-        problems,
-        list(dict.fromkeys(notes)),
+        destinations,
+        list(dict.fromkeys(problems)),
+        list(dict.fromkeys(workspace.notes + notes)),
     )
 
 
 def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
     for stored in records.asides(workspace.store, tree):
         aside = stored.aside
-        if aside.reason is not AsideReason.BROKEN:
+        if aside.reason is AsideReason.STALE_REWRITE:
+            command = f"syncd resolve {aside.path}"
+            remedy = (
+                f"if they were lost by accident run `{command} --both`; if they were meant to go, `{command} --keep`"
+            )
+            yield Problem(aside.path, "conflict", f"{aside.detail}; both versions are stored", remedy)
+        elif aside.reason is not AsideReason.BROKEN:
             remedy = f"see `syncd conflicts`, then `syncd resolve {aside.path}` with --keep, --other or --both"
             yield Problem(aside.path, "conflict", f"{aside.detail}; both versions are stored", remedy)
         elif stored.machine_id != workspace.machine.id:

@@ -1,107 +1,175 @@
-"""Finds out whether a destination really holds a snapshot: by asking again, or by a restore drill."""
+"""The one list of targets from which every verdict comes, and how each kind of destination is served."""
 
 from __future__ import annotations
 
 import contextlib
-import os
-import time
-from collections.abc import Iterator
+import re
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
-from syncd import locks
-from syncd.destinations.base import Destination, NotHeld
-from syncd.destinations.opening import open_destination
-from syncd.destinations.vault.keyring import is_encrypted
-from syncd.errors import SyncdError, problem_of
-from syncd.model import Address, Depth, Outcome, Problem, Role
-from syncd.state.file import Fact
-from syncd.state.kinds import Checks
-from syncd.store import audit, upkeep
+from syncd.destinations.base import Destination, Overtaken
+from syncd.destinations.opening import accept_rewrite
+from syncd.errors import SyncdError
+from syncd.model import Address, Outcome, Problem, Role
 from syncd.store.commits import descends
+from syncd.store.records import without_artifacts
+from syncd.sync import artifacts, default_folder
+from syncd.sync.proof import Delivery, Target
 from syncd.workspace import Workspace
 
-DRILL_SECONDS = 7 * 86400
-STORE = "store"
+_STARTER_FILE = re.compile(r"(readme|licen[cs]e|copying)([._-].*)?|\.git(ignore|attributes|keep)", re.IGNORECASE)
+# A remote that is stopped for one of these reasons may have been purged, and its mirrors with it.
+_STOPS_MIRRORS = ("history-rewritten", "newer-format", "moved")
 
 
-@contextlib.contextmanager
-def visiting(workspace: Workspace, address: Address) -> Iterator[Destination]:
-    """One process at a time talks to a destination. The store's lock may be taken inside, never outside."""
-    context = workspace.context_for(address)
-    with locks.hold(context.folder / "lock"), workspace.store.using_git():
-        upkeep.sweep(context.folder)
-        yield open_destination(context, workspace.places, workspace.config)
+class Recovery(StrEnum):
+    """What to do about a remote whose history was rewritten."""
+
+    REJOIN = "rejoin"
+    REPUBLISH = "republish"
 
 
-def checks_of(workspace: Workspace, address: Address | None) -> Fact[Checks]:
-    """`drilled` and `confirmed` are times, `commit` is what was proved, and `failed` stays until a drill passes."""
-    return workspace.known_of(address).checks if address else workspace.files.store_checks
+def targets_of(workspace: Workspace) -> list[Target]:
+    """The remote comes first, so that the others get what it brings. The store is one if some root is nowhere else."""
+    addresses = sorted(workspace.destinations, key=lambda address: address.role is not Role.REMOTE)
+    targets = [target_at(workspace, address) for address in addresses]
+    if all(each.export_of and default_folder.leaves_out_roots(workspace, each) for each in addresses):
+        targets.append(Target(workspace, None, is_backstop=bool(addresses)))
+    return targets
 
 
-def drill_is_due(workspace: Workspace, address: Address | None) -> bool:
-    checks = checks_of(workspace, address).read()
-    if address and address.role is not Role.REMOTE and checks.encrypted != is_encrypted(workspace.places):
-        return True  # the last drill read the plaintext copy, which is no longer the one that is written
-    return checks.failed or not -86400 < time.time() - (checks.drilled or 0) < DRILL_SECONDS
+def target_at(workspace: Workspace, address: Address) -> Target:
+    kind = (
+        DefaultFolder
+        if address.export_of
+        else {Role.REMOTE: Remote, Role.MIRROR: Mirror, Role.FOLDER: Folder}[address.role]
+    )
+    return kind(workspace, address)
 
 
-def prove(
-    workspace: Workspace, address: Address, destination: Destination, commit: str, *, deep: bool, asked: bool = False
-) -> Outcome:
-    """`asked` says that it has just named this very commit as its head, which is all that a server can be asked."""
-    if not deep and not checks_of(workspace, address).read().failed:
-        if not asked or os.path.isabs(address.location):
-            destination.confirm(commit)
-        return _passed(workspace, address, commit, Depth.CONFIRMED)
-    workspace.progress.step(f"Restoring from {address.name} as a drill")
-    with _sticking(workspace, address), destination.standalone() as copy:
-        head = copy.ref()
-        if not head or not descends(copy, head, commit):
-            raise NotHeld(commit)
-        audit.rehash_snapshot(copy, commit, workspace.progress)
-    return _passed(workspace, address, commit, Depth.RESTORED)
+@dataclass(frozen=True)
+class Remote(Target):
+    """The one destination that machines merge through. The cycle fetches and pushes, since it must save in between."""
+
+    address: Address
+
+    def fetch(self, remote: Destination, recovery: Recovery | None) -> tuple[str | None, bool]:
+        """Its head, and whether that may have nothing to do with what this machine saw there before."""
+        workspace = self.workspace
+        workspace.progress.step(f"Fetching from {self.name}")
+        if recovery:
+            accept_rewrite(remote)
+        head, seen = remote.fetch(), workspace.known_of(self.address).seen
+        rewritten = seen is not None and not (head and descends(workspace.store, head, seen))
+        if rewritten and not recovery:
+            raise SyncdError(
+                "history-rewritten",
+                "its history was rewritten or reset, so nothing is pushed; changes are still saved here",
+                "`syncd sync --rejoin` adopts its history and loses no file; `syncd sync --republish` pushes ours",
+            )
+        guard_foreign(workspace, self.address, head)
+        return head, rewritten or seen is None
+
+    def saw(self, head: str | None) -> None:
+        self.workspace.known_of(self.address).history.update(seen=head)
+
+    def push(self, remote: Destination, commit: str) -> None:
+        self.workspace.progress.step(f"Pushing to {self.name}")
+        remote.push(commit)
+        self.workspace.known_of(self.address).history.update(seen=commit, approved=False)
+
+    def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
+        return self.prove(destination, delivery.commit, deep=delivery.deep, asked=not delivery.pushed)
 
 
-def prove_store(workspace: Workspace, commit: str, *, deep: bool) -> Outcome:
-    """With no destination, the store is the destination."""
-    store = workspace.store
-    try:
-        with locks.hold(workspace.places.data / "audit.lock"), store.using_git(), _sticking(workspace, None):
-            audit.check_files(store, commit, workspace.files.store_files, thorough=deep)
-            if deep:
-                audit.rehash_snapshot(store, commit, workspace.progress)
-            return _passed(workspace, None, commit, Depth.RESTORED if deep else Depth.CONFIRMED)
-    except (SyncdError, OSError) as error:
-        return failed(workspace, None, error)
+@dataclass(frozen=True)
+class Mirror(Target):
+    address: Address
+
+    def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
+        workspace, commit = self.workspace, delivery.commit
+        errors = (outcome.error for target, outcome in delivery.earlier.items() if isinstance(target, Remote))
+        if any(error and error.code in _STOPS_MIRRORS for error in errors):
+            raise SyncdError("remote-stopped", "nothing is pushed to it while the remote is stopped", "mend the remote")
+        head = destination.fetch()
+        if not (head and descends(workspace.store, head, commit)):
+            guard_foreign(workspace, self.address, head)
+            workspace.progress.step(f"Pushing to {self.name}")
+            with contextlib.suppress(Overtaken):  # if by another machine that has our commit too, the proof passes
+                destination.push(commit)
+        try:
+            return self.prove(destination, commit, deep=delivery.deep, asked=head == commit)
+        except SyncdError as error:
+            if error.code != "not-held":
+                raise
+            remedy = (
+                "this mends itself once every machine reaches the remote; if not, put an empty repository in its place"
+            )
+            raise SyncdError("mirror-diverged", "the mirror has commits that `main` lacks", remedy) from None
 
 
-@contextlib.contextmanager
-def _sticking(workspace: Workspace, address: Address | None) -> Iterator[None]:
-    try:
-        yield
-    except (SyncdError, OSError):
-        checks_of(workspace, address).update(failed=True)
-        raise
+@dataclass(frozen=True)
+class Folder(Target):
+    """A backup folder. Once it has been given artifacts, it has commits of its own on top of the snapshot."""
+
+    address: Address
+
+    def expected(self, snapshot: str) -> str | None:
+        return artifacts.delivered(self.workspace, self.address, snapshot)
+
+    def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
+        commit = artifacts.with_artifacts(self.workspace, self.address, delivery.commit)
+        try:
+            self._guard_later_work(destination)
+            destination.push(commit)
+            return self.prove(destination, commit, deep=delivery.deep)
+        except SyncdError as error:
+            if error.code not in ("damaged", "not-held") or not destination.repair(commit):
+                raise
+            outcome = self.prove(destination, commit, deep=True)
+            message = f"its copy was written anew, because {error.problem.message}"
+            self.workspace.notes.append(Problem(self.name, "repaired", message, "check that disk"))
+            return outcome
+
+    def _guard_later_work(self, folder: Destination) -> None:
+        """A data folder put back from a disk image, or cloned with its id, must not displace a later backup."""
+        store, head = self.workspace.store, folder.fetch()
+        if head not in (None, self.checks.read().commit) and not store.is_on_a_ref(
+            without_artifacts(store, head or "")
+        ):
+            message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
+            raise SyncdError(
+                "folder-ahead", message, f"run `syncd restore {self.address.location}`, which merges the two"
+            )
 
 
-def _passed(workspace: Workspace, address: Address | None, commit: str, depth: Depth) -> Outcome:
-    checks, now = checks_of(workspace, address), time.time()
-    drill: dict[str, object] = {}
-    if depth is Depth.RESTORED:
-        drill = {"drilled": now, "failed": False, "encrypted": is_encrypted(workspace.places)}
-    checks.update(confirmed=now, commit=commit, error=None, **drill)
-    return _outcome(workspace, address, depth, None)
+class DefaultFolder(Folder):
+    """The folder beside a memory root, which gets that part of the snapshot alone."""
+
+    def expected(self, snapshot: str) -> str | None:
+        part = default_folder.exported(self.workspace, self.address, snapshot)
+        return part and super().expected(part)
+
+    def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
+        part = default_folder.export(self.workspace, self.address, delivery.narrator)
+        return super().deliver(destination, replace(delivery, commit=part))
+
+    def _guard_later_work(self, folder: Destination) -> None:
+        """Its history is its own, and an earlier one stays within reach there."""
 
 
-def failed(workspace: Workspace, address: Address | None, error: SyncdError | OSError) -> Outcome:
-    cause = problem_of(error)
-    where = f" ({cause.path})" if cause.path else ""
-    problem = Problem(address.name if address else STORE, cause.code, cause.message + where, cause.remedy)
-    with contextlib.suppress(OSError):  # the disk that is full may be ours
-        checks = checks_of(workspace, address)
-        checks.update(error=problem, failed=checks.read().failed or cause.code == "damaged")
-    return _outcome(workspace, address, None, problem)
-
-
-def _outcome(workspace: Workspace, address: Address | None, depth: Depth | None, error: Problem | None) -> Outcome:
-    drilled = checks_of(workspace, address).read().drilled
-    return Outcome(address.name if address else STORE, depth, error, drilled, not address or bool(address.export_of))
+def guard_foreign(workspace: Workspace, address: Address, head: str | None) -> None:
+    names = workspace.store.trees.listing(workspace.store.tree_of(head))
+    if (
+        ".syncd" in names
+        or all(map(_STARTER_FILE.fullmatch, names))
+        or workspace.known_of(address).history.read().approved
+    ):
+        return
+    is_remote = address.role is Role.REMOTE
+    command = f"init {address.location}" if is_remote else f"destination add {address.name} {address.location}"
+    raise SyncdError(
+        "foreign-repository",
+        "it holds other content and is not a syncd repository, so it may be a team's; nothing was pushed",
+        f"use an empty private repository, or confirm with `syncd {command}` at a terminal",
+    )

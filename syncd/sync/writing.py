@@ -13,24 +13,26 @@ from syncd.checks.paths import TEMP_NAME
 from syncd.errors import SyncdError, os_problem
 from syncd.files import apply, displaced, links, system
 from syncd.files.layout import Layout
+from syncd.files.limits import over_read_limit
 from syncd.files.placement import Placement, Waiting
-from syncd.model import LINK, Changes, Displaced, Problem, Step
+from syncd.model import LINK, Changes, Displaced, Findings, Problem, Step
 from syncd.state.sync import Intent, Phase, State
+from syncd.sync.base import Base
 from syncd.workspace import Workspace
 
 ROUND = 5000
 _MOST_KEPT = 200
 _REMEMBERED_VERSIONS = 20
+_REMEMBERED_FILES = 500
+"""Beside memory files, which all are."""
 _NAME_REFUSED = (errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG)
 
 
 @dataclass
-class Written:
+class Written(Findings):
     applied: list[str] = field(default_factory=list)
     surprises: list[str] = field(default_factory=list)
     """Paths that were not as the plan expected."""
-    problems: list[Problem] = field(default_factory=list)
-    notes: list[Problem] = field(default_factory=list)
 
     def failed(self, path: str, error: SyncdError | OSError) -> None:
         if isinstance(error, OSError) and error.errno in _NAME_REFUSED:
@@ -46,7 +48,7 @@ class Written:
             (self.notes if isinstance(error, Waiting) else self.problems).append(problem)
 
 
-def plan(layout: Layout, targets: Placement, changes: Changes, paths: Sequence[str], result: Written) -> list[Step]:
+def place(layout: Layout, targets: Placement, changes: Changes, paths: Sequence[str], result: Written) -> list[Step]:
     token, steps = os.urandom(6).hex(), []
     for number, path in enumerate(paths):
         placed, change = layout.owner(path), changes[path]
@@ -86,20 +88,26 @@ class Writer:
     workspace: Workspace
     state: State
     followed: Mapping[str, str]
-    result: Written
+    result: Written = field(default_factory=Written)
 
-    def write(self, changes: Changes) -> None:
+    def write(self, changes: Changes) -> Written:
         """Deletions go first, since they make room: for a folder in a file's place, or a name in another case."""
-        self.workspace.progress.step("Writing files", len(changes))
+        if changes:
+            self.workspace.progress.step("Writing files", len(changes))
         for deleting in (True, False):
             paths = sorted(path for path, change in changes.items() if (change.new is None) == deleting)
             for start in range(0, len(paths), ROUND):
                 self._round(changes, paths[start : start + ROUND])
+        for path in self.result.applied:
+            old, new = changes[path]
+            if old and new and (placed := self.workspace.layout.owner(path)) and placed.preset.limits:
+                self.result.notes += over_read_limit(placed, path, self.workspace.store.read(new.sha))
+        return self.result
 
     def _round(self, changes: Changes, paths: list[str]) -> None:
         workspace, state, layout = self.workspace, self.state, self.workspace.layout
         targets = Placement(layout, workspace.rules, self.followed)
-        if not (steps := plan(layout, targets, changes, paths, self.result)):
+        if not (steps := place(layout, targets, changes, paths, self.result)):
             return
         _record(workspace, state, Intent(Phase.STAGING, steps))
         try:
@@ -179,7 +187,7 @@ def _find_again(workspace: Workspace, steps: list[Step]) -> tuple[list[Step], li
 def _conclude(workspace: Workspace, state: State, steps: list[Step], made: list[Step]) -> None:
     """Until the base is durable, the temporary files are the only record of which steps were made."""
     apply.flush(made, contents=False)
-    state.base = workspace.store.trees.edit(state.base, {step.path: step.new for step in made})
+    Base(workspace.store.trees, state).move({step.path: step.new for step in made})
     _remember_arrivals(workspace.layout, state, made)
     # Where writers can be seen, a file that has one is kept however long it has waited.
     until = time.time() + displaced.KEEP_SECONDS if len(made) <= _MOST_KEPT or not system.SEES_WRITERS else 0
@@ -194,9 +202,11 @@ def _remember_arrivals(layout: Layout, state: State, made: list[Step]) -> None:
     for path, _, _, old, new in made:
         if not new:
             state.arrivals.pop(path, None)
-        elif old and old.sha != new.sha and layout.is_memory(path):
-            versions = [*state.arrivals.get(path, [old.sha]), new.sha]
+        elif old and old.sha != new.sha and old.is_file and new.is_file:
+            versions = [*state.arrivals.pop(path, [old.sha]), new.sha]
             state.arrivals[path] = versions[:1] + versions[1:][-_REMEMBERED_VERSIONS:]
+    for path in [path for path in state.arrivals if not layout.is_memory(path)][:-_REMEMBERED_FILES]:
+        del state.arrivals[path]
 
 
 def _tidy(workspace: Workspace, state: State, steps: list[Step]) -> None:

@@ -9,11 +9,13 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from syncd.files.layout import Placed
 from syncd.hosts.checkouts import checkout_around
 from syncd.model import Root, is_within
 from syncd.roots.project_ids import project_id_of
 from syncd.store.commits import Commit, read_commit
 from syncd.summaries.message import Parsed, Source, Summary, parse
+from syncd.tasks.open_tasks import Task, every
 from syncd.workspace import Workspace
 
 _LOOK_BACK_SECONDS = 600
@@ -57,6 +59,23 @@ def roots_of_others(workspace: Workspace, own: Collection[str], busy: Iterable[s
     projects = {placed.prefix: project for placed in workspace.layout.roots if (project := project_of(placed.root))}
     others = set(projects.values()).difference(own) if own else {project_at(workspace, folder) for folder in busy}
     return frozenset(prefix for prefix, project in projects.items() if project in others)
+
+
+def claim_for_task(workspace: Workspace, summary: Summary, task: Task | None, folders: Iterable[Path]) -> Claim:
+    busy = [each.cwd for each in every(workspace.places) if each != task]
+    foreign = roots_of_others(workspace, _projects_at(workspace, folders), busy)
+    return Claim(summary.text, summary.source, summary.agent, summary.body, task.head if task else "", foreign)
+
+
+def claim_for_file(workspace: Workspace, tellers: Iterable[Placed], folders: Iterable[Path]) -> Claim:
+    """A summary that lies in a file is about one project: the one with the file, or else that of `folders`."""
+    projects = {project_of(placed.root) for placed in tellers}
+    own = _projects_at(workspace, folders if None in projects else ()) or sorted(filter(None, projects))[:1]
+    return Claim("", Source.DIFF, foreign=roots_of_others(workspace, own))
+
+
+def _projects_at(workspace: Workspace, folders: Iterable[Path]) -> list[str]:
+    return [project for folder in folders if (project := project_at(workspace, folder))]
 
 
 def unclaimed_range(workspace: Workspace, head: str | None, since: str, foreign: Collection[str]) -> str | None:

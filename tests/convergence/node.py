@@ -7,10 +7,10 @@ from syncd.engine import setup
 from syncd.engine.backup import backup
 from syncd.engine.conflicts import conflicts
 from syncd.engine.keys import turn_on
+from syncd.engine.manage_roots import discover, take_roots
 from syncd.engine.passphrases import Passphrases
 from syncd.places import Places
-from syncd.roots.discover import discover
-from syncd.roots.given import Given, take_roots
+from syncd.roots.given import Given
 from syncd.workspace import Workspace
 from tests.convergence.edits import MEMORY, SKILLS
 from tests.support import Machine

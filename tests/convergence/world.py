@@ -6,6 +6,8 @@ import os
 from collections import Counter
 from unittest import mock
 
+from syncd.sync.save import save
+
 from syncd.destinations.base import Overtaken
 from syncd.destinations.opening import Guarded
 from syncd.engine import holds
@@ -16,7 +18,6 @@ from syncd.engine.restoring.placing import Wishes
 from syncd.errors import SyncdError
 from syncd.model import Verdict
 from syncd.progress import Progress
-from syncd.sync.save import save
 from tests.convergence.edits import MEMORY, SKILLS, Editor, content, line
 from tests.convergence.kills import run_until_killed
 from tests.convergence.ledger import Act, Ledger, marks, require

@@ -98,8 +98,8 @@ def test_counting_stops_at_the_limit(tmp_path):
 
 
 def test_a_root_that_outgrows_the_limit_is_a_problem_and_deletes_nothing(a, monkeypatch):
+    from syncd.engine.prepare import cycle_for
     from syncd.places import Places
-    from syncd.sync.save import save
     from syncd.workspace import Workspace
 
     for number in range(6):
@@ -107,5 +107,5 @@ def test_a_root_that_outgrows_the_limit_is_a_problem_and_deletes_nothing(a, monk
     a.run("backup")
     monkeypatch.setattr(scan, "MAX_FILES", 3)
     with Workspace(Places.find(a.env)) as workspace:
-        assert [problem.code for problem in save(workspace).problems] == ["root-too-large"]
+        assert [problem.code for problem in cycle_for(workspace).save().problems] == ["root-too-large"]
     assert len(a.stored()) == 6

@@ -1,8 +1,8 @@
 import json
 import subprocess
 
+from syncd.engine.prepare import cycle_for
 from syncd.places import Places
-from syncd.sync.save import save
 from syncd.workspace import Workspace
 
 ONE = ".claude/skills/one/SKILL.md"
@@ -44,7 +44,7 @@ class Driver:
     def save(self):
         """An automatic commit, as the daemon makes. Returns its id."""
         with self.workspace() as workspace:
-            return save(workspace).commit
+            return cycle_for(workspace).save().commit
 
     def edit(self, body, name="one"):
         self.add_skill(name, body + "\n")

@@ -3,7 +3,6 @@ import shutil
 import time
 
 from syncd import locks
-from syncd.sync.targets import checks_of
 from tests.history.driving import MEMORY, sync
 from tests.support import codes, fake_token, files_in, git
 
@@ -14,7 +13,7 @@ def first_line(machine):
 
 def backdate_confirmation(machine, days):
     with machine.workspace() as workspace:
-        checks_of(workspace, workspace.config.remote).update(confirmed=time.time() - days * 86400)
+        workspace.known_of(workspace.config.remote).checks.update(confirmed=time.time() - days * 86400)
 
 
 def test_with_nothing_set_up_it_says_so_and_writes_nothing(drive):

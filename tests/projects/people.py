@@ -9,7 +9,7 @@ from syncd.hosts.claude import folder_name
 from syncd.model import Verdict
 from syncd.places import Places
 from syncd.roots.given import Given
-from syncd.sync.projects import describe_projects
+from syncd.roots.projects import describe_projects
 from syncd.tasks.ledger_notes import ledger_notes
 from syncd.workspace import Workspace
 from tests.support import git

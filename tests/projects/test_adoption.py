@@ -2,12 +2,12 @@
 
 import os
 
+from syncd.engine.manage_projects import adopt_current
+from syncd.engine.manage_roots import remove_root
 from syncd.hosts.agent_files import stamp
 from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Verdict
 from syncd.roots.discover import lookouts, undiscovered
-from syncd.roots.manage import remove_root
-from syncd.sync.projects import adopt_current
 from tests.projects.people import kinds
 from tests.support import codes, files_in, git, skill, wait_for
 

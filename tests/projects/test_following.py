@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from syncd.sync.save import save
+from syncd.engine.prepare import cycle_for
 from tests.projects.people import URL, Person, commit, kinds
 from tests.support import codes, fake_token, git
 
@@ -225,7 +225,7 @@ def test_a_save_that_looks_for_no_project_still_keeps_a_replaced_one_apart(solo)
     solo.project("tool", TOOL).rename(here)
     solo.write("app/CLAUDE.local.md", "- tool\n")
     with solo.workspace() as workspace:
-        save(workspace, None, [first])
+        cycle_for(workspace).save([first])
     assert solo.machine.git("show", f"main:{first}") == "- app"
 
 

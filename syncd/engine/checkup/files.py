@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from syncd.checks.skill import is_skill_file, skill_errors
-from syncd.engine.backup import current_folder, look_from
+from syncd.engine.backup import current_folder
 from syncd.engine.checkup.result import Findings
+from syncd.engine.prepare import unsaved_from
 from syncd.files.access import unwritable
 from syncd.files.layout import Placed
+from syncd.files.limits import over_read_limit
 from syncd.model import Problem
 from syncd.roots.discover import undiscovered
 from syncd.roots.given import Given
-from syncd.sync.arrivals import over_read_limit
-from syncd.sync.look import UNSAVED
 from syncd.sync.report import NOTHING, conflict_notes
+from syncd.sync.unsaved import UNSAVED
 from syncd.text import count
 from syncd.validate.judge import skills_by_folder
 from syncd.workspace import Workspace
@@ -39,8 +40,8 @@ def examine_roots(findings: Findings, workspace: Workspace) -> None:
 
 def examine_files(findings: Findings, workspace: Workspace) -> bool:
     """Says whether the snapshot has anything in it."""
-    seen = look_from(workspace, Given.read(workspace.places), current_folder())
-    problems = _fold_unsaved(seen.problems) + ([] if seen.has_files else [NOTHING])
+    seen = unsaved_from(workspace, Given.read(workspace.places), current_folder())
+    problems = _fold_unsaved(workspace.problems + seen.problems) + ([] if seen.has_files else [NOTHING])
     tree = workspace.store.tree_of(seen.commit)
     notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree)]
     for placed in workspace.layout.roots:

@@ -11,7 +11,7 @@ from syncd.errors import SyncdError
 from syncd.store import commits, records
 from syncd.store.history import Graph
 from syncd.store.repository import Repository
-from syncd.sync.commit import merge_onto
+from syncd.sync.commit import merging_onto
 from syncd.workspace import Workspace
 
 _REVISION = re.compile(r"(?i)(head|main|[0-9a-f]{4,40})((?:[~^]\d{0,6})*)")
@@ -53,7 +53,7 @@ def tree_at(workspace: Workspace, tips: Sequence[str]) -> str | None:
     store, tree = workspace.store, workspace.store.tree_of(tips[0])
     for number, tip in enumerate(tips[1:], 1):
         base = store.tree_of(store.run("merge-base", tip, *tips[:number]).text or None)
-        workspace.layout.kinds_elsewhere = {record.path: record.kind for record in records.roots(store, tree)}
+        kinds = {record.path: record.kind for record in records.roots(store, tree)}
         ours, theirs = store.trees.diff(base, tree), store.trees.diff(base, tree := store.tree_of(tip))
-        tree = store.trees.edit(tree, merge_onto(workspace, ours, theirs, tip, lambda path: False))
+        tree = store.trees.edit(tree, merging_onto(workspace, tip, kinds).onto(ours, theirs, lambda path: False))
     return tree

@@ -12,7 +12,7 @@ from syncd.errors import SyncdError
 from syncd.model import Change, Entry, Problem, parents
 from syncd.store.history import deleted_paths
 from syncd.summaries.message import parse
-from syncd.sync.commit import Edits
+from syncd.sync.merging import Edits
 from syncd.text import count
 from syncd.workspace import Workspace
 

@@ -13,7 +13,7 @@ from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
 from syncd.files.placement import Placement
 from syncd.model import Change, Changes, Problem, Root, Step, blob_id
-from syncd.sync.writing import ROUND, Written, plan, stage
+from syncd.sync.writing import ROUND, Written, place, stage
 from syncd.workspace import Workspace
 
 
@@ -42,7 +42,7 @@ def copy_out(workspace: Workspace, tree: str | None, places: Mapping[str, Root],
     workspace.progress.step("Writing files", len(paths))
     for start in range(0, len(paths), ROUND):
         targets = Placement(layout, rules, {}, dry_run=dry_run)
-        steps = list(map(_with_own_temp, plan(layout, targets, changes, paths[start : start + ROUND], result)))
+        steps = list(map(_with_own_temp, place(layout, targets, changes, paths[start : start + ROUND], result)))
         absent = [step for step in steps if not targets.is_there(step.target)]
         if dry_run:
             result.applied += [step.path for step in absent]

@@ -19,10 +19,10 @@ from syncd.roots.ledgers import ledger_parts
 from syncd.roots.manage import check_place, removed_names
 from syncd.roots.project_ids import project_id_of
 from syncd.roots.project_plan import ProjectPlan
+from syncd.roots.projects import projects_around
 from syncd.store import records
 from syncd.store.commits import versions_in_history
 from syncd.store.records import RootRecord
-from syncd.sync.projects import projects_around
 from syncd.text import count
 from syncd.workspace import Workspace
 

@@ -1,0 +1,63 @@
+"""Takes projects in: the one that a command runs in, and the one that the user names."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from syncd.errors import SyncdError, problem_of
+from syncd.hosts.checkouts import checkout_around, checkout_at, work_trees
+from syncd.model import Problem, Root
+from syncd.roots.projects import ProjectPlace, describe_projects, has_signs, plan_projects, projects_around
+from syncd.sync.projects import update_projects
+from syncd.workspace import Workspace
+
+
+def adopt_current(workspace: Workspace, cwd: Path) -> None:
+    """Not under the lock."""
+    if not workspace.config.discover:
+        return
+    try:
+        # The memory beside a gate may be among what was missed, so here a failure lowers the verdict.
+        failures = update_projects(workspace, lambda plan: plan.take(projects_around(plan, cwd))).failures
+        workspace.notes = [note for note in workspace.notes if note not in failures]
+        workspace.problems += failures
+    except (SyncdError, OSError) as error:
+        cause = problem_of(error)
+        message = f"this project's folders could not be added: {cause.message}"
+        workspace.problems.append(Problem(workspace.places.tilde(cwd), "project-unreadable", message, cause.remedy))
+
+
+def add_project(workspace: Workspace, folder: Path) -> tuple[ProjectPlace, list[Root]]:
+    """Any folder can be a project. One inside a repository means that repository, unless it has known folders."""
+    real, home = Path(os.path.realpath(folder)), Path(os.path.realpath(workspace.places.home))
+    if not os.path.isdir(real):
+        raise SyncdError("no-such-project", "there is no such folder", "check the path", str(folder))
+    if home.is_relative_to(real):
+        message = "the home folder, or one above it, cannot be a project"
+        raise SyncdError("home-as-project", message, "name the project's own folder", str(folder))
+    checkout = checkout_around(real, home)
+    if checkout and (checkout.path == real or not has_signs(real)):
+        real = checkout.main
+    workspace.change_config(lambda config: replace(config, skip=tuple(path for path in config.skip if path != real)))
+    plan = update_projects(workspace, lambda plan: plan.take([real]), adds=True)
+    for failure in plan.failures:
+        raise SyncdError(failure.code, failure.message, failure.remedy, str(folder))
+    project = plan.projects[real]
+    place = next(each for each in describe_projects(workspace, plan.tree) if each.path == project.path)
+    return place, [root for root in workspace.config.roots if root.name in place.roots]
+
+
+def project_holding(workspace: Workspace, path: Path) -> tuple[str, Path] | None:
+    """Adopts the project that a folder lies in. Returns its id, and the top of the work tree that has the folder."""
+    if checkout_at(path):  # a repository of its own, which is no part of any around it
+        return None
+    plan = plan_projects(workspace, workspace.store.peek())
+    around = projects_around(plan, path.parent)
+    if not around:
+        return None
+    plan = update_projects(workspace, lambda plan: plan.take(around[:1]))
+    project = plan.projects.get(around[0])
+    tops = [top for top, _ in work_trees(around[0]) if path.parent.is_relative_to(top)]
+    return (project.id, max(tops)) if project and project.id and tops else None

@@ -1,0 +1,153 @@
+"""Adds and removes roots: those that appear, those that a call names, and those that the user manages."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from syncd.config import Config
+from syncd.config.names import clashing_root, name_fault
+from syncd.engine.manage_projects import project_holding
+from syncd.errors import SyncdError
+from syncd.files.layout import prefix_of
+from syncd.hosts.presets import IN_PROJECT, MEMORY_NAMES, PRESETS, PROJECT_PRESETS, USER_PRESETS
+from syncd.model import SKILL_FILE, Kind, Problem, Root, Scope
+from syncd.roots.discover import in_homes
+from syncd.roots.given import Given
+from syncd.roots.manage import add_roots, check_place, covering_root, free_name, known_root_at, removed_names
+from syncd.roots.project_plan import ProjectPlan, project_root
+from syncd.sync.base import Base
+from syncd.sync.projects import update_projects
+from syncd.text import count, nfc, slug
+from syncd.workspace import Workspace
+
+
+def discover(workspace: Workspace) -> list[Root]:
+    """Not under the lock. Returns the new roots."""
+    add_roots(workspace, new := in_homes(workspace))
+    for root in new:
+        if root.scope is Scope.MACHINE:
+            why = "Codex regenerates it" if root.name == "codex/memories" else "it is not the first of its kind"
+            command = f"syncd add {workspace.places.tilde(root.path)} --name {root.name}"
+            message = f"backed up for this machine only, because {why}"
+            workspace.notes.append(Problem(root.name, "machine-scope", message, f"`{command}` shares it"))
+    return new + update_projects(workspace, ProjectPlan.everywhere).added
+
+
+def take_roots(workspace: Workspace, given: Given) -> None:
+    """They are remembered, because a service does not see the shell's environment. A path that is wrong is not."""
+    wanted = [(given.memory, Kind.MEMORY)] if given.memory else []
+    for path, kind in wanted + [(path, Kind.SKILLS) for path in given.skills]:
+        placed = covering_root(workspace, path)
+        if placed and (path.exists() or placed.real == os.path.realpath(path)):
+            continue
+        try:
+            check_place(workspace, path)
+        except SyncdError as error:
+            workspace.problems.append(error.problem)
+            continue
+        root = known_root_at(workspace, path) or _in_project(workspace, path, kind)
+        if covering_root(workspace, path):  # it is a known folder of a project, which has just been adopted
+            continue
+        root = root or (_memory_root if kind is Kind.MEMORY else _skills_root)(workspace, path)
+        add_roots(workspace, [replace(root, name=free_name(workspace, root.name))])
+    placed = covering_root(workspace, given.memory) if given.memory else None
+    if placed and (tracked := workspace.rules(placed).tracked):
+        message = f"{count(len(tracked), 'file')} here tracked by the project's git, and left to it"
+        note = Problem(
+            placed.prefix, "left-to-git", message, "commit them there, or untrack them with `git rm --cached`"
+        )
+        workspace.notes += [note] if note not in workspace.notes else []
+
+
+def _in_project(workspace: Workspace, path: Path, kind: Kind) -> Root | None:
+    """Memory inside a project is named by its place there, so that each checkout on each machine agrees."""
+    real = Path(os.path.realpath(path.parent), path.name)
+    found = project_holding(workspace, real) if kind is Kind.MEMORY else None
+    if found is None:
+        return None
+    project_id, top = found
+    inner = real.relative_to(top).as_posix()
+    if known := next((name for name, preset in IN_PROJECT.items() if preset.path == inner), None):
+        root = project_root(project_id, known, real, top)
+    else:
+        name = "-".join(map(slug, inner.split("/")[-4:]))
+        name = f"own-{name}" if name in (*PROJECT_PRESETS, "ledgers") else name
+        root = Root(f"projects/{project_id}/{name}", real, Kind.MEMORY, project=top)
+    return root if free_name(workspace, root.name) == root.name else replace(root, scope=Scope.MACHINE)
+
+
+def _memory_root(workspace: Workspace, path: Path) -> Root:
+    if free_name(workspace, "memory") == "memory":
+        return Root("memory", path, Kind.MEMORY)
+    name = free_name(workspace, f"memory-{slug(path.parent.name if path.name == 'memory' else path.name)}")
+    message = "a further memory folder is backed up for this machine only"
+    workspace.notes.append(Problem(name, "machine-scope", message, f"`syncd add {path} --name {name}` shares it"))
+    return Root(name, path, Kind.MEMORY, Scope.MACHINE)
+
+
+def _skills_root(workspace: Workspace, path: Path) -> Root:
+    if (path / SKILL_FILE).is_file():
+        return Root(f"skill/{slug(path.name)}", path, Kind.SKILLS)
+    if free_name(workspace, "skills") == "skills":
+        return Root("skills", path, Kind.SKILLS)
+    return Root(f"skills-{slug(path.parent.name if path.name == 'skills' else path.name)}", path, Kind.SKILLS)
+
+
+def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | None, scope: Scope | None) -> Root:
+    """Given a folder that is a root already, changes its name, kind or scope."""
+    check_place(workspace, path)
+    covering = covering_root(workspace, path)
+    if covering and covering.real != os.path.realpath(path):
+        message = f"it is already saved, as part of the root {covering.root.name}"
+        raise SyncdError("inside-root", message, "roots never nest; nothing needs doing", str(path))
+    old = covering.root if covering else None
+    root = old or known_root_at(workspace, path) or Root("", path, _guess_kind(path))
+    others = [each for each in workspace.config.roots if each != old]
+    if name:
+        name = nfc(name).strip("/")
+        if fault := name_fault(name) or (clashing_root(name, others) and "is taken by another root"):
+            raise SyncdError("bad-name", f"the name `{name}` {fault}", "choose another with --name")
+        preset = name if name in USER_PRESETS else root.preset
+        root = replace(
+            root, name=name, scope=Scope.SHARED, preset=preset, kind=PRESETS[preset].kind if preset else root.kind
+        )
+    elif not old:
+        wanted = root.name or (nfc(path.name) if not name_fault(nfc(path.name)) else slug(path.name))
+        root = replace(root, name=free_name(workspace, wanted))
+    root = replace(root, kind=kind or root.kind, scope=scope or root.scope)
+    if old:
+        workspace.change_config(
+            lambda config: replace(config, roots=tuple(root if each == old else each for each in config.roots))
+        )
+    else:
+        add_roots(workspace, [root])
+    return root
+
+
+def _guess_kind(path: Path) -> Kind:
+    if path.name in MEMORY_NAMES or "memor" in path.name.lower() or (path / "MEMORY.md").is_file():
+        return Kind.MEMORY
+    is_skills = "skill" in path.name.lower() or (path / SKILL_FILE).is_file() or any(path.glob(f"*/{SKILL_FILE}"))
+    return Kind.SKILLS if is_skills else Kind.FILES
+
+
+def remove_root(workspace: Workspace, name_or_path: str) -> Root:
+    """Deletes nothing: not on this disk, and not in the repository."""
+    roots, path = workspace.config.roots, workspace.places.expand(name_or_path)
+    root = next((each for each in roots if name_or_path in (each.name, prefix_of(each, workspace.machine))), None)
+    root = root or next((each for each in roots if each.path == path), None)
+    if root is None:
+        names = ", ".join(each.name for each in roots) or "none"
+        raise SyncdError("no-such-root", f"there is no root `{name_or_path}`", f"the roots are: {names}")
+
+    def remove(config: Config) -> Config:
+        skip = (*config.skip, root.path) if root.path not in config.skip else config.skip
+        return replace(config, roots=tuple(each for each in config.roots if each != root), skip=skip)
+
+    with workspace.locked() as state:
+        workspace.change_config(remove)
+        Base(workspace.store.trees, state).shelve(prefix_of(root, workspace.machine))
+        workspace.files.removed_roots.update(names=sorted({*removed_names(workspace), root.name}))
+    return root

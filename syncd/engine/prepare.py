@@ -1,0 +1,75 @@
+"""What comes before a cycle: the roots and backup folders that this call covers."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+
+from syncd.engine.manage_projects import adopt_current
+from syncd.engine.manage_roots import discover, take_roots
+from syncd.roots.given import Given, take_backup_root
+from syncd.roots.manage import covering_root
+from syncd.roots.projects import unadopted
+from syncd.roots.summaries_file import take_summaries
+from syncd.sync.cycle import Cycle
+from syncd.sync.default_folder import take_default_folder
+from syncd.sync.report import Saved
+from syncd.sync.unsaved import find_unsaved
+from syncd.tasks import freshness
+from syncd.tasks.narrator import TaskNarrator
+from syncd.workspace import Workspace
+
+_GATE_MEMORY = ".superagent/memory"
+
+
+def cycle_for(workspace: Workspace) -> Cycle:
+    """A cycle that belongs to no task."""
+    return Cycle(workspace, TaskNarrator(workspace))
+
+
+def prepare(workspace: Workspace, given: Given, cwd: Path | None = None) -> None:
+    """All that comes before a save. With `cwd`, the project there is adopted, and its memory counts as given."""
+    take_backup_root(workspace, given)
+    discover(workspace)
+    if cwd:
+        adopt_current(workspace, cwd)
+    take_roots(workspace, given)
+    if not given.memory and (memory := _gate_memory(workspace, cwd)):  # one in the home folder is no project's
+        take_roots(workspace, Given(memory))
+    take_folders(workspace, given, cwd)
+    if cwd:
+        freshness.remember(workspace, str(cwd))
+
+
+def take_folders(workspace: Workspace, given: Given, cwd: Path | None = None) -> None:
+    """The backup folders of this call, and the summaries in them. It writes nothing, so it suits `status` too."""
+    take_backup_root(workspace, given)
+    if not given.backup_root and (memory := given.memory or _memory_above(cwd)):
+        take_default_folder(workspace, memory)
+    take_summaries(workspace)
+
+
+def unsaved_from(workspace: Workspace, given: Given, cwd: Path | None, *, rehash: bool = False) -> Saved:
+    """What a backup from this folder would save, with the folders that `prepare` would add. It writes nothing."""
+    named = filter(None, (given.memory or _gate_memory(workspace, cwd), *given.skills))
+    unknown = [path for path in named if not covering_root(workspace, path)]
+    return find_unsaved(workspace, unknown + (unadopted(workspace, cwd) if cwd else []), rehash=rehash)
+
+
+def _gate_memory(workspace: Workspace, cwd: Path | None) -> Path | None:
+    """The memory that an OK from this folder must cover, unless the user or a link has a say in it."""
+    memory = _memory_above(cwd) if workspace.config.discover else None
+    is_plain = memory and memory not in workspace.config.skip and os.path.realpath(memory) == str(memory)
+    return memory if is_plain else None
+
+
+def _memory_above(cwd: Path | None) -> Path | None:
+    """The search ends at the top of a checkout, since a project inside another has no part in its memory."""
+    for folder in (cwd, *cwd.parents) if cwd else ():
+        with contextlib.suppress(OSError):
+            if (folder / _GATE_MEMORY).is_dir():
+                return folder / _GATE_MEMORY
+            if (folder / ".git").exists():
+                break
+    return None

@@ -1,0 +1,93 @@
+"""What a scan found: each path that differs from the base has either changed, or the scan has no opinion on it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from syncd.files.layout import Placed
+from syncd.model import Aside, Change, Problem
+
+
+class Reason(StrEnum):
+    """Why a scan has no opinion. Each is also the code under which it is reported."""
+
+    LEFT_OUT = "left-out"
+    """Litter, an agent's own state, another root, or what the user ignores."""
+    FOREIGN = "foreign"
+    """Known by what it holds, and someone else's to keep."""
+    SPECIAL_FILE = "special-file"
+    DANGLING_LINK = "dangling-link"
+    OUTSIDE_LINK = "outside-link"
+    UNREADABLE = "unreadable"
+    TOO_LARGE = "too-large"
+    TOO_DEEP = "too-deep"
+    TOO_MANY = "root-too-large"
+    BAD_PATTERN = "bad-pattern"
+    BAD_NAME = "bad-name"
+    NAME_CLASH = "name-clash"
+    SECRET = "secret"
+    BROKEN_SKILL = "broken-skill"
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether something that should be saved is not, which is a problem until it is mended."""
+        return self not in (Reason.LEFT_OUT, Reason.FOREIGN, Reason.SPECIAL_FILE, Reason.DANGLING_LINK)
+
+    @property
+    def stops_writes(self) -> bool:
+        """Whether the disk is left alone at and under the path. For the rest, placing a write finds what it meets."""
+        return self not in (Reason.LEFT_OUT, Reason.DANGLING_LINK)
+
+
+class NoOpinion(NamedTuple):
+    """`main` keeps its entry for the path, and the base does not move."""
+
+    reason: Reason
+    message: str = ""
+    remedy: str = ""
+    line: int | None = None
+
+    def at(self, path: str) -> Problem:
+        return Problem(path, self.reason.value, self.message, self.remedy, self.line)
+
+
+class Missing(NamedTuple):
+    """A root that is not on the disk."""
+
+    placed: Placed
+    has_project: bool = True
+    """False if it belongs to a project whose folder is gone too."""
+    has_parent: bool = True
+    """Whether the folder that it would be in is there."""
+    is_cut_off: bool = False
+    """Whether it is a link into a folder that is gone, as on an unplugged disk."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    changes: Mapping[str, Change] = field(default_factory=dict)
+    no_opinion: Mapping[str, NoOpinion] = field(default_factory=dict)
+    missing: tuple[Missing, ...] = ()
+    followed: Mapping[str, str] = field(default_factory=dict)
+    """Links whose content is saved, with their real paths."""
+    outside: Mapping[str, str] = field(default_factory=dict)
+    """Links that are not followed, likewise."""
+    dangling: Mapping[str, str | None] = field(default_factory=dict)
+    """Links that lead nowhere, each with the repository path that it names, if that is in a root."""
+    files: int = 0
+    bytes: int = 0
+    is_whole: bool = True
+    """False if the scan looked only at some places."""
+    blank: Set[str] = frozenset()
+    """The changed files that now hold nothing but white space or zeros."""
+    broken: tuple[Aside, ...] = ()
+    """The edits that break a skill."""
+    secrets: Mapping[str, tuple[str, str, int]] = field(default_factory=dict)
+    """Per file that is held for a secret: its blob id, the kind of secret and the line."""
+
+    @property
+    def faults(self) -> list[Problem]:
+        return [why.at(path) for path, why in self.no_opinion.items() if why.reason.is_fault]

@@ -1,0 +1,28 @@
+"""Looks at where a root is, and whether it is still the same folder."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from syncd.files.layout import Placed
+from syncd.marks import mark_of
+from syncd.model import Mark
+
+
+class Whereabouts(NamedTuple):
+    prefix: str
+    real: str
+    exists: bool
+    mark: Mark | None
+    """None for a file, which every editor replaces."""
+    has_left: bool = False
+    """Whether its last known place is gone, or leads here."""
+
+
+def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
+    real, mark = placed.real, mark_of(placed.real)
+    has_left = before not in (None, real) and (
+        not os.path.exists(before or "") or os.path.realpath(before or "") == real
+    )
+    return Whereabouts(placed.prefix, real, mark is not None or os.path.lexists(real), mark, has_left)

@@ -1,0 +1,91 @@
+"""Finds the projects on this machine, and says where each one is."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from syncd.hosts.checkouts import checkout_at, folders_up
+from syncd.hosts.presets import IN_PROJECT
+from syncd.roots.ledgers import PLANS
+from syncd.roots.plan import is_there
+from syncd.roots.project_ids import Register, identities_of, project_id_of, sightings
+from syncd.roots.project_plan import ProjectPlan
+from syncd.state.sync import State
+from syncd.store import records
+from syncd.workspace import Workspace
+
+_SIGNS = (PLANS, *(preset.path for preset in IN_PROJECT.values()))
+
+
+@dataclass(frozen=True)
+class ProjectPlace:
+    id: str
+    identity: str
+    path: Path | None
+    """None while its memory waits for the project to appear on this machine."""
+    roots: tuple[str, ...]
+
+
+def unadopted(workspace: Workspace, cwd: Path) -> list[Path]:
+    """The folders that exist and that `adopt_current` would add. It writes nothing."""
+    plan, saved = plan_projects(workspace, workspace.store.peek()), {root.path for root in workspace.config.roots}
+    added = plan.take(projects_around(plan, cwd)).added if plan.adds else []
+    return [root.path for root in added if root.path not in saved and is_there(root.path)]
+
+
+def projects_around(plan: ProjectPlan, start: Path) -> list[Path]:
+    """Nearest first. Above the repository that a folder lies in, only `.superagent/` marks a project."""
+    start, home = Path(os.path.realpath(start)), Path(os.path.realpath(plan.workspace.places.home))
+    own = plan.workspace.layout.off_limits
+    folders = [folder for folder in folders_up(start, home) if str(folder) not in own]
+    found, is_inside = [], True
+    for folder in folders:
+        checkout = checkout_at(folder)
+        is_near = is_inside and (checkout or folder in plan.projects or os.path.isdir(folder / PLANS))
+        if is_near or os.path.isdir(folder / ".superagent") or (folder == start and has_signs(folder)):
+            found.append(checkout.main if checkout else folder)
+        is_inside = is_inside and not checkout
+    found = [folder for folder in found if not home.is_relative_to(folder)]
+    is_plain = start in folders and start not in found and not checkout_at(start)
+    if is_plain and (plan.has_memory(start) or (not found and plan.is_awaited(start))):
+        found.insert(0, start)
+    return list(dict.fromkeys(found))
+
+
+def has_signs(folder: Path) -> bool:
+    return any(os.path.exists(f"{folder}/{sign}") for sign in (".superagent", *_SIGNS))
+
+
+def plan_projects(workspace: Workspace, state: State, *, adds: bool | None = None) -> ProjectPlan:
+    adds = workspace.config.discover if adds is None else adds
+    return ProjectPlan(workspace, workspace.store.tree_of(state.head), state.base, adds=adds)
+
+
+def describe_projects(workspace: Workspace, tree: str | None) -> list[ProjectPlace]:
+    """Those on this machine, then those that wait."""
+    register, seen = Register(workspace, tree), sightings(workspace)
+    home = Path(os.path.realpath(workspace.places.home))
+    folders = {project.path for project in workspace.config.projects}
+    found = []
+    for project in workspace.config.projects:
+        if project.id and os.path.isdir(project.path):
+            others = folders - {project.path}
+            own = (root for root in workspace.config.roots if project_id_of(root.name) == project.id)
+            names = tuple(sorted(root.name for root in own if root.project not in others))
+            identities = identities_of(project, seen.get(Path(os.path.realpath(project.path))), home)
+            label = identities[-1] if identities else register.label(project.id)
+            found.append(ProjectPlace(project.id, label, project.path, names))
+    waiting: dict[str, list[str]] = {}
+    for record in records.roots(workspace.store, tree):
+        project_id = project_id_of(record.path)
+        if project_id and not _is_mapped(workspace, record.path) and all(place.id != project_id for place in found):
+            waiting.setdefault(project_id, []).append(record.path)
+    return found + [ProjectPlace(key, register.label(key), None, tuple(names)) for key, names in waiting.items()]
+
+
+def _is_mapped(workspace: Workspace, path: str) -> bool:
+    """Whether the user has given a project's root a place of their own choosing."""
+    placed = workspace.layout.by_prefix.get(path)
+    return placed is not None and placed.root.project is None

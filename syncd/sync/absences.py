@@ -1,0 +1,113 @@
+"""Plans for what is gone from the disk, or from the scan's sight, and must not simply be taken as deleted."""
+
+from __future__ import annotations
+
+from syncd.files.observation import Missing, Reason
+from syncd.model import FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
+from syncd.sync.brake import asset_of, losses
+from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
+from syncd.sync.planning import Planning
+
+
+def name_passed_over(work: Planning) -> None:
+    """Derives the findings from what the scan has no opinion on. Nothing that was saved leaves in silence."""
+    given_up, work.state.given_up = set(work.state.given_up), []
+    for path, why in work.seen.no_opinion.items():
+        if why.reason.is_fault:
+            work.findings.problems.append(why.at(path))
+        elif why.reason.stops_writes and (work.base.has(path) or work.trees.get(work.main, path)):
+            if path in given_up or work.release.covers(path):
+                work.state.given_up.append(path)
+            else:
+                remedy = f"{why.remedy}; `syncd accept {path}` gives it up, and its history stays"
+                work.findings.problems.append(Problem(path, "dropped", f"no longer saved: {why.message}", remedy))
+        elif why.reason in (Reason.SPECIAL_FILE, Reason.DANGLING_LINK):
+            work.findings.notes.append(Problem(path, why.reason.value, why.message))
+
+
+def keep_unseen(work: Planning) -> None:
+    """A root that was not wholly seen is no ground for a deletion, and a SKILL.md renamed to `skill.md` is none."""
+    last_good = {f"{aside.path.rpartition('/')[0]}/{SKILL_FILE}" for aside in work.seen.broken}
+    for path in [path for path, change in work.changes.items() if not change.new]:
+        placed = work.layout.owner(path)
+        if path in last_good or (placed and placed.prefix in work.untouchable):
+            del work.changes[path]
+            work.untouchable.add(path)
+
+
+def judge_missing(work: Planning, missing: Missing) -> None:
+    placed, root = missing.placed, missing.placed.root
+    saved = {path: Change(entry, None) for path, entry in work.base.files(placed.prefix)}
+    if not missing.has_project or missing.is_cut_off:
+        work.untouchable.add(placed.prefix)
+    is_finished = placed.preset.disposable and root.project is not None and missing.has_project
+    if is_finished or work.release.target == placed.prefix:
+        work.changes |= saved
+        work.state.held_out.pop(placed.prefix, None)
+        return
+    restorable = work.trees.get(work.main, placed.prefix)
+    # With no base nothing was lost. A known folder is made when it is needed, and so is a file whose folder is there.
+    arriving = root.preset or (restorable and restorable.is_file and missing.has_parent)
+    if saved or not arriving or (restorable and not missing.has_project):
+        message = f"{work.situation.tilde(root.path)} is missing; nothing was deleted from the backup"
+        back = "`syncd restore` puts it back; " if restorable else ""
+        remedy = f"{back}`syncd remove {root.name}` stops looking after it"
+        work.hold(
+            Hold(HoldKind.ROOT_MISSING, placed.prefix, message, remedy, [placed.prefix], saved, as_on_disk(saved))
+        )
+
+
+def hold_half_renames(work: Planning) -> None:
+    """A deletion waits while a new file that may be its other half cannot be saved."""
+    state, seen = work.state, work.seen
+    deleted = {path: change for path, change in work.changes.items() if not change.new}
+    unsaved = {path for path, why in seen.no_opinion.items() if why.reason.is_fault and not work.base.has(path)}
+    waiting = {path: half for path, half in state.waiting.items() if path in deleted and half in unsaved}
+    if unsaved and (deleted := {path: change for path, change in deleted.items() if path not in work.renames}):
+        waiting = _halves(work, deleted, unsaved) | waiting
+    state.waiting = {}
+    for half in sorted(set(waiting.values())):
+        owners = {path: placed for path in deleted if (placed := work.layout.owner(path))}
+        asset = {path: asset_of(work, placed, path) for path, placed in owners.items()}
+        wanted = {asset[path] for path in asset if waiting.get(path) == half and path in work.changes}
+        if assets := sorted(each for each in wanted if not work.release.covers(each)):
+            paths = [path for path, change in work.changes.items() if not change.new]
+            held = {path: work.changes[path] for path in paths if any(is_within(path, each) for each in assets)}
+            state.waiting |= dict.fromkeys(held, half)
+            message = f"{some(assets)} deleted here, and held, because it may have become {half}, which is not saved"
+            remedy = f"mend that; `syncd restore` puts it back; `syncd accept {assets[0]}` deletes it on every machine"
+            work.hold(Hold(HoldKind.DELETIONS, assets[0], message, remedy, assets, held, as_on_disk(held)))
+
+
+def _halves(work: Planning, deleted: Changes, unsaved: set[str]) -> dict[str, str]:
+    """Where the content is not known, any deletion that comes in the same scan and the same root may belong to it."""
+    from syncd.merge.renames import find_renames
+
+    secrets, halves = work.seen.secrets, dict[str, str]()
+    for half in sorted(unsaved - secrets.keys() - set(work.state.unsettled)):
+        if placed := work.layout.owner(half):
+            halves |= {path: half for path in deleted if is_within(path, placed.prefix)}
+    added = {path: Change(None, Entry(FILE, secrets[path][0])) for path in unsaved & secrets.keys()}
+    return halves | find_renames(deleted | added, work.draft.read)
+
+
+def put_back_losses(work: Planning) -> None:
+    """A restore must not send out the very loss that it was run to mend, though that is too small for the brake."""
+    taken = {above for path, change in work.changes.items() if change.new for above in parents(path)}
+    lost = {
+        path: work.changes[path]
+        for path in losses(work, work.changes, work.renames, work.seen.blank.__contains__)
+        if path not in taken and path not in work.renames and work.changes.keys().isdisjoint(parents(path))
+        if (placed := work.layout.owner(path)) and not placed.preset.disposable
+    }
+    work.rebase(as_on_disk(lost))
+
+
+def hold_displacing(work: Planning) -> None:
+    """A file that has taken a folder's name, or the reverse, waits for as long as the deletion does."""
+    base = work.state.base
+    for path in [path for path, change in work.changes.items() if change.old is None and base]:
+        if any(other not in work.changes for other in work.trees.in_the_way(base, path)):
+            message = "not saved: it takes the place of files whose deletion is held"
+            held = {path: work.changes[path]}
+            work.hold(Hold(HoldKind.IN_THE_WAY, path, message, "settle that hold, or rename this", [path], held))

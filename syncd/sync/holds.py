@@ -1,0 +1,67 @@
+"""Changes that a plan keeps back until the user decides, and the user's word on them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from syncd.model import Change, Entry, Problem, is_within
+from syncd.text import count
+
+
+class HoldKind(StrEnum):
+    """Each is also the code under which it is reported."""
+
+    DELETIONS = "deletions-held"
+    INCOMING = "incoming-deletions-held"
+    ROOT_MISSING = "root-missing"
+    OLD_COPY = "old-copy-held"
+    IN_THE_WAY = "in-the-way"
+
+
+@dataclass(frozen=True)
+class Hold:
+    kind: HoldKind
+    path: str
+    message: str
+    remedy: str
+    assets: Sequence[str]
+    """The skills and files that are held. Nothing is written at or under them, unless the hold is on the way in."""
+    changes: Mapping[str, Change] = field(default_factory=dict)
+    undo: Mapping[str, Entry | None] = field(default_factory=dict)
+    """Where the base must move for the saved versions to come back to the disk."""
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.path, self.kind.value, self.message, self.remedy)
+
+
+@dataclass(frozen=True)
+class Release:
+    """What the user asks of one pass: to let holds go, or to undo what has been lost."""
+
+    target: str | None = None
+    everything: bool = False
+    """Deletions, old copies, broken skills and dropped files. Never a secret, a link or a missing root."""
+    secrets: bool = False
+    restoring: bool = False
+    """A loss that is too small for the brake is put back, not saved."""
+
+    def names(self, path: str) -> bool:
+        return self.target is not None and is_within(path, self.target)
+
+    def covers(self, path: str) -> bool:
+        return self.everything or self.names(path)
+
+
+NO_RELEASE = Release()
+
+
+def as_on_disk(changes: Mapping[str, Change]) -> dict[str, Entry | None]:
+    return {path: change.new for path, change in changes.items()}
+
+
+def some(assets: Sequence[str]) -> str:
+    names = ", ".join(asset.rpartition("/")[2] for asset in assets[:3]) + (", …" if len(assets) > 3 else "")
+    return f"{count(len(assets), 'asset')} ({names})"

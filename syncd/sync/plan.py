@@ -1,0 +1,153 @@
+"""Decides what one pass commits, writes and holds. It is pure: it touches no disk, and changes nothing that it gets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from syncd.checks.brake import has_shrunk
+from syncd.files.observation import Observation
+from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Problem, parents
+from syncd.state.sync import State
+from syncd.store import records
+from syncd.sync import absences, doubt
+from syncd.sync.brake import brake_incoming, brake_outgoing
+from syncd.sync.holds import Hold, as_on_disk
+from syncd.sync.merging import Edits, Merging, set_aside
+from syncd.sync.planning import Planning, Situation
+
+
+@dataclass(frozen=True)
+class Plan:
+    saves: Changes
+    """The changes on this disk that go into `main`."""
+    renames: Mapping[str, str]
+    tree: str | None
+    """What `main` is to hold."""
+    objects: Mapping[str, tuple[str, bytes]]
+    """The trees and merged files that the store still lacks."""
+    state: State
+    """As it is once `tree` is committed, with the base moved to match."""
+    writes: Changes
+    """What then differs between the disk and `main`, and may be written."""
+    holds: list[Hold]
+    findings: Findings
+    remarks: list[Problem]
+    """Notes that are true only once the plan is applied."""
+
+
+def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
+    """`seen` must cover each root in doubt, each unsettled path, and each in which `main` differs from the base."""
+    work = Planning(seen, state, situation)
+    absences.name_passed_over(work)
+    absences.keep_unseen(work)
+    is_joining = _find_bases(work)
+    _hold_losses(work)
+    remarks = [*work.remarks, *_shrunk(work)]
+    tree = _merge(work, is_joining)
+    writes = work.base.differences(tree, work.layout.by_prefix)
+    brake_incoming(work, writes)
+    if blocked := work.untouchable:
+        writes = {path: change for path, change in writes.items() if blocked.isdisjoint((path, *parents(path)))}
+    _conclude(work)
+    return Plan(
+        work.changes, work.renames, tree, work.draft.objects, work.state, writes, work.holds, work.findings, remarks
+    )
+
+
+def _find_bases(work: Planning) -> Callable[[str], bool]:
+    """Returns a test for the paths that are left with no base, and so join by union."""
+    fresh = {placed.prefix for placed in work.layout.roots if not work.base.has(placed.prefix)}
+
+    def is_new(path: str) -> bool:
+        placed = work.layout.owner(path)
+        if placed and placed.preset.bundled:  # a skill that was left out while nobody had changed it
+            return path in work.seen.changes and work.seen.changes[path].old is None
+        return placed is not None and placed.prefix in fresh
+
+    joining = [path for path in work.changes if (root := work.layout.owner(path)) and root.prefix in fresh]
+    based = doubt.join_roots(work, joining) if joining and work.main else ()
+    for placed in work.doubted():
+        doubt.weigh_doubt(work, placed, work.state.doubts[placed.prefix])
+    return lambda path: path not in based and is_new(path)
+
+
+def _hold_losses(work: Planning) -> None:
+    deleted = sum(not change.new for change in work.changes.values())
+    if 0 < deleted < len(work.changes):
+        from syncd.merge.renames import find_renames
+
+        work.renames = find_renames(work.changes, work.draft.read)
+    absences.hold_half_renames(work)
+    brake_outgoing(work)
+    doubt.end_doubts(work)
+    for missing in work.seen.missing:
+        absences.judge_missing(work, missing)
+    if work.release.restoring:
+        absences.put_back_losses(work)
+    absences.hold_displacing(work)
+    work.renames = {old: new for old, new in work.renames.items() if old in work.changes and new in work.changes}
+
+
+def _merge(work: Planning, is_joining: Callable[[str], bool]) -> str | None:
+    """Merges the disk's changes onto `main`, and moves the base with them."""
+    situation, prefixes = work.situation, work.layout.by_prefix
+    edits = _broken_edits(work)
+    if not work.changes:
+        return work.trees.edit(work.main, edits)
+    theirs = work.base.differences(work.main, prefixes)
+    merging = Merging(work.draft, work.main, situation.past, work.layout.is_memory, situation.machine)
+    edits |= merging.onto(work.changes, theirs, is_joining)
+    asides = [*(aside for aside in work.asides if aside.path in work.changes), *_stale_rewrites(work)]
+    tree = work.trees.edit(work.main, edits | set_aside(work.draft, asides, situation.machine))
+    if theirs:
+        work.base.move(as_on_disk(work.changes))
+    else:
+        work.base.catch_up(tree, prefixes)
+    return tree
+
+
+def _broken_edits(work: Planning) -> Edits:
+    """Every scan meets all of this machine's broken edits, so a record that it did not meet is settled."""
+    wanted = {(aside.path, aside.version): aside for aside in work.seen.broken}
+    edits, machine = Edits(), work.situation.machine
+    for stored in records.asides(work.draft, work.main):
+        is_ours = stored.aside.reason is AsideReason.BROKEN and stored.machine_id == machine.id
+        if is_ours and not wanted.pop((stored.aside.path, stored.aside.version), None):
+            edits[stored.folder] = None
+    return edits | set_aside(work.draft, wanted.values(), machine)
+
+
+def _stale_rewrites(work: Planning) -> Iterator[Aside]:
+    """Whoever writes a file from a copy that was read before lines arrived drops them without knowing."""
+    read = work.draft.read
+    for path in work.state.arrivals.keys() & work.changes.keys():
+        from syncd.merge.stale import drops_arrivals
+
+        *earlier, last = work.state.arrivals.pop(path)
+        old, new = work.changes[path]
+        if old and new and old.sha == last:
+            stale = next((sha for sha in earlier if drops_arrivals(read(sha), read(last), read(new.sha))), None)
+            if stale:
+                detail = "a rewrite dropped lines that had just arrived from another machine"
+                yield Aside(path, AsideReason.STALE_REWRITE, detail, old, Entry(FILE, stale))
+
+
+def _shrunk(work: Planning) -> Iterator[Problem]:
+    for path, (old, new) in work.changes.items():
+        if old and new and work.layout.is_memory(path):
+            before, after = (len(work.draft.read(entry.sha)) for entry in (old, new))
+            if has_shrunk(before, after):
+                message = f"saved, but it shrank from {before:,} to {after:,} bytes"
+                yield Problem(path, "memory-shrank", message, f"if that was not meant, run `syncd rollback {path}`")
+
+
+def _conclude(work: Planning) -> None:
+    """Whatever has a finding or was given up is looked at again by every scan, so that every scan can tell."""
+    findings, state = work.findings, work.state
+    findings.problems += [hold.problem for hold in work.holds]
+    held = (path for hold in work.holds if hold.path not in work.layout.by_prefix for path in hold.assets)
+    state.unsettled = sorted({*(each.path for each in (*findings.problems, *findings.notes)), *state.given_up, *held})
+    state.secrets = dict(work.seen.secrets)
+    for root, other in work.layout.aliases:
+        findings.notes.append(Problem(root.name, "same-folder", f"it is the same folder as {other.root.name}"))

@@ -1,0 +1,138 @@
+"""A target is a place that must hold the snapshot. This is what all have in common: how one proves that it does."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from syncd import locks
+from syncd.destinations.base import Destination, NotHeld
+from syncd.destinations.opening import open_destination
+from syncd.destinations.own_store import OwnStore
+from syncd.destinations.vault.keyring import is_encrypted
+from syncd.errors import SyncdError, problem_of
+from syncd.model import Address, Depth, Outcome, Problem, Role
+from syncd.state.file import Fact
+from syncd.state.kinds import Checks
+from syncd.store import audit, upkeep
+from syncd.store.commits import descends
+from syncd.sync.messages import Narrator
+from syncd.workspace import Workspace
+
+DRILL_SECONDS = 7 * 86400
+STORE = "store"
+
+
+@contextlib.contextmanager
+def visiting(workspace: Workspace, address: Address) -> Iterator[Destination]:
+    """One process at a time talks to a destination. The store's lock may be taken inside, never outside."""
+    context = workspace.context_for(address)
+    with locks.hold(context.folder / "lock"), workspace.store.using_git():
+        upkeep.sweep(context.folder)
+        yield open_destination(context, workspace.places, workspace.config)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What a cycle hands to each target."""
+
+    commit: str
+    deep: bool
+    narrator: Narrator
+    earlier: Mapping[Target, Outcome]
+    """What came of the targets before this one."""
+    pushed: bool
+    """Whether this cycle has pushed to the remote."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """With no address it is the store. Each kind of destination has a subclass in `targets.py`."""
+
+    workspace: Workspace = field(compare=False, repr=False)
+    address: Address | None
+    is_backstop: bool = False
+    """It holds what the others leave out. Its failure lowers the verdict, but its success is no backup."""
+
+    @property
+    def name(self) -> str:
+        return self.address.name if self.address else STORE
+
+    @property
+    def checks(self) -> Fact[Checks]:
+        return self.workspace.known_of(self.address).checks if self.address else self.workspace.files.store_checks
+
+    @contextlib.contextmanager
+    def visiting(self) -> Iterator[Destination]:
+        workspace = self.workspace
+        if self.address:
+            with visiting(workspace, self.address) as destination:
+                yield destination
+        else:
+            with locks.hold(workspace.places.data / "audit.lock"), workspace.store.using_git():
+                yield OwnStore(workspace.store, workspace.files.store_files)
+
+    def expected(self, snapshot: str) -> str | None:
+        """The commit that it must hold for a snapshot. None if no backup has made that commit yet."""
+        return snapshot
+
+    def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
+        """Sends the snapshot, and proves that it is there."""
+        return self.prove(destination, delivery.commit, deep=delivery.deep)
+
+    def verify(self, snapshot: str) -> Outcome:
+        """Drills it, and sends nothing."""
+        try:
+            with self.visiting() as destination:
+                return self.prove(destination, self.require_expected(snapshot), deep=True)
+        except (SyncdError, OSError) as error:
+            return self.failed(error)
+
+    def require_expected(self, snapshot: str) -> str:
+        if commit := self.expected(snapshot):
+            return commit
+        raise NotHeld(snapshot)
+
+    def is_drill_due(self) -> bool:
+        checks, is_copy = self.checks.read(), self.address and self.address.role is not Role.REMOTE
+        if is_copy and checks.encrypted != is_encrypted(self.workspace.places):
+            return True  # the last drill read the plaintext copy, which is no longer the one that is written
+        return checks.failed or not -86400 < time.time() - (checks.drilled or 0) < DRILL_SECONDS
+
+    def prove(self, destination: Destination, commit: str, *, deep: bool, asked: bool = False) -> Outcome:
+        """Asks again, or with `deep` restores from it as a drill. It raises unless the commit is there.
+
+        `asked` says that it has just named this very commit as its head, which is all that a server can be asked.
+        """
+        now, progress = time.time(), self.workspace.progress
+        if not deep and not self.checks.read().failed:
+            if not asked or (self.address and os.path.isabs(self.address.location)):
+                destination.confirm(commit)
+            self.checks.update(confirmed=now, commit=commit, error=None)
+            return self.outcome(Depth.CONFIRMED)
+        progress.step(f"Restoring from {self.name} as a drill")
+        try:
+            with destination.standalone() as copy:
+                if not (head := copy.ref()) or not descends(copy, head, commit):
+                    raise NotHeld(commit)
+                audit.rehash_snapshot(copy, commit, progress)
+        except (SyncdError, OSError):
+            self.checks.update(failed=True)
+            raise
+        self.checks.write(Checks(commit, now, now, is_encrypted(self.workspace.places)))
+        return self.outcome(Depth.RESTORED)
+
+    def failed(self, error: SyncdError | OSError) -> Outcome:
+        cause = problem_of(error)
+        where = f" ({cause.path})" if cause.path else ""
+        problem = Problem(self.name, cause.code, cause.message + where, cause.remedy)
+        with contextlib.suppress(OSError):  # the disk that is full may be ours
+            self.checks.update(error=problem, failed=self.checks.read().failed or cause.code == "damaged")
+        return self.outcome(None, problem)
+
+    def outcome(self, depth: Depth | None, error: Problem | None = None) -> Outcome:
+        is_here = self.address is None or self.address.export_of is not None
+        return Outcome(self.name, depth, error, self.checks.read().drilled, is_here)

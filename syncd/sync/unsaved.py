@@ -1,0 +1,62 @@
+"""Reads the plan of the next backup without applying it. It takes no lock, and changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from syncd.files import displaced
+from syncd.files.apply import holds
+from syncd.files.placement import Placement
+from syncd.model import Problem
+from syncd.roots.discover import undiscovered
+from syncd.state.sync import State
+from syncd.sync.observe import Observed, locate_roots, observe, plan_for
+from syncd.sync.plan import Plan
+from syncd.sync.report import Saved, has_files
+from syncd.sync.writing import Written, place
+from syncd.workspace import Workspace
+
+UNSAVED = "unsaved"
+_REMEDY = "run `syncd backup`"
+
+
+def preview(workspace: Workspace, state: State, *, rehash: bool = False) -> tuple[Observed, Plan]:
+    """`state` is a reader's own copy."""
+    locate_roots(workspace, state)
+    observed = observe(workspace, state, keep=False, rehash=rehash)
+    return observed, plan_for(workspace, state, observed)
+
+
+def find_unsaved(workspace: Workspace, unknown: Iterable[Path] = (), *, rehash: bool = False) -> Saved:
+    """Whatever a backup would save is a problem with the code `unsaved`. `unknown` are folders that it would add."""
+    state = workspace.store.peek()
+    observed, plan = preview(workspace, state, rehash=rehash)
+    saved = Saved(commit=state.head, has_files=has_files(workspace, state))
+    saved.take(observed.seen, plan)
+    trees, main = workspace.store.trees, workspace.store.tree_of(state.head)
+    for path, (old, new) in plan.saves.items():
+        if trees.file(main, path) != new:
+            what = "deleted" if not new else "changed" if old else "added"
+            saved.problems.append(Problem(path, UNSAVED, f"{what} since the last snapshot", _REMEDY))
+    saved.add(_unapplied(workspace, observed, plan))
+    for folder in dict.fromkeys([*(root.path for root in undiscovered(workspace)), *unknown]):
+        saved.problems.append(Problem(workspace.places.tilde(folder), UNSAVED, "it has never been backed up", _REMEDY))
+    saved.problems += _late_writes(workspace, state)
+    return saved
+
+
+def _unapplied(workspace: Workspace, observed: Observed, plan: Plan) -> Written:
+    """Finds the writes' places as a backup would, so it meets the same obstacles."""
+    placement, result = Placement(workspace.layout, workspace.rules, observed.seen.followed, dry_run=True), Written()
+    for step in place(workspace.layout, placement, plan.writes, sorted(plan.writes.keys() - plan.saves), result):
+        result.problems.append(
+            Problem(step.path, "not-applied", "the snapshot has another version than this disk", _REMEDY)
+        )
+    return result
+
+
+def _late_writes(workspace: Workspace, state: State) -> Iterator[Problem]:
+    for each in state.displaced:
+        if (local := displaced.location(each, workspace.places.displaced)) and not holds(local, each.seen):
+            yield Problem(each.path, UNSAVED, "written to while it was being replaced", _REMEDY)

@@ -1,0 +1,56 @@
+"""Composes the message of a commit of the user's changes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from syncd.model import Changes
+from syncd.state.sync import State
+from syncd.summaries.message import Source, Summary, compose, parse
+from syncd.sync.messages import asset_finder
+from syncd.tasks import file_summaries
+from syncd.tasks.claims import Claim, last_summary, project_of, roots_of_others, unclaimed_range
+from syncd.workspace import Workspace
+
+
+def for_changes(
+    workspace: Workspace, state: State, changes: Changes, renames: Mapping[str, str], summary: Summary | None
+) -> str:
+    store, layout = workspace.store, workspace.layout
+    asset = asset_finder(workspace, state.base, changes)
+    owners = {placed.prefix: placed for path in changes if (placed := layout.owner(path))}
+    found = file_summaries.in_changes(workspace, state, changes, set(renames.values()))
+    told = [summary, *found] if summary and summary.text.strip() else found
+    # Whichever gives the subject, a ledger's commits, tests and rulings belong in the body.
+    body = [*(summary.body if summary and summary not in told else ()), *(told[0].body if told else ())]
+    for other in told[1:]:
+        body += [other.text, *other.body] if other.text.strip() not in told[0].text else other.body
+    covers = None
+    if told:
+        text, source = told[0].text, told[0].source
+        if isinstance(summary, Claim):
+            covers = unclaimed_range(workspace, state.head, summary.since, summary.foreign)
+        else:
+            own = {project for placed in owners.values() if (project := project_of(placed.root))}
+            covers = unclaimed_range(workspace, state.head, "", roots_of_others(workspace, own))
+    else:
+        from syncd.summaries.diff import describe
+
+        text = describe(changes, store.read, asset=asset, is_memory=layout.is_memory, renames=renames)
+        source = Source.DIFF if any(store.trees.get(state.base, prefix) for prefix in owners) else Source.IMPORT
+    chosen = Summary(text, source, summary.agent if summary else None, tuple(body))
+    return compose(chosen, sorted(set(map(asset, changes))), workspace.machine, covers=covers)
+
+
+def for_summary_alone(workspace: Workspace, state: State, claim: Summary) -> str | None:
+    """None if there is nothing to say, or it has just been said."""
+    if not isinstance(claim, Claim) or not (claim.text.strip() or claim.body):
+        return None
+    covers = unclaimed_range(workspace, state.head, claim.since, claim.foreign)
+    if not covers and (not claim.text.strip() or claim.source is Source.HOOK):
+        return None
+    text = claim.text.strip() or claim.body[0]
+    message = compose(replace(claim, text=text), [], workspace.machine, covers=covers)
+    last = None if covers else last_summary(workspace, state.head)
+    return None if last and last.subject == parse(message).subject else message  # a gate that is run again
