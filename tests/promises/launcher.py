@@ -1,0 +1,52 @@
+"""Runs `python -m syncd` once for each line of standard input, in a fork, which spares each command the imports.
+
+It prints where its syncd came from, then one exit code for each command.
+"""
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import json
+import os
+import pkgutil
+import runpy
+import sys
+
+import syncd
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def become(args, env, cwd, streams):
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    for number, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_RDWR), number)
+    sys.argv = ["syncd", *args]
+    runpy.run_module("syncd", run_name="__main__")
+    sys.exit()
+
+
+def serve():
+    for module in pkgutil.walk_packages(syncd.__path__, "syncd."):
+        if module.name != "syncd.__main__":
+            importlib.import_module(module.name)
+    gc.freeze()
+    if sys.platform == "linux":  # a task's detached worker becomes our child, so the next command cannot race it
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    print(syncd.__file__, flush=True)
+    for line in sys.stdin:
+        child = os.fork()
+        if not child:
+            become(**json.loads(line))
+        _, status = os.waitpid(child, 0)
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                os.wait()
+        print(os.waitstatus_to_exitcode(status), flush=True)
+
+
+if __name__ == "__main__":
+    serve()
