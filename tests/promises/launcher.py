@@ -25,8 +25,14 @@ def become(args, env, cwd, streams):
     for number, path in enumerate(streams):
         os.dup2(os.open(path, os.O_RDWR), number)
     sys.argv = ["syncd", *args]
-    runpy.run_module("syncd", run_name="__main__")
-    sys.exit()
+    code = 0
+    try:
+        runpy.run_module("syncd", run_name="__main__")
+    except SystemExit as error:
+        code = error.code or 0
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)  # an orderly exit would copy all the memory that the fork shares
 
 
 def serve():

@@ -121,7 +121,8 @@ def _parameters(function):
 def variables():
     """Those that the docs name and the source holds."""
     docs = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.parent.glob("docs/*.md"))
-    return sorted(set(re.findall(r"\b[A-Z]+(?:_[A-Z]+)+\b|(?<=\$)[A-Z]+\b", docs)) & words_in_strings())
+    named = set(re.findall(r"(?<=`)[A-Z]+(?:_[A-Z]+)+\b|(?<=\$)[A-Z_]+\b", docs))
+    return sorted(named & words_in_strings())
 
 
 def words_in_strings():

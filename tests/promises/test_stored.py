@@ -69,6 +69,8 @@ def test_an_old_and_a_new_machine_sync_through_one_remote(old, new, tmp_path, re
     b.add_skill("five", "Steps of b.\n")
     sync(b, a, b)
     b.run("resolve", "five", "--both")
+    a.install(new)  # and each goes on from the other version's state
+    b.install(old)
     sync(b, a)
     assert files(a) == files(b)
     assert a.git("rev-parse", "main") == b.git("rev-parse", "main")
@@ -88,7 +90,8 @@ def pending(machine):
         "roots": [(root["name"], root["path"]) for root in status["roots"]],
         "machines": sorted((each["name"], each["id"]) for each in status["machines"]),
         "destinations": [(each["commit"], each["confirmed"], each["last_drill"]) for each in status["destinations"]],
-        **{key: {(each["code"], each["path"]) for each in status[key]} for key in ("problems", "notes", "unsaved")},
+        "conflicts": [each["path"] for each in status["notes"] if each["code"] == "conflict"],
+        **{key: {(each["code"], each["path"]) for each in status[key]} for key in ("problems", "unsaved")},
     }
 
 
@@ -113,7 +116,7 @@ def test_a_home_in_the_middle_of_work_opens_whole_in_the_other_version(old, new,
     a.write(MEMORY, a.read(MEMORY).replace("- first\n", "") + "- unsaved\n")
     before, live = pending(a), files(a)
     assert {code for code, _ in before["problems"]} == {"deletions-held", "broken-skill", "secret"}
-    assert "conflict" in dict(before["notes"]) and before["unsaved"]
+    assert before["conflicts"] and before["unsaved"]
 
     a.install(reader)
     assert pending(a) == before

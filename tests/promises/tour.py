@@ -91,6 +91,7 @@ def work(tour):
     tour.a.append("notes/MEMORY.md", "- third\n")
     tour.text("task done --hook claude", input=json.dumps({"last_assistant_message": "Noted the third thing."}))
     tour.json("log")
+    tour.json("diff one")
     tour.json("show one --at HEAD~1")
     tour.json("show no-such-skill")
     tour.json("rollback one")
@@ -113,6 +114,7 @@ def holds(tour):
     secret = tour.a.write("notes/keys.md", fake_token())
     tour.a.write(f"{SKILLS}/three/SKILL.md", "---\nname: [\n---\n")
     tour.json("backup")
+    tour.a.append("notes/MEMORY.md", "- unsaved\n")
     tour.both("status")
     tour.both("doctor")
     tour.json("accept --all")
@@ -144,6 +146,7 @@ def service(tour):
     daemon = a.start_daemon("--debounce", "0.1", "--poll", "60")
     try:
         wait_for(lambda: "five" in git("--git-dir", tour.remote, "ls-tree", "main:claude/skills"))
+        wait_for(lambda: a.json("status")["safe"])
         tour.json("service status")
         tour.json("status")
         daemon.send_signal(signal.SIGINT)
