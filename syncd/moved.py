@@ -4,49 +4,83 @@ from __future__ import annotations
 
 import importlib
 import sys
-from importlib.machinery import ModuleSpec
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
+
+
+def _each(old: str, new: str, modules: str) -> dict[str, str]:
+    """Entries for modules that changed package and kept their names."""
+    return {f"{old}.{name}": f"{new}.{name}" for name in modules.split()}
+
 
 # Each module that is gone, with those that now hold its names. One with none was a package.
 MODULES = {
-    "cli.bars": "cli.progress",
-    "daemon.managers": "service",
-    **{f"daemon.managers.{name}": f"service.{name}" for name in ("base", "health", "install", "launchd", "systemd")},
-    "daemon.managers.variables": "service.variables",
     **{f"engine.{name}": "" for name in ("delivery", "encryption", "gate", "health", "moving", "projects")},
-    **{f"engine.{name}": "" for name in ("rebuilding", "roots", "tasks")},
-    **{f"engine.gate.{name}": f"validate.{name}" for name in ("fix", "in_git", "judge", "on_disk")},
-    **{f"engine.tasks.{name}": f"tasks.{name}" for name in ("claims", "freshness", "jobs", "open_tasks")},
-    "engine.delivery.exchange": "sync.exchange",
+    **{f"engine.{name}": "" for name in ("rebuilding", "roots", "saving", "tasks")},
+    **_each("daemon.managers", "service", "base health install launchd systemd variables"),
+    **_each("engine", "sync", "cycle housekeeping"),
+    **_each("engine.delivery", "sync", "artifacts exchange histories"),
+    **_each("engine.encryption", "engine", "keys passphrases"),
+    **_each("engine.gate", "validate", "fix in_git judge on_disk"),
+    **_each("engine.history", "engine", "compare rollback"),
+    **_each("engine.moving", "engine", "move purge"),
+    **_each("engine.roots", "roots", "discover given manage plan"),
+    **_each("engine.saving", "sync", "arrivals commit intake late_writes look messages save snapshot writing"),
+    **_each("engine.tasks", "tasks", "claims closing freshness jobs open_tasks"),
+    "cli.bars": "cli.progress",
+    "daemon.courier": "daemon.network_worker",
+    "daemon.managers": "service",
+    "daemon.memory": "daemon.malloc_trim",
+    "engine.delivery.export": "sync.default_folder",
+    "engine.delivery.proof": "sync.targets",
+    "engine.delivery.reach": "destinations.access_check",
     "engine.delivery.reporting": "sync.report",
     "engine.delivery.statuses": "sync.machines",
-    "engine.encryption.keys": "engine.keys",
-    "engine.encryption.passphrases": "engine.passphrases",
     "engine.health.doctor": "engine.doctor",
+    "engine.health.doctor_files": "engine.checkup.files",
     "engine.health.doctor_findings": "engine.checkup.result",
+    "engine.health.doctor_system": "engine.checkup.system",
     "engine.health.overview": "engine.status",
     "engine.health.standing": "engine.destination_status",
-    "engine.history.compare": "engine.compare",
-    "engine.history.rollback": "engine.rollback",
-    "engine.moving.move": "engine.move",
     "engine.moving.plain_copy": "engine.export",
     "engine.projects.adoption": "sync.projects",
+    "engine.projects.ids": "roots.project_ids",
+    "engine.projects.ledger_roots": "roots.ledgers",
+    "engine.projects.ledgers": "tasks.ledger_notes",
+    "engine.projects.plan": "roots.project_plan",
+    "engine.rebuilding.base": "sync.rebuilt_base",
+    "engine.rebuilding.history": "store.mending",
+    "engine.rebuilding.objects": "store.salvage",
     "engine.rebuilding.rebuild": "engine.rebuild",
     "engine.restoring.restore": "engine.restore",
-    "engine.roots.discover": "roots.discover",
-    "engine.roots.given": "roots.given",
-    "engine.roots.manage": "roots.manage",
+    "engine.roots.adopt": "roots.elsewhere",
+    "engine.roots.rehome": "sync.rehome",
+    "engine.saving.deletions": "sync.brake",
+    "engine.saving.survey": "sync.observe",
+    "engine.tasks.news": "tasks.file_summaries",
     "engine.tasks.steps": "engine.task",
+    "engine.tasks.summaries_file": "roots.summaries_file",
     "engine.workspace": "workspace",
+    "files.targets": "files.placement",
+    "store.machine": "state.machine",
     "store.notebook": "state.file",
+    "store.state": "state.sync",
 }
-RENAMED: dict[str, str] = {}
+RENAMED = {
+    "daemon.courier.Courier": "NetworkWorker",
+    "files.targets.Targets": "Placement",
+}
 
 
 class _Forwarder:
-    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        is_ours = name.startswith("syncd.") and name.removeprefix("syncd.") in MODULES
-        return ModuleSpec(name, self, is_package=True) if is_ours else None  # type: ignore[arg-type]
+    def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
+        if not name.startswith("syncd.") or name.removeprefix("syncd.") not in MODULES:
+            return None
+        on_disk = PathFinder.find_spec(name, path)
+        if on_disk and on_disk.origin:
+            return None
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -61,4 +95,5 @@ class _Forwarder:
                 setattr(module, name.rpartition(".")[2], getattr(module, new))
 
 
-sys.meta_path.append(_Forwarder())
+# First, because `git pull` leaves a moved package's __pycache__, whose folder would import as an empty package.
+sys.meta_path.insert(0, _Forwarder())
