@@ -62,6 +62,19 @@ def public_names():
                     yield f"{module.name}:{name}"
 
 
+def definitions():
+    """Every public function and class in the package, promised or not, with the heading that it is known by."""
+    found = {}
+    for path in PACKAGE.rglob("*.py"):
+        module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+        for node in ast.parse(path.read_text(encoding="utf-8")).body:
+            if isinstance(node, ast.FunctionDef) and _is_public(node.name):
+                found[f"{module}:{node.name}"] = f"{node.name}({', '.join(each.arg for each in node.args.args)})"
+            elif isinstance(node, ast.ClassDef) and _is_public(node.name):
+                found[f"{module}:{node.name}"] = f"class {node.name}"
+    return found
+
+
 def engine_names_in_cli():
     """Where cli/ imports a whole module, these are the names that it takes from it."""
     for path in PACKAGE.glob("cli/*.py"):
@@ -152,6 +165,7 @@ def offered():
     return {
         "commands": commands(),
         "names": {path: describe(find(path)) for path in sorted({*public_names(), *engine_names_in_cli()})},
+        "definitions": definitions(),
         "variables": variables(),
         "default_config": config(""),
         "agent_variables": {

@@ -1,7 +1,11 @@
 """Promise 1, in Python: each promised name imports by its old path and takes its old arguments."""
 
+import importlib
+import subprocess
+import sys
 from inspect import Parameter, Signature
 
+from syncd import moved
 from tests.promises import surface
 
 BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
@@ -46,3 +50,34 @@ def test_each_promised_name_imports_and_takes_its_old_arguments(released):
         except ImportError as error:
             broken.append(f"{path} does not import ({error}); forward it in syncd/moved.py")
     assert not broken, "\n".join(broken)
+
+
+def test_each_public_name_that_moved_imports_from_where_it_was(released):
+    """A name has moved if its heading appears in a module that lacked it. One that was deleted passes."""
+    old = released["definitions"]
+    arrived = {heading: path for path, heading in surface.definitions().items() if path not in old}
+    broken = []
+    for path, heading in old.items():
+        if heading in arrived:
+            try:
+                surface.find(path)
+            except ImportError:
+                broken.append(f"{path} is now {arrived[heading]}; forward it in syncd/moved.py")
+    assert not broken, "\n".join(broken)
+
+
+def test_each_entry_of_the_forwarding_table_leads_somewhere():
+    for module in moved.MODULES:
+        importlib.import_module(f"syncd.{module}")
+    for name in moved.RENAMED:
+        surface.find("syncd." + ":".join(name.rsplit(".", 1)))
+
+
+def test_the_folder_that_a_moved_package_leaves_behind_does_not_hide_it(tmp_path):
+    (tmp_path / "managers/__pycache__").mkdir(parents=True)
+    script = f"""
+import syncd.daemon
+syncd.daemon.__path__.append({str(tmp_path)!r})
+from syncd.daemon.managers import manager_for
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
