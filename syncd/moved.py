@@ -70,6 +70,7 @@ MODULES = {
 RENAMED = {
     "daemon.courier.Courier": "NetworkWorker",
     "files.targets.Targets": "Placement",
+    "store.notebook.Notebook": "StateFile",
 }
 
 
