@@ -71,6 +71,7 @@ RENAMED = {
     "daemon.courier.Courier": "NetworkWorker",
     "files.targets.Targets": "Placement",
     "store.notebook.Notebook": "StateFile",
+    "store.notebook.TwinNotebook": "Fact",
 }
 
 

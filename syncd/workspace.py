@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from syncd import durable, git, locks
 from syncd.config import Config, read
@@ -20,6 +20,7 @@ from syncd.hosts.homes import private_folders
 from syncd.model import Address, Machine, Problem, Root
 from syncd.places import Places
 from syncd.progress import Progress
+from syncd.state.file import StateFile
 from syncd.state.folder import DestinationFiles, StateFolder
 from syncd.state.machine import identify
 from syncd.state.sync import State
@@ -154,6 +155,10 @@ class Workspace:
         if not state.head:
             raise SyncdError("nothing-saved", "nothing has been saved on this machine yet", "run `syncd backup`")
         return state
+
+    def notebook(self, name: str) -> StateFile[dict[str, Any]]:
+        """A state file without its type. Promised to programs; syncd itself uses `files`."""
+        return StateFile(self.places.data / "state" / name)
 
     def folder_for(self, address: Address) -> Path:
         """Where this machine keeps what it knows about a destination. A new name or password changes nothing."""

@@ -32,6 +32,11 @@ class StateFile(Generic[T]):
     def find(self) -> T | None:
         return self._load(self.path)
 
+    def get(self, key: str, default: Any = None) -> Any:
+        """One field by its name, for callers of `Workspace.notebook`."""
+        value = self.read()
+        return (value if isinstance(value, dict) else vars(value)).get(key, default)
+
     def write(self, value: T) -> None:
         self.put(encode(value))
 
