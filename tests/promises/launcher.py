@@ -16,6 +16,7 @@ import sys
 import syncd
 
 PR_SET_CHILD_SUBREAPER = 36
+LOADED_ON_DEMAND = ["dulwich.object_store", "dulwich.pack", "isal.isal_zlib", "msgspec"]
 
 
 def become(args, env, cwd, streams):
@@ -39,6 +40,9 @@ def serve():
     for module in pkgutil.walk_packages(syncd.__path__, "syncd."):
         if module.name != "syncd.__main__":
             importlib.import_module(module.name)
+    for name in LOADED_ON_DEMAND:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
     gc.freeze()
     if sys.platform == "linux":  # a task's detached worker becomes our child, so the next command cannot race it
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
