@@ -82,6 +82,17 @@ def test_an_old_and_a_new_machine_sync_through_one_remote(old, new, tmp_path, re
         assert {each["name"] for each in status["machines"]} == {"a", "b"}
 
 
+@plain_and_encrypted
+def test_an_old_machine_joins_a_remote_that_a_new_one_made(old, new, tmp_path, remote, encrypted):
+    a, b = Installation(tmp_path / "a", new), Installation(tmp_path / "b", old)
+    set_up(a, remote, encrypted=encrypted)
+    restore(b, remote, encrypted)
+    b.append(MEMORY, "- from b\n")
+    sync(b, a)
+    assert files(a) == files(b)
+    assert "- from b" in a.read(MEMORY)
+
+
 def pending(machine):
     """What the machine has learnt, and what waits for its user."""
     status = machine.json("status")
