@@ -62,6 +62,8 @@ def test_an_old_and_a_new_machine_sync_through_one_remote(old, new, tmp_path, re
     assert {path.name for path in a.skills.iterdir()} == {"one", "two", "five", "six", "by-a", "by-b"}
     assert set(files_in(a.home / "app/.superagent/memory")) == {"a.md", "b.md"}
     assert set(files_in(b.home / "src/app/.superagent/memory")) == {"a.md", "b.md"}
+    for machine in (a, b):
+        assert {each["name"] for each in machine.json("status")["machines"]} == {"a", "b"}
 
     # Each settles a conflict that the other recorded.
     a.run("resolve", "two", "--both")
