@@ -15,25 +15,21 @@ def visible(text: str) -> str:
 
 
 def width(text: str) -> int:
-    return len(text) if text.isascii() else sum(map(_columns, text))
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def shorten(text: str, columns: int) -> str:
     """Cuts to a number of columns, ending in `…` when something was cut."""
-    if len(text) <= 4 * columns and width(text) <= columns:
+    head = text[: 4 * columns]  # combining marks take no room, so a text of any length could fit
+    if head == text and width(text) <= columns:
         return text
-    used = 0
-    for index, char in enumerate(text[: 4 * columns]):
-        used += _columns(char)
-        if used > columns - 1:
-            return text[:index].rstrip() + "…"
-    return text[: 4 * columns] + "…"
+    from rich.cells import set_cell_size
 
-
-def _columns(char: str) -> int:
-    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
+    return set_cell_size(head, max(columns - 1, 0)).rstrip() + "…"
 
 
 def hide_passwords(text: str) -> str:
