@@ -116,7 +116,7 @@ def test_rule_3_the_agents_own_lock_is_honoured(a, b, remote):
     assert b.read(".hermes/memories/MEMORY.md") == "one\n§\ntwo"
 
 
-def test_rule_4_a_crash_before_main_moved_is_mended_and_case_17_stale_locks_stop_nothing(pair, remote):
+def test_rule_4_a_crash_before_main_moved_is_mended_and_stale_locks_stop_nothing(pair, remote):
     a, b = pair
     old = a.git("rev-parse", "main")
     a.append("notes/MEMORY.md", "- third\n")
@@ -223,7 +223,7 @@ def test_rule_8_a_name_that_this_disk_refuses_stays_in_history(pair, remote, tmp
     assert long in b.stored()
 
 
-def test_rule_9_edit_beats_delete_and_case_6_idle_machines_make_no_commits(pair, remote):
+def test_rule_9_edit_beats_delete_and_idle_machines_make_no_commits(pair, remote):
     a, b = pair
     shutil.rmtree(a.skills / "one")
     edited = b.add_skill("one", "Edited.\n")

@@ -165,7 +165,7 @@ def test_strict_adds_what_only_the_spec_forbids():
         ("Стиль кода", False),
     ],
 )
-def test_case_23_whether_a_description_says_when(description, lacking):
+def test_a_description_that_does_not_say_when_to_use_the_skill_is_noted(description, lacking):
     assert lacks_trigger(description) is lacking
 
 

@@ -33,7 +33,7 @@ def start(machine, *args):
     return daemon
 
 
-def test_case_20_it_commits_at_start_and_after_each_edit_and_stops_cleanly(a):
+def test_the_daemon_commits_at_start_and_after_each_edit_and_stops_cleanly(a):
     a.write(MEMORY, "- before the start\n")
     a.env |= {"MEMORY_DIR": "~/notes", "BACKUP_ROOT": "~/usb"}
     daemon = start(a)
@@ -157,7 +157,7 @@ def test_a_late_write_to_a_replaced_file_is_merged(pair):
     wait_for(lambda: b.read(MEMORY).endswith("- from a\n- late\n"))
 
 
-def test_case_19_commits_go_on_while_the_server_hangs(a, httpd):
+def test_commits_go_on_while_the_server_hangs(a, httpd):
     httpd.give_password(a)
     a.write(".claude/CLAUDE.md", "- first\n")
     a.run("init", httpd.url)

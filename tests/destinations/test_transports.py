@@ -70,7 +70,7 @@ def test_a_host_that_refuses_status_refs_still_gives_ok(a, remote):
     assert a.json("init", remote)["verdict"] == "OK"
 
 
-def test_case_19_a_hung_server_meets_a_deadline_and_the_next_try_works(a, httpd):
+def test_a_hung_server_meets_a_deadline_and_the_next_try_works(a, httpd):
     httpd.give_password(a)
     httpd.hung = True
     a.write(a.config, "network_timeout: 1\n")

@@ -141,7 +141,7 @@ def test_verify_reports_an_unsaved_edit_without_saving_it_and_it_does_not_stick(
     assert a.json("backup")["destinations"][0]["depth"] == "confirmed"
 
 
-def test_case_21_one_failing_destination_is_partial_and_all_failing_is_fail(pair, remote, tmp_path):
+def test_one_failing_destination_is_partial_and_all_failing_is_fail(pair, remote, tmp_path):
     a, _ = pair
     a.run("destination", "add", "mirror", tmp_path / "mirror.git")
     a.append("notes/MEMORY.md", "- third\n")
@@ -219,7 +219,7 @@ def test_renaming_a_skill_file_to_lower_case_is_a_broken_edit(pair):
     assert "claude/skills/one/SKILL.md" in a.stored()
 
 
-def test_case_16_a_secret_holds_its_file_alone_and_is_never_shown_or_stored(pair):
+def test_a_secret_holds_its_file_alone_and_is_never_shown_or_stored(pair):
     a, _ = pair
     a.write("notes/2026-12-24.md", f"- 今天\n- 令牌是{fake_token()}，别外传\n")
     a.append("notes/MEMORY.md", "- third\n")

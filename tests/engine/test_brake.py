@@ -35,7 +35,7 @@ def test_the_thresholds(deleted, earlier, remaining, held):
 
 
 @pytest.mark.parametrize("recreated", [False, True])
-def test_case_1_a_root_that_is_removed_or_emptied_is_held_and_put_back(many, recreated):
+def test_a_root_that_is_removed_or_emptied_is_held_and_put_back(many, recreated):
     a, b = many
     before = files_in(a.skills)
     shutil.rmtree(a.skills)
@@ -51,7 +51,7 @@ def test_case_1_a_root_that_is_removed_or_emptied_is_held_and_put_back(many, rec
     a.run("sync")
 
 
-def test_case_2_the_brake_counts_across_cycles_and_restore_brings_back_every_wave(many):
+def test_the_brake_counts_across_cycles_and_restore_brings_back_every_wave(many):
     a, b = many
     before = files_in(a.skills)
     (a.skills / ".trash").mkdir()

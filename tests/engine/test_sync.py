@@ -14,7 +14,7 @@ def in_step(a, b):
     return all(files_in(a.home / root) == files_in(b.home / root) for root in ("notes", ".claude"))
 
 
-def test_case_3_joining_is_a_union(a, b, remote):
+def test_a_machine_that_joins_keeps_the_files_of_both(a, b, remote):
     for number in range(10):
         a.add_skill(f"s{number}")
     b.add_skill("own")
@@ -34,7 +34,7 @@ def test_joining_with_an_old_copy_just_updates_it(pair, machine, remote):
     assert c.read(ONE) == skill("one", "Newer.\n") and c.json("conflicts") == []
 
 
-def test_case_4_a_deletion_spreads_and_both_appends_stay(pair):
+def test_a_deletion_spreads_and_both_appends_stay(pair):
     a, b = pair
     shutil.rmtree(a.skills / "two")
     a.append(MEMORY, "- from a\n- same\n")
@@ -58,7 +58,7 @@ def test_memory_as_people_save_it_merges_like_a_clean_file(pair, encoding):
 @pytest.mark.parametrize(
     ("choice", "body"), [("--keep", "B's.\n"), ("--other", "A's.\n"), ("--both", None), ("--edit", "Edited.\n")]
 )
-def test_case_5_a_conflict_is_seen_everywhere_and_settled_anywhere(pair, choice, body):
+def test_a_conflict_is_seen_everywhere_and_settled_anywhere(pair, choice, body):
     a, b = pair
     a.add_skill("one", "A's.\n")
     b.add_skill("one", "B's.\n")
@@ -95,7 +95,7 @@ def test_an_edit_follows_a_renamed_skill(pair):
     assert "More steps" in a.read(".claude/skills/uno/SKILL.md")
 
 
-def test_case_14_a_change_of_case_is_a_rename(pair):
+def test_a_change_of_case_is_a_rename(pair):
     a, b = pair
     (a.home / MEMORY).rename(a.home / "notes/memory.md")
     sync(a, b)

@@ -21,7 +21,7 @@ def test_a_link_between_roots_is_remade_where_the_roots_are(a, b, remote):
     assert commit == a.git("rev-parse", "main")
 
 
-def test_case_10_a_linked_skill_is_saved_and_written_to_only_when_allowed(a, b, remote):
+def test_a_linked_skill_is_saved_and_written_to_only_when_allowed(a, b, remote):
     real = a.write("src/demo/SKILL.md", skill("demo"))
     a.add_skill("one")
     os.symlink(real.parent, a.skills / "demo")

@@ -36,7 +36,7 @@ def test_awkward_files_come_back_byte_for_byte(a, b, remote):
     assert git("--git-dir", remote, "fsck", "--strict") == ""
 
 
-def test_case_11_litter_and_virtual_environments_are_left_out(a):
+def test_litter_and_virtual_environments_are_left_out(a):
     a.add_skill("venv")
     for path in (".venv/lib/x.py", "env/pyvenv.cfg", "env/lib/x.py", "node_modules/x", "__pycache__/x.pyc"):
         a.write(f".claude/skills/venv/{path}", "x")
@@ -68,7 +68,7 @@ def test_an_ignore_file_that_cannot_be_understood_stops_its_folder(a):
     assert a.stored() == ["claude/skills/one/SKILL.md"]
 
 
-def test_case_15_syncds_own_folders_inside_a_root_are_left_out(a):
+def test_syncds_own_folders_inside_a_root_are_left_out(a):
     a.write("notes/MEMORY.md", "- x\n")
     env = {"MEMORY_DIR": a.home / "notes", "SYNCD_HOME": a.home / "notes/data"}
     a.run("init", a.home / "notes/remote.git", env=env)

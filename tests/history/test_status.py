@@ -82,7 +82,7 @@ def test_the_default_backup_folder_is_this_machine_only(solo):
     assert found["safety"] == "this-machine-only" and found["destinations"][0]["standing"] == "current"
 
 
-def test_case_22_memory_that_cannot_be_written_is_a_problem_with_a_working_remedy(solo):
+def test_memory_that_cannot_be_written_is_a_problem_with_a_working_remedy(solo):
     for path, mode in (("notes", 0o555), (MEMORY, 0o444)):
         (solo.home / path).chmod(mode)
         (problem,) = solo.json("status")["problems"]

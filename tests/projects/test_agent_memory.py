@@ -27,7 +27,7 @@ def test_memory_of_an_unknown_path_is_saved_and_later_joins_its_project(ann, bob
     assert sorted(bob.read(bob.memory(there)).splitlines()) == ["- ann", "- bob", "- not saved yet"]
 
 
-def test_case_9_projects_under_one_folder_name_are_reported_and_not_merged(ann, bob):
+def test_projects_under_one_folder_name_are_reported_and_not_merged(ann, bob):
     first, there = ann.project("work/甲乙"), bob.project("app")
     ann.write(ann.memory(first), "- first\n")
     ann.backup(first)

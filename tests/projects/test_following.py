@@ -12,7 +12,7 @@ from tests.support import codes, fake_token, git
 TOOL = "https://git.example.invalid/them/tool"
 
 
-def test_case_8_one_project_at_two_paths_has_one_memory(ann, bob):
+def test_one_project_at_two_paths_has_one_memory(ann, bob):
     here = ann.project("p")
     there = bob.project("src/other", f"https://me:{fake_token()}@Git.Example.invalid:8443/me/app/")
     ann.write(ann.memory(here), "- from ann\n")

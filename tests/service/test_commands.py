@@ -61,7 +61,7 @@ def test_install_does_not_compete_with_a_daemon_in_a_terminal(a):
     assert str(daemon.pid) in a.json(*INSTALL, code=1)["error"]["message"]
 
 
-def test_case_18_a_key_that_only_the_shells_agent_holds_is_named_as_the_cause(a, manager, sshd, tmp_path_factory):
+def test_a_key_that_only_the_shells_agent_holds_is_named_as_the_cause(a, manager, sshd, tmp_path_factory):
     socket = tmp_path_factory.mktemp("agent") / "s"
     with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as agent:
         try:

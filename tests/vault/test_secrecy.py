@@ -56,7 +56,7 @@ def test_no_marker_reaches_any_destination(machine, remote, tmp_path, far_east):
     assert b"markedtask two" in everything_in(tmp_path / "out")
 
 
-def test_case_7_machines_merge_and_see_each_others_status(pair):
+def test_encrypted_machines_merge_and_see_each_others_status(pair):
     a, b = pair
     a.append(MEMORY, "- from a\n")
     b.remember("from b")
