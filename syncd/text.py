@@ -61,8 +61,22 @@ def age(seconds: float) -> str:
 
 
 def decode_settings(data: bytes) -> str:
-    """The text of a file that a person edits: UTF-8, or UTF-16 with its mark. Raises UnicodeDecodeError."""
+    """The text of a file that a person edits: UTF-8, or UTF-16 with its mark. Raises UnicodeDecodeError.
+
+    Nothing is guessed: a misread path or pattern would silently match other files.
+    """
     return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+
+
+def legacy_codec(data: bytes) -> str | None:
+    """A guess for text that is not Unicode: `gb18030`, which includes GBK, or `cp1252`."""
+    from charset_normalizer import from_bytes
+
+    # The library samples a few places, which in an English page are all ASCII.
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    # At its default threshold, Markdown's punctuation makes it turn down one short note in ten.
+    best = from_bytes(sample, cp_isolation=["gb18030", "cp1252"], threshold=1.0, preemptive_behaviour=False).best()
+    return best.encoding if best and sample else None
 
 
 def nfc(name: str) -> str:

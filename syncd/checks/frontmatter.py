@@ -9,10 +9,15 @@ from dataclasses import dataclass, field, replace
 from syncd.checks.findings import Finding, finding
 from syncd.checks.secrets import redact
 from syncd.checks.yaml_fields import BadYaml, TooComplex, Type, Value, read_yaml
+from syncd.text import legacy_codec
 
 MAX_BYTES = 64 * 1024
 _MOST_MISTAKES = 12  # each costs one more parse
 
+_LOOKS_LIKE: dict[str | None, str] = {
+    "gb18030": "; it looks like GBK or another East Asian encoding",
+    "cp1252": "; it looks like Windows-1252",
+}
 _OPENING = rb"(?:[ \t\r]*\n){0,100}?(---[ \t]*\r?(?:\n|\Z))"
 _CLOSING = rb"\n---[ \t]*\r?(?:\n|\Z)"
 _CONTROL = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]|\r(?!\n)"
@@ -138,10 +143,9 @@ def _encoding(data: bytes) -> Finding | None:
         if not data.isascii():
             data.decode()
     except UnicodeDecodeError as error:
-        sample = data[error.start : error.start + 40]
-        guess = "GBK or another East Asian encoding" if re.search(rb"[\x80-\xff]{3}", sample) else "Windows-1252"
+        guess = _LOOKS_LIKE.get(legacy_codec(data[:MAX_BYTES]), "")
         line = data.count(b"\n", 0, error.start) + 1
-        return finding("encoding", line, f"the file is not UTF-8; it looks like {guess}", "save it as UTF-8")
+        return finding("encoding", line, f"the file is not UTF-8{guess}", "save it as UTF-8")
     return None
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from syncd.checks.findings import HOSTS, RULES, Finding, Severity
 from syncd.checks.frontmatter import MAX_BYTES, parse_mapping
 from syncd.checks.yaml_fields import Type, Value
 from syncd.errors import SyncdError
+from syncd.text import decode_settings
 
 CONFIG_NAMES = (".syncd-validate.yaml", ".syncd-validate.yml")
 _KEYS = ("strict", "hosts", "ignore", "exclude", "allow_secrets")
@@ -90,9 +90,8 @@ def _fields(data: bytes) -> dict[str, Value]:
 
 
 def _decode(data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8").lstrip("\ufeff")
+        text = decode_settings(data).lstrip("\ufeff")
     except UnicodeDecodeError as error:
         raise _Wrong(data.count(b"\n", 0, error.start) + 1, "the file is not UTF-8", "save it as UTF-8") from None
     if "\0" in text.rstrip("\0"):

@@ -7,31 +7,15 @@ import difflib
 import click
 
 from syncd.cli import output
+from syncd.merge.encoding import as_text
 from syncd.text import visible
 
 _MOST_LINES = 200_000
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def readable(data: bytes) -> str | None:
-    """The text of a file as people save them, or None if it is binary."""
-    encodings = (
-        ("utf-16",)
-        if data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        else ()
-        if b"\0" in data
-        else ("utf-8", "gb18030", "latin-1")
-    )
-    for encoding in encodings:
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return None
-
-
 def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]:
-    before, after = readable(old), readable(new)
+    before, after = as_text(old), as_text(new)
     header = [f"--- {old_label}", f"+++ {new_label}"]
     if before is None or after is None or before.count("\n") + after.count("\n") > _MOST_LINES:
         return [*header, f"Binary or very long: {len(old):,} bytes against {len(new):,}"]

@@ -11,9 +11,10 @@ import click
 from syncd.cli import output
 from syncd.cli.columns import BOLD, DIM, safe, styled
 from syncd.cli.completion import complete_target
-from syncd.cli.diffs import escaped, print_diff, readable
+from syncd.cli.diffs import escaped, print_diff
 from syncd.cli.report import show_problems
 from syncd.cli.session import open_workspace
+from syncd.merge.encoding import as_text
 from syncd.text import count, size, visible
 
 if TYPE_CHECKING:
@@ -152,13 +153,13 @@ def show(target: str, at: str | None, as_json: bool) -> None:
         import base64
 
         facts = {"path": found.path, "commit": found.commit, "deleted": found.is_deleted, "size": len(found.data)}
-        output.print_json(facts | {"text": readable(found.data), "base64": base64.b64encode(found.data).decode()})
+        output.print_json(facts | {"text": as_text(found.data), "base64": base64.b64encode(found.data).decode()})
         return
     if found.is_deleted:
         output.say(f"{found.path} was deleted. This is its last version; `syncd rollback` brings it back.", err=True)
     if not sys.stdout.isatty():
         click.echo(found.data, nl=False)
-    elif (text := readable(found.data)) is None:
+    elif (text := as_text(found.data)) is None:
         output.say(f"{found.path} is binary, {size(len(found.data))}. Redirect the output to a file to get it.")
     else:
         click.echo("\n".join(map(escaped, text.replace("\r\n", "\n").removesuffix("\n").split("\n"))))

@@ -5,6 +5,9 @@ from __future__ import annotations
 import codecs
 import re
 from dataclasses import dataclass
+from itertools import filterfalse
+
+from syncd.text import legacy_codec
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -15,7 +18,6 @@ _MARKS = (
 )
 _SAMPLE = 8192
 _CONTROL = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
-_HIGH_RUNS = re.compile(rb"[\x80-\xff]+")
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -31,6 +33,11 @@ class Encoding:
     @property
     def is_wide(self) -> bool:
         return self.codec.startswith(("utf-16", "utf-32"))
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether other encodings would fit the same bytes, as for GBK and Windows-1252."""
+        return not self.codec.startswith("utf-")
 
 
 @dataclass(frozen=True)
@@ -70,26 +77,36 @@ def as_utf8(data: bytes) -> Decoded:
     return Decoded(data[len(mark) :].decode("utf-8", "surrogateescape"), Encoding("utf-8", mark), understood=False)
 
 
-def readable(data: bytes) -> str | None:
-    """Text to show or compare, with `\\n` line ends. It cannot be written back. None for binary data."""
+def is_utf8(data: bytes) -> bool:
+    return not _UNDECODED.search(data.decode("utf-8", "surrogateescape"))
+
+
+def as_text(data: bytes, errors: str = "backslashreplace") -> str | None:
+    """All of a file's text, with no surrogates. It cannot be written back. None for binary data."""
     found = decode(data)
-    if found is None:
+    if found is None or found.understood:
+        return found.text if found else None
+    # Programs that append to one file do not always agree on its encoding.
+    lines = data.removeprefix(found.encoding.mark).splitlines(keepends=True)
+    codec = legacy_codec(b"".join(filterfalse(is_utf8, lines))) or "utf-8"
+    return "".join(line.decode("utf-8" if is_utf8(line) else codec, errors) for line in lines)
+
+
+def readable(data: bytes) -> str | None:
+    """Text to compare or quote, with `\\n` line ends and no colour codes. None for binary data."""
+    text = as_text(data, "replace")
+    if text is None:
         return None
-    text = found.text
-    if not found.understood:
-        # Programs that append to one file do not always agree on its encoding.
-        text = "\n".join(map(_readable_line, text.split("\n")))
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     return text.replace("\0", "").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _readable_line(line: str) -> str:
-    if not _UNDECODED.search(line):
-        return line
-    data = line.encode("utf-8", "surrogateescape")
-    found = _legacy(data)
-    return found.text if found else data.decode("utf-8", "replace")
+def _legacy(data: bytes) -> Decoded | None:
+    """Reads a file as GBK or Windows-1252, unless it is UTF-8 with some stray lines."""
+    valid = [is_utf8(line) for line in data.splitlines() if not line.isascii()]
+    codec = legacy_codec(data) if 2 * sum(valid) < len(valid) else None
+    return _exactly(data, Encoding(codec)) if codec else None
 
 
 def _exactly(data: bytes, encoding: Encoding) -> Decoded | None:
@@ -118,20 +135,3 @@ def _with_stray_nuls(data: bytes) -> Decoded | None:
         return None
     found = _exactly(data.replace(b"\0", b" "), Encoding())
     return Decoded(data.decode(), Encoding()) if found and not _CONTROL.search(found.text) else None
-
-
-def _legacy(data: bytes) -> Decoded | None:
-    """GBK or Windows-1252, but only on good evidence: nearly any bytes decode as either."""
-    first = _HIGH_RUNS.search(data)
-    start = first.start() if first else 0
-    if chinese := _exactly(data, Encoding("gb18030")):
-        sample = chinese.text[start : start + _SAMPLE]
-        plain = len(sample.encode("ascii", "ignore"))
-        # The two oldest Chinese encodings map the dash and the middle dot differently.
-        everyday = (len(sample.encode("gb2312", "ignore")) - plain) // 2 + sample.count("—") + sample.count("·")
-        if everyday and everyday >= 0.85 * ((len(sample.encode("gbk", "ignore")) - plain) // 2):
-            return chinese
-    runs = _HIGH_RUNS.findall(data, start, start + _SAMPLE)
-    if sum(len(run) == 1 for run in runs) >= 0.75 * len(runs) and all(len(run) <= 3 for run in runs):
-        return _exactly(data, Encoding("cp1252"))
-    return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from syncd.merge.encoding import Decoded, Encoding, as_utf8, decode
+from syncd.merge.encoding import Decoded, Encoding, as_utf8, decode, is_utf8
 from syncd.merge.matching import kept_lines, three_way
 
 _MIXED = "mixed"
@@ -25,7 +25,7 @@ def read_documents(*versions: bytes) -> list[Document] | None:
     sources = [found for found in map(decode, versions) if found]
     if len(sources) < len(versions):
         return None
-    if not all(source.understood for source in sources):
+    if not all(source.understood and _is_safe(source, sources) for source in sources):
         # Equal bytes must stay equal lines, so no version may be read by a guess that another defeats.
         sources = [s if s.encoding.is_wide else as_utf8(data) for s, data in zip(sources, versions, strict=True)]
     return [_document(source) for source in sources]
@@ -49,6 +49,26 @@ def write_merged(lines: list[str], base: Document, ours: Document, theirs: Docum
         return _encoding(base.source, ours.source, theirs.source).encode(text)
     except UnicodeError:
         return Encoding().encode(text)
+
+
+def _is_safe(source: Decoded, sources: list[Decoded]) -> bool:
+    """Whether a merge can use this reading of a version. A wrong guess is harmless while the same bytes go back."""
+    if not source.encoding.is_guess:
+        return True
+    lines = _beyond_ascii(source)
+    # Merges trim spaces, and what reads as a no-break space may be half of a letter.
+    if any(line != line.strip() for line in lines):
+        return False
+    others = [each for each in sources if each.encoding != source.encoding and not each.is_plain]
+    if not others:
+        return True
+    # The text may be converted, so a version in Unicode has to bear the guess out by holding one of its lines.
+    known = {line for each in others if not each.encoding.is_guess for line in _beyond_ascii(each)}
+    return not known.isdisjoint(lines) and not any(is_utf8(source.encoding.encode(line)) for line in lines - known)
+
+
+def _beyond_ascii(source: Decoded) -> set[str]:
+    return {line.strip(" \t") for line in source.text.replace("\r", "\n").split("\n") if not line.isascii()}
 
 
 def _document(source: Decoded) -> Document:

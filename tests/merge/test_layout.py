@@ -1,8 +1,10 @@
 import codecs
+import sys
+from itertools import permutations
 
 import pytest
 
-from syncd.merge.encoding import readable
+from syncd.merge.encoding import as_text, readable
 from syncd.merge.text import combine, merge_text
 
 BASE, OURS, THEIRS = "# 记忆\n- 喜欢喝茶\n", "- 使用中文回答\n", "- 测试要先写\n"
@@ -63,3 +65,45 @@ def test_binary_data_is_never_merged():
     versions = b"\x89PNG\0\0\n1\n", b"\x89PNG\0\0\n1\n2\n", b"0\n\x89PNG\0\0\n1\n"
     assert merge_text("notes", *versions, memory=True).data is None
     assert combine("notes", *versions) is None
+
+
+NOTES = [
+    *(f"- {note}\n".encode("gbk") for note in ("喜欢喝茶", "目录", "測試", "用 `x` 啊")),
+    *(f"- {note}\n".encode("cp1252") for note in ("café", "it’s", "Größe")),
+    *(f"- {note}\n".encode() for note in ("voilà", "茶", "naïve", "plain")),
+    "- 日本語のメモだあ\n".encode("shift_jis"),
+    "- любит чай\n".encode("cp1251"),
+    "- 使用者喜歡喝茶\n".encode("big5"),
+    "- 한국어 메모\n".encode("euc_kr"),
+    "- вода\n".encode("cp866"),
+]
+
+
+@pytest.mark.parametrize("path", ["MEMORY.md", "hermes/memories/USER.md"])
+def test_a_wrong_guess_changes_no_byte(path):
+    for old, mine, other in permutations(NOTES, 3):
+        merged = merge_text(path, old, old + mine, old + other, memory=True).data
+        assert {line.rstrip() for line in (old, mine, other)} <= set(merged.splitlines())
+
+
+def test_a_guess_that_no_other_version_bears_out_converts_nothing():
+    base, russian = b"- tea\n", "- любит чай\n".encode("cp1251")
+    assert merge(base, base + russian, base + THEIRS.encode()) == base + THEIRS.encode() + russian
+    wide = (base.decode() + THEIRS).encode("utf-16")
+    assert merge(base, base + russian, wide) == base + THEIRS.encode() + russian
+
+
+def test_a_utf8_line_in_a_file_that_is_converted_is_not_converted_again():
+    text = "- café\n- Größe\n"
+    base = text.encode("cp1252")
+    merged = merge_text("MEMORY.md", base, base + "- naïve\n".encode(), text.encode(), memory=True)
+    assert merged.data == (text + "- naïve\n").encode()
+
+
+def test_one_stray_line_leaves_the_rest_of_a_file_utf8():
+    assert as_text("- naïve\r\n".encode() + "- café\r\n".encode("cp1252")) == "- naïve\r\n- café\r\n"
+
+
+def test_unicode_is_read_without_loading_the_detector(monkeypatch):
+    monkeypatch.setitem(sys.modules, "charset_normalizer", None)
+    assert {readable(save(BASE)) for name, save in SAVED.items() if name != "gbk"} == {BASE}
