@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
+from syncd.merge.doubles import keeps_two_versions
 from syncd.merge.frontmatter import merge_frontmatter, split_frontmatter
 from syncd.merge.items import is_separated, merge_items, merge_separated
 from syncd.merge.layout import read_documents, write_merged
@@ -35,7 +36,7 @@ def is_prose(path: str, *versions: bytes) -> bool:
 
 
 def merge_text(path: str, base: bytes, ours: bytes, theirs: bytes, *, memory: bool) -> TextMerge:
-    """Only prose in memory has both data and a conflict: it keeps both versions of a line changed twice."""
+    """Only prose in memory has both data and a conflict: it keeps both versions of a line or an entry."""
     if base in (ours, theirs) or ours == theirs:
         return TextMerge(three_way(base, ours, theirs), False)
     memory = memory and is_prose(path, base, ours, theirs)
@@ -97,7 +98,11 @@ def _keeping_both(
     lines = merged.lines
     if disputed is not None or not base:
         lines = without_repeats(lines, *versions[1:])
-    return TextMerge(write_merged(lines, *documents, bare_end=separated), merged.conflict)
+    conflict = merged.conflict
+    if memory and suffix != "jsonl" and disputed is None and not conflict:
+        old, mine, other = (split_frontmatter(version)[1] for version in versions)
+        conflict = keeps_two_versions(old, mine, other, split_frontmatter(lines)[1])
+    return TextMerge(write_merged(lines, *documents, bare_end=separated), conflict)
 
 
 def _merge_markdown(versions: list[list[str]], memory: bool) -> Lines:
