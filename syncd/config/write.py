@@ -1,4 +1,8 @@
-"""Changes config.yaml line by line, so that the user's comments and layout stay."""
+"""Changes config.yaml line by line, so that the user's comments and layout stay.
+
+A round trip through ruamel.yaml does not do this. It ties the comment above a key to the list item before it, so an
+appended item lands under that comment and a removed item takes it along.
+"""
 
 from __future__ import annotations
 
@@ -77,8 +81,8 @@ def save(places: Places, config: Config) -> None:
 
 
 def _edited(text: str, config: Config, places: Places) -> str:
-    newline = "\r\n" if "\r\n" in text else "\n"
-    text = text.replace("\r\n", "\n").rstrip("\n") + "\n"
+    newline = "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n") + "\n"
     old = parse(text, places)
     for key in (each.name for each in fields(Config)):
         before, after = _plain(getattr(old, key), places), _plain(getattr(config, key), places)
@@ -90,7 +94,7 @@ def _edited(text: str, config: Config, places: Places) -> str:
 
 
 def _set(text: str, key: str, before: Any, after: Any) -> str:
-    lines = [line + "\n" for line in text.split("\n")[:-1]]
+    lines = text.splitlines(keepends=True)  # like YAML, this also breaks at U+0085, U+2028 and U+2029
     top = compose(text)
     pair = next((pair for pair in (top.value if top else ()) if pair[0].value == key), None)
     if pair is None:

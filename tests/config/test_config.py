@@ -80,6 +80,15 @@ def test_a_change_keeps_comments_and_layout():
     )
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("comment", ["# mine", "# pasted\u2028"])
+def test_a_change_keeps_the_line_ends(end, comment):
+    text = f"{comment}\nskip:\n  - /x\n{{}}\n# end\nnotify: no\n"
+    path = put(text.format("").replace("\n", end))
+    write.save(Places.find(), replace(load(), skip=(Path("/x"), Path("/y"))))
+    assert path.read_bytes().decode() == text.format("  - /y\n").replace("\n", end)
+
+
 def test_a_layout_that_cannot_be_edited_by_line_is_kept_as_a_copy():
     path = put("{machine: a, notify: false}")
     write.save(Places.find(), replace(load(), discover=False))
