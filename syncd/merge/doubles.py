@@ -259,10 +259,16 @@ def _stand_out(one: _Part, other: _Part, ours: _Parts, theirs: _Parts) -> bool:
     """False for two of a series: one writer keeps entries that are as much alike side by side."""
     share = _share(one, other)
     return not any(
-        _share(part, neighbour) >= share
+        _share(part, neighbour) >= share and not _is_nested(part, neighbour)
         for part, side in ((one, ours), (other, theirs))
         for neighbour in side.near(part)
     )
+
+
+def _is_nested(one: _Part, other: _Part) -> bool:
+    """Whether these are a paragraph and one of its own lines."""
+    short, long = sorted((one.lines, other.lines), key=len)
+    return len(short) == 1 and short[0] in long
 
 
 def _origin(part: _Part, removed: _Parts) -> _Part | None:
@@ -295,8 +301,11 @@ def _section_parts(versions: list[list[list[str]]]) -> Iterator[_Parts]:
 
 def _entry_parts(lines: list[str]) -> _Parts:
     blocks, _ = read_blocks(lines)
-    following = [block.key[0] for block in blocks[1:]]
-    return _Parts(chain.from_iterable(map(_parts_of, blocks, [*following, ""])))
+    following = [block.lines[0].rstrip() for block in blocks[1:]]
+    distinct: dict[tuple[str, ...], tuple[Block, str]] = {}
+    for block, below in zip(blocks, [*following, ""], strict=False):
+        distinct.setdefault(tuple(block.lines), (block, below))
+    return _Parts(part for block, below in distinct.values() for part in _parts_of(block, below))
 
 
 def _parts_of(block: Block, below: str) -> Iterator[_Part]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import re
 from dataclasses import dataclass
-from itertools import filterfalse
 
 from syncd.text import legacy_codec
 
@@ -88,7 +87,7 @@ def as_text(data: bytes, errors: str = "backslashreplace") -> str | None:
         return found.text if found else None
     # Programs that append to one file do not always agree on its encoding.
     lines = data.removeprefix(found.encoding.mark).splitlines(keepends=True)
-    codec = legacy_codec(b"".join(filterfalse(is_utf8, lines))) or "utf-8"
+    codec = legacy_codec(b"".join(line for line in lines if not is_utf8(line))) or "utf-8"
     return "".join(line.decode("utf-8" if is_utf8(line) else codec, errors) for line in lines)
 
 

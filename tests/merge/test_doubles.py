@@ -31,6 +31,7 @@ VERSIONS = {
     "table header": ("\n## Ports\n\n| app | {} |\n|---|---|\n| web | 80 |\n", "port", "number"),
     "paragraph": ("\nThe staging database is reset every {}\nand the fixtures load again.\n", "night", "week"),
     "paragraph wrapped anew": ("\nThe staging database is reset{}, so keep nothing in it.\n", "\ndaily", " each\nweek"),
+    "paragraph with a caption": ("\n**Note**\nThe staging database is reset every {} at two.\n", "night", "Sunday"),
     "quotation": ("\n> Never push to the release branch without a {} from the owner.\n", "review", "word"),
     "list item": ("- the deploy script needs Python {} on the build host\n", "3.11", "3.12"),
     "short item under a new heading": ("\n## Server\n\n- port is {}\n", "8080", "9090"),
