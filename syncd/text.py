@@ -72,8 +72,8 @@ def legacy_codec(data: bytes) -> str | None:
     """A guess for text that is not Unicode: `gb18030`, which includes GBK, or `cp1252`."""
     from charset_normalizer import from_bytes
 
-    # The library samples a few places, which in an English page are all ASCII.
-    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    # The library samples a few places, which in an English page are all ASCII, and takes colour codes for noise.
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii()).replace(b"\x1b", b"")
     # At its default threshold, Markdown's punctuation makes it turn down one short note in ten.
     best = from_bytes(sample, cp_isolation=["gb18030", "cp1252"], threshold=1.0, preemptive_behaviour=False).best()
     return best.encoding if best and sample else None

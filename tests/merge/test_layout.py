@@ -61,6 +61,10 @@ def test_a_stray_nul_or_colour_code_leaves_a_file_text():
     assert readable(base) == "- the build printed ok and then stopped for no reason at all\n"
 
 
+def test_a_colour_code_does_not_hide_a_legacy_encoding():
+    assert readable("- José likes \x1b[32mcafé\x1b[0m\n".encode("cp1252")) == "- José likes café\n"
+
+
 def test_binary_data_is_never_merged():
     versions = b"\x89PNG\0\0\n1\n", b"\x89PNG\0\0\n1\n2\n", b"0\n\x89PNG\0\0\n1\n"
     assert merge_text("notes", *versions, memory=True).data is None
