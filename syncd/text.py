@@ -15,25 +15,21 @@ def visible(text: str) -> str:
 
 
 def width(text: str) -> int:
-    return len(text) if text.isascii() else sum(map(_columns, text))
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def shorten(text: str, columns: int) -> str:
     """Cuts to a number of columns, ending in `…` when something was cut."""
-    if len(text) <= 4 * columns and width(text) <= columns:
+    head = text[: 4 * columns]  # combining marks take no room, so a text of any length could fit
+    if head == text and width(text) <= columns:
         return text
-    used = 0
-    for index, char in enumerate(text[: 4 * columns]):
-        used += _columns(char)
-        if used > columns - 1:
-            return text[:index].rstrip() + "…"
-    return text[: 4 * columns] + "…"
+    from rich.cells import set_cell_size
 
-
-def _columns(char: str) -> int:
-    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
+    return set_cell_size(head, max(columns - 1, 0)).rstrip() + "…"
 
 
 def hide_passwords(text: str) -> str:
@@ -65,8 +61,22 @@ def age(seconds: float) -> str:
 
 
 def decode_settings(data: bytes) -> str:
-    """The text of a file that a person edits: UTF-8, or UTF-16 with its mark. Raises UnicodeDecodeError."""
+    """The text of a file that a person edits: UTF-8, or UTF-16 with its mark. Raises UnicodeDecodeError.
+
+    Nothing is guessed: a misread path or pattern would silently match other files.
+    """
     return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+
+
+def legacy_codec(data: bytes) -> str | None:
+    """A guess for text that is not Unicode: `gb18030`, which includes GBK, or `cp1252`."""
+    from charset_normalizer import from_bytes
+
+    # The library samples a few places, which in an English page are all ASCII, and takes colour codes for noise.
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii()).replace(b"\x1b", b"")
+    # At its default threshold, Markdown's punctuation makes it turn down one short note in ten.
+    best = from_bytes(sample, cp_isolation=["gb18030", "cp1252"], threshold=1.0, preemptive_behaviour=False).best()
+    return best.encoding if best and sample else None
 
 
 def nfc(name: str) -> str:
