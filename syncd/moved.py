@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
+from typing import Any
 
 
 def _each(old: str, new: str, modules: str) -> dict[str, str]:
@@ -20,21 +21,23 @@ MODULES = {
     **{f"engine.{name}": "" for name in ("rebuilding", "roots", "saving", "tasks")},
     **_each("daemon.managers", "service", "base health install launchd systemd variables"),
     **_each("engine", "sync", "cycle housekeeping"),
-    **_each("engine.delivery", "sync", "artifacts exchange histories"),
+    **_each("engine.delivery", "sync", "histories"),
     **_each("engine.encryption", "engine", "keys passphrases"),
     **_each("engine.gate", "validate", "fix in_git judge on_disk"),
     **_each("engine.history", "engine", "compare rollback"),
     **_each("engine.moving", "engine", "move purge"),
-    **_each("engine.roots", "roots", "discover given manage plan"),
-    **_each("engine.saving", "sync", "arrivals commit intake late_writes look messages save snapshot writing"),
-    **_each("engine.tasks", "tasks", "claims closing freshness jobs open_tasks"),
+    **_each("engine.roots", "roots", "plan"),
+    **_each("engine.saving", "sync", "late_writes"),
+    **_each("engine.tasks", "tasks", "claims freshness jobs open_tasks"),
     "cli.bars": "cli.progress",
     "daemon.courier": "daemon.network_worker",
     "daemon.managers": "service",
     "daemon.memory": "daemon.malloc_trim",
+    "engine.delivery.artifacts": "sync.artifacts store.records",
+    "engine.delivery.exchange": "sync.targets",
     "engine.delivery.export": "sync.default_folder",
-    "engine.delivery.proof": "sync.targets",
-    "engine.delivery.reach": "destinations.access_check",
+    "engine.delivery.proof": "sync.proof",
+    "engine.delivery.reach": "sync.access_check",
     "engine.delivery.reporting": "sync.report",
     "engine.delivery.statuses": "sync.machines",
     "engine.health.doctor": "engine.doctor",
@@ -44,8 +47,8 @@ MODULES = {
     "engine.health.overview": "engine.status",
     "engine.health.standing": "engine.destination_status",
     "engine.moving.plain_copy": "engine.export",
-    "engine.projects.adoption": "sync.projects",
-    "engine.projects.ids": "roots.project_ids",
+    "engine.projects.adoption": "sync.projects roots.projects engine.manage_projects",
+    "engine.projects.ids": "roots.project_ids state.kinds",
     "engine.projects.ledger_roots": "roots.ledgers",
     "engine.projects.ledgers": "tasks.ledger_notes",
     "engine.projects.plan": "roots.project_plan",
@@ -54,21 +57,32 @@ MODULES = {
     "engine.rebuilding.objects": "store.salvage",
     "engine.rebuilding.rebuild": "engine.rebuild",
     "engine.restoring.restore": "engine.restore",
-    "engine.roots.adopt": "roots.elsewhere",
+    "engine.roots.adopt": "roots.elsewhere sync.projects",
+    **{f"engine.roots.{name}": f"roots.{name} engine.manage_roots" for name in ("discover", "given", "manage")},
     "engine.roots.rehome": "sync.rehome",
-    "engine.saving.deletions": "sync.brake",
+    "engine.saving.arrivals": "files.limits",
+    "engine.saving.commit": "sync.commit sync.merging",
+    "engine.saving.intake": "sync.intake sync.holds",
+    "engine.saving.look": "sync.unsaved",
+    "engine.saving.messages": "sync.messages tasks.wording",
+    "engine.saving.save": "sync.report",
     "engine.saving.survey": "sync.observe",
+    "engine.saving.writing": "sync.writing",
     "engine.tasks.news": "tasks.file_summaries",
     "engine.tasks.steps": "engine.task",
     "engine.tasks.summaries_file": "roots.summaries_file",
     "engine.workspace": "workspace",
     "files.targets": "files.placement",
+    "store.census": "store.history",
     "store.machine": "state.machine",
     "store.notebook": "state.file",
     "store.state": "state.sync",
 }
 RENAMED = {
     "daemon.courier.Courier": "NetworkWorker",
+    "engine.saving.look.look": "find_unsaved",
+    "engine.saving.survey.survey": "observe",
+    "engine.saving.writing.plan": "place",
     "files.targets.Targets": "Placement",
     "store.notebook.Notebook": "StateFile",
     "store.notebook.TwinNotebook": "Fact",
@@ -95,6 +109,19 @@ class _Forwarder:
         for name, new in RENAMED.items():
             if name.rpartition(".")[0] == old:
                 setattr(module, name.rpartition(".")[2], getattr(module, new))
+        if old == "engine.workspace":
+            _give_back_methods(module.Workspace)
+
+
+def _give_back_methods(workspace: Any) -> None:
+    """Those that the released `Workspace` had, and that other types have taken over."""
+    from syncd.state.file import StateFile
+    from syncd.sync.base import Base
+    from syncd.sync.observe import locate_roots
+
+    workspace.align = lambda self, state: locate_roots(self, state)
+    workspace.forget_base = lambda self, state, prefix: Base(self.store.trees, state).forget(prefix)
+    workspace.notebook = lambda self, name: StateFile(self.places.data / "state" / name)
 
 
 # First, because `git pull` leaves a moved package's __pycache__, whose folder would import as an empty package.

@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from syncd import durable, git, locks
 from syncd.config import Config, read
@@ -20,7 +20,6 @@ from syncd.hosts.homes import private_folders
 from syncd.model import Address, Machine, Problem, Role, Root
 from syncd.places import Places
 from syncd.progress import Progress
-from syncd.state.file import StateFile
 from syncd.state.folder import DestinationFiles, StateFolder
 from syncd.state.machine import identify
 from syncd.state.sync import State
@@ -127,10 +126,6 @@ class Workspace:
         if not state.head:
             raise SyncdError("nothing-saved", "nothing has been saved on this machine yet", "run `syncd backup`")
         return state
-
-    def notebook(self, name: str) -> StateFile[dict[str, Any]]:
-        """A state file without its type. Promised to programs; syncd itself uses `files`."""
-        return StateFile(self.places.data / "state" / name)
 
     def folder_for(self, address: Address) -> Path:
         """Where this machine keeps what it knows about a destination. A new name or password changes nothing."""

@@ -127,7 +127,7 @@ class _Merger:
         if merged.data is None:
             return None
         if merged.conflict:
-            self._set_aside(path, "the same line changed on two machines", theirs, base)
+            self._set_aside(path, "the same line or entry changed on two machines", theirs, base)
         sha = blob_id(merged.data)
         if sha not in (ours.sha, theirs.sha):
             self.blobs[sha] = merged.data
