@@ -12,7 +12,7 @@ import click
 from syncd import __version__
 from syncd.cli import output
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Problem, Report, Verdict
+from syncd.model import Problem
 
 # A command's module is imported only when it runs. The function has the command's name, or ends in `_command`.
 COMMANDS = {
@@ -101,10 +101,9 @@ def run(args: list[str]) -> int:
 def _fail(args: list[str], problem: Problem) -> None:
     as_json = "--json" in args
     if args and args[0] in VERDICT_COMMANDS:
+        from syncd.api.internal import failed_backup
         from syncd.cli.report import show_report
 
-        show_report(args[0], Report(Verdict.FAIL, problems=[problem]), as_json)
-    elif as_json:
-        output.print_json({"error": output.problem_json(problem)})
+        show_report(args[0], failed_backup(problem), as_json)
     else:
-        output.print_problem("error", problem, err=True)
+        output.print_error(problem, as_json)

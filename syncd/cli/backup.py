@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
+from syncd import api
 from syncd.cli.output import json_option
+from syncd.cli.progress import progress_for
 from syncd.cli.report import show_report
-from syncd.cli.session import open_workspace
-
-if TYPE_CHECKING:
-    from syncd.summaries.message import Summary
 
 message_option = click.option("-m", "--message", metavar="TEXT", help="What was done; it becomes the commit's subject.")
 backup_root_option = click.option("--backup-root", "-BackupRoot", metavar="DIR", help="A backup folder, for this call.")
@@ -44,16 +40,16 @@ def backup(
       syncd backup --memory-dir ~/notes --backup-root /mnt/usb/agents
       syncd backup -m "Write the report" --artifacts out --backup-root /mnt/usb/agents
     """
-    from syncd.engine import backup as engine
-    from syncd.roots.given import Given
-
-    with open_workspace(as_json) as workspace:
-        given = Given.read(workspace.places, memory_dir, skill_dirs, backup_root)
-        paths = [workspace.places.expand(path) for path in artifacts if path]
-        report = engine.backup(
-            workspace, given, _summary(message), deep=deep, cwd=engine.current_folder(), artifacts=paths
-        )
-    return show_report("backup", report, as_json, str(workspace.places.home))
+    result = api.backup(
+        message,
+        memory_dir=memory_dir,
+        skill_dirs=skill_dirs,
+        artifacts=artifacts,
+        backup_root=backup_root,
+        deep=deep,
+        progress=progress_for(as_json),
+    )
+    return show_report("backup", result, as_json)
 
 
 @click.command()
@@ -69,16 +65,12 @@ def sync(message: str | None, rejoin: bool, republish: bool, as_json: bool) -> i
       syncd sync
       syncd sync --rejoin     after a secret was purged from the remote
     """
-    from syncd.engine import backup as engine
-    from syncd.roots.given import Given
-    from syncd.sync.exchange import Recovery
-
     if rejoin and republish:
         raise click.UsageError("give --rejoin or --republish, not both")
-    recovery = Recovery.REJOIN if rejoin else Recovery.REPUBLISH if republish else None
-    with open_workspace(as_json) as workspace:
-        report = engine.sync(workspace, Given.read(workspace.places), _summary(message), recovery)
-    return show_report("sync", report, as_json, str(workspace.places.home))
+    result = api.sync(
+        message, recovery="rejoin" if rejoin else "republish" if republish else None, progress=progress_for(as_json)
+    )
+    return show_report("sync", result, as_json)
 
 
 @click.command()
@@ -94,18 +86,5 @@ def verify(memory_dir: str | None, backup_root: str | None, as_json: bool) -> in
     Example:
       syncd verify --backup-root /mnt/usb/agents
     """
-    from syncd.engine import backup as engine
-    from syncd.roots.given import Given
-
-    with open_workspace(as_json, create=False) as workspace:
-        given = Given.read(workspace.places, memory_dir, backup_root=backup_root)
-        report = engine.verify(workspace, given, engine.current_folder())
-    return show_report("verify", report, as_json, str(workspace.places.home))
-
-
-def _summary(message: str | None) -> Summary | None:
-    if not message or not message.strip():
-        return None
-    from syncd.summaries.message import Source, Summary
-
-    return Summary(message, Source.MESSAGE)
+    result = api.verify(memory_dir=memory_dir, backup_root=backup_root, progress=progress_for(as_json))
+    return show_report("verify", result, as_json)

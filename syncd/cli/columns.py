@@ -69,7 +69,7 @@ def wrap(text: str, columns: int) -> list[str]:
         # Chinese has no spaces, and may break after any character.
         pieces = [word] if "/" in word or "`" in word else _PIECE.findall(word)
         for number, piece in enumerate(pieces):
-            longer = lines[-1] + " " * bool(lines[-1] and not number) + piece
+            longer = lines[-1] + (" " if lines[-1] and not number else "") + piece
             if width(longer) <= columns or not lines[-1]:
                 lines[-1] = longer
             else:

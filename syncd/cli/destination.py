@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import click
 
+from syncd import api
 from syncd.cli import output
-from syncd.cli.session import open_workspace
-from syncd.cli.setup import confirm_foreign, yes_option
-from syncd.model import Address
-from syncd.text import hide_passwords
+from syncd.cli.progress import progress_for
+from syncd.cli.prompts import push_prompt, yes_option
 
 
 @click.group()
@@ -32,11 +31,11 @@ def destination() -> None:
 @output.json_option
 def add(name: str, location: str, folder: bool, yes: bool, as_json: bool) -> None:
     """Add a destination. The next backup fills it."""
-    from syncd.engine.setup import add_destination
-
-    with open_workspace(as_json) as workspace:
-        address = add_destination(workspace, name, location, confirm_foreign(workspace, yes), is_folder=folder)
-    output.print_json(_json(address)) if as_json else output.say(_line(address))
+    progress = progress_for(as_json)
+    added = api.add_destination(
+        name, location, folder=folder, confirm_push=push_prompt(progress, yes), progress=progress
+    )
+    output.print_json(added) if as_json else output.say(_line(added))
 
 
 @destination.command()
@@ -44,29 +43,21 @@ def add(name: str, location: str, folder: bool, yes: bool, as_json: bool) -> Non
 @output.json_option
 def remove(name: str, as_json: bool) -> None:
     """Stop using a destination. Nothing is deleted there."""
-    from syncd.engine.setup import remove_destination
-
-    with open_workspace(as_json) as workspace:
-        address = remove_destination(workspace, name)
-    output.print_json(_json(address)) if as_json else output.say(f"{name} is no longer used. Its data is untouched.")
+    removed = api.remove_destination(name, progress=progress_for(as_json))
+    output.print_json(removed) if as_json else output.say(f"{name} is no longer used. Its data is untouched.")
 
 
 @destination.command("list")
 @output.json_option
 def list_command(as_json: bool) -> None:
     """List the destinations."""
-    with open_workspace(as_json, create=False) as workspace:
-        addresses = workspace.config.destinations
+    destinations = api.list_destinations()
     if as_json:
-        output.print_json([_json(address) for address in addresses])
+        output.print_json(destinations)
         return
-    for line in [_line(address) for address in addresses] or ["There is no destination: backups stay on this machine."]:
+    for line in [_line(each) for each in destinations] or ["There is no destination: backups stay on this machine."]:
         output.say(line)
 
 
-def _line(address: Address) -> str:
-    return f"{address.name}  {address.role}  {address.location}"
-
-
-def _json(address: Address) -> dict[str, str]:
-    return {"name": address.name, "role": address.role, "location": hide_passwords(address.location)}
+def _line(destination: api.DestinationInfo) -> str:
+    return f"{destination.name}  {destination.role}  {destination.location}"

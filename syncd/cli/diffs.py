@@ -1,55 +1,22 @@
-"""Shows the difference between two versions of a file."""
+"""Prints a diff in colour."""
 
 from __future__ import annotations
-
-import difflib
 
 import click
 
 from syncd.cli import output
 from syncd.text import visible
 
-_MOST_LINES = 200_000
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-
-
-def readable(data: bytes) -> str | None:
-    """The text of a file as people save them, or None if it is binary."""
-    encodings = (
-        ("utf-16",)
-        if data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        else ()
-        if b"\0" in data
-        else ("utf-8", "gb18030", "latin-1")
-    )
-    for encoding in encodings:
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return None
-
-
-def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]:
-    before, after = readable(old), readable(new)
-    header = [f"--- {old_label}", f"+++ {new_label}"]
-    if before is None or after is None or before.count("\n") + after.count("\n") > _MOST_LINES:
-        return [*header, f"Binary or very long: {len(old):,} bytes against {len(new):,}"]
-    lines = list(difflib.unified_diff(_lines(before), _lines(after), old_label, new_label, lineterm=""))
-    return lines or [*header, "Only the mode, the line ends or the encoding differ"]
-
-
-def _lines(text: str) -> list[str]:
-    """`splitlines` would also split at form feeds and the like, and so hide them."""
-    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
 def escaped(line: str) -> str:
     return "\t".join(map(visible, line.split("\t")))
 
 
-def print_diff(lines: list[str]) -> None:
+def print_diff(diff: str) -> None:
     """One file's diff. Past its two header lines, `---` is a line that was removed."""
+    lines = diff.split("\n")
     shown = [output.paint(escaped(line), bold=True) for line in lines[:2]]
     shown += [output.paint(escaped(line), _COLOURS.get(line[:1])) for line in lines[2:]]
     click.echo("\n".join(shown))

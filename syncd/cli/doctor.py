@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-from typing import TYPE_CHECKING
-
 import click
 
+from syncd import api
 from syncd.cli import output
 from syncd.cli.progress import progress_for
 from syncd.cli.report import show_problems
-from syncd.places import Places
-from syncd.text import count, hide_passwords
-
-if TYPE_CHECKING:
-    from syncd.engine.checkup.result import Findings
+from syncd.text import count
 
 
 @click.command()
@@ -31,44 +25,17 @@ def doctor(rebuild: bool, as_json: bool) -> int:
       syncd doctor
       syncd doctor --rebuild     when it says that the store is damaged
     """
-    from syncd.engine import doctor as engine
-    from syncd.engine.checkup.result import Findings
-    from syncd.service import manager_for
-    from syncd.service.health import examine_service
-
-    places, findings = Places.find(), Findings()
-    with contextlib.closing(progress_for(as_json)) as progress:
-        workspace = engine.open_workspace(findings, places, progress)
-        if workspace and rebuild:
-            from syncd.engine.rebuild import rebuild_store
-
-            findings.notes += rebuild_store(places, progress)
-            workspace = engine.open_workspace(Findings(), places, progress)
-        with workspace or contextlib.nullcontext():
-            engine.examine(findings, places, workspace)
-            examine_service(findings, manager_for(places), workspace)
-    findings.problems, findings.notes = list(dict.fromkeys(findings.problems)), list(dict.fromkeys(findings.notes))
-    _print_json(findings) if as_json else _print(findings)
-    return findings.verdict.exit_code
+    result = api.doctor(rebuild=rebuild, progress=progress_for(as_json))
+    output.print_json(result) if as_json else _print(result)
+    return result.verdict.exit_code
 
 
-def _print(findings: Findings) -> None:
-    for subject, seen in findings.sound:
-        output.say(f"ok       {subject}  {seen}")
-    show_problems("note", findings.notes)
-    show_problems("problem", findings.problems)
-    facts = [count(len(findings.problems), "problem"), count(len(findings.notes), "note")]
-    facts += ["on one disk only" for note in findings.notes if note.code == "one-disk"]
-    word = output.paint(f"DOCTOR-{findings.verdict}", output.COLOURS[findings.verdict], bold=True)
+def _print(result: api.DoctorResult) -> None:
+    for check in result.passed:
+        output.say(f"ok       {check.subject}  {check.seen}")
+    show_problems("note", result.notes)
+    show_problems("problem", result.problems)
+    facts = [count(len(result.problems), "problem"), count(len(result.notes), "note")]
+    facts += ["on one disk only" for note in result.notes if note.code == "one-disk"]
+    word = output.paint(f"DOCTOR-{result.verdict}", output.COLOURS[result.verdict], bold=True)
     click.echo(f"{word} {', '.join(facts)}")
-
-
-def _print_json(findings: Findings) -> None:
-    output.print_json(
-        {
-            "verdict": findings.verdict,
-            "passed": [{"subject": subject, "seen": hide_passwords(seen)} for subject, seen in findings.sound],
-            "problems": [output.problem_json(problem) for problem in findings.problems],
-            "notes": [output.problem_json(note) for note in findings.notes],
-        }
-    )

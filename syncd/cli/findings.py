@@ -1,38 +1,28 @@
-"""Shows the gate's findings: for a person, as JSON, or as annotations of a GitHub workflow."""
+"""Shows what `validate` found: for a person, or as annotations of a GitHub workflow."""
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING
-
 import click
 
-from syncd.checks.findings import HOSTS, Finding, Severity
+from syncd import api
+from syncd.api import HOSTS, Finding, Severity
 from syncd.cli import output
 from syncd.model import Problem
 from syncd.text import count, visible
-
-if TYPE_CHECKING:
-    from syncd.validate.fix import Fixed
-    from syncd.validate.judge import Judgement
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def print_text(judgement: Judgement, *, annotate: bool) -> None:
-    lines = [_annotate_finding(found) if annotate else _describe(found) for found in judgement.findings]
-    errors, warnings = judgement.count(Severity.ERROR), judgement.count(Severity.WARNING)
-    checked = f"{count(judgement.checked, 'skill')} checked"
+def print_text(result: api.ValidateResult, *, annotate: bool) -> None:
+    lines = [_annotate_finding(found) if annotate else _describe(found) for found in result.findings]
+    errors = len(result.errors)
+    warnings = len(result.findings) - errors
+    checked = f"{count(result.checked, 'skill')} checked"
     click.echo("\n".join([*lines, f"{checked}: {count(errors, 'error')}, {count(warnings, 'warning')}"]))
 
 
-def print_json(judgement: Judgement, fixed: list[Fixed] | None) -> None:
-    report: dict[str, object] = {"checked": judgement.checked, "findings": [vars(f) for f in judgement.findings]}
-    output.print_json(report if fixed is None else report | {"fixed": [asdict(each) for each in fixed]})
-
-
-def print_fixed(fixed: Fixed) -> None:
+def print_fixed(fixed: api.RepairedFile) -> None:
     for line in fixed.diff:
         click.echo(output.paint(_inert(line), _DIFF_COLOURS.get(line[0])))
     if fixed.renamed_to:
@@ -40,13 +30,11 @@ def print_fixed(fixed: Fixed) -> None:
 
 
 def print_failure(problem: Problem, style: str) -> None:
-    if style == "json":
-        output.print_json({"error": output.problem_json(problem)})
-    elif style == "github":
+    if style == "github":
         text = f"{problem.message}; {problem.remedy}"
         click.echo(_annotation(Severity.ERROR, problem.path, problem.line or 1, problem.code, text))
     else:
-        output.print_problem("error", problem, err=True)
+        output.print_error(problem, style == "json")
 
 
 def _affects(found: Finding) -> str:

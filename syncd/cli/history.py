@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import itertools
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
-from syncd.cli import output
+from syncd import api
+from syncd.api.internal import stream_log
+from syncd.cli import output, timeline
 from syncd.cli.columns import BOLD, DIM, safe, styled
 from syncd.cli.completion import complete_target
-from syncd.cli.diffs import escaped, print_diff, readable
+from syncd.cli.diffs import escaped, print_diff
+from syncd.cli.progress import progress_for
 from syncd.cli.report import show_problems
-from syncd.cli.session import open_workspace
 from syncd.text import count, size, visible
-
-if TYPE_CHECKING:
-    from syncd.engine.history.timeline import Revision
-    from syncd.engine.rollback import RolledBack
 
 _MOST_FILES = 30
 
@@ -45,32 +42,22 @@ def log(target: str | None, limit: int | None, verbose: bool, patch: bool, as_js
       syncd log java-dev -p
       syncd log ~/.claude/CLAUDE.md -n 5
     """
-    from syncd.cli import timeline as view
-    from syncd.engine.compare import changed_by
-    from syncd.engine.history.naming import find
-    from syncd.engine.history.timeline import Timeline
-
+    if as_json:
+        output.print_json(api.log(target, limit=limit or None))
+        return
     if limit is None:
-        limit = 20 if sys.stdout.isatty() and not as_json else 0
-    with open_workspace(as_json, create=False) as workspace:
-        head = workspace.require_history().head
-        assert head
-        path = find(workspace, head, target) if target is not None else None
-        events = Timeline(workspace.store, head, path).events(min(2 * limit or 500, 500))
-        shown = itertools.islice(events, limit or None)
-        if as_json:
-            output.print_json([view.event_json(event) for event in shown])
-            return
+        limit = 20 if sys.stdout.isatty() else 0
+    with stream_log(target, limit, patch, progress_for()) as (path, entries):
         if path:
             click.echo(f"History of {styled(safe(path), BOLD)}\n")
-        days = itertools.groupby(shown, lambda event: view.moment(event.revision).date())
-        for number, (day, group) in enumerate(days):
-            click.echo("\n" * bool(number) + view.day_heading(day))
-            for event in group:
-                click.echo("\n".join(view.event_lines(event, path, full=verbose)))
-                for file in changed_by(workspace, event.revisions) if patch else ():
-                    print_diff([*view.diff_lines(file), ""])
-        if next(events, None):
+        shown = itertools.islice(entries, limit or None)
+        for number, (day, group) in enumerate(itertools.groupby(shown, lambda each: timeline.moment(each.time).date())):
+            click.echo(("\n" if number else "") + timeline.day_heading(day))
+            for entry in group:
+                click.echo("\n".join(timeline.entry_lines(entry, path, full=verbose)))
+                for file in entry.diffs:
+                    print_diff(file.diff + "\n")
+        if next(entries, None):
             click.echo(styled("\nThere is more: `-n 0` shows it all.", DIM))
 
 
@@ -88,46 +75,28 @@ def diff(target: str | None, at: str | None, as_json: bool) -> None:
       syncd diff
       syncd diff java-dev --at '2 days ago'
     """
-    from syncd.cli import timeline as view
-    from syncd.engine.compare import Span, compare
-
-    with open_workspace(as_json, create=False) as workspace:
-        found = compare(workspace, target, at)
-        workspace.progress.close()
-        if as_json:
-            files = [
-                {"path": file.path, "change": view.what(file.change), "diff": "\n".join(view.diff_lines(file))}
-                for file in found.files
-            ]
-            commits = [revision.node.sha for revision in found.revisions]
-            problems = [output.problem_json(problem) for problem in found.problems]
-            output.print_json(
-                {"span": found.span, "path": found.path, "commits": commits, "files": files, "problems": problems}
-            )
-            return
-        if found.span is Span.LATEST:
-            output.say(f"Nothing is unsaved. Latest change: {_describe(found.revisions)}")
-        else:
-            output.say("Unsaved changes:" if found.span is Span.UNSAVED else f"Changes since {at}:")
-        is_empty = not found.problems
-        for file in found.files:
-            click.echo()
-            print_diff(view.diff_lines(file))
-            is_empty = False
-        if is_empty:
-            output.say("No file differs.")
-        show_problems("problem", found.problems)
+    result = api.diff(target, at=at, progress=progress_for(as_json))
+    if as_json:
+        output.print_json(result)
+        return
+    if result.span == "latest":
+        latest = _describe(result.latest, result.commits) if result.latest else "none"
+        output.say(f"Nothing is unsaved. Latest change: {latest}")
+    else:
+        output.say("Unsaved changes:" if result.span == "unsaved" else f"Changes since {at}:")
+    for file in result.files:
+        click.echo()
+        print_diff(file.diff)
+    if not result.files and not result.problems:
+        output.say("No file differs.")
+    show_problems("problem", result.problems)
 
 
-def _describe(change: list[Revision]) -> str:
-    from syncd.cli.timeline import moment
-    from syncd.engine.history.latest import subject_of
-
-    if not change:
-        return "none"
-    newest, commits = change[0], len({revision.node.sha for revision in change})
-    facts = [newest.node.sha[:7] + f" and {commits - 1:,} more" * (commits > 1), f"{moment(newest):%Y-%m-%d %H:%M}"]
-    return f"{subject_of(change)} ({', '.join([*facts, newest.message.machine_name or 'outside syncd'])})"
+def _describe(change: api.ChangeSummary, commits: list[str]) -> str:
+    others = len(set(commits)) - 1
+    named = change.commit[:7] + (f" and {others:,} more" if others else "")
+    when = f"{timeline.moment(change.time):%Y-%m-%d %H:%M}"
+    return f"{change.subject} ({named}, {when}, {change.machine or 'outside syncd'})"
 
 
 @click.command()
@@ -144,24 +113,18 @@ def show(target: str, at: str | None, as_json: bool) -> None:
       syncd show java-dev --at yesterday
       syncd show memory/MEMORY.md --at 4be1c07 > old.md
     """
-    from syncd.engine.compare import version
-
-    with open_workspace(as_json, create=False) as workspace:
-        found = version(workspace, target, at)
+    found = api.show(target, at=at, progress=progress_for(as_json))
     if as_json:
-        import base64
-
-        facts = {"path": found.path, "commit": found.commit, "deleted": found.is_deleted, "size": len(found.data)}
-        output.print_json(facts | {"text": readable(found.data), "base64": base64.b64encode(found.data).decode()})
+        output.print_json(found)
         return
-    if found.is_deleted:
+    if found.deleted:
         output.say(f"{found.path} was deleted. This is its last version; `syncd rollback` brings it back.", err=True)
     if not sys.stdout.isatty():
         click.echo(found.data, nl=False)
-    elif (text := readable(found.data)) is None:
-        output.say(f"{found.path} is binary, {size(len(found.data))}. Redirect the output to a file to get it.")
+    elif found.text is None:
+        output.say(f"{found.path} is binary, {size(found.size)}. Redirect the output to a file to get it.")
     else:
-        click.echo("\n".join(map(escaped, text.replace("\r\n", "\n").removesuffix("\n").split("\n"))))
+        click.echo("\n".join(map(escaped, found.text.replace("\r\n", "\n").removesuffix("\n").split("\n"))))
 
 
 @click.command()
@@ -179,42 +142,26 @@ def rollback(target: str, at: str | None, as_json: bool) -> int:
       syncd rollback java-dev
       syncd rollback memory/MEMORY.md --at yesterday
     """
-    from syncd.cli import timeline as view
-    from syncd.engine import rollback as engine
-
-    with open_workspace(as_json) as workspace:
-        done = engine.rollback(workspace, target, at)
-    if as_json:
-        output.print_json(
-            {
-                "path": done.path,
-                "commit": done.commit,
-                "undone": list(dict.fromkeys(revision.node.sha for revision in done.undone)),
-                "files": view.changes_json(done.changes),
-                "undo": done.undo,
-                "problems": [output.problem_json(problem) for problem in done.problems],
-                "notes": [output.problem_json(note) for note in done.notes],
-            }
-        )
-    else:
-        _print_rollback(done, at)
+    done = api.rollback(target, at=at, progress=progress_for(as_json))
+    output.print_json(done) if as_json else _print_rollback(done, at)
     return 3 if done.problems else 0
 
 
-def _print_rollback(done: RolledBack, at: str | None) -> None:
-    from syncd.cli.timeline import what
-
-    if not done.changes:
+def _print_rollback(done: api.RollbackResult, at: str | None) -> None:
+    if not done.files:
         output.say(f"Nothing to roll back: {done.path} is as it was at {at}.")
     else:
-        where = f" to {at}" * bool(at) + " in history, but not wholly on this disk" * bool(done.problems)
+        where = f" to {at}" if at else ""
+        where += " in history, but not wholly on this disk" if done.problems else ""
         click.echo(styled(safe(f"Rolled back {done.path}{where}."), BOLD))
-    for undone in [*done.holds, *([_describe(done.undone)] if done.undone else [])]:
-        output.say(f"undid    {undone}")
-    for path, change in itertools.islice(done.changes.items(), _MOST_FILES):
-        output.say(f"{what(change):7}  {path}")
-    if len(done.changes) > _MOST_FILES:
-        output.say(f"         and {count(len(done.changes) - _MOST_FILES, 'more file')}; --json lists them all")
+    for hold in done.undone_holds:
+        output.say(f"undid    {hold}")
+    if done.undone_change:
+        output.say(f"undid    {_describe(done.undone_change, done.undone)}")
+    for file in done.files[:_MOST_FILES]:
+        output.say(f"{file.change:7}  {file.path}")
+    if len(done.files) > _MOST_FILES:
+        output.say(f"         and {count(len(done.files) - _MOST_FILES, 'more file')}; --json lists them all")
     show_problems("note", done.notes)
     show_problems("problem", done.problems)
     if done.undo:

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import os
+from typing import Literal
 
 import click
 
+from syncd import api
 from syncd.cli import output
 from syncd.cli.completion import complete_target
-from syncd.cli.diffs import print_diff, unified
+from syncd.cli.diffs import print_diff
+from syncd.cli.progress import progress_for
+from syncd.cli.prompts import confirm
 from syncd.cli.report import show_problems
-from syncd.cli.session import ask, open_workspace
 from syncd.errors import SyncdError
-from syncd.model import Problem, is_within
+from syncd.model import Problem
+
+_CHOICES: tuple[Literal["keep", "other", "both", "edit"], ...] = ("keep", "other", "both", "edit")
 
 
 @click.command()
@@ -24,33 +29,13 @@ def conflicts(as_json: bool) -> None:
     Example:
       syncd conflicts
     """
-    from syncd.engine import conflicts as engine
-
-    listed = []
-    with open_workspace(as_json, create=False) as workspace:
-        for conflict in engine.conflicts(workspace, workspace.store.peek()):
-            aside, read = conflict.aside, workspace.store.read
-            current = read(conflict.current.sha) if conflict.current else b""
-            listed.append(
-                (conflict, unified(current, read(aside.version.sha), "current (--keep)", "set aside (--other)"))
-            )
+    listed = api.conflicts(progress=progress_for(as_json))
     if as_json:
-        output.print_json(
-            [
-                {
-                    "path": each.aside.path,
-                    "reason": each.aside.reason,
-                    "detail": each.aside.detail,
-                    "machine": each.machine,
-                }
-                | {"stored_at": f"{each.folder}/version", "diff": "\n".join(diff)}
-                for each, diff in listed
-            ]
-        )
+        output.print_json(listed)
         return
-    for conflict, diff in listed:
-        output.say(f"{conflict.aside.path}  {conflict.aside.detail} (met on {conflict.machine})")
-        print_diff([*diff, ""])
+    for conflict in listed:
+        output.say(f"{conflict.path}  {conflict.detail} (met on {conflict.machine})")
+        print_diff(conflict.diff + "\n")
     output.say(
         "Settle one with `syncd resolve PATH --keep|--other|--both|--edit`." if listed else "There are no conflicts."
     )
@@ -70,26 +55,23 @@ def resolve(target: str, as_json: bool, **flags: bool) -> int:
     Example:
       syncd resolve memory/MEMORY.md --both
     """
-    from syncd.engine import conflicts as engine
-
-    chosen = [name for name, given in flags.items() if given]
+    chosen = [choice for choice in _CHOICES if flags[choice]]
     if len(chosen) != 1:
         raise click.UsageError("give one of --keep, --other, --both and --edit")
-    with open_workspace(as_json) as workspace:
+    progress = progress_for(as_json)
 
-        def edit(path: str, data: bytes) -> bytes:
-            workspace.progress.close()
-            return _edit(path, data)
+    def edit(path: str, data: bytes) -> bytes:
+        progress.close()
+        return _edit(path, data)
 
-        paths, saved = engine.resolve(workspace, target, engine.Choice(chosen[0]), edit)
-    problems = [problem for problem in saved.problems if any(is_within(path, problem.path) for path in paths)]
+    result = api.resolve(target, chosen[0], edit=edit, progress=progress)
     if as_json:
-        output.print_json({"resolved": paths, "problems": [output.problem_json(problem) for problem in problems]})
+        output.print_json(result)
     else:
-        for path in paths:
+        for path in result.resolved:
             output.say(f"Resolved {path}. Other machines get it at the next sync.")
-        show_problems("problem", problems)
-    return 3 if problems else 0
+        show_problems("problem", result.problems)
+    return 3 if result.problems else 0
 
 
 def _edit(path: str, data: bytes) -> bytes:
@@ -113,20 +95,21 @@ def accept(target: str | None, everything: bool, as_json: bool) -> None:
       syncd accept claude/skills     let the deletions in this root go out
       syncd accept --all
     """
-    from syncd.engine import holds
-
     if bool(target) == everything:
         raise click.UsageError("name what to accept (`syncd status` lists the holds), or give --all")
-    with open_workspace(as_json) as workspace:
+    progress = progress_for(as_json)
 
-        def confirm(secret: Problem) -> bool:
-            return ask(
-                workspace.progress, f"{secret.path}:{secret.line} {secret.message}. Store it in history for good?"
-            )
+    def confirm_secret(secret: Problem) -> bool:
+        return confirm(progress, f"{secret.path}:{secret.line} {secret.message}. Store it in history for good?")
 
-        released = holds.accept(workspace, target, confirm)
+    if target:
+        result = api.accept(target, confirm_secret=confirm_secret, progress=progress)
+    else:
+        result = api.accept_all(progress=progress)
     if as_json:
-        output.print_json({"accepted": [{"path": hold.path, "code": hold.code} for hold in released]})
+        output.print_json(result)
         return
-    for line in [f"Accepted {hold.path} ({hold.code})." for hold in released] or ["Nothing is held that --all covers."]:
-        output.say(line)
+    for hold in result.accepted:
+        output.say(f"Accepted {hold.path} ({hold.code}).")
+    if not result.accepted:
+        output.say("Nothing is held that --all covers.")

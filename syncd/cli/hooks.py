@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import click
 
+from syncd import api
 from syncd.cli import output
-from syncd.places import Places
 
 _target = click.argument("target", type=click.Choice(["git", "claude", "codex", "gemini"]))
 
@@ -36,15 +34,7 @@ def install(target: str, as_json: bool) -> None:
     Example:
       syncd hooks install codex
     """
-    places = Places.find()
-    if target == "git":
-        from syncd.hosts import git_hook
-
-        _say(git_hook.install(Path.cwd(), places), as_json)
-    else:
-        from syncd.hosts import agent_hooks
-
-        _say(agent_hooks.install(target, places), as_json)
+    _show(api.install_hooks(target), as_json)
 
 
 @hooks.command()
@@ -57,20 +47,12 @@ def uninstall(target: str, as_json: bool) -> None:
     Example:
       syncd hooks uninstall codex
     """
-    places = Places.find()
-    if target == "git":
-        from syncd.hosts import git_hook
-
-        _say(git_hook.uninstall(Path.cwd(), places), as_json)
-    else:
-        from syncd.hosts import agent_hooks
-
-        _say(agent_hooks.uninstall(target, places), as_json)
+    _show(api.uninstall_hooks(target), as_json)
 
 
-def _say(lines: list[str], as_json: bool) -> None:
+def _show(result: api.HooksResult, as_json: bool) -> None:
     if as_json:
-        output.print_json({"messages": lines})
+        output.print_json(result)
         return
-    for line in lines:
+    for line in result.messages:
         output.say(line)

@@ -1,24 +1,18 @@
-"""`key`, and what other commands need to ask for a passphrase or to show a recovery key."""
+"""`key`, and what other commands need to show a recovery key."""
 
 from __future__ import annotations
 
 import contextlib
 import shlex
-from typing import TYPE_CHECKING
 
 import click
 
+from syncd import api
 from syncd.cli import output
-from syncd.cli.report import report_json, show_problems, show_report
-from syncd.cli.session import open_workspace
-from syncd.model import Problem, Report, Verdict
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from syncd.engine.passphrases import Passphrases
-    from syncd.progress import Progress
-    from syncd.workspace import Workspace
+from syncd.cli.progress import progress_for
+from syncd.cli.prompts import passphrase_prompt
+from syncd.cli.report import show_problems, show_report
+from syncd.model import Verdict
 
 _OTHERS = "Other machines keep saving, and send nothing until you run `syncd key unlock` on each."
 
@@ -50,11 +44,9 @@ def passwd(as_json: bool) -> int:
       syncd key passwd
       SYNCD_NEW_PASSPHRASE_FILE=~/new-passphrase syncd key passwd
     """
-    from syncd.engine.keys import change_passphrase
-
-    with open_workspace(as_json, create=False) as workspace:
-        behind = change_passphrase(workspace, passphrases_for(workspace))
-    return _show(workspace, f"The passphrase is changed. {_OTHERS}", behind, as_json)
+    progress = progress_for(as_json)
+    result = api.change_passphrase(ask_passphrase=passphrase_prompt(progress), progress=progress)
+    return _show(result, f"The passphrase is changed. {_OTHERS}", as_json)
 
 
 @key.command()
@@ -70,11 +62,9 @@ def unlock(other_vault: bool, as_json: bool) -> int:
       syncd key unlock
       SYNCD_PASSPHRASE_FILE=~/passphrase syncd key unlock
     """
-    from syncd.engine import keys
-
-    with open_workspace(as_json, create=False) as workspace:
-        keys.unlock(workspace, passphrases_for(workspace), other_vault=other_vault)
-    return _show(workspace, "This machine has the current keys.", [], as_json)
+    progress = progress_for(as_json)
+    result = api.unlock(other_vault=other_vault, ask_passphrase=passphrase_prompt(progress), progress=progress)
+    return _show(result, "This machine has the current keys.", as_json)
 
 
 @key.command()
@@ -88,78 +78,48 @@ def recovery(as_json: bool) -> int:
     Example:
       syncd key recovery
     """
-    from syncd.engine.keys import replace_recovery_key
-
-    with open_workspace(as_json, create=False) as workspace:
-        behind = replace_recovery_key(workspace, passphrases_for(workspace))
-    return _show(workspace, f"The recovery key is replaced. {_OTHERS}", behind, as_json)
+    progress = progress_for(as_json)
+    result = api.replace_recovery_key(ask_passphrase=passphrase_prompt(progress), progress=progress)
+    return _show(result, f"The recovery key is replaced. {_OTHERS}", as_json)
 
 
-def _show(workspace: Workspace, done: str, problems: list[Problem], as_json: bool) -> int:
-    from syncd.destinations.vault import keyring
-
-    held = keyring.load(workspace.places)
+def _show(result: api.KeyResult, done: str, as_json: bool) -> int:
     if as_json:
-        lists = {"problems": problems, "notes": workspace.notes}
-        shown = {name: [output.problem_json(each) for each in found] for name, found in lists.items()}
-        output.print_json({"epoch": held.epoch, "recovery_key": held.unshown or None, **shown})
+        output.print_json(result)
     else:
-        _print_recovery_key(workspace, held.unshown)
-        show_problems("note", workspace.notes)
-        show_problems("problem", problems)
+        _print_recovery_key(result)
+        show_problems("note", result.notes)
+        show_problems("problem", result.problems)
         output.say(done)
-    _forget(workspace, held.unshown)
-    return (Verdict.PARTIAL if problems else Verdict.OK).exit_code
+    _forget_recovery_key(result)
+    return (Verdict.PARTIAL if result.problems else Verdict.OK).exit_code
 
 
-def show_with_recovery_key(command: str, report: Report, as_json: bool, workspace: Workspace) -> int:
+def show_with_recovery_key(command: str, result: api.SetupResult, as_json: bool) -> int:
     """A recovery key stays on disk until it has been printed, so a command that was killed shows it when repeated."""
-    from syncd.destinations.vault import keyring
-
-    held = keyring.find(workspace.places)
-    unshown = held.unshown if held else ""
-    if as_json and unshown:
-        output.print_json(report_json(report) | {"recovery_key": unshown})
-    else:
-        _print_recovery_key(workspace, unshown)
-        show_report(command, report, as_json, str(workspace.places.home))
-    _forget(workspace, unshown)
-    return report.verdict.exit_code
+    if not as_json:
+        _print_recovery_key(result)
+    code = show_report(command, result, as_json)
+    _forget_recovery_key(result)
+    return code
 
 
-def _forget(workspace: Workspace, recovery_key: str) -> None:
+def _forget_recovery_key(result: api.KeyResult | api.SetupResult) -> None:
     """The result has been printed, and must stay the last word. If this fails, the key is shown once more."""
-    from syncd.destinations.vault import keyring
-
-    if recovery_key:
+    if result.recovery_key:
         with contextlib.suppress(OSError):
-            keyring.forget_recovery_key(workspace.places)
+            api.forget_recovery_key()
 
 
-def _print_recovery_key(workspace: Workspace, recovery_key: str) -> None:
-    if not recovery_key:
+def _print_recovery_key(result: api.KeyResult | api.SetupResult) -> None:
+    if not result.recovery_key:
         return
-    address = workspace.config.remote or next(iter(workspace.config.destinations), None)
     for line in (
         "Write this down and keep it away from this machine. It is shown only now.",
         "With neither it nor the passphrase, nobody can read the backup.",
         "",
-        f"  Recovery key:  {recovery_key}",
-        f"  To restore:    syncd restore {shlex.quote(address.location) if address else 'REMOTE_OR_FOLDER'}",
+        f"  Recovery key:  {result.recovery_key}",
+        f"  To restore:    syncd restore {shlex.quote(result.restore_from or 'REMOTE_OR_FOLDER')}",
         "",
     ):
         output.say(line)
-
-
-def prompter(progress: Progress) -> Callable[[str], str] | None:
-    def ask(question: str) -> str:
-        progress.close()
-        return str(click.prompt(question, hide_input=True, err=True))
-
-    return ask if output.at_terminal() else None
-
-
-def passphrases_for(workspace: Workspace) -> Passphrases:
-    from syncd.engine.passphrases import Passphrases
-
-    return Passphrases(workspace.places, prompter(workspace.progress))

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import click
 
+from syncd import api
 from syncd.cli import output
-from syncd.cli.key import passphrases_for, show_with_recovery_key
-from syncd.cli.session import open_workspace
+from syncd.cli.key import show_with_recovery_key
+from syncd.cli.progress import progress_for
+from syncd.cli.prompts import passphrase_prompt
 
 
 @click.command()
@@ -28,16 +30,18 @@ def move(new_remote: str, encrypt: bool, without: tuple[str, ...], keep_current:
       syncd move git@example.com:me/agent-files-2.git --without memory/credentials.md
       syncd move git@example.com:me/agent-files-2.git --without memory/MEMORY.md --keep-current
     """
-    from syncd.engine import move as engine
-
     if keep_current and not without:
         raise click.UsageError("--keep-current goes with --without")
-    with open_workspace(as_json, create=False) as workspace:
-        workspace.require_history()
-    with open_workspace(as_json) as workspace:
-        request = engine.Request(new_remote, encrypt, without, keep_current)
-        report = engine.move(workspace, request, passphrases_for(workspace))
-    return show_with_recovery_key("move", report, as_json, workspace)
+    progress = progress_for(as_json)
+    result = api.move(
+        new_remote,
+        encrypt=encrypt,
+        without=without,
+        keep_current=keep_current,
+        ask_passphrase=passphrase_prompt(progress),
+        progress=progress,
+    )
+    return show_with_recovery_key("move", result, as_json)
 
 
 @click.command()
@@ -52,16 +56,10 @@ def export(folder: str, as_json: bool) -> None:
     Example:
       syncd export ~/agent-history
     """
-    from syncd.destinations.vault.keyring import is_encrypted
-    from syncd.engine import export as plain_copy
-
-    with open_workspace(as_json, create=False) as workspace:
-        target = workspace.places.expand(folder)
-        commit = plain_copy.export(workspace, target)
-    unchecked = is_encrypted(workspace.places)
+    result = api.export(folder, progress=progress_for(as_json))
     if as_json:
-        output.print_json({"path": target, "commit": commit, "may_hold_secrets": unchecked})
+        output.print_json(result)
         return
-    output.say(f"{target} holds the history up to commit {commit[:7]}, in plaintext.")
-    if unchecked:
+    output.say(f"{result.path} holds the history up to commit {result.commit[:7]}, in plaintext.")
+    if result.may_hold_secrets:
         output.say("It may hold secrets, since they are saved while encryption is on. Check it before you share it.")

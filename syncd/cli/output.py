@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
 import click
 
+from syncd import api
+from syncd.errors import SyncdError
 from syncd.model import Problem, Verdict
 from syncd.text import hide_passwords, visible
 
@@ -29,18 +30,15 @@ def say(text: str = "", *, err: bool = False) -> None:
     click.echo(visible(hide_passwords(text)), err=err)
 
 
-def print_json(value: object) -> None:
-    click.echo(json.dumps(value, default=str))
+def print_json(result: object) -> None:
+    click.echo(api.to_json(result))
 
 
-def problem_json(problem: Problem) -> dict[str, object]:
-    return {
-        "path": hide_passwords(problem.path),
-        "line": problem.line,
-        "code": problem.code,
-        "message": hide_passwords(problem.message),
-        "remedy": hide_passwords(problem.remedy),
-    }
+def print_error(problem: Problem, as_json: bool) -> None:
+    if as_json:
+        print_json(SyncdError(problem.code, problem.message, problem.remedy, problem.path, problem.line))
+    else:
+        print_problem("error", problem, err=True)
 
 
 def print_problem(label: str, problem: Problem, *, err: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""Prints `status`, as text and as JSON."""
+"""Prints `status`."""
 
 from __future__ import annotations
 
@@ -6,44 +6,48 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from syncd import api
 from syncd.cli import output
 from syncd.cli.columns import BOLD, DIM, Cell, room, safe, styled, table, wrap
-from syncd.cli.headline import headline, next_step
-from syncd.cli.report import root_json
-from syncd.engine.destination_status import Copy, Standing
-from syncd.engine.status import Day, Overview, RootStatus, Safety
 from syncd.model import Problem, Verdict
 from syncd.places import Places
-from syncd.sync.machines import SHORT_ID, MachineStatus
-from syncd.sync.projects import ProjectPlace
-from syncd.text import age, count, hide_passwords
+from syncd.text import age, count
 
-QUIET_SECONDS = 3 * 86400
+_SHORT_ID = 6
+"""As much of a machine's id as `retire` needs."""
 _MOST_SHOWN = 10
 _BARS = "▁▂▃▄▅▆▇█"
 _MARKS = {Verdict.OK: "✓", Verdict.PARTIAL: "!", Verdict.FAIL: "✗"}
-_SAFETY_COLOURS = {Safety.SAFE: "green", Safety.UNSAFE: "red"}
-_STANDING_COLOURS = {Standing.CURRENT: "green", Standing.FAILED: "red"}
+_STANDING_COLOURS = {"current": "green", "failed": "red"}
 
 
-def lines(found: Overview, places: Places) -> Iterator[str]:
-    yield output.paint(safe(headline(found)), _SAFETY_COLOURS.get(found.safety, "yellow"), bold=True)
-    yield from _section("Problems", _problems(found.all_problems, "yellow"))
+def lines(found: api.Status, places: Places, now: float) -> Iterator[str]:
+    yield from _first_lines(found)
+    yield from _section("Problems", _problems(found.problems, "yellow"))
     yield from _section("Not saved yet", _unsaved(found.unsaved))
     yield from _section("Notes", _problems(found.notes, "cyan"))
     yield from _section("Roots", table([_root(each, places) for each in found.roots], paths=(1, 0)))
     yield from _section("Projects", table([_project(each, places) for each in found.projects], paths=(0, 1)))
-    copies = [_copy(copy, found.now, places) for copy in found.copies if copy.address]
-    yield from _section("Destinations", table(copies, paths=(1,)))
-    yield from _section("Machines", _machines(found))
+    destinations = [_destination(each, now, places) for each in found.destinations]
+    yield from _section("Destinations", table(destinations, paths=(1,)))
+    yield from _section("Machines", _machines(found.machines, now))
     yield from _section(f"Last {len(found.days)} days", _strip(found.days))
     if found.commit and found.committed is not None:
         yield ""
-        yield f"Snapshot {found.commit[:7]}, made {age(found.now - found.committed)}. {_daemon(found)}"
+        yield f"Snapshot {found.commit[:7]}, made {age(now - found.committed)}. {_daemon(found.daemon)}"
         if not found.daemon.running:
             yield styled("`syncd service install` saves every change as it is made.", DIM)
-    if step := next_step(found):
-        yield from [""] * (found.commit is None) + [styled(f"{step}.", DIM)]
+    if found.next and found.commit is None:
+        yield ""
+    yield from (styled(f"{step}.", DIM) for step in found.next)
+
+
+def _first_lines(found: api.Status) -> Iterator[str]:
+    """A headline with no worse news holds the warnings itself."""
+    colour = "red" if found.safety == "not-safe" else "green" if found.safe and not found.warnings else "yellow"
+    yield output.paint(safe(found.headline), colour, bold=True)
+    if found.warnings and not found.safe:
+        yield styled(safe(f"Also, {', and '.join(found.warnings)}."), "yellow")
 
 
 def _section(title: str, body: Iterable[str]) -> list[str]:
@@ -72,31 +76,30 @@ def _more(number: int) -> list[str]:
     return [styled(f"  and {number:,} more; --json lists them all", DIM)] if number > 0 else []
 
 
-def _root(status: RootStatus, places: Places) -> list[Cell]:
-    if status.problems:
-        state = Cell(count(status.problems, "problem"), "yellow")
-    elif status.unsaved:
-        state = Cell(f"{status.unsaved:,} unsaved", "yellow")
+def _root(root: api.RootSummary, places: Places) -> list[Cell]:
+    if root.problems:
+        state = Cell(count(root.problems, "problem"), "yellow")
+    elif root.unsaved:
+        state = Cell(f"{root.unsaved:,} unsaved", "yellow")
     else:
-        state = Cell("saved", "green") if status.files else Cell("empty", DIM)
-    held = count(status.skills, "skill") if status.skills else count(status.files, "file")
-    return [Cell(status.root.name), Cell(places.tilde(status.root.path), DIM), Cell(held), state]
+        state = Cell("saved", "green") if root.files else Cell("empty", DIM)
+    held = count(root.skills, "skill") if root.skills else count(root.files, "file")
+    return [Cell(root.name), Cell(places.tilde(root.path), DIM), Cell(held), state]
 
 
-def _project(project: ProjectPlace, places: Places) -> list[Cell]:
+def _project(project: api.ProjectSummary, places: Places) -> list[Cell]:
     place = Cell(places.tilde(project.path), DIM) if project.path else Cell("not on this machine", "cyan")
     return [Cell(project.identity), place, Cell(count(len(project.roots), "root"))]
 
 
-def _copy(copy: Copy, now: float, places: Places) -> list[Cell]:
-    assert copy.address
-    location = copy.address.location
+def _destination(destination: api.DestinationSummary, now: float, places: Places) -> list[Cell]:
+    location = destination.location
     return [
-        Cell(copy.name),
+        Cell(destination.name),
         Cell(places.tilde(places.expand(location)) if location.startswith("/") else location, DIM),
-        Cell(copy.standing, _STANDING_COLOURS.get(copy.standing, "yellow")),
-        Cell(f"confirmed {age(now - copy.confirmed)}" if copy.confirmed else "never confirmed"),
-        Cell(f"drill {_brief(now - copy.drilled)}" if copy.drilled else "no drill", DIM),
+        Cell(destination.standing, _STANDING_COLOURS.get(destination.standing, "yellow")),
+        Cell(f"confirmed {age(now - destination.confirmed)}" if destination.confirmed else "never confirmed"),
+        Cell(f"drill {_brief(now - destination.last_drill)}" if destination.last_drill else "no drill", DIM),
     ]
 
 
@@ -104,38 +107,36 @@ def _brief(seconds: float) -> str:
     return f"{seconds // 86400:.0f}d ago" if seconds >= 86400 else "<1d ago"
 
 
-def _is_quiet(machine: MachineStatus, now: float) -> bool:
-    return now - machine.time > QUIET_SECONDS
-
-
-def _machines(found: Overview) -> Iterator[str]:
-    names, rows = Counter(machine.name for machine in found.machines), []
-    for machine in found.machines:
-        quiet = _is_quiet(machine, found.now)
-        remark = Cell("this machine", DIM) if machine.is_here else Cell("gone quiet" * quiet, "yellow")
+def _machines(machines: list[api.MachineSummary], now: float) -> Iterator[str]:
+    names = Counter(machine.name for machine in machines)
+    rows = []
+    for machine in machines:
+        remark = (
+            Cell("this machine", DIM) if machine.this_machine else Cell("gone quiet" if machine.quiet else "", "yellow")
+        )
         rows.append(
             [
-                Cell(machine.name + f" ({machine.id[:SHORT_ID]})" * (names[machine.name] > 1)),
-                Cell(machine.verdict, DIM if quiet else output.COLOURS[machine.verdict]),
-                Cell(age(found.now - machine.time)),
+                Cell(f"{machine.name} ({machine.id[:_SHORT_ID]})" if names[machine.name] > 1 else machine.name),
+                Cell(machine.verdict, DIM if machine.quiet else output.COLOURS[machine.verdict]),
+                Cell(age(now - machine.time)),
                 remark,
             ]
         )
     yield from table(rows, paths=(0,))
-    if any(_is_quiet(machine, found.now) and not machine.is_here for machine in found.machines):
+    if any(machine.quiet and not machine.this_machine for machine in machines):
         yield styled("  `syncd retire NAME` takes a machine that is gone off this list.", DIM)
 
 
-def _strip(days: list[Day]) -> Iterator[str]:
+def _strip(days: list[api.DaySummary]) -> Iterator[str]:
     if not days:
         return
     busiest = math.log(max(day.commits for day in days) + 2)
 
-    def bar(day: Day) -> str:
+    def bar(day: api.DaySummary) -> str:
         """On a log scale, or one import would flatten every other day."""
         return _BARS[int(math.log(day.commits) / busiest * len(_BARS))] if day.commits else styled("·", DIM)
 
-    def mark(day: Day) -> str:
+    def mark(day: api.DaySummary) -> str:
         return styled(_MARKS[day.verdict], output.COLOURS[day.verdict]) if day.verdict else styled("·", DIM)
 
     yield " " * 12 + styled(" ".join("MTWTFSS"[day.date.weekday()] for day in days), DIM)
@@ -143,56 +144,8 @@ def _strip(days: list[Day]) -> Iterator[str]:
     yield f"  verdicts  {' '.join(map(mark, days))}"
 
 
-def _daemon(found: Overview) -> str:
-    if not found.daemon.running:
+def _daemon(daemon: api.DaemonSummary) -> str:
+    if not daemon.running:
         return "The daemon is not running."
-    return (
-        f"The daemon is {safe(found.daemon.mode or 'running')}"
-        + f" (pid {found.daemon.pid})" * bool(found.daemon.pid)
-        + "."
-    )
-
-
-def as_json(found: Overview) -> dict[str, object]:
-    return {
-        "safe": found.safety is Safety.SAFE,
-        "safety": found.safety,
-        "headline": hide_passwords(headline(found)),
-        "commit": found.commit,
-        "committed": found.committed,
-        "roots": [
-            root_json(each.root) | {key: value for key, value in vars(each).items() if key != "root"}
-            for each in found.roots
-        ],
-        "projects": [vars(project) for project in found.projects],
-        "destinations": [
-            {
-                "name": copy.name,
-                "location": hide_passwords(copy.address.location),
-                "role": copy.address.role,
-                "standing": copy.standing,
-                "commit": copy.commit,
-                "confirmed": copy.confirmed,
-                "last_drill": copy.drilled,
-                "error": hide_passwords(copy.error.message) if copy.error else None,
-            }
-            for copy in found.copies
-            if copy.address
-        ],
-        "machines": [
-            {
-                "name": machine.name,
-                "id": machine.id,
-                "verdict": machine.verdict,
-                "time": machine.time,
-                "this_machine": machine.is_here,
-                "quiet": _is_quiet(machine, found.now),
-            }
-            for machine in found.machines
-        ],
-        "daemon": vars(found.daemon),
-        "days": [vars(day) for day in found.days],
-        "unsaved": [output.problem_json(problem) for problem in found.unsaved],
-        "problems": [output.problem_json(problem) for problem in found.all_problems],
-        "notes": [output.problem_json(note) for note in found.notes],
-    }
+    pid = f" (pid {daemon.pid})" if daemon.pid else ""
+    return f"The daemon is {safe(daemon.mode or 'running')}{pid}."

@@ -11,7 +11,7 @@ from syncd.progress import Progress
 from syncd.text import visible
 
 if TYPE_CHECKING:
-    from rich.progress import Progress as Display
+    import rich.progress
 
 _DELAY_SECONDS = 0.4
 
@@ -24,7 +24,8 @@ class Bar(Progress):
     """The work only sets numbers. A thread draws them, and quick work never pays for importing rich."""
 
     def __init__(self) -> None:
-        self._label, self._done = "", 0
+        self._label = ""
+        self._done = 0
         self._total: int | None = None
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
@@ -58,14 +59,15 @@ class Bar(Progress):
             while True:
                 if task is not None:
                     display.remove_task(task)
-                counted = f"{self._done:,}" * bool(self._done) + (f" of {self._total:,}" if self._total else "")
+                counted = f"{self._done:,}" if self._done else ""
+                counted += f" of {self._total:,}" if self._total else ""
                 task = display.add_task(self._label, total=self._total, completed=self._done, counted=counted)
                 display.refresh()
                 if self._closed.wait(0.1):
                     return
 
 
-def _display() -> Display:
+def _display() -> rich.progress.Progress:
     from rich import progress
     from rich.console import Console
 

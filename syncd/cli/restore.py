@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import click
 
-from syncd.cli.key import prompter
+from syncd import api
 from syncd.cli.output import json_option
 from syncd.cli.progress import progress_for
+from syncd.cli.prompts import confirm, passphrase_prompt
 from syncd.cli.report import show_report
-from syncd.cli.session import ask
-from syncd.places import Places
-from syncd.text import nfc
 
 
 @click.command()
@@ -46,19 +44,21 @@ def restore(
       syncd restore /mnt/usb/agents --to ~/recovered --at yesterday
       syncd restore
     """
-    from syncd.engine import restore as engine
-    from syncd.engine.restoring.placing import Wishes
-
-    places, progress = Places.find(), progress_for(as_json)
     pairs = [text.partition("=") for text in maps]
     if not all(name and path for name, _, path in pairs):
         raise click.UsageError("--map takes ROOT=PATH, such as memory=~/notes")
-    wishes = Wishes(
-        places.expand(to) if to else None,
-        {nfc(name): places.expand(path) for name, _, path in pairs},
-        from_machine,
-        yes,
-        lambda name, path: not (yes or dry_run) and ask(progress, f"Restore the root {name} to {path}?"),
+    progress = progress_for(as_json)
+    result = api.restore(
+        source,
+        to=to,
+        at=at,
+        root_paths={name: path for name, _, path in pairs},
+        from_machine=from_machine,
+        machine=machine,
+        dry_run=dry_run,
+        accept_places=yes,
+        confirm_place=lambda name, path: confirm(progress, f"Restore the root {name} to {path}?"),
+        ask_passphrase=passphrase_prompt(progress),
+        progress=progress,
     )
-    report = engine.restore(places, progress, engine.Request(source, wishes, at, machine, dry_run, prompter(progress)))
-    return show_report("restore", report, as_json, str(places.home))
+    return show_report("restore", result, as_json)

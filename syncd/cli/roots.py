@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import click
 
+from syncd import api
 from syncd.cli import output
 from syncd.cli.completion import complete_root
-from syncd.cli.report import root_json, show_problems
-from syncd.cli.session import open_workspace
-from syncd.model import Kind, Root, Scope
+from syncd.cli.progress import progress_for
+from syncd.cli.report import show_problems
+from syncd.model import Kind, Scope
 from syncd.places import Places
 
 
@@ -38,42 +39,26 @@ def add(
         return
     if path is None:
         raise click.UsageError("Give a PATH, or --project DIR.")
-    from syncd.roots.manage import add_root
-
-    with open_workspace(as_json) as workspace:
-        root = add_root(
-            workspace,
-            workspace.places.expand(path),
-            name,
-            Kind(kind) if kind else None,
-            Scope(scope) if scope else None,
-        )
-    if as_json:
-        output.print_json({"roots": [root_json(root)]})
-    else:
-        _show(root, workspace.places)
+    result = api.add_root(path, name=name, kind=kind, scope=scope, progress=progress_for(as_json))
+    output.print_json(result) if as_json else _show(result.roots)
 
 
 def _add_project(folder: str, as_json: bool) -> None:
-    from syncd.sync.projects import add_project
-
-    with open_workspace(as_json) as workspace:
-        project, roots = add_project(workspace, workspace.places.expand(folder))
+    result = api.add_project(folder, progress=progress_for(as_json))
     if as_json:
-        found = {"id": project.id, "identity": project.identity, "path": project.path}
-        notes = [output.problem_json(note) for note in workspace.notes]
-        output.print_json({"project": found, "roots": [root_json(root) for root in roots], "notes": notes})
+        output.print_json(result)
         return
-    output.say(f"project  {project.id}  {project.identity}")
-    for root in roots:
-        _show(root, workspace.places)
-    show_problems("note", workspace.notes)
-    if not roots:
+    output.say(f"project  {result.project.id}  {result.project.identity}")
+    _show(result.roots)
+    show_problems("note", result.notes)
+    if not result.roots:
         output.say("It has no memory yet. Its folders are added as they appear, here or on another machine.")
 
 
-def _show(root: Root, places: Places) -> None:
-    output.say(f"root     {root.name}  {places.tilde(root.path)}  ({root.kind}, {root.scope})")
+def _show(roots: list[api.RootInfo]) -> None:
+    places = Places.find()
+    for root in roots:
+        output.say(f"root     {root.name}  {places.tilde(root.path)}  ({root.kind}, {root.scope})")
 
 
 @click.command()
@@ -86,11 +71,8 @@ def remove(root: str, as_json: bool) -> None:
     Example:
       syncd remove cursor/skills
     """
-    from syncd.roots.manage import remove_root
-
-    with open_workspace(as_json) as workspace:
-        removed = remove_root(workspace, root)
+    result = api.remove_root(root, progress=progress_for(as_json))
     if as_json:
-        output.print_json({"removed": root_json(removed)})
+        output.print_json(result)
     else:
-        output.say(f"{removed.name} is no longer looked after. Its files and its history are untouched.")
+        output.say(f"{result.removed.name} is no longer looked after. Its files and its history are untouched.")

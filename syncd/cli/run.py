@@ -6,7 +6,7 @@ import signal
 
 import click
 
-from syncd.places import Places
+from syncd.api.internal import run_daemon
 
 
 @click.command()
@@ -29,6 +29,4 @@ def run(debounce: float, poll: float) -> int:
     Example:
       MEMORY_DIR=~/notes syncd run --debounce 5
     """
-    from syncd.daemon.main import run_daemon
-
-    return 130 if run_daemon(Places.find(), debounce, poll) == signal.SIGINT else 0
+    return 130 if run_daemon(debounce, poll) == signal.SIGINT else 0

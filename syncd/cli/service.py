@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
-from collections.abc import Iterator
-from pathlib import Path
 
 import click
 
-from syncd import text
+from syncd import api, text
 from syncd.cli import output
+from syncd.cli.progress import progress_for
 from syncd.cli.report import show_problems
-from syncd.cli.session import open_workspace
 from syncd.model import Problem, Verdict
 from syncd.places import Places
 
@@ -47,26 +44,19 @@ def install(only_print: bool, platform: str | None, names: tuple[str, ...], as_j
       syncd service install --env https_proxy
       syncd service install --print --platform launchd
     """
-    from syncd.service import install as installer
-    from syncd.service import manager_for
-
-    manager = manager_for(Places.find(), platform)
-    facts = {"manager": manager.name, "path": manager.path}
     if only_print:
-        content = manager.render(installer.describe(manager, names, {}))
-        output.print_json(facts | {"content": content}) if as_json else click.echo(content, nl=False)
+        file = api.service_file(platform=platform, variables=names)
+        output.print_json(file) if as_json else click.echo(file.content, nl=False)
         return 0
-    with open_workspace(as_json) as workspace:
-        problems, notes = installer.install(workspace, manager, names), workspace.notes
+    result = api.install_service(platform=platform, variables=names, progress=progress_for(as_json))
     if as_json:
-        found = {"problems": [*map(output.problem_json, problems)], "notes": [*map(output.problem_json, notes)]}
-        output.print_json(facts | found)
+        output.print_json(result)
     else:
-        output.say(f"Installed {manager.places.tilde(manager.path)}")
+        output.say(f"Installed {Places.find().tilde(result.path)}")
         output.say("syncd is started, and starts at every login.")
-        show_problems("note", notes)
-        show_problems("problem", problems)
-    return Verdict.PARTIAL.exit_code if problems else 0
+        show_problems("note", result.notes)
+        show_problems("problem", result.problems)
+    return Verdict.PARTIAL.exit_code if result.problems else 0
 
 
 @service.command()
@@ -78,17 +68,12 @@ def uninstall(as_json: bool) -> None:
     Example:
       syncd service uninstall
     """
-    from syncd.service import install as installer
-    from syncd.service import manager_for
-
-    manager = manager_for(Places.find())
-    was_there = manager.path.exists()
-    notes = installer.uninstall(manager) if was_there else []
+    result = api.uninstall_service()
     if as_json:
-        output.print_json({"removed": was_there, "path": manager.path, "notes": [*map(output.problem_json, notes)]})
+        output.print_json(result)
         return
-    output.say(f"Removed {manager.places.tilde(manager.path)}" if was_there else "No service is installed.")
-    show_problems("note", notes)
+    output.say(f"Removed {Places.find().tilde(result.path)}" if result.removed else "No service is installed.")
+    show_problems("note", result.notes)
 
 
 @service.command()
@@ -100,31 +85,22 @@ def status(as_json: bool) -> int:
     Example:
       syncd service status --json
     """
-    from syncd.service import manager_for
-    from syncd.service.health import daemon_runs
-    from syncd.state.file import Notebook
+    found = api.service_status()
+    output.print_json(found) if as_json else _print_status(found)
+    return 0 if found.running else 3
 
-    places = Places.find()
-    manager = manager_for(places)
-    standing = manager.standing() if manager.path.exists() else None
-    daemon = Notebook(places.data / "state" / "daemon").read() if daemon_runs(places) else None
-    running = bool(standing and standing.running)
-    if as_json:
-        facts = {"manager": manager.name, "path": manager.path, "installed": bool(standing), "running": running}
-        output.print_json(facts | {"starts_at_login": bool(standing and standing.starts_at_login), "daemon": daemon})
-        return 0 if running else 3
-    if standing:
-        login = "starts at login" if standing.starts_at_login else "does not start at login"
-        output.say(f"The service is {'running' if running else 'not running'}, and {login}.")
-        output.say(f"{manager.name:7}  {standing.detail}, from {places.tilde(manager.path)}")
+
+def _print_status(found: api.ServiceStatus) -> None:
+    if found.installed:
+        login = "starts at login" if found.starts_at_login else "does not start at login"
+        output.say(f"The service is {'running' if found.running else 'not running'}, and {login}.")
+        output.say(f"{found.manager:7}  {found.detail}, from {Places.find().tilde(found.path)}")
     else:
         output.say("The service is not installed; `syncd service install` does that.")
-    if daemon:
-        started = text.age(time.time() - daemon.get("started", time.time()))
-        output.say(f"daemon   process {daemon.get('pid')}, {daemon.get('mode')}, started {started}")
-    if standing and not running:
-        output.say(f"next     `{manager.where_errors_go}` may say why; `syncd service install` starts it again")
-    return 0 if running else 3
+    if (daemon := found.daemon) and daemon.started is not None:
+        output.say(f"daemon   process {daemon.pid}, {daemon.mode}, started {text.age(time.time() - daemon.started)}")
+    for step in found.next:
+        output.say(f"next     {step}")
 
 
 @service.command()
@@ -141,33 +117,19 @@ def logs(lines: int, follow: bool, as_json: bool) -> None:
     """
     if follow and as_json:
         raise click.UsageError("give --follow or --json, not both")
-    log = Places.find().log
-    if not log.exists() and not follow and not as_json:
+    if follow:
+        from syncd.api.internal import follow_service_log
+
+        with contextlib.suppress(KeyboardInterrupt):
+            for line in follow_service_log(lines):
+                output.say(line)
+        return
+    log = api.service_log(lines)
+    if as_json:
+        output.print_json(log)
+        return
+    if not log.path.exists():
         remedy = "`syncd service status` says whether it runs"
         output.print_problem("note", Problem("", "no-log", "the daemon has logged nothing yet", remedy))
-    reader = _new_lines(log)
-    last = [*next(_new_lines(log.with_name(log.name + ".1"))), *next(reader)][-lines:]
-    if as_json:
-        output.print_json({"path": log, "lines": last})
-        return
-    for line in last:
+    for line in log.lines:
         output.say(line)
-    with contextlib.suppress(KeyboardInterrupt):
-        while follow:
-            time.sleep(0.3)
-            for line in next(reader):
-                output.say(line)
-
-
-def _new_lines(path: Path) -> Iterator[list[str]]:
-    """Each time, the whole lines that were added since the last. A file that was rotated is read to its end first."""
-    while True:
-        try:
-            with open(path, "rb") as file:
-                rest, is_current = b"", True
-                while is_current:
-                    is_current = path.exists() and os.path.samestat(path.stat(), os.fstat(file.fileno()))
-                    *whole, rest = (rest + file.read()).split(b"\n")
-                    yield [line.decode("utf-8", "replace").rstrip("\r") for line in whole]
-        except FileNotFoundError:
-            yield []

@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
 import click
 
+from syncd import api
 from syncd.cli import output
-from syncd.cli.key import passphrases_for, show_with_recovery_key
-from syncd.cli.session import ask, open_workspace
-from syncd.model import Address, Verdict
-from syncd.places import Places
-
-if TYPE_CHECKING:
-    from syncd.engine.setup import Confirm
-    from syncd.workspace import Workspace
-
-yes_option = click.option("--yes", is_flag=True, help="Push even to a repository that holds other content.")
+from syncd.cli.key import show_with_recovery_key
+from syncd.cli.progress import progress_for
+from syncd.cli.prompts import passphrase_prompt, push_prompt, yes_option
 
 
 @click.command()
@@ -40,46 +31,14 @@ def init(remote: str | None, encrypt: bool, machine: str | None, no_discover: bo
       syncd init /mnt/nas/agent-files.git --machine desktop
       syncd init git@example.com:me/agent-files.git --encrypt
     """
-    from syncd.engine import setup
-    from syncd.engine.backup import backup, current_folder
-    from syncd.roots.discover import discover
-    from syncd.roots.given import Given, take_roots
-    from syncd.sync.report import NOTHING
-
-    with setup.leaving_nothing(Places.find()), open_workspace(as_json, machine=machine) as workspace:
-        given = Given.read(workspace.places)
-        address = setup.remote_address(workspace, remote) if remote else None
-        if encrypt:
-            from syncd.engine.keys import turn_on
-
-            turn_on(workspace, address, passphrases_for(workspace))
-        setup.name_machine(workspace, machine)
-        if no_discover:
-            workspace.change_config(lambda config: replace(config, discover=False))
-        discover(workspace)
-        take_roots(workspace, given)
-        if address:
-            setup.prepare_git(workspace, address, confirm_foreign(workspace, yes))
-            setup.set_destination(workspace, address)
-        setup.remember_backup_root(workspace, given)
-        report = backup(workspace, given, cwd=current_folder())
-    steps = [f"edit {workspace.places.tilde(workspace.places.config)}    (optional)"]
-    steps += [] if workspace.destinations else ["syncd init REMOTE    (keeps a copy off this machine)"]
-    report = replace(report, next_steps=[*steps, "syncd service install    (saves every change from now on)"])
-    if report.problems == [NOTHING] and not any(outcome.error for outcome in report.destinations):
-        # Setting up comes before there are files, and is no claim that any are safe.
-        report = replace(report, verdict=Verdict.OK, problems=[], notes=[*report.notes, NOTHING])
-    return show_with_recovery_key("init", report, as_json, workspace)
-
-
-def confirm_foreign(workspace: Workspace, yes: bool) -> Confirm:
-    def confirm(address: Address) -> bool:
-        workspace.progress.close()
-        output.say(
-            f"{address.location} holds other content and may be a team's. These would be pushed to it:", err=True
-        )
-        for root in workspace.config.roots:
-            output.say(f"  {root.name}  {workspace.places.tilde(root.path)}", err=True)
-        return yes or ask(workspace.progress, "Push them there?")
-
-    return confirm
+    progress = progress_for(as_json)
+    result = api.init(
+        remote,
+        encrypt=encrypt,
+        machine=machine,
+        discover=not no_discover,
+        confirm_push=push_prompt(progress, yes),
+        ask_passphrase=passphrase_prompt(progress),
+        progress=progress,
+    )
+    return show_with_recovery_key("init", result, as_json)

@@ -6,10 +6,10 @@ import time
 
 import click
 
+from syncd import api
 from syncd.cli import output
 from syncd.cli.completion import complete_machine
-from syncd.cli.session import open_workspace
-from syncd.errors import SyncdError, problem_of
+from syncd.cli.progress import progress_for
 from syncd.places import Places
 
 
@@ -25,20 +25,13 @@ def status(as_json: bool) -> None:
       syncd status
       syncd status --json | jq .safe
     """
-    from syncd.cli import overview as view
-    from syncd.engine.backup import current_folder
-    from syncd.engine.status import Overview, overview
-    from syncd.roots.given import Given
-
-    try:
-        with open_workspace(as_json, create=False) as workspace:
-            found = overview(workspace, Given.read(workspace.places), current_folder())
-    except (SyncdError, OSError) as error:
-        found = Overview(time.time(), problems=[problem_of(error)])
+    found = api.status(progress=progress_for(as_json))
     if as_json:
-        output.print_json(view.as_json(found))
-    else:
-        click.echo("\n".join(view.lines(found, Places.find())))
+        output.print_json(found)
+        return
+    from syncd.cli import overview
+
+    click.echo("\n".join(overview.lines(found, Places.find(), time.time())))
 
 
 @click.command()
@@ -52,11 +45,8 @@ def retire(name: str, as_json: bool) -> None:
       syncd retire old-laptop
       syncd retire 3fa9c2       by id, when two machines have one name
     """
-    from syncd.sync import machines as statuses
-
-    with open_workspace(as_json) as workspace:
-        machine = statuses.retire(workspace, name)
+    result = api.retire(name, progress=progress_for(as_json))
     if as_json:
-        output.print_json({"retired": {"name": machine.name, "id": machine.id}})
+        output.print_json(result)
     else:
-        output.say(f"Retired {machine.name}. Its files and history stay, and it is listed again if it syncs.")
+        output.say(f"Retired {result.retired.name}. Its files and history stay, and it is listed again if it syncs.")

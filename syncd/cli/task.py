@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import json
-import os
 import sys
-from dataclasses import replace
 
 import click
 
+from syncd import api
 from syncd.cli import output
 from syncd.cli.backup import message_option
+from syncd.cli.progress import progress_for
 from syncd.cli.report import show_report
-from syncd.cli.session import open_workspace
-from syncd.errors import SyncdError, problem_of
-from syncd.model import Problem, Report, Verdict
-from syncd.places import Places
 
 _hook_option = click.option(
     "--hook",
@@ -46,13 +41,10 @@ def start(as_json: bool) -> None:
     Example:
       syncd task start
     """
-    from syncd.tasks import jobs, open_tasks
-
-    cwd = os.getcwd()
-    is_fresh = jobs.start(Places.find(), open_tasks.key_for(None, "", cwd), cwd)
+    result = api.start_task()
     if as_json:
-        output.print_json({"open": True, "fresh": is_fresh})
-    elif is_fresh:
+        output.print_json(result)
+    elif result.fresh:
         output.say("Task started.")
     else:
         output.say("Task started, but other machines' changes are not in yet; `syncd sync` waits for them or says why.")
@@ -74,33 +66,17 @@ def done(message: str | None, as_json: bool, command: tuple[str, ...]) -> int:
       syncd task done -m "Teach java-dev about JUnit 5"
       syncd task done -m "Fix the date parser" -- pytest -q
     """
-    from syncd.engine import task as steps
-    from syncd.engine.backup import current_folder
-    from syncd.summaries.message import Source
-    from syncd.tasks import open_tasks
-
-    places, cwd = Places.find(), current_folder()
-    code, cause = steps.run_command(command, stdout=sys.stderr if as_json else None) if command else (0, "")
-    summary = None if code else steps.summary_of(message or "", Source.MESSAGE, None, command)
-    try:
-        with open_workspace(as_json) as workspace:
-            closing = open_tasks.hand_over(places, open_tasks.key_for(None, "", str(cwd)), str(cwd))
-            report = steps.finish_and_deliver(workspace, summary, closing, cwd)
-    except (SyncdError, OSError) as error:  # it must not take the place of the command's exit code
-        report = Report(Verdict.FAIL, problems=[problem_of(error)])
-    if code:
-        what = f"could not be run ({cause})" if cause else f"exited with {code}"
-        note = Problem("", "command-failed", f"the command {what}, so no summary was recorded", "mend it and try again")
-        report = replace(report, notes=[*report.notes, note])
-    verdict_code = show_report("task", report, as_json, str(places.home))
-    return code or verdict_code
+    result = api.finish_task(
+        message, command=command, command_output=sys.stderr if as_json else None, progress=progress_for(as_json)
+    )
+    verdict_code = show_report("task", result, as_json)
+    return result.command_exit_code or verdict_code
 
 
 @task.command(hidden=True)
 def work() -> int:
     """The detached half of a hook. Its job comes on standard input."""
-    values = json.loads(sys.stdin.buffer.read().decode("utf-8", "surrogatepass"))
-    from syncd.engine import task as steps
-    from syncd.tasks.jobs import Job
+    job = sys.stdin.buffer.read()  # first, since the hook waits until it has been taken
+    from syncd.api.internal import run_hook_job
 
-    return 0 if steps.work(Places.find(), Job(**values)) else 1
+    return 0 if run_hook_job(job) else 1

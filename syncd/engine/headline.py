@@ -1,4 +1,4 @@
-"""The first line of `status`."""
+"""The first lines of `status`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from syncd.engine.destination_status import Copy, Standing
 from syncd.engine.status import Overview, Safety
+from syncd.model import Verdict
 from syncd.text import age, count
 
 _OPENINGS = {
@@ -18,7 +19,25 @@ _OPENINGS = {
 
 
 def headline(found: Overview) -> str:
+    if found.safety is Safety.SAFE and (doubts := warnings(found)):
+        return f"Saved, but {', and '.join(doubts)}."
     return f"{_OPENINGS[found.safety]}: {', '.join(_reasons(found))}."
+
+
+def warnings(found: Overview) -> list[str]:
+    """What is wrong even if every destination holds this machine's snapshot."""
+    codes = [note.code for note in found.notes]
+    doubts = []
+    if "one-disk" in codes and any(copy.is_elsewhere for copy in found.copies):  # with none, the opening says it
+        doubts.append("every copy is on the same disk as your files")
+    troubled = [each for each in found.machines if not each.is_here and each.verdict is not Verdict.OK]
+    if len(troubled) < 3:
+        doubts += [f"the last verdict on {each.name} was {each.verdict}" for each in troubled]
+    else:
+        doubts.append(f"the last verdict on {count(len(troubled), 'other machine')} was not OK")
+    if waiting := codes.count("behind-link"):
+        doubts.append("a change waits behind a link" if waiting == 1 else "changes wait behind a link")
+    return doubts
 
 
 def next_step(found: Overview) -> str | None:

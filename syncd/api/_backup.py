@@ -1,0 +1,80 @@
+"""`backup`, `sync` and `verify`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import syncd.engine.backup
+from syncd.api._report import BackupResult, backup_result
+from syncd.api._shared import open_workspace
+from syncd.engine.backup import current_folder
+from syncd.places import Places
+from syncd.progress import Progress
+from syncd.roots.given import Given
+from syncd.sync.exchange import Recovery
+
+if TYPE_CHECKING:
+    from syncd.summaries.message import Summary
+
+
+def backup(
+    message: str | None = None,
+    *,
+    memory_dir: str | Path | None = None,
+    skill_dirs: Sequence[str | Path] = (),
+    artifacts: Sequence[str | Path] = (),
+    backup_root: str | Path | None = None,
+    deep: bool = False,
+    places: Places | None = None,
+    progress: Progress | None = None,
+) -> BackupResult:
+    """Saves everything, and has every destination confirm it. `message` becomes the commit's subject."""
+    with open_workspace(places, progress) as workspace:
+        given = _given(workspace.places, memory_dir, skill_dirs, backup_root)
+        paths = [workspace.places.expand(path) for path in artifacts if path]
+        report = syncd.engine.backup.backup(
+            workspace, given, _summary(message), deep=deep, cwd=current_folder(), artifacts=paths
+        )
+    return backup_result(report)
+
+
+def sync(
+    message: str | None = None,
+    *,
+    recovery: Literal["rejoin", "republish"] | None = None,
+    places: Places | None = None,
+    progress: Progress | None = None,
+) -> BackupResult:
+    """A backup that needs a remote. `recovery` says how to go on after the remote's history was rewritten."""
+    way = Recovery(recovery) if recovery else None
+    with open_workspace(places, progress) as workspace:
+        return backup_result(syncd.engine.backup.sync(workspace, Given.read(workspace.places), _summary(message), way))
+
+
+def verify(
+    *,
+    memory_dir: str | Path | None = None,
+    backup_root: str | Path | None = None,
+    places: Places | None = None,
+    progress: Progress | None = None,
+) -> BackupResult:
+    """Proves that every destination can be restored from. It changes no root and no destination."""
+    with open_workspace(places, progress, create=False) as workspace:
+        given = _given(workspace.places, memory_dir, (), backup_root)
+        return backup_result(syncd.engine.backup.verify(workspace, given, current_folder()))
+
+
+def _given(
+    places: Places, memory: str | Path | None, skills: Sequence[str | Path], backup_root: str | Path | None
+) -> Given:
+    return Given.read(places, str(memory or ""), [str(path) for path in skills], str(backup_root or ""))
+
+
+def _summary(message: str | None) -> Summary | None:
+    if not message or not message.strip():
+        return None
+    from syncd.summaries.message import Source, Summary
+
+    return Summary(message, Source.MESSAGE)

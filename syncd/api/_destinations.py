@@ -1,0 +1,69 @@
+"""The list of destinations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from syncd.api._report import RootInfo, root_info
+from syncd.api._shared import open_workspace
+from syncd.model import Address, Role
+from syncd.places import Places
+from syncd.progress import Progress
+from syncd.text import hide_passwords
+from syncd.workspace import Workspace
+
+
+@dataclass
+class DestinationInfo:
+    name: str
+    role: Role
+    location: str
+
+
+ConfirmPush = Callable[[DestinationInfo, list[RootInfo]], bool]
+"""Asks whether these roots may be pushed to a repository that holds other content."""
+
+
+def add_destination(
+    name: str,
+    location: str | Path,
+    *,
+    folder: bool = False,
+    confirm_push: ConfirmPush | None = None,
+    places: Places | None = None,
+    progress: Progress | None = None,
+) -> DestinationInfo:
+    """Adds a git repository, or with `folder` a backup folder. The next backup fills it."""
+    from syncd.engine import setup
+
+    with open_workspace(places, progress) as workspace:
+        confirm = push_question(workspace, confirm_push)
+        return _info(setup.add_destination(workspace, name, str(location), confirm, is_folder=folder))
+
+
+def remove_destination(name: str, *, places: Places | None = None, progress: Progress | None = None) -> DestinationInfo:
+    """Stops using a destination. Nothing is deleted there."""
+    from syncd.engine import setup
+
+    with open_workspace(places, progress) as workspace:
+        return _info(setup.remove_destination(workspace, name))
+
+
+def list_destinations(*, places: Places | None = None) -> list[DestinationInfo]:
+    """The destinations in the config."""
+    with open_workspace(places, create=False) as workspace:
+        return [_info(address) for address in workspace.config.destinations]
+
+
+def push_question(workspace: Workspace, confirm_push: ConfirmPush | None) -> Callable[[Address], bool]:
+    def confirm(address: Address) -> bool:
+        roots = [root_info(root) for root in workspace.config.roots]
+        return confirm_push is not None and confirm_push(_info(address), roots)
+
+    return confirm
+
+
+def _info(address: Address) -> DestinationInfo:
+    return DestinationInfo(address.name, address.role, hide_passwords(address.location))

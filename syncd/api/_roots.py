@@ -1,0 +1,73 @@
+"""The list of roots."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from syncd.api._report import RootInfo, root_info
+from syncd.api._shared import open_workspace, without_passwords
+from syncd.model import Kind, Problem, Scope
+from syncd.places import Places
+from syncd.progress import Progress
+from syncd.roots import manage
+
+
+@dataclass
+class ProjectInfo:
+    id: str
+    identity: str
+    path: Path | None
+
+
+@dataclass
+class AddRootResult:
+    roots: list[RootInfo]
+
+
+@dataclass
+class AddProjectResult:
+    project: ProjectInfo
+    roots: list[RootInfo]
+    notes: list[Problem]
+
+
+@dataclass
+class RemoveRootResult:
+    removed: RootInfo
+
+
+def add_root(
+    path: str | Path,
+    *,
+    name: str | None = None,
+    kind: Kind | str | None = None,
+    scope: Scope | str | None = None,
+    places: Places | None = None,
+    progress: Progress | None = None,
+) -> AddRootResult:
+    """Looks after a folder or a file. Given a root that exists, it changes its name, kind or scope."""
+    kind = Kind(kind) if kind else None
+    scope = Scope(scope) if scope else None
+    with open_workspace(places, progress) as workspace:
+        return AddRootResult([root_info(manage.add_root(workspace, workspace.places.expand(path), name, kind, scope))])
+
+
+def add_project(
+    folder: str | Path, *, places: Places | None = None, progress: Progress | None = None
+) -> AddProjectResult:
+    """Looks after a project's memory, skills and ledgers."""
+    from syncd.sync import projects
+
+    with open_workspace(places, progress) as workspace:
+        project, roots = projects.add_project(workspace, workspace.places.expand(folder))
+    info = ProjectInfo(project.id, project.identity, project.path)
+    return AddProjectResult(info, [root_info(root) for root in roots], without_passwords(workspace.notes))
+
+
+def remove_root(
+    root: str | Path, *, places: Places | None = None, progress: Progress | None = None
+) -> RemoveRootResult:
+    """Stops looking after a root, given by name or path. Nothing is deleted anywhere."""
+    with open_workspace(places, progress) as workspace:
+        return RemoveRootResult(root_info(manage.remove_root(workspace, str(root))))

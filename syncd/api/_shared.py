@@ -1,0 +1,38 @@
+"""What every operation does on the way in and on the way out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from syncd.model import Problem
+from syncd.places import Places
+from syncd.progress import Progress
+from syncd.text import hide_passwords
+
+if TYPE_CHECKING:
+    from syncd.workspace import Workspace
+
+OPTIONAL = {"optional": True}
+"""Marks a field of a result that the JSON leaves out while it is None."""
+
+
+def open_workspace(
+    places: Places | None, progress: Progress | None = None, *, create: bool = True, machine: str | None = None
+) -> Workspace:
+    from syncd.workspace import Workspace
+
+    return Workspace(places or Places.find(), progress, create=create, name=machine)
+
+
+def without_passwords(problems: Iterable[Problem]) -> list[Problem]:
+    return [
+        replace(
+            each,
+            path=hide_passwords(each.path),
+            message=hide_passwords(each.message),
+            remedy=hide_passwords(each.remedy),
+        )
+        for each in problems
+    ]

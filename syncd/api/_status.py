@@ -1,0 +1,181 @@
+"""`status` and `retire`."""
+
+from __future__ import annotations
+
+import datetime
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from syncd.api._report import RootInfo, root_info
+from syncd.api._shared import open_workspace, without_passwords
+from syncd.errors import SyncdError, problem_of
+from syncd.model import Problem, Role, Verdict
+from syncd.places import Places
+from syncd.progress import Progress
+from syncd.sync import machines
+from syncd.text import hide_passwords
+
+if TYPE_CHECKING:
+    from syncd.engine.status import Overview
+
+_QUIET_SECONDS = 3 * 86400
+
+
+@dataclass
+class RootSummary(RootInfo):
+    files: int
+    skills: int
+    unsaved: int
+    problems: int
+
+
+@dataclass
+class ProjectSummary:
+    id: str
+    identity: str
+    path: Path | None
+    """None while the project is not on this machine."""
+    roots: list[str]
+
+
+@dataclass
+class DestinationSummary:
+    name: str
+    location: str
+    role: Role
+    standing: Literal["current", "unconfirmed", "behind", "failed"]
+    commit: str | None
+    confirmed: float | None
+    last_drill: float | None
+    error: str | None
+
+
+@dataclass
+class MachineSummary:
+    name: str
+    id: str
+    verdict: Verdict
+    time: float
+    this_machine: bool
+    quiet: bool
+
+
+@dataclass
+class DaemonSummary:
+    running: bool
+    pid: int | None
+    started: float | None
+    mode: str | None
+
+
+@dataclass
+class DaySummary:
+    date: datetime.date
+    commits: int
+    verdict: Verdict | None
+
+
+@dataclass
+class Status:
+    safe: bool
+    """Whether every destination holds all that is on this machine. There may still be warnings."""
+    safety: Literal["safe", "this-machine-only", "unconfirmed", "partly-safe", "not-safe"]
+    headline: str
+    warnings: list[str]
+    commit: str | None
+    committed: float | None
+    roots: list[RootSummary]
+    projects: list[ProjectSummary]
+    destinations: list[DestinationSummary]
+    machines: list[MachineSummary]
+    daemon: DaemonSummary
+    days: list[DaySummary]
+    unsaved: list[Problem]
+    problems: list[Problem]
+    notes: list[Problem]
+    next: list[str]
+
+
+@dataclass
+class MachineInfo:
+    name: str
+    id: str
+
+
+@dataclass
+class RetireResult:
+    retired: MachineInfo
+
+
+def status(*, places: Places | None = None, progress: Progress | None = None) -> Status:
+    """Says whether everything is safe, offline. Whatever stops it from looking is a problem, not an error."""
+    from syncd.engine.backup import current_folder
+    from syncd.engine.status import Overview, overview
+    from syncd.roots.given import Given
+
+    try:
+        with open_workspace(places, progress, create=False) as workspace:
+            found = overview(workspace, Given.read(workspace.places), current_folder())
+    except (SyncdError, OSError) as error:
+        found = Overview(time.time(), problems=[problem_of(error)])
+    return _status(found)
+
+
+def retire(machine: str, *, places: Places | None = None, progress: Progress | None = None) -> RetireResult:
+    """Takes another machine, given by name or id, off the list. No file is deleted."""
+    with open_workspace(places, progress) as workspace:
+        retired = machines.retire(workspace, machine)
+    return RetireResult(MachineInfo(retired.name, retired.id))
+
+
+def _status(found: Overview) -> Status:
+    from syncd.engine.headline import headline, next_step, warnings
+
+    step = next_step(found)
+    return Status(
+        safe=found.safety.value == "safe",
+        safety=found.safety.value,
+        headline=hide_passwords(headline(found)),
+        warnings=[hide_passwords(warning) for warning in warnings(found)],
+        commit=found.commit,
+        committed=found.committed,
+        roots=[
+            RootSummary(
+                **vars(root_info(each.root)),
+                files=each.files,
+                skills=each.skills,
+                unsaved=each.unsaved,
+                problems=each.problems,
+            )
+            for each in found.roots
+        ],
+        projects=[ProjectSummary(each.id, each.identity, each.path, list(each.roots)) for each in found.projects],
+        destinations=[
+            DestinationSummary(
+                name=copy.name,
+                location=hide_passwords(copy.address.location),
+                role=copy.address.role,
+                standing=copy.standing.value,
+                commit=copy.commit,
+                confirmed=copy.confirmed,
+                last_drill=copy.drilled,
+                error=hide_passwords(copy.error.message) if copy.error else None,
+            )
+            for copy in found.copies
+            if copy.address
+        ],
+        machines=[
+            MachineSummary(
+                each.name, each.id, each.verdict, each.time, each.is_here, found.now - each.time > _QUIET_SECONDS
+            )
+            for each in found.machines
+        ],
+        daemon=DaemonSummary(found.daemon.running, found.daemon.pid, found.daemon.started, found.daemon.mode),
+        days=[DaySummary(day.date, day.commits, day.verdict) for day in found.days],
+        unsaved=without_passwords(found.unsaved),
+        problems=without_passwords(found.all_problems),
+        notes=without_passwords(found.notes),
+        next=[step] if step else [],
+    )

@@ -1,0 +1,70 @@
+"""The half of a task hook that the agent waits for. It imports little, and leaves the work to another process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import threading
+import time
+
+from syncd.hosts import payloads
+from syncd.hosts.payloads import Payload
+
+_INPUT_SECONDS = 0.5
+_LARGEST_INPUT = 32_000_000
+
+
+def answer(agent: str) -> str:
+    """What the agent expects on standard output."""
+    return payloads.answer(_known(agent))
+
+
+def run(step: str, agent: str, message: str, event: str | None, command: tuple[str, ...]) -> None:
+    """`event` is the agent's JSON. If it is None, it is read from standard input."""
+    began = time.monotonic()
+    from syncd.places import Places
+    from syncd.tasks import jobs, open_tasks
+
+    places = Places.find()
+    payload = _read_input() if event is None else payloads.parse(os.fsencode(event)) or Payload()
+    cwd = os.path.realpath(payload.cwd) if os.path.isdir(payload.cwd) else _here() or str(places.home)
+    key = open_tasks.key_for(_known(agent), payload.session, cwd)
+    if step == "start":
+        left = jobs.START_SECONDS - (time.monotonic() - began)
+        jobs.start(places, key, cwd, brief=payload.is_session_start, seconds=left)
+    else:
+        key = open_tasks.hand_over(places, key, cwd).key
+        message = payloads.opening(message)
+        reply = "" if message.strip() else payload.reply
+        jobs.detach(jobs.Job("done", cwd, key, False, _known(agent), message, reply, command))
+
+
+def _known(agent: str) -> str | None:
+    return agent if agent in payloads.AGENTS else None
+
+
+def _here() -> str | None:
+    with contextlib.suppress(OSError):
+        return os.getcwd()
+    return None
+
+
+def _read_input() -> Payload:
+    """Ends with the JSON object, or at a deadline: standard input may stay open for ever."""
+    found: list[Payload] = []
+
+    def read() -> None:
+        data = bytearray()
+        with contextlib.suppress(OSError):
+            while len(data) < _LARGEST_INPUT and (chunk := os.read(0, 1 << 20)):
+                data += chunk
+                if chunk.rstrip().endswith(b"}") and (payload := payloads.parse(bytes(data))):
+                    found.append(payload)
+                    return
+
+    if sys.stdin and not sys.stdin.isatty():
+        reader = threading.Thread(target=read, daemon=True)
+        reader.start()
+        reader.join(_INPUT_SECONDS)
+    return found[0] if found else Payload()

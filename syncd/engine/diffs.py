@@ -1,0 +1,56 @@
+"""Writes the difference between two versions of a file as a unified diff."""
+
+from __future__ import annotations
+
+import difflib
+
+from syncd.model import EXECUTABLE, Change
+
+_MOST_LINES = 200_000
+
+
+def readable(data: bytes) -> str | None:
+    """The text of a file as people save them, or None if it is binary."""
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        encodings = ["utf-16"]
+    else:
+        encodings = [] if b"\0" in data else ["utf-8", "gb18030", "latin-1"]
+    for encoding in encodings:
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return None
+
+
+def file_diff(path: str, change: Change, old: bytes, new: bytes | None) -> list[str]:
+    """`new` is None where the disk's version cannot be shown."""
+    name = path.replace("\n", "\\n")  # or a name could pass for lines of the diff
+    labels = (f"a/{name}" if change.old else "/dev/null", f"b/{name}" if change.new else "/dev/null")
+    header = [f"--- {labels[0]}", f"+++ {labels[1]}"]
+    if new is None:
+        return [*header, "It is a link, or it changed while it was being read"]
+    if old == new:
+        return header + (_mode(change) or ["It changed between a file and a link" if old else "It is empty"])
+    return unified(old, new, *labels) + _mode(change)
+
+
+def _mode(change: Change) -> list[str]:
+    old, new = change
+    if old and new and old.mode != new.mode and old.is_file and new.is_file:
+        return ["It is now executable" if new.mode == EXECUTABLE else "It is no longer executable"]
+    return []
+
+
+def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]:
+    before, after = readable(old), readable(new)
+    header = [f"--- {old_label}", f"+++ {new_label}"]
+    if before is None or after is None or before.count("\n") + after.count("\n") > _MOST_LINES:
+        return [*header, f"Binary or very long: {len(old):,} bytes against {len(new):,}"]
+    lines = list(difflib.unified_diff(_lines(before), _lines(after), old_label, new_label, lineterm=""))
+    return lines or [*header, "Only the mode, the line ends or the encoding differ"]
+
+
+def _lines(text: str) -> list[str]:
+    """`splitlines` would also split at form feeds and the like, and so hide them."""
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

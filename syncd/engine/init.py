@@ -1,0 +1,52 @@
+"""`init`: sets this machine up, then runs the first backup."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from syncd.engine import setup
+from syncd.engine.backup import backup, current_folder
+from syncd.engine.passphrases import Passphrases
+from syncd.model import Report, Verdict
+from syncd.roots.discover import discover
+from syncd.roots.given import Given, take_roots
+from syncd.sync.report import NOTHING
+from syncd.workspace import Workspace
+
+
+def init(
+    workspace: Workspace,
+    remote: str | None,
+    confirm: setup.Confirm,
+    *,
+    machine: str | None = None,
+    find_roots: bool = True,
+    encrypt_with: Passphrases | None = None,
+) -> Report:
+    given = Given.read(workspace.places)
+    address = setup.remote_address(workspace, remote) if remote else None
+    if encrypt_with:
+        from syncd.engine.keys import turn_on
+
+        turn_on(workspace, address, encrypt_with)
+    setup.name_machine(workspace, machine)
+    if not find_roots:
+        workspace.change_config(lambda config: replace(config, discover=False))
+    discover(workspace)
+    take_roots(workspace, given)
+    if address:
+        setup.prepare_git(workspace, address, confirm)
+        setup.set_destination(workspace, address)
+    setup.remember_backup_root(workspace, given)
+    report = backup(workspace, given, cwd=current_folder())
+    if report.problems == [NOTHING] and not any(outcome.error for outcome in report.destinations):
+        # Setting up comes before there are files, and is no claim that any are safe.
+        report = replace(report, verdict=Verdict.OK, problems=[], notes=[*report.notes, NOTHING])
+    return replace(report, next_steps=_next_steps(workspace))
+
+
+def _next_steps(workspace: Workspace) -> list[str]:
+    steps = [f"edit {workspace.places.tilde(workspace.places.config)}    (optional)"]
+    if not workspace.destinations:
+        steps.append("syncd init REMOTE    (keeps a copy off this machine)")
+    return [*steps, "syncd service install    (saves every change from now on)"]
