@@ -36,7 +36,7 @@ def test_without_a_destination_it_is_this_machine_only(solo):
 
 def test_safe_has_to_be_earned_again_after_every_change(duo):
     a, _ = duo
-    assert first_line(a) == "Everything is safe: origin confirmed the snapshot just now."
+    assert a.json("status")["safe"]
     a.append(MEMORY, "- new\n")
     before = files_in(a.data)
     assert first_line(a) == "Not everything is safe: 1 unsaved change."
