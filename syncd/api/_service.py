@@ -139,9 +139,9 @@ def _manager(places: Places | None, platform: str | None = None) -> Manager:
 
 def _daemon(places: Places) -> DaemonProcess | None:
     from syncd.service.health import daemon_runs
-    from syncd.state.file import Notebook
+    from syncd.state.folder import StateFolder
 
     if not daemon_runs(places):
         return None
-    known = Notebook(places.data / "state" / "daemon").read()
-    return DaemonProcess(known.get("pid"), known.get("started"), known.get("mode"), known.get("error"))
+    known = StateFolder(places.data).daemon.read()
+    return DaemonProcess(known.pid, known.started, known.mode, known.error)
