@@ -10,6 +10,8 @@ from types import ModuleType
 # Each module that is gone, with those that now hold its names. One with none was a package.
 MODULES = {
     "cli.bars": "cli.progress",
+    "cli.diffs": "cli.patches engine.diffs",
+    "cli.headline": "engine.headline",
     "daemon.managers": "service",
     **{f"daemon.managers.{name}": f"service.{name}" for name in ("base", "health", "install", "launchd", "systemd")},
     "daemon.managers.variables": "service.variables",

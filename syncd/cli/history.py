@@ -12,7 +12,7 @@ from syncd.api.internal import stream_log
 from syncd.cli import output, timeline
 from syncd.cli.columns import BOLD, DIM, safe, styled
 from syncd.cli.completion import complete_target
-from syncd.cli.diffs import escaped, print_diff
+from syncd.cli.patches import escaped, print_diff
 from syncd.cli.progress import progress_for
 from syncd.cli.report import show_problems
 from syncd.text import count, size, visible

@@ -10,7 +10,7 @@ import click
 from syncd import api
 from syncd.cli import output
 from syncd.cli.completion import complete_target
-from syncd.cli.diffs import print_diff
+from syncd.cli.patches import print_diff
 from syncd.cli.progress import progress_for
 from syncd.cli.prompts import confirm
 from syncd.cli.report import show_problems
