@@ -30,6 +30,8 @@ MODULES = {
     **_each("engine.saving", "sync", "late_writes"),
     **_each("engine.tasks", "tasks", "claims freshness jobs open_tasks"),
     "cli.bars": "cli.progress",
+    "cli.diffs": "cli.patches engine.diffs",
+    "cli.headline": "engine.headline",
     "daemon.courier": "daemon.network_worker",
     "daemon.managers": "service",
     "daemon.memory": "daemon.malloc_trim",

@@ -106,7 +106,8 @@ def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Ove
     report = build_report(workspace, seen, {target: copy.outcome for target, copy in copies.items()})
     unsaved = [problem for problem in seen.problems if problem.code == UNSAVED]
     problems = [problem for problem in (*workspace.problems, *seen.problems) if problem.code != UNSAVED]
-    notes = [*report.notes, *(one_disk_notes(workspace) if head else ())]
+    is_copied = head and any(copy.is_elsewhere for copy in copies.values())
+    notes = [*report.notes, *(one_disk_notes(workspace) if is_copied else ())]
     notes += ledger_notes(workspace, tree)
     for placed in workspace.layout.roots:
         if found := unwritable(placed):  # skills may be read-only on purpose, but memory never is

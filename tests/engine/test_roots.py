@@ -45,13 +45,14 @@ def test_a_renamed_root_is_restored_under_its_new_name(pair, machine, remote):
     assert c.read("notes/MEMORY.md") == a.read("notes/MEMORY.md")
 
 
-def test_files_that_a_backup_folder_hides_are_named(a):
+def test_the_users_files_in_a_backup_folder_inside_a_root_are_saved(a):
     a.write("notes/MEMORY.md", "- x\n")
-    args = ("backup", "--memory-dir", a.home / "notes", "--backup-root", a.home / "notes/archive")
-    assert a.json(*args)["notes"] == []
     a.write("notes/archive/mine.md", "- y\n")
-    (note,) = a.json(*args)["notes"]
-    assert note["code"] == "in-backup-folder" and "mine.md" in note["message"]
+    a.call("backup", "--memory-dir", a.home / "notes", "--backup-root", a.home / "notes/archive", "-m", "Done")
+    a.append("notes/archive/mine.md", "- z\n")
+    a.call("backup")
+    assert [path for path in a.stored() if path.startswith("memory/")] == ["memory/MEMORY.md", "memory/archive/mine.md"]
+    assert a.git("show", "main:memory/archive/mine.md") == "- y\n- z"
 
 
 def test_an_emptied_config_is_an_error_and_not_a_backup_of_less(pair):
