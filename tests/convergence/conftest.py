@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from syncd.destinations.vault import wrappings
-from syncd.files import displaced
+from tests.convergence.internals import hurry
 
 _MEMORY_DISK = "/dev/shm"
 
@@ -14,10 +13,9 @@ _MEMORY_DISK = "/dev/shm"
 @pytest.fixture
 def scratch(monkeypatch):
     """A folder for homes, in memory where there is such a disk. A killed process loses nothing that it wrote."""
-    # Days of edits pass in seconds here, so a minute's displaced files would be thousands.
-    monkeypatch.setattr(displaced, "KEEP_SECONDS", 1)
-    monkeypatch.setattr(wrappings, "_COST", (64, 1, 1))
+    hurry(monkeypatch)
     with tempfile.TemporaryDirectory(dir=_MEMORY_DISK if os.access(_MEMORY_DISK, os.W_OK) else None) as folder:
+        monkeypatch.setattr(tempfile, "tempdir", folder)
         yield Path(folder).resolve()
 
 

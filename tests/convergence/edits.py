@@ -1,19 +1,28 @@
 """What people and agents do to one disk. Each edit returns its kind of act, the files before and the files after."""
 
+from tests.convergence.disk import MEMORY, PROJECT_SKILLS, SKILLS
 from tests.convergence.ledger import Act, marks
 from tests.support import skill
 
-MEMORY, SKILLS = "memory", "claude/skills"
 _IN_A_SKILL = ("run.sh", "notes.md", "logo.bin", "data")
 _SUFFIXES = (".md", ".md", ".md", ".txt", ".jsonl", "")
 _BINARY = b"\x89\0\0\xff\x01"
 _SEPARATED = "memory/USER.md"
 
 
+def some(rng, weights, count):
+    return rng.choices(list(weights), list(weights.values()), k=count)
+
+
 def line(rng, path, words=None):
     words = words or " ".join("".join(rng.choices("abcdefghijklmnopqrstuvxyz", k=5)) for _ in range(3)).encode()
     text = b"%s w%010x" % (words, rng.getrandbits(40))
     return b"- " + text if path.endswith(".md") and path != _SEPARATED and not words.startswith((b"-", b" ")) else text
+
+
+def next_line(rng, path, data):
+    """A line to append to `data`. A merged file of `§` entries has no final newline."""
+    return (b"" if data[-1:] in b"\n" else b"\n") + line(rng, path) + b"\n"
 
 
 def entry(rng, path):
@@ -59,7 +68,7 @@ class Editor:
         return f"{MEMORY}/topic-{number}{_SUFFIXES[number % len(_SUFFIXES)]}"
 
     def _skill_name(self):
-        return f"{SKILLS}/skill-{self.rng.randrange(self.names)}"
+        return f"{self.rng.choice([SKILLS, SKILLS, PROJECT_SKILLS])}/skill-{self.rng.randrange(self.names)}"
 
     def _a_skill(self):
         return (path := self._pick(_is_skill_file)) and path.removesuffix("/SKILL.md")
@@ -135,7 +144,7 @@ class Editor:
 
     def rename_file(self):
         old = self._pick(_can_be_renamed)
-        if old and old.startswith(SKILLS) and (folder := self._a_skill()):
+        if old and not old.startswith(MEMORY) and (folder := self._a_skill()):
             return self._move(old, f"{folder}/{self.rng.choice(_IN_A_SKILL)}")
         return self._move(old, self._memory_name())
 

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from enum import Enum, auto
 
 MARK = re.compile(rb"w[0-9a-f]{10}\b")
+_DEPTH_OF_AN_ASSET = {"memory": 2, "claude": 3, "projects": 4}
 
 
 class Violation(AssertionError):
@@ -25,15 +26,26 @@ class Act(Enum):
     """Someone wrote old content again: a stale rewrite, a late write, a put-back or a resolve."""
     SPLIT = auto()
     """A cycle may have seen only a part of the change, so a rename may look like a deletion and a new file."""
+    OLD_COPY = auto()
+    """A file was edited from an old version, so it merges with all that happened since."""
 
 
 def marks(data):
     return MARK.findall(data)
 
 
+def marks_in(files):
+    """A file that is absent is None."""
+    return {mark for file in files if file for mark in marks(file[0])}
+
+
+def is_within(path, folder):
+    return f"{path}/".startswith(f"{folder}/")
+
+
 def asset_of(path):
     """A skill's folder, or the first name under the memory root."""
-    return "/".join(path.split("/")[: 3 if path.startswith("claude/") else 2])
+    return "/".join(path.split("/")[: _DEPTH_OF_AN_ASSET[path.partition("/")[0]]])
 
 
 def require(condition, message):
@@ -45,6 +57,10 @@ class Ledger:
     def __init__(self):
         self.judged = Counter()
         self.known, self.owed, self.ever_replaced = set(), set(), set()
+        self.ever_removed = set()
+        """The assets in which a file was deleted or renamed."""
+        self.newest = {}
+        """Per machine, the marks of its last edit that added any."""
         self.begin({}, [])
 
     def begin(self, files, conflicts):
@@ -58,13 +74,18 @@ class Ledger:
         self.modes = {path: executable for path, (_, executable) in files.items()}
         self.acts, self.joined, self.disputed, self.deleted = [], {}, set(), set()
         self.old_conflicts = set(conflicts)
+        self.doubted = set()
+        """Paths on a machine whose base was in doubt. An old version of one may return, if a conflict says so."""
 
     def record(self, who, act, before, after):
         """One action on one disk, which turned the files `before` into the files `after`."""
         old, new = ({m: path for path, (data, _) in side.items() for m in marks(data)} for side in (before, after))
         self.replace(dropped := old.keys() - new.keys())
         self.deleted |= dropped
-        for mark in new.keys() - self.known:
+        self.ever_removed.update(map(asset_of, before.keys() - after.keys()))
+        if added := new.keys() - self.known:
+            self.newest[who] = added
+        for mark in added:
             self.known.add(mark)
             self.homes[mark] = new[mark]
             self.owed.add(mark)
@@ -92,6 +113,13 @@ class Ledger:
             asset = self.joined[asset]
         return asset
 
+    def judge_newest(self, who, files, list_conflicts):
+        """Checks one machine just after a cycle. Its conflicts are only asked for if they are needed."""
+        gone = (self.newest.get(who, set()) & self.owed) - marks_in(files.values())
+        if gone:
+            gone -= {mark for _, data in list_conflicts() for mark in marks(data)}
+        require(not gone, f"lost from the disk of {who}, whose newest edit it was: {sorted(gone)}")
+
     def judge(self, files, conflicts):
         """Checks what the machines agreed on, and begins the next round."""
         self.disputed |= {path for path, _ in set(conflicts) - self.old_conflicts}
@@ -104,6 +132,8 @@ class Ledger:
         lost = self.owed - places.keys() - {mark for _, data in conflicts for mark in marks(data)}
         require(not lost, f"lost: {sorted((self.homes[mark], mark) for mark in lost)}")
         disputed = {self._group(path) for path in self.disputed}
+        for group in disputed.intersection(map(self._group, self.doubted)):
+            acts[group].append((None, Act.REVIVE))
         for mark, paths in places.items():
             groups = {self._group(path) for path in (*paths, self.homes.get(mark, paths[0]))}
             near = [each for group in groups for each in acts[group]]

@@ -1,103 +1,86 @@
-"""One machine: its disk by repository paths, and the engine called in this process."""
+"""One machine: a disk, and the `syncd` command called in this process."""
 
 import contextlib
-import os
+import io
+import json
+import subprocess
+import tarfile
 
-from syncd.engine import setup
-from syncd.engine.backup import backup
-from syncd.engine.conflicts import conflicts
-from syncd.engine.encryption.keys import turn_on
-from syncd.engine.encryption.passphrases import Passphrases
-from syncd.engine.roots.discover import discover
-from syncd.engine.roots.given import Given, take_roots
-from syncd.engine.workspace import Workspace
-from syncd.places import Places
-from tests.convergence.edits import MEMORY, SKILLS
+from tests.convergence.disk import MEMORY
+from tests.convergence.internals import Daemon, system_id_from
 from tests.support import Machine
 
-_FOLDERS = {MEMORY: "notes", SKILLS: ".claude/skills"}
+_PASSPHRASE = "granite-otter-violin-meadow-compass"
 
 
 class Node:
-    def __init__(self, home, encrypted):
-        self.name, self.home, env = home.name, home, Machine(home, home.name).env
-        self.places = Places.find(env | ({"SYNCD_PASSPHRASE": "-".join([home.parent.name] * 3)} if encrypted else {}))
-        self.roots = {prefix: str(home / folder) for prefix, folder in _FOLDERS.items()}
+    def __init__(self, name, disk, encrypted):
+        self.name = name
+        self.disk = disk
+        self.encrypted = encrypted
         self.online = True
         self.unsaved = set()
         """Paths edited since the last whole scan."""
-        self.daemon = None
-        """A workspace that lives long, as the daemon's does, while commands change the store under it."""
-        for folder in self.roots.values():
-            os.makedirs(folder)
+        self.removed = set()
+        """Those of them that were deleted or renamed."""
+        self.in_doubt = False
+        """Whether syncd has had cause to doubt its base since the last OK."""
+        self._daemon = None
+        self.boot("host")
 
-    def join(self, remote):
-        """What `syncd init` does."""
-        with Workspace(self.places, name=self.name) as workspace:
-            address = setup.remote_address(workspace, str(remote))
-            if "SYNCD_PASSPHRASE" in self.places.env:
-                turn_on(workspace, address, Passphrases(self.places, None))
-            setup.name_machine(workspace, self.name)
-            discover(workspace)
-            take_roots(workspace, Given(memory=self.home / _FOLDERS[MEMORY]))
-            setup.prepare_git(workspace, address, lambda _: False)
-            setup.set_destination(workspace, address)
-        self.daemon = Workspace(self.places)
+    def boot(self, system):
+        """Starts anew at the disk's home, under the /etc/machine-id of that system."""
+        self.stop_daemon()
+        self.system = system
+        self.machine = Machine(self.disk.home, self.name)
+        if self.encrypted:
+            self.machine.env["SYNCD_PASSPHRASE"] = _PASSPHRASE
+        self._system_id = self.machine.write("machine-id", f"{self.disk.home.name}-{system}\n")
 
-    def command(self):
-        return Workspace(self.places)
+    def call(self, *args, **options):
+        """What the command prints with --json, and its exit code under `exit`."""
+        with system_id_from(self._system_id):
+            result = self.machine.call(*args, "--json", **{"code": None} | options)
+        printed = json.loads(result.stdout)
+        return printed | {"exit": result.returncode} if isinstance(printed, dict) else printed
 
-    def sync(self):
-        with self.command() as workspace:
-            return backup(workspace, Given())
+    def call_in_project(self, *args, **options):
+        return self.call(*args, cwd=self.disk.home / self.disk.project, **options)
+
+    def init(self, remote):
+        flags = ["--encrypt"] if self.encrypted else []
+        memory = {"MEMORY_DIR": self.disk.roots[MEMORY]}
+        return self.call_in_project("init", remote, "--machine", self.name, *flags, env=memory)
+
+    def restore(self, remote):
+        place = f"{MEMORY}={self.disk.roots[MEMORY]}"
+        return self.call_in_project("restore", remote, "--machine", self.name, "--map", place)
+
+    def backup(self):
+        return self.call("backup")
+
+    def id(self):
+        return next(each["id"] for each in self.call("status")["machines"] if each["this_machine"])
+
+    def stored(self):
+        """The files on the store's `main`, as plain git reads them."""
+        command = ["git", "--git-dir", self.machine.store, "archive", "main"]
+        with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(command))) as tar:
+            return {each.name: (tar.extractfile(each).read(), bool(each.mode & 0o100)) for each in tar if each.isfile()}
 
     def conflicts(self):
         """The path and the bytes of each version that `syncd conflicts` shows as set aside."""
-        with self.command() as workspace:
-            found = conflicts(workspace, workspace.store.peek())
-            return sorted((each.aside.path, workspace.store.read(each.aside.version.sha)) for each in found)
+        listed = self.call("conflicts", code=0)
+        stored = self.stored() if listed else {}
+        return sorted((each["path"], stored[each["stored_at"]][0]) for each in listed)
 
-    def local(self, path):
-        prefix = MEMORY if path.startswith(MEMORY) else SKILLS
-        return self.roots[prefix] + path.removeprefix(prefix)
+    @contextlib.contextmanager
+    def daemon(self):
+        with system_id_from(self._system_id):
+            self._daemon = self._daemon or Daemon(self.machine.env)
+            yield self._daemon
 
-    def paths(self, *, hidden=False):
-        """Hidden names are the temporary files that a killed cycle leaves."""
-        return sorted(
-            f"{prefix}{folder.removeprefix(root)}/{name}"
-            for prefix, root in self.roots.items()
-            for folder, _, names in os.walk(root)
-            for name in names
-            if hidden or not name.startswith(".")
-        )
-
-    def read(self, path):
-        with open(self.local(path), "rb") as file:
-            return file.read(), bool(os.fstat(file.fileno()).st_mode & 0o100)
-
-    def files(self, *, hidden=False):
-        return {path: self.read(path) for path in self.paths(hidden=hidden)}
-
-    def change(self, before, after):
-        for path in before.keys() - after.keys():
-            os.unlink(local := self.local(path))
-            with contextlib.suppress(OSError):
-                while (local := os.path.dirname(local)) not in self.roots.values():
-                    os.rmdir(local)
-        for path, (data, executable) in after.items():
-            if os.path.isdir(local := self.local(path)):
-                _remove_litter(local)
-            os.makedirs(os.path.dirname(local), exist_ok=True)
-            with open(local, "wb") as file:
-                file.write(data)
-            os.chmod(local, 0o755 if executable else 0o644)
-        self.unsaved |= {*before, *after}
-
-
-def _remove_litter(folder):
-    """As `rm -r` would, to a folder that shows no files."""
-    for parent, _, names in os.walk(folder, topdown=False):
-        for name in names:
-            assert name.startswith("."), name
-            os.unlink(os.path.join(parent, name))
-        os.rmdir(parent)
+    def stop_daemon(self):
+        if self._daemon:
+            self._daemon.stop()
+        self._daemon = None

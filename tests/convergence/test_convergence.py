@@ -3,11 +3,17 @@ import pytest
 from syncd.merge import memory, text, trees
 from tests.convergence.ledger import Violation
 from tests.convergence.machine import explore
+from tests.convergence.upsets import FAMILIES
 
 
 @pytest.mark.parametrize(("encrypted", "examples"), [(False, 4), (True, 2)], ids=["plain", "encrypted"])
 def test_three_machines_converge_and_lose_nothing(scratch, encrypted, examples):
     explore(scratch, examples=examples, steps=18, encrypted=encrypted)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_an_upset_loses_no_edit_and_undoes_no_deletion(scratch, family):
+    explore(scratch, examples=1, steps=8, upsets=FAMILIES[family])
 
 
 def keep_only_ours(path, base, ours, theirs, *, memory):

@@ -1,0 +1,42 @@
+"""The remote that the machines share, and what a new machine would get from it."""
+
+import contextlib
+import os
+import shutil
+
+from tests.convergence.disk import Disk
+from tests.convergence.node import Node
+from tests.support import files_in, git
+
+ORIGIN = "origin"
+
+
+class Remote:
+    def __init__(self, folder, encrypted):
+        self.path = folder / "remote.git"
+        self._reader = Node("reader", Disk(folder / "reader"), encrypted)
+        self._heads = None
+        self._files = None
+
+    @contextlib.contextmanager
+    def reachable(self, is_reachable):
+        away = self.path.with_name("unplugged")
+        if not is_reachable:
+            os.rename(self.path, away)
+        try:
+            yield
+        finally:
+            if not is_reachable:
+                os.rename(away, self.path)
+
+    def restored(self):
+        """The files of a restore on a machine that has nothing. It is repeated only if a branch has moved."""
+        heads = git("--git-dir", self.path, "for-each-ref", "refs/heads")
+        if heads != self._heads:
+            copy = self._reader.disk.home / "copy"
+            copy.mkdir()
+            self._reader.call("restore", self.path, "--to", copy)
+            self._heads = heads
+            self._files = files_in(copy)
+            shutil.rmtree(copy)
+        return self._files

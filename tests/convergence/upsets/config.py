@@ -1,0 +1,75 @@
+"""The config is lost or damaged. Work goes on, a backup runs, and then the user mends it."""
+
+from tests.convergence.ledger import require
+from tests.convergence.remote import ORIGIN
+from tests.convergence.upsets import damage
+
+
+def delete_config(world, node, rng):
+    good = node.machine.config.read_bytes()
+    node.machine.config.unlink()
+    _mend(world, node, rng, good, _back_up(world, node, rng))
+
+
+def cut_config(world, node, rng):
+    """Never inside the path of the test's folder, where the stump would name a place outside it."""
+    good = node.machine.config.read_bytes()
+    start = good.index(bytes(world.folder))
+    inside = range(start + 1, start + len(bytes(world.folder)) + 1)
+    length = rng.choice([each for each in range(good.index(b"skip:")) if each not in inside])
+    damage.cut(node.machine.config, length)
+    world.tell(f"it ends with {good[:length][-30:]}")
+    _mend(world, node, rng, good, _back_up(world, node, rng))
+
+
+def garble_config(world, node, rng):
+    good = node.machine.config.read_bytes()
+    damage.garble(node.machine.config, rng)
+    report = _back_up(world, node, rng)
+    require(report["exit"] == 1, f"a garbled config is no error on {node.name}")
+    _mend(world, node, rng, good, report)
+
+
+def _back_up(world, node, rng):
+    """Twice, since a loss must not be forgotten once it has been reported."""
+    node.stop_daemon()
+    node.online = True
+    world.doubt(node)
+    for _ in range(2):
+        world.perform("append", node, rng)
+        world.may_split(node)
+        report = node.backup()
+        world.check_promises(node, report)
+        for name in _uncovered(node, report):
+            require(_is_named(name, report), f"{name} was dropped in silence on {node.name}")
+    return report
+
+
+def _uncovered(node, report):
+    if any(each["code"] == "config" for each in report["problems"]):
+        return set()
+    return {ORIGIN, *node.disk.roots} - {each["name"] for each in (*report["roots"], *report["destinations"])}
+
+
+def _is_named(name, report):
+    return any(each["code"] == "dropped" and name in f"{each['path']} {each['message']}" for each in report["problems"])
+
+
+def _mend(world, node, rng, good, report):
+    if (dropped := _uncovered(node, report)) and rng.random() < 0.3:
+        world.tell("the loss is accepted, for a while")
+        _accept(world, node, dropped)
+    if rng.random() < 0.6:
+        world.tell("the config is put back")
+        node.machine.config.write_bytes(good)
+    else:
+        world.tell("the machine is set up again")
+        node.machine.config.unlink(missing_ok=True)
+        world.check(node, node.init(world.remote.path))
+
+
+def _accept(world, node, dropped):
+    node.call("accept", "--all", code=0)
+    report = node.backup()
+    world.check_promises(node, report, given_up=dropped)
+    require(not any(_is_named(name, report) for name in dropped), f"an accepted loss is still named on {node.name}")

@@ -1,0 +1,45 @@
+"""A new machine joins with files that were copied from another one some time ago."""
+
+from tests.convergence.disk import MEMORY, Disk
+from tests.convergence.edits import next_line
+from tests.convergence.ledger import Act, asset_of
+
+
+def join_with_old_copy(world, node, rng):
+    """Nobody has edited the copy, so the oracle is told nothing, and nothing may change."""
+    _join(world, _guest_with_old_copy(world, rng), rng)
+
+
+def join_with_edited_copy(world, node, rng):
+    guest = _guest_with_old_copy(world, rng)
+    if files := guest.disk.files():
+        path = rng.choice([f"{MEMORY}/MEMORY.md", *files])
+        path = path if path in files else rng.choice(list(files))
+        data, executable = files[path]
+        world.write(guest, Act.WRITE, {path: files[path]}, {path: (data + next_line(rng, path, data), executable)})
+        world.ledger.touch("its source", Act.OLD_COPY, [path])
+        world.ledger.doubted.add(path)
+        if asset_of(path) in world.ledger.ever_removed:  # an edit beats a deletion
+            world.ledger.touch(guest.name, Act.REVIVE, [path])
+    _join(world, guest, rng)
+
+
+def _guest_with_old_copy(world, rng):
+    guest = world.admit(Disk(world.folder / world.new_name("late")).create())
+    age = rng.randrange(len(world.old_copies))
+    guest.disk.change({}, world.old_copies[-1 - age])
+    world.tell(f"{guest.name} has a copy that is {age} snapshots old")
+    return guest
+
+
+def _join(world, guest, rng):
+    """Whoever knows that the copy is old ends a hold by taking the backup's version."""
+    if rng.random() < 0.5:
+        world.tell("init")
+        held = world.check(guest, guest.init(world.remote.path))
+    else:
+        world.tell("restore")
+        guest.restore(world.remote.path)
+        held = world.sync(guest)
+    if held:
+        guest.call("restore")
