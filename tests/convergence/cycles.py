@@ -55,7 +55,14 @@ def racing_push(world, node, rng):
     rival = rng.choice(rivals)
     for each in (node, rival):
         world.perform("append", each, rng)
-    world.events["pushes overtaken"] += run_with_rival(lambda: world.sync(node), lambda: world.sync(rival))
+
+    def overtake():
+        before = world.remote.heads()
+        world.sync(rival)
+        return world.remote.heads() != before
+
+    overtaken = run_with_rival(lambda: world.sync(node), overtake)
+    world.events["pushes overtaken"] += overtaken
     return True
 
 

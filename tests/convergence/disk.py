@@ -9,8 +9,14 @@ from tests.support import git
 MEMORY = "memory"
 SKILLS = "claude/skills"
 PROJECT_SKILLS = "projects/app-01c27d6604/claude-skills"
-_PROJECT_ORIGIN = "https://example.invalid/me/app.git"
-"""It gives the project the id above, and is never contacted."""
+STRANGERS = "projects/stranger-"
+"""How the paths of other projects begin. Nobody edits those."""
+
+
+def create_project(folder, name):
+    """Its origin gives it its id, and is never contacted."""
+    git("init", "--template=", folder)
+    git("remote", "add", "origin", f"https://example.invalid/me/{name}.git", cwd=folder)
 
 
 class Disk:
@@ -22,8 +28,7 @@ class Disk:
     def create(self):
         for folder in self.roots.values():
             os.makedirs(folder)
-        git("init", "--template=", self.home / self.project)
-        git("remote", "add", "origin", _PROJECT_ORIGIN, cwd=self.home / self.project)
+        create_project(self.home / self.project, "app")
         return self
 
     @property

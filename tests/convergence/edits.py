@@ -86,6 +86,10 @@ class Editor:
         path = path if path in self.paths else self._pick()
         return self._change_lines(path, lambda path, lines, _: lines.extend(entry(self.rng, path)))
 
+    def edit_project(self):
+        path = self._pick(lambda path: path.startswith(PROJECT_SKILLS))
+        return self._change_lines(path, lambda path, lines, _: lines.extend(entry(self.rng, path)))
+
     def insert(self):
         def change(path, lines, marked):
             at = self.rng.choice(marked) + 1 if marked else len(lines)
@@ -176,6 +180,7 @@ def _is_skill_file(path):
 
 WEIGHTS = {
     "append": 34,
+    "edit_project": 2,
     "insert": 16,
     "edit_line": 16,
     "delete_lines": 12,

@@ -9,8 +9,6 @@ import subprocess
 import traceback
 from unittest import mock
 
-from syncd.destinations.base import Overtaken
-from syncd.destinations.opening import Guarded
 from syncd.destinations.vault import wrappings
 from syncd.engine.backup import delivery_for
 from syncd.engine.saving.save import save
@@ -58,22 +56,19 @@ def system_id_from(path):
 
 
 def run_with_rival(work, rival):
-    """Calls `rival` just before the first push of `work`. Says whether that push was overtaken."""
-    push = Guarded.push
-    overtaken = []
+    """Calls `rival` just before `work` first starts git to push a branch. Returns what `rival` did, or False."""
+    start = subprocess.Popen.__init__
+    results = []
 
-    def late(destination, commit):
-        Guarded.push = push
-        rival()
-        try:
-            push(destination, commit)
-        except Overtaken:
-            overtaken.append(commit)
-            raise
+    def late(process, args, **options):
+        if not results and "push" in args and ":refs/heads/" in str(args[-1]):
+            results.append(False)
+            results.append(rival())
+        start(process, args, **options)
 
-    with mock.patch.object(Guarded, "push", late):
+    with mock.patch.object(subprocess.Popen, "__init__", late):
         work()
-    return bool(overtaken)
+    return any(results)
 
 
 def run_until_killed(work, step):

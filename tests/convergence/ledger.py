@@ -13,7 +13,10 @@ _DEPTH_OF_AN_ASSET = {"memory": 2, "claude": 3, "projects": 4}
 
 
 class Violation(AssertionError):
-    pass
+    @property
+    def symptom(self):
+        """The words of the message that say what went wrong, without where."""
+        return re.split(r":| on ", str(self))[0]
 
 
 class Act(Enum):

@@ -13,6 +13,12 @@ from tests.support import Machine
 _PASSPHRASE = "granite-otter-violin-meadow-compass"
 
 
+def problems_about(name, report, code=None):
+    """The problems that name a root or a destination, under this code or any."""
+    problems = [each for each in report["problems"] if code in (None, each["code"])]
+    return [each for each in problems if name in f"{each['path']} {each['message']}"]
+
+
 class Node:
     def __init__(self, name, disk, encrypted):
         self.name = name
@@ -55,6 +61,9 @@ class Node:
     def restore(self, remote):
         place = f"{MEMORY}={self.disk.roots[MEMORY]}"
         return self.call_in_project("restore", remote, "--machine", self.name, "--map", place)
+
+    def add_memory(self):
+        self.call("add", self.disk.roots[MEMORY], "--name", MEMORY, "--kind", "memory", code=0)
 
     def backup(self):
         return self.call("backup")

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 
-from tests.convergence.disk import Disk
+from tests.convergence.disk import STRANGERS, Disk
 from tests.convergence.node import Node
 from tests.support import files_in, git
 
@@ -29,14 +29,16 @@ class Remote:
             if not is_reachable:
                 os.rename(away, self.path)
 
+    def heads(self):
+        return git("--git-dir", self.path, "for-each-ref", "refs/heads")
+
     def restored(self):
         """The files of a restore on a machine that has nothing. It is repeated only if a branch has moved."""
-        heads = git("--git-dir", self.path, "for-each-ref", "refs/heads")
-        if heads != self._heads:
+        if (heads := self.heads()) != self._heads:
             copy = self._reader.disk.home / "copy"
             copy.mkdir()
             self._reader.call("restore", self.path, "--to", copy)
             self._heads = heads
-            self._files = files_in(copy)
+            self._files = {path: file for path, file in files_in(copy).items() if not path.startswith(STRANGERS)}
             shutil.rmtree(copy)
         return self._files

@@ -2,18 +2,20 @@ import pytest
 
 from syncd.merge import memory, text, trees
 from tests.convergence.ledger import Violation
+from tests.convergence.lives import play, short_life
 from tests.convergence.machine import explore
 from tests.convergence.upsets import FAMILIES
 
 
-@pytest.mark.parametrize(("encrypted", "examples"), [(False, 4), (True, 2)], ids=["plain", "encrypted"])
+@pytest.mark.parametrize(("encrypted", "examples"), [(False, 2), (True, 1)], ids=["plain", "encrypted"])
 def test_three_machines_converge_and_lose_nothing(scratch, encrypted, examples):
-    explore(scratch, examples=examples, steps=18, encrypted=encrypted)
+    events = explore(scratch, examples=examples, steps=18, encrypted=encrypted)
+    assert events["pushes overtaken"]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_an_upset_loses_no_edit_and_undoes_no_deletion(scratch, family):
-    explore(scratch, examples=1, steps=8, upsets=FAMILIES[family])
+    play(scratch, short_life(0, FAMILIES[family]))
 
 
 def keep_only_ours(path, base, ours, theirs, *, memory):

@@ -1,4 +1,4 @@
-"""Five machines for 100,000 operations. Each shard is a life of its own, so `-n auto` spreads them."""
+"""The long runs. Each test is a life of its own, so `-n auto` spreads them."""
 
 import random
 
@@ -6,11 +6,15 @@ import pytest
 
 from tests.convergence.cycles import CYCLES
 from tests.convergence.edits import WEIGHTS, some
-from tests.convergence.upsets import FAMILIES
+from tests.convergence.ledger import Violation
+from tests.convergence.lives import play, short_life, shrink
+from tests.convergence.machine import explore
+from tests.convergence.upsets import FAMILIES, UPSETS
 from tests.convergence.world import World
 
 SHARDS = 100
 OPERATIONS_IN_A_SHARD = 1000
+SHORT_LIVES_IN_A_FAMILY = 25
 _LONGEST_BURST = 80
 _UPSETS_IN_A_BURST = 0.2
 
@@ -39,7 +43,7 @@ def live(folder, seed, operations, *, encrypted, upsets):
 
 def upsets_for(seed):
     """Shards take turns: each family alone, all together, and none, since an upset makes the oracle excuse more."""
-    everything = sum(FAMILIES.values(), ())
+    everything = tuple(UPSETS.values())
     turns = [*FAMILIES.values(), *[everything] * 5, *[()] * 3]
     return turns[seed % len(turns)]
 
@@ -56,3 +60,21 @@ def test_five_machines_lose_nothing_through_kills(scratch, record_property, seed
         "judged": dict(world.ledger.judged),
     }
     record_property("convergence", counts)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(SHORT_LIVES_IN_A_FAMILY))
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_short_life_survives_its_upsets(scratch, family, seed):
+    steps = short_life(seed, FAMILIES[family])
+    encrypted = seed % 4 == 3
+    try:
+        play(scratch, steps, encrypted=encrypted)
+    except Violation as violation:
+        raise shrink(scratch, steps, violation, encrypted=encrypted) from None
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("encrypted", [False, True], ids=["plain", "encrypted"])
+def test_three_machines_converge_through_any_upsets(scratch, encrypted):
+    explore(scratch, examples=30, steps=24, encrypted=encrypted, upsets=UPSETS.values())

@@ -8,7 +8,7 @@ from tests.convergence import cycles, holds
 from tests.convergence.disk import MEMORY, PROJECT_SKILLS, SKILLS, Disk
 from tests.convergence.edits import WEIGHTS, Editor, content
 from tests.convergence.ledger import Act, Ledger, is_within, require
-from tests.convergence.node import Node
+from tests.convergence.node import Node, problems_about
 from tests.convergence.remote import ORIGIN, Remote
 from tests.convergence.upsets import UPSETS
 
@@ -147,12 +147,19 @@ class World:
         """What holds whatever has gone wrong. `given_up` names the roots and destinations let go on purpose."""
         codes = sorted({each["code"] for each in report["problems"]})
         self.tell(" ".join([f"{node.name} says {report['verdict']}", *codes]))
+        require(not codes or report["verdict"] != "OK", f"OK on {node.name} in spite of {codes}")
         files = node.disk.files()
         self.ledger.judge_newest(node.name, files, node.conflicts)
         if report["verdict"] == "OK" and ORIGIN not in given_up:
             differing = _differing(files, self.remote.restored())
             differing = [path for path in differing if not any(is_within(path, root) for root in given_up)]
             require(not differing, f"a false OK on {node.name}: a restore differs in {differing}")
+
+    def check_uncovered(self, node, report, name, code=None):
+        """A root or a destination is out of the backup, so a problem must name it and say what to do."""
+        named = problems_about(name, report, code)
+        require(named, f"dropped in silence on {node.name}: {name}")
+        require(all(each["remedy"] for each in named), f"no remedy on {node.name}: {named}")
 
     def converge(self):
         """Everyone comes online and syncs twice, and the second pass may commit nothing. Then the ledger judges."""

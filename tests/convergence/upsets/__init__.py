@@ -1,12 +1,13 @@
 """Rare events that are no edit and no cycle, in families. Each returns False if it found nothing to act on."""
 
-from tests.convergence.upsets import config, emptying, identity, joining, moves, state
+from tests.convergence.upsets import config, emptying, identity, joining, moves, projects, replacing, state
 
 FAMILIES = {
-    "moved roots": (moves.move_and_link, moves.move_and_edit_config, moves.move_and_add, moves.replace_by_copy),
-    "renamed projects": (moves.rename_project,),
+    "moved roots": (moves.move_and_link, moves.move_and_edit_config, moves.move_and_add, moves.move_unannounced),
+    "replaced roots": (replacing.replace_by_copy, replacing.replace_by_empty_folder, replacing.replace_by_old_copy),
+    "moved projects": (projects.rename_project, projects.replace_project),
     "changed ids": (identity.switch_system, identity.move_home, identity.clone_home),
-    "damaged state": (state.delete_state, state.cut_state, state.garble_state),
+    "damaged state": (state.delete_state, state.cut_state, state.garble_state, state.unplug_disk_and_lose_state),
     "damaged config": (config.delete_config, config.cut_config, config.garble_config),
     "emptied files": (emptying.empty_file, emptying.empty_memory),
     "late joiners": (joining.join_with_old_copy, joining.join_with_edited_copy),

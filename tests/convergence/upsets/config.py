@@ -1,6 +1,8 @@
 """The config is lost or damaged. Work goes on, a backup runs, and then the user mends it."""
 
+from tests.convergence.disk import MEMORY
 from tests.convergence.ledger import require
+from tests.convergence.node import problems_about
 from tests.convergence.remote import ORIGIN
 from tests.convergence.upsets import damage
 
@@ -16,10 +18,11 @@ def cut_config(world, node, rng):
     good = node.machine.config.read_bytes()
     start = good.index(bytes(world.folder))
     inside = range(start + 1, start + len(bytes(world.folder)) + 1)
-    length = rng.choice([each for each in range(good.index(b"skip:")) if each not in inside])
+    lengths = [each for each in range(good.index(b"skip:")) if each not in inside]
+    length = rng.choice(rng.choice([lengths, [each for each in lengths if good[:each].endswith(b"\n")]]))
     damage.cut(node.machine.config, length)
     world.tell(f"it ends with {good[:length][-30:]}")
-    _mend(world, node, rng, good, _back_up(world, node, rng))
+    _mend(world, node, rng, good, _back_up(world, node, rng), has_stump=not good[:length].endswith(b"\n"))
 
 
 def garble_config(world, node, rng):
@@ -40,8 +43,8 @@ def _back_up(world, node, rng):
         world.may_split(node)
         report = node.backup()
         world.check_promises(node, report)
-        for name in _uncovered(node, report):
-            require(_is_named(name, report), f"{name} was dropped in silence on {node.name}")
+        for name in sorted(_uncovered(node, report)):
+            world.check_uncovered(node, report, name, "dropped")
     return report
 
 
@@ -51,15 +54,18 @@ def _uncovered(node, report):
     return {ORIGIN, *node.disk.roots} - {each["name"] for each in (*report["roots"], *report["destinations"])}
 
 
-def _is_named(name, report):
-    return any(each["code"] == "dropped" and name in f"{each['path']} {each['message']}" for each in report["problems"])
-
-
-def _mend(world, node, rng, good, report):
+def _mend(world, node, rng, good, report, *, has_stump=False):
+    """A stump of a line may still name a wrong place, which no command would take out."""
     if (dropped := _uncovered(node, report)) and rng.random() < 0.3:
         world.tell("the loss is accepted, for a while")
         _accept(world, node, dropped)
-    if rng.random() < 0.6:
+    if dropped and not has_stump and rng.random() < 0.5:
+        world.tell("what was dropped is added again")
+        if MEMORY in dropped:
+            node.add_memory()
+        node.call_in_project("init", world.remote.path, "--machine", node.name)
+        world.sync(node)
+    elif rng.random() < 0.6:
         world.tell("the config is put back")
         node.machine.config.write_bytes(good)
     else:
@@ -72,4 +78,5 @@ def _accept(world, node, dropped):
     node.call("accept", "--all", code=0)
     report = node.backup()
     world.check_promises(node, report, given_up=dropped)
-    require(not any(_is_named(name, report) for name in dropped), f"an accepted loss is still named on {node.name}")
+    named = [name for name in dropped if problems_about(name, report, "dropped")]
+    require(not named, f"an accepted loss is still named on {node.name}: {named}")

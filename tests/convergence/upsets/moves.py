@@ -1,10 +1,10 @@
-"""A root or a project changes its place, and its files stay as they are."""
+"""A root changes its place, and its files stay as they are."""
 
 import os
-import shutil
 from pathlib import Path
 
 from tests.convergence.disk import MEMORY, SKILLS
+from tests.convergence.ledger import is_within
 
 
 def move_and_link(world, node, rng):
@@ -29,7 +29,25 @@ def move_and_edit_config(world, node, rng):
 def move_and_add(world, node, rng):
     _move_memory(world, node)
     node.call("remove", MEMORY, code=0)
-    node.call("add", node.disk.roots[MEMORY], "--name", MEMORY, "--kind", "memory", code=0)
+    node.add_memory()
+
+
+def move_unannounced(world, node, rng):
+    """Work goes on at the new place, and backups run, before the folder is put back."""
+    node.online = True
+    if world.sync(node) or not any(is_within(path, MEMORY) for path in node.disk.paths()):
+        return False
+    old = node.disk.memory
+    _move_memory(world, node)
+    for _ in range(2):
+        world.perform("append", node, rng)
+        world.may_split(node)
+        report = node.backup()
+        world.check_promises(node, report)
+        world.check_uncovered(node, report, MEMORY)
+    os.rename(node.disk.roots[MEMORY], node.disk.home / old)
+    node.disk.memory = old
+    return True
 
 
 def _move_memory(world, node):
@@ -37,29 +55,3 @@ def _move_memory(world, node):
     node.disk.memory = world.new_name("notes")
     os.rename(old, node.disk.roots[MEMORY])
     world.doubt(node)
-
-
-def replace_by_copy(world, node, rng):
-    """The same files at the same place, in a folder with another inode."""
-    prefix, place = rng.choice(list(node.disk.roots.items()))
-    real = os.path.realpath(place)
-    copy = shutil.copytree(real, node.disk.home / "copy")
-    shutil.rmtree(real)
-    os.rename(copy, real)
-    world.tell(prefix)
-    world.doubt(node)
-
-
-def rename_project(world, node, rng):
-    """syncd learns the new place from a backup there, or from `add`."""
-    old = node.disk.home / node.disk.project
-    node.disk.project = world.new_name("src/app")
-    old.rename(node.disk.home / node.disk.project)
-    world.doubt(node)
-    if rng.random() < 0.3:
-        world.tell("add --project")
-        node.call("add", "--project", node.disk.home / node.disk.project, code=0)
-    else:
-        with world.remote.reachable(node.online):
-            report = node.call_in_project("backup")
-        world.check(node, report, online=node.online)

@@ -25,6 +25,26 @@ def garble_state(world, node, rng):
     _carry_on(world, node)
 
 
+def unplug_disk_and_lose_state(world, node, rng):
+    """What is left of a backup disk is its empty mount point, which a new backup folder looks just like."""
+    mount = node.disk.home / world.new_name("usb")
+    mount.mkdir()
+    node.call("destination", "add", mount.name, mount, "--folder", "--yes", code=0)
+    node.online = True
+    world.sync(node)
+    shutil.rmtree(mount)
+    mount.mkdir()
+    lose_state(world, node, rng)
+    report = node.backup()
+    world.check_promises(node, report)
+    world.check_uncovered(node, report, mount.name)
+    node.call("destination", "remove", mount.name, code=0)
+
+
+def lose_state(world, node, rng):
+    rng.choice([delete_state, cut_state, garble_state])(world, node, rng)
+
+
 def _choose(world, node, rng):
     """All of it, some of its files and folders, or one file. They are found by listing, so none is overlooked."""
     node.stop_daemon()
