@@ -86,10 +86,6 @@ class Editor:
         path = path if path in self.paths else self._pick()
         return self._change_lines(path, lambda path, lines, _: lines.extend(entry(self.rng, path)))
 
-    def edit_project(self):
-        path = self._pick(lambda path: path.startswith(PROJECT_SKILLS))
-        return self._change_lines(path, lambda path, lines, _: lines.extend(entry(self.rng, path)))
-
     def insert(self):
         def change(path, lines, marked):
             at = self.rng.choice(marked) + 1 if marked else len(lines)
@@ -97,13 +93,16 @@ class Editor:
 
         return self._change_lines(self._pick(), change)
 
-    def edit_line(self):
+    def edit_project(self):
+        return self.edit_line(PROJECT_SKILLS)
+
+    def edit_line(self, root=""):
         def change(path, lines, marked):
             if marked:
                 at = self.rng.choice(marked)
                 lines[at] = line(self.rng, path, lines[at].rpartition(b" ")[0] if self.rng.random() < 0.6 else None)
 
-        return self._change_lines(self._pick(), change)
+        return self._change_lines(self._pick(lambda path: path.startswith(root)), change)
 
     def delete_lines(self):
         def change(path, lines, marked):

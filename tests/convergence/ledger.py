@@ -78,7 +78,7 @@ class Ledger:
         self.acts, self.joined, self.disputed, self.deleted = [], {}, set(), set()
         self.old_conflicts = set(conflicts)
         self.doubted = set()
-        """Paths on a machine whose base was in doubt. An old version of one may return, if a conflict says so."""
+        """Paths whose base was in doubt. An old version may return from a conflict with another machine."""
 
     def record(self, who, act, before, after):
         """One action on one disk, which turned the files `before` into the files `after`."""
@@ -136,7 +136,8 @@ class Ledger:
         require(not lost, f"lost: {sorted((self.homes[mark], mark) for mark in lost)}")
         disputed = {self._group(path) for path in self.disputed}
         for group in disputed.intersection(map(self._group, self.doubted)):
-            acts[group].append((None, Act.REVIVE))
+            if len({who for who, _ in acts[group]}) > 1:  # a machine's own older commit never wins over its disk
+                acts[group].append((None, Act.REVIVE))
         for mark, paths in places.items():
             groups = {self._group(path) for path in (*paths, self.homes.get(mark, paths[0]))}
             near = [each for group in groups for each in acts[group]]

@@ -29,7 +29,8 @@ def short_life(seed, upsets):
     for upset in rng.sample(upsets, len(upsets)):
         first, second = rng.choices(range(_MACHINES), k=2)
         before = [*some(rng, WEIGHTS, 2), rng.choice(_DELETIONS), "sync"]
-        around = [*some(rng, WEIGHTS, 3), upset.__name__, *some(rng, WEIGHTS, 1), *some(rng, CYCLES, 1)]
+        unsaved = [*some(rng, WEIGHTS, 1), "edit_line", "delete_lines"]
+        around = [*unsaved, upset.__name__, *some(rng, WEIGHTS, 1), *some(rng, CYCLES, 1)]
         steps += [Step(first, name, rng.getrandbits(32)) for name in before]
         steps += [Step(second, name, rng.getrandbits(32)) for name in around]
     return steps

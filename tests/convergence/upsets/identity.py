@@ -9,7 +9,7 @@ from tests.convergence.ledger import require
 def switch_system(world, node, rng):
     """One home, used from the host and from a container. That is no cause to doubt the base."""
     before = _saved_id(world, node)
-    world.perform(rng.choice(["append", "delete_lines"]), node, rng)
+    world.perform(rng.choice(["edit_line", "delete_lines"]), node, rng)
     node.boot("container" if node.system == "host" else "host")
     world.sync(node)
     require(node.id() == before, f"a new id for {node.name} in the same data folder")

@@ -26,7 +26,7 @@ def join_with_edited_copy(world, node, rng):
 
 def _guest_with_old_copy(world, rng):
     guest = world.admit(Disk(world.folder / world.new_name("late")).create())
-    age = rng.randrange(len(world.old_copies))
+    age = max(rng.choices(range(len(world.old_copies)), k=2))
     guest.disk.change({}, world.old_copies[-1 - age])
     world.tell(f"{guest.name} has a copy that is {age} snapshots old")
     return guest
