@@ -14,9 +14,11 @@ STRANGERS = "projects/stranger-"
 
 
 def create_project(folder, name):
-    """Its origin gives it its id, and is never contacted."""
-    git("init", "--template=", folder)
+    """Checkouts of one name share their first commit, and an origin that gives the id and is never contacted."""
+    git("init", "--template=", "--initial-branch=main", folder)
     git("remote", "add", "origin", f"https://example.invalid/me/{name}.git", cwd=folder)
+    commit = f"commit refs/heads/main\ncommitter test <test@example.invalid> 0 +0000\ndata {len(name)}\n{name}\n"
+    git("fast-import", "--quiet", cwd=folder, input=commit)
 
 
 class Disk:
