@@ -50,7 +50,7 @@ MODULES = {
     "engine.health.standing": "engine.destination_status",
     "engine.moving.plain_copy": "engine.export",
     "engine.projects.adoption": "sync.projects roots.projects engine.manage_projects",
-    "engine.projects.ids": "roots.project_ids state.kinds",
+    "engine.projects.ids": "roots.project_ids state.sightings",
     "engine.projects.ledger_roots": "roots.ledgers",
     "engine.projects.ledgers": "tasks.ledger_notes",
     "engine.projects.plan": "roots.project_plan",

@@ -14,7 +14,7 @@ from syncd.hosts import identity
 from syncd.hosts.agent_files import stamp
 from syncd.hosts.checkouts import Checkout, checkout_around
 from syncd.model import Entry, blob_id
-from syncd.state.kinds import Sighting, Sightings
+from syncd.state.sightings import Sighting, Sightings
 from syncd.store import records
 from syncd.workspace import Workspace
 

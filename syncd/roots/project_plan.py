@@ -19,7 +19,7 @@ from syncd.model import Problem, Root, Scope
 from syncd.roots.ledgers import plan_ledgers, release_ledgers
 from syncd.roots.plan import RootPlan, is_there
 from syncd.roots.project_ids import Register, identities_of, project_id_of, sight, sightings
-from syncd.state.kinds import Sighting
+from syncd.state.sightings import Sighting
 from syncd.workspace import Workspace
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from syncd.state import kinds
 from syncd.state.file import Cache, Fact, T
+from syncd.state.sightings import Sightings
 
 
 class StateFolder:
@@ -15,7 +16,7 @@ class StateFolder:
     def __init__(self, data: Path, on_lost: Callable[[Path], None] = lambda path: None) -> None:
         self._data, self._on_lost = data, on_lost
         own = data / "state"
-        self.projects = self.fact(own / "projects", kinds.Sightings)
+        self.projects = self.fact(own / "projects", Sightings)
         self.removed_roots = self.fact(own / "removed-roots", kinds.RemovedRoots)
         self.lost_settings = self.fact(own / "lost-settings", kinds.LostSettings)
         self.store_checks = self.fact(own / "store-checks", kinds.Checks)
