@@ -16,15 +16,18 @@ from syncd.model import SKILL_FILE, Kind, Problem, Root, Scope
 from syncd.roots.discover import in_homes
 from syncd.roots.given import Given
 from syncd.roots.manage import add_roots, check_place, covering_root, free_name, known_root_at, removed_names
+from syncd.roots.plan import RootChange
 from syncd.roots.project_plan import ProjectPlan, project_root
+from syncd.roots.projects import projects_around
 from syncd.sync.base import Base
 from syncd.sync.projects import update_projects
+from syncd.sync.rehome import rehome
 from syncd.text import count, nfc, slug
 from syncd.workspace import Workspace
 
 
-def discover(workspace: Workspace) -> list[Root]:
-    """Not under the lock. Returns the new roots."""
+def discover(workspace: Workspace, cwd: Path | None = None) -> list[Root]:
+    """Not under the lock. Returns the new roots. A project that seems gone may have moved to `cwd`."""
     add_roots(workspace, new := in_homes(workspace))
     for root in new:
         if root.scope is Scope.MACHINE:
@@ -32,7 +35,12 @@ def discover(workspace: Workspace) -> list[Root]:
             command = f"syncd add {workspace.places.tilde(root.path)} --name {root.name}"
             message = f"backed up for this machine only, because {why}"
             workspace.notes.append(Problem(root.name, "machine-scope", message, f"`{command}` shares it"))
-    return new + update_projects(workspace, ProjectPlan.everywhere).added
+
+    def find(plan: ProjectPlan) -> None:
+        is_any_gone = not all(map(os.path.isdir, plan.projects))
+        plan.everywhere(projects_around(plan, cwd) if cwd and plan.adds and is_any_gone else ())
+
+    return new + update_projects(workspace, find).added
 
 
 def take_roots(workspace: Workspace, given: Given) -> None:
@@ -109,6 +117,9 @@ def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | No
         name = nfc(name).strip("/")
         if fault := name_fault(name) or (clashing_root(name, others) and "is taken by another root"):
             raise SyncdError("bad-name", f"the name `{name}` {fault}", "choose another with --name")
+        if old and name != old.name and clashing_root(name, [old]):
+            message = f"the name `{name}` lies inside or around the present one, `{old.name}`"
+            raise SyncdError("bad-name", message, "choose another with --name")
         preset = name if name in USER_PRESETS else root.preset
         root = replace(
             root, name=name, scope=Scope.SHARED, preset=preset, kind=PRESETS[preset].kind if preset else root.kind
@@ -117,12 +128,11 @@ def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | No
         wanted = root.name or (nfc(path.name) if not name_fault(nfc(path.name)) else slug(path.name))
         root = replace(root, name=free_name(workspace, wanted))
     root = replace(root, kind=kind or root.kind, scope=scope or root.scope)
-    if old:
-        workspace.change_config(
-            lambda config: replace(config, roots=tuple(root if each == old else each for each in config.roots))
-        )
-    else:
+    if not old:
         add_roots(workspace, [root])
+    elif old != root and old in workspace.config.roots:
+        with workspace.locked() as state:
+            rehome(workspace, state, RootChange(old, root, carries=True, others_follow=False))
     return root
 
 

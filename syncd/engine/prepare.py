@@ -31,7 +31,7 @@ def cycle_for(workspace: Workspace) -> Cycle:
 def prepare(workspace: Workspace, given: Given, cwd: Path | None = None) -> None:
     """All that comes before a save. With `cwd`, the project there is adopted, and its memory counts as given."""
     take_backup_root(workspace, given)
-    discover(workspace)
+    discover(workspace, cwd)
     if cwd:
         adopt_current(workspace, cwd)
     take_roots(workspace, given)

@@ -14,6 +14,7 @@ from syncd.model import Problem, Root, Scope, parents
 from syncd.roots.ledgers import ledger_parts
 from syncd.roots.manage import covering_root, removed_names
 from syncd.roots.project_ids import Register, project_id_of
+from syncd.roots.renamed import is_superseded, renamed_notes, successors
 from syncd.store import records
 from syncd.store.records import RootRecord
 from syncd.workspace import Workspace
@@ -28,7 +29,8 @@ def repository_roots(workspace: Workspace, tree: str | None) -> list[RootRecord]
     top = workspace.store.trees.listing(tree)
     for name, preset in USER_PRESETS.items():
         if name.partition("/")[0] in top and workspace.store.trees.get(tree, name):
-            found[name] = RootRecord(name, name, preset.kind, "", name)
+            record = found.get(name) or RootRecord(name, name, preset.kind, "")
+            found[name] = record._replace(name=name, kind=preset.kind, place="", preset=name, machine=None)
     return sorted(found.values(), key=lambda record: record.path)
 
 
@@ -86,7 +88,8 @@ def waiting_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
     roots = repository_roots(workspace, tree)
     removed, waiting = removed_names(workspace), list[RootRecord]()
     for record in _elsewhere(workspace, tree, roots):
-        if record.name in removed or is_by_request(record):
+        is_old_name = any(each.path in workspace.layout.by_prefix for each in successors(record, roots))
+        if record.name in removed or is_by_request(record) or is_old_name:
             continue
         if project_id_of(record.name):
             waiting.append(record)
@@ -95,6 +98,7 @@ def waiting_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
         yield Problem(record.path, "root-elsewhere", "this root is in the repository and not on this machine", remedy)
     yield from project_notes(workspace, tree, waiting)
     yield from stray_notes(workspace, tree, roots)
+    yield from renamed_notes(workspace, roots)
 
 
 def stray_notes(workspace: Workspace, tree: str | None, roots: list[RootRecord]) -> Iterator[Problem]:
@@ -109,4 +113,5 @@ def stray_notes(workspace: Workspace, tree: str | None, roots: list[RootRecord])
 
 def _elsewhere(workspace: Workspace, tree: str | None, roots: list[RootRecord] | None = None) -> list[RootRecord]:
     roots = repository_roots(workspace, tree) if roots is None else roots
-    return [record for record in roots if record.path == record.name and record.path not in workspace.layout.by_prefix]
+    absent = (each for each in roots if each.path == each.name and each.path not in workspace.layout.by_prefix)
+    return [record for record in absent if not is_superseded(record, roots, workspace.machine.folder)]

@@ -12,6 +12,7 @@ from syncd.checks.paths import unsafe_because
 from syncd.hosts.checkouts import Checkout, checkout_at, has_cloned_link, names_in
 from syncd.hosts.presets import PRESETS
 from syncd.model import Kind, Root
+from syncd.roots.folder_marks import FolderMarks
 from syncd.roots.plan import RootPlan, is_there
 from syncd.text import nfc
 
@@ -79,33 +80,40 @@ def _has_branched_off(plan: RootPlan, bound: Root, here: Root, checkout: Checkou
     return bool(ends) and is_on("HEAD") and not is_on(f"refs/heads/{parts[1]}")
 
 
-def release_ledgers(plan: RootPlan, folders: dict[str, Path]) -> None:
-    """Lets go of the ledgers that have left this disk. `folders` has the projects that exist, by id."""
+def release_ledgers(plan: RootPlan, marks: FolderMarks, folders: dict[str, Path]) -> None:
+    """Lets go of the ledgers that have left this disk unfinished. `folders` has the projects that exist, by id."""
     for root in [root for root in plan.by_name.values() if root.preset == PRESET and not is_there(root.path)]:
-        if (not plan.in_base(root) and not plan.in_repository(root)) or _is_checked_out_anew(plan, root):
+        if not plan.in_base(root) and not plan.in_repository(root):
             plan.change(root, None)
-        elif root.project and not is_there(root.project) and (parts := ledger_parts(root.name)):
-            # A work tree that is removed ends its plan only if the branch went with it.
-            main = checkout_at(folders[parts[0]]) if parts[0] in folders else None
-            env = plan.workspace.places.env
-            was_linked = main and root.project not in (project.path for project in plan.workspace.config.projects)
-            if main and was_linked and plan.in_base(root) and not main.has_commit(f"refs/heads/{parts[1]}", env):
-                plan.change(root, replace(root, project=main.path))
-            else:
-                plan.change(root, None)
+        elif is_left_behind(marks, root):
+            main = _main_that_ended(plan, marks, root, folders)
+            plan.change(root, replace(root, project=main) if main else None)
 
 
-def _is_checked_out_anew(plan: RootPlan, root: Root) -> bool:
-    """Whether its work tree was made since the base last moved. If so it never held the ledger, and deleted none."""
-    checkout = checkout_at(root.project) if root.project and plan.in_base(root) else None
-    if checkout is None:
-        return False
-    # git writes these when it makes a clone or a linked work tree, and leaves them alone afterwards.
-    made = checkout.git_dir / ("description" if checkout.git_dir == checkout.common else "commondir")
-    try:
-        return made.stat().st_mtime_ns > (plan.workspace.store.path / "syncd" / "state").stat().st_mtime_ns
-    except OSError:
-        return False
+def is_left_behind(marks: FolderMarks, root: Root) -> bool:
+    """Whether a ledger is absent, and its work tree is not known to be the one that held it and so deleted it."""
+    is_absent = root.preset == PRESET and root.project is not None and not is_there(root.path)
+    return is_absent and not marks.is_same_work_tree(root)
+
+
+def _main_that_ended(plan: RootPlan, marks: FolderMarks, root: Root, folders: dict[str, Path]) -> Path | None:
+    """A linked work tree that is removed ends its plan only if the branch was deleted too, in that same repository."""
+    parts = ledger_parts(root.name)
+    main = checkout_at(folders[parts[0]]) if parts and parts[0] in folders else None
+    if not (parts and main and root.project and plan.in_base(root)) or is_there(root.project):
+        return None
+    was_linked = root.project not in (project.path for project in plan.workspace.config.projects)
+    if not was_linked or not marks.is_same_repository(root, main.path):
+        return None
+    return None if main.has_commit(f"refs/heads/{parts[1]}", plan.workspace.places.env) else main.path
+
+
+def mark_ledgers(plan: RootPlan, marks: FolderMarks) -> None:
+    """Those that are on the disk, or have just been given a place."""
+    placed = {change.new for change in plan.changes}
+    for root in plan.by_name.values():
+        if root.preset == PRESET and (root in placed or is_there(root.path)):
+            marks.see_ledger(root)
 
 
 def hide_from_git(root: Root) -> None:

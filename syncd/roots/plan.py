@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,10 @@ class RootChange:
     new: Root | None
     carries: bool = False
     """What the repository holds under the old name goes to the new one."""
+    others_follow: bool = True
+    """Whether other machines make the same change by themselves. If not, they may go on using the old name."""
+    abandons: bool = False
+    """The old folder stays behind, so its last edits are saved, and its base is of no use to the next one."""
 
 
 def is_there(path: Path) -> bool:
@@ -56,7 +61,20 @@ class RootPlan:
     def in_base(self, root: Root) -> bool:
         return self.workspace.store.trees.get(self._base, prefix_of(root, self.workspace.machine)) is not None
 
-    def change(self, old: Root | None, new: Root | None, *, carries: bool = False) -> None:
+    def has_saved_text(self, root: Root) -> bool:
+        """Whether a file in the root's folder has most of the lines that were saved from that place."""
+        store, prefix = self.workspace.store, prefix_of(root, self.workspace.machine)
+        for path, entry in store.trees.walk(store.trees.get(self._base or self.tree, prefix), prefix):
+            local = str(root.path) + path.removeprefix(prefix)
+            if entry.is_file and os.path.isfile(local):
+                with contextlib.suppress(OSError), open(local, "rb") as file:
+                    saved = set(store.read(entry.sha).splitlines()) - {b""}
+                    here = file.read(self.workspace.config.max_file_size).splitlines()
+                    if len(saved.intersection(here)) * 2 > len(saved):
+                        return True
+        return False
+
+    def change(self, old: Root | None, new: Root | None, *, carries: bool = False, abandons: bool = False) -> None:
         if old:
             del self.by_name[old.name]
             self.by_path.pop(old.path, None)
@@ -64,7 +82,7 @@ class RootPlan:
         if new:
             self.by_name[new.name] = self.by_path[new.path] = new
             self._reals.add(os.path.realpath(new.path))
-        self.changes.append(RootChange(old, new, carries))
+        self.changes.append(RootChange(old, new, carries, abandons=abandons))
 
     def is_free(self, name: str) -> bool:
         return not name_fault(name) and not clashing_root(name, self.by_name.values())

@@ -22,21 +22,27 @@ RECORDS = ".syncd/projects"
 _PATIENCE = 1.0
 
 
-def sightings(workspace: Workspace) -> dict[Path, Sighting]:
-    return {Path(path): each for path, each in workspace.files.projects.read().seen.items()}
+def sightings(workspace: Workspace, stored: Sightings | None = None) -> dict[Path, Sighting]:
+    return {Path(path): each for path, each in (stored or workspace.files.projects.read()).seen.items()}
 
 
 def remember(workspace: Workspace, changed: dict[Path, Sighting]) -> None:
     if changed:
         with locks.hold(workspace.places.data / "projects.lock"):
             seen = {str(path): each for path, each in (sightings(workspace) | changed).items()}
-            workspace.files.projects.write(Sightings(seen))
+            workspace.files.projects.update(seen=seen)
 
 
-def sight(workspace: Workspace, project: Project, home: Path, before: Sighting | None) -> Sighting:
+def sight(
+    workspace: Workspace, project: Project, home: Path, before: Sighting | None, *, is_new_folder: bool = False
+) -> Sighting:
+    """`is_new_folder` decides only where git cannot: a new clone of the same repository is the same project."""
     checkout, env = checkout_around(project.path, home), workspace.places.env
     if checkout is None:
-        return before or Sighting([identity.path_identity(project.path, home)])
+        here = [identity.path_identity(project.path, home)]
+        return (
+            Sighting(here, replaces=project.id) if is_new_folder and not project.identity else before or Sighting(here)
+        )
     if before and before.stamps == _stamps(checkout, before.oldest):
         return before
     inner = "" if checkout.path == project.path else "#" + project.path.relative_to(checkout.path).as_posix()
@@ -52,7 +58,9 @@ def sight(workspace: Workspace, project: Project, home: Path, before: Sighting |
     stamps = unborn[:2] if oldest and is_settled else unborn
     if before is None:
         return Sighting([now], oldest, stamps)
-    if not before.oldest and not identity.strength(before.identities[-1]):
+    if not before.oldest and is_new_folder and not inner:
+        is_other = True
+    elif not before.oldest and not identity.strength(before.identities[-1]):
         is_other = not inner and checkout.was_cloned  # git clones only into an empty folder
         if not (is_other or oldest):  # a clone that is under way cannot be told from `git init` yet
             return replace(before, stamps=stamps)
@@ -66,7 +74,9 @@ def sight(workspace: Workspace, project: Project, home: Path, before: Sighting |
     return replace(before, identities=before.identities + [now] * is_alias, oldest=oldest, stamps=stamps)
 
 
-def is_outdated(seen: Sighting, project: Project, folder: Path, home: Path) -> bool:
+def is_outdated(seen: Sighting | None, project: Project, folder: Path, home: Path) -> bool:
+    if seen is None:
+        return project.id is not None and os.path.isdir(folder)
     if project.id and seen.disowns(project.id):  # a run was interrupted before the project took its new id
         return True
     checkout = checkout_around(folder, home)
@@ -120,6 +130,13 @@ class Register:
         """The strongest identity comes first: the id that a URL already has may have no machine left to move it."""
         recorded = self.identities.get(name, ())
         return -max(map(identity.strength, recorded), default=-1), -len(recorded), name
+
+    def knows(self, project_id: str, seen: Sighting) -> bool:
+        """Whether a folder has an identity that gives this id, or is recorded for it."""
+        now, recorded = seen.identities[-1], self.identities.get(project_id, [])
+        if now in recorded or self.settled_id(identity.id_for(now), [now]) == self.settled_id(project_id):
+            return True
+        return seen.oldest is not None and identity.BY_COMMIT + seen.oldest in recorded
 
     def label(self, project_id: str) -> str:
         return max(sorted(self.identities.get(project_id, [project_id])), key=identity.strength)

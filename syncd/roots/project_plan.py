@@ -16,11 +16,15 @@ from syncd.hosts.checkouts import checkout_around, checkout_at, has_cloned_link,
 from syncd.hosts.homes import homes
 from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import Problem, Root, Scope
-from syncd.roots.ledgers import plan_ledgers, release_ledgers
+from syncd.roots.folder_marks import FolderMarks
+from syncd.roots.ledgers import PRESET, mark_ledgers, plan_ledgers, release_ledgers
 from syncd.roots.plan import RootPlan, is_there
 from syncd.roots.project_ids import Register, identities_of, project_id_of, sight, sightings
 from syncd.state.sightings import Sighting
 from syncd.workspace import Workspace
+
+_UNKNOWN = "?"
+"""Stands for the id of a folder's earlier project, once that is lost."""
 
 
 def project_root(project_id: str, name: str, path: Path, folder: Path) -> Root:
@@ -38,7 +42,10 @@ class ProjectPlan(RootPlan):
         self.warnings: list[Problem] = []
         """True whether or not the changes are made."""
         self.failures: list[Problem] = []
-        self._seen = sightings(workspace)
+        stored = workspace.files.projects.read()
+        self.marks = FolderMarks(workspace, stored)
+        self._seen = sightings(workspace, stored)
+        self._unsure: set[Path] = set()
         self._homes = homes(workspace.places, workspace.config.homes)
         self._memory = AgentMemory(workspace.places, self._homes, self.projects)
         self._home = self._memory.user_home
@@ -47,12 +54,13 @@ class ProjectPlan(RootPlan):
     def register(self) -> Register:
         return Register(self.workspace, self.tree)
 
-    def everywhere(self) -> ProjectPlan:
+    def everywhere(self, also: Sequence[Path] = ()) -> ProjectPlan:
         listed = [path for path in self._memory.projects() if path not in self.projects] if self.adds else []
         owners = {root.project for root in self.by_name.values() if root.project and root.project not in self.projects}
         restored = {Path(os.path.realpath(path)) for path in owners}
         restored = {checkout.main if (checkout := checkout_at(path)) else path for path in restored}
-        self.take(list(dict.fromkeys([*self.projects, *sorted(restored), *filter(self._is_worth_knowing, listed)])))
+        folders = [*self.projects, *sorted(restored), *also, *filter(self._is_worth_knowing, listed)]
+        self.take(list(dict.fromkeys(folders)))
         for home in self._homes if self.adds else ():
             for root in home_memory(home, self.workspace.places.home):
                 self.offer(root)
@@ -66,10 +74,16 @@ class ProjectPlan(RootPlan):
         folders = [path for path in folders if path not in self.workspace.config.skip and os.path.isdir(path)]
         identified = [folder for folder in folders if self._attempt(self._identify, folder)]
         present = {each.id: path for path, each in self.projects.items() if each.id and os.path.isdir(path)}
-        release_ledgers(self, present)
+        stranded = [root for root in self.by_name.values() if root.project and not is_there(root.project)]
+        for folder in identified if stranded else ():
+            self._attempt(partial(self._follow_move, stranded), folder)
+        release_ledgers(self, self.marks, present)
         self._release_work_trees(present)
         for folder in identified:
             self._attempt(self._find_roots, folder)
+        mark_ledgers(self, self.marks)
+        tops = {*self.projects, *(root.project for root in self.by_name.values())}
+        self.marks.keep_only(set(map(str, tops)), self.by_name)
         return self
 
     def _attempt(self, step: Callable[[Path], None], folder: Path) -> bool:
@@ -92,12 +106,36 @@ class ProjectPlan(RootPlan):
             if real not in self._seen:
                 self._seen[real] = self.sighted[real] = now
             return
-        for root in [root for root in self.by_name.values() if root.project == project.path]:
+        for root in self._own_roots(project):
             self.change(root, None)
         own = (each for each in self.workspace.config.projects if each.path == real)
         self.known[real], self.projects[real] = project, next(own, Project(real))
         message = f"it now leads to another project; the memory of {project.id} stays in the backup"
         self.notes.append(Problem(self.workspace.places.tilde(project.path), "project-replaced", message))
+
+    def _follow_move(self, stranded: Sequence[Root], folder: Path) -> None:
+        """Gives the roots inside a work tree that is gone their places in the one that it has become."""
+        own = [root for root in stranded if project_id_of(root.name) == self.projects[folder].id]
+        for top, _ in work_trees(folder) if own else ():
+            for root in own:
+                if (
+                    not root.project
+                    or self.by_name.get(root.name) != root
+                    or not root.path.is_relative_to(root.project)
+                ):
+                    continue
+                new = replace(root, path=top / root.path.relative_to(root.project), project=top)
+                # Any checkout can take over what the project shares. The rest belongs to one work tree.
+                is_heir = root.scope is Scope.SHARED and root.preset != PRESET and is_there(new.path)
+                is_same = self.marks.has_moved(root.project, top)
+                env = self.workspace.places.env
+                if (is_heir or is_same) and self.can_take(new.path) and not has_cloned_link(new.path, top, env):
+                    self.change(root, new)
+                    self._tell_of_move(root, new)
+
+    def _tell_of_move(self, old: Root, new: Root) -> None:
+        tilde = self.workspace.places.tilde
+        self.notes.append(Problem(new.name, "root-moved", f"it has moved from {tilde(old.path)} to {tilde(new.path)}"))
 
     def _release_work_trees(self, present: Collection[str]) -> None:
         """Linked work trees come and go. What one held stays in the backup, and its absence is no problem."""
@@ -128,7 +166,7 @@ class ProjectPlan(RootPlan):
     def _id_of(self, project: Project) -> str:
         folder = Path(os.path.realpath(project.path))
         before = self._seen.get(folder)
-        seen = sight(self.workspace, replace(project, path=folder), self._home, before)
+        seen = self._sight(project, folder, before)
         identities = identities_of(project, seen, self._home)
         if seen.chosen != project.identity:
             # An override speaks for this checkout. As an alias it would join two projects on every machine.
@@ -139,15 +177,66 @@ class ProjectPlan(RootPlan):
             seen = replace(seen, replaces=None)  # it has turned out to be the same project after all
         if seen != before:
             self._seen[folder] = self.sighted[folder] = seen
+        self.marks.see(folder)
         if project.id and not identity.ID.fullmatch(project.id):
             raise SyncdError("config", f"`{project.id}` is not an id", "remove the project's `id` from the config")
         own = None if seen.disowns(project.id) else project.id
         if own is None:
             own = identity.id_for(identities[0])
             taken = {other.id for path, other in self.projects.items() if path != folder} | {seen.replaces}
+            if seen.replaces:
+                taken |= self.register.identities.keys()
             while not identity.strength(identities[0]) and own in taken:  # by one that began here and moved away
                 own = identity.id_for(f"{own}/{identities[0]}")
         return self.register.settled_id(own, identities)
+
+    def _sight(self, project: Project, folder: Path, before: Sighting | None) -> Sighting:
+        is_new = before is not None and self.marks.is_replaced(folder) and not self._has_its_files(project)
+        seen = sight(self.workspace, replace(project, path=folder), self._home, before, is_new_folder=is_new)
+        if before is None:
+            return self._recognise(project, folder, seen) if project.id and not project.identity else seen
+        is_clone = seen.replaces == project.id and identity.strength(seen.identities[-1])
+        if (
+            is_clone
+            and before.replaces
+            and not identity.strength(before.identities[-1])
+            and not self._own_roots(project)
+        ):
+            # The folder stood empty between two projects, which may be one.
+            return replace(seen, replaces=before.replaces, leaves=project.id)
+        return seen
+
+    def _recognise(self, project: Project, folder: Path, seen: Sighting) -> Sighting:
+        """For a known project whose sighting is lost. Two projects can be joined later, but never parted."""
+        assert project.id
+        if not identity.ID.fullmatch(project.id):
+            return seen
+        checkout, recorded = checkout_at(folder), self.register.identities.get(project.id, ())
+        is_rival = identity.strength(seen.identities[-1]) and (
+            any(map(identity.strength, recorded)) or (checkout and checkout.was_cloned)
+        )
+        if not self.register.knows(project.id, seen) and (is_rival or not self._has_its_files(project)):
+            self._unsure.add(folder)
+            return replace(seen, replaces=project.id)
+        bound = self.by_path.get(self._memory.claude_default(folder))
+        return replace(seen, replaces=_UNKNOWN) if bound and has_own_name(bound) else seen
+
+    def _own_roots(self, project: Project) -> list[Root]:
+        return [root for root in self.by_name.values() if root.project == project.path]
+
+    def _has_its_files(self, project: Project) -> bool:
+        """Whether its folder holds what was saved from it, as a copy does and a newcomer does not."""
+        inside = (root for root in self._own_roots(project) if root.path.is_relative_to(project.path))
+        return any(map(self.has_saved_text, inside))
+
+    def _tell_of_replacement(self, folder: Path, old_id: str, new_id: str) -> None:
+        what, remedy = f"it now holds another project, {new_id}", ""
+        if folder in self._unsure:
+            what = f"the record of this folder is lost and nothing shows it to be the same project, so it is {new_id}"
+            if old_id in self.register.identities and identity.strength(label := self.register.label(old_id)):
+                remedy = f"if it is the same project, give it `identity: {label}` in the config"
+        message = f"{what}; the memory of {old_id} stays in the backup"
+        self.notes.append(Problem(self.workspace.places.tilde(folder), "project-replaced", message, remedy))
 
     def _identify(self, folder: Path) -> None:
         project = self.projects.get(folder) or Project(folder)
@@ -161,9 +250,8 @@ class ProjectPlan(RootPlan):
         if new_id == project.id:
             return
         was_replaced = project.id is not None and project.id == self._seen[folder].replaces
-        if was_replaced:
-            message = f"it now holds another repository, {new_id}; the memory of {project.id} stays in the backup"
-            self.notes.append(Problem(self.workspace.places.tilde(folder), "project-replaced", message))
+        if was_replaced and project.id:
+            self._tell_of_replacement(folder, project.id, new_id)
         for root in list(self.by_name.values()):
             if root.project in tops and (old_id := project_id_of(root.name)) not in (None, new_id):
                 if was_replaced:
@@ -203,6 +291,8 @@ class ProjectPlan(RootPlan):
                     if root.path not in self.by_path and not has_cloned_link(root.path, top, env):
                         self._claim(root)
             plan_ledgers(self, project_id, top, checkout)
+            if top != folder:
+                self.marks.see(top)
         for path, other in list(self.projects.items()):
             has_moved = other.id == project_id and not is_there(path)
             if has_moved and all(root.project != other.path for root in self.by_name.values()):
@@ -238,10 +328,14 @@ class ProjectPlan(RootPlan):
         if bound and not joins:
             return
         if holder and _has_left(holder, root) and (joins or self.can_take(root.path)):
-            self.change(holder, None)
-            old, new = (self.workspace.places.tilde(each.path) for each in (holder, root))
-            message = f"it has moved from {old} to {new}, and is joined anew without deletions"
-            self.notes.append(Problem(root.name, "root-moved", message))
+            self._tell_of_move(holder, root)
+            stays = is_there(holder.path)
+            if not stays and is_there(root.path) and not (bound and self.in_repository(bound)):
+                if bound:
+                    self.change(bound, None)
+                self.change(holder, root)
+                return
+            self.change(holder, None, abandons=stays)
         if not joins:
             self.offer(root)
         elif self.is_free(root.name):

@@ -31,6 +31,11 @@ class RootRecord(NamedTuple):
     preset: str | None = None
     machine: str | None = None
     """For a root of scope machine, the name of that machine."""
+    renamed: str | None = None
+    """The path of the root that this one became."""
+    renamed_at: str | None = None
+    """The id of the tree or blob that it held then."""
+    is_edited_since: bool = False
 
 
 class StoredAside(NamedTuple):
@@ -95,10 +100,15 @@ def roots(store: Objects, tree: str | None) -> list[RootRecord]:
     found = []
     for entry in store.trees.children(store.trees.get(tree, ROOTS)).values():
         text = {key: value for key, value in load(store, entry).items() if isinstance(value, str)}
-        if text.get("path") and text.get("name") and store.trees.get(tree, text["path"]):
+        if text.get("path") and text.get("name") and (held := store.trees.get(tree, text["path"])):
             kind = Kind(text["kind"]) if text.get("kind") in list(Kind) else Kind.FILES
-            place = text.get("place", "")
-            found.append(RootRecord(text["path"], text["name"], kind, place, text.get("preset"), text.get("machine")))
+            record = RootRecord(
+                text["path"], text["name"], kind, text.get("place", ""), text.get("preset"), text.get("machine")
+            )
+            if renamed := text.get("renamed"):
+                sha = text.get("renamed_at")
+                record = record._replace(renamed=renamed, renamed_at=sha, is_edited_since=held.sha != sha)
+            found.append(record)
     return sorted(found, key=lambda record: record.path)
 
 

@@ -77,6 +77,7 @@ class Base:
         place, mark, doubt = state.places.get(old), state.marks.get(old), state.doubts.get(old)
         self.forget(old)
         self.forget(new)
+        state.former.pop(new, None)
         if place:
             self.move(kept)
             state.places[new] = place

@@ -62,12 +62,14 @@ def missing_root_records(workspace: Workspace, tree: str | None) -> Edits:
     trees, edits = workspace.store.trees, missing_project_records(workspace, tree)
     for placed in workspace.layout.roots:
         path = records.root_record_path(placed.prefix)
-        if trees.get(tree, placed.prefix) and not records.has_root_record(workspace.store, tree, placed.prefix):
+        values = records.load(workspace.store, trees.get(tree, path))
+        is_reused = str(values.get("renamed", "")) in workspace.layout.by_prefix  # an old name, for another folder
+        is_sound = records.has_root_record(workspace.store, tree, placed.prefix) and not is_reused
+        if trees.get(tree, placed.prefix) and not is_sound:
             edits[path] = root_record(workspace, placed)
-        elif placed.root.scope is Scope.MACHINE:  # a restore finds it by the machine's name
-            values = records.load(workspace.store, trees.get(tree, path))
-            if values and values.get("machine") != workspace.machine.name:
-                edits[path] = records.put(workspace.store, values | {"machine": workspace.machine.name})
+        elif placed.root.scope is Scope.MACHINE and values and values.get("machine") != workspace.machine.name:
+            # A restore finds it by the machine's name.
+            edits[path] = records.put(workspace.store, values | {"machine": workspace.machine.name})
     return edits
 
 

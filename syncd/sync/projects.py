@@ -11,7 +11,8 @@ from pathlib import Path
 from syncd.config import Config
 from syncd.model import Problem, Root, Scope
 from syncd.roots.elsewhere import placeable
-from syncd.roots.ledgers import PRESET, hide_from_git
+from syncd.roots.folder_marks import FolderMarks
+from syncd.roots.ledgers import PRESET, hide_from_git, is_left_behind
 from syncd.roots.manage import add_roots
 from syncd.roots.plan import RootChange
 from syncd.roots.project_ids import (
@@ -63,14 +64,15 @@ def follow_projects(workspace: Workspace, state: State) -> None:
     """Under the lock, before a scan: a folder may hold another repository by now, whose files are not these roots'."""
     if not workspace.config.projects:
         return
-    seen, home = sightings(workspace), Path(os.path.realpath(workspace.places.home))
+    stored, home = workspace.files.projects.read(), Path(os.path.realpath(workspace.places.home))
+    seen, marks = sightings(workspace, stored), FolderMarks(workspace, stored)
     changed = []
     for project in workspace.config.projects:
         folder = Path(os.path.realpath(project.path))
         is_now_a_link = folder != project.path and project.path in seen
-        if is_now_a_link or (folder in seen and is_outdated(seen[folder], project, folder, home)):
+        if is_now_a_link or marks.is_replaced(folder) or is_outdated(seen.get(folder), project, folder, home):
             changed.append(folder)
-    if changed:
+    if changed or any(is_left_behind(marks, root) for root in workspace.config.roots):
         update_locked(workspace, state, lambda plan: plan.take(changed))
 
 
@@ -83,7 +85,7 @@ def _has_new_alias(plan: ProjectPlan) -> bool:
 
 
 def _apply(workspace: Workspace, plan: ProjectPlan, state: State | None) -> None:
-    """A project's id is stored after its roots have taken it, so an interrupted run is planned again."""
+    """Marks and ids are stored after the roots have followed them, so an interrupted run is planned again."""
     remember(workspace, plan.sighted)
     fresh: list[Root] = []
     for change in plan.changes:
@@ -98,6 +100,7 @@ def _apply(workspace: Workspace, plan: ProjectPlan, state: State | None) -> None
                 with contextlib.suppress(OSError):  # writing the ledger will fail too, and that is reported
                     hide_from_git(change.new)
     add_roots(workspace, fresh)
+    plan.marks.save()
     if plan.projects != plan.known:
         workspace.change_config(lambda config: _with_projects(config, plan))
     notes = [*plan.notes, *plan.warnings, *plan.failures, *(_unshared(workspace, each) for each in plan.changes)]

@@ -1,33 +1,49 @@
-"""Renames and releases roots under the lock, so that the repository, the base and the config stay in step."""
+"""Moves, renames and releases roots under the lock, so that the repository, the base and the config stay in step."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from syncd.files.layout import Placed, prefix_of
-from syncd.model import Change, Root
+from syncd.model import FILE, TREE, AsideReason, Entry, Machine, Root, Scope, is_within
 from syncd.roots.manage import add_roots
 from syncd.roots.plan import RootChange
+from syncd.roots.renamed import successors
 from syncd.state.sync import State
 from syncd.store import records
+from syncd.store.history import BRAKE_TRAILER
 from syncd.sync.base import Base
-from syncd.sync.commit import commit_edits, merging_onto, root_record
+from syncd.sync.commit import commit_edits, commit_plan, merging_onto, root_record
+from syncd.sync.machines import other_machines
+from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
-from syncd.sync.observe import locate_roots
+from syncd.sync.observe import locate_roots, observe, plan_for
 from syncd.sync.writing import recover
 from syncd.workspace import Workspace
 
 
 def rehome(workspace: Workspace, state: State, change: RootChange) -> None:
-    """The config changes last. A crash before that leaves the old root with no base, which deletes nothing."""
+    """The config changes last. A crash before that leaves the old root with no sure base, which deletes nothing.
+
+    A root that keeps its name keeps its base, and `Base.align` judges the new folder. One that is released has its
+    base shelved, since it may be taken again.
+    """
     old, new = change.old, change.new
     assert old
     locate_roots(workspace, state)
     recover(workspace, state)
-    if new and change.carries:
-        _carry(workspace, state, old, new)
-    if not (new and new.name == old.name):
-        Base(workspace.store.trees, state).forget(prefix_of(old, workspace.machine))
+    base, source = Base(workspace.store.trees, state), prefix_of(old, workspace.machine)
+    if change.abandons:
+        _save_last_edits(workspace, state, source)
+        base.forget(source)
+    elif not new or prefix_of(new, workspace.machine) != source:
+        if new and change.carries:
+            _carry(workspace, state, old, new, others_follow=change.others_follow)
+        if base.has(source):
+            base.shelve(source)
+        else:
+            base.forget(source)
     workspace.store.save(state)
 
     def swap(roots: tuple[Root, ...]) -> tuple[Root, ...]:
@@ -37,17 +53,71 @@ def rehome(workspace: Workspace, state: State, change: RootChange) -> None:
     add_roots(workspace, [new] if new else [])
 
 
-def _carry(workspace: Workspace, state: State, old: Root, new: Root) -> None:
-    """Joins what the old name holds to what the new one does, as a union, and takes the base along."""
+def _save_last_edits(workspace: Workspace, state: State, prefix: str) -> None:
+    """Commits one root and leaves the state alone, since other roots may be waiting for a change of their own."""
+    observed = observe(workspace, state, [prefix], keep=True)
+    changes = {path: change for path, change in observed.seen.changes.items() if is_within(path, prefix)}
+    if changes:
+        observed = replace(observed, seen=replace(observed.seen, changes=changes, missing=()))
+        plan = replace(plan_for(workspace, state, observed), state=state)
+        commit_plan(workspace, state, plan, for_command(workspace, f"Save {prefix} before it moves"), ())
+
+
+def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_follow: bool) -> None:
+    """Merges what the old name holds into what the new one does, and takes the base and the conflicts along."""
     store, trees = workspace.store, workspace.store.trees
     source, target = prefix_of(old, workspace.machine), prefix_of(new, workspace.machine)
     main = store.tree_of(state.head)
-    ours = {path: Change(None, entry) for path, entry in trees.walk(trees.get(main, source), target)}
+    held = trees.get(main, source)
+    common = trees.edit(None, {target: _parted_at(workspace, main, source, target)})
+    ours, theirs = trees.diff(common, trees.edit(None, {target: held}), target), trees.diff(common, main, target)
     merging = merging_onto(workspace, state.head, {target: new.kind})
-    edits = merging.onto(ours, trees.diff(None, main, target), lambda path: True)
-    Base(trees, state).rename(source, target, trees.edit(main, edits))
-    if ours:
+    edits = merging.onto(ours, theirs, lambda path: common is None) if held else {}
+    # What the new name has deleted stays in the base, so that the deletion arrives.
+    deleted = {path: change.old for path, change in theirs.items() if not change.new and path not in ours}
+    Base(trees, state).rename(source, target, trees.edit(main, edits | deleted))
+    if not held:
+        return
+    edits |= _moved_conflicts(workspace, main, source, target)
+    target_record = records.root_record_path(target)
+    if not (values := records.load(store, trees.get(main, target_record))) or "renamed" in values:
+        edits[target_record] = root_record(workspace, Placed(new, target, str(new.path)))
+    message = for_command(workspace, f"Move {source} to {target}")
+    may_be_in_use = old.scope is Scope.SHARED and not others_follow
+    if may_be_in_use and _has_company(workspace, state):
+        values = records.load(store, trees.get(main, records.root_record_path(source)))
+        values = values or records.load(store, root_record(workspace, Placed(old, source, str(old.path))))
+        edits[records.root_record_path(source)] = records.put(
+            store, values | {"renamed": target, "renamed_at": held.sha}
+        )
+    else:
         edits |= {source: None, records.root_record_path(source): None}
-        if not trees.get(main, record_path := records.root_record_path(target)):
-            edits[record_path] = root_record(workspace, Placed(new, target, str(new.path)))
-        commit_edits(workspace, state, edits, for_command(workspace, f"Move {old.name} to {new.name}"))
+        if may_be_in_use:  # by a machine that has joined unheard of, whose own brake then keeps its files
+            message = message.replace(f"\n{BRAKE_TRAILER}", "")
+    commit_edits(workspace, state, edits, message)
+
+
+def _parted_at(workspace: Workspace, main: str | None, source: str, target: str) -> Entry | None:
+    """What two names last held in common, if one was renamed to the other."""
+    listed = records.roots(workspace.store, main)
+    for record in (each for each in listed if each.path in (source, target)):
+        is_related = any(each.path in (source, target) for each in successors(record, listed))
+        if is_related and re.fullmatch("[0-9a-f]{40}", sha := record.renamed_at or ""):
+            mode = {"tree": TREE, "blob": FILE}.get(workspace.store.run("cat-file", "-t", sha).text)
+            return Entry(mode, sha) if mode else None
+    return None
+
+
+def _moved_conflicts(workspace: Workspace, main: str | None, source: str, target: str) -> Edits:
+    edits = Edits()
+    for folder, aside, machine_id, name in records.asides(workspace.store, main):
+        if is_within(aside.path, source) and aside.reason is not AsideReason.BROKEN:
+            moved = replace(aside, path=target + aside.path.removeprefix(source))
+            edits |= {folder: None} | records.put_aside(workspace.store, moved, Machine(machine_id, name, ""))
+    return edits
+
+
+def _has_company(workspace: Workspace, state: State) -> bool:
+    """Whether another machine has ever committed, or has told the remote of itself."""
+    own = ("--invert-grep", "--fixed-strings", f"--grep=({workspace.machine.id})")
+    return bool(other_machines(workspace) or workspace.store.git("rev-list", "-1", *own, state.head or "").text)

@@ -1,10 +1,11 @@
 """Roots and their rules change while machines go on working."""
 
+import json
 import shutil
 
 from syncd.store.records import root_record_path
 from tests.remote_edits import push_by_hand
-from tests.support import codes, skill, sync
+from tests.support import codes, files_in, skill, sync
 
 ONE = ".claude/skills/one/SKILL.md"
 
@@ -35,14 +36,115 @@ def test_a_root_that_is_added_again_keeps_its_edits_and_deletes_nothing(pair):
     assert "conflict" not in codes(a.json("sync")["notes"])
 
 
-def test_a_renamed_root_is_restored_under_its_new_name(pair, machine, remote):
-    a, _ = pair
-    a.call("add", a.home / "notes", "--name", "renamed")
-    a.append("notes/MEMORY.md", "- third\n")
+def rename(machine, name):
+    machine.call("add", machine.home / "notes", "--name", name)
+
+
+def findings(machine, *args, **options):
+    report = json.loads(machine.call(*args, "--json", **options).stdout)
+    return [(each["code"], each["path"]) for each in report["problems"] + report["notes"]]
+
+
+def test_a_root_that_one_machine_uses_is_renamed_whole_and_keeps_its_edits(a, b, remote):
+    a.write("notes/MEMORY.md", "- first\n")
+    a.write("notes/gone.md", "gone\n")
+    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes"})
+    a.append("notes/MEMORY.md", "- second\n")
     sync(a)
+    a.write("notes/MEMORY.md", "- first\n")
+    (a.home / "notes/gone.md").unlink()
+    rename(a, "renamed")
+    assert findings(a, "sync") == []
+    assert a.stored() == ["renamed/MEMORY.md"]
+    assert findings(b, "restore", remote, "--yes") == []
+    assert files_in(b.home / "notes").keys() == {"MEMORY.md"}
+    assert b.read("notes/MEMORY.md") == "- first\n"
+
+
+def test_a_machine_that_joined_unheard_of_keeps_the_files_of_a_renamed_root(pair):
+    a, b = pair
+    rename(a, "renamed")
+    sync(a)
+    b.call("sync", code=3)
+    assert b.read("notes/MEMORY.md") == a.read("notes/MEMORY.md")
+    rename(b, "renamed")
+    assert findings(b, "sync") == []
+
+
+def test_an_old_name_stays_for_other_machines_and_a_restore_passes_over_it(pair, machine, remote):
+    a, b = pair
+    sync(b, a)
+    before = b.read("notes/MEMORY.md")
+    for name in ("between", "renamed"):
+        rename(a, name)
+        a.append("notes/MEMORY.md", f"- {name}\n")
+        assert findings(a, "sync") == []
+    assert ("root-renamed", "memory") in findings(b, "sync")
+    assert b.read("notes/MEMORY.md") == before
     c = machine("c")
-    assert [each["path"] for each in c.json("restore", remote, "--yes", code=3)["problems"]] == ["memory"]
+    assert findings(c, "restore", remote, "--yes") == findings(c, "sync") == []
     assert c.read("notes/MEMORY.md") == a.read("notes/MEMORY.md")
+
+
+def test_edits_under_an_old_name_are_named_until_their_machine_follows(pair, machine, remote):
+    a, b = pair
+    b.write("notes/gone.md", "gone\n")
+    sync(b, a)
+    rename(a, "renamed")
+    a.write("notes/MEMORY.md", "# Memory\n\n- second\n")
+    (a.home / "notes/gone.md").unlink()
+    b.append("notes/MEMORY.md", "- from b\n")
+    sync(a, b)
+    assert findings(a, "sync") == [("root-renamed", "memory")]
+    c = machine("c")
+    assert findings(c, "restore", remote, "--yes", code=3) == [("same-folder", "memory"), ("root-renamed", "memory")]
+    rename(b, "renamed")
+    for each in (b, a):
+        assert findings(each, "sync") == []
+        assert each.read("notes/MEMORY.md") == "# Memory\n\n- second\n- from b\n"
+        assert each.read("notes/gone.md") is None
+
+
+def test_a_root_that_becomes_one_machines_own_and_is_shared_again_loses_nothing(pair, machine, remote):
+    a, b = pair
+    sync(b, a)
+    a.call("add", a.home / "notes", "--scope", "machine")
+    a.write("notes/MEMORY.md", "# Memory\n\n- second\n")
+    assert findings(a, "sync") == findings(b, "sync") == []
+    c = machine("c")
+    assert findings(c, "restore", remote, "--yes") == []
+    assert c.read("notes/MEMORY.md") == a.read("notes/MEMORY.md")
+    b.append("notes/MEMORY.md", "- from b\n")
+    sync(b, a)
+    rename(a, "memory")
+    assert findings(a, "sync") == findings(b, "sync") == []
+    assert a.read("notes/MEMORY.md") == b.read("notes/MEMORY.md") == "# Memory\n\n- second\n- from b\n"
+    assert not [path for path in a.stored() if path.startswith("machines/")]
+
+
+def test_a_conflict_follows_its_root_to_the_new_name(pair):
+    a, b = pair
+    for each in pair:
+        each.write("notes/plan.json", f'"{each.name}"\n')
+    sync(a, b, a)
+    rename(a, "renamed")
+    assert findings(a, "sync") == [("conflict", "renamed/plan.json")]
+
+
+def test_an_old_name_can_be_given_to_another_folder(pair, machine, remote):
+    a, b = pair
+    sync(b, a)
+    rename(a, "renamed")
+    a.call("add", a.write("other/new.md", "new\n").parent, "--name", "memory")
+    assert findings(a, "sync") == []
+    c = machine("c")
+    c.call("restore", remote, "--yes")
+    assert c.read("other/new.md") == "new\n"
+
+
+def test_a_root_cannot_be_renamed_into_itself(pair):
+    a, _ = pair
+    assert "inside or around" in a.call("add", a.home / "notes", "--name", "memory/old", code=1).stderr
 
 
 def test_the_users_files_in_a_backup_folder_inside_a_root_are_saved(a):

@@ -1,9 +1,12 @@
 """A plan begun on one machine goes on, and ends, on another."""
 
+import os
 import shutil
 
 import pytest
 
+from syncd import marks
+from syncd.engine.prepare import cycle_for
 from tests.projects.people import commit, kinds
 from tests.support import git
 
@@ -127,6 +130,57 @@ def test_a_new_clone_or_work_tree_in_the_same_place_deletes_no_ledger(ann, origi
     ann.backup()
     assert ledgers(ann) == ["feature/login/progress.md", "main/login/progress.md"]
     assert "Task 1: complete" in ann.read(project / LEDGER) and ann.read(work / LEDGER) is None
+
+
+@pytest.mark.parametrize("has_birth_times", [True, False])
+def test_a_clone_made_under_a_wrong_clock_deletes_no_ledger(ann, origin, monkeypatch, has_birth_times):
+    if not has_birth_times:
+        monkeypatch.setattr(marks, "_statx", lambda: lambda folder: 0)
+    project = ann.home / "app"
+    complete_task(ann, project, 1)
+    ann.backup(project)
+    shutil.rmtree(project)
+    git("clone", "-q", origin, project)
+    for path in (project / ".git").rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    ann.backup()
+    assert "Task 1: complete" in ann.read(project / LEDGER)
+    shutil.rmtree((project / LEDGER).parent)
+    ann.backup()
+    assert ledgers(ann) == []
+
+
+def test_a_ledger_is_not_finished_in_a_work_tree_whose_mark_is_lost(solo):
+    project = solo.project("app")
+    complete_task(solo, project, 1)
+    solo.backup(project)
+    for folder in (solo.machine.data / "state", solo.machine.data / "spare", (project / LEDGER).parent):
+        shutil.rmtree(folder)
+    solo.backup()
+    assert "Task 1: complete" in solo.read(project / LEDGER)
+
+
+def test_a_new_clone_does_not_end_the_plans_of_the_old_ones_work_trees(ann, origin):
+    project = ann.home / "app"
+    git("worktree", "add", "-qb", "feature", project / ".worktrees/feature", cwd=project)
+    complete_task(ann, project / ".worktrees/feature", 1)
+    ann.backup(project)
+    shutil.rmtree(project)
+    git("clone", "-q", origin, project)
+    ann.backup()
+    assert ledgers(ann) == ["feature/login/progress.md"]
+
+
+def test_a_save_that_looks_for_no_project_deletes_no_ledger_of_a_replaced_work_tree(solo):
+    project, work = solo.project("app"), solo.home / "work"
+    git("worktree", "add", "-qb", "feature", work, cwd=project)
+    complete_task(solo, work, 1)
+    solo.backup(project)
+    git("worktree", "remove", work, cwd=project)
+    git("worktree", "add", "-qb", "other", work, cwd=project)
+    with solo.workspace() as workspace:
+        cycle_for(workspace).save()
+    assert ledgers(solo) == ["feature/login/progress.md"]
 
 
 def test_a_malformed_ledger_and_one_outside_any_plan_folder_are_saved(solo):

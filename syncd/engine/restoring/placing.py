@@ -20,6 +20,7 @@ from syncd.roots.manage import check_place, removed_names
 from syncd.roots.project_ids import project_id_of
 from syncd.roots.project_plan import ProjectPlan
 from syncd.roots.projects import projects_around
+from syncd.roots.renamed import is_superseded, renamed_notes
 from syncd.store import records
 from syncd.store.commits import versions_in_history
 from syncd.store.records import RootRecord
@@ -50,6 +51,7 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     result = Placing()
     listed = list(_sound(repository_roots(workspace, tree), result))
     result.notes += stray_notes(workspace, tree, listed)
+    result.notes += renamed_notes(workspace, listed)
     result.problems += _unrecorded(workspace, tree, listed)
     if unknown := sorted(wishes.mapped.keys() - {record.name for record in listed}):
         names = ", ".join(sorted({record.name for record in listed}))
@@ -60,7 +62,9 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     in_projects = {} if wishes.to else _project_places(workspace, tree)
     waiting: list[RootRecord] = []
     sources = {record.name: chosen for record in listed if chosen and _machine_of(record) == chosen}
-    for record in _by_precedence(workspace, commit, listed):
+    in_use = {*wishes.mapped, *(root.name for root in workspace.config.roots)} - sources.keys()
+    wanted = [record for record in listed if record.name in in_use or not is_superseded(record, listed, chosen)]
+    for record in _by_precedence(workspace, commit, wanted):
         is_chosen = _machine_of(record) in (None, sources.get(record.name, workspace.machine.folder))
         clash = clashing_root(record.name, result.places.values())
         try:
@@ -90,7 +94,7 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
 
 
 def _by_precedence(workspace: Workspace, commit: str, listed: list[RootRecord]) -> list[RootRecord]:
-    """Shared roots first. A renamed root leaves its old name behind, so at one place the later changed wins."""
+    """Shared roots first. Of two names for one place the newer wins, or if no record says which, the later changed."""
     places = Counter(record.place for record in listed if record.place.startswith("~/"))
 
     def commits_since(record: RootRecord) -> int:
@@ -99,7 +103,7 @@ def _by_precedence(workspace: Workspace, commit: str, listed: list[RootRecord]) 
         last = workspace.store.git("rev-list", "-1", commit, "--", f":(literal){record.path}").text.strip()
         return int(workspace.store.git("rev-list", "--count", f"{last or commit}..{commit}").text)
 
-    return sorted(listed, key=lambda record: (record.path != record.name, commits_since(record)))
+    return sorted(listed, key=lambda record: (record.path != record.name, bool(record.renamed), commits_since(record)))
 
 
 def _unrecorded(workspace: Workspace, tree: str | None, listed: list[RootRecord]) -> Iterator[Problem]:

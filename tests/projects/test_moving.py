@@ -1,0 +1,105 @@
+"""A project's folder or work tree moves, and what is edited there stays as it was edited."""
+
+import shutil
+
+import pytest
+
+from tests.projects.people import kinds
+from tests.support import git, skill
+
+FIRST = skill("one", "- a\n- b\n")
+SECOND = FIRST + "- c\n"
+FOLDERS = [".claude/skills/one", ".superpowers/sdd/login", "docs/notes"]
+EDITS = {"an added line": SECOND + "- d\n", "a deleted line": SECOND.replace("- a\n", ""), "a return": FIRST}
+
+
+def fill(person, top):
+    """A skill, a ledger and a memory folder that was given, each in its second version."""
+    for text in (FIRST, SECOND):
+        for folder in FOLDERS:
+            person.write(top / folder / "SKILL.md", text)
+            person.write(top / folder / "extra.md", "extra\n")
+        person.backup(top, MEMORY_DIR=top / "docs/notes")
+
+
+def edit_and_back_up(person, top, text, *, deletes=True):
+    """Returns the codes of the notes."""
+    before = person.saved()
+    for folder in FOLDERS:
+        person.write(top / folder / "SKILL.md", text)
+        if deletes:
+            (top / folder / "extra.md").unlink()
+    notes = person.backup(top).notes
+    assert [person.read(top / folder / "SKILL.md") for folder in FOLDERS] == [text] * 3
+    assert person.saved() == [path for path in before if not (deletes and path.endswith("extra.md"))]
+    saved = [person.machine.git("show", f"main:{path}") for path in person.saved() if path.endswith("SKILL.md")]
+    assert saved.count(text.strip()) == 3
+    return set(kinds(notes))
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_in_a_renamed_project_is_current(solo, edit):
+    fill(solo, old := solo.project("old"))
+    assert edit_and_back_up(solo, old.rename(solo.home / "new"), EDITS[edit]) == {"root-moved"}
+
+
+def test_an_edit_in_a_renamed_second_checkout_is_current(solo):
+    first = solo.project("first")
+    solo.write(first / FOLDERS[0] / "SKILL.md", SECOND)
+    solo.backup(first)
+    fill(solo, old := solo.project("old"))
+    assert "conflict" not in edit_and_back_up(solo, old.rename(solo.home / "new"), FIRST)
+
+
+def test_an_edit_in_a_moved_work_tree_is_current(solo):
+    project = solo.project("app")
+    git("worktree", "add", "-qb", "feature", solo.home / "old", cwd=project)
+    fill(solo, solo.home / "old")
+    git("worktree", "move", solo.home / "old", solo.home / "new", cwd=project)
+    assert edit_and_back_up(solo, solo.home / "new", FIRST) == {"root-moved"}
+
+
+def test_an_edit_in_a_project_that_was_moved_by_copying_is_current(solo):
+    fill(solo, old := solo.project("old"))
+    new = shutil.copytree(old, solo.home / "new")
+    shutil.rmtree(old)
+    assert edit_and_back_up(solo, new, EDITS["a deleted line"], deletes=False) == {"root-moved"}
+
+
+def test_a_ledger_that_was_let_go_while_its_project_was_away_keeps_an_edit(ann, bob):
+    ledger = ".superpowers/sdd/login/progress.md"
+    here, there = ann.project("old"), bob.project("app")
+    ann.write(here / ledger, "- a\n")
+    ann.backup(here)
+    bob.backup(there)
+    bob.append(there / ledger, "- b\n")
+    bob.backup()
+    ann.backup()
+    here = here.rename(ann.home / "new")
+    ann.backup()
+    ann.write(here / ledger, "- a\n")
+    ann.backup(here)
+    assert ann.read(here / ledger) == "- a\n"
+
+
+def test_claudes_unsaved_notes_follow_a_moved_project_and_join_the_new_ones(solo):
+    old = solo.project("old")
+    solo.write(solo.memory(old), "- saved\n")
+    solo.backup(old)
+    solo.append(solo.memory(old), "- unsaved\n")
+    new = old.rename(solo.home / "new")
+    solo.write(solo.memory(new), "- new\n")
+    solo.backup(new)
+    assert sorted(solo.read(solo.memory(new)).splitlines()) == ["- new", "- saved", "- unsaved"]
+
+
+def test_claudes_folder_that_is_moved_along_keeps_an_edit(solo):
+    old = solo.project("old")
+    for text in ("- a\n", "- a\n- b\n"):
+        solo.write(solo.memory(old), text)
+        solo.backup(old)
+    new = old.rename(solo.home / "new")
+    solo.memory(old).parents[1].rename(solo.memory(new).parents[1])
+    solo.write(solo.memory(new), "- a\n")
+    assert kinds(solo.backup(new).notes) == ["root-moved"]
+    assert solo.read(solo.memory(new)) == "- a\n"
