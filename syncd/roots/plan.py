@@ -26,7 +26,7 @@ class RootChange:
     others_follow: bool = True
     """Whether other machines make the same change by themselves. If not, they may go on using the old name."""
     abandons: bool = False
-    """The old folder stays behind, so its last edits are saved, and its base is of no use to the next one."""
+    """The old folder stays behind, so its last edits are saved first."""
 
 
 def is_there(path: Path) -> bool:

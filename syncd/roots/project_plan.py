@@ -330,10 +330,10 @@ class ProjectPlan(RootPlan):
         if holder and _has_left(holder, root) and (joins or self.can_take(root.path)):
             self._tell_of_move(holder, root)
             stays = is_there(holder.path)
-            if not stays and is_there(root.path) and not (bound and self.in_repository(bound)):
+            if is_there(root.path) and not (bound and self.in_repository(bound)):
                 if bound:
                     self.change(bound, None)
-                self.change(holder, root)
+                self.change(holder, root, abandons=stays)
                 return
             self.change(holder, None, abandons=stays)
         if not joins:

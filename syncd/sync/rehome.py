@@ -36,8 +36,7 @@ def rehome(workspace: Workspace, state: State, change: RootChange) -> None:
     base, source = Base(workspace.store.trees, state), prefix_of(old, workspace.machine)
     if change.abandons:
         _save_last_edits(workspace, state, source)
-        base.forget(source)
-    elif not new or prefix_of(new, workspace.machine) != source:
+    if not new or prefix_of(new, workspace.machine) != source:
         if new and change.carries:
             _carry(workspace, state, old, new, others_follow=change.others_follow)
         if base.has(source):

@@ -119,7 +119,7 @@ def test_a_root_that_becomes_one_machines_own_and_is_shared_again_loses_nothing(
     rename(a, "memory")
     assert findings(a, "sync") == findings(b, "sync") == []
     assert a.read("notes/MEMORY.md") == b.read("notes/MEMORY.md") == "# Memory\n\n- second\n- from b\n"
-    assert not [path for path in a.stored() if path.startswith("machines/")]
+    assert not [path for path in a.stored() if path.startswith("machines/a-")]
 
 
 def test_a_conflict_follows_its_root_to_the_new_name(pair):

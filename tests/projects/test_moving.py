@@ -103,3 +103,14 @@ def test_claudes_folder_that_is_moved_along_keeps_an_edit(solo):
     solo.write(solo.memory(new), "- a\n")
     assert kinds(solo.backup(new).notes) == ["root-moved"]
     assert solo.read(solo.memory(new)) == "- a\n"
+
+
+def test_notes_that_were_saved_under_claudes_new_name_join_those_of_the_moved_project(solo):
+    old = solo.project("old")
+    solo.write(solo.memory(old), "- saved\n")
+    solo.backup(old)
+    new = old.rename(solo.home / "new")
+    solo.write(solo.memory(new), "- new\n")
+    solo.backup()
+    solo.backup(new)
+    assert sorted(solo.read(solo.memory(new)).splitlines()) == ["- new", "- saved"]

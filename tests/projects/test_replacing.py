@@ -78,7 +78,7 @@ def test_a_project_that_nothing_vouches_for_is_kept_apart_until_the_user_does(so
     before = ids(solo)
     lose(solo)
     git("remote", "set-url", "origin", TOOL, cwd=here)
-    [note] = solo.backup().notes
+    [note] = [note for note in solo.backup().notes if note.code == "project-replaced"]
     assert "is lost" in note.message and len(ids(solo)) == 2
     setting = note.remedy.split("`")[1]
     solo.write(solo.machine.config, solo.read(solo.machine.config).replace("    id:", f"    {setting}\n    id:"))
