@@ -43,13 +43,20 @@ class Doubt(StrEnum):
     """It is another folder in another place, or on another machine."""
     REPLACED = "replaced"
     """Another folder has taken its place."""
+    COPIED = "copied"
+    """It was put back together with this very state, as from an image of the whole home."""
     LOST = "lost"
     """The state was lost, so `main` stands in for the base."""
 
     @property
     def absent_arrives(self) -> bool:
-        """Whether a file that is not there was most likely never there. If not, its deletion is held."""
+        """Whether a file that is not there was most likely never there."""
         return self in (Doubt.RESUMED, Doubt.MOVED, Doubt.ELSEWHERE)
+
+    @property
+    def holds_any_loss(self) -> bool:
+        """Whether a loss is held even if it is too small for the brake."""
+        return self in (Doubt.REPLACED, Doubt.LOST)
 
     @property
     def holds_old_copies(self) -> bool:
@@ -72,6 +79,8 @@ class State:
     """The real path of each root when its base was made."""
     marks: dict[str, Mark] = field(default_factory=dict)
     """Likewise the mark of its folder."""
+    own_mark: Mark | None = None
+    """That of the data folder."""
     doubts: dict[str, Doubt] = field(default_factory=dict)
     """Per root, until a scan of all of it has left nothing held."""
     was_lost: bool = False

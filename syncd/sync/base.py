@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from syncd.files.whereabouts import Whereabouts
-from syncd.model import Changes, Entry, Problem
+from syncd.model import Changes, Entry, Mark, Problem
 from syncd.state.sync import Doubt, State
 from syncd.store.trees import Trees
 
@@ -83,7 +83,9 @@ class Base:
             state.marks |= {new: mark} if mark else {}
             state.doubts |= {new: doubt} if doubt else {}
 
-    def align(self, machine_id: str, roots: Sequence[Whereabouts], main: str | None) -> list[Problem]:
+    def align(
+        self, machine_id: str, roots: Sequence[Whereabouts], main: str | None, own_mark: Mark | None
+    ) -> list[Problem]:
         """A base is sure only of the very folder that it was made from. Elsewhere it is kept, and marked as in doubt.
 
         Returns notes on the roots that are no longer where they were.
@@ -92,6 +94,7 @@ class Base:
         is_new_machine = state.machine not in ("", machine_id)
         if is_new_machine:
             self._take_over(roots)
+        is_copy = bool(own_mark and state.own_mark and state.own_mark.is_replaced_by(own_mark))
         for root in roots:
             before = state.places.get(root.prefix)
             if before and not root.exists and not is_new_machine:
@@ -100,14 +103,15 @@ class Base:
             if doubt and doubt.absent_arrives and not root.exists:
                 self.forget(root.prefix)
             elif doubt and self.has(root.prefix):
-                state.doubts[root.prefix] = doubt
+                is_mild = is_copy and doubt is Doubt.REPLACED
+                state.doubts[root.prefix] = state.doubts.get(root.prefix, Doubt.COPIED) if is_mild else doubt
                 if before and before != root.real and not is_new_machine:
                     message = f"it has moved from {before} to {root.real}; what is not there arrives again"
                     notes.append(Problem(root.prefix, "root-moved", message))
             state.places[root.prefix] = root.real
             state.marks.pop(root.prefix, None)
             state.marks |= {root.prefix: root.mark} if root.mark else {}
-        state.machine, state.was_lost = machine_id, False
+        state.machine, state.own_mark, state.was_lost = machine_id, own_mark, False
         return notes
 
     def _take_over(self, roots: Sequence[Whereabouts]) -> None:

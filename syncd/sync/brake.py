@@ -55,7 +55,8 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     for asset in cut.keys() & state.held_out.get(root, ()):
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
-    assets, held = _weigh(work, placed, own, lost, state.held_out, cut.keys(), is_sure=root not in state.doubts)
+    is_sure = root not in state.doubts or not state.doubts[root].holds_any_loss
+    assets, held = _weigh(work, placed, own, lost, state.held_out, cut.keys(), is_sure=is_sure)
     if assets:
         held |= {path: change for asset in assets for path, change in cut.get(asset, {}).items()}
         is_plain = cut.keys().isdisjoint(assets) and not any(change.new for change in held.values())

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from syncd.files.layout import Placed
 from syncd.model import Change, Entry, Problem
 from syncd.state.sync import Doubt
-from syncd.sync.ancestry import Joined, displaced_by, find_bases, nearest
+from syncd.sync.ancestry import Joined, Kin, displaced_by, find_bases, nearest
 from syncd.sync.holds import Hold, HoldKind, some
 from syncd.sync.planning import Planning
 
@@ -61,10 +61,16 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
             older[path] = here if kin.version.sha == here.sha else kin.version
         elif not kin and doubt is Doubt.ELSEWHERE:
             work.rebase({path: None})
-        elif not kin or kin.version.sha != was.sha or (doubt is Doubt.ELSEWHERE and not kin.is_kept_whole):
+        elif _is_suspect(doubt, was, kin):
             work.asides.append(displaced_by(path, was, kin))
     if older:
         _hold_old_copies(work, placed, older, changes)
+
+
+def _is_suspect(doubt: Doubt, was: Entry, kin: Kin | None) -> bool:
+    if kin is None:
+        return doubt is not Doubt.COPIED
+    return kin.version.sha != was.sha or (doubt is Doubt.ELSEWHERE and not kin.is_kept_whole)
 
 
 def _hold_old_copies(

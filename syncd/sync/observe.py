@@ -12,6 +12,7 @@ from syncd.files.observation import Observation
 from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
 from syncd.files.whereabouts import whereabouts
+from syncd.marks import mark_of
 from syncd.model import Problem
 from syncd.state.sync import State
 from syncd.store.draft import Draft
@@ -39,7 +40,7 @@ def locate_roots(workspace: Workspace, state: State) -> None:
     """Comes before anything that relies on the base."""
     roots = [whereabouts(placed, state.place_of(placed.prefix)) for placed in workspace.layout.roots]
     base, main = Base(workspace.store.trees, state), workspace.store.tree_of(state.head)
-    workspace.notes += base.align(workspace.machine.id, roots, main)
+    workspace.notes += base.align(workspace.machine.id, roots, main, mark_of(str(workspace.places.data)))
 
 
 def observe(
