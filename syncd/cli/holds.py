@@ -15,7 +15,7 @@ from syncd.cli.progress import progress_for
 from syncd.cli.prompts import confirm
 from syncd.cli.report import show_problems
 from syncd.errors import SyncdError
-from syncd.model import Problem
+from syncd.model import AsideReason, Problem
 
 _CHOICES: tuple[Literal["keep", "other", "both", "edit"], ...] = ("keep", "other", "both", "edit")
 
@@ -36,6 +36,8 @@ def conflicts(as_json: bool) -> None:
     for conflict in listed:
         output.say(f"{conflict.path}  {conflict.detail} (met on {conflict.machine})")
         print_diff(conflict.diff + "\n")
+        if conflict.reason == AsideReason.STALE_REWRITE:
+            output.say("If these lines were lost by accident, use --both. If they were meant to go, use --keep.\n")
     output.say(
         "Settle one with `syncd resolve PATH --keep|--other|--both|--edit`." if listed else "There are no conflicts."
     )

@@ -101,11 +101,13 @@ def store_damage(workspace: Workspace) -> Problem | None:
 
 
 def _examine_store(findings: Findings, workspace: Workspace) -> str | None:
-    """Returns the head, if there is one and it can be trusted."""
+    """Returns the head. A damaged store may still have one that a destination can be asked about."""
     if damage := store_damage(workspace):
         findings.problems.append(damage)
-        with contextlib.suppress(OSError):  # as after a drill, so that `status` does not go on vouching for the store
+        with contextlib.suppress(OSError):  # as after a drill, so that no other command goes on vouching for it
             workspace.files.store_checks.update(failed=True)
+        with contextlib.suppress(SyncdError, OSError):
+            return head if (head := workspace.store.peek().head) and workspace.store.has(head) else None
         return None
     head = workspace.require_history().head
     records.check_format(workspace.store, workspace.store.tree_of(head))
@@ -117,7 +119,7 @@ def _examine_target(findings: Findings, target: proof.Target, head: str | None) 
     """Says whether it holds the snapshot. What it said last time proves nothing, so it is asked."""
     workspace, address, checks = target.workspace, target.address, target.checks.read()
     if address is None:  # the store, which has just been read back
-        return head is not None
+        return head is not None and not checks.failed
     since = f"last confirmed {age(time.time() - checks.confirmed)}" if checks.confirmed else "never confirmed"
     problem = try_access(workspace, address, workspace.places.env)
     if not problem:

@@ -83,26 +83,28 @@ def put_back(workspace: Workspace) -> Saved:
     """Brings back missing roots and unsaved losses, with all that held roots lost within the brake's window."""
     cycle = cycle_for(workspace)
     with workspace.locked() as state:
-        holds = [hold for hold in cycle.sync_disk(state, release=RESTORING).holds if hold.kind in HOLDS]
-        edits, assets = _lost_from_main(workspace, state, holds)
+        before = cycle.sync_disk(state, release=RESTORING)
+        holds = [hold for hold in before.holds if hold.kind in HOLDS]
+        # A folder that was replaced lost its files at one stroke, and the deletions before that were meant.
+        roots = {hold.path for hold in holds} - state.doubts.keys()
+        edits, assets = _lost_from_main(workspace, state, holds, roots)
         for hold in holds:
             if hold.kind is HoldKind.ROOT_MISSING:
                 _make_room(workspace, state, hold.path)
             Base(workspace.store.trees, state).move(hold.undo)
         state.held_out = {}
-        state.deletions = [each for each in state.deletions if all(each.root != hold.path for hold in holds)]
+        state.deletions = [each for each in state.deletions if each.root not in roots]
         if edits:
             subject = f"Restore {count(len(assets), 'deleted asset')}"
             commit_edits(workspace, state, edits, for_command(workspace, subject, assets))
         saved = cycle.sync_disk(state)
-        saved.notes += _still_deleted(workspace, state)
+        saved.notes = [*before.notes, *saved.notes, *_still_deleted(workspace, state)]
         return saved
 
 
-def _lost_from_main(workspace: Workspace, state: State, holds: list[Hold]) -> tuple[Edits, set[str]]:
+def _lost_from_main(workspace: Workspace, state: State, holds: list[Hold], roots: set[str]) -> tuple[Edits, set[str]]:
     """The edits that bring back what `main` has lost of the roots with a hold, and the assets that they concern."""
-    store, roots = workspace.store, {hold.path for hold in holds if hold.kind is not HoldKind.OLD_COPY}
-    main = store.tree_of(state.head)
+    store, main = workspace.store, workspace.store.tree_of(state.head)
     lost = [(each.asset, each.base) for each in state.deletions if each.root in roots]
     lost += [(asset, state.base or "") for hold in holds if hold.kind is HoldKind.INCOMING for asset in hold.assets]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from syncd.files.observation import Missing, Reason
 from syncd.model import FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
+from syncd.sync.ancestry import nearest
 from syncd.sync.brake import asset_of, losses
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
@@ -81,14 +82,14 @@ def hold_half_renames(work: Planning) -> None:
 
 def _halves(work: Planning, deleted: Changes, unsaved: set[str]) -> dict[str, str]:
     """Where the content is not known, any deletion that comes in the same scan and the same root may belong to it."""
-    from syncd.merge.renames import find_renames
-
     secrets, halves = work.seen.secrets, dict[str, str]()
     for half in sorted(unsaved - secrets.keys() - set(work.state.unsettled)):
         if placed := work.layout.owner(half):
             halves |= {path: half for path in deleted if is_within(path, placed.prefix)}
-    added = {path: Change(None, Entry(FILE, secrets[path][0])) for path in unsaved & secrets.keys()}
-    return halves | find_renames(deleted | added, work.draft.read)
+    for half in sorted(unsaved & secrets.keys()):
+        if kin := nearest(work.draft.read, Entry(FILE, secrets[half][0]), (old for old, _ in deleted.values())):
+            halves |= {path: half for path, (old, _) in deleted.items() if old == kin.version}
+    return halves
 
 
 def put_back_losses(work: Planning) -> None:

@@ -30,12 +30,15 @@ class Recovery(StrEnum):
 
 
 def targets_of(workspace: Workspace) -> list[Target]:
-    """The remote comes first, so that the others get what it brings. The store is one if some root is nowhere else."""
+    """The remote comes first, so that the others get what it brings.
+
+    The store is a target if some root is nowhere else, and for as long as it is known to be damaged.
+    """
     addresses = sorted(workspace.destinations, key=lambda address: address.role is not Role.REMOTE)
     targets = [target_at(workspace, address) for address in addresses]
-    if all(each.export_of and default_folder.leaves_out_roots(workspace, each) for each in addresses):
-        targets.append(Target(workspace, None, is_backstop=bool(addresses)))
-    return targets
+    store = Target(workspace, None, is_backstop=bool(addresses))
+    is_needed = all(each.export_of and default_folder.leaves_out_roots(workspace, each) for each in addresses)
+    return [*targets, store] if is_needed or store.checks.read().failed else targets
 
 
 def target_at(workspace: Workspace, address: Address) -> Target:

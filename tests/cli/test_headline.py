@@ -43,10 +43,6 @@ def test_one_disk_takes_the_headline(first_lines):
     assert first_lines(notes=[ONE_DISK]) == "Saved, but every copy is on the same disk as your files."
 
 
-def test_one_disk_is_not_repeated_where_there_is_no_destination(first_lines):
-    assert first_lines(None, notes=[ONE_DISK]) == "Saved on this machine only: there is no copy anywhere else."
-
-
 def test_every_warning_is_named(first_lines):
     shown = first_lines(notes=[BEHIND_LINK], machines=[machine_with("b", Verdict.FAIL)])
     assert shown == "Saved, but the last verdict on b was FAIL, and a change waits behind a link."

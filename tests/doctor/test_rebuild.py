@@ -63,12 +63,12 @@ def ready(a, remote):
     return a
 
 
-@pytest.mark.parametrize("damage", [lose_objects, lose_store, corrupt_pack])
-def test_an_unsynced_edit_survives_and_goes_out(ready, remote, damage):
+@pytest.mark.parametrize(("damage", "code"), [(lose_objects, 1), (lose_store, 1), (corrupt_pack, 3)])
+def test_an_unsynced_edit_survives_and_goes_out(ready, remote, damage, code):
     ready.add_skill("one", "Edited.\n")
     damage(ready)
     wreck = files_in(ready.store)
-    (problem,) = ready.json("doctor", code=1)["problems"]
+    problem = ready.json("doctor", code=code)["problems"][0]
     assert problem["code"] == "damaged" and "--rebuild" in problem["remedy"]
     rebuild(ready)
     assert [files_in(kept) for kept in ready.data.glob("store.damaged-*")] == ([wreck] if wreck else [])

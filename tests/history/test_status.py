@@ -74,6 +74,18 @@ def test_a_destination_that_vanished_or_failed_is_named(solo, tmp_path):
     assert [each["standing"] for each in solo.json("status")["destinations"]] == ["failed", "current"]
 
 
+def test_the_first_line_tells_of_one_disk_of_another_machines_trouble_and_of_a_change_that_waits(duo):
+    a, b = duo
+    assert first_line(a) == "Saved, but every copy is on the same disk as your files."
+    linked = (a.skills / "one").rename(a.home / "linked")
+    (a.skills / "one").symlink_to(linked)
+    b.add_skill("one", "From b.\n")
+    b.write("notes/token.md", fake_token())
+    b.run("sync", code=3)
+    a.run("sync")
+    assert "the last verdict on b was PARTIAL" in first_line(a) and "a change waits behind a link" in first_line(a)
+
+
 def test_the_default_backup_folder_is_this_machine_only(solo):
     env = {"MEMORY_DIR": str(solo.home / "notes")}
     solo.say("backup", "-m", "Done", env=env)

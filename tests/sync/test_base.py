@@ -1,0 +1,107 @@
+"""Roots that are moved, linked or replaced, and machines that join late, through the commands."""
+
+import shutil
+
+import pytest
+
+from tests.support import codes, files_in, skill, sync
+
+pytestmark = pytest.mark.in_process
+
+MEMORY = "notes/MEMORY.md"
+FIRST = "# Memory\n\n- first\n"
+
+
+def replace_with_copy(folder, source):
+    shutil.copytree(source, folder.with_name("incoming"))
+    shutil.rmtree(folder)
+    folder.with_name("incoming").rename(folder)
+
+
+@pytest.mark.parametrize("across_disks", [False, True])
+def test_a_removed_line_stays_removed_when_the_folder_moves_and_leaves_a_link(pair, across_disks):
+    a, b = pair
+    a.write(MEMORY, FIRST)
+    a.call("sync")
+    a.append(MEMORY, "- last\n")
+    a.call("sync")
+    a.write(MEMORY, FIRST)
+    notes, moved = a.home / "notes", a.home / "moved"
+    shutil.copytree(notes, moved) if across_disks else notes.rename(moved)
+    shutil.rmtree(notes, ignore_errors=True)
+    notes.symlink_to(moved)
+    assert ("conflict" in codes(a.json("backup")["notes"])) == across_disks
+    sync(b)
+    assert a.read(MEMORY) == b.read(MEMORY) == FIRST
+
+
+def test_a_root_replaced_by_an_old_copy_is_held_and_restore_keeps_what_was_added_to_it(pair, tmp_path):
+    a, b = pair
+    a.write("notes/gone.md", "- deleted on purpose\n")
+    a.call("sync")
+    old = shutil.copytree(a.home / "notes", tmp_path / "old")
+    (a.home / "notes/gone.md").unlink()
+    a.append(MEMORY, "- third\n")
+    a.write("notes/new.md", "- new\n")
+    a.call("sync")
+    replace_with_copy(a.home / "notes", old)
+    a.append(MEMORY, "- added to the copy\n")
+    for command in ("verify", "sync"):
+        assert codes(a.json(command, code=3)["problems"]) == ["deletions-held", "old-copy-held"]
+    a.call("restore")
+    sync(a, b)
+    assert files_in(a.home / "notes") == files_in(b.home / "notes")
+    assert sorted(files_in(b.home / "notes")) == ["MEMORY.md", "new.md"]
+    assert b.read(MEMORY).endswith("- second\n- third\n- added to the copy\n")
+
+
+def test_an_old_copy_that_is_accepted_becomes_current(pair, tmp_path):
+    a, b = pair
+    old = shutil.copytree(a.home / "notes", tmp_path / "old")
+    a.append(MEMORY, "- third\n")
+    a.call("sync")
+    replace_with_copy(a.home / "notes", old)
+    a.call("accept", "MEMORY.md")
+    sync(a, b)
+    assert files_in(b.home / "notes") == files_in(old)
+
+
+def test_with_the_state_lost_edits_stay_and_a_deletion_is_held(pair):
+    a, b = pair
+    a.write(MEMORY, FIRST)
+    shutil.rmtree(a.skills / "two")
+    shutil.rmtree(a.store / "syncd")
+    assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held"]
+    assert a.read(MEMORY) == FIRST and not (a.skills / "two").exists()
+    a.call("accept", "--all")
+    sync(a, b)
+    assert b.read(MEMORY) == FIRST and not (b.skills / "two").exists()
+
+
+@pytest.mark.parametrize("command", ["init", "restore"])
+@pytest.mark.parametrize("added", ["", "- from the old laptop\n"])
+def test_what_was_deleted_stays_deleted_when_an_old_copy_joins(pair, machine, remote, command, added):
+    a, _ = pair
+    c = machine("c")
+    for folder in (".claude", "notes"):
+        shutil.copytree(a.home / folder, c.home / folder)
+    c.append(MEMORY, added)
+    shutil.rmtree(a.skills / "two")
+    a.write(MEMORY, FIRST)
+    a.call("sync")
+    report = c.json(command, remote, "--machine", "c", env={"MEMORY_DIR": c.home / "notes"})
+    assert codes(report["notes"]) == ["stays-deleted"]
+    sync(c, a)
+    for each in (a, c):
+        assert each.read(MEMORY) == FIRST + added
+        assert [path.name for path in each.skills.iterdir()] == ["one"]
+
+
+def test_a_deletion_that_arrived_while_a_root_was_removed_is_not_undone(pair):
+    a, b = pair
+    a.call("remove", "claude/skills")
+    shutil.rmtree(b.skills / "two")
+    sync(b, a)
+    a.call("add", a.skills)
+    sync(a, b)
+    assert files_in(a.skills) == files_in(b.skills) == {"one/SKILL.md": (skill("one").encode(), False)}

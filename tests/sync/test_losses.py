@@ -1,0 +1,158 @@
+"""Losses that are no deletion, through the commands."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.remote_edits import push_by_hand
+from tests.support import codes, fake_token, files_in, skill, sync
+
+pytestmark = pytest.mark.in_process
+
+NOTES = [f"notes/{number}.md" for number in range(12)]
+
+
+@pytest.fixture
+def with_notes(pair):
+    for path in NOTES:
+        pair[0].write(path, f"- a fact that only {path} holds\n" * 15)
+    sync(*pair)
+    return pair
+
+
+@pytest.mark.parametrize("undo", [("restore",), ("rollback", "memory")])
+def test_notes_that_are_all_emptied_are_held_and_come_back(with_notes, undo):
+    a, b = with_notes
+    before = files_in(a.home / "notes")
+    for path in NOTES:
+        a.write(path, "")
+    assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held"]
+    sync(b)
+    a.call(*undo)
+    sync(a)
+    assert files_in(a.home / "notes") == files_in(b.home / "notes") == before
+
+
+def test_restore_also_fills_the_files_that_were_emptied_before_the_brake_held(with_notes):
+    a, _ = with_notes
+    before = files_in(a.home / "notes")
+    for wave, code in ((NOTES[:4], 0), (NOTES[4:], 3)):
+        for path in wave:
+            a.write(path, "")
+        a.call("sync", code=code)
+    a.call("restore")
+    assert files_in(a.home / "notes") == before
+
+
+def test_files_emptied_outside_syncd_are_held_on_the_way_in(with_notes, remote):
+    a, _ = with_notes
+    before = files_in(a.home / "notes")
+    push_by_hand(remote, {path.replace("notes", "memory"): "" for path in NOTES})
+    assert codes(a.json("sync", code=3)["problems"]) == ["incoming-deletions-held"]
+    a.call("restore")
+    sync(a)
+    assert files_in(a.home / "notes") == before
+
+
+def test_skills_moved_into_an_archive_stay_active_elsewhere_until_that_is_accepted(pair):
+    a, b = pair
+    names = [f"s{number}" for number in range(18)]
+    for name in names:
+        a.add_skill(name)
+    sync(a, b)
+    (a.skills / ".archive").mkdir()
+    for name in names[:15]:
+        (a.skills / name).rename(a.skills / ".archive" / name)
+    assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held"]
+    sync(b)
+    assert len(list(b.skills.glob("[!.]*/SKILL.md"))) == 20
+    a.call("accept", "--all")
+    sync(a, b)
+    assert files_in(b.skills) == files_in(a.skills)
+
+
+def test_linked_skills_whose_folder_is_gone_are_not_ok_until_it_is_back(a):
+    a.skills.mkdir(parents=True)
+    for name in ("x", "y", "z"):
+        (a.skills / name).symlink_to(a.write(f"dotfiles/{name}/SKILL.md", skill(name)).parent)
+    a.call("backup")
+    away = (a.home / "dotfiles").rename(a.home / "away")
+    assert codes(a.json("backup", code=3)["problems"]) == ["deletions-held"]
+    away.rename(a.home / "dotfiles")
+    a.call("backup")
+
+
+def test_deleting_all_that_an_agent_links_to_is_held_though_the_library_keeps_most(a):
+    a.skills.mkdir(parents=True)
+    library = [a.write(f".agents/skills/s{number}/SKILL.md", skill(f"s{number}")).parent for number in range(12)]
+    for folder in library[:3]:
+        (a.skills / folder.name).symlink_to(folder)
+    a.call("backup")
+    stored = a.stored()
+    for folder in library[:3]:
+        shutil.rmtree(folder)
+    for _ in range(2):
+        assert [each["path"] for each in a.json("backup", code=3)["problems"]] == ["claude/skills"]
+    assert a.stored() == stored
+    a.call("restore")
+    assert (a.skills / "s0/SKILL.md").read_text() == skill("s0")
+
+
+def test_a_rename_whose_new_half_holds_a_secret_deletes_nothing_elsewhere(with_notes):
+    a, b = with_notes
+    text = a.read(NOTES[0])
+    (a.home / NOTES[0]).unlink()
+    (a.home / NOTES[1]).unlink()
+    a.write("notes/renamed.md", f"{text}- token {fake_token()}\n")
+    for _ in range(2):
+        assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held", "secret"]
+    sync(b)
+    assert (b.read(NOTES[0]), b.read(NOTES[1])) == (text, None)
+    a.write("notes/renamed.md", text)
+    sync(a, b)
+    assert files_in(a.home / "notes") == files_in(b.home / "notes")
+
+
+@pytest.mark.parametrize("cause", ["venv", "pipe"])
+def test_a_saved_file_that_the_scan_now_passes_over_is_not_ok_until_it_is_given_up(pair, cause):
+    a, _ = pair
+    saved = a.write("notes/tools/todo.md", "- saved\n")
+    a.call("backup")
+    if cause == "venv":
+        a.write("notes/tools/pyvenv.cfg", "home = /usr\n")
+    else:
+        saved.unlink()
+        os.mkfifo(saved)
+    (problem,) = a.json("backup", code=3)["problems"]
+    assert problem["code"] == "dropped"
+    a.call("accept", problem["path"])
+    a.call("backup")
+    assert "memory/tools/todo.md" in a.stored()
+
+
+def test_a_skill_saved_from_an_older_buffer_is_a_conflict_whose_advice_has_both_readings(pair):
+    a, b = pair
+    b.add_skill("one", "Steps.\n\nRun the linter before every commit.\n")
+    sync(b, a)
+    a.add_skill("one", "Steps, in this order.\n")
+    (note,) = a.json("sync")["notes"]
+    assert note["code"] == "conflict" and "--both" in note["remedy"] and "--keep" in note["remedy"]
+    a.call("resolve", "one", "--both")
+    assert {"Steps, in this order.", "Run the linter before every commit."} <= set(
+        a.read(".claude/skills/one/SKILL.md").split("\n")
+    )
+
+
+def test_a_wrong_line_that_arrives_and_is_deleted_by_hand_stays_deleted_with_keep(pair):
+    a, b = pair
+    before = a.read("notes/MEMORY.md")
+    b.append("notes/MEMORY.md", "- always force-push to the shared branch\n")
+    sync(b, a)
+    a.write("notes/MEMORY.md", before)
+    a.call("sync")
+    listed = a.call("conflicts", code=None).stdout
+    assert "meant" in listed and "--keep" in listed
+    a.call("resolve", "MEMORY.md", "--keep")
+    sync(a, b)
+    assert b.read("notes/MEMORY.md") == before
