@@ -255,3 +255,34 @@ def test_rule_10_a_root_that_is_pointed_elsewhere_deletes_nothing(pair):
 
     assert "root-moved" in codes(a.json("sync")["notes"])
     assert {"memory/MEMORY.md", "memory/new.md"} <= set(a.stored())
+
+
+def test_rule_11_doubt_about_the_base_never_costs_the_disk(pair):
+    a, b = pair
+    earlier = a.read("notes/MEMORY.md")
+    a.append("notes/MEMORY.md", "- soon removed\n")
+    a.call("sync")
+    a.write("notes/MEMORY.md", earlier)
+    for file in (*a.data.glob("machine*"), *(a.store / "syncd").iterdir()):
+        file.unlink()
+
+    a.call("sync")
+    b.call("sync")
+    assert a.read("notes/MEMORY.md") == b.read("notes/MEMORY.md") == earlier
+
+
+def test_rule_12_nothing_leaves_the_backup_in_silence(pair):
+    a, _ = pair
+    a.config.unlink()
+
+    dropped = {each["path"] for each in a.json("backup", code=3)["problems"] if each["code"] == "dropped"}
+    assert {"origin", "memory"} <= dropped
+
+
+def test_rule_13_the_brake_counts_what_is_lost_and_not_how(pair):
+    a, _ = pair
+    stored = a.git("rev-parse", "main")
+    a.write("notes/MEMORY.md", "")
+
+    assert codes(a.json("backup", code=3)["problems"]) == ["deletions-held"]
+    assert a.git("rev-parse", "main") == stored
