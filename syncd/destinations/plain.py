@@ -46,3 +46,11 @@ def create_if_absent(location: str, places: Places) -> None:
         remedy = "give an empty folder or a bare repository; for a backup folder use `--backup-root` or `--folder`"
         raise SyncdError("not-a-repository", "this folder holds files and is not a git repository", remedy, location)
     repository.create()
+
+
+def is_unmounted(location: str) -> bool:
+    """Whether a local destination is gone. An unmounted disk may leave its empty mount point behind."""
+    try:
+        return os.path.isabs(location) and not os.listdir(location)
+    except OSError:
+        return True

@@ -17,7 +17,7 @@ from syncd.errors import SyncdError
 from syncd.files.system import read_file
 from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Problem, blob_id, is_within
 from syncd.state.sync import State
-from syncd.store import history
+from syncd.store import queries
 from syncd.sync.holds import HoldKind
 from syncd.sync.unsaved import preview
 from syncd.workspace import Workspace
@@ -140,7 +140,7 @@ def version(workspace: Workspace, target: str, at: str | None) -> Version:
     store, head = workspace.store, workspace.require_history().head
     assert head
     tips = commits_at(store, head, at) if at is not None else [head]
-    path = find(workspace, head, target, [each for tip in tips if tip != head for each in history.paths_in(store, tip)])
+    path = find(workspace, head, target, [each for tip in tips if tip != head for each in queries.paths_in(store, tip)])
     commit, tree = tips[0], tree_at(workspace, tips)
     is_deleted = at is None and not store.trees.get(tree, path)
     if is_deleted:

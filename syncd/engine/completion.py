@@ -10,7 +10,7 @@ from syncd.workspace import Workspace
 
 def targets(workspace: Workspace, typed: str) -> Iterator[str]:
     """Skills and roots by name, then one more part of a repository path at a time."""
-    from syncd.store.history import paths_in
+    from syncd.store.queries import paths_in
 
     head = workspace.store.peek().head
     paths = paths_in(workspace.store, head) if head else []

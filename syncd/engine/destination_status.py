@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from syncd.destinations.plain import is_unmounted
 from syncd.model import Address, Depth, Outcome, Problem
 from syncd.sync.proof import STORE, Target
 from syncd.workspace import Workspace
@@ -63,7 +64,7 @@ def copy_of(target: Target, head: str | None) -> Copy:
     error = checks.error
     if not error and checks.failed:
         error = Problem(name, "drill-failed", "it failed its last restore drill", "run `syncd verify`")
-    if not error and commit and address and _has_vanished(address):
+    if not error and commit and address and is_unmounted(address.location):
         remedy = "plug in or mount its disk, then run `syncd backup`"
         error = Problem(name, "vanished", f"{address.location} is not there", remedy)
     if error:
@@ -75,14 +76,6 @@ def copy_of(target: Target, head: str | None) -> Copy:
     else:
         standing = Standing.CURRENT if is_recent(confirmed, time.time()) else Standing.UNCONFIRMED
     return Copy(address, standing, commit, confirmed, checks.drilled, error)
-
-
-def _has_vanished(address: Address) -> bool:
-    """An unmounted disk may leave its empty mount point behind."""
-    try:
-        return os.path.isabs(address.location) and not os.listdir(address.location)
-    except OSError:
-        return True
 
 
 def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:

@@ -10,6 +10,7 @@ from syncd.config import Config
 from syncd.config.names import clashing_root, name_fault
 from syncd.engine.manage_projects import project_holding
 from syncd.errors import SyncdError
+from syncd.files.contents import has_skills
 from syncd.files.layout import prefix_of
 from syncd.hosts.presets import IN_PROJECT, MEMORY_NAMES, PRESETS, PROJECT_PRESETS, USER_PRESETS
 from syncd.model import SKILL_FILE, Kind, Problem, Root, Scope
@@ -139,7 +140,7 @@ def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | No
 def _guess_kind(path: Path) -> Kind:
     if path.name in MEMORY_NAMES or "memor" in path.name.lower() or (path / "MEMORY.md").is_file():
         return Kind.MEMORY
-    is_skills = "skill" in path.name.lower() or (path / SKILL_FILE).is_file() or any(path.glob(f"*/{SKILL_FILE}"))
+    is_skills = "skill" in path.name.lower() or has_skills(path)
     return Kind.SKILLS if is_skills else Kind.FILES
 
 

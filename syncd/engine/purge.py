@@ -2,35 +2,24 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from syncd.destinations.moves import Purge
 from syncd.engine.history.naming import choose
 from syncd.errors import SyncdError
 from syncd.model import TREE, Entry, Problem, blob_id, is_within
-from syncd.store import commits, records
-from syncd.store.store import Store
+from syncd.store import commits, queries
+from syncd.store.rewriting import rewrite_without
 from syncd.sync.messages import for_command
 from syncd.workspace import Workspace
 
-_SHA = re.compile(rb"\b[0-9a-f]{40}\b")
 _NAMES_IN_MANY_ROOTS = ("MEMORY.md", "SKILL.md")
 
 
-class Rewritten(NamedTuple):
-    head: str
-    earliest: list[str]
-    """The commits that changed although their parents did not."""
-
-
 def resolve(workspace: Workspace, head: str, targets: Sequence[str]) -> list[str]:
-    options = ("--format=", "--name-only", "-z", "--no-renames", "--root", "-m")
-    listed = workspace.store.git("log", *options, head).out.decode("utf-8", "surrogateescape").split("\0")
-    paths = {path for path in listed if path and not is_within(path, ".syncd")}
+    paths = {path for path in queries.paths_ever(workspace.store, head) if not is_within(path, ".syncd")}
     remedy = "give a path that `syncd log` shows"
     return [
         choose(workspace, target, paths, SyncdError("no-such-target", f"`{target}` is not in the history", remedy))
@@ -42,7 +31,7 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     """The head of a history in which no commit holds `paths`, except, with `keep_current`, the last."""
     store = workspace.store
     current = {path: store.trees.get(store.tree_of(head), path) for path in paths}
-    rewritten = _rewrite(store, head, paths)
+    rewritten = rewrite_without(store, head, paths)
     _refuse_copies(workspace, head, rewritten.head, current)
     seen = workspace.known_of(remote).seen if (remote := workspace.config.remote) else None
     edits = Purge.of(paths, rewritten.earliest, seen).edit(store) | (current if keep_current else {})
@@ -51,49 +40,12 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     return commits.write_commit(store, tree, [rewritten.head], message, workspace.machine.name)
 
 
-def _rewrite(store: Store, head: str, paths: Sequence[str]) -> Rewritten:
-    @functools.cache
-    def asides_of(folder: Entry | None) -> list[str]:
-        tree = store.trees.edit(None, {records.ASIDE: folder})
-        found = records.asides(store, tree)
-        return [each.folder for each in found if any(is_within(each.aside.path, path) for path in paths)]
-
-    shas = store.git("rev-list", "--reverse", "--topo-order", head).text.split()
-    renamed: dict[bytes, bytes] = {}
-    held: dict[str, dict[str, Entry]] = {}
-    earliest = []
-    for sha, raw in zip(shas, store.read_many(shas), strict=True):
-        header, _, message = raw.partition(b"\n\n")
-        lines = [line for line in header.split(b"\n") if line.startswith((b"parent ", b"author ", b"committer "))]
-        tree, parents = header[5:45].decode(), [line[7:].decode() for line in lines if line.startswith(b"parent ")]
-        wanted = (*paths, *asides_of(store.trees.get(tree, records.ASIDE)))
-        held[sha] = {path: entry for path in wanted if (entry := store.trees.get(tree, path))}
-        if not any(parent.encode() in renamed for parent in parents):
-            if not held[sha]:
-                continue
-            earliest.append(sha)
-        if held[sha] not in ([held[parent] for parent in parents] or [{}]):
-            message = _scrubbed(message)
-        tree = store.trees.edit(tree, dict.fromkeys(held[sha])) or store.add("tree", b"")
-        # Ids in messages are those of a task's range, which must go on naming the same commits.
-        rest = _SHA.sub(lambda match: renamed.get(match[0], match[0]), b"\n".join([*lines, b"", message]))
-        renamed[sha.encode()] = store.add("commit", b"tree %s\n%s" % (tree.encode(), rest)).encode()
-    return Rewritten(renamed.get(head.encode(), head.encode()).decode(), earliest)
-
-
-def _scrubbed(message: bytes) -> bytes:
-    """A message made from a diff quotes the file."""
-    trailers = [line for line in message.rstrip().rpartition(b"\n\n")[2].split(b"\n") if line.startswith(b"Syncd-")]
-    return b"\n".join([b"Change files, some of which were later dropped\n", *trailers, b""])
-
-
 def _refuse_copies(workspace: Workspace, old: str, new: str, current: dict[str, Entry | None]) -> None:
     """A file that was renamed or copied would leak again under its other name."""
     store = workspace.store
     versions = commits.versions_in_history(store, old, list(current))
     dropped = {sha: path for path, sha in versions if sha != blob_id(b"")}
-    for line in store.git("rev-list", "--objects", new).text.splitlines():
-        sha, _, other = line.partition(" ")
+    for sha, other in queries.objects_with_paths(store, new):
         if sha not in dropped:
             continue
         message = f"a version of {dropped[sha]} is also stored as {other}"

@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
-import shutil
-import time
 from collections.abc import Iterator
-from pathlib import Path
 
-from syncd import durable, locks
+from syncd import locks
 from syncd.engine.backup import backup
 from syncd.engine.doctor import store_damage
 from syncd.errors import SyncdError, problem_of
@@ -18,13 +13,19 @@ from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.given import Given
 from syncd.roots.summaries_file import take_summaries
-from syncd.state.file import Fact
 from syncd.state.sync import State
 from syncd.store.commits import descends
 from syncd.store.mending import Mender, is_whole, newest_after
 from syncd.store.records import without_artifacts
-from syncd.store.repository import MAIN, Damaged
-from syncd.store.salvage import copy_readable, copy_whole, readable_refs, stored_ids
+from syncd.store.salvage import (
+    copy_readable,
+    copy_whole,
+    readable_refs,
+    salvage_state,
+    spare_store,
+    stored_ids,
+    swap_stores,
+)
 from syncd.store.store import Store
 from syncd.sync import proof
 from syncd.sync.rebuilt_base import live_files, rebuild_base
@@ -40,13 +41,13 @@ def rebuild_store(places: Places, progress: Progress) -> list[Problem]:
         if not store_damage(workspace):
             return [Problem(proof.STORE, "not-rebuilt", "it is not damaged, so it was left as it is", "nothing to do")]
         old, notes = workspace.store, list[Problem]()
-        with _spare(places, "store.salvage") as workspace.store, _spare(places, "store.rebuilding") as new:
+        with spare_store(old, "store.salvage") as workspace.store, spare_store(old, "store.rebuilding") as new:
             take_summaries(workspace)
-            heads = _fetch(workspace, _old_state(old).head, notes)
+            heads = _fetch(workspace, salvage_state(old).head, notes)
             # From here on no command and no daemon can touch the store.
             with old.using_git(alone=True), locks.hold(places.data / "store.lock"):
                 outcome = _fill(workspace, old, new, heads)
-                aside = _swap(old, new)
+                aside = swap_stores(old, new)
     sources = [address.name for address in heads] + ["what was still readable"] * bool(aside) + ["the live files"]
     remedy = (
         f"the damaged store is kept as {places.tilde(aside)}; delete it when you like" if aside else "nothing to do"
@@ -55,18 +56,6 @@ def rebuild_store(places: Places, progress: Progress) -> list[Problem]:
     with Workspace(places, progress) as workspace:
         backup(workspace, Given(), deep=True)
     return notes
-
-
-@contextlib.contextmanager
-def _spare(places: Places, name: str) -> Iterator[Store]:
-    """Beside the store, so that it shares its locks. One that a killed rebuild left holds only copies."""
-    path = places.data / name
-    shutil.rmtree(path, ignore_errors=True)
-    try:
-        with Store(path, places.env).create() as store:
-            yield store
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
 
 
 def _fetch(workspace: Workspace, wanted: str | None, notes: list[Problem]) -> dict[Address, str]:
@@ -88,21 +77,9 @@ def _fetch(workspace: Workspace, wanted: str | None, notes: list[Problem]) -> di
     return heads
 
 
-def _old_state(old: Store) -> State:
-    file, state, main = Fact(old.path / "syncd" / "state", State), State(), None
-    with contextlib.suppress(OSError):
-        state = file.read()
-    with contextlib.suppress(OSError, Damaged):
-        main = old.ref(MAIN)
-    if file.used_spare and state.head != main:
-        state = State()  # a power cut may have left the spare behind, and an outdated base is worse than none
-    state.head = state.head or main
-    return state
-
-
 def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str]) -> str:
     """Works in the workspace's store, and hands `new` only what is whole. Says how much of the history survived."""
-    store, state = workspace.store, _old_state(old)
+    store, state = workspace.store, salvage_state(old)
     workspace.progress.step("Salvaging")
     copy_readable(old, store)
     live = live_files(workspace, state)
@@ -159,15 +136,3 @@ def _anchor(workspace: Workspace, abandoned: list[str]) -> str | None:
             if is_seen or not any(descends(store, earlier, commit) for earlier in abandoned):
                 anchor = commit
     return anchor
-
-
-def _swap(old: Store, new: Store) -> Path | None:
-    """A crash between the two renames leaves no store, and the next run then joins as a new machine does."""
-    old.close()
-    new.close()
-    aside, stamp = None, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-    if os.path.lexists(old.path):
-        aside = old.path.rename(old.path.with_name(f"store.damaged-{stamp}"))
-    new.path.rename(old.path)
-    durable.sync_folder(old.path.parent)
-    return aside

@@ -6,7 +6,6 @@ import os
 import shlex
 from dataclasses import dataclass, field
 
-from syncd import durable
 from syncd.engine.history.latest import subject_of, undoes_trailers
 from syncd.engine.history.naming import find
 from syncd.engine.history.revisions import commits_at
@@ -14,6 +13,7 @@ from syncd.engine.history.timeline import Revision, is_record
 from syncd.engine.history.undoing import Plan, return_to, undo_latest
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
+from syncd.files.contents import make_room
 from syncd.model import SKILL_FILE, TREE, AsideReason, Change, Changes, Problem, is_within
 from syncd.state.sync import State
 from syncd.store import records
@@ -151,7 +151,7 @@ def _lift(workspace: Workspace, state: State, saved: Saved, target: str, held: _
             if not os.path.isdir(os.path.dirname(placed.real)):
                 raise SyncdError(**vars(problem))
             if entry and entry.mode == TREE:
-                durable.make_folder(workspace.places.expand(placed.real))
+                make_room(placed.real, entry)
                 cycle_for(workspace).sync_disk(
                     state
                 )  # the root is now emptied, so the brake holds all else that it had

@@ -16,7 +16,7 @@ from syncd.files.access import unwritable
 from syncd.model import SKILL_FILE, Kind, Problem, Root, Verdict
 from syncd.roots.given import Given
 from syncd.roots.projects import ProjectPlace, describe_projects
-from syncd.store import history, records
+from syncd.store import queries, records
 from syncd.store.commits import read_commit
 from syncd.sync import machines
 from syncd.sync.machines import MachineStatus
@@ -137,7 +137,7 @@ def _roots(workspace: Workspace, head: str | None, unsaved: list[Problem], probl
     def by_root(paths: list[str]) -> Counter[str]:
         return Counter(placed.prefix for path in paths if (placed := workspace.layout.owner(path)))
 
-    paths = history.paths_in(workspace.store, head) if head else []
+    paths = queries.paths_in(workspace.store, head) if head else []
     counts = (
         by_root(paths),
         by_root([path for path in paths if path.endswith("/" + SKILL_FILE)]),
@@ -160,7 +160,7 @@ def _daemon(workspace: Workspace) -> tuple[Daemon, list[Problem]]:
 def _days(workspace: Workspace, head: str | None, now: float) -> list[Day]:
     if not head:
         return []
-    times = history.commit_times(workspace.store, head, now - (DAYS + 1) * 86400)
+    times = queries.commit_times(workspace.store, head, now - (DAYS + 1) * 86400)
     commits = Counter(date.fromtimestamp(min(when, now)) for when in times)
     verdicts = machines.daily_verdicts(workspace)
     days = [date.fromtimestamp(now) - timedelta(days=back) for back in reversed(range(DAYS))]

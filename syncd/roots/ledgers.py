@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from syncd.checks.paths import unsafe_because
+from syncd.files.contents import read_or_none
 from syncd.hosts.checkouts import Checkout, checkout_at, has_cloned_link, names_in
 from syncd.hosts.presets import PRESETS
 from syncd.model import Kind, Root
@@ -67,9 +68,9 @@ def _has_branched_off(plan: RootPlan, bound: Root, here: Root, checkout: Checkou
     try:
         if ledger_file(bound).stat().st_mtime_ns < (checkout.git_dir / "HEAD").stat().st_mtime_ns:
             return False
-        data = ledger_file(bound).read_bytes() if ledger_file(bound).is_file() else b""
     except OSError:
         return False
+    data = read_or_none(ledger_file(bound), plan.workspace.config.max_file_size) or b""
     from syncd.summaries.ledger import parse_ledger
 
     ends = [task.commits[1] for task in parse_ledger(data).completed if task.commits]
@@ -114,11 +115,3 @@ def mark_ledgers(plan: RootPlan, marks: FolderMarks) -> None:
     for root in plan.by_name.values():
         if root.preset == PRESET and (root in placed or is_there(root.path)):
             marks.see_ledger(root)
-
-
-def hide_from_git(root: Root) -> None:
-    """As the agent does when it begins a plan."""
-    ignore_file = root.path.parent / ".gitignore"
-    if not os.path.lexists(ignore_file):
-        ignore_file.parent.mkdir(parents=True, exist_ok=True)
-        ignore_file.write_text("*\n", "utf-8")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
+from syncd.files.contents import read_or_none
 from syncd.files.layout import prefix_of
 from syncd.model import Problem, Root, Scope
 from syncd.roots.manage import check_place, covering_root
@@ -66,12 +66,10 @@ class RootPlan:
         store, prefix = self.workspace.store, prefix_of(root, self.workspace.machine)
         for path, entry in store.trees.walk(store.trees.get(self._base or self.tree, prefix), prefix):
             local = str(root.path) + path.removeprefix(prefix)
-            if entry.is_file and os.path.isfile(local):
-                with contextlib.suppress(OSError), open(local, "rb") as file:
-                    saved = set(store.read(entry.sha).splitlines()) - {b""}
-                    here = file.read(self.workspace.config.max_file_size).splitlines()
-                    if len(saved.intersection(here)) * 2 > len(saved):
-                        return True
+            if entry.is_file and (here := read_or_none(local, self.workspace.config.max_file_size)):
+                saved = set(store.read(entry.sha).splitlines()) - {b""}
+                if len(saved.intersection(here.splitlines())) * 2 > len(saved):
+                    return True
         return False
 
     def change(self, old: Root | None, new: Root | None, *, carries: bool = False, abandons: bool = False) -> None:

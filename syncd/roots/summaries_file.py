@@ -6,8 +6,8 @@ import os
 import time
 from pathlib import Path
 
-from syncd import durable
 from syncd.errors import os_problem
+from syncd.files.contents import append
 from syncd.files.system import read_file
 from syncd.model import Address, Kind, Role, Root, Scope, blob_id
 from syncd.workspace import Workspace
@@ -68,9 +68,5 @@ def _append(path: Path, summary: str, limit: int) -> bool:
     existing = read_file(str(path), limit)[0] if os.path.lexists(path) else b""
     if not (addition := append_entry(existing, summary, time.strftime("%Y-%m-%d %H:%M"))):
         return False
-    durable.make_folder(path.parent)
-    with open(path, "ab") as file:  # never replaced, since an agent may be appending too
-        file.write(addition)
-        file.flush()
-        os.fsync(file.fileno())
+    append(path, addition)
     return True

@@ -59,8 +59,8 @@ def descends(repository: Repository, commit: str, ancestor: str) -> bool:
     return repository.run("merge-base", "--is-ancestor", ancestor, commit).code == 0
 
 
-def merge_base(repository: Repository, one: str, other: str) -> str | None:
-    result = repository.run("merge-base", one, other)
+def merge_base(repository: Repository, one: str, *others: str) -> str | None:
+    result = repository.run("merge-base", one, *others)
     if result.code > 1 or (result.code and result.err):
         raise repository.failure(result)
     return result.text or None

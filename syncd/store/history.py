@@ -141,14 +141,3 @@ def deleted_paths(
     options = ("--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=D")
     out = repository.git("--literal-pathspecs", "diff-tree", *options, "--", *filter(None, [under]), stdin=commits).out
     return set(filter(None, out.decode("utf-8", "surrogateescape").split("\0")))
-
-
-def paths_in(repository: Repository, commit: str) -> list[str]:
-    listing = repository.git("ls-tree", "-rz", "--name-only", commit).out
-    return listing.decode("utf-8", "surrogateescape").split("\0")[:-1]
-
-
-def commit_times(repository: Repository, head: str, since: float) -> list[int]:
-    """Merges are left out: they are no one's work."""
-    lines = path_index.run(repository, "rev-list", "--timestamp", "--no-merges", f"--max-age={since:.0f}", head)
-    return [int(line.partition(" ")[0]) for line in lines.splitlines()]

@@ -3,15 +3,57 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import shutil
+import time
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from syncd import durable, git
+from syncd.state.file import Fact
+from syncd.state.sync import State
 from syncd.store.packs import object_id
-from syncd.store.repository import Damaged, Repository
+from syncd.store.repository import MAIN, Damaged, Repository
+from syncd.store.store import Store
 
 _KINDS = ("blob", "tree", "commit")
+
+
+@contextlib.contextmanager
+def spare_store(store: Store, name: str) -> Iterator[Store]:
+    """Beside the store, so that it shares its locks. One that a killed rebuild left holds only copies."""
+    path = store.path.with_name(name)
+    shutil.rmtree(path, ignore_errors=True)
+    try:
+        with Store(path, store.env).create() as spare:
+            yield spare
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def salvage_state(old: Store) -> State:
+    file, state, main = Fact(old.path / "syncd" / "state", State), State(), None
+    with contextlib.suppress(OSError):
+        state = file.read()
+    with contextlib.suppress(OSError, Damaged):
+        main = old.ref(MAIN)
+    if file.used_spare and state.head != main:
+        state = State()  # a power cut may have left the spare behind, and an outdated base is worse than none
+    state.head = state.head or main
+    return state
+
+
+def swap_stores(old: Store, new: Store) -> Path | None:
+    """A crash between the two renames leaves no store, and the next run then joins as a new machine does."""
+    old.close()
+    new.close()
+    aside, stamp = None, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    if os.path.lexists(old.path):
+        aside = old.path.rename(old.path.with_name(f"store.damaged-{stamp}"))
+    new.path.rename(old.path)
+    durable.sync_folder(old.path.parent)
+    return aside
 
 
 def stored_ids(repository: Repository) -> set[str]:

@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from syncd.config import Config
+from syncd.files.contents import hide_from_git
 from syncd.model import Problem, Root, Scope
 from syncd.roots.elsewhere import placeable
 from syncd.roots.folder_marks import FolderMarks
-from syncd.roots.ledgers import PRESET, hide_from_git, is_left_behind
+from syncd.roots.ledgers import PRESET, is_left_behind
 from syncd.roots.manage import add_roots
 from syncd.roots.plan import RootChange
 from syncd.roots.project_ids import (
@@ -98,7 +99,7 @@ def _apply(workspace: Workspace, plan: ProjectPlan, state: State | None) -> None
             fresh.append(change.new)
             if change.new.preset == PRESET and not os.path.lexists(change.new.path):
                 with contextlib.suppress(OSError):  # writing the ledger will fail too, and that is reported
-                    hide_from_git(change.new)
+                    hide_from_git(change.new.path.parent)
     add_roots(workspace, fresh)
     plan.marks.save()
     if plan.projects != plan.known:

@@ -14,6 +14,7 @@ from syncd.hosts.checkouts import checkout_around
 from syncd.model import Root, is_within
 from syncd.roots.project_ids import project_id_of
 from syncd.store.commits import Commit, read_commit
+from syncd.store.queries import commits_after
 from syncd.summaries.message import Parsed, Source, Summary, parse
 from syncd.tasks.open_tasks import Task, every
 from syncd.workspace import Workspace
@@ -91,7 +92,7 @@ def unclaimed_range(workspace: Workspace, head: str | None, since: str, foreign:
         paths = [path for path in changes if not path.startswith(".syncd/")]
         is_foreign = bool(paths) and all(any(is_within(path, root) for root in foreign) for path in paths)
         if parsed.covers and re.fullmatch(r"[0-9a-f]{40}\.\.[0-9a-f]{40}", parsed.covers):
-            claimed.update(store.run("rev-list", parsed.covers).text.split())
+            claimed.update(commits_after(store, parsed.covers[:40], parsed.covers[42:]))
         if is_foreign:
             continue
         if parsed.source is not Source.DIFF and not started:
@@ -126,8 +127,7 @@ def _history(workspace: Workspace, head: str | None, since: str | None) -> Itera
             return
         parents = read_commit(store, head).parents
         if len(parents) > 1:
-            span = [head, f"^{since}"] if since else [head]
-            yield from store.git("rev-list", "--topo-order", f"-n{_MOST_COMMITS}", *span).text.split()
+            yield from commits_after(store, since, head, _MOST_COMMITS)
             return
         yield head
         head = parents[0] if parents else None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,11 +13,12 @@ from syncd.hosts.checkouts import Checkout, checkout_around
 from syncd.model import Problem
 from syncd.roots.ledgers import LEDGER_FILE, NO_BRANCH, ledger_parts
 from syncd.store import records
+from syncd.store.queries import last_to_change
 from syncd.summaries.ledger import parse_ledger
 from syncd.workspace import Workspace
 
 _MOST_TASKS = 200
-_MACHINE = re.compile(r"^Syncd-Machine: (.+) \((\S+)\)$", re.MULTILINE)
+_COMMIT_RANGE = r"[0-9a-f]{7}\.\."
 
 
 def ledger_notes(workspace: Workspace, tree: str | None) -> list[Problem]:
@@ -44,7 +44,7 @@ def _notes(workspace: Workspace, tree: str | None, root: str, branch: str, check
     what = "the commits" if branch == NO_BRANCH else f"the branch {branch}"
     if lacking := [number for number, end in ends.items() if end not in present]:
         message = f"this machine lacks the commits of {_tasks(lacking)}"
-        machine, machine_id = _last_writer(workspace, path)
+        machine, machine_id = last_to_change(store, path, _COMMIT_RANGE) or ("", "")
         if machine_id != workspace.machine.id:
             remedy = f"push {what} from {machine or 'the machine that has it'}, then fetch it here"
         else:
@@ -66,14 +66,6 @@ def _commits_among(workspace: Workspace, checkout: Checkout, names: list[str]) -
     asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
     lines = checkout.git("cat-file", "--batch-check", env=workspace.places.env, stdin=asked).text.splitlines()
     return {name for name, line in zip(names, lines, strict=False) if line.split()[1:2] == ["commit"]}
-
-
-def _last_writer(workspace: Workspace, path: str) -> tuple[str, str]:
-    """The name and id of the machine that last changed a ledger's lines about commits."""
-    store = Checkout(workspace.places.store, workspace.places.store, workspace.places.store)
-    search = ("log", "-1", "--format=%B", "--no-textconv", r"-G[0-9a-f]{7}\.\.", "main", "--", f":(literal){path}")
-    found = _MACHINE.findall(store.git(*search, env=workspace.places.env).text)
-    return found[-1] if found else ("", "")
 
 
 def _tasks(numbers: list[int]) -> str:

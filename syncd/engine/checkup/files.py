@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from syncd.engine.backup import current_folder
 from syncd.engine.checkup.result import Findings
 from syncd.engine.prepare import unsaved_from
 from syncd.files.access import unwritable
+from syncd.files.contents import read_or_none
 from syncd.files.layout import Placed
 from syncd.files.limits import over_read_limit
 from syncd.model import Problem
@@ -69,11 +69,7 @@ def _unusable(workspace: Workspace, placed: Placed, tree: str | None, reported: 
     paths = [path for path, entry in trees.walk(trees.get(tree, placed.prefix), placed.prefix) if entry.is_file]
     skills = set(skills_by_folder(filter(is_skill_file, paths)).values()) - reported
     for path in paths if placed.preset.limits else sorted(skills):
-        with (
-            contextlib.suppress(OSError),
-            open(placed.local(path), "rb") as file,
-        ):  # the scan reports what is unreadable
-            data = file.read(workspace.config.max_file_size)
+        if (data := read_or_none(placed.local(path), workspace.config.max_file_size)) is not None:
             yield from over_read_limit(placed, path, data)
             for error in skill_errors(data, path)[:1] if path in skills else ():
                 yield Problem(path, "invalid-skill", f"agents cannot load it: {error.message}", error.fix, error.line)

@@ -12,6 +12,7 @@ from pathlib import Path
 from syncd import git
 from syncd.engine.checkup.result import Findings
 from syncd.errors import SyncdError
+from syncd.files.contents import count_folders
 from syncd.hosts import agent_hooks
 from syncd.model import Problem
 from syncd.places import Places
@@ -75,7 +76,7 @@ def examine_limits(findings: Findings, workspace: Workspace) -> None:
     except (OSError, ValueError):
         return
     # A watch is set on every folder, also on those that are left out of the backup.
-    needed = sum(1 for placed in workspace.layout.roots for _ in os.walk(placed.real))
+    needed = sum(count_folders(placed.real) for placed in workspace.layout.roots)
     if needed * 2 > limit:  # editors and other tools draw on the same limit
         message = f"the roots need {needed:,} of this user's {limit:,} watches; when they run out, the daemon polls"
         remedy = f"run `sudo sysctl fs.inotify.max_user_watches={max(4 * needed, 524288)}`"

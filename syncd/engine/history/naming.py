@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from syncd.errors import SyncdError
 from syncd.model import LINK, SKILL_FILE, parents
-from syncd.store import history
+from syncd.store import queries
 from syncd.store.history import deleted_paths
 from syncd.text import nfc
 from syncd.workspace import Workspace
@@ -64,7 +64,7 @@ def find(workspace: Workspace, head: str, target: str, also: Iterable[str] = (),
     With `wary`, a name does not silently mean a live asset while a namesake was deleted lately.
     """
     store = workspace.store
-    paths = {*history.paths_in(store, head), *also}
+    paths = {*queries.paths_in(store, head), *also}
     found = _match(workspace, target, paths)
     if found and wary and found not in (nfc(target).rstrip("/"), *by_place(workspace, target)):
         found = _match(workspace, target, paths | deleted_paths(store, [head], since=time.time() - _LATELY_SECONDS))

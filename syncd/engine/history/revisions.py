@@ -8,7 +8,7 @@ from datetime import datetime
 
 from syncd.dates import parse_date
 from syncd.errors import SyncdError
-from syncd.store import commits, records
+from syncd.store import commits, queries, records
 from syncd.store.history import Graph
 from syncd.store.repository import Repository
 from syncd.sync.commit import merging_onto
@@ -22,7 +22,7 @@ def commits_at(repository: Repository, head: str, text: str) -> list[str]:
     text, now = text.strip(), datetime.now()
     if match := _REVISION.fullmatch(text):
         revision = (head if match[1].lower() in ("head", "main") else match[1]) + match[2]
-        found = repository.run("rev-parse", "--verify", "--quiet", revision + "^{commit}").text
+        found = queries.commit_named(repository, revision)
         if found and commits.descends(repository, head, found):
             return [found]
     if (when := parse_date(text, now)) is None:
@@ -52,7 +52,7 @@ def tree_at(workspace: Workspace, tips: Sequence[str]) -> str | None:
     """All that had been saved anywhere: the tips, merged as the machines would have merged them then."""
     store, tree = workspace.store, workspace.store.tree_of(tips[0])
     for number, tip in enumerate(tips[1:], 1):
-        base = store.tree_of(store.run("merge-base", tip, *tips[:number]).text or None)
+        base = store.tree_of(commits.merge_base(store, tip, *tips[:number]))
         kinds = {record.path: record.kind for record in records.roots(store, tree)}
         ours, theirs = store.trees.diff(base, tree), store.trees.diff(base, tree := store.tree_of(tip))
         tree = store.trees.edit(tree, merging_onto(workspace, tip, kinds).onto(ours, theirs, lambda path: False))

@@ -23,6 +23,7 @@ from syncd.roots.projects import projects_around
 from syncd.roots.renamed import is_superseded, renamed_notes
 from syncd.store import records
 from syncd.store.commits import versions_in_history
+from syncd.store.queries import commits_since_change
 from syncd.store.records import RootRecord
 from syncd.text import count
 from syncd.workspace import Workspace
@@ -98,10 +99,7 @@ def _by_precedence(workspace: Workspace, commit: str, listed: list[RootRecord]) 
     places = Counter(record.place for record in listed if record.place.startswith("~/"))
 
     def commits_since(record: RootRecord) -> int:
-        if places[record.place] < 2:
-            return 0
-        last = workspace.store.git("rev-list", "-1", commit, "--", f":(literal){record.path}").text.strip()
-        return int(workspace.store.git("rev-list", "--count", f"{last or commit}..{commit}").text)
+        return commits_since_change(workspace.store, commit, record.path) if places[record.place] > 1 else 0
 
     return sorted(listed, key=lambda record: (record.path != record.name, bool(record.renamed), commits_since(record)))
 

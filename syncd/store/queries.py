@@ -1,0 +1,65 @@
+"""Single questions about a history, which git answers faster than we could."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from syncd.store import path_index
+from syncd.store.repository import Repository
+
+_MACHINE = re.compile(r"^Syncd-Machine: (.+) \((\S+)\)$", re.MULTILINE)
+
+
+def paths_in(repository: Repository, commit: str) -> list[str]:
+    listing = repository.git("ls-tree", "-rz", "--name-only", commit).out
+    return listing.decode("utf-8", "surrogateescape").split("\0")[:-1]
+
+
+def paths_ever(repository: Repository, head: str) -> set[str]:
+    listing = repository.git("log", "--format=", "--name-only", "-z", "--no-renames", "--root", "-m", head).out
+    return set(filter(None, listing.decode("utf-8", "surrogateescape").split("\0")))
+
+
+def objects_with_paths(repository: Repository, head: str) -> Iterator[tuple[str, str]]:
+    """Every object in a history, each with one of the paths that it has had."""
+    for line in repository.git("rev-list", "--objects", head).text.splitlines():
+        sha, _, path = line.partition(" ")
+        yield sha, path
+
+
+def require_whole(repository: Repository, sha: str) -> None:
+    """Raises unless everything that a commit or a tree refers to is there."""
+    repository.git("rev-list", "--objects", "--quiet", sha)
+
+
+def commit_times(repository: Repository, head: str, since: float) -> list[int]:
+    """Merges are left out: they are no one's work."""
+    lines = path_index.run(repository, "rev-list", "--timestamp", "--no-merges", f"--max-age={since:.0f}", head)
+    return [int(line.partition(" ")[0]) for line in lines.splitlines()]
+
+
+def commit_named(repository: Repository, revision: str) -> str | None:
+    return repository.run("rev-parse", "--verify", "--quiet", revision + "^{commit}").text or None
+
+
+def commits_after(repository: Repository, since: str | None, head: str, most: int = -1) -> list[str]:
+    """Each comes before its parents. None are found if either end is not stored here."""
+    span = [head, f"^{since}"] if since else [head]
+    return repository.run("rev-list", "--topo-order", f"--max-count={most}", *span).text.split()
+
+
+def commits_since_change(repository: Repository, head: str, path: str) -> int:
+    last = repository.git("rev-list", "-1", head, "--", f":(literal){path}").text.strip()
+    return int(repository.git("rev-list", "--count", f"{last or head}..{head}").text)
+
+
+def machines_in(repository: Repository, heads: Sequence[str]) -> set[tuple[str, str]]:
+    """The name and id of each machine that has made a commit."""
+    return set(_MACHINE.findall(repository.git("log", "--format=%B", *heads).text))
+
+
+def last_to_change(repository: Repository, path: str, lines: str) -> tuple[str, str] | None:
+    """The name and id of the machine that last added or removed a line of a file that matches a pattern."""
+    search = ("log", "-1", "--format=%B", "--no-textconv", f"-G{lines}", "main", "--", f":(literal){path}")
+    return next(reversed(_MACHINE.findall(repository.run(*search).text)), None)
