@@ -13,6 +13,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
+from syncd.files.databases import SIDECARS, database_of
+
 _MOST_PATHS = 2000
 # Without a filter, syncd's own reads would come back as events; with one, lost events must be asked for.
 _WANTED: list[type[events.FileSystemEvent]] = [
@@ -43,6 +45,7 @@ class Watcher(events.FileSystemEventHandler):
     def dispatch(self, event: events.FileSystemEvent) -> None:
         """Runs on watchdog's thread, which an exception would end."""
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
+        paths += [database_of(path) for path in paths if path.endswith(SIDECARS)]
         if isinstance(event, events.DirDeletedEvent) and paths[0] in self._watches:
             self._dead.add(paths[0])  # its successor may get the same inode
         if isinstance(event, events.EventsLostEvent):

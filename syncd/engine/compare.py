@@ -14,7 +14,7 @@ from syncd.engine.history.naming import find
 from syncd.engine.history.revisions import commits_at, tree_at
 from syncd.engine.history.timeline import Revision, Timeline, is_record
 from syncd.errors import SyncdError
-from syncd.files.system import read_file
+from syncd.files import databases
 from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Problem, blob_id, is_within
 from syncd.state.sync import State
 from syncd.store import history
@@ -131,7 +131,7 @@ def _on_disk(workspace: Workspace, path: str) -> bytes | None:
     if placed := workspace.layout.owner(path):
         for spelling in (path, placed.prefix + unicodedata.normalize("NFD", path[len(placed.prefix) :])):
             with contextlib.suppress(OSError):
-                return read_file(os.path.realpath(placed.local(spelling)), workspace.config.max_file_size)[0]
+                return databases.read(os.path.realpath(placed.local(spelling)), workspace.config.max_file_size)[0]
     return None
 
 

@@ -9,7 +9,7 @@ import stat
 from collections.abc import Iterable
 
 from syncd import durable, locks
-from syncd.files import modes, system
+from syncd.files import databases, modes, system
 from syncd.model import EXECUTABLE, LINK, Entry, Step, blob_id
 
 _LOCK_WAIT_SECONDS = 2
@@ -51,7 +51,7 @@ def holds(local: str, entry: Entry) -> bool:
         status = os.lstat(local)
         if entry.mode == LINK or not stat.S_ISREG(status.st_mode):
             return entry.mode == LINK and stat.S_ISLNK(status.st_mode)
-        return blob_id(system.read_file(local, status.st_size)[0]) == entry.sha
+        return blob_id(databases.read(local, status.st_size)[0]) == entry.sha
     except OSError as error:
         if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EFBIG, errno.EBUSY):
             return False
@@ -74,6 +74,9 @@ def swap(step: Step, *, agent_locks: bool) -> bool:
             if step.old is None:
                 system.rename_new(step.temp, step.target)
             elif not holds(step.target, step.old) or not is_executable_as(step.target, step.old):
+                return False
+            elif databases.is_in_use(step.target):
+                # Worst case: a program opens it between this and the swap, and its log then lies beside the new file.
                 return False
             elif step.new is None:
                 os.rename(step.target, step.temp)

@@ -18,6 +18,9 @@ class Reason(StrEnum):
     """Litter, an agent's own state, another root, or what the user ignores."""
     FOREIGN = "foreign"
     """Known by what it holds, and someone else's to keep."""
+    SIDECAR = "sidecar"
+    """A database's log or shared memory. What it holds is saved as part of the database."""
+    NO_SNAPSHOT = "database-unsaved"
     SPECIAL_FILE = "special-file"
     DANGLING_LINK = "dangling-link"
     OUTSIDE_LINK = "outside-link"
@@ -34,7 +37,12 @@ class Reason(StrEnum):
     @property
     def is_fault(self) -> bool:
         """Whether something that should be saved is not, which is a problem until it is mended."""
-        return self not in (Reason.LEFT_OUT, Reason.FOREIGN, Reason.SPECIAL_FILE, Reason.DANGLING_LINK)
+        return not self.drops and self not in (Reason.LEFT_OUT, Reason.SIDECAR, Reason.DANGLING_LINK)
+
+    @property
+    def drops(self) -> bool:
+        """Whether it is a problem only for a path that was saved before, and then until the user gives that up."""
+        return self in (Reason.FOREIGN, Reason.SPECIAL_FILE)
 
     @property
     def stops_writes(self) -> bool:

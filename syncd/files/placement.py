@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 
 from syncd.checks.paths import unsafe_because
 from syncd.errors import SyncdError
+from syncd.files import databases
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
 from syncd.files.system import is_listed, refused_name
@@ -70,7 +71,18 @@ class Placement:
             if not self._dry_run:
                 os.rmdir(target)
             self._names[os.path.dirname(target)].pop(path.rpartition("/")[2])
+        self._spare_database(target, path, change)
         return target
+
+    def _spare_database(self, target: str, path: str, change: Change) -> None:
+        may_be_one = change.old or any(self.is_there(target + suffix) for suffix in databases.SIDECARS)
+        if may_be_one and databases.is_in_use(target):
+            what = "a change" if change.new else "its deletion"
+            message = f"{what} from another machine waits, because this database is open or has a log left"
+            remedy = "close the program that uses it; after a crash, open and close it once"
+            if not os.path.lexists(target):
+                remedy = "move away the -wal or -journal file that it has left behind"
+            raise (Waiting if change.new else SyncdError)("database-in-use", message, remedy, path)
 
     def is_there(self, local: str) -> bool:
         """As of the listing, which spares a system call for each file of a restore."""

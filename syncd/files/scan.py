@@ -5,20 +5,19 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from syncd import text
 from syncd.checks.paths import is_git_alias
 from syncd.errors import SyncdError, os_problem
-from syncd.files import links
+from syncd.files import databases, links
 from syncd.files.focus import Focus, under
 from syncd.files.ignore import IGNORE_FILE, Layers, Rules, is_litter_folder
 from syncd.files.layout import Layout, Placed, folders_above
 from syncd.files.modes import mode_of
 from syncd.files.observation import Missing, NoOpinion, Observation, Reason
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
-from syncd.files.system import read_file
 from syncd.model import (
     BACKUP_MARKER,
     LINK,
@@ -150,7 +149,10 @@ class Scanner:
         known = set() if self.rehash else row.fingerprints()
         base, raw = self._base_listing(tree, row, focus)
         vouched, start = [], len(self._placed.prefix) + 1
+        sidecars, logs = self._sidecars(path, items)
         for name, item in items.items():
+            if name in sidecars:
+                continue
             record = base.get(name)
             try:
                 is_folder = item.is_dir(follow_symlinks=False)
@@ -167,7 +169,7 @@ class Scanner:
             except OSError as error:
                 self._unreadable(f"{path}/{name}", error)
                 continue
-            if status and record and (mark := fingerprint(status, record[-20:])) in known:
+            if status and record and (mark := fingerprint(status, record[-20:], logs.get(name, ()))) in known:
                 vouched.append(mark)
                 self._count(status.st_size)
                 continue
@@ -178,12 +180,30 @@ class Scanner:
                 self._folder(item.path, child, old, layers, deeper)
             elif stat.S_ISLNK(status.st_mode):
                 self._link(item.path, child, old, layers, deeper)
-            elif settled := self._file(item.path, child, status, old):
+            elif settled := self._file(item.path, child, status, old, logs.get(name, ())):
                 vouched.append(settled)
         for name in base.keys() - items.keys():
             self._gone(f"{path}/{name}", entry_of(base[name]))
         if (fresh := Row(b"".join(vouched), raw)) != row:
             self.cache.put(local, fresh)
+
+    def _sidecars(
+        self, path: str, items: dict[str, os.DirEntry[str]]
+    ) -> tuple[set[str], dict[str, list[os.stat_result]]]:
+        """The names of a folder's sidecars, and per database the state of its logs before it is read."""
+        names, logs = set(), dict[str, list[os.stat_result]]()
+        for name in sorted([name for name in items if name.endswith(databases.SIDECARS)]):
+            try:
+                status = items[name].stat(follow_symlinks=False)
+                if not databases.is_sidecar(items[name].path, databases.head_of):
+                    continue
+            except OSError:
+                continue  # it is named when it is read as a file
+            names.add(name)
+            self._no_opinion[f"{path}/{name}"] = NoOpinion(Reason.SIDECAR)
+            if name.endswith(databases.LOGS):
+                logs.setdefault(databases.database_of(name), []).append(status)
+        return names, logs
 
     def _base_listing(self, tree: str | None, row: Row, focus: Focus | None) -> tuple[Listing, bytes]:
         if focus is None and tree and object_id("tree", row.tree) == tree:
@@ -236,19 +256,24 @@ class Scanner:
                 self._no_opinion[f"{path}/{name}"] = NoOpinion(Reason.NAME_CLASH, message, "rename one of them")
         return stored
 
-    def _file(self, local: str, path: str, status: os.stat_result, old: Entry | None) -> bytes | None:
+    def _file(
+        self, local: str, path: str, status: os.stat_result, old: Entry | None, logs: Sequence[os.stat_result] = ()
+    ) -> bytes | None:
         """Returns the file's fingerprint if it is old enough to be trusted."""
         if not stat.S_ISREG(status.st_mode):
             message = "a socket, pipe or device has no content to save"
             self._no_opinion[path] = NoOpinion(Reason.SPECIAL_FILE, message, "remove it, then run `syncd restore`")
             return None
-        if status.st_size > self.max_file_size:
-            message = f"at {text.size(status.st_size)} it is over the limit of {text.size(self.max_file_size)}"
-            self._no_opinion[path] = NoOpinion(Reason.TOO_LARGE, message, "raise `max_file_size`, or ignore it")
+        if self._is_too_large(path, status.st_size):
             return None
         now = time.time_ns()
         try:
-            data, status = read_file(local, self.max_file_size)
+            data, status = databases.read(local, self.max_file_size, has_sidecars=bool(logs))
+        except databases.NoSnapshot as error:
+            message = f"no consistent copy of this database could be made: {error.strerror}"
+            remedy = "close the program that uses it, or open and close it once; or ignore it"
+            self._no_opinion[path] = NoOpinion(Reason.NO_SNAPSHOT, message, remedy)
+            return None
         except OSError as error:
             if os.path.lexists(local) or not isinstance(error, FileNotFoundError):
                 self._unreadable(path, error)
@@ -256,10 +281,16 @@ class Scanner:
                 self._no_opinion[path] = _LEFT_OUT
             return None
         new = Entry(mode_of(local, status, old), blob_id(data))
-        if not self._offer(path, data, old, new):
+        if self._is_too_large(path, len(data)) or not self._offer(path, data, old, new):
             return None
-        settled = now - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLED_NS
-        return fingerprint(status, bytes.fromhex(new.sha)) if settled else None
+        settled = all(now - max(each.st_mtime_ns, each.st_ctime_ns) > SETTLED_NS for each in (status, *logs))
+        return fingerprint(status, bytes.fromhex(new.sha), logs) if settled else None
+
+    def _is_too_large(self, path: str, size: int) -> bool:
+        if size > self.max_file_size:
+            message = f"at {text.size(size)} it is over the limit of {text.size(self.max_file_size)}"
+            self._no_opinion[path] = NoOpinion(Reason.TOO_LARGE, message, "raise `max_file_size`, or ignore it")
+        return size > self.max_file_size
 
     def _offer(self, path: str, data: bytes, old: Entry | None, new: Entry) -> bool:
         if new != old:

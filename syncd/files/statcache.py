@@ -7,9 +7,11 @@ durability, and is thrown away at the first error.
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import sqlite3
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +23,12 @@ _WIDTH = 32 + 20
 _FEW_FOLDERS = 200
 
 
-def fingerprint(status: os.stat_result, sha: bytes) -> bytes:
+def fingerprint(status: os.stat_result, sha: bytes, logs: Sequence[os.stat_result] = ()) -> bytes:
+    """`logs` are those of a database, which can take a commit while the database itself stays as it is."""
+    if logs:
+        return hashlib.blake2b(
+            b"".join(fingerprint(each, sha) for each in (status, *logs)), digest_size=_WIDTH
+        ).digest()
     # Times past the year 2262 do not fit; ctime alone still shows any change.
     return _pack(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63, status.st_ino % 2**64) + sha
 

@@ -60,6 +60,19 @@ def read_file(local: str, limit: int) -> tuple[bytes, os.stat_result]:
     raise OSError(errno.EBUSY, "it keeps changing while it is read", local)
 
 
+def read_start(local: str, most: int) -> bytes | None:
+    """The start of a file that may be growing, or None if no regular file has this name."""
+    try:
+        if not stat.S_ISREG(os.lstat(local).st_mode):
+            return None
+        with open(os.open(local, _READ), "rb") as file:
+            return file.read(min(most, os.fstat(file.fileno()).st_size))
+    except OSError as error:
+        if error.errno in _NO_SUCH_NAME:
+            return None
+        raise
+
+
 def is_listed(local: str) -> bool:
     """Whether a name exists with this very spelling, also on a disk that ignores case."""
     folder, name = os.path.split(local)
@@ -74,6 +87,10 @@ def refused_name(error: FileNotFoundError, local: str) -> OSError:
 
 def has_writer(local: str) -> bool | None:
     """Whether some process has the file open for writing, or None where the system cannot tell."""
+    return is_open(local, by_readers=False)
+
+
+def is_open(local: str, *, by_readers: bool = True) -> bool | None:
     if os.path.islink(local):
         return False
     try:
@@ -81,20 +98,21 @@ def has_writer(local: str) -> bool | None:
     except OSError:
         return None
     try:
-        return _has_writer(descriptor)
+        return _has_writer(descriptor, or_reader=by_readers)
     finally:
         os.close(descriptor)
 
 
-def _has_writer(descriptor: int) -> bool | None:
+def _has_writer(descriptor: int, *, or_reader: bool = False) -> bool | None:
     if sys.platform != "linux":
         return None
     import fcntl
 
     try:
-        # A read lease is refused while there is a writer. One who comes meanwhile causes a signal: a harmless one.
+        # A read lease is refused while there is a writer, and a write lease while there is a reader too.
+        # One who comes meanwhile causes a signal: a harmless one.
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_WRLCK if or_reader else fcntl.F_RDLCK)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
     except OSError as error:
         return True if error.errno == errno.EAGAIN else None

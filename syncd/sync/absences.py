@@ -7,6 +7,7 @@ from syncd.model import FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_wi
 from syncd.sync.brake import asset_of, losses
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
+from syncd.sync.sidecars import without_sidecars
 
 
 def name_passed_over(work: Planning) -> None:
@@ -15,7 +16,7 @@ def name_passed_over(work: Planning) -> None:
     for path, why in work.seen.no_opinion.items():
         if why.reason.is_fault:
             work.findings.problems.append(why.at(path))
-        elif why.reason.stops_writes and (work.base.has(path) or work.trees.get(work.main, path)):
+        elif why.reason.drops and (work.base.has(path) or work.trees.get(work.main, path)):
             if path in given_up or work.release.covers(path):
                 work.state.given_up.append(path)
             else:
@@ -27,6 +28,7 @@ def name_passed_over(work: Planning) -> None:
 
 def keep_unseen(work: Planning) -> None:
     """A root that was not wholly seen is no ground for a deletion, and a SKILL.md renamed to `skill.md` is none."""
+    work.changes = without_sidecars(work.draft, work.state.base, work.changes)
     last_good = {f"{aside.path.rpartition('/')[0]}/{SKILL_FILE}" for aside in work.seen.broken}
     for path in [path for path, change in work.changes.items() if not change.new]:
         placed = work.layout.owner(path)

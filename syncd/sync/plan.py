@@ -10,7 +10,7 @@ from syncd.files.observation import Observation
 from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Problem, parents
 from syncd.state.sync import State
 from syncd.store import records
-from syncd.sync import absences, doubt
+from syncd.sync import absences, doubt, sidecars
 from syncd.sync.brake import brake_incoming, brake_outgoing
 from syncd.sync.holds import Hold, as_on_disk
 from syncd.sync.merging import Edits, Merging, set_aside
@@ -45,7 +45,9 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     _hold_losses(work)
     remarks = [*work.remarks, *_shrunk(work)]
     tree = _merge(work, is_joining)
-    writes = work.base.differences(tree, work.layout.by_prefix)
+    offered = work.base.differences(tree, work.layout.by_prefix)
+    writes = sidecars.without_sidecars(work.draft, tree, offered)
+    remarks += sidecars.unapplied_logs(work.draft, offered, writes)
     brake_incoming(work, writes)
     if blocked := work.untouchable:
         writes = {path: change for path, change in writes.items() if blocked.isdisjoint((path, *parents(path)))}

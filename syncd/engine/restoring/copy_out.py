@@ -13,6 +13,7 @@ from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
 from syncd.files.placement import Placement
 from syncd.model import Change, Changes, Problem, Root, Step, blob_id
+from syncd.sync.sidecars import unapplied_logs, without_sidecars
 from syncd.sync.writing import ROUND, Written, place, stage
 from syncd.workspace import Workspace
 
@@ -33,11 +34,13 @@ def copy_out(workspace: Workspace, tree: str | None, places: Mapping[str, Root],
         workspace.layout.off_limits,
     )
     rules = functools.cache(lambda placed: Rules(placed, (), workspace.places.env, obey_user=False))
-    changes: Changes = {
+    offered: Changes = {
         path: Change(None, entry)
         for prefix in places
         for path, entry in trees.files(trees.get(tree, prefix), prefix).items()
     }
+    changes = without_sidecars(workspace.store, tree, offered)
+    result.notes += unapplied_logs(workspace.store, offered, changes)
     paths = sorted(changes)
     workspace.progress.step("Writing files", len(paths))
     for start in range(0, len(paths), ROUND):
