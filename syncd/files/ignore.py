@@ -15,6 +15,7 @@ from syncd.checks.paths import TEMP_NAME
 from syncd.errors import SyncdError
 from syncd.files.layout import Placed
 from syncd.hosts import left_out
+from syncd.model import parents
 from syncd.text import decode_settings, nfc
 
 if TYPE_CHECKING:
@@ -68,9 +69,7 @@ class Rules:
     @functools.cached_property
     def tracked(self) -> frozenset[str]:
         """Left to the project's own git, or a switch of branch would spread to other machines."""
-        root = self._placed.root
-        inside = root.project is not None and root.path.is_relative_to(root.project)
-        return left_out.tracked_files(root.path, self._env) if inside else frozenset()
+        return left_out.tracked_files(self._placed.root.path, self._env) if self._placed.is_in_project else frozenset()
 
     @functools.cached_property
     def _bundled(self) -> frozenset[str]:
@@ -95,8 +94,6 @@ class Rules:
     def leaves_out(self, layers: Layers, inner: str, name: str, is_folder: bool, *, litter: bool = True) -> bool:
         if name[0] == "." and (name == ".git" or TEMP_NAME.fullmatch(name)):
             return True
-        if inner in self.tracked:
-            return True
         if layers and (word := self.users_word(layers, inner, is_folder)) is not None:
             return word
         return bool(self._agents_own(inner) or (litter and (is_litter_folder if is_folder else _litter_file)(name)))
@@ -106,9 +103,16 @@ class Rules:
         return any(self._agents_own("/".join(names[:end])) for end in range(1, len(names) + 1))
 
     def covers(self, inner: str, *, is_folder: bool = False, litter: bool = True) -> bool:
-        """Whether a scan would reach a path."""
+        """Whether a path is syncd's to save and to write."""
+        return not self.is_tracked(inner) and self.reaches(inner, is_folder=is_folder, litter=litter)
+
+    def is_tracked(self, inner: str) -> bool:
+        return bool(self.tracked) and not self.tracked.isdisjoint((inner, *parents(inner)))
+
+    def reaches(self, inner: str, *, is_folder: bool = False, litter: bool = True) -> bool:
+        """Whether no rule leaves a path out."""
         if not inner:
-            return "" not in self.tracked
+            return True
         layers, walked, names = None, "", inner.split("/")
         for index, name in enumerate(names):
             if walked not in self._layers:

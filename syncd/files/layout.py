@@ -25,6 +25,10 @@ class Placed:
     def preset(self) -> Preset:
         return PRESETS.get(self.root.preset or "") or Preset("", self.root.kind)
 
+    @property
+    def is_in_project(self) -> bool:
+        return self.root.project is not None and self.root.path.is_relative_to(self.root.project)
+
     def inner(self, path: str) -> str:
         return path[len(self.prefix) + 1 :]
 

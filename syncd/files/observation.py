@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from syncd.files.layout import Placed
@@ -12,12 +13,18 @@ from syncd.model import Aside, Change, Problem
 
 
 class Reason(StrEnum):
-    """Why a scan has no opinion. Each is also the code under which it is reported."""
+    """Why a scan has no opinion. A fault is reported with this as its code."""
 
     LEFT_OUT = "left-out"
     """Litter, an agent's own state, another root, or what the user ignores."""
     FOREIGN = "foreign"
     """Known by what it holds, and someone else's to keep."""
+    TRACKED = "left-to-git"
+    """Saved once, now tracked by its project's git, and no longer as it was saved."""
+    GIT_REMOVED = "git-removed"
+    """Gone from the disk and from another git's index, and still known to that git."""
+    GIT_BUSY = "git-busy"
+    """Gone while another git was at work."""
     SIDECAR = "sidecar"
     """A database's log or shared memory. What it holds is saved as part of the database."""
     NO_SNAPSHOT = "database-unsaved"
@@ -37,12 +44,13 @@ class Reason(StrEnum):
     @property
     def is_fault(self) -> bool:
         """Whether something that should be saved is not, which is a problem until it is mended."""
-        return not self.drops and self not in (Reason.LEFT_OUT, Reason.SIDECAR, Reason.DANGLING_LINK)
+        harmless = (Reason.LEFT_OUT, Reason.SIDECAR, Reason.DANGLING_LINK, Reason.GIT_REMOVED, Reason.GIT_BUSY)
+        return not self.drops and self not in harmless
 
     @property
     def drops(self) -> bool:
         """Whether it is a problem only for a path that was saved before, and then until the user gives that up."""
-        return self in (Reason.FOREIGN, Reason.SPECIAL_FILE)
+        return self in (Reason.FOREIGN, Reason.TRACKED, Reason.SPECIAL_FILE)
 
     @property
     def stops_writes(self) -> bool:
@@ -60,6 +68,13 @@ class NoOpinion(NamedTuple):
 
     def at(self, path: str) -> Problem:
         return Problem(path, self.reason.value, self.message, self.remedy, self.line)
+
+
+TRACKED = NoOpinion(
+    Reason.TRACKED,
+    "its project's git tracks it now, and it differs from the saved version",
+    "to go on saving it, untrack it with `git rm --cached`",
+)
 
 
 class Missing(NamedTuple):
@@ -95,6 +110,10 @@ class Observation:
     """The edits that break a skill."""
     secrets: Mapping[str, tuple[str, str, int]] = field(default_factory=dict)
     """Per file that is held for a secret: its blob id, the kind of secret and the line."""
+    reverted: Set[str] = frozenset()
+    """The changed files in which another git has put back a version of its own that lacks saved lines."""
+    also_tracked: Mapping[str, Path] = field(default_factory=dict)
+    """The roots of which another git tracks files too, each with the top of its work tree."""
 
     @property
     def faults(self) -> list[Problem]:

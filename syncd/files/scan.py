@@ -16,7 +16,7 @@ from syncd.files.focus import Focus, under
 from syncd.files.ignore import IGNORE_FILE, Layers, Rules, is_litter_folder
 from syncd.files.layout import Layout, Placed, folders_above
 from syncd.files.modes import mode_of
-from syncd.files.observation import Missing, NoOpinion, Observation, Reason
+from syncd.files.observation import TRACKED, Missing, NoOpinion, Observation, Reason
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
 from syncd.model import (
     BACKUP_MARKER,
@@ -82,7 +82,7 @@ class Scanner:
             self._unreadable(placed.prefix, error)
         else:
             try:
-                if self._rules.covers(""):
+                if old or self._rules.covers(""):
                     self._lone(placed.real, placed.prefix, status, old, None, focus)
                 else:
                     self._no_opinion[placed.prefix] = _LEFT_OUT
@@ -159,7 +159,7 @@ class Scanner:
                 if is_folder and focus is not None and record and name not in focus:
                     continue
                 child = f"{path}/{name}"
-                if why := self._passed_over(item.path, layers, child[start:], name, is_folder):
+                if why := self._passed_over(item.path, layers, child[start:], name, is_folder, bool(record)):
                     self._no_opinion[child] = why
                     continue
                 status = None if is_folder else item.stat(follow_symlinks=False)
@@ -221,15 +221,19 @@ class Scanner:
         layers = self._rules.enter(outer, inner, local)
         for name, deeper in focus.items():
             child = os.path.join(local, name)
-            if why := self._passed_over(child, layers, self._placed.inner(f"{path}/{name}"), name, True):
+            if why := self._passed_over(child, layers, self._placed.inner(f"{path}/{name}"), name, True, True):
                 self._no_opinion[f"{path}/{name}"] = why
             else:
                 self._folder(child, f"{path}/{name}", entry_of(base[name]), layers, deeper)
         return True
 
-    def _passed_over(self, local: str, layers: Layers, inner: str, name: str, is_folder: bool) -> NoOpinion | None:
+    def _passed_over(
+        self, local: str, layers: Layers, inner: str, name: str, is_folder: bool, is_saved: bool
+    ) -> NoOpinion | None:
         if self._rules.leaves_out(layers, inner, name, is_folder) or local in self.layout.by_real:
             return _LEFT_OUT
+        if inner in self._rules.tracked and (is_folder or not is_saved):  # a saved file is still compared
+            return TRACKED if is_saved else _LEFT_OUT
         if local in self.layout.off_limits:
             return NoOpinion(Reason.FOREIGN, "it is a destination, an agent's home or syncd's own folder", _ELSEWHERE)
         return None
@@ -304,6 +308,9 @@ class Scanner:
         self._count(len(data))
         return True
 
+    def _is_tracked(self, path: str) -> bool:
+        return self._rules.is_tracked(self._placed.inner(path))
+
     def _link(self, local: str, path: str, old: Entry | None, layers: Layers, focus: Focus | None) -> None:
         try:
             written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)
@@ -323,6 +330,8 @@ class Scanner:
             data = links.stored_form(path, target, written)
             if exists or (old and old.mode == LINK):
                 self._offer(path, data, old, Entry(LINK, blob_id(data)))
+        elif self._is_tracked(path):  # whoever wrote the project chose where it leads
+            self._no_opinion[path] = TRACKED
         elif status and self._may_follow(path, real):
             self._followed[path] = real
             self._following.append(real)
@@ -351,10 +360,12 @@ class Scanner:
 
     def _gone(self, path: str, old: Entry) -> None:
         for inner, entry in self.trees.walk(old, path):
-            if self._rules.covers(self._placed.inner(inner), litter=False):
-                self._changes[inner] = Change(entry, None)
-            else:
+            if not self._rules.reaches(self._placed.inner(inner), litter=False):
                 self._no_opinion[inner] = _LEFT_OUT
+            elif self._is_tracked(inner):
+                self._no_opinion[inner] = TRACKED
+            else:
+                self._changes[inner] = Change(entry, None)
 
     def _count(self, size: int) -> None:
         self._files += 1

@@ -91,6 +91,10 @@ class State:
     """Per held deletion, the new file that may be its other half and cannot be saved."""
     given_up: list[str] = field(default_factory=list)
     """Paths that were saved once, are passed over now, and that the user has let go."""
+    git_removed: list[str] = field(default_factory=list)
+    """Saved files that another git took off this disk. It is not asked again, since it may forget them."""
+    git_busy: list[str] = field(default_factory=list)
+    """Saved files that went while another git was at work, and are judged once it has finished."""
     unbraked: list[str] = field(default_factory=list)
     """Deletions in `main` that were made outside syncd and are not applied yet."""
     secrets: dict[str, tuple[str, str, int]] = field(default_factory=dict)

@@ -9,6 +9,9 @@ from enum import StrEnum
 from syncd.model import Change, Entry, Problem, is_within
 from syncd.text import count
 
+TRACKED_ELSEWHERE = "tracked-elsewhere"
+"""The code of the note on a root that another git works in."""
+
 
 class HoldKind(StrEnum):
     """Each is also the code under which it is reported."""

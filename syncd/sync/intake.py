@@ -5,7 +5,7 @@ from __future__ import annotations
 from syncd.checks.brake import is_blank
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.files.ignore import compile_patterns
-from syncd.files.observation import NoOpinion, Reason
+from syncd.files.observation import TRACKED, NoOpinion, Reason
 from syncd.files.system import is_listed
 from syncd.model import SKILL_FILE, Aside, AsideReason, Change, Problem
 from syncd.state.sync import State
@@ -31,6 +31,8 @@ class Intake:
     def admit(self, path: str, data: bytes, change: Change) -> NoOpinion | None:
         """Returns the reason why a change does not count, if there is one."""
         assert change.new
+        if change.old and self._is_left_to_git(path, change):
+            return TRACKED
         if change.old and change.old.sha == change.new.sha:
             return None
         secret = self.secret_in(path, data, change) if change.new.is_file else None
@@ -42,6 +44,13 @@ class Intake:
             self.blank.add(path)
         is_skill = change.new.is_file and path[-9:].upper() == "/SKILL.MD"
         return secret or (self._breakage(path, data, change) if is_skill else None)
+
+    def _is_left_to_git(self, path: str, change: Change) -> bool:
+        """A tracked file counts only where it has become what `main` has, which moves nothing but the base."""
+        workspace = self._workspace
+        if not (placed := workspace.layout.owner(path)) or not workspace.rules(placed).is_tracked(placed.inner(path)):
+            return False
+        return change.new != workspace.store.trees.file(self._main, path)
 
     def _remember(self, data: bytes, sha: str) -> None:
         """Past a limit the content reads as empty. That costs a preview some precision, and a backup nothing."""

@@ -17,6 +17,7 @@ from syncd.state.sync import State
 from syncd.store.draft import Draft
 from syncd.store.history import past_of
 from syncd.sync.base import Base
+from syncd.sync.git_work import GitWork
 from syncd.sync.holds import NO_RELEASE, Release
 from syncd.sync.intake import Intake
 from syncd.sync.plan import Plan, make_plan
@@ -59,10 +60,12 @@ def observe(
     main = store.tree_of(state.head)
     if focus is not None:
         focus = {*focus, *Base(store.trees, state).differences(main, layout.by_prefix)}
-    paths = None if focus is None or len(focus) > _LARGEST_FOCUS else {*focus, *state.unsettled, *state.doubts}
+    open_matters = (*state.unsettled, *state.doubts, *state.git_removed, *state.git_busy)
+    paths = None if focus is None or len(focus) > _LARGEST_FOCUS else {*focus, *open_matters}
     workspace.forget_rules()
     workspace.progress.step("Reading files")
     intake = Intake(workspace, state, release, keep=keep)
+    began_ns = time.time_ns()
     with contextlib.closing(StatCache(workspace.places.data / "stat-cache")) as cache:
         seen = Scanner(
             layout,
@@ -78,6 +81,7 @@ def observe(
             rehash,
         ).scan(None if paths is None else focus_on(paths))
     seen = replace(seen, blank=intake.blank, broken=tuple(intake.broken), secrets=intake.secrets)
+    seen = GitWork(workspace, state, intake.contents, began_ns).judge(seen)
     return Observed(seen, intake.contents, intake.notes)
 
 

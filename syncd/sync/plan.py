@@ -10,7 +10,7 @@ from syncd.files.observation import Observation
 from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Problem, parents
 from syncd.state.sync import State
 from syncd.store import records
-from syncd.sync import absences, doubt, sidecars
+from syncd.sync import absences, doubt, git_holds, sidecars
 from syncd.sync.brake import brake_incoming, brake_outgoing
 from syncd.sync.holds import Hold, as_on_disk
 from syncd.sync.merging import Edits, Merging, set_aside
@@ -40,9 +40,11 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     """`seen` must cover each root in doubt, each unsettled path, and each in which `main` differs from the base."""
     work = Planning(seen, state, situation)
     absences.name_passed_over(work)
+    git_holds.keep_removed(work)
     absences.keep_unseen(work)
     is_joining = _find_bases(work)
     _hold_losses(work)
+    git_holds.set_aside_reverted(work)
     remarks = [*work.remarks, *_shrunk(work)]
     tree = _merge(work, is_joining)
     offered = work.base.differences(tree, work.layout.by_prefix)
@@ -151,5 +153,6 @@ def _conclude(work: Planning) -> None:
     held = (path for hold in work.holds if hold.path not in work.layout.by_prefix for path in hold.assets)
     state.unsettled = sorted({*(each.path for each in (*findings.problems, *findings.notes)), *state.given_up, *held})
     state.secrets = dict(work.seen.secrets)
+    findings.notes += git_holds.notes(work)
     for root, other in work.layout.aliases:
         findings.notes.append(Problem(root.name, "same-folder", f"it is the same folder as {other.root.name}"))

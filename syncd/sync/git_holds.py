@@ -1,0 +1,64 @@
+"""Plans for what another git did in a root: no deletion spreads from it, and no line is dropped in silence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from syncd.files.observation import Reason
+from syncd.model import Aside, AsideReason, Change, Problem, is_within
+from syncd.sync.brake import asset_of
+from syncd.sync.holds import TRACKED_ELSEWHERE, some
+from syncd.sync.planning import Planning
+
+
+def keep_removed(work: Planning) -> None:
+    """What a git removed stays in `main`, until it is back or the user says which it is to be."""
+    state, arriving = work.state, dict[str, None]()
+    state.git_removed, state.git_busy = [], []
+    for path, why in work.seen.no_opinion.items():
+        if why.reason not in (Reason.GIT_REMOVED, Reason.GIT_BUSY) or not (placed := work.layout.owner(path)):
+            continue
+        doubt = state.doubts.get(placed.prefix)
+        if work.release.restoring or (doubt and doubt.absent_arrives) or not work.trees.file(work.main, path):
+            arriving[path] = None
+        elif work.release.names(path):
+            work.changes[path] = Change(work.base.file(path), None)
+        else:
+            (state.git_busy if why.reason is Reason.GIT_BUSY else state.git_removed).append(path)
+            continue
+        work.untouchable.discard(path)
+    if arriving:
+        work.base.move(arriving)
+
+
+def set_aside_reverted(work: Planning) -> None:
+    for path in sorted(work.seen.reverted & work.changes.keys() - {aside.path for aside in work.asides}):
+        old, new = work.changes[path]
+        if old and work.trees.file(work.main, path) != new:
+            detail = "another git put back a version of its own, which lacks lines that were saved"
+            work.asides.append(Aside(path, AsideReason.CONFLICT, detail, old, new))
+            work.state.arrivals.pop(path, None)  # or it would be set aside again, as a stale rewrite
+
+
+def notes(work: Planning) -> Iterator[Problem]:
+    """One for a root."""
+    state = work.state
+    for placed in work.layout.roots:
+        root = placed.prefix
+        if paths := [path for path in (*state.git_removed, *state.git_busy) if is_within(path, root)]:
+            assets = sorted({asset_of(work, placed, path) for path in paths})
+            is_busy = set(state.git_busy).issuperset(paths)
+            how = "while another git is at work" if is_busy else "through what seems to be another git's work"
+            message = f"{some(assets)} lost files here {how}; the backup and other machines keep them"
+            remedy = f"`syncd restore` puts them back; `syncd accept {assets[0]}` deletes them on every machine"
+            yield Problem(root, TRACKED_ELSEWHERE, message, remedy)
+        elif top := work.seen.also_tracked.get(root):
+            message = (
+                f"the git in {work.situation.tilde(top)} tracks files here too, "
+                "so `git pull` may refuse to overwrite what syncd has brought"
+            )
+            remedy = (
+                f"leave them to git with `syncd remove {placed.root.name}`; or to syncd, with `git rm -r --cached` "
+                "and .gitignore; or keep both, and run `git stash -u` before such a pull"
+            )
+            yield Problem(root, TRACKED_ELSEWHERE, message, remedy)

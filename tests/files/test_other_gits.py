@@ -1,0 +1,346 @@
+"""Roots in which another git works too: a project's, or a checkout of dotfiles."""
+
+import os
+import shutil
+
+import pytest
+
+from syncd import git as runner
+from syncd.engine.prepare import cycle_for
+from syncd.files import scan
+from syncd.places import Places
+from syncd.workspace import Workspace
+from tests.support import codes, git, skill, sync
+
+pytestmark = pytest.mark.in_process
+MINE = "app/.claude/skills/mine/SKILL.md"
+ONE = "dotfiles/skills/one/SKILL.md"
+NEW = "dotfiles/skills/new/SKILL.md"
+NOTE = ["tracked-elsewhere"]
+
+
+def run(folder, *lines):
+    for line in lines:
+        git(*line.split(), cwd=folder)
+
+
+def commit(folder):
+    run(folder, "add -A", "commit -qm change")
+
+
+def notes(machine, code=0):
+    return codes(machine.json("sync", code=code)["notes"])
+
+
+@pytest.fixture
+def app(a, b, remote):
+    """A project on two machines, with the untracked skill `mine`. Returns its folder on A."""
+    for each in (a, b):
+        git("init", "-q", "-b", "main", each.home / "app")
+        run(each.home / "app", "commit -q --allow-empty -m start", "remote add origin git@example.invalid:me/app.git")
+        each.add_skill("demo")
+    a.write(MINE, skill("mine"))
+    for each in (a, b):
+        each.call("add", "--project", each.home / "app")
+        each.call("init", remote)
+    assert b.read(MINE)
+    return a.home / "app"
+
+
+@pytest.fixture
+def dotfiles(a, b, remote, tmp_path):
+    """On two machines, ~/.claude/skills links into a clone that tracks three skills. Returns the clone on A."""
+    git("init", "-q", "--bare", "-b", "main", tmp_path / "dotfiles.git")
+    for each in (a, b):
+        git("clone", "-q", tmp_path / "dotfiles.git", each.home / "dotfiles")
+        if each is a:
+            for name in ("one", "two", "three"):
+                a.write(f"dotfiles/skills/{name}/SKILL.md", skill(name, "Step 1.\nStep 2.\n"))
+            commit(a.home / "dotfiles")
+            run(a.home / "dotfiles", "push -qu origin HEAD")
+        each.skills.parent.mkdir()
+        each.skills.symlink_to(each.home / "dotfiles/skills")
+        each.call("init", remote)
+    return a.home / "dotfiles"
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The git commands that were started in a checkout of dotfiles."""
+    commands, start = [], runner.start
+
+    def watch(*args, **options):
+        if "dotfiles" in os.path.basename(options.get("cwd") or ""):
+            commands.append(args)
+        return start(*args, **options)
+
+    monkeypatch.setattr(runner, "start", watch)
+    return commands
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+@pytest.mark.parametrize("scan_between", [False, True])
+def test_a_skill_that_is_committed_on_a_branch_stays_on_the_other_machine(a, b, app, scan_between, is_alone):
+    run(app, "switch -qc feature")
+    commit(app)
+    if not is_alone:
+        a.write("app/.claude/skills/other/SKILL.md", skill("other"))
+    if scan_between:
+        assert notes(a) == []
+    run(app, "switch -q main")
+    assert notes(a) == notes(a) == NOTE
+    sync(b)
+    assert (a.read(MINE), b.read(MINE)) == (None, skill("mine"))
+    run(app, "switch -q feature")
+    assert notes(a) == []
+
+
+@pytest.mark.parametrize("command", ["accept mine", "restore"])
+def test_the_user_lets_the_deletion_go_or_has_the_file_back(a, b, app, command):
+    run(app, "switch -qc feature")
+    commit(app)
+    run(app, "switch -q main")
+    sync(a)
+    a.call("accept", "--all", code=None)
+    assert notes(a) == NOTE
+    a.call(*command.split())
+    assert notes(a) == notes(b) == []
+    assert a.read(MINE) == b.read(MINE) == (skill("mine") if command == "restore" else None)
+
+
+def test_a_deletion_on_the_other_machine_ends_the_note(a, b, app):
+    a.write("app/.claude/skills/other/SKILL.md", skill("other"))
+    run(app, "stash -qu -- .claude/skills/mine")
+    sync(a, b)
+    (b.home / MINE).unlink()
+    sync(b, a)
+    assert notes(a) == []
+
+
+@pytest.mark.parametrize("path", [MINE, "app/CLAUDE.local.md"])
+def test_a_saved_file_that_its_project_now_tracks_is_dropped_once_it_differs(a, b, app, path):
+    a.write(path, skill("mine"))
+    a.call("add", "--project", app)
+    sync(a)
+    commit(app)
+    sync(a)
+    a.append(path, "More.\n")
+    [problem] = a.json("sync", code=3)["problems"]
+    assert problem["code"] == "dropped" and problem["path"].endswith(os.path.basename(path))
+    a.call("accept", problem["path"])
+    a.append(path, "Still more.\n")
+    sync(a)
+    assert a.git("show", f"main:{problem['path']}") == skill("mine").strip()
+
+
+def test_a_tracked_file_that_catches_up_with_the_saved_version_is_not_dropped(a, b, app):
+    commit(app)
+    b.append(MINE, "More.\n")
+    sync(b, a)
+    assert a.read(MINE) == skill("mine")
+    a.append(MINE, "More.\n")
+    sync(a)
+
+
+def test_a_tracked_link_in_the_place_of_a_saved_file_is_not_followed(a, app):
+    a.write("private/SKILL.md", skill("private"))
+    shutil.rmtree((a.home / MINE).parent)
+    (a.home / MINE).parent.symlink_to(a.home / "private")
+    commit(app)
+    assert codes(a.json("sync", code=3)["problems"]) == ["dropped"]
+    assert "private" not in a.git("log", "-p", "main")
+
+
+def test_a_stash_that_clears_the_way_for_a_pull_deletes_nothing(a, b, dotfiles):
+    a.write(NEW, skill("new"))
+    commit(dotfiles)
+    run(dotfiles, "push -q")
+    sync(a)
+    [note] = b.json("sync")["notes"]
+    assert (note["path"], note["code"]) == ("claude/skills", *NOTE) and "syncd remove" in note["remedy"]
+    run(b.home / "dotfiles", "stash -qu")
+    [note] = b.json("sync")["notes"]
+    assert "syncd accept claude/skills/new" in note["remedy"]
+    sync(a)
+    assert (a.read(NEW), b.read(NEW)) == (skill("new"), None)
+    run(b.home / "dotfiles", "pull -q")
+    assert "syncd remove" in b.json("sync")["notes"][0]["remedy"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["add -A", "commit -qm new", "reset -q --hard HEAD~"],
+        ["add -A", "commit -qm new", "rm -qr skills/new"],
+        ["add -A", "commit -qm new", "sparse-checkout set skills/one skills/two skills/three"],
+        ["switch -q --detach", "add -A", "commit -qm new", "switch -q main"],
+        ["stash -qu", "-c user.name=x stash store -m later HEAD"],
+    ],
+    ids=["reset", "rm", "sparse", "detached", "older stash"],
+)
+def test_no_deletion_spreads_from_gits_work(a, b, dotfiles, lines):
+    a.write("dotfiles/skills/new/记 忆.md", "x\n")
+    a.write(NEW, skill("new"))
+    sync(a)
+    run(dotfiles, *lines)
+    sync(a, b)
+    assert a.read(NEW) is None
+    assert sorted(os.listdir(b.skills / "new")) == ["SKILL.md", "记 忆.md"]
+
+
+def test_what_git_removed_stays_held_when_git_forgets_it_and_in_a_scan_of_other_places(a, dotfiles):
+    a.write(NEW, skill("new"))
+    sync(a)
+    run(dotfiles, "stash -qu")
+    sync(a)
+    run(dotfiles, "stash drop -q")
+    with Workspace(Places.find(a.env)) as workspace:
+        cycle_for(workspace).save(["claude/rules"])
+    sync(a)
+    assert "claude/skills/new/SKILL.md" in a.stored()
+
+
+@pytest.mark.parametrize("place", ["home", "skill", "link"])
+def test_the_git_may_be_around_the_home_inside_a_skill_or_behind_a_link(a, place):
+    a.add_skill("two")
+    folder = a.home / ("elsewhere/one" if place == "link" else ".claude/skills/one")
+    a.write(folder / "SKILL.md", skill("one"))
+    if place == "link":
+        (a.skills / "one").symlink_to(folder)
+    top = {"home": a.home, "skill": folder, "link": folder.parent}[place]
+    run(top, "init -q", f"add {folder}", "commit -qm one")
+    a.write(folder / "more.md", "More.\n")
+    a.call("backup")
+    run(top, f"stash -qu -- {folder}")
+    assert codes(a.json("backup")["notes"]).count(*NOTE) == 1
+    assert "claude/skills/one/more.md" in a.stored()
+
+
+@pytest.mark.parametrize("path", [ONE, NEW])
+def test_a_plain_rm_is_a_deletion(a, b, dotfiles, path):
+    a.write(NEW, skill("new"))
+    sync(a, b)
+    shutil.rmtree((a.home / path).parent)
+    sync(a, b)
+    assert b.read(path) is None
+
+
+def test_a_deletion_waits_while_git_is_at_work(a, b, dotfiles):
+    lock = a.write("dotfiles/.git/index.lock", "")
+    (a.home / ONE).unlink()
+    assert "at work" in a.json("sync")["notes"][0]["message"]
+    assert "claude/skills/one/SKILL.md" in a.stored()
+    lock.unlink()
+    sync(a, b)
+    assert b.read(ONE) is None
+
+
+def test_a_file_that_git_writes_again_just_after_the_scan_is_not_deleted(a, dotfiles, monkeypatch):
+    real = scan.Scanner.scan
+
+    def scan_then_check_out(*args):
+        seen = real(*args)
+        run(dotfiles, "checkout -q -- .")
+        return seen
+
+    sync(a)
+    (a.home / ONE).unlink()
+    head = a.git("rev-parse", "main")
+    monkeypatch.setattr(scan.Scanner, "scan", scan_then_check_out)
+    sync(a)
+    assert a.git("rev-parse", "main") == head
+
+
+def test_a_git_that_cannot_answer_holds_a_deletion_and_no_edit(a, dotfiles):
+    a.write("dotfiles/.git/index", "damaged")
+    (a.home / ONE).unlink()
+    a.write("dotfiles/skills/two/SKILL.md", skill("two", "Other.\n"))
+    assert notes(a) == NOTE
+    assert "claude/skills/one/SKILL.md" in a.stored()
+    assert "Other." in a.git("show", "main:claude/skills/two/SKILL.md")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["stash -q"],
+        ["checkout -q -- ."],
+        ["commit -qam more", "reset -q --hard HEAD~"],
+        ["switch -qc more", "commit -qam more", "switch -q main"],
+        ["config core.autocrlf true", "stash -q"],
+        ["stash -q", "hash-object -w skills/one/SKILL.md"],
+    ],
+    ids=["stash", "checkout", "reset", "switch", "line ends", "stored again"],
+)
+def test_lines_that_git_takes_back_are_a_conflict(a, b, dotfiles, lines):
+    b.append(ONE, "Step 3.\n")
+    sync(b, a)
+    run(dotfiles, *lines)
+    assert notes(a) == ["conflict", *NOTE]
+    assert "another git" in a.call("conflicts").stdout
+    a.call("resolve", "one", "--other")
+    sync(a, b)
+    assert "Step 3." in a.read(ONE) and "Step 3." in b.read(ONE)
+
+
+def test_a_version_that_syncd_never_saw_is_a_conflict_too_when_git_puts_it_back(a, dotfiles):
+    a.write(NEW, skill("new"))
+    commit(dotfiles)
+    a.append(NEW, "More.\n")
+    sync(a)
+    run(dotfiles, "stash -q")
+    assert notes(a) == ["conflict", *NOTE]
+
+
+def test_an_edit_that_drops_lines_is_no_conflict_for_being_committed_or_pulled(a, b, dotfiles):
+    a.append(ONE, "Step 3.\n")
+    sync(a)
+    a.write(ONE, skill("one", "One step.\n"))
+    commit(dotfiles)
+    assert notes(a) == NOTE
+    a.write("dotfiles/skills/two/SKILL.md", skill("two", "One step.\n"))
+    commit(dotfiles)
+    run(dotfiles, "push -q")
+    run(b.home / "dotfiles", "pull -q")
+    assert notes(b) == NOTE
+
+
+def test_git_is_asked_only_when_something_is_lost_and_only_once(a, dotfiles, asked):
+    a.append(ONE, "Step 3.\n")
+    a.write(NEW, skill("new"))
+    assert notes(a) == notes(a) == NOTE
+    assert not asked
+    run(dotfiles, "stash -qu -- skills/new")
+    sync(a)
+    assert asked
+    asked.clear()
+    sync(a)
+    assert not asked
+
+
+def test_asking_git_changes_nothing_and_runs_nothing_of_the_users(a, dotfiles):
+    a.write(NEW, skill("new"))
+    a.append(ONE, "Step 3.\n")
+    sync(a)
+    run(dotfiles, "stash -qu")
+    script = a.write("script", f"#!/bin/sh\ntouch {a.home}/ran\n", 0o755)
+    for key in ("core.fsmonitor", "filter.x.clean", "diff.x.textconv", "diff.external", "core.pager"):
+        git("config", key, script, cwd=dotfiles)
+    a.write("dotfiles/.git/info/attributes", "* filter=x diff=x\n")
+    shutil.copy(script, dotfiles / ".git/hooks/post-index-change")
+    before = {path: path.stat().st_mtime_ns for path in (dotfiles / ".git").rglob("*")}
+    assert notes(a) == ["conflict", *NOTE]
+    assert {path: path.stat().st_mtime_ns for path in (dotfiles / ".git").rglob("*")} == before
+    assert not (a.home / "ran").exists()
+
+
+@pytest.mark.parametrize("form", ["--index-version 2", "--index-version 4", "--split-index"])
+def test_the_note_is_only_for_a_root_of_which_that_git_tracks_files(a, form):
+    a.add_skill("one")
+    for path in (".claude/skills-old/x", "copy/.claude/skills/x", ".claude/CLAUDE.md"):
+        a.write(path, "x\n")
+    run(a.home, "init -q", "add .claude/skills-old copy .claude/CLAUDE.md", f"update-index {form}")
+    found = a.json("backup")["notes"]
+    assert [note["path"] for note in found if note["code"] in NOTE] == ["claude/CLAUDE.md"]
+    run(a.home, "add .claude/skills")
+    assert codes(a.json("backup")["notes"]).count(*NOTE) == 2
