@@ -83,12 +83,14 @@ class Workspace:
         self.machine = Machine(self.machine.id, self.config.machine or self.machine.name, self.machine.folder)
         own = [str(self.places.data), str(self.places.config_dir)]
         # The rest of a backup folder may be the user's.
-        own += [os.path.join(each.location, "syncd" if each.role is Role.FOLDER else "") for each in self.destinations]
-        off_limits = {os.path.realpath(path) for path in own if os.path.isabs(path)}
+        places = [
+            os.path.join(each.location, "syncd" if each.role is Role.FOLDER else "") for each in self.destinations
+        ]
+        off_limits = set(map(os.path.realpath, own))
         off_limits |= private_folders(self.places, self.config.homes)
         roots = [*self.config.roots, *self.extra_roots]
         placed = [Placed(root, prefix_of(root, self.machine), os.path.realpath(root.path)) for root in roots]
-        self.layout = Layout(placed, off_limits)
+        self.layout = Layout(placed, off_limits, map(os.path.realpath, filter(os.path.isabs, places)))
         self._rules: dict[str, Rules] = {}
 
     @property

@@ -51,8 +51,10 @@ def folders_above(local: str) -> Iterable[str]:
 
 
 class Layout:
-    def __init__(self, roots: Iterable[Placed], off_limits: Iterable[str]) -> None:
-        self.off_limits = frozenset(off_limits)
+    def __init__(self, roots: Iterable[Placed], off_limits: Iterable[str], destinations: Iterable[str] = ()) -> None:
+        self.destinations = frozenset(destinations)
+        """Real paths, which are among those off limits."""
+        self.off_limits = self.destinations.union(off_limits)
         """Real paths that no scan enters: syncd's own folders, its destinations, and the agents' homes."""
         self.by_real: dict[str, Placed] = {}
         self.aliases: list[tuple[Root, Placed]] = []

@@ -19,6 +19,8 @@ class Reason(StrEnum):
     """Litter, an agent's own state, another root, or what the user ignores."""
     FOREIGN = "foreign"
     """Known by what it holds, and someone else's to keep."""
+    IN_DESTINATION = "in-destination"
+    """The user's own, inside a backup or a remote."""
     TRACKED = "left-to-git"
     """Saved once, now tracked by its project's git, and no longer as it was saved."""
     GIT_REMOVED = "git-removed"

@@ -18,6 +18,7 @@ from syncd.files.layout import Layout, Placed, folders_above
 from syncd.files.modes import mode_of
 from syncd.files.observation import TRACKED, Missing, NoOpinion, Observation, Reason
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
+from syncd.hosts import left_out
 from syncd.model import (
     BACKUP_MARKER,
     LINK,
@@ -36,7 +37,6 @@ MAX_FILES = 200_000
 TOO_MANY = NoOpinion(Reason.TOO_MANY, f"it holds over {MAX_FILES:,} files", "add the folders that matter instead")
 _MAX_DEPTH = 100
 _LEFT_OUT = NoOpinion(Reason.LEFT_OUT)
-_BESIDE_A_BACKUP = ("task-summaries", ".gitignore")
 _ELSEWHERE = "move its files out of it"
 
 
@@ -115,10 +115,12 @@ class Scanner:
                 items = {item.name: item for item in listing}
             if outer is not None and (foreign := self._foreign(local, path, items, outer, tree)):
                 self._no_opinion[path] = foreign
+                if BACKUP_MARKER in items and not tree:
+                    self._name_strays(local, path, outer)
                 return
-            if "syncd" in items and os.path.exists(f"{local}/syncd/{BACKUP_MARKER}"):
-                for name in set(_BESIDE_A_BACKUP).intersection(items).difference(self.trees.listing(tree)):
-                    self._no_opinion[f"{path}/{items.pop(name).name}"] = _LEFT_OUT
+            is_new = "syncd" in items and ".gitignore" not in self.trees.listing(tree)
+            if is_new and left_out.is_backups_ignore_file(f"{local}/.gitignore"):
+                items.pop(".gitignore", None)
             layers = self._rules.enter(outer, inner, local if IGNORE_FILE in items else None)
         except OSError as error:
             self._unreadable(path, error)
@@ -161,6 +163,8 @@ class Scanner:
                 child = f"{path}/{name}"
                 if why := self._passed_over(item.path, layers, child[start:], name, is_folder, bool(record)):
                     self._no_opinion[child] = why
+                    if why is not _LEFT_OUT and not record and item.path in self.layout.destinations:
+                        self._name_strays(item.path, child, layers)
                     continue
                 status = None if is_folder else item.stat(follow_symlinks=False)
             except FileNotFoundError:
@@ -251,6 +255,15 @@ class Scanner:
         return (
             NoOpinion(Reason.FOREIGN, "it holds a backup made by syncd", _ELSEWHERE) if BACKUP_MARKER in names else None
         )
+
+    def _name_strays(self, local: str, path: str, layers: Layers) -> None:
+        """For a destination that was never saved. One that was is named as a whole."""
+        for name in left_out.strays_in(local):
+            child, stray = f"{path}/{text.nfc(name)}", os.path.join(local, name)
+            is_ignored = self._rules.leaves_out(layers, self._placed.inner(child), name, os.path.isdir(stray))
+            if not is_ignored and stray not in self.layout.by_real:
+                message = "not saved: it lies inside a backup or a remote"
+                self._no_opinion[child] = NoOpinion(Reason.IN_DESTINATION, message, "move it out, or ignore it")
 
     def _by_stored_name(self, path: str, items: dict[str, os.DirEntry[str]]) -> dict[str, os.DirEntry[str]]:
         stored: dict[str, os.DirEntry[str]] = {}

@@ -1,13 +1,24 @@
-"""Files in a known folder that are someone else's to keep: the project's git, or the agent's own installer."""
+"""Files in a known folder that are someone else's to keep: the project's git, an agent's installer, or a backup."""
 
 from __future__ import annotations
 
 import hashlib
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from syncd import git
+from syncd.hosts.checkouts import names_in
+from syncd.model import BACKUP_MARKER
 from syncd.text import nfc
+
+_BACKUP_IGNORE = b"/.gitignore\n/syncd/\n/task-summaries/\n"
+_IN_A_BACKUP = rf"{BACKUP_MARKER}|\.gitignore|.*\.(git|new|damaged-.*)|tmp_syncd_.*"
+_IN_A_REPOSITORY = (
+    r"([A-Z_]*HEAD|config|packed-refs|shallow|index|gc\.(pid|log))(\.lock|\.new)?|description|git-daemon-export-ok"
+    r"|branches|hooks|info|lfs|logs|objects|refs|reftable|worktrees|tmp_.*"
+)
 
 
 def tracked_files(path: Path, env: Mapping[str, str]) -> frozenset[str]:
@@ -20,6 +31,20 @@ def tracked_files(path: Path, env: Mapping[str, str]) -> frozenset[str]:
     )
     names = filter(None, listed.out.decode("utf-8", "surrogateescape").split("\0"))
     return frozenset(nfc(each) if name == "." else "" for each in names)
+
+
+def is_backups_ignore_file(local: str) -> bool:
+    """Whether a `.gitignore` is the one that syncd puts beside a backup, with nothing added."""
+    if not os.path.exists(os.path.join(os.path.dirname(local), "syncd", BACKUP_MARKER)) or not os.path.isfile(local):
+        return False
+    return os.path.getsize(local) == len(_BACKUP_IGNORE) and Path(local).read_bytes() == _BACKUP_IGNORE
+
+
+def strays_in(destination: str) -> list[str]:
+    """The names at the top of a backup or a git remote that neither syncd nor git has put there."""
+    names = names_in(Path(destination))
+    known = r"\.git" if ".git" in names else _IN_A_REPOSITORY if "objects" in names else _IN_A_BACKUP
+    return [name for name in names if not re.fullmatch(known, name)]
 
 
 def bundled_hashes(skills: Path) -> frozenset[str]:

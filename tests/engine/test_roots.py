@@ -51,7 +51,8 @@ def test_the_users_files_in_a_backup_folder_inside_a_root_are_saved(a):
     a.call("backup", "--memory-dir", a.home / "notes", "--backup-root", a.home / "notes/archive", "-m", "Done")
     a.append("notes/archive/mine.md", "- z\n")
     a.call("backup")
-    assert [path for path in a.stored() if path.startswith("memory/")] == ["memory/MEMORY.md", "memory/archive/mine.md"]
+    saved = [path.removeprefix("memory/") for path in a.stored() if path.startswith("memory/")]
+    assert saved == ["MEMORY.md", "archive/mine.md", "archive/task-summaries/SUMMARIES.md"]
     assert a.git("show", "main:memory/archive/mine.md") == "- y\n- z"
 
 
