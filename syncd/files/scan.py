@@ -195,8 +195,11 @@ class Scanner:
         self, path: str, items: dict[str, os.DirEntry[str]]
     ) -> tuple[set[str], dict[str, list[os.stat_result]]]:
         """The names of a folder's sidecars, and per database the state of its logs before it is read."""
-        names, logs = set(), dict[str, list[os.stat_result]]()
-        for name in sorted([name for name in items if name.endswith(databases.SIDECARS)]):
+        names = set()
+        logs: dict[str, list[os.stat_result]] = {}
+        for name in items:
+            if not name.endswith(databases.SIDECARS):
+                continue
             try:
                 status = items[name].stat(follow_symlinks=False)
                 if not databases.is_sidecar(items[name].path, databases.head_of):

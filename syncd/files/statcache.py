@@ -27,7 +27,7 @@ def fingerprint(status: os.stat_result, sha: bytes, logs: Sequence[os.stat_resul
     """`logs` are those of a database, which can take a commit while the database itself stays as it is."""
     if logs:
         return hashlib.blake2b(
-            b"".join(fingerprint(each, sha) for each in (status, *logs)), digest_size=_WIDTH
+            b"".join(fingerprint(each, sha) for each in (status, *sorted(logs))), digest_size=_WIDTH
         ).digest()
     # Times past the year 2262 do not fit; ctime alone still shows any change.
     return _pack(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63, status.st_ino % 2**64) + sha
