@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from syncd import text
 from syncd.checks.paths import is_git_alias
 from syncd.errors import SyncdError, os_problem
-from syncd.files import links
+from syncd.files import databases, links
 from syncd.files.focus import Focus, under
 from syncd.files.ignore import IGNORE_FILE, Layers, Rules, is_litter_folder
 from syncd.files.layout import Layout, Placed, folders_above
 from syncd.files.modes import mode_of
-from syncd.files.observation import Missing, NoOpinion, Observation, Reason
+from syncd.files.observation import TRACKED, Missing, NoOpinion, Observation, Reason
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
-from syncd.files.system import read_file
+from syncd.hosts import left_out
 from syncd.model import (
     BACKUP_MARKER,
     LINK,
@@ -37,7 +37,6 @@ MAX_FILES = 200_000
 TOO_MANY = NoOpinion(Reason.TOO_MANY, f"it holds over {MAX_FILES:,} files", "add the folders that matter instead")
 _MAX_DEPTH = 100
 _LEFT_OUT = NoOpinion(Reason.LEFT_OUT)
-_BESIDE_A_BACKUP = ("task-summaries", ".gitignore")
 _ELSEWHERE = "move its files out of it"
 
 
@@ -83,7 +82,7 @@ class Scanner:
             self._unreadable(placed.prefix, error)
         else:
             try:
-                if self._rules.covers(""):
+                if old or self._rules.covers(""):
                     self._lone(placed.real, placed.prefix, status, old, None, focus)
                 else:
                     self._no_opinion[placed.prefix] = _LEFT_OUT
@@ -116,10 +115,12 @@ class Scanner:
                 items = {item.name: item for item in listing}
             if outer is not None and (foreign := self._foreign(local, path, items, outer, tree)):
                 self._no_opinion[path] = foreign
+                if BACKUP_MARKER in items and not tree:
+                    self._name_strays(local, path, outer)
                 return
-            if "syncd" in items and os.path.exists(f"{local}/syncd/{BACKUP_MARKER}"):
-                for name in set(_BESIDE_A_BACKUP).intersection(items).difference(self.trees.listing(tree)):
-                    self._no_opinion[f"{path}/{items.pop(name).name}"] = _LEFT_OUT
+            is_new = "syncd" in items and ".gitignore" not in self.trees.listing(tree)
+            if is_new and left_out.is_backups_ignore_file(f"{local}/.gitignore"):
+                items.pop(".gitignore", None)
             layers = self._rules.enter(outer, inner, local if IGNORE_FILE in items else None)
         except OSError as error:
             self._unreadable(path, error)
@@ -150,15 +151,20 @@ class Scanner:
         known = set() if self.rehash else row.fingerprints()
         base, raw = self._base_listing(tree, row, focus)
         vouched, start = [], len(self._placed.prefix) + 1
+        sidecars, logs = self._sidecars(path, items)
         for name, item in items.items():
+            if name in sidecars:
+                continue
             record = base.get(name)
             try:
                 is_folder = item.is_dir(follow_symlinks=False)
                 if is_folder and focus is not None and record and name not in focus:
                     continue
                 child = f"{path}/{name}"
-                if why := self._passed_over(item.path, layers, child[start:], name, is_folder):
+                if why := self._passed_over(item.path, layers, child[start:], name, is_folder, bool(record)):
                     self._no_opinion[child] = why
+                    if why is not _LEFT_OUT and not record and item.path in self.layout.destinations:
+                        self._name_strays(item.path, child, layers)
                     continue
                 status = None if is_folder else item.stat(follow_symlinks=False)
             except FileNotFoundError:
@@ -167,7 +173,7 @@ class Scanner:
             except OSError as error:
                 self._unreadable(f"{path}/{name}", error)
                 continue
-            if status and record and (mark := fingerprint(status, record[-20:])) in known:
+            if status and record and (mark := fingerprint(status, record[-20:], logs.get(name, ()))) in known:
                 vouched.append(mark)
                 self._count(status.st_size)
                 continue
@@ -178,12 +184,33 @@ class Scanner:
                 self._folder(item.path, child, old, layers, deeper)
             elif stat.S_ISLNK(status.st_mode):
                 self._link(item.path, child, old, layers, deeper)
-            elif settled := self._file(item.path, child, status, old):
+            elif settled := self._file(item.path, child, status, old, logs.get(name, ())):
                 vouched.append(settled)
         for name in base.keys() - items.keys():
             self._gone(f"{path}/{name}", entry_of(base[name]))
         if (fresh := Row(b"".join(vouched), raw)) != row:
             self.cache.put(local, fresh)
+
+    def _sidecars(
+        self, path: str, items: dict[str, os.DirEntry[str]]
+    ) -> tuple[set[str], dict[str, list[os.stat_result]]]:
+        """The names of a folder's sidecars, and per database the state of its logs before it is read."""
+        names = set()
+        logs: dict[str, list[os.stat_result]] = {}
+        for name in items:
+            if not name.endswith(databases.SIDECARS):
+                continue
+            try:
+                status = items[name].stat(follow_symlinks=False)
+                if not databases.is_sidecar(items[name].path, databases.head_of):
+                    continue
+            except OSError:
+                continue  # it is named when it is read as a file
+            names.add(name)
+            self._no_opinion[f"{path}/{name}"] = NoOpinion(Reason.SIDECAR)
+            if name.endswith(databases.LOGS):
+                logs.setdefault(databases.database_of(name), []).append(status)
+        return names, logs
 
     def _base_listing(self, tree: str | None, row: Row, focus: Focus | None) -> tuple[Listing, bytes]:
         if focus is None and tree and object_id("tree", row.tree) == tree:
@@ -201,15 +228,19 @@ class Scanner:
         layers = self._rules.enter(outer, inner, local)
         for name, deeper in focus.items():
             child = os.path.join(local, name)
-            if why := self._passed_over(child, layers, self._placed.inner(f"{path}/{name}"), name, True):
+            if why := self._passed_over(child, layers, self._placed.inner(f"{path}/{name}"), name, True, True):
                 self._no_opinion[f"{path}/{name}"] = why
             else:
                 self._folder(child, f"{path}/{name}", entry_of(base[name]), layers, deeper)
         return True
 
-    def _passed_over(self, local: str, layers: Layers, inner: str, name: str, is_folder: bool) -> NoOpinion | None:
+    def _passed_over(
+        self, local: str, layers: Layers, inner: str, name: str, is_folder: bool, is_saved: bool
+    ) -> NoOpinion | None:
         if self._rules.leaves_out(layers, inner, name, is_folder) or local in self.layout.by_real:
             return _LEFT_OUT
+        if inner in self._rules.tracked and (is_folder or not is_saved):  # a saved file is still compared
+            return TRACKED if is_saved else _LEFT_OUT
         if local in self.layout.off_limits:
             return NoOpinion(Reason.FOREIGN, "it is a destination, an agent's home or syncd's own folder", _ELSEWHERE)
         return None
@@ -228,6 +259,15 @@ class Scanner:
             NoOpinion(Reason.FOREIGN, "it holds a backup made by syncd", _ELSEWHERE) if BACKUP_MARKER in names else None
         )
 
+    def _name_strays(self, local: str, path: str, layers: Layers) -> None:
+        """For a destination that was never saved. One that was is named as a whole."""
+        for name in left_out.strays_in(local):
+            child, stray = f"{path}/{text.nfc(name)}", os.path.join(local, name)
+            is_ignored = self._rules.leaves_out(layers, self._placed.inner(child), name, os.path.isdir(stray))
+            if not is_ignored and stray not in self.layout.by_real:
+                message = "not saved: it lies inside a backup or a remote"
+                self._no_opinion[child] = NoOpinion(Reason.IN_DESTINATION, message, "move it out, or ignore it")
+
     def _by_stored_name(self, path: str, items: dict[str, os.DirEntry[str]]) -> dict[str, os.DirEntry[str]]:
         stored: dict[str, os.DirEntry[str]] = {}
         for name in sorted(items, key=lambda name: (name != text.nfc(name), name)):
@@ -236,19 +276,24 @@ class Scanner:
                 self._no_opinion[f"{path}/{name}"] = NoOpinion(Reason.NAME_CLASH, message, "rename one of them")
         return stored
 
-    def _file(self, local: str, path: str, status: os.stat_result, old: Entry | None) -> bytes | None:
+    def _file(
+        self, local: str, path: str, status: os.stat_result, old: Entry | None, logs: Sequence[os.stat_result] = ()
+    ) -> bytes | None:
         """Returns the file's fingerprint if it is old enough to be trusted."""
         if not stat.S_ISREG(status.st_mode):
             message = "a socket, pipe or device has no content to save"
             self._no_opinion[path] = NoOpinion(Reason.SPECIAL_FILE, message, "remove it, then run `syncd restore`")
             return None
-        if status.st_size > self.max_file_size:
-            message = f"at {text.size(status.st_size)} it is over the limit of {text.size(self.max_file_size)}"
-            self._no_opinion[path] = NoOpinion(Reason.TOO_LARGE, message, "raise `max_file_size`, or ignore it")
+        if self._is_too_large(path, status.st_size):
             return None
         now = time.time_ns()
         try:
-            data, status = read_file(local, self.max_file_size)
+            data, status = databases.read(local, self.max_file_size, has_sidecars=bool(logs))
+        except databases.NoSnapshot as error:
+            message = f"no consistent copy of this database could be made: {error.strerror}"
+            remedy = "close the program that uses it, or open and close it once; or ignore it"
+            self._no_opinion[path] = NoOpinion(Reason.NO_SNAPSHOT, message, remedy)
+            return None
         except OSError as error:
             if os.path.lexists(local) or not isinstance(error, FileNotFoundError):
                 self._unreadable(path, error)
@@ -256,10 +301,16 @@ class Scanner:
                 self._no_opinion[path] = _LEFT_OUT
             return None
         new = Entry(mode_of(local, status, old), blob_id(data))
-        if not self._offer(path, data, old, new):
+        if self._is_too_large(path, len(data)) or not self._offer(path, data, old, new):
             return None
-        settled = now - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLED_NS
-        return fingerprint(status, bytes.fromhex(new.sha)) if settled else None
+        settled = all(now - max(each.st_mtime_ns, each.st_ctime_ns) > SETTLED_NS for each in (status, *logs))
+        return fingerprint(status, bytes.fromhex(new.sha), logs) if settled else None
+
+    def _is_too_large(self, path: str, size: int) -> bool:
+        if size > self.max_file_size:
+            message = f"at {text.size(size)} it is over the limit of {text.size(self.max_file_size)}"
+            self._no_opinion[path] = NoOpinion(Reason.TOO_LARGE, message, "raise `max_file_size`, or ignore it")
+        return size > self.max_file_size
 
     def _offer(self, path: str, data: bytes, old: Entry | None, new: Entry) -> bool:
         if new != old:
@@ -272,6 +323,9 @@ class Scanner:
             self._changes[path] = change
         self._count(len(data))
         return True
+
+    def _is_tracked(self, path: str) -> bool:
+        return self._rules.is_tracked(self._placed.inner(path))
 
     def _link(self, local: str, path: str, old: Entry | None, layers: Layers, focus: Focus | None) -> None:
         try:
@@ -292,6 +346,8 @@ class Scanner:
             data = links.stored_form(path, target, written)
             if exists or (old and old.mode == LINK):
                 self._offer(path, data, old, Entry(LINK, blob_id(data)))
+        elif self._is_tracked(path):  # whoever wrote the project chose where it leads
+            self._no_opinion[path] = TRACKED
         elif status and self._may_follow(path, real):
             self._followed[path] = real
             self._following.append(real)
@@ -320,10 +376,12 @@ class Scanner:
 
     def _gone(self, path: str, old: Entry) -> None:
         for inner, entry in self.trees.walk(old, path):
-            if self._rules.covers(self._placed.inner(inner), litter=False):
-                self._changes[inner] = Change(entry, None)
-            else:
+            if not self._rules.reaches(self._placed.inner(inner), litter=False):
                 self._no_opinion[inner] = _LEFT_OUT
+            elif self._is_tracked(inner):
+                self._no_opinion[inner] = TRACKED
+            else:
+                self._changes[inner] = Change(entry, None)
 
     def _count(self, size: int) -> None:
         self._files += 1
