@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from syncd import durable, git, locks
 from syncd.config import Config, read
@@ -23,8 +23,12 @@ from syncd.progress import Progress
 from syncd.state.folder import DestinationFiles, StateFolder
 from syncd.state.machine import identify
 from syncd.state.sync import State
+from syncd.store.repository import MAIN
 from syncd.store.store import Store
 from syncd.text import hide_passwords
+
+if TYPE_CHECKING:
+    from syncd.state.config_guard import ConfigGuard
 
 
 class Workspace:
@@ -47,12 +51,15 @@ class Workspace:
         self.tolerates_bad_config = False
         """For the daemon, which must go on saving while someone edits the config."""
         self.config_problem: Problem | None = None
+        self.dropped: list[Problem] = []
+        """What a deleted or cut config has lost. `refresh` keeps these among the `problems`."""
         self._config_text: str | None = None
-        self._read_config()
+        self._writes = create
+        self._read_config(record=False)
         if create:
             durable.make_folder(places.data, 0o700)
-        with locks.hold(places.data / "config.lock") if create else contextlib.nullcontext():
-            self.machine = identify(places.data, name or self.config.machine, create=create)
+        with self._config_lock() if create else contextlib.nullcontext():
+            self.machine = identify(places.data, name or self.config.machine, create=create, on_lost=self._tell_of_loss)
         self.refresh()
 
     def __enter__(self) -> Self:
@@ -63,23 +70,47 @@ class Workspace:
         self.store.close()
 
     def _tell_of_loss(self, path: Path) -> None:
-        message = "it was damaged, and so was its spare copy; syncd goes on as if it knew nothing of the matter"
+        message = "it is missing or damaged, and so is its spare copy; syncd no longer relies on what it said"
         if (note := Problem(self.places.tilde(path), "state-lost", message, "check the disk")) not in self.notes:
             self.notes.append(note)
 
-    def _read_config(self) -> None:
-        if (text := read.read_text(self.places)) != self._config_text:
-            self.config, self._config_text = read.parse(text or "", self.places), text
+    def _config_lock(self) -> contextlib.AbstractContextManager[None]:
+        return locks.hold(self.places.data / "config.lock")
+
+    def _guard(self) -> ConfigGuard:
+        from syncd.destinations.vault.keyring import is_encrypted
+        from syncd.state.config_guard import ConfigGuard
+
+        has_history = (self.places.store / MAIN).exists()
+        return ConfigGuard(self.places, self.files, has_history=has_history, is_pinned=is_encrypted(self.places))
+
+    def _read_config(self, *, record: bool) -> None:
+        text = read.read_text(self.places)
+        if text is not None and text == self.files.last_good_config.read() and not self.files.has_lost_settings():
+            if text != self._config_text:
+                self.config, self._config_text, self.dropped = read.parse(text, self.places), text, []
+            return
+        with self._config_lock() if record else contextlib.nullcontext():
+            guard = self._guard()
+            # An editor may be halfway through saving, so the daemon takes nothing for lost that it can still use.
+            if not (guard.is_damaged and self.tolerates_bad_config):
+                self.config = guard.config
+                if record:
+                    with contextlib.suppress(OSError):  # the next look finds the same
+                        guard.record()
+            self._config_text, self.dropped = None, guard.problems
 
     def refresh(self) -> None:
         """Takes in changes to the config, and to where links lead."""
+        told = self.dropped
         try:
-            self._read_config()
+            self._read_config(record=self._writes)
             self.config_problem = None
         except SyncdError as error:
             if not self.tolerates_bad_config:
                 raise
             self.config_problem = error.problem
+        self.problems[:] = [*self.dropped, *(each for each in self.problems if each not in told)]
         self.machine = Machine(self.machine.id, self.config.machine or self.machine.name, self.machine.folder)
         own = [str(self.places.data), str(self.places.config_dir)]
         # The rest of a backup folder may be the user's.
@@ -96,12 +127,22 @@ class Workspace:
         return [*self.config.destinations, *self.extra_destinations]
 
     def change_config(self, change: Callable[[Config], Config]) -> None:
-        with locks.hold(self.places.data / "config.lock"):
-            self._read_config()
-            if (changed := change(self.config)) != self.config or self._config_text is None:
-                from syncd.config.write import save
+        with self._config_lock():
+            self._guard().change(change)
+        self.refresh()
 
-                save(self.places, changed)
+    def give_up(self, name: str | None) -> list[Problem]:
+        """Lets go of what the config has lost under that name; with None, of all. Returns the problems that end."""
+        if ended := [each for each in self.dropped if name in (None, each.path)]:
+            with self._config_lock():
+                self._guard().give_up(name)
+            self.refresh()
+        return ended
+
+    def renew_machine(self) -> None:
+        """Takes a new id. Under the store's lock, and before a scan, which tells the state of it."""
+        with self._config_lock():
+            self.machine = identify(self.places.data, self.machine.name, create=True, renew=True)
         self.refresh()
 
     def rules(self, placed: Placed) -> Rules:
@@ -116,6 +157,10 @@ class Workspace:
     def locked(self) -> Iterator[State]:
         """The store's lock and state. The state is saved on the way out, unless there is an error."""
         with self.store.locked() as state:
+            if state.machine not in ("", self.machine.id):
+                stored = identify(self.places.data, self.machine.name, create=False)
+                if stored.id == state.machine:  # another process or thread has renewed it
+                    self.machine = stored
             self.refresh()
             state.machine = state.machine or self.machine.id
             yield state

@@ -37,7 +37,7 @@ def read_text(places: Places) -> str | None:
             "config", "the config is larger than 2 MB", "check that it is the right file", str(places.config)
         )
     if not data.strip() and places.store.exists():  # read as defaults, it would drop every root and destination
-        remedy = "put back a copy of it, or delete it and run `syncd restore` or `syncd init` with the remote"
+        remedy = f"put back a copy, such as config.last-good.yaml in {places.data}, or delete it and run `syncd status`"
         raise SyncdError("config", "the config is empty", remedy, str(places.config))
     try:
         return decode_settings(data)

@@ -18,7 +18,7 @@ import yaml
 
 from syncd import durable
 from syncd.config import Config, Project
-from syncd.config.read import compose, parse, read_text
+from syncd.config.read import compose, parse
 from syncd.errors import SyncdError
 from syncd.model import Address, Role, Root
 from syncd.places import Places
@@ -67,8 +67,8 @@ notify_command:
 """
 
 
-def save(places: Places, config: Config) -> None:
-    text = read_text(places)
+def save(places: Places, config: Config, text: str | None) -> str:
+    """Writes `text`, or with None the template, changed to say `config`. Returns what it wrote."""
     path = Path(os.path.realpath(places.config))
     durable.make_folder(path.parent, 0o700)
     edited = None
@@ -78,6 +78,7 @@ def save(places: Places, config: Config) -> None:
         edited = _edited(TEMPLATE, config, places)
         durable.write(path.with_name(path.name + ".bak"), (text or "").encode())
     durable.write(path, edited.encode())
+    return edited
 
 
 def _edited(text: str, config: Config, places: Places) -> str:

@@ -19,6 +19,8 @@ from syncd.store import audit, upkeep
 from syncd.store.commits import descends
 from syncd.store.repository import MAIN, Damaged, Repository
 
+_STATUS = "syncd-status-"
+_LARGEST_STATUS = 100_000
 _EXPLANATION = b"""This folder is a backup made by syncd. Each NAME.git is one machine's copy, a bare git repository.
 
 To restore:            syncd restore THE_FOLDER_ABOVE_THIS_ONE
@@ -124,10 +126,20 @@ class BackupFolder:
         return True
 
     def publish_status(self, key: str, status: bytes | None) -> None:
-        """Machines learn of each other through the remote alone."""
+        """A file in this machine's copy, where git and older releases pass it by."""
+        require_present(self._context)
+        path = self._mirror.path / (_STATUS + key)
+        if status is None:
+            path.unlink(missing_ok=True)
+        else:
+            durable.write(path, status, 0o666)
 
     def statuses(self) -> dict[str, bytes]:
-        return {}
+        found = {}
+        for path in filter(Path.is_file, self._mirror.path.glob(_STATUS + "*")):
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                found[path.name.removeprefix(_STATUS)] = file.read(_LARGEST_STATUS)
+        return found
 
 
 def copy_history(source: Repository, target: Repository, commit: str, since: str | None) -> None:

@@ -94,7 +94,9 @@ class Guarded:
 
     def repair(self, commit: str) -> bool:
         self._refuse_encrypted_folder()
-        return self._inner.repair(commit)
+        if repaired := self._inner.repair(commit):
+            self._context.known.statuses.remove()  # the new copy has no status yet
+        return repaired
 
     def _refuse_encrypted_folder(self) -> None:
         """A machine that has lost its data folder must not go on to the same disk in plaintext."""

@@ -58,7 +58,7 @@ def _add_artifacts(workspace: Workspace, given: Given, paths: Sequence[Path]) ->
 
 
 def sync(workspace: Workspace, given: Given, summary: Summary | None, recovery: Recovery | None) -> Report:
-    if not workspace.config.remote:
+    if not workspace.config.remote and not workspace.dropped:
         remedy = "set one with `syncd init REMOTE`, or run `syncd backup` to save without one"
         raise SyncdError("no-remote", "there is no remote to sync with", remedy)
     return backup(workspace, given, summary, recovery=recovery, cwd=current_folder())

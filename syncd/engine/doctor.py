@@ -35,12 +35,12 @@ def open_workspace(findings: Findings, places: Places, progress: Progress) -> Wo
     with _step(findings, "git"):
         doctor_system.examine_git(findings, places)
     with _step(findings, "config"):
-        text = read.read_text(places)
-        read.parse(text or "", places)
-        findings.passed("config", "none yet" if text is None else places.tilde(places.config))
-    if not findings.problems:
-        with _step(findings, "config"):
-            return Workspace(places, progress, create=False)
+        workspace = None if findings.problems else Workspace(places, progress, create=False)
+        if not workspace:
+            read.parse(read.read_text(places) or "", places)
+        if not (workspace and workspace.dropped):
+            findings.passed("config", places.tilde(places.config) if places.config.exists() else "none yet")
+        return workspace
     return None
 
 

@@ -30,6 +30,8 @@ RESTORING = Release(restoring=True)
 
 def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[Problem], bool]) -> list[Problem]:
     """With no target, all but secrets, links and missing roots. Returns the holds that were released."""
+    if target and (given_up := workspace.give_up(target)):
+        return given_up
     cycle = cycle_for(workspace)
     with workspace.locked() as state:
         saved = cycle.sync_disk(state)
@@ -52,7 +54,7 @@ def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[P
         for each in chosen:
             if each.code == HoldKind.ROOT_MISSING:
                 _forget_root(workspace, each.path)
-    return chosen
+    return chosen if target else chosen + workspace.give_up(None)
 
 
 def _named(workspace: Workspace, target: str, held: list[Problem], holds: list[Hold]) -> tuple[str, list[Problem]]:

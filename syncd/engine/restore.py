@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from syncd import durable
 from syncd.checks.verdict import decide
-from syncd.config import read
+from syncd.config import Config
 from syncd.destinations.opening import Encrypted
 from syncd.destinations.vault import keyring
 from syncd.engine import holds, setup
@@ -25,7 +24,7 @@ from syncd.engine.passphrases import Passphrases
 from syncd.engine.prepare import cycle_for
 from syncd.engine.restoring.copy_out import copy_out, left_alone
 from syncd.engine.restoring.placing import Placing, Wishes, place_roots
-from syncd.engine.restoring.sources import Reading, fetch_heads, source_address
+from syncd.engine.restoring.sources import Reading, fetch_heads, source_address, tell_of_unsaved
 from syncd.errors import SyncdError
 from syncd.files.layout import prefix_of
 from syncd.model import TREE, Address, Depth, Outcome, Problem, Report, Role, Root
@@ -33,9 +32,10 @@ from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.given import Given
 from syncd.roots.manage import add_roots
+from syncd.state.lost_settings import UNKNOWN
 from syncd.store.commits import descends
 from syncd.store.records import without_artifacts
-from syncd.sync import proof
+from syncd.sync import machines, proof
 from syncd.sync.cycle import Cycle
 from syncd.sync.histories import merge_head
 from syncd.sync.report import Saved, conflict_notes
@@ -72,6 +72,8 @@ def restore(places: Places, progress: Progress, request: Request) -> Report:
     with Workspace(places, progress, create=False, name=request.machine) as workspace:
         head = workspace.require_history().head
         assert head
+        if request.only_copies or request.wishes.from_machine:
+            tell_of_unsaved(workspace, machines.other_machines(workspace), request.wishes.from_machine)
         if request.only_copies:
             tips = _past(workspace, [head], request.at)
             report = _copy(workspace, tips[0], tree_at(workspace, tips), proof.STORE, request)
@@ -87,9 +89,14 @@ def _must_be_vault(places: Places, address: Address, request: Request) -> bool:
     """An encrypted machine may write out a plain repository, but not one that stands where its vault was."""
     if request.wishes.to and not keyring.is_encrypted(places):
         return False
-    config = read.parse(read.read_text(places) or "", places)
+    config = _config_in_force(places)
     is_own = any(setup.same_location(each.location, address.location) for each in config.destinations)
     return (config.encryption or keyring.is_encrypted(places)) and (is_own or not request.wishes.to)
+
+
+def _config_in_force(places: Places) -> Config:
+    with Workspace(places, create=False) as workspace:
+        return workspace.config
 
 
 def _from_source(places: Places, progress: Progress, address: Address, request: Request, reading: Reading) -> Report:
@@ -105,12 +112,14 @@ def _from_source(places: Places, progress: Progress, address: Address, request: 
 @contextlib.contextmanager
 def _throwaway(places: Places, progress: Progress, request: Request) -> Iterator[Workspace]:
     """A data folder of its own, so that this machine's store and config stay as they are."""
-    with tempfile.TemporaryDirectory(prefix="syncd-") as folder:
-        if places.config.exists() and not request.wishes.to:
-            shutil.copyfile(places.config, Path(folder, places.config.name))
-        with Workspace(replace(places, config_dir=Path(folder), data=Path(folder)), progress) as workspace:
-            setup.name_machine(workspace, request.machine)
-            yield workspace
+    config = Config() if request.wishes.to else _config_in_force(places)
+    with (
+        tempfile.TemporaryDirectory(prefix="syncd-") as folder,
+        Workspace(replace(places, config_dir=Path(folder), data=Path(folder)), progress) as workspace,
+    ):
+        workspace.change_config(lambda _: config)
+        setup.name_machine(workspace, request.machine)
+        yield workspace
 
 
 def _past(workspace: Workspace, heads: list[str], at: str | None) -> list[str]:
@@ -152,7 +161,7 @@ def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, requ
     placing = place_roots(workspace, commit, tree, _with_given(workspace, tree, request.wishes))
     copied = copy_out(workspace, tree, placing.places, dry_run=request.dry_run)
     problems = workspace.problems + placing.problems + copied.problems
-    notes = [*placing.notes, *copied.notes, *conflict_notes(workspace, tree)]
+    notes = [*dict.fromkeys(workspace.notes), *placing.notes, *copied.notes, *conflict_notes(workspace, tree)]
     if request.wishes.to or request.at:
         remedy = (
             "restore into an empty folder with --to" if request.wishes.to else "`syncd rollback --at` replaces a file"
@@ -191,6 +200,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
             "history-rewritten", "its history was rewritten", "run `syncd sync --rejoin`", address.location
         )
     setup.name_machine(workspace, request.machine)
+    workspace.give_up(UNKNOWN.name)  # the backup says what was covered
     with workspace.locked() as state:
         if state.head:
             cycle_for(workspace).sync_disk(state, release=holds.RESTORING)

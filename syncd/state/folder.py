@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from syncd.state import kinds
-from syncd.state.file import Cache, Fact, T
+from syncd.state.file import Cache, Fact, T, TextCopy, Witness
 from syncd.state.sightings import Sightings
 
 
@@ -19,6 +19,9 @@ class StateFolder:
         self.projects = self.fact(own / "projects", Sightings)
         self.removed_roots = self.fact(own / "removed-roots", kinds.RemovedRoots)
         self.lost_settings = self.fact(own / "lost-settings", kinds.LostSettings)
+        self.last_good_config = TextCopy(data / "config.last-good.yaml")
+        self.config_before_loss = TextCopy(data / "config.before-loss.yaml")
+        """It is there only while some setting is lost."""
         self.store_checks = self.fact(own / "store-checks", kinds.Checks)
         self.store_files = Cache(own / "store-files", kinds.Audited)
         self.verdicts = Cache(own / "verdicts", kinds.Verdicts)
@@ -28,18 +31,24 @@ class StateFolder:
         self.staged_keys = own / "keys-for-move"
         """A keyring, which has no spare: the passphrase brings it back."""
 
-    def fact(self, path: Path, kind: type[T]) -> Fact[T]:
-        return Fact(path, kind, self._data / "spare" / path.relative_to(self._data), self._on_lost)
+    def fact(self, path: Path, kind: type[T], witness: Path | None = None) -> Fact[T]:
+        return Fact(path, kind, self._data / "spare" / path.relative_to(self._data), self._on_lost, witness)
+
+    def has_lost_settings(self) -> bool:
+        return self.lost_settings.exists() or self.config_before_loss.path.exists()
 
     def of_destination(self, folder: Path) -> DestinationFiles:
-        return DestinationFiles(self, folder, self._data / "state" / f"artifacts-{folder.name}")
+        witness = self._data / "store.git" / "syncd-destinations" / folder.name
+        return DestinationFiles(self, folder, self._data / "state" / f"artifacts-{folder.name}", witness)
 
 
 class DestinationFiles:
     """What this machine knows about one destination."""
 
-    def __init__(self, state: StateFolder, folder: Path, artifacts: Path) -> None:
-        self.checks = state.fact(folder / "checks", kinds.Checks)
+    def __init__(self, state: StateFolder, folder: Path, artifacts: Path, witness: Path) -> None:
+        self.held = Witness(witness, kinds.Held)
+        """Inside the store, so that a used destination never passes for a new one while there is history."""
+        self.checks = state.fact(folder / "checks", kinds.Checks, witness)
         self.history = state.fact(folder / "history", kinds.RemoteHistory)
         self.artifacts = state.fact(artifacts, kinds.ArtifactNames)
         self.files = Cache(folder / "files", kinds.Audited)
@@ -51,14 +60,15 @@ class DestinationFiles:
     def seen(self) -> str | None:
         """A remote's last known head. If that is lost, the last commit that it was proved to hold stands in."""
         history = self.history.find()
-        return history.seen if history else self.checks.read().commit
+        return history.seen if history else self.checks.read().commit or self.held.read().commit
 
     @property
     def was_used(self) -> bool:
-        return self.files.path.exists() or self.checks.read().commit is not None
+        return self.checks.read().commit is not None or self.held.path.exists() or self.files.path.exists()
 
     def start_anew(self) -> None:
-        self.files.path.unlink(missing_ok=True)
+        for file in (self.held, self.files, self.statuses):
+            file.remove()
         self._vault_files.unlink(missing_ok=True)
         if self.checks.exists():
             self.checks.write(kinds.Checks())

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
 
 from syncd.model import Problem, Verdict
 
@@ -30,6 +29,12 @@ class RemoteHistory:
     """The remote's last known head."""
     approved: bool = False
     """Lets the next push go to someone else's repository."""
+
+
+@dataclass(frozen=True)
+class Held:
+    commit: str | None = None
+    """The last snapshot that a destination gave proof of."""
 
 
 @dataclass(frozen=True)
@@ -84,13 +89,21 @@ class ArtifactNames:
 class Setting(StrEnum):
     DESTINATION = "destination"
     ROOT = "root"
-    OTHER = "setting"
+    GUARD = "guard"
+    """A setting that keeps files out of the backup, or unreadable in it."""
+    UNKNOWN = "unknown"
+    """Whatever a config named of which there is no copy."""
 
 
-class LostSetting(NamedTuple):
+@dataclass(frozen=True)
+class LostSetting:
     kind: Setting
     name: str
     value: str
+    command: str = ""
+    """One that sets it again."""
+    is_apart: bool = False
+    """For a root: whether it was kept from the shared root that discovery would make of its folder."""
 
 
 @dataclass(frozen=True)

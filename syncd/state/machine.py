@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from syncd.model import Machine, Mark
 from syncd.state.file import Fact
 from syncd.text import slug
 
-_MOST_SYSTEMS = 8
+_MOST_KEPT = 8
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class Identity:
     host: str = ""
     shared_with: list[str | None] = field(default_factory=list)
     """Other systems that have used this very folder: a container's host, or the disk that this one was cloned from."""
+    earlier_marks: list[Mark] = field(default_factory=list)
+    """The folder's other marks. A container may see its own inode numbers, so meeting one again means no copy."""
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(self.inode or 0, self.born)
 
 
 def host_name() -> str:
@@ -35,9 +42,16 @@ def host_name() -> str:
     return name.partition(".")[0] or "machine"
 
 
-def identify(data: Path, name: str | None, *, create: bool, renew: bool = False) -> Machine:
+def identify(
+    data: Path,
+    name: str | None,
+    *,
+    create: bool,
+    renew: bool = False,
+    on_lost: Callable[[Path], None] = lambda path: None,
+) -> Machine:
     """A data folder that was copied gets a new id: two machines with one id would overwrite each other's copies."""
-    file = Fact(data / "machine", Identity)
+    file = Fact(data / "machine", Identity, on_lost=on_lost)
     known = file.read()
     here = _surroundings(data, known)
     if renew or not known.id or _was_copied(known, here):
@@ -45,7 +59,9 @@ def identify(data: Path, name: str | None, *, create: bool, renew: bool = False)
         here = replace(here, id=identity, folder=f"{slug(name or here.host)}-{identity[:6]}", name=here.host)
         here = replace(here, shared_with=[])
     elif here.system != known.system and known.system not in known.shared_with:
-        here = replace(here, shared_with=[*known.shared_with[1 - _MOST_SYSTEMS :], known.system])
+        here = replace(here, shared_with=[*known.shared_with[1 - _MOST_KEPT :], known.system])
+    if known.id and known.mark not in (here.mark, *known.earlier_marks):
+        here = replace(here, earlier_marks=[*known.earlier_marks[1 - _MOST_KEPT :], known.mark])
     if create:
         file.update(**vars(here))
     return Machine(here.id, name or here.name, here.folder)
@@ -70,7 +86,7 @@ def _surroundings(data: Path, known: Identity) -> Identity:
 
 def _was_copied(known: Identity, here: Identity) -> bool:
     """Host names change with the network, systems with a container, and some disks renumber their files."""
-    was, now = Mark(known.inode or 0, known.born), Mark(here.inode or 0, here.born)
-    if was.inode == now.inode and not was.is_replaced_by(now):
+    now = here.mark
+    if any(was.inode == now.inode and not was.is_replaced_by(now) for was in (known.mark, *known.earlier_marks)):
         return False
     return (known.system, known.path, known.host) != (here.system, here.path, here.host)

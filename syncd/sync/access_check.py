@@ -45,7 +45,7 @@ def _try_git(workspace: Workspace, address: Address, env: Mapping[str, str]) -> 
 
 def _try_folder(workspace: Workspace, address: Address) -> None:
     folder = Path(address.location)
-    if workspace.known_of(address).checks.read().confirmed and not (folder / "syncd").is_dir():
+    if workspace.known_of(address).was_used and not (folder / "syncd").is_dir():
         remedy = f"plug in or mount its disk; to start it anew, run `syncd destination add NAME {folder} --folder`"
         raise SyncdError("folder-vanished", f"the backup folder {folder} has vanished", remedy)
     nearest = next(path for path in (folder / "syncd", folder, *folder.parents) if path.exists())

@@ -47,7 +47,7 @@ def add_artifacts(workspace: Workspace, folders: Sequence[Address], paths: Seque
                 except SyncdError as error:
                     total.problems.append(error.problem)
                     continue
-                name, intake = _name(workspace, address, path), Intake(workspace, state, keep=True)
+                name, intake = _name(workspace, address, path, tree), Intake(workspace, state, keep=True)
                 found = _scan(workspace, Placed(Root(name, path), f"{TOP}/{name}", os.path.realpath(path)), intake)
                 edits = {each.removeprefix(f"{TOP}/"): change.new for each, change in found.changes.items()}
                 tree = store.trees.edit(tree, edits)
@@ -58,13 +58,13 @@ def add_artifacts(workspace: Workspace, folders: Sequence[Address], paths: Seque
     return total
 
 
-def _name(workspace: Workspace, address: Address, path: Path) -> str:
-    """Every project has its `dist`, so a name that another path has taken gets a tag."""
+def _name(workspace: Workspace, address: Address, path: Path, tree: str | None) -> str:
+    """Every project has its `dist`, so a name that another path has taken, or may have, gets a tag."""
     file, key = workspace.known_of(address).artifacts, os.path.realpath(path)
     tag = blob_id(os.fsencode(key))[:8]
     owners = file.read().owners
     name = ".".join(map(slug, path.name.strip(".").rsplit(".", 1)))
-    if owners.setdefault(name.casefold(), tag) != tag:
+    if owners.setdefault(name.casefold(), "" if workspace.store.trees.get(tree, name) else tag) != tag:
         return f"{tag}-{name}"
     file.update(owners=owners)
     return name

@@ -143,7 +143,10 @@ class Cycle:
                 if not self.saved.commit:
                     return None
                 delivery = Delivery(self.saved.commit, self._is_deep(target), self.narrator, self.outcomes, self.pushed)
-                return target.deliver(destination, delivery)
+                outcome = target.deliver(destination, delivery)
+                if target.address:
+                    self.workspace.known_of(target.address).held.update(commit=delivery.commit)
+                return outcome
         except (SyncdError, OSError) as error:
             return target.failed(error)
 
@@ -170,10 +173,12 @@ class Cycle:
         head, is_unrelated = remote.fetch(destination, self.recovery)
         with workspace.locked() as state:
             take = rejoin if is_unrelated and self.recovery is Recovery.REJOIN else merge_head
+            # A rewritten history has copies of this machine's own commits.
+            renewed = not self.recovery and machines.part_from_twin(workspace, state.head, head)
             moved = head is not None and take(workspace, state, head)
             if adopt_roots(workspace, state) or moved or state.head != self.saved.commit:
                 earlier = self.saved
-                saved = self.sync_disk(state, None if earlier.is_whole else ())
+                saved = self.sync_disk(state, None if earlier.is_whole or renewed else ())
                 saved.notes = list(dict.fromkeys(earlier.notes + saved.notes))
                 saved.applied |= earlier.applied
                 self.arrived |= moved

@@ -1,4 +1,4 @@
-"""Each machine's last verdict: kept here, and shared through the remote outside `main`."""
+"""Each machine's last verdict: kept here, and left at each destination outside `main`."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from typing import NamedTuple
 from syncd import __version__, locks
 from syncd.destinations.base import Destination
 from syncd.errors import SyncdError
-from syncd.model import Address, Outcome, Report, Role, Verdict
+from syncd.model import Address, Outcome, Problem, Report, Role, Verdict
 from syncd.state.kinds import LastVerdict, Verdicts
+from syncd.state.machine import may_be_cloned
 from syncd.sync.proof import Target, visiting
 from syncd.text import age, nfc
 from syncd.workspace import Workspace
@@ -29,6 +30,8 @@ class MachineStatus(NamedTuple):
     verdict: Verdict
     time: float
     is_here: bool = False
+    problems: int | None = None
+    """How many it had, not counting destinations that failed. Older releases do not say."""
 
 
 def record(workspace: Workspace, report: Report, outcomes: Mapping[Target, Outcome]) -> None:
@@ -39,37 +42,66 @@ def record(workspace: Workspace, report: Report, outcomes: Mapping[Target, Outco
         last = LastVerdict(report.verdict, time.time(), report.commit)
         file.write(Verdicts(last, dict(sorted(days.items())[-_DAYS_KEPT:])))
     for target, outcome in outcomes.items():
-        if target.address and target.address.role is Role.REMOTE and outcome.holds_snapshot:
+        if target.address and outcome.holds_snapshot:
             _publish(workspace, target.address, report)
 
 
 def _publish(workspace: Workspace, address: Address, report: Report) -> None:
     """Only when the verdict changed or has grown old, since each costs a push. A host may refuse such refs."""
     file, now = workspace.known_of(address).statuses, time.time()
-    status = {"id": workspace.machine.id, "name": workspace.machine.name, "verdict": report.verdict}
+    status: dict[str, str | int] = {"id": workspace.machine.id, "name": workspace.machine.name}
+    status["verdict"] = report.verdict
+    if report.verdict is not Verdict.OK:
+        status["problems"] = len(report.problems)
     known = file.read()
-    if known.published == status and 0 <= now - known.published_at < _REPUBLISH_SECONDS:
+    # Anywhere but at the remote only a restore reads it, and that has nothing to say of an OK.
+    ages = address.role is Role.REMOTE or report.verdict is not Verdict.OK
+    if known.published == status and (not ages or 0 <= now - known.published_at < _REPUBLISH_SECONDS):
         return
-    with contextlib.suppress(SyncdError, OSError), visiting(workspace, address) as remote:
-        file.update(published=status, published_at=now)
+    with contextlib.suppress(SyncdError, OSError), visiting(workspace, address) as destination:
+        file.update(published=None)
         try:
-            remote.publish_status(
-                workspace.machine.id, json.dumps(status | {"time": now, "syncd": __version__}).encode()
-            )
+            data = json.dumps(status | {"time": now, "syncd": __version__}).encode()
+            destination.publish_status(workspace.machine.id, data)
         except SyncdError as error:
             if error.code != "push-refused":
-                file.update(published=None)
+                raise
+        file.update(published=status, published_at=now)
+
+
+def statuses_at(destination: Destination) -> list[MachineStatus]:
+    """As of its last fetch. A record that makes no sense is left out."""
+    found = []
+    for data in destination.statuses().values():
+        with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError, OverflowError):
+            values = json.loads(data)
+            if math.isfinite(when := float(values["time"])):
+                status = MachineStatus(
+                    str(values["id"])[:64], str(values["name"])[:200], Verdict(values["verdict"]), when
+                )
+                problems = values.get("problems")
+                found.append(status._replace(problems=problems) if isinstance(problems, int) else status)
+    return found
 
 
 def remember(workspace: Workspace, address: Address, remote: Destination) -> None:
     """Keeps what the last fetch brought, so that `status` works offline."""
-    found = []
-    for data in remote.statuses().values():
-        with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError, OverflowError):
-            values = json.loads(data)
-            if math.isfinite(when := float(values["time"])):
-                found.append([str(values["id"])[:64], str(values["name"])[:200], Verdict(values["verdict"]), when])
-    workspace.known_of(address).statuses.update(machines=sorted(found))
+    rows = sorted((each.id, each.name, each.verdict, each.time) for each in statuses_at(remote))
+    workspace.known_of(address).statuses.update(machines=rows)
+
+
+def part_from_twin(workspace: Workspace, ours: str | None, theirs: str | None) -> bool:
+    """Takes a new id if the remote's head brings commits that a clone of this disk made. Says whether it did."""
+    if not ours or not theirs or theirs == ours or not may_be_cloned(workspace.places.data):
+        return False
+    by_our_id = f"--grep=^Syncd-Machine: .*({workspace.machine.id})$"
+    if not workspace.store.git("rev-list", "-1", "--basic-regexp", by_our_id, theirs, "--not", ours, "--all").text:
+        return False
+    workspace.renew_machine()
+    message = "another machine, such as a clone of this disk, was using its id, so it has taken a new one"
+    remedy = "if both have the same name, give this one its own with `syncd init --machine NAME`"
+    workspace.notes.append(Problem(workspace.machine.name, "new-machine-id", message, remedy))
+    return True
 
 
 def this_machine(workspace: Workspace) -> MachineStatus | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 from syncd.places import Places
-from syncd.state.file import Cache
+from syncd.state.file import Cache, Stamp
 
 if TYPE_CHECKING:
     from syncd.workspace import Workspace
@@ -30,21 +30,21 @@ class _Known(TypedDict, total=False):
 
 def is_fresh(places: Places, cwd: str) -> bool:
     """Whether this folder's project was looked for before, and the remote was heard from just now."""
-    known = _file(places).read()
+    known = _read(places)
     if cwd not in known.get("folders", ()):
         return False
     if not (remote := known.get("remote")):
         return True
-    heard = max(_changed(Path(remote, name)) for name in ("checks", _PULLED))
+    heard = max(Stamp(Path(remote, name)).read() for name in ("checks", _PULLED))
     # A remote on a local disk can be asked outright.
-    moved = _changed(Path(local, "refs/heads/main")) if (local := known.get("local")) else 0
+    moved = Stamp(Path(local, "refs/heads/main")).read() if (local := known.get("local")) else 0
     return 0 <= time.time() - heard < _FRESH_SECONDS and moved <= heard
 
 
 def remember(workspace: Workspace, cwd: str) -> None:
     """Writes only when something is new. Of two that race one may be lost, which costs that folder one wait."""
     file, remote = _file(workspace.places), workspace.config.remote
-    folders = file.read().get("folders", [])
+    folders = _read(workspace.places).get("folders", [])
     with contextlib.suppress(OSError):
         file.update(
             folders=folders if cwd in folders else [*folders[1 - _FOLDERS :], cwd],
@@ -54,16 +54,15 @@ def remember(workspace: Workspace, cwd: str) -> None:
 
 
 def mark_pulled(folder: Path, began: float) -> None:
-    (folder / _PULLED).touch()
-    os.utime(folder / _PULLED, (began, began))
+    Stamp(folder / _PULLED).write(began)
 
 
 def _file(places: Places) -> Cache[_Known]:
     return Cache(places.data / "state" / "freshness", _Known)
 
 
-def _changed(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except OSError:
-        return 0
+def _read(places: Places) -> _Known:
+    """The types are checked by hand, since a hook cannot wait for msgspec to load."""
+    known = _file(places).read()
+    are_paths = all(isinstance(path, str | None) for path in (known.get("remote"), known.get("local")))
+    return known if are_paths and isinstance(known.get("folders"), list) else {}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import time
 import zlib
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syncd.places import Places
+from syncd.state.file import Slips
 
 if TYPE_CHECKING:
     from syncd.workspace import Workspace
@@ -96,31 +96,25 @@ def hand_over(places: Places, key: str, cwd: str) -> Task:
 
 
 def forget(places: Places, task: Task) -> None:
-    with contextlib.suppress(OSError):
-        (_folder(places) / task.key).unlink()
+    _slips(places).remove(task.key)
 
 
-def _folder(places: Places) -> Path:
-    return places.data / "tasks"
+def _slips(places: Places) -> Slips:
+    """Losing one costs only the grouping of commits."""
+    return Slips(places.data / "tasks")
 
 
 def _all(places: Places) -> list[Task]:
     found = []
-    with contextlib.suppress(OSError):
-        for name in os.listdir(_folder(places)):
-            with contextlib.suppress(OSError, ValueError, TypeError):
-                cwd, head, until = json.loads((_folder(places) / name).read_bytes())
-                found.append(Task(name, str(cwd), str(head), float(until)))
+    for key, values in _slips(places).read().items():
+        with contextlib.suppress(ValueError, TypeError, OverflowError):
+            cwd, head, until = values
+            found.append(Task(key, str(cwd), str(head), float(until)))
     return found
 
 
 def _write(places: Places, task: Task) -> None:
-    """Not flushed to disk: losing it costs only the grouping of commits."""
-    places.data.mkdir(0o700, parents=True, exist_ok=True)
-    _folder(places).mkdir(0o700, exist_ok=True)
-    temp = _folder(places) / f"new-{os.getpid()}"
-    temp.write_text(json.dumps([task.cwd, task.head, task.until]), encoding="ascii")
-    temp.replace(_folder(places) / task.key)
+    _slips(places).write(task.key, [task.cwd, task.head, task.until])
 
 
 def _head(places: Places) -> str:

@@ -88,6 +88,7 @@ def test_a_secret_is_saved_with_a_note(pair, remote):
 @pytest.mark.parametrize("config", [None, "# nothing\n", "encryption: false\n"])
 def test_a_lost_config_does_not_switch_encryption_off(a, recovery_key, tmp_path, config):
     a.config.unlink() if config is None else a.config.write_text(config)
+    a.run("accept", "--all")
     a.run("init", tmp_path / "new.git")
     a.run("backup", "--backup-root", tmp_path / "disk")
     seen = everything_in(tmp_path / "new.git", tmp_path / "disk")

@@ -104,12 +104,15 @@ def test_a_rollback_stops_a_machine_until_it_is_told_what_to_do(pair, host, reme
     assert a.live() == b.live() and "- third" in b.read(MEMORY) and "- on the fork" in b.read(MEMORY)
 
 
-def test_a_rollback_of_only_a_key_change_is_caught(a, b, remote, host, recovery_key):
+@pytest.mark.parametrize("lost", [(), ("destinations", "spare")], ids=["known", "forgotten"])
+def test_a_rollback_of_only_a_key_change_is_caught(a, b, remote, host, recovery_key, lost):
     a.run("key", "passwd", env=CHANGE)
     host.git("update-ref", "refs/heads/main", "main~1")
     assert a.fails("verify")["code"] == "old-keys"
     b.join(remote)
     b.remember("written with the old passphrase")
+    for name in lost:
+        shutil.rmtree(a.data / name)
     assert a.fails("sync")["code"] == "history-rewritten"
     assert "old passphrase" not in a.read(MEMORY)
     a.run("sync", "--republish")

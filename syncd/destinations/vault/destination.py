@@ -95,7 +95,7 @@ class Vault:
             if not tip or tip.commit != commit:
                 self._context.progress.step(f"Decrypting {self._context.address.name}")
                 tip = chain.read(self._cipher, self._keyring, tip, commit, self._local)
-        if known and self._role is Role.REMOTE and not self.accepts_rewrite:
+        if self._role is Role.REMOTE and not self.accepts_rewrite:
             self._guard(known, tip)
         self._accept(tip)
         return tip
@@ -106,11 +106,16 @@ class Vault:
         if pending and chain.wrappings_at(cipher, commit) == pending.wrappings:
             self._take_keys(pending)
 
-    def _guard(self, known: Tip, tip: Tip | None) -> None:
+    def _guard(self, known: Tip | None, tip: Tip | None) -> None:
         """Another chain passes only if it gives up nothing: it has every commit and key change that was accepted."""
-        if tip and tip.epoch >= known.epoch and descends(self._local, tip.head, known.head):
+        if known is None:
+            # If it was lost, the keyring stands in for its epoch, as the remote's last known head does for its head.
+            if not tip or tip.epoch >= self._keyring.epoch or not self._context.known.was_used:
+                return
+            cause = "it lacks the last key change"
+        elif tip and tip.epoch >= known.epoch and descends(self._local, tip.head, known.head):
             return
-        if tip is None:
+        elif tip is None:
             cause = "it has been emptied"
         elif self._cipher.has(known.commit) and descends(self._cipher, known.commit, tip.commit):
             cause = f"it was rolled back from record {known.sequence} to record {tip.sequence}"

@@ -93,7 +93,7 @@ def forget_recovery_key(places: Places) -> None:
 
 def read(path: Path) -> Keyring | None:
     """None if it is missing or damaged: the passphrase brings it back either way."""
-    with contextlib.suppress(KeyError):
+    with contextlib.suppress(KeyError, TypeError, ValueError):
         return _decode(StateFile[dict[str, Any]](path).read())
     return None
 
@@ -115,6 +115,8 @@ def _encode(keyring: Keyring) -> dict[str, Any]:
 
 
 def _decode(values: dict[str, Any]) -> Keyring:
+    if not values["masters"] or not isinstance(values["unshown"], str):
+        raise ValueError("not a keyring")
     return Keyring(
         bytes.fromhex(values["vault"]),
         tuple(map(bytes.fromhex, values["masters"])),

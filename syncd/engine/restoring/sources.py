@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,11 +17,12 @@ from syncd.destinations.vault.keyring import Keyring
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.setup import holding
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Address, Machine, Problem, Role
+from syncd.model import Address, Machine, Problem, Role, Verdict
 from syncd.places import Places
 from syncd.store import records
 from syncd.store.commits import read_commit
-from syncd.text import slug
+from syncd.sync.machines import SHORT_ID, MachineStatus, statuses_at
+from syncd.text import age, count, slug
 from syncd.workspace import Workspace
 
 
@@ -54,10 +56,10 @@ def fetch_heads(workspace: Workspace, address: Address, reading: Reading) -> lis
 
         heads = vault_heads(workspace, address, copies, reading)
     elif copies:
-        heads = folder_heads(workspace, address, _of_machine(copies, reading.from_machine), Guarded)
+        heads = folder_heads(workspace, address, _of_machine(copies, reading.from_machine), Guarded, reading)
     else:
         with holding(workspace, address) as context:
-            heads = head_of(Guarded(context), reading)
+            heads = head_of(workspace, Guarded(context), reading)
     trees = [workspace.store.tree_of(head) for head in heads]
     if not any(workspace.store.trees.get(tree, ".syncd") for tree in trees):
         raise SyncdError("not-a-backup", "it holds no syncd backup", "check the address", address.location)
@@ -66,15 +68,29 @@ def fetch_heads(workspace: Workspace, address: Address, reading: Reading) -> lis
     return sorted(heads, key=lambda head: -read_commit(workspace.store, head).time)
 
 
-def head_of(remote: Destination, reading: Reading) -> list[str]:
+def head_of(workspace: Workspace, remote: Destination, reading: Reading) -> list[str]:
     """A remote that has moved can still be read, but not joined."""
     try:
-        return list(filter(None, [remote.fetch()]))
+        head = remote.fetch()
     except Moved as error:
         if reading.joining or not error.last:
             remedy = f"run `syncd restore {error.location}`; with --to, this one can still be read"
             raise SyncdError("moved", f"it has moved to {error.location}", remedy) from None
-        return [error.last]
+        head = error.last
+    tell_of_unsaved(workspace, statuses_at(remote), reading.from_machine)
+    return [head] if head else []
+
+
+def tell_of_unsaved(workspace: Workspace, statuses: Iterable[MachineStatus], machine: str | None) -> None:
+    """Notes each other machine, or the one named, whose last verdict says that the backup lacks some of its files."""
+    for each in statuses:
+        is_named = machine in (None, each.name, f"{slug(each.name)}-{each.id[:SHORT_ID]}")
+        # With no problem of its own, it was only another destination that failed.
+        if is_named and each.id != workspace.machine.id and each.verdict is not Verdict.OK and each.problems != 0:
+            what = f"{each.verdict}, with {count(each.problems, 'problem')}" if each.problems else each.verdict
+            message = f"it had unsaved files: its last verdict, {age(time.time() - each.time)}, was {what}"
+            remedy = "if you still have that machine, `syncd status` there names them; do not wipe it yet"
+            workspace.notes.append(Problem(each.name, "had-unsaved", message, remedy))
 
 
 def _of_machine(copies: list[str], machine: str | None) -> list[str]:
@@ -84,14 +100,20 @@ def _of_machine(copies: list[str], machine: str | None) -> list[str]:
 
 
 def folder_heads(
-    workspace: Workspace, address: Address, copies: list[str], open_copy: Callable[[Context], Destination]
+    workspace: Workspace,
+    address: Address,
+    copies: list[str],
+    open_copy: Callable[[Context], Destination],
+    reading: Reading,
 ) -> list[str]:
     """One copy that cannot be read is a problem, and stops none of the others."""
     heads, failures = [], []
     for name in copies:
         try:
             with holding(workspace, address) as context:
-                heads.append(open_copy(replace(context, machine=Machine(name, name, name))).fetch())
+                copy = open_copy(replace(context, machine=Machine(name, name, name)))
+                heads.append(copy.fetch())
+                tell_of_unsaved(workspace, statuses_at(copy), reading.from_machine)
         except (SyncdError, OSError) as error:
             failures.append(copy_problem(address, name, error))
     if failures and not any(heads):

@@ -38,7 +38,7 @@ def _from_remote(workspace: Workspace, address: Address, reading: Reading) -> li
     keys.refuse_swap(workspace, address, data)
     found = keys.keyring_for([data], [reading.keys], reading.passphrases)
     with holding(workspace, address) as context:
-        heads = head_of(Guarded(context, Vault(context, found)), reading)
+        heads = head_of(workspace, Guarded(context, Vault(context, found)), reading)
     if reading.joining:
         keys.install(workspace, found)
     return heads
@@ -74,9 +74,9 @@ def _from_folder(workspace: Workspace, address: Address, copies: list[str], read
             found.append(keys.keyring_for([files[name]], [reading.keys], reading.passphrases))
         return Vault(context, next(each for each in found if keys.opens(each, files[name])), mirror=name)
 
-    heads = folder_heads(workspace, address, list(files), open_copy)
+    heads = folder_heads(workspace, address, list(files), open_copy, reading)
     if reading.from_machine and (own := files.keys() & _copies_of(workspace, heads, reading.from_machine, found)):
-        heads = folder_heads(workspace, address, sorted(own), open_copy)
+        heads = folder_heads(workspace, address, sorted(own), open_copy, reading)
     if reading.joining:
         keys.install(workspace, _to_keep(reading.keys, found))
     return heads

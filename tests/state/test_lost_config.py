@@ -1,0 +1,219 @@
+"""A config that is deleted or cut short drops nothing in silence."""
+
+import shlex
+import shutil
+
+import pytest
+
+from syncd.config import cut, read
+from syncd.daemon.rounds import refresh
+from syncd.engine.prepare import cycle_for
+from syncd.places import Places
+from syncd.roots.given import Given
+from syncd.workspace import Workspace
+from tests.support import files_in, git
+
+pytestmark = pytest.mark.in_process
+
+
+@pytest.fixture(autouse=True)
+def set_up(a, remote):
+    a.add_skill("one")
+    a.write("notes/MEMORY.md", "- first\n")
+    a.call("init", remote, "--machine", "a", env={"MEMORY_DIR": a.home / "notes"})
+
+
+def dropped(report):
+    return {each["path"]: each for each in report["problems"] if each["code"] == "dropped"}
+
+
+def edit(machine, old, new):
+    assert old in (text := machine.config.read_text())
+    machine.config.write_text(text.replace(old, new))
+
+
+def cut_after(machine, words):
+    text = machine.config.read_text()
+    machine.config.write_text(text[: text.index(words) + len(words)])
+
+
+def delete(machine):
+    machine.config.unlink()
+
+
+def cut_to_60_bytes(machine):
+    machine.config.write_bytes(machine.config.read_bytes()[:60])
+
+
+damages = pytest.mark.parametrize("damage", [delete, cut_to_60_bytes])
+
+
+@damages
+def test_the_loss_is_named_until_the_copy_is_put_back(a, remote, damage):
+    good = a.config.read_bytes()
+    damage(a)
+    a.append("notes/MEMORY.md", "- second\n")
+    for _ in range(2):
+        lost = dropped(a.json("backup", code=3))
+        assert lost.keys() == {"origin", "memory"}
+    assert "claude/skills" in a.config.read_text()  # discovery has written it anew
+    assert "config.before-loss.yaml" in lost["origin"]["remedy"]
+    assert (a.data / "config.before-loss.yaml").read_bytes() == good
+
+    shutil.copyfile(a.data / "config.before-loss.yaml", a.config)
+    a.call("backup")
+    assert "- second" in git("--git-dir", remote, "show", "main:memory/MEMORY.md")
+    assert not (a.data / "config.before-loss.yaml").exists()
+
+
+def test_the_commands_in_the_remedies_mend_it(a):
+    delete(a)
+    for problem in dropped(a.json("backup", code=3)).values():
+        a.call(*shlex.split(problem["remedy"].split("`")[1])[1:], code=None)
+    assert [each["name"] for each in a.json("backup")["destinations"]] == ["origin"]
+
+
+@pytest.mark.parametrize("command", ["sync", "verify", "status", "doctor", "task done -m Done"])
+def test_every_command_shows_it(a, command):
+    cut_after(a, "\ndisc")  # which is not even a valid config
+    result = a.call(*command.split(), code=None)
+    assert result.returncode and f"syncd init {a.home.parent}" in result.stdout + result.stderr
+
+
+def test_a_command_that_only_reads_writes_nothing(a):
+    delete(a)
+    before = files_in(a.data)
+    lost = dropped(a.json("status", code=None))
+    assert "config.last-good.yaml" in lost["origin"]["remedy"]
+    assert {path for path, _ in files_in(a.data).items() ^ before.items()} <= {"stat-cache"}
+
+
+@damages
+def test_accept_gives_up_one_name_or_all(a, damage):
+    damage(a)
+    assert a.json("accept", "origin")["accepted"] == [{"path": "origin", "code": "dropped"}]
+    assert dropped(a.json("backup", code=3)).keys() == {"memory"}
+    a.call("accept", "--all")
+    a.call("backup")
+
+
+def test_an_edit_or_a_command_that_removes_something_is_silent(a):
+    edit(a, "  - name: memory\n    path: ~/notes\n    kind: memory\n", "")
+    edit(a, "notify: true\nnotify_command:\n", "notify: true")
+    a.call("backup")
+    a.call("destination", "remove", "origin")
+    a.call("backup")
+
+
+def test_no_cut_yields_a_root_or_a_destination_that_was_not_there(a):
+    places, text = Places.find(a.env), a.config.read_text()
+    whole = read.parse(text, places)
+    for length in range(1, text.index("\nskip:")):
+        assert cut.is_cut(text[:length], text)
+        left = cut.remains(text[:length], text, places)
+        assert left.roots == whole.roots[: len(left.roots)]
+        assert left.destinations in ((), whole.destinations)
+
+
+def test_the_stump_of_a_path_is_not_backed_up(a):
+    a.write("no/private.md", "mine\n")
+    cut_after(a, "path: ~/no")
+    assert dropped(a.json("backup", code=3)).keys() == {"memory"}
+    assert not [path for path in a.stored() if "private" in path]
+
+
+def test_what_was_ignored_or_skipped_stays_out(a, remote):
+    edit(a, "\nignore:", "\nignore: [private.md]")
+    edit(a, "\nskip:", "\nskip: [~/.agents/skills]")
+    a.write("notes/private.md", "mine\n")
+    a.write(".agents/skills/work/private.txt", "theirs\n")
+    a.call("backup")
+    cut_after(a, "homes:")
+    for _ in range(2):
+        assert dropped(a.json("backup", code=3)).keys() == {"ignore", "skip"}
+        a.call("add", a.write("more/a.md", "a\n").parent)
+    assert "private" not in git("--git-dir", remote, "log", "--name-only", "main")
+
+
+def test_a_root_of_this_machine_alone_is_not_discovered_as_a_shared_one(a):
+    a.write(".agents/skills/work/notes.txt", "mine\n")
+    a.call("add", a.home / ".agents/skills", "--scope", "machine")
+    a.call("backup")
+    delete(a)
+    assert "--scope machine" in dropped(a.json("backup", code=3))["agents/skills"]["remedy"]
+    a.call("accept", "--all")
+    a.call("backup")
+    assert "agents/skills/work/notes.txt" not in a.stored()
+
+
+def test_encryption_that_only_the_config_knew_of_stays_on(a, remote):
+    good, before = a.config.read_text(), git("--git-dir", remote, "rev-parse", "main")
+    a.config.write_text(good + "encryption: true\n")
+    a.call("backup", code=1)
+    a.config.write_text(good + "encry")
+    a.append("notes/MEMORY.md", "- second\n")
+    assert "encryption" in dropped(a.json("backup", code=1))
+    assert git("--git-dir", remote, "rev-parse", "main") == before
+
+
+def test_a_password_is_not_shown(a):
+    password = "hunter" + "2" * 6
+    edit(a, "\n\n# The folders and files", f"\n  - name: m\n    url: https://me:{password}@example.invalid/r\n\n# The")
+    a.call("accept", "--all")
+    delete(a)
+    shown = a.call("backup", code=3).stdout
+    assert "example.invalid" in shown and password not in shown
+
+
+def test_the_loss_outlasts_its_record(a):
+    delete(a)
+    a.call("backup", code=3)
+    for name in ("state", "spare"):
+        shutil.rmtree(a.data / name)
+    assert dropped(a.json("backup", code=3)).keys() == {"origin", "memory"}
+
+
+def test_a_second_loss_keeps_the_first_copy(a):
+    good = a.config.read_bytes()
+    delete(a)
+    a.call("add", a.write("more/a.md", "a\n").parent)
+    delete(a)
+    lost = dropped(a.json("backup", code=3))
+    assert lost.keys() == {"origin", "memory", "more"}
+    assert "before-loss" not in lost["more"]["remedy"]
+    assert (a.data / "config.before-loss.yaml").read_bytes() == good
+
+
+@damages
+@pytest.mark.parametrize("command", ["init", "restore"])
+def test_with_no_copy_it_cannot_tell_until_the_remote_is_named(a, remote, damage, command):
+    damage(a)
+    (a.data / "config.last-good.yaml").unlink()
+    for _ in range(2):
+        assert "cannot tell what was covered" in dropped(a.json("backup", code=1))["config.yaml"]["message"]
+    a.call(command, remote, *(["--map", f"memory={a.home}/notes"] if command == "restore" else []))
+    assert "claude/skills" in [root["name"] for root in a.json("backup")["roots"]]
+
+
+def test_the_daemon_names_the_loss_and_goes_on_with_the_last_good_config(a, remote):
+    good = a.config.read_bytes()
+    with Workspace(Places.find(a.env)) as workspace:
+        workspace.tolerates_bad_config = True
+        delete(a)
+        a.append("notes/MEMORY.md", "- second\n")
+        refresh(workspace, Given())
+        report = cycle_for(workspace).run()
+        assert report.verdict == "PARTIAL" and "origin" in [each.path for each in report.problems]
+        assert "- second" in git("--git-dir", remote, "show", "main:memory/MEMORY.md")
+        assert not a.config.exists()
+
+        a.config.write_bytes(good)
+        refresh(workspace, Given())
+        assert cycle_for(workspace).run().verdict == "OK"
+
+
+def test_a_backup_with_no_change_neither_loads_the_guard_nor_writes_the_copy(a):
+    before = (a.data / "config.last-good.yaml").stat().st_mtime_ns
+    imports = super(type(a), a).run("backup", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "syncd.workspace" in imports and "config_guard" not in imports
+    assert (a.data / "config.last-good.yaml").stat().st_mtime_ns == before
