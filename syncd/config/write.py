@@ -18,7 +18,7 @@ import yaml
 
 from syncd import durable
 from syncd.config import Config, Project
-from syncd.config.read import compose, parse
+from syncd.config.read import compose, parse, read_text
 from syncd.errors import SyncdError
 from syncd.model import Address, Role, Root
 from syncd.places import Places
@@ -67,8 +67,9 @@ notify_command:
 """
 
 
-def save(places: Places, config: Config, text: str | None) -> str:
-    """Writes `text`, or with None the template, changed to say `config`. Returns what it wrote."""
+def save(places: Places, config: Config, text: str | None = None) -> str:
+    """Writes `text`, or with None the file's own, changed to say `config`. Returns what it wrote."""
+    text = read_text(places) if text is None else text
     path = Path(os.path.realpath(places.config))
     durable.make_folder(path.parent, 0o700)
     edited = None

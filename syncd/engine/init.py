@@ -32,11 +32,13 @@ def init(
     setup.name_machine(workspace, machine)
     if not find_roots:
         workspace.change_config(lambda config: replace(config, discover=False))
-    if address:
-        setup.prepare_git(workspace, address, confirm)
-        setup.set_destination(workspace, address)
-    discover(workspace)  # after the remote is set: discovery waits for that when nothing is known of a lost config
+    if address and workspace.dropped:  # if nothing is known of the lost config, discovery waits for the remote
+        setup.connect(workspace, address, confirm)
+        address = None
+    discover(workspace)
     take_roots(workspace, given)
+    if address:
+        setup.connect(workspace, address, confirm)
     setup.remember_backup_root(workspace, given)
     report = backup(workspace, given, cwd=current_folder())
     if report.problems == [NOTHING] and not any(outcome.error for outcome in report.destinations):

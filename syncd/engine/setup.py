@@ -108,6 +108,11 @@ def prepare_git(workspace: Workspace, address: Address, confirm: Confirm) -> Non
             raise
 
 
+def connect(workspace: Workspace, address: Address, confirm: Confirm) -> None:
+    prepare_git(workspace, address, confirm)
+    set_destination(workspace, address)
+
+
 def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm, *, is_folder: bool) -> Address:
     if not name.strip() or not name.isprintable() or name == proof.STORE:
         raise SyncdError("bad-name", f"`{name}` cannot name a destination", "choose another name")

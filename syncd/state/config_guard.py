@@ -97,11 +97,11 @@ class ConfigGuard:
         self.record()
         changed = change(self._stated)
         if changed != self._stated or self._text is None or self.is_damaged:
-            from syncd.config.write import save
+            from syncd.config.write import TEMPLATE, save
 
             layout = self._text
             if self.is_damaged:
-                layout = self._copy if self._parse(self._copy) != Config() else None
+                layout = self._copy if self._parse(self._copy) != Config() else TEMPLATE
             self._text = save(self._places, changed, layout)
             self._stated, self._lost, self.is_damaged = changed, still_lost(self._lost, changed), False
             self.record()

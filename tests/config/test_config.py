@@ -15,10 +15,6 @@ def load():
     return read.parse(read.read_text(Places.find()), Places.find())
 
 
-def save(config):
-    write.save(Places.find(), config, read.read_text(Places.find()))
-
-
 def put(content):
     path = Places.find().config
     path.parent.mkdir(exist_ok=True)
@@ -77,7 +73,7 @@ def test_the_template_gives_the_defaults_and_names_every_key():
 def test_a_change_keeps_comments_and_layout():
     path = put("# mine\nroots:\n- name: x  # why\n  path: /x\n# about y\n- name: y\n  path: /y\n\n# end\nnotify: no\n")
     config = load()
-    save(replace(config, roots=(config.roots[0], Root("z", Path("/z"), Kind.MEMORY))))
+    write.save(Places.find(), replace(config, roots=(config.roots[0], Root("z", Path("/z"), Kind.MEMORY))))
     assert path.read_text() == (
         "# mine\nroots:\n- name: x  # why\n  path: /x\n# about y\n"
         "- name: z\n  path: /z\n  kind: memory\n\n# end\nnotify: no\n"
@@ -89,13 +85,13 @@ def test_a_change_keeps_comments_and_layout():
 def test_a_change_keeps_the_line_ends(end, comment):
     text = f"{comment}\nskip:\n  - /x\n{{}}\n# end\nnotify: no\n"
     path = put(text.format("").replace("\n", end))
-    save(replace(load(), skip=(Path("/x"), Path("/y"))))
+    write.save(Places.find(), replace(load(), skip=(Path("/x"), Path("/y"))))
     assert path.read_bytes().decode() == text.format("  - /y\n").replace("\n", end)
 
 
 def test_a_layout_that_cannot_be_edited_by_line_is_kept_as_a_copy():
     path = put("{machine: a, notify: false}")
-    save(replace(load(), discover=False))
+    write.save(Places.find(), replace(load(), discover=False))
     assert load() == Config(machine="a", notify=False, discover=False)
     assert path.with_name("config.yaml.bak").read_text() == "{machine: a, notify: false}"
 
@@ -105,5 +101,5 @@ def test_a_layout_that_cannot_be_edited_by_line_is_kept_as_a_copy():
 def test_any_path_survives_being_written(name):
     config = Config(roots=(Root("x", Path("/x", name)),), skip=(Path("/y", name),))
     put(write.TEMPLATE)
-    save(config)
+    write.save(Places.find(), config)
     assert load() == config

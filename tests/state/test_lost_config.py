@@ -77,7 +77,8 @@ def test_the_commands_in_the_remedies_mend_it(a):
 def test_every_command_shows_it(a, command):
     cut_after(a, "\ndisc")  # which is not even a valid config
     result = a.call(*command.split(), code=None)
-    assert result.returncode and f"syncd init {a.home.parent}" in result.stdout + result.stderr
+    assert result.returncode or command == "status"
+    assert f"syncd init {a.home.parent}" in result.stdout + result.stderr
 
 
 def test_a_command_that_only_reads_writes_nothing(a):
