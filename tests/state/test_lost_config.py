@@ -28,7 +28,8 @@ def dropped(report):
 
 
 def edit(machine, old, new):
-    assert old in (text := machine.config.read_text())
+    text = machine.config.read_text()
+    assert old in text
     machine.config.write_text(text.replace(old, new))
 
 
