@@ -67,8 +67,9 @@ notify_command:
 """
 
 
-def save(places: Places, config: Config) -> None:
-    text = read_text(places)
+def save(places: Places, config: Config, text: str | None = None) -> str:
+    """Writes `text`, or with None the file's own, changed to say `config`. Returns what it wrote."""
+    text = read_text(places) if text is None else text
     path = Path(os.path.realpath(places.config))
     durable.make_folder(path.parent, 0o700)
     edited = None
@@ -78,6 +79,7 @@ def save(places: Places, config: Config) -> None:
         edited = _edited(TEMPLATE, config, places)
         durable.write(path.with_name(path.name + ".bak"), (text or "").encode())
     durable.write(path, edited.encode())
+    return edited
 
 
 def _edited(text: str, config: Config, places: Places) -> str:
