@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.text import hide_passwords
 
@@ -59,7 +60,9 @@ def environment(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def missing() -> SyncdError:
-    return SyncdError("git-missing", "git is not installed, or is not on PATH", "install git and run the command again")
+    return SyncdError(
+        Code.GIT_MISSING, "git is not installed, or is not on PATH", "install git and run the command again"
+    )
 
 
 def start(
@@ -145,7 +148,7 @@ def _follow(
     while process.poll() is None:
         if time.monotonic() - heard > patience:
             raise SyncdError(
-                "timeout",
+                Code.TIMEOUT,
                 f"the server did not answer for {patience:g} seconds",
                 "check the network and the server; changes are saved here and go out on the next try",
             )

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 
 if sys.platform == "win32":
@@ -34,7 +35,7 @@ else:
 
 class Busy(SyncdError):
     def __init__(self, path: str | Path) -> None:
-        super().__init__("busy", "another process holds this lock", "wait for it to finish and try again", str(path))
+        super().__init__(Code.BUSY, "another process holds this lock", "wait for it to finish and try again", str(path))
 
 
 @contextlib.contextmanager

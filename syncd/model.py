@@ -9,6 +9,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from syncd.codes import Code
+
 FILE = 0o100644
 EXECUTABLE = 0o100755
 LINK = 0o120000
@@ -110,7 +112,7 @@ class Problem:
     """Something not saved or not applied. A note has the same fields and does not lower the verdict."""
 
     path: str
-    code: str
+    code: Code
     message: str
     remedy: str = ""
     line: int | None = None

@@ -39,7 +39,7 @@ MODULES = {
     "engine.delivery.exchange": "sync.targets",
     "engine.delivery.export": "sync.default_folder",
     "engine.delivery.proof": "sync.proof",
-    "engine.delivery.reach": "sync.access_check",
+    "engine.delivery.reach": "destinations.access_check sync.proof",
     "engine.delivery.reporting": "sync.report",
     "engine.delivery.statuses": "sync.machines",
     "engine.health.doctor": "engine.doctor",
@@ -60,6 +60,7 @@ MODULES = {
     "engine.rebuilding.objects": "store.salvage",
     "engine.rebuilding.rebuild": "engine.rebuild",
     "engine.restoring.restore": "engine.restore",
+    "engine.restoring.sources": "engine.restoring.reading engine.restoring.heads",
     "engine.roots.adopt": "roots.elsewhere sync.projects",
     **{f"engine.roots.{name}": f"roots.{name} engine.manage_roots" for name in ("discover", "given", "manage")},
     "engine.roots.rehome": "sync.rehome",
@@ -83,6 +84,7 @@ MODULES = {
 }
 RENAMED = {
     "daemon.courier.Courier": "NetworkWorker",
+    "engine.health.doctor_findings.Findings": "Checkup",
     "engine.saving.look.look": "find_unsaved",
     "engine.saving.survey.survey": "observe",
     "engine.saving.writing.plan": "place",

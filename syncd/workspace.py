@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from syncd import durable, git, locks
+from syncd.codes import Code
 from syncd.config import Config, read
 from syncd.destinations.base import Context
 from syncd.errors import SyncdError
@@ -71,7 +72,7 @@ class Workspace:
 
     def _tell_of_loss(self, path: Path) -> None:
         message = "it is missing or damaged, and so is its spare copy; syncd no longer relies on what it said"
-        if (note := Problem(self.places.tilde(path), "state-lost", message, "check the disk")) not in self.notes:
+        if (note := Problem(self.places.tilde(path), Code.STATE_LOST, message, "check the disk")) not in self.notes:
             self.notes.append(note)
 
     def _config_lock(self) -> contextlib.AbstractContextManager[None]:
@@ -134,12 +135,15 @@ class Workspace:
         self.refresh()
 
     def give_up(self, name: str | None) -> list[Problem]:
-        """Lets go of what the config has lost under that name; with None, of all. Returns the problems that end."""
-        if ended := [each for each in self.dropped if name in (None, each.path)]:
+        """Lets go of what the config has lost under that name; with None, of its destinations and roots.
+
+        Returns the problems that end.
+        """
+        if before := [each for each in self.dropped if name in (None, each.path)]:
             with self._config_lock():
                 self._guard().give_up(name)
             self.refresh()
-        return ended
+        return [each for each in before if all(each.path != left.path for left in self.dropped)]
 
     def renew_machine(self) -> None:
         """Takes a new id. Under the store's lock, and before a scan, which tells the state of it."""
@@ -171,7 +175,7 @@ class Workspace:
         """The state, for a command that only reads."""
         state = self.store.peek()
         if not state.head:
-            raise SyncdError("nothing-saved", "nothing has been saved on this machine yet", "run `syncd backup`")
+            raise SyncdError(Code.NOTHING_SAVED, "nothing has been saved on this machine yet", "run `syncd backup`")
         return state
 
     def folder_for(self, address: Address) -> Path:

@@ -6,7 +6,7 @@ import contextlib
 from dataclasses import dataclass
 
 from syncd.api._shared import without_passwords
-from syncd.engine.checkup.result import Findings
+from syncd.engine.checkup.result import Checkup
 from syncd.engine.doctor import examine, open_workspace
 from syncd.model import Problem, Verdict
 from syncd.places import Places
@@ -33,14 +33,14 @@ class DoctorResult:
 def doctor(*, rebuild: bool = False, places: Places | None = None, progress: Progress | None = None) -> DoctorResult:
     """Finds what is wrong. It mends nothing, except that `rebuild` first replaces a damaged store."""
     places = places or Places.find()
-    findings = Findings()
+    findings = Checkup()
     with contextlib.closing(progress or Progress()) as progress:
         workspace = open_workspace(findings, places, progress)
         if workspace and rebuild:
             from syncd.engine.rebuild import rebuild_store
 
             findings.notes += rebuild_store(places, progress)
-            workspace = open_workspace(Findings(), places, progress)
+            workspace = open_workspace(Checkup(), places, progress)
         with workspace or contextlib.nullcontext():
             examine(findings, places, workspace)
             examine_service(findings, manager_for(places), workspace)

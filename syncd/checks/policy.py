@@ -11,6 +11,7 @@ from syncd.checks.advice import duplicate_keys, quoted
 from syncd.checks.findings import HOSTS, RULES, Finding, Severity
 from syncd.checks.frontmatter import MAX_BYTES, parse_mapping
 from syncd.checks.yaml_fields import Type, Value
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.text import decode_settings
 
@@ -73,7 +74,7 @@ def parse_policy(data: bytes, path: str) -> Policy:
         )
     except _Wrong as wrong:
         line, message, remedy = wrong.args
-        raise SyncdError("bad-config", message, remedy, path, line) from None
+        raise SyncdError(Code.BAD_CONFIG, message, remedy, path, line) from None
 
 
 def _fields(data: bytes) -> dict[str, Value]:

@@ -11,6 +11,7 @@ import click
 
 from syncd import __version__
 from syncd.cli import output
+from syncd.codes import Code
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem
 
@@ -83,10 +84,10 @@ def run(args: list[str]) -> int:
     except click.ClickException as error:
         error.show()
         if args and args[0] in VERDICT_COMMANDS:
-            _fail(args, Problem("", "usage", error.format_message(), f"see `syncd {args[0]} --help`"))
+            _fail(args, Problem("", Code.USAGE, error.format_message(), f"see `syncd {args[0]} --help`"))
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        _fail(args, Problem("", "interrupted", "interrupted", "run the command again; it goes on where it stopped"))
+        _fail(args, Problem("", Code.INTERRUPTED, "interrupted", "run the command again; it goes on where it stopped"))
         return 130
     except (SyncdError, OSError) as error:
         _fail(args, problem_of(error))
@@ -94,7 +95,7 @@ def run(args: list[str]) -> int:
         if os.environ.get("SYNCD_DEBUG"):
             raise
         remedy = "this is a bug in syncd; set SYNCD_DEBUG=1 for a traceback to report"
-        _fail(args, Problem("", "internal-error", f"{type(error).__name__}: {error}", remedy))
+        _fail(args, Problem("", Code.INTERNAL_ERROR, f"{type(error).__name__}: {error}", remedy))
     return 1
 
 

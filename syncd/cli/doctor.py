@@ -8,6 +8,7 @@ from syncd import api
 from syncd.cli import output
 from syncd.cli.progress import progress_for
 from syncd.cli.report import show_problems
+from syncd.codes import Code
 from syncd.text import count
 
 
@@ -36,6 +37,6 @@ def _print(result: api.DoctorResult) -> None:
     show_problems("note", result.notes)
     show_problems("problem", result.problems)
     facts = [count(len(result.problems), "problem"), count(len(result.notes), "note")]
-    facts += ["on one disk only" for note in result.notes if note.code == "one-disk"]
+    facts += ["on one disk only" for note in result.notes if note.code == Code.ONE_DISK]
     word = output.paint(f"DOCTOR-{result.verdict}", output.COLOURS[result.verdict], bold=True)
     click.echo(f"{word} {', '.join(facts)}")

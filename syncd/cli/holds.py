@@ -14,6 +14,7 @@ from syncd.cli.patches import print_diff
 from syncd.cli.progress import progress_for
 from syncd.cli.prompts import confirm
 from syncd.cli.report import show_problems
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import AsideReason, Problem
 
@@ -78,16 +79,18 @@ def resolve(target: str, as_json: bool, **flags: bool) -> int:
 
 def _edit(path: str, data: bytes) -> bytes:
     if not (output.at_terminal() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
-        raise SyncdError("no-editor", "there is no terminal and no $EDITOR", "edit the file, then use --keep")
+        raise SyncdError(Code.NO_EDITOR, "there is no terminal and no $EDITOR", "edit the file, then use --keep")
     edited = click.edit(data, extension=".md" if path.endswith(".md") else ".txt", require_save=False)
     if not edited:
-        raise SyncdError("no-edit", "the edited file is empty, so nothing was settled", "run the command again", path)
+        raise SyncdError(
+            Code.NO_EDIT, "the edited file is empty, so nothing was settled", "run the command again", path
+        )
     return edited
 
 
 @click.command()
 @click.argument("target", required=False, shell_complete=complete_target)
-@click.option("--all", "everything", is_flag=True, help="All deletions and broken skills; no secret, link or root.")
+@click.option("--all", "everything", is_flag=True, help="Deletions, old copies, broken skills and what was dropped.")
 @output.json_option
 def accept(target: str | None, everything: bool, as_json: bool) -> None:
     """Release a hold: deletions, a broken skill, an outside link, or at a terminal a secret.

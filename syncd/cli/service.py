@@ -11,6 +11,7 @@ from syncd import api, text
 from syncd.cli import output
 from syncd.cli.progress import progress_for
 from syncd.cli.report import show_problems
+from syncd.codes import Code
 from syncd.model import Problem, Verdict
 from syncd.places import Places
 
@@ -130,6 +131,6 @@ def logs(lines: int, follow: bool, as_json: bool) -> None:
         return
     if not log.path.exists():
         remedy = "`syncd service status` says whether it runs"
-        output.print_problem("note", Problem("", "no-log", "the daemon has logged nothing yet", remedy))
+        output.print_problem("note", Problem("", Code.NO_LOG, "the daemon has logged nothing yet", remedy))
     for line in log.lines:
         output.say(line)

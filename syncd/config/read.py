@@ -13,6 +13,7 @@ from typing import Any, NoReturn, TypeVar
 
 import yaml
 
+from syncd.codes import Code
 from syncd.config import Config, Project
 from syncd.config.names import name_fault
 from syncd.errors import SyncdError
@@ -34,16 +35,16 @@ def read_text(places: Places) -> str | None:
         return None
     if len(data) > MAX_BYTES:
         raise SyncdError(
-            "config", "the config is larger than 2 MB", "check that it is the right file", str(places.config)
+            Code.CONFIG, "the config is larger than 2 MB", "check that it is the right file", str(places.config)
         )
     if not data.strip() and places.store.exists():  # read as defaults, it would drop every root and destination
         remedy = f"put back a copy, such as config.last-good.yaml in {places.data}, or delete it and run `syncd status`"
-        raise SyncdError("config", "the config is empty", remedy, str(places.config))
+        raise SyncdError(Code.CONFIG, "the config is empty", remedy, str(places.config))
     try:
         return decode_settings(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise SyncdError("config", "the config is not UTF-8", "save it as UTF-8", str(places.config), line) from None
+        raise SyncdError(Code.CONFIG, "the config is not UTF-8", "save it as UTF-8", str(places.config), line) from None
 
 
 def compose(text: str) -> yaml.Node | None:
@@ -65,7 +66,7 @@ def parse(text: str, places: Places) -> Config:
         line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
         cause = getattr(error, "problem", None) or getattr(error, "reason", "it nests too deeply")
         nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
-        raise SyncdError("config", f"not valid YAML: {cause}", _hint(nearby), str(places.config), line) from None
+        raise SyncdError(Code.CONFIG, f"not valid YAML: {cause}", _hint(nearby), str(places.config), line) from None
     return _Reader(places).config(node) if node else Config()
 
 
@@ -105,7 +106,9 @@ class _Reader:
         return Config(**self._fields(node, readers))
 
     def _fail(self, node: yaml.Node, message: str, remedy: str) -> NoReturn:
-        raise SyncdError("config", hide_passwords(message), remedy, str(self._places.config), node.start_mark.line + 1)
+        raise SyncdError(
+            Code.CONFIG, hide_passwords(message), remedy, str(self._places.config), node.start_mark.line + 1
+        )
 
     def _expected(self, node: yaml.Node, what: str) -> NoReturn:
         found = repr(shorten(hide_passwords(node.value), 60)) if isinstance(node, yaml.ScalarNode) else f"a {node.id}"  # type: ignore[attr-defined]

@@ -17,6 +17,7 @@ from typing import Any
 import yaml
 
 from syncd import durable
+from syncd.codes import Code
 from syncd.config import Config, Project
 from syncd.config.read import compose, parse, read_text
 from syncd.errors import SyncdError
@@ -91,7 +92,7 @@ def _edited(text: str, config: Config, places: Places) -> str:
         if before != after:
             text = _set(text, key, before, after)
     if _plain(vars(parse(text, places)), places) != _plain(vars(config), places):
-        raise SyncdError("config", "the config could not be changed", "edit it by hand", str(places.config))
+        raise SyncdError(Code.CONFIG, "the config could not be changed", "edit it by hand", str(places.config))
     return text.replace("\n", newline)
 
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.daemon import malloc_trim, pacing
 from syncd.daemon.logs import Changes, announce, log
 from syncd.daemon.network_worker import NetworkWorker
@@ -196,7 +197,7 @@ class Loop:
         self._notes.log(saved.notes)
         if self._problems.log(saved.problems) or saved.commit != self._worker.delivered:
             self._worker.request(now=urgent)
-        if any(problem.code == "busy" for problem in saved.problems):
+        if any(problem.code == Code.BUSY for problem in saved.problems):
             self._touch([], time.monotonic())
         if self._failures:
             self._failures = 0

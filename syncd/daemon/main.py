@@ -8,7 +8,8 @@ import signal
 import threading
 import time
 
-from syncd import __version__, durable, git, locks
+from syncd import __version__, git, locks
+from syncd.codes import Code
 from syncd.daemon.logs import announce, log, start_logging
 from syncd.daemon.loop import TICK, Loop
 from syncd.daemon.network_worker import NetworkWorker
@@ -16,6 +17,7 @@ from syncd.daemon.notify import Notifier
 from syncd.daemon.readiness import Readiness
 from syncd.daemon.timers import Timers
 from syncd.errors import SyncdError
+from syncd.files.displaced import make_shelf
 from syncd.model import Report
 from syncd.places import Places
 from syncd.roots.given import Given
@@ -34,10 +36,10 @@ def run_daemon(places: Places, debounce: float, poll: float) -> int:
             stack.enter_context(locks.hold(places.daemon_lock, wait=0.5))  # `status` takes it for an instant
         except locks.Busy:
             message = f"syncd is already running (process {local.files.daemon.read().pid or '?'})"
-            raise SyncdError("already-running", message, "see `syncd status`, or stop that one first") from None
+            raise SyncdError(Code.ALREADY_RUNNING, message, "see `syncd status`, or stop that one first") from None
         local.tolerates_bad_config = remote.tolerates_bad_config = True
         start_logging(places.log)
-        durable.make_folder(places.displaced, 0o700)
+        make_shelf(places.displaced)
         local.files.daemon.write(DaemonRun(os.getpid(), time.time(), "watching"))
         return _serve(local, remote, debounce, poll)
 

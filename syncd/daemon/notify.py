@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from syncd.codes import Code
 from syncd.config import Config
 from syncd.engine.holds import HOLDS
 from syncd.model import Problem, Report, Verdict
@@ -24,7 +25,7 @@ from syncd.text import shorten, visible
 STEADY_SECONDS = 6 * 3600
 """How long the network must work before its next failure is news again."""
 _PATIENCE = 60
-_PASSING = ("unreachable", "timeout", "git-failed", "overtaken", "busy")
+_PASSING = (Code.UNREACHABLE, Code.TIMEOUT, Code.GIT_FAILED, Code.OVERTAKEN, Code.BUSY)
 _APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 
 log = logging.getLogger("syncd")
@@ -91,7 +92,7 @@ class Notifier:
 def _matters(report: Report) -> dict[str, Matter]:
     found = {f"{each.code} {each.path}": Matter(Event.HOLD, each) for each in report.problems if each.code in HOLDS}
     for note in report.notes:
-        if note.code == "conflict":
+        if note.code == Code.CONFLICT:
             found[f"conflict {note.path} {note.message}"] = Matter(Event.CONFLICT, note)
     if report.verdict is Verdict.OK:
         return found
@@ -100,7 +101,7 @@ def _matters(report: Report) -> dict[str, Matter]:
     if report.verdict is Verdict.FAIL:  # it covers PARTIAL, so that getting better is not news
         causes = {Verdict.FAIL: errors or report.problems} | causes
     for verdict, problems in causes.items():
-        for problem in problems or [Problem("", "", "see `syncd status`")]:
+        for problem in problems or [Problem("", Code.UNSAVED, "see `syncd status`")]:
             # Kept apart, so that a flaky network does not hide a lasting failure.
             key, lingers = (f"{verdict} passing", STEADY_SECONDS) if problem.code in _PASSING else (str(verdict), 0)
             found.setdefault(key, Matter(Event.VERDICT, problem, lingers))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from syncd.codes import Code
 from syncd.daemon.logs import log
 from syncd.engine.prepare import prepare
 from syncd.errors import SyncdError, problem_of
@@ -14,7 +15,7 @@ def describe(error: Exception) -> Problem:
     if isinstance(error, SyncdError | OSError):
         return problem_of(error)
     log.error("internal error", exc_info=error)
-    return Problem("", "internal-error", f"{type(error).__name__}: {error}", "report it, with `syncd service logs`")
+    return Problem("", Code.INTERNAL_ERROR, f"{type(error).__name__}: {error}", "report it, with `syncd service logs`")
 
 
 def refresh(workspace: Workspace, given: Given) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import Address, Machine
 from syncd.progress import Progress
@@ -18,12 +19,12 @@ class Overtaken(SyncdError):
     """The destination's head is not behind our commit."""
 
     def __init__(self) -> None:
-        super().__init__("overtaken", "it has commits that this machine has not merged", "run `syncd sync`")
+        super().__init__(Code.OVERTAKEN, "it has commits that this machine has not merged", "run `syncd sync`")
 
 
 class NotHeld(SyncdError):
     def __init__(self, commit: str) -> None:
-        super().__init__("not-held", f"it does not hold commit {commit[:7]}", "run `syncd backup`")
+        super().__init__(Code.NOT_HELD, f"it does not hold commit {commit[:7]}", "run `syncd backup`")
 
 
 @dataclass(frozen=True)

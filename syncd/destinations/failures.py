@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from syncd.codes import Code
 from syncd.destinations.base import Overtaken
 from syncd.errors import SyncdError
 from syncd.text import shorten
@@ -12,75 +13,75 @@ _OFFLINE = "check the network and the address; changes are saved here and go out
 _KNOWN = (
     (
         "REMOTE HOST IDENTIFICATION HAS CHANGED",
-        "host-key-changed",
+        Code.HOST_KEY_CHANGED,
         "the server's SSH host key has changed",
         "find out why; if it is expected, remove the old key with `ssh-keygen -R HOST` and connect once with ssh",
     ),
     (
         "Host key verification failed",
-        "host-key-unknown",
+        Code.HOST_KEY_UNKNOWN,
         "the server's SSH host key is not known",
         "connect once with ssh, check the fingerprint and accept it",
     ),
     (
         r"Permission denied \(|Too many authentication failures",
-        "ssh-auth",
+        Code.SSH_AUTH,
         "the server refused this machine's SSH key (authentication failed)",
         "add the public key to the server, and load the private key with `ssh-add` if it has a passphrase",
     ),
     (
         "Authentication failed|could not read (Username|Password)|returned error: 40[13]|Access denied",
-        "credentials",
+        Code.CREDENTIALS,
         "authentication failed: the server refused the credentials, or git has none for it",
         "store a valid password or token in a git credential helper",
     ),
     (
         "No space left|Out of diskspace|quota exceeded",
-        "disk-full",
+        Code.DISK_FULL,
         "the disk is full",
         "free some space here or at the destination",
     ),
     (
         "currently checked out",
-        "not-bare",
+        Code.NOT_BARE,
         "it is a repository with a work tree, which git does not push to",
         "use a bare repository (`git init --bare`)",
     ),
     (
         "hook declined|protected branch|push declined",
-        "push-refused",
+        Code.PUSH_REFUSED,
         "a hook on the server refused the push",
         "meet or lift the server's rule; changes stay saved here",
     ),
     (
         r"corrupt|bad object|bad tree|unable to read|inflate|is empty|missing (blob|tree|commit)|not our ref"
         r"|did not send all necessary|does not match index|wrong index|bad packed|invalid sha1 pointer|hash mismatch",
-        "damaged",
+        Code.DAMAGED,
         "its repository is damaged",
         "put an empty repository in its place, then run `syncd sync --republish`",
     ),
     (
         "does not appear to be a git repository|not a git repository|[Rr]epository .*not found|returned error: 404",
-        "not-found",
+        Code.NOT_FOUND,
         "there is no repository at that address",
         "check the address, and that the disk is mounted or the repository exists",
     ),
     (
         "SSL certificate|certificate verif",
-        "certificate",
+        Code.CERTIFICATE,
         "the server's TLS certificate is not trusted",
         "check the address, the clock and git's `http.sslCAInfo`",
     ),
     (
         "Could not resolve|Connection (refused|reset|closed|timed out)|Failed to connect|unreachable|No route to host"
         "|Couldn't connect|Empty reply|returned error: 5|kex_exchange",
-        "unreachable",
+        Code.UNREACHABLE,
         "the server cannot be reached",
         _OFFLINE,
     ),
     (
         "Permission denied|insufficient permission|unable to create temporary|Read-only file system|[Pp]ermission to",
-        "not-writable",
+        Code.NOT_WRITABLE,
         "this user may not write to it",
         "check its owner and permissions",
     ),
@@ -95,6 +96,6 @@ def explain(printed: str) -> SyncdError:
     lines = [line.strip() for line in re.split("[\r\n]", printed) if line.strip() and not _NOISE.search(line.strip())]
     for pattern, code, cause, remedy in _KNOWN:
         if found := [line for line in lines if re.search(pattern, line)]:
-            said = [line for line in lines if line.startswith("remote:")] if code == "push-refused" else []
+            said = [line for line in lines if line.startswith("remote:")] if code is Code.PUSH_REFUSED else []
             return SyncdError(code, f"{cause} ({shorten(' '.join(said) or found[0], 200)})", remedy)
-    return SyncdError("git-failed", f"git failed ({shorten(' '.join(lines), 300)})", _OFFLINE)
+    return SyncdError(Code.GIT_FAILED, f"git failed ({shorten(' '.join(lines), 300)})", _OFFLINE)

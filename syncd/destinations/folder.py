@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from syncd import durable
+from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld
 from syncd.errors import SyncdError
 from syncd.model import BACKUP_MARKER
@@ -34,12 +35,16 @@ def mirrors_in(folder: Path) -> list[Path]:
     return sorted(path for path in inner.glob("*.git") if (path / "objects").is_dir())
 
 
+def make_backup_folder(location: str) -> None:
+    durable.make_folder(Path(location))
+
+
 def require_present(context: Context) -> None:
     """An empty mount point is not the disk, and a backup made there would hide that the disk is gone."""
     folder, remade = Path(context.address.location), context.address.export_of is not None
     if context.known.was_used and not remade and not (folder / "syncd").is_dir():
         remedy = f"plug in or mount its disk; to start it anew, run `syncd destination add NAME {folder} --folder`"
-        raise SyncdError("folder-vanished", f"the backup folder {folder} has vanished", remedy)
+        raise SyncdError(Code.FOLDER_VANISHED, f"the backup folder {folder} has vanished", remedy)
 
 
 class BackupFolder:
@@ -99,7 +104,7 @@ class BackupFolder:
     def standalone(self) -> Iterator[Repository]:
         with self._mirror as mirror:
             if not (head := self._head()):
-                raise SyncdError("not-held", "it holds no backup of this machine", "run `syncd backup`")
+                raise SyncdError(Code.NOT_HELD, "it holds no backup of this machine", "run `syncd backup`")
             audit.check_files(mirror, head, self._known, thorough=True)
             yield mirror
 

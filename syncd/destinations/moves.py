@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import FILE, Entry, parents
 from syncd.store.commits import descends, read_commit, tree_of, write_commit
@@ -25,7 +26,7 @@ _UNREADABLE = (ValueError, KeyError, TypeError, RecursionError)
 class Moved(SyncdError):
     def __init__(self, location: str, last: str | None) -> None:
         super().__init__(
-            "moved",
+            Code.MOVED,
             f"it has moved to {location}, so nothing is pushed; changes are still saved here",
             f"if you made that move, follow it with `syncd move {location}`",
         )

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from syncd.codes import Code
 from syncd.config import Config
 from syncd.destinations.base import Context, Destination
 from syncd.destinations.moves import refuse_moved, unmet_purges
@@ -29,7 +30,7 @@ _VAULT_MIRROR = re.compile(keyring.MIRROR_PREFIX + "[0-9a-f]{16}")
 class Encrypted(SyncdError):
     def __init__(self, location: str) -> None:
         super().__init__(
-            "encrypted",
+            Code.ENCRYPTED,
             "it is encrypted and this machine is not, so nothing was sent",
             f"run `syncd restore {location}` and enter its passphrase",
         )
@@ -82,7 +83,7 @@ class Guarded:
             is_merged = self._context.address.role is Role.REMOTE and not self.accepts_rewrite
             if is_merged and any(unmet_purges(local, head, local.ref())):
                 raise SyncdError(
-                    "history-rewritten",
+                    Code.HISTORY_REWRITTEN,
                     "files were dropped from its history that this machine's history still holds, so nothing is pushed",
                     f"run `syncd move {self._context.address.location}`, which adopts its history and loses no file",
                 )

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from syncd.codes import Code
 from syncd.destinations.base import Context, Destination
 from syncd.errors import SyncdError
 from syncd.model import Role
@@ -27,7 +28,7 @@ def open_plain(context: Context) -> Destination:
 def location_of(text: str, places: Places) -> str:
     """A URL as it is, or a local path made absolute. Like git, this takes `host:path` for SSH."""
     if not text.strip() or text.startswith("-") or not text.isprintable():
-        raise SyncdError("bad-location", f"{text!r} is not a git URL or a path", "give a URL or a path")
+        raise SyncdError(Code.BAD_LOCATION, f"{text!r} is not a git URL or a path", "give a URL or a path")
     if text.startswith("file:///"):
         return str(places.expand(unquote(text.removeprefix("file://"))))
     return text if re.match(r"[^/\\]{2,}:", text) else str(places.expand(text))
@@ -44,7 +45,7 @@ def create_if_absent(location: str, places: Places) -> None:
     names = set(os.listdir(path)) if path.exists() else set()
     if any(name not in ("objects", "refs", "config") and not name.startswith("tmp_syncd_") for name in names):
         remedy = "give an empty folder or a bare repository; for a backup folder use `--backup-root` or `--folder`"
-        raise SyncdError("not-a-repository", "this folder holds files and is not a git repository", remedy, location)
+        raise SyncdError(Code.NOT_A_REPOSITORY, "this folder holds files and is not a git repository", remedy, location)
     repository.create()
 
 

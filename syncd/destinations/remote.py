@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from syncd import durable, git
+from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld, Overtaken
 from syncd.destinations.failures import explain
 from syncd.errors import SyncdError
@@ -60,7 +61,7 @@ class GitRemote:
         lines = self._git(self._local, "ls-remote", "--", self._url, *names).text.splitlines()
         self._refs = {name: sha for sha, _, name in (line.partition("\t") for line in lines)}
         if any(len(sha) != 40 for sha in self._refs.values()):
-            raise SyncdError("sha256", "it is a SHA-256 repository", "create it with `--object-format=sha1`")
+            raise SyncdError(Code.SHA256, "it is a SHA-256 repository", "create it with `--object-format=sha1`")
         if self._refs.get(MAIN) == "0" * 40:
             raise explain("bad object refs/heads/main")
         return next((name for name in (MAIN, "HEAD", *self._refs) if name in self._refs and STATUS not in name), MAIN)

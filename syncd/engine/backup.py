@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from syncd.codes import Code
 from syncd.engine.prepare import cycle_for, prepare, take_folders, unsaved_from
 from syncd.errors import SyncdError
 from syncd.model import Problem, Report, Role
@@ -53,14 +54,14 @@ def _add_artifacts(workspace: Workspace, given: Given, paths: Sequence[Path]) ->
     folders = [named] if named else [address for address in folders if address.export_of] or folders
     if not folders:
         message, remedy = "not saved: artifacts go to a backup folder, and there is none", "name one with --backup-root"
-        return Added([Problem(str(path), "no-backup-folder", message, remedy) for path in paths])
+        return Added([Problem(str(path), Code.NO_BACKUP_FOLDER, message, remedy) for path in paths])
     return add_artifacts(workspace, folders, paths)
 
 
 def sync(workspace: Workspace, given: Given, summary: Summary | None, recovery: Recovery | None) -> Report:
     if not workspace.config.remote and not workspace.dropped:
         remedy = "set one with `syncd init REMOTE`, or run `syncd backup` to save without one"
-        raise SyncdError("no-remote", "there is no remote to sync with", remedy)
+        raise SyncdError(Code.NO_REMOTE, "there is no remote to sync with", remedy)
     return backup(workspace, given, summary, recovery=recovery, cwd=current_folder())
 
 

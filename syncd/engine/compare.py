@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from syncd.codes import Code
 from syncd.engine.history.latest import Walk, stretches
 from syncd.engine.history.naming import find
 from syncd.engine.history.revisions import commits_at, tree_at
@@ -75,7 +76,7 @@ def compare(workspace: Workspace, target: str | None, at: str | None) -> Compari
         changes |= {each: Change(store.trees.file(then, each), change.new) for each, change in unsaved.items()}
         changes = {each: change for each, change in changes.items() if change.old != change.new and not is_record(each)}
         return Comparison(Span.SINCE, path, _contents(workspace, changes, unsaved), problems=problems)
-    if unsaved or any(problem.code == "secret" for problem in problems):
+    if unsaved or any(problem.code == Code.SECRET for problem in problems):
         return Comparison(Span.UNSAVED, path, _contents(workspace, unsaved, unsaved), problems=problems)
     latest = _latest(workspace, state.head, path)
     return Comparison(Span.LATEST, path, changed_by(workspace, latest), latest, problems)
@@ -148,11 +149,11 @@ def version(workspace: Workspace, target: str, at: str | None) -> Version:
         commit = next((parent for parent in parents if store.trees.get(store.tree_of(parent), path)), head)
         tree = store.tree_of(commit)
     if not (entry := store.trees.get(tree, path)):
-        raise SyncdError("not-there", "it did not exist at that time", "`syncd log` shows its history", path)
+        raise SyncdError(Code.NOT_THERE, "it did not exist at that time", "`syncd log` shows its history", path)
     if entry.mode == TREE:
         names = store.trees.children(entry)
         if SKILL_FILE not in names or names[SKILL_FILE].mode == TREE:
             listed = ", ".join(list(names)[:10]) + ", …" * (len(names) > 10)
-            raise SyncdError("is-a-folder", "it is a folder, and not a skill", f"name one of {listed}", path)
+            raise SyncdError(Code.IS_A_FOLDER, "it is a folder, and not a skill", f"name one of {listed}", path)
         path, entry = f"{path}/{SKILL_FILE}", names[SKILL_FILE]
     return Version(path, commit, entry, _stored(workspace, entry), is_deleted)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from syncd.checks.paths import unsafe_because
+from syncd.codes import Code
 from syncd.engine.history.naming import choose
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
@@ -55,7 +56,7 @@ def resolve(
     with workspace.locked() as state:
         cycle.sync_disk(state)
         listed = conflicts(workspace, state)
-    nothing = SyncdError("no-conflict", f"there is no conflict at `{target}`", "`syncd conflicts` lists them")
+    nothing = SyncdError(Code.NO_CONFLICT, f"there is no conflict at `{target}`", "`syncd conflicts` lists them")
     under = choose(workspace, target, [conflict.aside.path for conflict in listed], nothing)
     chosen = [conflict for conflict in listed if is_within(conflict.aside.path, under)]
     paths = sorted({conflict.aside.path for conflict in chosen})
@@ -88,14 +89,14 @@ def _result(
         return None
     if choice is Choice.OTHER:
         if len({conflict.aside.version for conflict in found}) > 1:
-            raise SyncdError("ambiguous", "several versions are set aside", "use --both or --edit", path)
+            raise SyncdError(Code.AMBIGUOUS, "several versions are set aside", "use --both or --edit", path)
         return found[0].aside.version.mode, read(found[0].aside.version.sha)
     asides, data = [conflict.aside for conflict in found], None
     if current and current.is_file and all(aside.version.is_file for aside in asides):
         others = [(read(aside.base.sha) if aside.base else b"", read(aside.version.sha)) for aside in asides]
         data = combine_all(path, read(current.sha), others)
     if data is None:
-        raise SyncdError("cannot-combine", "the two versions are not both text", "use --keep or --other", path)
+        raise SyncdError(Code.CANNOT_COMBINE, "the two versions are not both text", "use --keep or --other", path)
     return current.mode if current else FILE, edit(path, data) if choice is Choice.EDIT else data
 
 
@@ -104,15 +105,17 @@ def _check(workspace: Workspace, state: State, conflict: Conflict, restored: lis
 
     store, path = workspace.store, conflict.aside.path
     if reason := unsafe_because(path):
-        raise SyncdError("unsafe-path", reason, "use --keep", path)
+        raise SyncdError(Code.UNSAFE_PATH, reason, "use --keep", path)
     main = store.tree_of(state.head)
     others = (other for other in restored if other != path and (is_within(other, path) or is_within(path, other)))
     if blocker := next(itertools.chain(store.trees.in_the_way(main, path), others), None):
         raise SyncdError(
-            "in-the-way", f"it would take the place of {blocker}", "rename that first, or use --keep", path
+            Code.IN_THE_WAY, f"it would take the place of {blocker}", "rename that first, or use --keep", path
         )
     if store.trees.file(main, path) != conflict.current:
-        raise SyncdError("changed", "the file changed meanwhile, so nothing was settled", "run the command again", path)
+        raise SyncdError(
+            Code.CHANGED, "the file changed meanwhile, so nothing was settled", "run the command again", path
+        )
     if data == store.read(conflict.aside.version.sha):
         return
     intake = Intake(workspace, state, keep=False)
@@ -120,4 +123,4 @@ def _check(workspace: Workspace, state: State, conflict: Conflict, restored: lis
         raise SyncdError(**vars(secret.at(path)))
     if is_skill_file(path) and (errors := skill_errors(data, path)):
         message = f"the result would not load: {errors[0].message}"
-        raise SyncdError("broken-skill", message, "use --edit, --keep or --other", path, errors[0].line)
+        raise SyncdError(Code.BROKEN_SKILL, message, "use --edit, --keep or --other", path, errors[0].line)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from syncd.codes import Code
 from syncd.destinations.plain import is_unmounted
 from syncd.model import Address, Depth, Outcome, Problem
 from syncd.sync.proof import STORE, Target
@@ -49,7 +50,7 @@ class Copy:
         """What a visit would find, if nothing has happened there since the last."""
         error = self.error
         if self.standing is Standing.BEHIND:
-            error = Problem(self.name, "not-held", "it does not hold the latest snapshot", "run `syncd backup`")
+            error = Problem(self.name, Code.NOT_HELD, "it does not hold the latest snapshot", "run `syncd backup`")
         return Outcome(self.name, None if error else Depth.CONFIRMED, error, self.drilled, not self.is_elsewhere)
 
 
@@ -63,10 +64,10 @@ def copy_of(target: Target, head: str | None) -> Copy:
     commit, confirmed = checks.commit, checks.confirmed
     error = checks.error
     if not error and checks.failed:
-        error = Problem(name, "drill-failed", "it failed its last restore drill", "run `syncd verify`")
+        error = Problem(name, Code.DRILL_FAILED, "it failed its last restore drill", "run `syncd verify`")
     if not error and commit and address and is_unmounted(address.location):
         remedy = "plug in or mount its disk, then run `syncd backup`"
-        error = Problem(name, "vanished", f"{address.location} is not there", remedy)
+        error = Problem(name, Code.VANISHED, f"{address.location} is not there", remedy)
     if error:
         standing = Standing.FAILED
     elif address is None:
@@ -88,7 +89,7 @@ def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:
             "every destination is on the same disk as this machine's files" if locations else "there is no destination"
         )
         remedy = "add a remote or a folder on another disk with `syncd destination add`"
-        yield Problem("backup", "one-disk", f"it exists on one disk only, this machine's: {why}", remedy)
+        yield Problem("backup", Code.ONE_DISK, f"it exists on one disk only, this machine's: {why}", remedy)
 
 
 def _device(path: str) -> int | None:

@@ -7,11 +7,13 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from syncd.codes import Code
 from syncd.config import read
+from syncd.destinations.access_check import about
 from syncd.engine.backup import current_folder
 from syncd.engine.checkup import files as doctor_files
 from syncd.engine.checkup import system as doctor_system
-from syncd.engine.checkup.result import Findings
+from syncd.engine.checkup.result import Checkup
 from syncd.engine.destination_status import one_disk_notes
 from syncd.engine.prepare import take_folders
 from syncd.errors import SyncdError, problem_of
@@ -20,9 +22,9 @@ from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.given import Given
 from syncd.store import audit, records
+from syncd.store.queries import require_whole
 from syncd.store.repository import Damaged
 from syncd.sync import proof
-from syncd.sync.access_check import about, try_access
 from syncd.sync.targets import targets_of
 from syncd.text import age
 from syncd.workspace import Workspace
@@ -30,7 +32,7 @@ from syncd.workspace import Workspace
 REBUILD = "run `syncd doctor --rebuild`, which keeps the damaged store and loses no live file"
 
 
-def open_workspace(findings: Findings, places: Places, progress: Progress) -> Workspace | None:
+def open_workspace(findings: Checkup, places: Places, progress: Progress) -> Workspace | None:
     """Checks what every other check needs. None if git or the config is unusable."""
     with _step(findings, "git"):
         doctor_system.examine_git(findings, places)
@@ -44,7 +46,7 @@ def open_workspace(findings: Findings, places: Places, progress: Progress) -> Wo
     return None
 
 
-def examine(findings: Findings, places: Places, workspace: Workspace | None) -> None:
+def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> None:
     with _step(findings, "hooks"):
         doctor_system.examine_hooks(findings, places, workspace)
     if workspace is None:
@@ -67,7 +69,7 @@ def examine(findings: Findings, places: Places, workspace: Workspace | None) -> 
 
 
 @contextlib.contextmanager
-def _step(findings: Findings, subject: str) -> Iterator[None]:
+def _step(findings: Checkup, subject: str) -> Iterator[None]:
     """A check that cannot finish is a finding, and the next one still runs."""
     try:
         yield
@@ -82,7 +84,7 @@ def store_damage(workspace: Workspace) -> Problem | None:
     store = workspace.store
     if not store.path.exists():
         was_used = (last := workspace.files.verdicts.read().last) and last.commit
-        return Problem(proof.STORE, "damaged", f"{store.path} is gone", REBUILD) if was_used else None
+        return Problem(proof.STORE, Code.DAMAGED, f"{store.path} is gone", REBUILD) if was_used else None
     workspace.progress.step("Checking the store")
     try:
         with store.using_git():
@@ -91,16 +93,16 @@ def store_damage(workspace: Workspace) -> Problem | None:
             if (state := store.peek()).head:
                 audit.check_files(store, state.head, None, thorough=True)
             if state.base:
-                store.git("rev-list", "--objects", "--quiet", state.base)
+                require_whole(store, state.base)
     except (Damaged, OSError) as error:
         problem = problem_of(error)
-        if problem.code == "disk-full" or isinstance(error, PermissionError):
+        if problem.code == Code.DISK_FULL or isinstance(error, PermissionError):
             raise
-        return Problem(proof.STORE, "damaged", problem.message, REBUILD)
+        return Problem(proof.STORE, Code.DAMAGED, problem.message, REBUILD)
     return None
 
 
-def _examine_store(findings: Findings, workspace: Workspace) -> str | None:
+def _examine_store(findings: Checkup, workspace: Workspace) -> str | None:
     """Returns the head. A damaged store may still have one that a destination can be asked about."""
     if damage := store_damage(workspace):
         findings.problems.append(damage)
@@ -115,26 +117,26 @@ def _examine_store(findings: Findings, workspace: Workspace) -> str | None:
     return head
 
 
-def _examine_target(findings: Findings, target: proof.Target, head: str | None) -> bool:
+def _examine_target(findings: Checkup, target: proof.Target, head: str | None) -> bool:
     """Says whether it holds the snapshot. What it said last time proves nothing, so it is asked."""
     workspace, address, checks = target.workspace, target.address, target.checks.read()
     if address is None:  # the store, which has just been read back
         return head is not None and not checks.failed
     since = f"last confirmed {age(time.time() - checks.confirmed)}" if checks.confirmed else "never confirmed"
-    problem = try_access(workspace, address, workspace.places.env)
+    problem = proof.try_access(workspace, address, workspace.places.env)
     if not problem:
         findings.reached.append(address)
         problem = _not_holding(target, address, head) if head else None
     if not problem and head and checks.failed:
         remedy = "run `syncd backup --deep`, which tries again and repairs a backup folder"
-        problem = about(address, Problem("", "drill-failed", "its last restore drill failed", remedy))
+        problem = about(address, Problem("", Code.DRILL_FAILED, "its last restore drill failed", remedy))
     if problem:
         findings.problems.append(replace(problem, message=f"{problem.message}; {since}"))
         return False
     findings.passed(address.name, f"{address.location} " + ("holds the snapshot" if head else "can be reached"))
     if head and target.is_drill_due():
         message = "nothing has been restored from it as a drill for over a week"
-        findings.notes.append(Problem(address.name, "drill-due", message, "run `syncd verify`"))
+        findings.notes.append(Problem(address.name, Code.DRILL_DUE, message, "run `syncd verify`"))
     return head is not None
 
 
@@ -144,7 +146,7 @@ def _not_holding(target: proof.Target, address: Address, head: str) -> Problem |
             destination.confirm(target.require_expected(head))
     except (SyncdError, OSError) as error:
         problem, last = problem_of(error), target.checks.read().error
-        if problem.code == "not-held" and last and last.code not in ("unreachable", "timeout"):
+        if problem.code == Code.NOT_HELD and last and last.code not in (Code.UNREACHABLE, Code.TIMEOUT):
             message = f"{problem.message}, and the last try ended with: {last.message}"
             problem = Problem("", last.code, message, last.remedy)
         elif isinstance(error, Damaged) and address.role is Role.FOLDER:

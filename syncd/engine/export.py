@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.destinations.folder import copy_history
 from syncd.errors import SyncdError
 from syncd.roots.manage import covering_root
@@ -20,7 +21,7 @@ def export(workspace: Workspace, target: Path) -> str:
     require_empty(target)
     if placed := covering_root(workspace, target):
         message = f"it lies in the root {placed.root.name}, and would be backed up"
-        raise SyncdError("inside-root", message, "give a folder outside every root", str(target))
+        raise SyncdError(Code.INSIDE_ROOT, message, "give a folder outside every root", str(target))
     with workspace.store.using_git(), checked_out(target, head, workspace.store.env) as copy:
         workspace.progress.step("Writing the history")
         copy_history(workspace.store, copy, head, None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from syncd.codes import Code
 from syncd.engine.destination_status import Copy, Standing
 from syncd.engine.status import Overview, Safety
 from syncd.model import Verdict
@@ -28,14 +29,14 @@ def warnings(found: Overview) -> list[str]:
     """What is wrong even if every destination holds this machine's snapshot."""
     codes = [note.code for note in found.notes]
     doubts = []
-    if "one-disk" in codes:
+    if Code.ONE_DISK in codes:
         doubts.append("every copy is on the same disk as your files")
     troubled = [each for each in found.machines if not each.is_here and each.verdict is not Verdict.OK]
     if len(troubled) < 3:
         doubts += [f"the last verdict on {each.name} was {each.verdict}" for each in troubled]
     else:
         doubts.append(f"the last verdict on {count(len(troubled), 'other machine')} was not OK")
-    if waiting := codes.count("behind-link"):
+    if waiting := codes.count(Code.BEHIND_LINK):
         doubts.append("a change waits behind a link" if waiting == 1 else "changes wait behind a link")
     return doubts
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from syncd import durable
 from syncd.checks.brake import is_blank
+from syncd.codes import Code
 from syncd.engine.history.naming import choose
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
-from syncd.model import TREE, Problem, is_within
+from syncd.files.contents import make_room
+from syncd.model import Problem, is_within
 from syncd.state.sync import State
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
@@ -23,13 +24,16 @@ from syncd.text import count
 from syncd.workspace import Workspace
 
 DELETIONS = (HoldKind.DELETIONS, HoldKind.INCOMING)
-_BY_ALL = (*DELETIONS, HoldKind.OLD_COPY, "broken-skill", "dropped")
-HOLDS = (*_BY_ALL, "secret", "outside-link", HoldKind.ROOT_MISSING)
+_BY_ALL = (*DELETIONS, HoldKind.OLD_COPY, Code.BROKEN_SKILL, Code.DROPPED)
+HOLDS = (*_BY_ALL, Code.SECRET, Code.OUTSIDE_LINK, HoldKind.ROOT_MISSING)
 RESTORING = Release(restoring=True)
 
 
 def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[Problem], bool]) -> list[Problem]:
-    """With no target, all but secrets, links and missing roots. Returns the holds that were released."""
+    """Returns the holds that were released.
+
+    With no target it is all but secrets, links, missing roots, and lost settings that keep files back.
+    """
     if target and (given_up := workspace.give_up(target)):
         return given_up
     cycle = cycle_for(workspace)
@@ -41,19 +45,23 @@ def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[P
         release, chosen = Release(everything=True), [each for each in held if each.code in _BY_ALL]
     else:
         path, chosen = _named(workspace, target, held, saved.holds)
-        secret = next((each for each in chosen if each.code == "secret"), None)
+        secret = next((each for each in chosen if each.code == Code.SECRET), None)
         if secret and not confirm_secret(secret):
             raise SyncdError(
-                "secret", "only a person at a terminal can allow a secret", "remove it from the file", path, secret.line
+                Code.SECRET,
+                "only a person at a terminal can allow a secret",
+                "remove it from the file",
+                path,
+                secret.line,
             )
         release = Release(path, secrets=secret is not None)
     with workspace.locked() as state:
-        if any(each.code == "outside-link" for each in chosen):
+        if any(each.code == Code.OUTSIDE_LINK for each in chosen):
             outside = observe(workspace, state, [release.target or ""], keep=False).seen.outside
             state.accepted_links |= {link: real for link, real in outside.items() if link == release.target}
         cycle.sync_disk(state, release=release)
         for each in chosen:
-            if each.code == HoldKind.ROOT_MISSING:
+            if each.code is Code.ROOT_MISSING:
                 _forget_root(workspace, each.path)
     return chosen if target else chosen + workspace.give_up(None)
 
@@ -61,17 +69,17 @@ def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[P
 def _named(workspace: Workspace, target: str, held: list[Problem], holds: list[Hold]) -> tuple[str, list[Problem]]:
     """The path that the user means, and what is held there."""
     assets = {asset: hold for hold in holds if hold.kind in _BY_ALL for asset in hold.assets}
-    nothing = SyncdError("no-hold", f"nothing is held at `{target}`", "`syncd status` lists the holds")
+    nothing = SyncdError(Code.NO_HOLD, f"nothing is held at `{target}`", "`syncd status` lists the holds")
     path = choose(workspace, target, [*assets, *(each.path for each in held)], nothing)
     by_folder = (*_BY_ALL, TRACKED_ELSEWHERE)
     chosen = [each for each in held if each.path == path or (each.code in by_folder and is_within(each.path, path))]
     if not chosen and (kinds := [hold.kind for asset, hold in assets.items() if is_within(asset, path)]):
         what = "deletion" if kinds[0] in DELETIONS else "older version"
-        chosen = [Problem(path, kinds[0].value, f"its {what} was held")]
+        chosen = [Problem(path, Code(kinds[0]), f"its {what} was held")]
     if not chosen:
         inside = ", ".join(each.path for each in held if is_within(each.path, path))
         message = "a secret, a link or a missing root is accepted by its own path"
-        raise SyncdError("no-hold", message, f"name one of {inside}")
+        raise SyncdError(Code.NO_HOLD, message, f"name one of {inside}")
     return path, chosen
 
 
@@ -126,12 +134,11 @@ def _still_deleted(workspace: Workspace, state: State) -> Iterator[Problem]:
     main = workspace.store.tree_of(state.head)
     for asset in sorted({each.asset for each in state.deletions if not workspace.store.trees.get(main, each.asset)}):
         message = "not put back: its deletion has been saved"
-        yield Problem(asset, "deleted", message, f"`syncd rollback {asset}` brings it back")
+        yield Problem(asset, Code.DELETED, message, f"`syncd rollback {asset}` brings it back")
 
 
 def _make_room(workspace: Workspace, state: State, prefix: str) -> None:
     store, placed = workspace.store, workspace.layout.by_prefix[prefix]
     entry, project = store.trees.get(store.tree_of(state.head), prefix), placed.root.project
     if entry and not (project and not project.is_dir()):
-        real = workspace.places.expand(placed.real)
-        durable.make_folder(real if entry.mode == TREE else real.parent)
+        make_room(placed.real, entry)

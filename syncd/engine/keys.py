@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.destinations.folder import mirrors_in
 from syncd.destinations.opening import is_vault_mirror, open_vault
 from syncd.destinations.plain import create_if_absent
@@ -47,7 +48,7 @@ def keyring_for(files: list[bytes], held: Sequence[Keyring | None], passphrases:
             try:
                 found = wrappings.unlock(data, secret)
             except SyncdError as error:
-                if error.code != "wrong-passphrase":
+                if error.code != Code.WRONG_PASSPHRASE:
                     raise
                 failure = error
                 continue
@@ -65,7 +66,7 @@ def create(workspace: Workspace, passphrases: Passphrases) -> Keyring:
 def _judged(workspace: Workspace, passphrase: str) -> str:
     if len(passphrase) < _SHORT_PASSPHRASE:
         message = "the passphrase is short, and whoever holds a copy can guess at it without limit"
-        workspace.notes.append(Problem("", "short-passphrase", message, "`syncd key passwd` changes it"))
+        workspace.notes.append(Problem("", Code.SHORT_PASSPHRASE, message, "`syncd key passwd` changes it"))
     return passphrase
 
 
@@ -81,7 +82,7 @@ def refuse_plain_remote(workspace: Workspace, other_than: Address | None = None)
         return
     if workspace.known_of(remote).seen:
         message = f"this machine's remote, {remote.location}, holds plaintext history"
-        raise SyncdError("not-encrypted", message, "go to an empty one with `syncd move NEW_REMOTE --encrypt`")
+        raise SyncdError(Code.NOT_ENCRYPTED, message, "go to an empty one with `syncd move NEW_REMOTE --encrypt`")
 
 
 def refuse_swap(workspace: Workspace, address: Address, data: bytes) -> None:
@@ -117,7 +118,7 @@ def old_copy(address: Address, what: str) -> Problem:
         Role.MIRROR: "put an empty repository in its place",
         Role.FOLDER: "delete the old copies inside its `syncd` folder, which `syncd backup` then fills anew",
     }[address.role]
-    return Problem(address.location, "old-copy", f"still holds {what}", remedy)
+    return Problem(address.location, Code.OLD_COPY, f"still holds {what}", remedy)
 
 
 def _is_to_be_created(workspace: Workspace, address: Address) -> bool:
@@ -136,7 +137,7 @@ def create_repository(workspace: Workspace, address: Address) -> None:
 def require_encryption(workspace: Workspace) -> None:
     if not (workspace.config.encryption or keyring.is_encrypted(workspace.places)):
         remedy = "`syncd move NEW_REMOTE --encrypt` turns it on, and `syncd restore SOURCE` joins a vault"
-        raise SyncdError("not-encrypted", "encryption is off on this machine", remedy)
+        raise SyncdError(Code.NOT_ENCRYPTED, "encryption is off on this machine", remedy)
 
 
 def unlock(workspace: Workspace, passphrases: Passphrases, *, other_vault: bool = False) -> Keyring:
@@ -151,7 +152,7 @@ def unlock(workspace: Workspace, passphrases: Passphrases, *, other_vault: bool 
         files += [held.newer] if held.newer else []
         files = files or [held.wrappings]
     if not files:
-        raise SyncdError("no-vault", "no destination holds a vault", "make one with `syncd init --encrypt`")
+        raise SyncdError(Code.NO_VAULT, "no destination holds a vault", "make one with `syncd init --encrypt`")
     found = keyring_for(files, [], passphrases)
     same = held is not None and held.masters == found.masters
     install(workspace, held if held and same else found)
@@ -218,7 +219,7 @@ def _change(workspace: Workspace, held: Keyring, new: Keyring) -> list[Problem]:
 
     def propose(now: Keyring) -> Keyring:
         if now.masters != held.masters or now.newer:
-            raise SyncdError("keys-changed", "the keys were changed meanwhile", "run the command again")
+            raise SyncdError(Code.KEYS_CHANGED, "the keys were changed meanwhile", "run the command again")
         return replace(now, pending=new) if remote else new
 
     if remote:
@@ -235,5 +236,5 @@ def _change(workspace: Workspace, held: Keyring, new: Keyring) -> list[Problem]:
                     open_vault(context, places).send_keys()
         except (SyncdError, OSError) as error:
             message = f"it still has the old keys, because {problem_of(error).message}"
-            behind.append(Problem(address.name, "old-keys", message, "the next backup that reaches it changes them"))
+            behind.append(Problem(address.name, Code.OLD_KEYS, message, "the next backup that reaches it changes them"))
     return behind

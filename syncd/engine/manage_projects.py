@@ -6,6 +6,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.errors import SyncdError, problem_of
 from syncd.hosts.checkouts import checkout_around, checkout_at, work_trees
 from syncd.model import Problem, Root
@@ -26,17 +27,17 @@ def adopt_current(workspace: Workspace, cwd: Path) -> None:
     except (SyncdError, OSError) as error:
         cause = problem_of(error)
         message = f"this project's folders could not be added: {cause.message}"
-        workspace.problems.append(Problem(workspace.places.tilde(cwd), "project-unreadable", message, cause.remedy))
+        workspace.problems.append(Problem(workspace.places.tilde(cwd), Code.PROJECT_UNREADABLE, message, cause.remedy))
 
 
 def add_project(workspace: Workspace, folder: Path) -> tuple[ProjectPlace, list[Root]]:
     """Any folder can be a project. One inside a repository means that repository, unless it has known folders."""
     real, home = Path(os.path.realpath(folder)), Path(os.path.realpath(workspace.places.home))
     if not os.path.isdir(real):
-        raise SyncdError("no-such-project", "there is no such folder", "check the path", str(folder))
+        raise SyncdError(Code.NO_SUCH_PROJECT, "there is no such folder", "check the path", str(folder))
     if home.is_relative_to(real):
         message = "the home folder, or one above it, cannot be a project"
-        raise SyncdError("home-as-project", message, "name the project's own folder", str(folder))
+        raise SyncdError(Code.HOME_AS_PROJECT, message, "name the project's own folder", str(folder))
     checkout = checkout_around(real, home)
     if checkout and (checkout.path == real or not has_signs(real)):
         real = checkout.main

@@ -6,6 +6,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.config import Config
 from syncd.config.names import clashing_root, name_fault
 from syncd.engine.manage_projects import project_holding
@@ -35,7 +36,7 @@ def discover(workspace: Workspace, cwd: Path | None = None) -> list[Root]:
             why = "Codex regenerates it" if root.name == "codex/memories" else "it is not the first of its kind"
             command = f"syncd add {workspace.places.tilde(root.path)} --name {root.name}"
             message = f"backed up for this machine only, because {why}"
-            workspace.notes.append(Problem(root.name, "machine-scope", message, f"`{command}` shares it"))
+            workspace.notes.append(Problem(root.name, Code.MACHINE_SCOPE, message, f"`{command}` shares it"))
 
     def find(plan: ProjectPlan) -> None:
         is_any_gone = not all(map(os.path.isdir, plan.projects))
@@ -65,7 +66,7 @@ def take_roots(workspace: Workspace, given: Given) -> None:
     if placed and (tracked := workspace.rules(placed).tracked):
         message = f"{count(len(tracked), 'file')} here tracked by the project's git, and left to it"
         note = Problem(
-            placed.prefix, "left-to-git", message, "commit them there, or untrack them with `git rm --cached`"
+            placed.prefix, Code.LEFT_TO_GIT, message, "commit them there, or untrack them with `git rm --cached`"
         )
         workspace.notes += [note] if note not in workspace.notes else []
 
@@ -92,7 +93,7 @@ def _memory_root(workspace: Workspace, path: Path) -> Root:
         return Root("memory", path, Kind.MEMORY)
     name = free_name(workspace, f"memory-{slug(path.parent.name if path.name == 'memory' else path.name)}")
     message = "a further memory folder is backed up for this machine only"
-    workspace.notes.append(Problem(name, "machine-scope", message, f"`syncd add {path} --name {name}` shares it"))
+    workspace.notes.append(Problem(name, Code.MACHINE_SCOPE, message, f"`syncd add {path} --name {name}` shares it"))
     return Root(name, path, Kind.MEMORY, Scope.MACHINE)
 
 
@@ -110,17 +111,17 @@ def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | No
     covering = covering_root(workspace, path)
     if covering and covering.real != os.path.realpath(path):
         message = f"it is already saved, as part of the root {covering.root.name}"
-        raise SyncdError("inside-root", message, "roots never nest; nothing needs doing", str(path))
+        raise SyncdError(Code.INSIDE_ROOT, message, "roots never nest; nothing needs doing", str(path))
     old = covering.root if covering else None
     root = old or known_root_at(workspace, path) or Root("", path, _guess_kind(path))
     others = [each for each in workspace.config.roots if each != old]
     if name:
         name = nfc(name).strip("/")
         if fault := name_fault(name) or (clashing_root(name, others) and "is taken by another root"):
-            raise SyncdError("bad-name", f"the name `{name}` {fault}", "choose another with --name")
+            raise SyncdError(Code.BAD_NAME, f"the name `{name}` {fault}", "choose another with --name")
         if old and name != old.name and clashing_root(name, [old]):
             message = f"the name `{name}` lies inside or around the present one, `{old.name}`"
-            raise SyncdError("bad-name", message, "choose another with --name")
+            raise SyncdError(Code.BAD_NAME, message, "choose another with --name")
         preset = name if name in USER_PRESETS else root.preset
         root = replace(
             root, name=name, scope=Scope.SHARED, preset=preset, kind=PRESETS[preset].kind if preset else root.kind
@@ -151,7 +152,7 @@ def remove_root(workspace: Workspace, name_or_path: str) -> Root:
     root = root or next((each for each in roots if each.path == path), None)
     if root is None:
         names = ", ".join(each.name for each in roots) or "none"
-        raise SyncdError("no-such-root", f"there is no root `{name_or_path}`", f"the roots are: {names}")
+        raise SyncdError(Code.NO_SUCH_ROOT, f"there is no root `{name_or_path}`", f"the roots are: {names}")
 
     def remove(config: Config) -> Config:
         skip = (*config.skip, root.path) if root.path not in config.skip else config.skip

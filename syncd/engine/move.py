@@ -10,6 +10,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from syncd.codes import Code
 from syncd.destinations.base import Destination, Overtaken
 from syncd.destinations.moves import Moved, Purge, unmet_purges, with_notice
 from syncd.destinations.opening import Encrypted, Guarded, accept_rewrite
@@ -36,7 +37,7 @@ from syncd.workspace import Workspace
 
 _TRIES = 5
 # After a rewrite, our history may hold what someone has purged from the old remote.
-_STOPS_A_MOVE = ("moved", "locked", "newer-format", "history-rewritten")
+_STOPS_A_MOVE = (Code.MOVED, Code.LOCKED, Code.NEWER_FORMAT, Code.HISTORY_REWRITTEN)
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
     was_encrypted = workspace.config.encryption or keyring.is_encrypted(workspace.places)
     cycle = cycle_for(workspace)
     if not cycle.save().commit:
-        raise SyncdError("nothing-saved", "nothing has been saved on this machine yet", "run `syncd init REMOTE`")
+        raise SyncdError(Code.NOTHING_SAVED, "nothing has been saved on this machine yet", "run `syncd init REMOTE`")
     new_keys = _keys_for(workspace, new, passphrases, encrypt=request.encrypt or was_encrypted)
     with _leaving(workspace, old) as source, setup.holding(workspace, new) as context:
         target = Guarded(context, Vault(context, new_keys) if new_keys else None)
@@ -79,7 +80,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         workspace.known_of(new).history.update(seen=head)
         if new_keys:
             keys.install(workspace, new_keys)
-            workspace.files.staged_keys.unlink(missing_ok=True)
+            keyring.discard(workspace.files.staged_keys)
         setup.set_destination(workspace, new)
     workspace.notes += _old_copies(workspace, old, purged=bool(purges), encrypted=bool(new_keys) and not was_encrypted)
     report = cycle_for(workspace).run()
@@ -93,7 +94,7 @@ def _addresses(workspace: Workspace, request: Request) -> tuple[Address | None, 
     for other in workspace.config.destinations:
         if other != old and setup.same_location(other.location, location):
             message = f"the destination {other.name} is already {other.location}"
-            raise SyncdError("destination-exists", message, f"run `syncd destination remove {other.name}` first")
+            raise SyncdError(Code.DESTINATION_EXISTS, message, f"run `syncd destination remove {other.name}` first")
     if old and setup.same_location(old.location, location):
         return None, old
     return old, Address(old.name if old else "origin", location, Role.REMOTE)
@@ -136,7 +137,7 @@ def _pull(cycle: Cycle, old: Remote, source: Destination) -> None:
             raise
         message = f"the old remote was not read, because {cause.message}"
         remedy = "what other machines had pushed only there arrives when they follow"
-        cycle.workspace.problems.append(Problem(old.address.location, "old-remote-unread", message, remedy))
+        cycle.workspace.problems.append(Problem(old.address.location, Code.OLD_REMOTE_UNREAD, message, remedy))
 
 
 def _history_to_send(workspace: Workspace, request: Request, starter: str | None) -> str:
@@ -163,7 +164,7 @@ def _check_dropped(workspace: Workspace, head: str, request: Request) -> None:
     purges = list(unmet_purges(store, head, ours))
     if any(not any(each.target_of(path) for each in purges) for path in paths):
         message = "it holds a history already, and nothing can be dropped from that"
-        raise SyncdError("not-empty", message, "move to an empty repository", request.location)
+        raise SyncdError(Code.NOT_EMPTY, message, "move to an empty repository", request.location)
 
 
 def _patterns_for(workspace: Workspace, head: str, purges: list[Purge]) -> dict[str, str]:
@@ -185,7 +186,7 @@ def _leave_notice(workspace: Workspace, old: Address, source: Destination, new: 
                 return
             if not commits.descends(workspace.store, workspace.require_history().head or head, head):
                 message = "another machine pushed there meanwhile; its changes arrive when it follows"
-                workspace.notes.append(Problem(old.location, "pushed-meanwhile", message))
+                workspace.notes.append(Problem(old.location, Code.PUSHED_MEANWHILE, message))
             with contextlib.suppress(Overtaken):
                 source.push(with_notice(workspace.store, head, new.location))
                 return
@@ -194,7 +195,7 @@ def _leave_notice(workspace: Workspace, old: Address, source: Destination, new: 
         return
     except (SyncdError, OSError) as error:
         message = f"no notice could be left there, because {problem_of(error).message}"
-        problem = Problem(old.location, "no-notice", message, "other machines push there until each has followed")
+        problem = Problem(old.location, Code.NO_NOTICE, message, "other machines push there until each has followed")
         (workspace.notes if is_following else workspace.problems).append(problem)
 
 
@@ -241,8 +242,8 @@ def _old_copies(workspace: Workspace, old: Address | None, *, purged: bool, encr
     if purged or encrypted:
         notes += [keys.old_copy(each, what) for each in workspace.config.destinations if each.role is not Role.REMOTE]
         message = f"any backup folder that was named only in a flag or a variable, or is a default one, holds {what}"
-        notes.append(Problem("", "old-copy", message, "delete the old copies there too"))
+        notes.append(Problem("", Code.OLD_COPY, message, "delete the old copies there too"))
     if purged:
         message = f"still holds {what}, as does each other machine's store"
-        notes.append(Problem(str(workspace.places.store), "old-copy", message, "revoke what has leaked"))
+        notes.append(Problem(str(workspace.places.store), Code.OLD_COPY, message, "revoke what has leaked"))
     return notes

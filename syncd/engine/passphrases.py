@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.places import Places
 
@@ -41,7 +42,7 @@ class Passphrases:
         if not self.ask:
             raise _none_given(variable, "a new passphrase is needed")
         if (chosen := self.ask("New passphrase")) != self.ask("The same again"):
-            raise SyncdError("bad-passphrase", "the two passphrases differ", "run the command again")
+            raise SyncdError(Code.BAD_PASSPHRASE, "the two passphrases differ", "run the command again")
         return chosen
 
     def _read(self, variable: str) -> str | None:
@@ -56,13 +57,13 @@ class Passphrases:
                 cause = (error.strerror or "").lower() if isinstance(error, OSError) else "it is not UTF-8"
                 # Its value is not shown, since it may be the passphrase itself in the wrong variable.
                 message = f"the file that {variable}_FILE names cannot be read ({cause})"
-                raise SyncdError("no-passphrase", message, "name a text file that holds the passphrase") from None
+                raise SyncdError(Code.NO_PASSPHRASE, message, "name a text file that holds the passphrase") from None
             if not text or "\n" in text or len(text.encode()) > _LONGEST - 4:
                 message = f"the file that {variable}_FILE names does not hold one line of text"
-                raise SyncdError("no-passphrase", message, "put the passphrase in it, and nothing else")
+                raise SyncdError(Code.NO_PASSPHRASE, message, "put the passphrase in it, and nothing else")
             self._known[variable] = text
         return self._known[variable]
 
 
 def _none_given(variable: str, message: str) -> SyncdError:
-    return SyncdError("no-passphrase", message, f"run this at a terminal, or set {variable} or {variable}_FILE")
+    return SyncdError(Code.NO_PASSPHRASE, message, f"run this at a terminal, or set {variable} or {variable}_FILE")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from syncd.codes import Code
 from syncd.destinations.moves import Purge
 from syncd.engine.history.naming import choose
 from syncd.errors import SyncdError
@@ -22,7 +23,7 @@ def resolve(workspace: Workspace, head: str, targets: Sequence[str]) -> list[str
     paths = {path for path in queries.paths_ever(workspace.store, head) if not is_within(path, ".syncd")}
     remedy = "give a path that `syncd log` shows"
     return [
-        choose(workspace, target, paths, SyncdError("no-such-target", f"`{target}` is not in the history", remedy))
+        choose(workspace, target, paths, SyncdError(Code.NO_SUCH_TARGET, f"`{target}` is not in the history", remedy))
         for target in targets
     ]
 
@@ -52,8 +53,8 @@ def _refuse_copies(workspace: Workspace, old: str, new: str, current: dict[str, 
         remedy = f"add `--without {other}` to drop it too"
         # Skills share licences and the like, and dropping one skill must not take them from the others.
         if dropped[sha] in current or not store.trees.get(store.tree_of(new), other):
-            raise SyncdError("copy-remains", f"{message}, so nothing was moved", remedy)
-        workspace.notes.append(Problem(other, "copy-remains", message, "move again without it if that matters"))
+            raise SyncdError(Code.COPY_REMAINS, f"{message}, so nothing was moved", remedy)
+        workspace.notes.append(Problem(other, Code.COPY_REMAINS, message, "move again without it if that matters"))
 
 
 def ignore_patterns(workspace: Workspace, head: str, paths: Sequence[str]) -> dict[str, str]:
@@ -73,7 +74,7 @@ def ignore_patterns(workspace: Workspace, head: str, paths: Sequence[str]) -> di
         twins = [each for each in workspace.layout.roots if trees.get(tree, f"{each.prefix}/{inner}")]
         if not inner or inner in _NAMES_IN_MANY_ROOTS or len(twins) > 1:
             remedy = "delete it, or list it in a .syncdignore; if it has been cleaned, move with --keep-current"
-            raise SyncdError("still-here", "it is still on this machine, and would be sent again", remedy, path)
+            raise SyncdError(Code.STILL_HERE, "it is still on this machine, and would be sent again", remedy, path)
         patterns[path] = "/" + re.sub(r"[\\*?\[\] ]", r"\\\g<0>", inner)
     return patterns
 
@@ -83,4 +84,6 @@ def ignore(workspace: Workspace, patterns: dict[str, str]) -> None:
     workspace.change_config(lambda config: replace(config, ignore=(*config.ignore, *new)))
     for path, pattern in patterns.items():
         remedy = f"to save it again, take {pattern} out of `ignore` in the config"
-        workspace.notes.append(Problem(path, "now-ignored", "it stays on this machine, and is not backed up", remedy))
+        workspace.notes.append(
+            Problem(path, Code.NOW_IGNORED, "it stays on this machine, and is not backed up", remedy)
+        )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from syncd import locks
+from syncd.codes import Code
 from syncd.engine.backup import backup
 from syncd.engine.doctor import store_damage
 from syncd.errors import SyncdError, problem_of
@@ -39,7 +40,9 @@ def rebuild_store(places: Places, progress: Progress) -> list[Problem]:
     """Returns notes on what was done."""
     with Workspace(places, progress) as workspace, locks.hold(places.data / "rebuild.lock", wait=0):
         if not store_damage(workspace):
-            return [Problem(proof.STORE, "not-rebuilt", "it is not damaged, so it was left as it is", "nothing to do")]
+            return [
+                Problem(proof.STORE, Code.NOT_REBUILT, "it is not damaged, so it was left as it is", "nothing to do")
+            ]
         old, notes = workspace.store, list[Problem]()
         with spare_store(old, "store.salvage") as workspace.store, spare_store(old, "store.rebuilding") as new:
             take_summaries(workspace)
@@ -52,7 +55,7 @@ def rebuild_store(places: Places, progress: Progress) -> list[Problem]:
     remedy = (
         f"the damaged store is kept as {places.tilde(aside)}; delete it when you like" if aside else "nothing to do"
     )
-    notes.append(Problem(proof.STORE, "rebuilt", f"rebuilt from {', '.join(sources)}; {outcome}", remedy))
+    notes.append(Problem(proof.STORE, Code.REBUILT, f"rebuilt from {', '.join(sources)}; {outcome}", remedy))
     with Workspace(places, progress) as workspace:
         backup(workspace, Given(), deep=True)
     return notes
@@ -71,7 +74,7 @@ def _fetch(workspace: Workspace, wanted: str | None, notes: list[Problem]) -> di
                     heads[address] = without_artifacts(workspace.store, head)
         except (SyncdError, OSError) as error:
             cause = problem_of(error)
-            if cause.code == "disk-full":
+            if cause.code == Code.DISK_FULL:
                 raise
             notes.append(Problem(address.name, cause.code, f"not used for the rebuild: {cause.message}", cause.remedy))
     return heads

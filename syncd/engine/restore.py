@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from syncd import durable
 from syncd.checks.verdict import decide
+from syncd.codes import Code
 from syncd.config import Config
 from syncd.destinations.opening import Encrypted
 from syncd.destinations.vault import keyring
@@ -23,11 +22,13 @@ from syncd.engine.manage_roots import discover
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.prepare import cycle_for
 from syncd.engine.restoring.copy_out import copy_out, left_alone
+from syncd.engine.restoring.heads import fetch_heads
 from syncd.engine.restoring.placing import Placing, Wishes, place_roots
-from syncd.engine.restoring.sources import Reading, fetch_heads, source_address, tell_of_unsaved
+from syncd.engine.restoring.reading import Reading, source_address, tell_of_unsaved
 from syncd.errors import SyncdError
+from syncd.files.contents import make_room
 from syncd.files.layout import prefix_of
-from syncd.model import TREE, Address, Depth, Outcome, Problem, Report, Role, Root
+from syncd.model import Address, Depth, Outcome, Problem, Report, Role, Root
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.given import Given
@@ -168,12 +169,12 @@ def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, requ
         )
         problems += [left_alone(path, remedy) for path in copied.differing]
     else:
-        notes += [Problem(path, "differs", "differs here; both versions would be kept") for path in copied.differing]
+        notes += [Problem(path, Code.DIFFERS, "differs here; both versions would be kept") for path in copied.differing]
     if request.dry_run:
-        notes.append(Problem("", "dry-run", f"nothing was written; {len(copied.applied):,} of the files would be"))
+        notes.append(Problem("", Code.DRY_RUN, f"nothing was written; {len(copied.applied):,} of the files would be"))
     steps = []
     if request.at and request.source and not request.wishes.to and not request.dry_run:
-        notes.append(Problem("", "not-joined", "this is a past state, so this machine has not joined"))
+        notes.append(Problem("", Code.NOT_JOINED, "this is a past state, so this machine has not joined"))
         steps = [f"syncd restore {request.source}    (joins, and brings the files up to date)"]
     outcomes = [Outcome(source, Depth.RESTORED)]
     has_files = bool(copied.files or copied.differing) or _has_waiting(problems + notes)
@@ -197,7 +198,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     seen = workspace.known_of(address).seen
     if seen and not descends(workspace.store, heads[0], seen):
         raise SyncdError(
-            "history-rewritten", "its history was rewritten", "run `syncd sync --rejoin`", address.location
+            Code.HISTORY_REWRITTEN, "its history was rewritten", "run `syncd sync --rejoin`", address.location
         )
     setup.name_machine(workspace, request.machine)
     workspace.give_up(UNKNOWN.name)  # the backup says what was covered
@@ -249,15 +250,15 @@ def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
     for path, root in placing.places.items():
         entry = workspace.store.trees.get(tree, path)
         if root not in workspace.config.roots and entry:
-            folders.append(root.path if entry.mode == TREE else root.path.parent)
+            folders.append((root.path, entry))
             new[root.name] = root
     if moved := [root for root in workspace.config.roots if root.name in new]:
         workspace.change_config(
             lambda config: replace(config, roots=tuple(each for each in config.roots if each not in moved))
         )
     add_roots(workspace, new.values())
-    for folder in folders:  # last, or a restore that is run again would find its suggested place taken
-        durable.make_folder(Path(os.path.realpath(folder)))
+    for place, entry in folders:  # last, or a restore that is run again would find its suggested place taken
+        make_room(place, entry)
     return placing
 
 
@@ -279,4 +280,4 @@ def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list
 
 def _has_waiting(findings: list[Problem]) -> bool:
     """Roots that only wait for a place or for their project were read from the backup, so that is no FAIL."""
-    return any(finding.code in ("needs-place", "project-waits") for finding in findings)
+    return any(finding.code in (Code.NEEDS_PLACE, Code.PROJECT_WAITS) for finding in findings)

@@ -6,6 +6,7 @@ import os
 import shlex
 from dataclasses import dataclass, field
 
+from syncd.codes import Code
 from syncd.engine.history.latest import subject_of, undoes_trailers
 from syncd.engine.history.naming import find
 from syncd.engine.history.revisions import commits_at
@@ -27,7 +28,7 @@ from syncd.sync.report import Saved
 from syncd.workspace import Workspace
 
 # Under these holds every byte on the disk is in the store.
-_LIFTED = ("broken-skill", "deletions-held", "incoming-deletions-held", "root-missing")
+_LIFTED = (Code.BROKEN_SKILL, Code.DELETIONS_HELD, Code.INCOMING_DELETIONS_HELD, Code.ROOT_MISSING)
 
 
 @dataclass(frozen=True)
@@ -63,14 +64,14 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         before, main = state.head, store.tree_of(state.head)
         path = find(workspace, before, target, [each.aside.path for each in _broken(workspace, main)], wary=True)
         if is_record(path):
-            raise SyncdError("reserved", "these are syncd's own records", "name a skill or a file", path)
+            raise SyncdError(Code.RESERVED, "these are syncd's own records", "name a skill or a file", path)
         tips = commits_at(store, before, at) if at is not None else None
         held = _held(workspace, state, saved, path)
         if tips:
             plan = return_to(workspace, before, path, tips)
         else:
             # The latest change is the one that holds the secret, and undoing that would destroy it.
-            _refuse([each for each in saved.problems if each.code == "secret" and is_within(each.path, path)])
+            _refuse([each for each in saved.problems if each.code == Code.SECRET and is_within(each.path, path)])
             plan = Plan() if held.on_disk else undo_latest(workspace, before, path)
         written = {*plan.edits, *held.on_disk}
         _refuse([each for each in saved.problems if each.code not in _LIFTED and _concerns(each, written)])
@@ -96,12 +97,12 @@ def _concerns(problem: Problem, paths: set[str]) -> bool:
 def _refuse(problems: list[Problem]) -> None:
     for problem in problems:
         message = f"{problem.message}; what is on the disk is not saved, so nothing was rolled back"
-        raise SyncdError("unsaved", message, problem.remedy, problem.path, problem.line)
+        raise SyncdError(Code.UNSAVED, message, problem.remedy, problem.path, problem.line)
 
 
 def _ignored(workspace: Workspace, paths: set[str]) -> list[Problem]:
     return [
-        Problem(path, "ignored", "it is ignored", "take it out of the ignore rules, or name another file")
+        Problem(path, Code.IGNORED, "it is ignored", "take it out of the ignore rules, or name another file")
         for path in sorted(paths)
         if (placed := workspace.layout.owner(path))
         and not workspace.rules(placed).covers(placed.inner(path))
@@ -146,7 +147,7 @@ def _lift(workspace: Workspace, state: State, saved: Saved, target: str, held: _
     """Once the base says what is on the disk, `main` is simply a version that has yet to arrive."""
     trees = workspace.store.trees
     for problem in saved.problems:
-        if problem.code == "root-missing" and _concerns(problem, {target}):
+        if problem.code == Code.ROOT_MISSING and _concerns(problem, {target}):
             placed, entry = workspace.layout.by_prefix[problem.path], trees.get(state.base, problem.path)
             if not os.path.isdir(os.path.dirname(placed.real)):
                 raise SyncdError(**vars(problem))
@@ -174,7 +175,7 @@ def _unwritten(workspace: Workspace, state: State, saved: Saved, paths: set[str]
     for path in sorted(paths):
         if workspace.layout.owner(path) and trees.file(state.base, path) != trees.file(main, path):
             causes = [each for each in (*saved.problems, *saved.notes) if is_within(path, each.path)]
-            problems += causes or [Problem(path, "not-applied", "rolled back in history, but it is ignored here")]
+            problems += causes or [Problem(path, Code.NOT_APPLIED, "rolled back in history, but it is ignored here")]
     return list(dict.fromkeys(problems))
 
 

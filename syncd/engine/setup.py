@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from syncd import durable, locks
+from syncd import locks
+from syncd.codes import Code
 from syncd.config.read import with_roles
 from syncd.destinations.base import Context
+from syncd.destinations.folder import make_backup_folder
 from syncd.destinations.plain import create_if_absent, location_of
 from syncd.destinations.vault import keyring
 from syncd.errors import SyncdError
 from syncd.model import Address, Role
 from syncd.places import Places
 from syncd.roots.given import Given, take_backup_root
+from syncd.state.folder import remember_contents
 from syncd.store.repository import MAIN
 from syncd.sync import proof
 from syncd.sync.targets import guard_foreign
@@ -27,14 +28,13 @@ from syncd.workspace import Workspace
 Confirm = Callable[[Address], bool]
 """Asks whether the roots may be pushed to a repository that holds other content."""
 
-_WRONG_MODE = ("encrypted", "not-encrypted", "other-vault", "moved")
+_WRONG_MODE = (Code.ENCRYPTED, Code.NOT_ENCRYPTED, Code.OTHER_VAULT, Code.MOVED)
 
 
 @contextlib.contextmanager
 def leaving_nothing(places: Places) -> Iterator[None]:
     """On a machine that is not set up, a failure that comes before anything is saved takes the data folder with it."""
-    missing = [folder for folder in (places.data, *places.data.parents) if not folder.exists()]
-    before = set() if missing else set(places.data.iterdir())
+    undo = remember_contents(places.data)
     was_set_up = places.store.exists() or places.config.exists() or keyring.is_encrypted(places)
     try:
         yield
@@ -42,16 +42,13 @@ def leaving_nothing(places: Places) -> Iterator[None]:
         in_use = places.config.exists() or keyring.is_encrypted(places) or (places.store / MAIN).exists()
         with contextlib.suppress(OSError):
             if not (was_set_up or in_use or locks.is_held(places.daemon_lock)):
-                for path in set(places.data.iterdir()) - before:
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
-                for folder in missing:
-                    folder.rmdir()
+                undo()
         raise
 
 
 def name_machine(workspace: Workspace, name: str | None) -> None:
     if name is not None and not (name.strip() and name.isprintable()):
-        raise SyncdError("bad-name", "a machine's name must be one line of text", "choose another with --machine")
+        raise SyncdError(Code.BAD_NAME, "a machine's name must be one line of text", "choose another with --machine")
     workspace.change_config(lambda config: replace(config, machine=name or config.machine or workspace.machine.name))
 
 
@@ -68,7 +65,7 @@ def remote_address(workspace: Workspace, text: str) -> Address:
         return current if os.path.isabs(location) else replace(current, location=location)
     if current and workspace.known_of(current).seen:
         remedy = f"`syncd move` goes to another; `syncd destination remove {current.name}` just lets go of this one"
-        raise SyncdError("other-remote", f"this machine already has the remote {current.location}", remedy)
+        raise SyncdError(Code.OTHER_REMOTE, f"this machine already has the remote {current.location}", remedy)
     return Address(current.name if current else "origin", location, Role.REMOTE)
 
 
@@ -100,7 +97,7 @@ def prepare_git(workspace: Workspace, address: Address, confirm: Confirm) -> Non
         with proof.visiting(workspace, address) as destination:
             guard_foreign(workspace, address, destination.fetch())
     except SyncdError as error:
-        if error.code == "foreign-repository":
+        if error.code == Code.FOREIGN_REPOSITORY:
             if not confirm(address):
                 raise
             workspace.known_of(address).history.update(approved=True)
@@ -115,7 +112,7 @@ def connect(workspace: Workspace, address: Address, confirm: Confirm) -> None:
 
 def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm, *, is_folder: bool) -> Address:
     if not name.strip() or not name.isprintable() or name == proof.STORE:
-        raise SyncdError("bad-name", f"`{name}` cannot name a destination", "choose another name")
+        raise SyncdError(Code.BAD_NAME, f"`{name}` cannot name a destination", "choose another name")
     location = str(workspace.places.expand(text)) if is_folder else location_of(text, workspace.places)
     role = Role.FOLDER if is_folder else Role.MIRROR if workspace.config.remote else Role.REMOTE
     address = Address(name, location, role)
@@ -123,10 +120,10 @@ def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm
         is_same = same_location(other.location, location) and (other.role is Role.FOLDER) == is_folder
         if is_same != (other.name == name):
             message = f"the destination {other.name} is already {other.location}"
-            raise SyncdError("destination-exists", message, f"run `syncd destination remove {other.name}` first")
+            raise SyncdError(Code.DESTINATION_EXISTS, message, f"run `syncd destination remove {other.name}` first")
         address = replace(address, role=other.role) if is_same else address
     if is_folder:
-        durable.make_folder(Path(location))
+        make_backup_folder(location)
         # Naming a folder again is how one that vanished is started anew.
         workspace.known_of(address).start_anew()
     else:
@@ -139,7 +136,7 @@ def remove_destination(workspace: Workspace, name: str) -> Address:
     """Deletes nothing there."""
     address = next((each for each in workspace.config.destinations if each.name == name), None)
     if address is None:
-        raise SyncdError("no-such-destination", f"there is no destination `{name}`", "see `syncd destination list`")
+        raise SyncdError(Code.NO_SUCH_DESTINATION, f"there is no destination `{name}`", "see `syncd destination list`")
     workspace.change_config(
         lambda config: replace(
             config, destinations=with_roles([each for each in config.destinations if each.name != name])

@@ -10,6 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from syncd import locks
+from syncd.codes import Code
 from syncd.engine.destination_status import Copy, Standing, copy_of, one_disk_notes
 from syncd.engine.prepare import take_folders, unsaved_from
 from syncd.files.access import unwritable
@@ -154,7 +155,7 @@ def _daemon(workspace: Workspace) -> tuple[Daemon, list[Problem]]:
         return Daemon(), []
     known = workspace.files.daemon.read()
     daemon, error = Daemon(True, known.pid, known.started, known.mode), known.error
-    return daemon, [Problem("daemon", "daemon-failing", error, "see `syncd service logs`")] if error else []
+    return daemon, [Problem("daemon", Code.DAEMON_FAILING, error, "see `syncd service logs`")] if error else []
 
 
 def _days(workspace: Workspace, head: str | None, now: float) -> list[Day]:

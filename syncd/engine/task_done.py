@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO
 
+from syncd.codes import Code
 from syncd.engine.backup import current_folder
 from syncd.engine.task import finish_and_deliver, run_command, summary_of
 from syncd.errors import SyncdError, problem_of
@@ -32,6 +33,8 @@ def task_done(
         report = Report(Verdict.FAIL, problems=[problem_of(error)])
     if code:
         what = f"could not be run ({cause})" if cause else f"exited with {code}"
-        note = Problem("", "command-failed", f"the command {what}, so no summary was recorded", "mend it and try again")
+        note = Problem(
+            "", Code.COMMAND_FAILED, f"the command {what}, so no summary was recorded", "mend it and try again"
+        )
         report = replace(report, notes=[*report.notes, note])
     return report, code

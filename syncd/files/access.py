@@ -9,6 +9,7 @@ import shlex
 import stat
 from collections.abc import Iterator
 
+from syncd.codes import Code
 from syncd.files.layout import Placed
 from syncd.model import Kind, Problem
 
@@ -21,7 +22,7 @@ def unwritable(placed: Placed) -> Problem | None:
         if remedy := _remedy(local):
             what = "it" if local == placed.real else os.path.basename(local)
             loss = "its agent cannot remember" if placed.root.kind is Kind.MEMORY else "changes cannot arrive"
-            return Problem(placed.prefix, "not-writable", f"{what} is not writable, so {loss}", remedy)
+            return Problem(placed.prefix, Code.NOT_WRITABLE, f"{what} is not writable, so {loss}", remedy)
     return None
 
 

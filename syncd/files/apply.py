@@ -9,6 +9,7 @@ import stat
 from collections.abc import Iterable
 
 from syncd import durable, locks
+from syncd.checks.paths import TEMP_NAME
 from syncd.files import databases, modes, system
 from syncd.model import EXECUTABLE, LINK, Entry, Step, blob_id
 
@@ -17,6 +18,12 @@ _LOCK_WAIT_SECONDS = 2
 
 def temp_beside(target: str, token: str, number: int) -> str:
     return f"{target.rpartition(os.sep)[0]}{os.sep}.syncd-{token}-{number}.tmp"
+
+
+def find_temps(tops: Iterable[str]) -> dict[str, str]:
+    """The temporary files under some folders, by name, each with the folder that it is in."""
+    listed = ((folder, name) for top in tops for folder, inner, files in os.walk(top) for name in inner + files)
+    return {name.removesuffix(".old"): folder for folder, name in listed if TEMP_NAME.fullmatch(name)}
 
 
 def stage(step: Step, content: bytes) -> None:

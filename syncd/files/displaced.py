@@ -20,9 +20,13 @@ def location(displaced: Displaced, shelf: Path) -> str | None:
     return next(filter(system.exists, places), None)
 
 
+def make_shelf(shelf: Path) -> None:
+    durable.make_folder(shelf, 0o700)
+
+
 def shelve(displaced: Displaced, shelf: Path) -> None:
     """Moves the file out of its root. A rename keeps it the same file, so open descriptors still reach it."""
-    durable.make_folder(shelf, 0o700)
+    make_shelf(shelf)
     try:
         os.rename(displaced.temp, shelf / os.path.basename(displaced.temp))
     except OSError as error:

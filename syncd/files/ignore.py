@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syncd.checks.paths import TEMP_NAME
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.layout import Placed
 from syncd.hosts import left_out
@@ -52,7 +53,7 @@ def compile_patterns(lines: tuple[str, ...]) -> PathSpec[Any]:
     try:
         return GitIgnoreSpec.from_lines(lines)
     except (ValueError, re.error) as error:
-        raise SyncdError("bad-pattern", f"a pattern is not valid ({error})", "correct it") from None
+        raise SyncdError(Code.BAD_PATTERN, f"a pattern is not valid ({error})", "correct it") from None
 
 
 class Rules:
@@ -132,8 +133,8 @@ def _read_patterns(path: str) -> tuple[str, ...]:
     if not stat.S_ISREG(status.st_mode):
         return ()
     if status.st_size > _MAX_IGNORE_BYTES:
-        raise SyncdError("bad-pattern", f"its {IGNORE_FILE} is larger than 1 MB", "shorten that file")
+        raise SyncdError(Code.BAD_PATTERN, f"its {IGNORE_FILE} is larger than 1 MB", "shorten that file")
     try:
         return tuple(nfc(decode_settings(Path(path).read_bytes())).splitlines())
     except UnicodeDecodeError:
-        raise SyncdError("bad-pattern", f"its {IGNORE_FILE} is not UTF-8", "save that file as UTF-8") from None
+        raise SyncdError(Code.BAD_PATTERN, f"its {IGNORE_FILE} is not UTF-8", "save that file as UTF-8") from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fnmatch
 from collections.abc import Iterator
 
+from syncd.codes import Code
 from syncd.files.layout import Placed
 from syncd.model import Problem
 
@@ -20,5 +21,5 @@ def over_read_limit(placed: Placed, path: str, data: bytes) -> Iterator[Problem]
             for unit, size, most in sizes:
                 if most and size > most:
                     message = f"it has {size:,} {unit}, and its agent reads only {most:,}"
-                    yield Problem(path, "memory-too-long", message, "shorten it, or move entries to other files")
+                    yield Problem(path, Code.MEMORY_TOO_LONG, message, "shorten it, or move entries to other files")
                     return

@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from syncd.codes import Code
 from syncd.files.layout import Placed
 from syncd.model import Aside, Change, Problem
 
@@ -69,7 +70,7 @@ class NoOpinion(NamedTuple):
     line: int | None = None
 
     def at(self, path: str) -> Problem:
-        return Problem(path, self.reason.value, self.message, self.remedy, self.line)
+        return Problem(path, Code(self.reason), self.message, self.remedy, self.line)
 
 
 TRACKED = NoOpinion(

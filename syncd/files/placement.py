@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 
 from syncd.checks.paths import unsafe_because
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files import databases
 from syncd.files.ignore import Rules
@@ -36,16 +37,16 @@ class Placement:
         """False for what the user leaves out on this machine. Raises for what no machine should have sent."""
         remedy = "remove it from the repository"
         if reason := unsafe_because(path):
-            raise SyncdError("unsafe-path", f"not written: {reason}", remedy, path)
+            raise SyncdError(Code.UNSAFE_PATH, f"not written: {reason}", remedy, path)
         if change.new and not change.new.is_file and (change.new.mode != LINK or path == placed.prefix):
-            raise SyncdError("unsafe-path", "not written: it is not a file", remedy, path)
+            raise SyncdError(Code.UNSAFE_PATH, "not written: it is not a file", remedy, path)
         if placed.preset.path and placed.preset.is_file != (path == placed.prefix) and not placed.preset.disposable:
-            raise SyncdError("not-allowed", "not written: it is outside the root's allow-list", remedy, path)
+            raise SyncdError(Code.NOT_ALLOWED, "not written: it is outside the root's allow-list", remedy, path)
         rules, inner = self._rules(placed), placed.inner(path)
         if rules.covers(inner, litter=False):
             return True
         if rules.is_agents_own(inner) and change.new:
-            raise SyncdError("not-allowed", "not written: it is outside the root's allow-list", remedy, path)
+            raise SyncdError(Code.NOT_ALLOWED, "not written: it is outside the root's allow-list", remedy, path)
         return False
 
     def locate(self, placed: Placed, path: str, change: Change) -> str:
@@ -57,7 +58,7 @@ class Placement:
             message = f"a change from another machine waits, because {link} is a link to {self._followed[link]}"
             remedy = f"set `write_links: true` on the root {placed.root.name} to apply it"
             # A file that is on this disk and no longer in the snapshot must not pass as OK.
-            raise (Waiting if change.new else SyncdError)("behind-link", message, remedy, path)
+            raise (Waiting if change.new else SyncdError)(Code.BEHIND_LINK, message, remedy, path)
         top, real = (link, self._followed[link]) if link else (placed.prefix, placed.real)
         if path == top:
             self._make(os.path.dirname(real))
@@ -67,7 +68,7 @@ class Placement:
             target = self._spelt(self._folder(folder, top, real, path), name, path)
         if change.old is None and self.is_there(target) and os.path.isdir(target) and not os.path.islink(target):
             if os.listdir(target) or path == top:
-                raise SyncdError("in-the-way", "not written: a folder has its name here", "move that folder", path)
+                raise SyncdError(Code.IN_THE_WAY, "not written: a folder has its name here", "move that folder", path)
             if not self._dry_run:
                 os.rmdir(target)
             self._names[os.path.dirname(target)].pop(path.rpartition("/")[2])
@@ -82,7 +83,7 @@ class Placement:
             remedy = "close the program that uses it; after a crash, open and close it once"
             if not os.path.lexists(target):
                 remedy = "move away the -wal or -journal file that it has left behind"
-            raise (Waiting if change.new else SyncdError)("database-in-use", message, remedy, path)
+            raise (Waiting if change.new else SyncdError)(Code.DATABASE_IN_USE, message, remedy, path)
 
     def is_there(self, local: str) -> bool:
         """As of the listing, which spares a system call for each file of a restore."""
@@ -102,7 +103,9 @@ class Placement:
                     self._add_folder(local)
                     self._names[parent][name] = name
                 elif os.path.islink(local) or not os.path.isdir(local):
-                    raise SyncdError("in-the-way", f"not written: {folder} is a link or a file here", "move it", path)
+                    raise SyncdError(
+                        Code.IN_THE_WAY, f"not written: {folder} is a link or a file here", "move it", path
+                    )
             self._folders[folder] = local
         return self._folders[folder]
 
@@ -128,8 +131,8 @@ class Placement:
         names = self._names[folder]
         local = f"{folder}{os.sep}{names.get(name, name)}"
         if local in self._layout.off_limits or local in self._layout.by_real:
-            raise SyncdError("not-allowed", f"not written: {local} does not belong to its root", "rename it", path)
+            raise SyncdError(Code.NOT_ALLOWED, f"not written: {local} does not belong to its root", "rename it", path)
         if names and name not in names and os.path.lexists(local) and not is_listed(local):
             message = f"not written: this disk cannot tell `{name}` from another name in its folder"
-            raise SyncdError("name-clash", message, "rename one of them on the machine that has both", path)
+            raise SyncdError(Code.NAME_CLASH, message, "rename one of them on the machine that has both", path)
         return local

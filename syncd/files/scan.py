@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from syncd import text
 from syncd.checks.paths import is_git_alias
+from syncd.codes import Code
 from syncd.errors import SyncdError, os_problem
 from syncd.files import databases, links
 from syncd.files.focus import Focus, under
@@ -108,7 +109,7 @@ class Scanner:
         inner, tree = self._placed.inner(path), old.sha if old and old.mode == TREE else None
         try:
             if inner.count("/") > _MAX_DEPTH:
-                raise SyncdError("too-deep", f"folders nest more than {_MAX_DEPTH} deep", "flatten or ignore it")
+                raise SyncdError(Code.TOO_DEEP, f"folders nest more than {_MAX_DEPTH} deep", "flatten or ignore it")
             if focus and tree and self._pass_through(local, path, tree, outer, focus):
                 return
             with os.scandir(local) as listing:
@@ -391,7 +392,7 @@ class Scanner:
             raise _TooMany
 
     def _unreadable(self, path: str, error: OSError) -> None:
-        problem = os_problem(error, path, "unreadable")
+        problem = os_problem(error, path, Code.UNREADABLE)
         self._no_opinion[path] = NoOpinion(Reason.UNREADABLE, f"cannot be read: {problem.message}", problem.remedy)
 
 

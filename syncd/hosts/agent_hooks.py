@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.hosts.presets import AGENTS, home_of
 from syncd.hosts.settings_file import SettingsFile
@@ -97,7 +98,7 @@ def _open(agent: str, places: Places) -> SettingsFile:
     events = file.values.get("hooks", {})
     if not isinstance(events, dict) or not all(isinstance(events.get(event, []), list) for event in HOOKS[agent].steps):
         message = "left alone: its `hooks` is not an object with a list for each event"
-        raise SyncdError("bad-settings", message, "correct it and run the command again", str(file.path))
+        raise SyncdError(Code.BAD_SETTINGS, message, "correct it and run the command again", str(file.path))
     return file
 
 

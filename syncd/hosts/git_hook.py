@@ -9,6 +9,7 @@ import stat
 from pathlib import Path
 
 from syncd import durable, git
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.places import Places
 
@@ -108,12 +109,12 @@ def _locate(folder: Path, places: Places) -> tuple[Path, bool]:
     result = git.run("rev-parse", *questions, env=places.env, cwd=folder)
     if result.code:
         message = "this is not a git repository" if "not a git repository" in result.err else result.err.strip()
-        raise SyncdError("not-a-repository", message, "run the command inside the repository to guard", str(folder))
+        raise SyncdError(Code.NOT_A_REPOSITORY, message, "run the command inside the repository to guard", str(folder))
     bare, *answers = result.text.split("\n")
     common, hooks, top = ((folder / answer).resolve() for answer in [*answers, ""][:3])
     if hooks.exists() and not hooks.is_dir():
         message = "core.hooksPath is not a folder, which switches hooks off"
-        raise SyncdError("hooks-off", message, "run `git config --unset core.hooksPath`", str(hooks))
+        raise SyncdError(Code.HOOKS_OFF, message, "run `git config --unset core.hooksPath`", str(hooks))
     name = "pre-receive" if bare == "true" else "pre-commit"
     return hooks / name, not (hooks.is_relative_to(common) or hooks.is_relative_to(top))
 
@@ -129,7 +130,7 @@ def _set_aside(hook: Path) -> Path:
     kept = hook.with_name(hook.name + _KEPT)
     if os.path.lexists(kept):
         message = f"both {hook.name} and {kept.name} exist, and neither is syncd's"
-        raise SyncdError("hook-in-the-way", message, "merge them or delete one, then try again", str(hook.parent))
+        raise SyncdError(Code.HOOK_IN_THE_WAY, message, "merge them or delete one, then try again", str(hook.parent))
     return hook.rename(kept)
 
 

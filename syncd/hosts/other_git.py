@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from syncd import git
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.hosts.checkouts import Checkout, checkout_at, names_in
 from syncd.text import nfc
@@ -97,7 +98,7 @@ class OtherGit:
         place = ("--git-dir", str(self.checkout.git_dir), "--work-tree", str(top))
         result = git.run(*place, *_OPTIONS, *args, env=env, cwd=top, stdin=stdin, patience=_PATIENCE_SECONDS)
         if result.code:
-            raise SyncdError("git-failed", result.err, "")
+            raise SyncdError(Code.GIT_FAILED, result.err, "")
         return result.out
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from syncd import durable
+from syncd.codes import Code
 from syncd.errors import SyncdError
 
 Values = dict[str, Any]
@@ -38,7 +39,7 @@ class SettingsFile:
             cause, line = (error.msg, error.lineno) if isinstance(error, json.JSONDecodeError) else (str(error), None)
             remedy = "make it plain JSON with no comments and run the command again, or edit the hooks by hand"
             raise SyncdError(
-                "bad-settings", f"left alone: it cannot be parsed ({cause})", remedy, str(path), line
+                Code.BAD_SETTINGS, f"left alone: it cannot be parsed ({cause})", remedy, str(path), line
             ) from None
 
     def keep_copy(self) -> Path | None:
@@ -78,10 +79,10 @@ class SettingsFile:
         real = Path(os.path.realpath(self.path))  # a link into a dotfiles checkout stays a link
         mode = 0o600 if self.data is None else stat.S_IMODE(real.stat().st_mode)
         if not mode & stat.S_IWUSR:
-            raise SyncdError("bad-settings", "left alone: it is read-only", "make it writable", str(self.path))
+            raise SyncdError(Code.BAD_SETTINGS, "left alone: it is read-only", "make it writable", str(self.path))
         durable.make_folder(real.parent)
         if _bytes(self.path) != self.data:
-            raise SyncdError("busy", "left alone: it has just been changed", "run the command again", str(self.path))
+            raise SyncdError(Code.BUSY, "left alone: it has just been changed", "run the command again", str(self.path))
         durable.write(real, data, mode)
         real.chmod(mode)
 
@@ -90,7 +91,7 @@ def _bytes(path: Path) -> bytes | None:
     if not path.exists():
         return None
     if not path.is_file():
-        raise SyncdError("bad-settings", "left alone: it is not a file", "move it out of the way", str(path))
+        raise SyncdError(Code.BAD_SETTINGS, "left alone: it is not a file", "move it out of the way", str(path))
     return path.read_bytes()
 
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
+from syncd.codes import Code
 from syncd.config.names import clashing_root, name_fault
 from syncd.hosts.agent_memory import memory_named
 from syncd.hosts.homes import homes, roots_of
@@ -58,18 +59,20 @@ def project_notes(workspace: Workspace, tree: str | None, waiting: list[RootReco
     remedy = "it is placed when an agent or `syncd backup` runs in a checkout, or by `syncd add --project DIR`"
     if len(absent) > _MOST_NAMED:
         message = f"the memory of {len(absent):,} projects waits for them; `syncd status` lists them"
-        yield Problem("projects", "project-waits", message, remedy)
+        yield Problem("projects", Code.PROJECT_WAITS, message, remedy)
     elif absent:
         register = Register(workspace, tree)
         for project_id in absent:
             message = f"its memory waits until {register.label(project_id)} is on this machine"
-            yield Problem(f"projects/{project_id}", "project-waits", message, remedy)
+            yield Problem(f"projects/{project_id}", Code.PROJECT_WAITS, message, remedy)
     for record in waiting:
         if project_id_of(record.name) in here:
             remedy = f"to choose one, run `syncd restore --map {record.name}=PATH`"
             if record.preset == "project/gemini-memory":
                 remedy = "start Gemini in the project once"
-            yield Problem(record.path, "project-waits", "the project is here, but this root has no place yet", remedy)
+            yield Problem(
+                record.path, Code.PROJECT_WAITS, "the project is here, but this root has no place yet", remedy
+            )
 
 
 def placeable(workspace: Workspace, tree: str | None) -> list[Root]:
@@ -95,7 +98,9 @@ def waiting_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
             waiting.append(record)
             continue
         remedy = f"to have it here, run `syncd restore --map {record.name}=PATH`"
-        yield Problem(record.path, "root-elsewhere", "this root is in the repository and not on this machine", remedy)
+        yield Problem(
+            record.path, Code.ROOT_ELSEWHERE, "this root is in the repository and not on this machine", remedy
+        )
     yield from project_notes(workspace, tree, waiting)
     yield from stray_notes(workspace, tree, roots)
     yield from renamed_notes(workspace, roots)
@@ -108,7 +113,7 @@ def stray_notes(workspace: Workspace, tree: str | None, roots: list[RootRecord])
     for folder in _AGENT_FOLDERS:
         for name in trees.children(trees.get(tree, folder)):
             if (path := f"{folder}/{name}") not in paths and path not in above:
-                yield Problem(path, "not-allowed", "not written: it is outside the agent's allow-list")
+                yield Problem(path, Code.NOT_ALLOWED, "not written: it is outside the agent's allow-list")
 
 
 def _elsewhere(workspace: Workspace, tree: str | None, roots: list[RootRecord] | None = None) -> list[RootRecord]:

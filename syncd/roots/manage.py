@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.config import Config
 from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
@@ -63,27 +64,27 @@ def check_place(workspace: Workspace, path: Path, *, must_exist: bool = True) ->
     """Refuses, at once, a folder that must never be a root."""
     places, real = workspace.places, os.path.realpath(path)
 
-    def refuse(code: str, message: str, remedy: str) -> SyncdError:
+    def refuse(code: Code, message: str, remedy: str) -> SyncdError:
         return SyncdError(code, message, remedy, str(path))
 
     if real in folders_above(os.path.realpath(places.home)):
         raise refuse(
-            "home-as-root", "the home folder, or one above it, cannot be a root", "add the folders that matter"
+            Code.HOME_AS_ROOT, "the home folder, or one above it, cannot be a root", "add the folders that matter"
         )
     if real in private_folders(places, workspace.config.homes):
         remedy = "`syncd init` adds the skills and memory in it; add any other folder in it by name"
-        raise refuse("agent-home", "this is an agent's home, which holds its credentials and transcripts", remedy)
+        raise refuse(Code.AGENT_HOME, "this is an agent's home, which holds its credentials and transcripts", remedy)
     for own in (places.data, places.config_dir):
         if os.path.realpath(own) in folders_above(real):
-            raise refuse("own-folder", "this is syncd's own folder", "choose another folder, or move SYNCD_HOME")
+            raise refuse(Code.OWN_FOLDER, "this is syncd's own folder", "choose another folder, or move SYNCD_HOME")
     if not must_exist:
         return
     if not os.path.exists(real):
-        raise refuse("root-missing", "there is no such file or folder", "check the path")
+        raise refuse(Code.ROOT_MISSING, "there is no such file or folder", "check the path")
     if not os.path.isdir(real) and not os.path.isfile(real):
-        raise refuse("special-file", "this is neither a file nor a folder", "check the path")
+        raise refuse(Code.SPECIAL_FILE, "this is neither a file nor a folder", "check the path")
     if count_files(real, MAX_FILES) > MAX_FILES:
-        raise refuse(TOO_MANY.reason.value, TOO_MANY.message, TOO_MANY.remedy)
+        raise refuse(Code.ROOT_TOO_LARGE, TOO_MANY.message, TOO_MANY.remedy)
 
 
 def known_root_at(workspace: Workspace, path: Path) -> Root | None:

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
 from syncd.files.contents import read_or_none
@@ -93,7 +94,7 @@ class RootPlan:
                 spare = replace(root, name=f"{stem}-{number}", scope=Scope.MACHINE)
                 if self.is_free(spare.name) and not self.in_repository(spare):
                     return spare
-        raise SyncdError("bad-name", "no name is free for it", "add it with `syncd add --name`", str(root.path))
+        raise SyncdError(Code.BAD_NAME, "no name is free for it", "add it with `syncd add --name`", str(root.path))
 
     def can_take(self, path: Path) -> bool:
         if not self.adds or path in self.by_path or path in self._skip or os.path.realpath(path) in self._reals:

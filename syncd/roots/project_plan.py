@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.config import Project
 from syncd.errors import SyncdError, problem_of
 from syncd.hosts import claude, identity
@@ -92,7 +93,7 @@ class ProjectPlan(RootPlan):
         except (SyncdError, OSError) as error:
             cause, shown = problem_of(error), self.workspace.places.tilde(folder)
             message = f"this project's folders could not be looked for: {cause.message}"
-            self.failures.append(Problem(shown, "project-unreadable", message, cause.remedy))
+            self.failures.append(Problem(shown, Code.PROJECT_UNREADABLE, message, cause.remedy))
             return False
         return True
 
@@ -111,7 +112,7 @@ class ProjectPlan(RootPlan):
         own = (each for each in self.workspace.config.projects if each.path == real)
         self.known[real], self.projects[real] = project, next(own, Project(real))
         message = f"it now leads to another project; the memory of {project.id} stays in the backup"
-        self.notes.append(Problem(self.workspace.places.tilde(project.path), "project-replaced", message))
+        self.notes.append(Problem(self.workspace.places.tilde(project.path), Code.PROJECT_REPLACED, message))
 
     def _follow_move(self, stranded: Sequence[Root], folder: Path) -> None:
         """Gives the roots inside a work tree that is gone their places in the one that it has become."""
@@ -135,7 +136,9 @@ class ProjectPlan(RootPlan):
 
     def _tell_of_move(self, old: Root, new: Root) -> None:
         tilde = self.workspace.places.tilde
-        self.notes.append(Problem(new.name, "root-moved", f"it has moved from {tilde(old.path)} to {tilde(new.path)}"))
+        self.notes.append(
+            Problem(new.name, Code.ROOT_MOVED, f"it has moved from {tilde(old.path)} to {tilde(new.path)}")
+        )
 
     def _release_work_trees(self, present: Collection[str]) -> None:
         """Linked work trees come and go. What one held stays in the backup, and its absence is no problem."""
@@ -145,7 +148,7 @@ class ProjectPlan(RootPlan):
                 self.change(root, None)
                 if self.in_base(root):
                     message = "its work tree was removed; its files stay in the backup"
-                    self.notes.append(Problem(root.name, "worktree-removed", message))
+                    self.notes.append(Problem(root.name, Code.WORKTREE_REMOVED, message))
 
     def has_memory(self, folder: Path) -> bool:
         return any(is_there(path) for _, path in self._memory_folders(folder))
@@ -179,7 +182,7 @@ class ProjectPlan(RootPlan):
             self._seen[folder] = self.sighted[folder] = seen
         self.marks.see(folder)
         if project.id and not identity.ID.fullmatch(project.id):
-            raise SyncdError("config", f"`{project.id}` is not an id", "remove the project's `id` from the config")
+            raise SyncdError(Code.CONFIG, f"`{project.id}` is not an id", "remove the project's `id` from the config")
         own = None if seen.disowns(project.id) else project.id
         if own is None:
             own = identity.id_for(identities[0])
@@ -236,7 +239,7 @@ class ProjectPlan(RootPlan):
             if old_id in self.register.identities and identity.strength(label := self.register.label(old_id)):
                 remedy = f"if it is the same project, give it `identity: {label}` in the config"
         message = f"{what}; the memory of {old_id} stays in the backup"
-        self.notes.append(Problem(self.workspace.places.tilde(folder), "project-replaced", message, remedy))
+        self.notes.append(Problem(self.workspace.places.tilde(folder), Code.PROJECT_REPLACED, message, remedy))
 
     def _identify(self, folder: Path) -> None:
         project = self.projects.get(folder) or Project(folder)
@@ -317,7 +320,7 @@ class ProjectPlan(RootPlan):
             return False
         if is_there(root.path) or self.in_repository(root):
             message = f"Claude files {names} under this one name, so it is backed up and not shared"
-            self.warnings.append(Problem(tilde(root.path), "folder-clash", message, remedy))
+            self.warnings.append(Problem(tilde(root.path), Code.FOLDER_CLASH, message, remedy))
         self.offer(own_name_root(self._memory.claude_home, root.path.parent.name))
         return True
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from syncd.codes import Code
 from syncd.model import Problem
 from syncd.store.records import RootRecord
 from syncd.workspace import Workspace
@@ -37,9 +38,9 @@ def renamed_notes(workspace: Workspace, listed: Sequence[RootRecord]) -> Iterato
         if here and is_shared:
             message = f"another machine has renamed it to {new.name}, and edits do not pass between the two names"
             remedy = f"run `syncd add {workspace.places.tilde(here.root.path)} --name {new.name}`"
-            yield Problem(record.path, "root-renamed", message, remedy)
+            yield Problem(record.path, Code.ROOT_RENAMED, message, remedy)
         elif not here and record.is_edited_since and (is_shared or new.path in workspace.layout.by_prefix):
             message = f"it became {new.path}, which lacks the edits that a machine has since made under this name"
             remedy = f"upgrade syncd on that machine, and there run `syncd add PATH --name {new.name}`"
             remedy = remedy if is_shared else f"`syncd add PATH --name {record.name}` shares it again"
-            yield Problem(record.path, "root-renamed", message, remedy)
+            yield Problem(record.path, Code.ROOT_RENAMED, message, remedy)

@@ -6,6 +6,7 @@ import os
 import time
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.errors import os_problem
 from syncd.files.contents import append
 from syncd.files.system import read_file
@@ -44,7 +45,9 @@ def append_summary(workspace: Workspace, summary: str) -> None:
         try:
             grew |= _append(Path(address.location, NAME, _FILE), summary, workspace.config.max_file_size)
         except OSError as error:
-            workspace.problems.append(os_problem(error, str(Path(address.location, NAME, _FILE)), "summary-not-added"))
+            workspace.problems.append(
+                os_problem(error, str(Path(address.location, NAME, _FILE)), Code.SUMMARY_NOT_ADDED)
+            )
     if grew:
         take_summaries(workspace)
 

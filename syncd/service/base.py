@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.places import Places
 from syncd.text import shorten
@@ -99,12 +100,12 @@ class Manager(ABC):
             raise self.absent(f"{command[0]} did not answer") from None
         if check and result.returncode:
             message = f"`{' '.join(command)}` failed ({said(result)})"
-            raise SyncdError("service-failed", message, f"`{self.where_errors_go}` may say why")
+            raise SyncdError(Code.SERVICE_FAILED, message, f"`{self.where_errors_go}` may say why")
         return result
 
     def absent(self, cause: str) -> SyncdError:
         remedy = "run this in a normal login session, or start `syncd run` from a supervisor of your own"
-        return SyncdError("no-service-manager", f"{self.name} cannot be reached for this user ({cause})", remedy)
+        return SyncdError(Code.NO_SERVICE_MANAGER, f"{self.name} cannot be reached for this user ({cause})", remedy)
 
 
 def said(result: subprocess.CompletedProcess[str]) -> str:

@@ -9,14 +9,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from syncd import locks
-from syncd.engine.checkup.result import Findings
+from syncd.codes import Code
+from syncd.engine.checkup.result import Checkup
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem
 from syncd.places import Places
 from syncd.service.base import Manager, Service
 from syncd.service.variables import PLACING, TRANSPORT
 from syncd.state.folder import StateFolder
-from syncd.sync.access_check import try_access
+from syncd.sync.proof import try_access
 from syncd.workspace import Workspace
 
 SERVICE = "service"
@@ -41,7 +42,7 @@ def access_problems(
     """Tries each destination as the service would. Where that fails and the shell succeeds, it says what differs."""
     env = service_environment(manager, service)
     if not shutil.which("git", path=env["PATH"]):
-        yield Problem(SERVICE, "git-missing", "git is not on the service's PATH", _REINSTALL)
+        yield Problem(SERVICE, Code.GIT_MISSING, "git is not on the service's PATH", _REINSTALL)
         return
     for address in addresses:
         if problem := try_access(workspace, address, env):
@@ -53,9 +54,9 @@ def _difference(manager: Manager, address: Address, problem: Problem, env: Mappi
     shell = manager.places.env
     lacking = [name for name in TRANSPORT if shell.get(name) and shell[name] != env.get(name)]
     lead = f"this shell can reach {address.location} and the service cannot"
-    causes, remedies, code = [], [], "service-environment"
-    if "SSH_AUTH_SOCK" in lacking and problem.code == "ssh-auth":
-        code = "no-ssh-agent"
+    causes, remedies, code = [], [], Code.SERVICE_ENVIRONMENT
+    if "SSH_AUTH_SOCK" in lacking and problem.code == Code.SSH_AUTH:
+        code = Code.NO_SSH_AGENT
         causes.append(f"it has {'another' if env.get('SSH_AUTH_SOCK') else 'no'} SSH agent (SSH_AUTH_SOCK)")
         remedies.append(
             f"run `{manager.how_to_share('SSH_AUTH_SOCK')}` and `syncd service install`, which lasts until you "
@@ -71,7 +72,7 @@ def _difference(manager: Manager, address: Address, problem: Problem, env: Mappi
     return Problem(address.name, code, f"{lead}: {', and '.join(causes)}; {problem.message}", "; ".join(remedies))
 
 
-def examine_service(findings: Findings, manager: Manager, workspace: Workspace | None) -> None:
+def examine_service(findings: Checkup, manager: Manager, workspace: Workspace | None) -> None:
     """The doctor's part on the service. Of the destinations, it tries those that the shell has reached."""
     places = manager.places
     running = daemon_runs(places)
@@ -81,28 +82,28 @@ def examine_service(findings: Findings, manager: Manager, workspace: Workspace |
         message = "none is installed, so files are saved only " + (
             "while `syncd run` runs" if running else "on command"
         )
-        findings.notes.append(Problem(SERVICE, "no-service", message, _REINSTALL))
+        findings.notes.append(Problem(SERVICE, Code.NO_SERVICE, message, _REINSTALL))
         return
     before = len(findings.problems)
     try:
         service = manager.read()
         if not shutil.which(service.command[0]):
             message = f"it runs {service.command[0]}, which is missing"
-            findings.problems.append(Problem(SERVICE, "service-program-missing", message, _REINSTALL))
+            findings.problems.append(Problem(SERVICE, Code.SERVICE_PROGRAM_MISSING, message, _REINSTALL))
         env = service_environment(manager, service)
         findings.problems += _other_folders(places, env)
         standing = manager.standing()
         if not standing.running:
             remedy = f"`{manager.where_errors_go}` may say why; `syncd service install` starts it again"
             message = f"it is installed, but {manager.name} says: {standing.detail}"
-            findings.problems.append(Problem(SERVICE, "service-stopped", message, remedy))
+            findings.problems.append(Problem(SERVICE, Code.SERVICE_STOPPED, message, remedy))
         if not standing.starts_at_login:
-            findings.problems.append(Problem(SERVICE, "service-disabled", "it does not start at login", _REINSTALL))
+            findings.problems.append(Problem(SERVICE, Code.SERVICE_DISABLED, "it does not start at login", _REINSTALL))
         if workspace:
             findings.problems += access_problems(workspace, manager, service, findings.reached)
     except ValueError as error:
         message = f"{places.tilde(manager.path)} cannot be understood: {error}"
-        findings.problems.append(Problem(SERVICE, "service-file", message, _REINSTALL))
+        findings.problems.append(Problem(SERVICE, Code.SERVICE_FILE, message, _REINSTALL))
     except (SyncdError, OSError) as error:
         findings.problems.append(replace(problem_of(error), path=SERVICE))
     if len(findings.problems) == before:
@@ -115,18 +116,18 @@ def _other_folders(places: Places, env: Mapping[str, str]) -> Iterator[Problem]:
         # A shell that lacks an agent's variable is no fault of the service.
         if (ours or name == "SYNCD_HOME") and _real(places, ours) != _real(places, theirs):
             message = f"{name} is {theirs or 'unset'} for it and {ours or 'unset'} here, so it works in other folders"
-            yield Problem(SERVICE, "service-elsewhere", message, f"{_REINSTALL} from the shell that has it right")
+            yield Problem(SERVICE, Code.SERVICE_ELSEWHERE, message, f"{_REINSTALL} from the shell that has it right")
 
 
 def _real(places: Places, path: str | None) -> str | None:
     return os.path.realpath(places.expand(path)) if path else None
 
 
-def _examine_daemon(findings: Findings, places: Places) -> None:
+def _examine_daemon(findings: Checkup, places: Places) -> None:
     run = StateFolder(places.data).daemon.read()
     if run.error:
         message = f"its last round failed: {run.error}"
-        findings.problems.append(Problem("daemon", "daemon-error", message, "see `syncd service logs`"))
+        findings.problems.append(Problem("daemon", Code.DAEMON_ERROR, message, "see `syncd service logs`"))
     if run.mode not in (None, "watching"):
         remedy = "raise fs.inotify.max_user_watches and max_user_instances with sysctl, then restart it"
-        findings.notes.append(Problem("daemon", "polling", "it cannot watch every folder, so it polls", remedy))
+        findings.notes.append(Problem("daemon", Code.POLLING, "it cannot watch every folder, so it polls", remedy))

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from syncd import durable
+from syncd.codes import Code
 from syncd.engine.manage_roots import take_roots
 from syncd.engine.setup import remember_backup_root
 from syncd.errors import SyncdError
@@ -37,7 +38,7 @@ def describe(manager: Manager, names: Sequence[str], of_manager: Mapping[str, st
     for label, text in (("syncd's own path", service.command[0]), *carried.items(), ("the log", str(places.log))):
         if _UNWRITABLE.search(text):
             message = f"{label} holds a control character or is not UTF-8, and a service file cannot hold that"
-            raise SyncdError("bad-variable", message, "use a plainer name")
+            raise SyncdError(Code.BAD_VARIABLE, message, "use a plainer name")
     return service
 
 
@@ -53,7 +54,7 @@ def install(workspace: Workspace, manager: Manager, names: Sequence[str]) -> lis
     service = describe(manager, names, manager.environment())
     if daemon_runs(places) and not manager.standing().running:
         message = f"syncd is already running outside {manager.name} (process {workspace.files.daemon.read().pid})"
-        raise SyncdError("already-running", message, "stop that one, then run this again")
+        raise SyncdError(Code.ALREADY_RUNNING, message, "stop that one, then run this again")
     given = Given.read(places)
     remember_backup_root(workspace, given)
     take_roots(workspace, given)
@@ -69,7 +70,7 @@ def uninstall(manager: Manager) -> list[Problem]:
     try:
         manager.remove()
     except SyncdError as error:
-        if error.code != "no-service-manager":
+        if error.code != Code.NO_SERVICE_MANAGER:
             raise
         manager.path.unlink(missing_ok=True)
         message = f"its file is removed, but it could not be told to stop: {error.problem.message}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.hosts.presets import HOME_VARIABLES
 from syncd.places import Places
@@ -39,11 +40,13 @@ def asked_for(places: Places, names: Iterable[str]) -> dict[str, str]:
     for name in names:
         if is_passphrase(name):
             remedy = "the service needs none once `syncd key unlock` has run on this machine"
-            raise SyncdError("passphrase-in-service", "a passphrase is never written into the service's file", remedy)
+            raise SyncdError(
+                Code.PASSPHRASE_IN_SERVICE, "a passphrase is never written into the service's file", remedy
+            )
         if not (name.isascii() and name.isidentifier() and name in places.env):
             shown = name.partition("=")[0]
             raise SyncdError(
-                "no-such-variable", f"--env takes the name of a variable that is set: {shown}", "export it"
+                Code.NO_SUCH_VARIABLE, f"--env takes the name of a variable that is set: {shown}", "export it"
             )
         variables[name] = places.env[name]
     return variables

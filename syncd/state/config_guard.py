@@ -15,7 +15,7 @@ from syncd.errors import SyncdError
 from syncd.model import Problem
 from syncd.places import Places
 from syncd.state.folder import StateFolder
-from syncd.state.kinds import LostSetting, LostSettings
+from syncd.state.kinds import LostSetting, LostSettings, Setting
 from syncd.state.lost_settings import UNKNOWN, guarded, kept_apart, named_by, problems_of, still_lost
 
 
@@ -107,8 +107,8 @@ class ConfigGuard:
             self.record()
 
     def give_up(self, name: str | None) -> None:
-        """What was lost under that name; with None, all of it."""
-        gone = [each for each in self._lost if name in (None, each.name)]
+        """What was lost under that name. None means all but what keeps files back, since no push can be called back."""
+        gone = [each for each in self._lost if each.name == name or (name is None and each.kind is not Setting.GUARD)]
         if gone:
             self.change(lambda config: replace(config, skip=tuple(dict.fromkeys((*config.skip, *kept_apart(gone))))))
             self._lost = [each for each in self._lost if each not in gone]

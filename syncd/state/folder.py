@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -72,3 +73,17 @@ class DestinationFiles:
         self._vault_files.unlink(missing_ok=True)
         if self.checks.exists():
             self.checks.write(kinds.Checks())
+
+
+def remember_contents(data: Path) -> Callable[[], None]:
+    """Returns a function that removes whatever is added to a data folder from now on, and the folder if it is new."""
+    missing = [folder for folder in (data, *data.parents) if not folder.exists()]
+    before = set() if missing else set(data.iterdir())
+
+    def undo() -> None:
+        for path in set(data.iterdir()) - before:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        for folder in missing:
+            folder.rmdir()
+
+    return undo

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.config import Config
 from syncd.hosts.presets import USER_PRESETS
 from syncd.model import Problem, Role, Scope
@@ -92,4 +93,4 @@ def problems_of(lost: Sequence[LostSetting], kept: Sequence[LostSetting], put_ba
         else:
             message = f"the config was deleted or cut short, and lost this {kind}, {values}"
         remedy = f"{', or '.join(ways)}; `syncd accept {shlex.quote(name)}` {ending}"
-        yield Problem(name, "dropped", message, remedy)
+        yield Problem(name, Code.DROPPED, message, remedy)

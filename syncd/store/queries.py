@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from syncd.model import FILE, TREE, Entry
 from syncd.store import path_index
 from syncd.store.repository import Repository
 
@@ -41,6 +42,17 @@ def commit_times(repository: Repository, head: str, since: float) -> list[int]:
 
 def commit_named(repository: Repository, revision: str) -> str | None:
     return repository.run("rev-parse", "--verify", "--quiet", revision + "^{commit}").text or None
+
+
+def entry_for(repository: Repository, sha: str) -> Entry | None:
+    """None unless it names a stored file or folder."""
+    mode = {"tree": TREE, "blob": FILE}.get(repository.run("cat-file", "-t", sha).text)
+    return Entry(mode, sha) if mode else None
+
+
+def has_commit_by_another(repository: Repository, head: str, machine_id: str) -> bool:
+    others = ("--invert-grep", "--fixed-strings", f"--grep=({machine_id})")
+    return bool(repository.git("rev-list", "-1", *others, head).text)
 
 
 def commits_after(repository: Repository, since: str | None, head: str, most: int = -1) -> list[str]:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import FILE, TREE, Aside, AsideReason, Entry, Kind, Machine, blob_id
 from syncd.store.commits import read_commit
@@ -71,7 +72,7 @@ def check_format(store: Objects, tree: str | None) -> None:
     if not version.isdigit() or len(version) > 9 or int(version) > FORMAT:
         shown = version[:20].decode("utf-8", "replace")
         message = f"the repository has format {shown!r}, and this syncd reads up to {FORMAT}"
-        raise SyncdError("newer-format", message, "upgrade syncd")
+        raise SyncdError(Code.NEWER_FORMAT, message, "upgrade syncd")
 
 
 def root_record_path(root_path: str) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from syncd import durable, git
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.git import Result
 from syncd.store.packs import TYPES, PackWriter, object_id, write_loose
@@ -54,7 +55,7 @@ _FEW_OBJECTS, _FEW_BYTES = 48, 8 << 20
 class Damaged(SyncdError):
     def __init__(self, repository: Path, cause: str) -> None:
         remedy = "run `syncd doctor`"
-        super().__init__("damaged", f"the repository is damaged: {cause}", remedy, str(repository))
+        super().__init__(Code.DAMAGED, f"the repository is damaged: {cause}", remedy, str(repository))
 
 
 class Repository:
@@ -223,7 +224,7 @@ class Repository:
 
     def failure(self, result: Result) -> SyncdError:
         if "No space left" in result.err or "Out of diskspace" in result.err or "quota exceeded" in result.err:
-            return SyncdError("disk-full", "the disk is full", "free some space and try again", str(self.path))
+            return SyncdError(Code.DISK_FULL, "the disk is full", "free some space and try again", str(self.path))
         return Damaged(self.path, (result.err.strip().splitlines() or [f"git exited with {result.code}"])[0])
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from syncd import durable, git
+from syncd.codes import Code
 from syncd.state.file import Fact
 from syncd.state.sync import State
 from syncd.store.packs import object_id
@@ -98,7 +99,7 @@ def _feed(new: Repository, pack: Path, *command: str) -> bool:
     except OSError:
         return False
     result = new.run(*command, stdin=data)
-    if result.code and (failure := new.failure(result)).code == "disk-full":
+    if result.code and (failure := new.failure(result)).code == Code.DISK_FULL:
         raise failure
     return result.code == 0
 

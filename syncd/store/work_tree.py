@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from syncd import durable
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.store.repository import Repository
 
@@ -20,7 +21,7 @@ _ATTRIBUTES = b"* -text -filter -ident -working-tree-encoding\n"
 
 def require_empty(target: Path) -> None:
     if target.exists() and (not target.is_dir() or os.listdir(target)):
-        raise SyncdError("not-empty", "it exists, and is not an empty folder", "give a new folder", str(target))
+        raise SyncdError(Code.NOT_EMPTY, "it exists, and is not an empty folder", "give a new folder", str(target))
 
 
 @contextlib.contextmanager

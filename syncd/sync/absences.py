@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from syncd.codes import Code
 from syncd.files.observation import Missing, Reason
 from syncd.model import FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
 from syncd.sync.ancestry import nearest
@@ -22,9 +23,9 @@ def name_passed_over(work: Planning) -> None:
                 work.state.given_up.append(path)
             else:
                 remedy = f"{why.remedy}; `syncd accept {path}` gives it up, and its history stays"
-                work.findings.problems.append(Problem(path, "dropped", f"no longer saved: {why.message}", remedy))
+                work.findings.problems.append(Problem(path, Code.DROPPED, f"no longer saved: {why.message}", remedy))
         elif why.reason in (Reason.SPECIAL_FILE, Reason.DANGLING_LINK):
-            work.findings.notes.append(Problem(path, why.reason.value, why.message))
+            work.findings.notes.append(Problem(path, Code(why.reason), why.message))
 
 
 def keep_unseen(work: Planning) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
@@ -96,7 +97,7 @@ def _scan(workspace: Workspace, placed: Placed, intake: Intake) -> Observation:
 
 
 def _reworded(problem: Problem) -> Problem:
-    is_link = problem.code == "outside-link"
+    is_link = problem.code == Code.OUTSIDE_LINK
     return replace(problem, remedy="give its target to --artifacts, and remove the link") if is_link else problem
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from syncd.codes import Code
 from syncd.files.whereabouts import Whereabouts
 from syncd.model import Changes, Entry, Mark, Problem
 from syncd.state.sync import Doubt, State
@@ -108,7 +109,7 @@ class Base:
                 state.doubts[root.prefix] = state.doubts.get(root.prefix, Doubt.COPIED) if is_mild else doubt
                 if before and before != root.real and not is_new_machine:
                     message = f"it has moved from {before} to {root.real}; what is not there arrives again"
-                    notes.append(Problem(root.prefix, "root-moved", message))
+                    notes.append(Problem(root.prefix, Code.ROOT_MOVED, message))
             state.places[root.prefix] = root.real
             state.marks.pop(root.prefix, None)
             state.marks |= {root.prefix: root.mark} if root.mark else {}

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
+from syncd.codes import Code
 from syncd.destinations.base import Destination, Overtaken
 from syncd.errors import SyncdError
 from syncd.files.observation import Observation
@@ -104,7 +105,7 @@ class Cycle:
             focus, rehash = None if focus is None else written.applied, False
         remedy = "run the command again"
         saved.problems += [
-            Problem(path, "busy", "not written: it keeps changing", remedy) for path in written.surprises
+            Problem(path, Code.BUSY, "not written: it keeps changing", remedy) for path in written.surprises
         ]
         saved.commit, saved.has_files = state.head, has_files(workspace, state)
         self.saved = saved

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from syncd.codes import Code
 from syncd.files.layout import Placed
 from syncd.model import Change, Entry, Problem
 from syncd.state.sync import Doubt
@@ -38,7 +39,7 @@ def outdated_notes(joined: Joined) -> list[Problem]:
     first, more = min(joined.outdated), len(joined.outdated) - 1
     what = f"it and {more:,} more were old copies of files" if more else "it was an old copy of a file"
     message = f"{what} deleted since on another machine, and the deletion stands"
-    return [Problem(first, "stays-deleted", message, f"`syncd rollback {first}` brings it back")]
+    return [Problem(first, Code.STAYS_DELETED, message, f"`syncd rollback {first}` brings it back")]
 
 
 def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:

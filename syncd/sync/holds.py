@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from syncd.codes import Code
 from syncd.model import Change, Entry, Problem, is_within
 from syncd.text import count
 
-TRACKED_ELSEWHERE = "tracked-elsewhere"
+TRACKED_ELSEWHERE = Code.TRACKED_ELSEWHERE
 """The code of the note on a root that another git works in."""
 
 
@@ -37,7 +38,7 @@ class Hold:
 
     @property
     def problem(self) -> Problem:
-        return Problem(self.path, self.kind.value, self.message, self.remedy)
+        return Problem(self.path, Code(self.kind), self.message, self.remedy)
 
 
 @dataclass(frozen=True)

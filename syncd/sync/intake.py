@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from syncd.checks.brake import is_blank
+from syncd.codes import Code
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.files.ignore import compile_patterns
 from syncd.files.observation import TRACKED, NoOpinion, Reason
@@ -72,7 +73,7 @@ class Intake:
             return None
         kind, line = found
         if is_encrypted(self._workspace.places):
-            self.notes.append(Problem(path, "secret", f"holds {kind}, which is saved encrypted", "", line))
+            self.notes.append(Problem(path, Code.SECRET, f"holds {kind}, which is saved encrypted", "", line))
             return None
         self.secrets[path] = (change.new.sha, kind, line)
         return NoOpinion(Reason.SECRET, f"holds {kind}", "remove it from the file", line)
@@ -109,7 +110,7 @@ class Intake:
         renamed = path != proper and change.old is None and not is_listed(placed.local(proper))
         if not worked or self._release.covers(path) or (path != proper and not renamed):
             message = f"saved, but agents cannot load it: {error.message}"
-            self.notes.append(Problem(path, "invalid-skill", message, error.fix, error.line))
+            self.notes.append(Problem(path, Code.INVALID_SKILL, message, error.fix, error.line))
             return None
         self.broken.append(Aside(path, AsideReason.BROKEN, error.message, change.new, good))
         message = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 
+from syncd.codes import Code
 from syncd.errors import os_problem
 from syncd.files import apply, displaced, system
 from syncd.model import FILE, Aside, AsideReason, Change, Displaced, Entry, Problem, blob_id
@@ -67,4 +68,4 @@ def _merge(
 
 def _stranded(each: Displaced, local: str, cause: str) -> Problem:
     message = f"a version that was written while syncd replaced the file {cause}"
-    return Problem(each.path, "late-write", message, f"take what you need from {local}, then delete that file")
+    return Problem(each.path, Code.LATE_WRITE, message, f"take what you need from {local}, then delete that file")

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from syncd import __version__, locks
+from syncd.codes import Code
 from syncd.destinations.base import Destination
 from syncd.errors import SyncdError
 from syncd.model import Address, Outcome, Problem, Report, Role, Verdict
@@ -64,7 +65,7 @@ def _publish(workspace: Workspace, address: Address, report: Report) -> None:
             data = json.dumps(status | {"time": now, "syncd": __version__}).encode()
             destination.publish_status(workspace.machine.id, data)
         except SyncdError as error:
-            if error.code != "push-refused":
+            if error.code != Code.PUSH_REFUSED:
                 raise
         file.update(published=status, published_at=now)
 
@@ -100,7 +101,7 @@ def part_from_twin(workspace: Workspace, ours: str | None, theirs: str | None) -
     workspace.renew_machine()
     message = "another machine, such as a clone of this disk, was using its id, so it has taken a new one"
     remedy = "if both have the same name, give this one its own with `syncd init --machine NAME`"
-    workspace.notes.append(Problem(workspace.machine.name, "new-machine-id", message, remedy))
+    workspace.notes.append(Problem(workspace.machine.name, Code.NEW_MACHINE_ID, message, remedy))
     return True
 
 
@@ -124,7 +125,7 @@ def other_machines(workspace: Workspace) -> list[MachineStatus]:
 def retire(workspace: Workspace, name: str) -> MachineStatus:
     """Removes another machine's record from the remote. Its files stay, and it is listed again if it ever syncs."""
     if not (address := workspace.config.remote):
-        raise SyncdError("no-remote", "there is no remote, so no other machine is listed", "see `syncd status`")
+        raise SyncdError(Code.NO_REMOTE, "there is no remote, so no other machine is listed", "see `syncd status`")
     with visiting(workspace, address) as remote:
         remote.fetch()
         remember(workspace, address, remote)
@@ -140,10 +141,10 @@ def _named(workspace: Workspace, name: str) -> MachineStatus:
     found = found or [each for each in others if len(name) >= SHORT_ID and each.id.startswith(name)]
     if len(found) > 1:
         listed = ", ".join(f"{each.id[:SHORT_ID]} (heard {age(time.time() - each.time)})" for each in found)
-        raise SyncdError("ambiguous", f"`{name}` could mean {listed}", "give one of these ids")
+        raise SyncdError(Code.AMBIGUOUS, f"`{name}` could mean {listed}", "give one of these ids")
     if found:
         return found[0]
     if name in (workspace.machine.name, workspace.machine.id):
-        raise SyncdError("this-machine", f"`{name}` is this machine", "stop syncd here, and retire it from another")
+        raise SyncdError(Code.THIS_MACHINE, f"`{name}` is this machine", "stop syncd here, and retire it from another")
     remedy = f"give one of {', '.join(each.name for each in others)}" if others else "no other machine is listed"
-    raise SyncdError("no-machine", f"no machine is called `{name}`", remedy)
+    raise SyncdError(Code.NO_MACHINE, f"no machine is called `{name}`", remedy)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from syncd.checks.brake import has_shrunk
+from syncd.codes import Code
 from syncd.files.observation import Observation
 from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Problem, parents
 from syncd.state.sync import State
@@ -143,7 +144,7 @@ def _shrunk(work: Planning) -> Iterator[Problem]:
             before, after = (len(work.draft.read(entry.sha)) for entry in (old, new))
             if has_shrunk(before, after):
                 message = f"saved, but it shrank from {before:,} to {after:,} bytes"
-                yield Problem(path, "memory-shrank", message, f"if that was not meant, run `syncd rollback {path}`")
+                yield Problem(path, Code.MEMORY_SHRANK, message, f"if that was not meant, run `syncd rollback {path}`")
 
 
 def _conclude(work: Planning) -> None:
@@ -155,4 +156,4 @@ def _conclude(work: Planning) -> None:
     state.secrets = dict(work.seen.secrets)
     findings.notes += git_holds.notes(work)
     for root, other in work.layout.aliases:
-        findings.notes.append(Problem(root.name, "same-folder", f"it is the same folder as {other.root.name}"))
+        findings.notes.append(Problem(root.name, Code.SAME_FOLDER, f"it is the same folder as {other.root.name}"))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.config import Config
 from syncd.files.contents import hide_from_git
 from syncd.model import Problem, Root, Scope
@@ -123,4 +124,4 @@ def _unshared(workspace: Workspace, change: RootChange) -> Problem | None:
         return None
     message = "backed up for this machine only, because another checkout of the project has the shared one"
     remedy = f"`syncd add {workspace.places.tilde(root.path)} --name {root.name}` shares it under this name"
-    return Problem(root.name, "machine-scope", message, remedy)
+    return Problem(root.name, Code.MACHINE_SCOPE, message, remedy)

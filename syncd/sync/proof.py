@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from syncd import locks
+from syncd.codes import Code
 from syncd.destinations.base import Destination, NotHeld
 from syncd.destinations.opening import open_destination
 from syncd.destinations.own_store import OwnStore
@@ -33,6 +34,15 @@ def visiting(workspace: Workspace, address: Address) -> Iterator[Destination]:
     with locks.hold(context.folder / "lock"), workspace.store.using_git():
         upkeep.sweep(context.folder)
         yield open_destination(context, workspace.places, workspace.config)
+
+
+def try_access(workspace: Workspace, address: Address, env: Mapping[str, str]) -> Problem | None:
+    """Whether a destination can be read and written in an environment. It sends nothing."""
+    from syncd.destinations.access_check import probe
+
+    workspace.progress.step(f"Trying {address.name}")
+    was_used = workspace.known_of(address).was_used
+    return probe(address, env, was_used=was_used, patience=workspace.config.network_timeout)
 
 
 @dataclass(frozen=True)
@@ -130,7 +140,7 @@ class Target:
         where = f" ({cause.path})" if cause.path else ""
         problem = Problem(self.name, cause.code, cause.message + where, cause.remedy)
         with contextlib.suppress(OSError):  # the disk that is full may be ours
-            self.checks.update(error=problem, failed=self.checks.read().failed or cause.code == "damaged")
+            self.checks.update(error=problem, failed=self.checks.read().failed or cause.code == Code.DAMAGED)
         return self.outcome(None, problem)
 
     def outcome(self, depth: Depth | None, error: Problem | None = None) -> Outcome:

@@ -6,12 +6,12 @@ import re
 from dataclasses import replace
 
 from syncd.files.layout import Placed, prefix_of
-from syncd.model import FILE, TREE, AsideReason, Entry, Machine, Root, Scope, is_within
+from syncd.model import AsideReason, Entry, Machine, Root, Scope, is_within
 from syncd.roots.manage import add_roots
 from syncd.roots.plan import RootChange
 from syncd.roots.renamed import successors
 from syncd.state.sync import State
-from syncd.store import records
+from syncd.store import queries, records
 from syncd.store.history import BRAKE_TRAILER
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits, commit_plan, merging_onto, root_record
@@ -102,8 +102,7 @@ def _parted_at(workspace: Workspace, main: str | None, source: str, target: str)
     for record in (each for each in listed if each.path in (source, target)):
         is_related = any(each.path in (source, target) for each in successors(record, listed))
         if is_related and re.fullmatch("[0-9a-f]{40}", sha := record.renamed_at or ""):
-            mode = {"tree": TREE, "blob": FILE}.get(workspace.store.run("cat-file", "-t", sha).text)
-            return Entry(mode, sha) if mode else None
+            return queries.entry_for(workspace.store, sha)
     return None
 
 
@@ -118,5 +117,5 @@ def _moved_conflicts(workspace: Workspace, main: str | None, source: str, target
 
 def _has_company(workspace: Workspace, state: State) -> bool:
     """Whether another machine has ever committed, or has told the remote of itself."""
-    own = ("--invert-grep", "--fixed-strings", f"--grep=({workspace.machine.id})")
-    return bool(other_machines(workspace) or workspace.store.git("rev-list", "-1", *own, state.head or "").text)
+    has_commits = state.head and queries.has_commit_by_another(workspace.store, state.head, workspace.machine.id)
+    return bool(has_commits or other_machines(workspace))

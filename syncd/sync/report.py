@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from syncd.checks.verdict import decide
+from syncd.codes import Code
 from syncd.files.observation import Observation
 from syncd.model import AsideReason, Findings, Outcome, Problem, Report
 from syncd.roots.elsewhere import waiting_notes
@@ -18,7 +19,7 @@ from syncd.workspace import Workspace
 
 NOTHING = Problem(
     "",
-    "nothing-to-back-up",
+    Code.NOTHING_TO_BACK_UP,
     "there is nothing to back up",
     "add a folder with `syncd add PATH`, or set MEMORY_DIR or SKILL_DIR",
 )
@@ -79,10 +80,10 @@ def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
             remedy = (
                 f"if they were lost by accident run `{command} --both`; if they were meant to go, `{command} --keep`"
             )
-            yield Problem(aside.path, "conflict", f"{aside.detail}; both versions are stored", remedy)
+            yield Problem(aside.path, Code.CONFLICT, f"{aside.detail}; both versions are stored", remedy)
         elif aside.reason is not AsideReason.BROKEN:
             remedy = f"see `syncd conflicts`, then `syncd resolve {aside.path}` with --keep, --other or --both"
-            yield Problem(aside.path, "conflict", f"{aside.detail}; both versions are stored", remedy)
+            yield Problem(aside.path, Code.CONFLICT, f"{aside.detail}; both versions are stored", remedy)
         elif stored.machine_id != workspace.machine.id:
             message = f"{stored.machine_name} has an edit that breaks it; this is the last good version"
-            yield Problem(aside.path, "broken-elsewhere", message, "mend it on that machine")
+            yield Problem(aside.path, Code.BROKEN_ELSEWHERE, message, "mend it on that machine")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from syncd.codes import Code
 from syncd.files.databases import SIDECARS, WAL, database_of, is_sidecar
 from syncd.model import Changes, Problem
 from syncd.store.trees import Objects
@@ -26,4 +27,6 @@ def unapplied_logs(objects: Objects, offered: Changes, written: Changes) -> Iter
         log, database = offered[path].new, written.get(database_of(path))
         if path.endswith(WAL) and log and database and database.new and objects.read(log.sha):
             message = "not written: an older syncd stored this log, and its database may lack what it holds"
-            yield Problem(path, "database-log", message, "upgrade syncd where the database is used, and back up there")
+            yield Problem(
+                path, Code.DATABASE_LOG, message, "upgrade syncd where the database is used, and back up there"
+            )

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from syncd.codes import Code
 from syncd.destinations.base import Destination, Overtaken
 from syncd.destinations.opening import accept_rewrite
 from syncd.errors import SyncdError
@@ -19,7 +20,7 @@ from syncd.workspace import Workspace
 
 _STARTER_FILE = re.compile(r"(readme|licen[cs]e|copying)([._-].*)?|\.git(ignore|attributes|keep)", re.IGNORECASE)
 # A remote that is stopped for one of these reasons may have been purged, and its mirrors with it.
-_STOPS_MIRRORS = ("history-rewritten", "newer-format", "moved")
+_STOPS_MIRRORS = (Code.HISTORY_REWRITTEN, Code.NEWER_FORMAT, Code.MOVED)
 
 
 class Recovery(StrEnum):
@@ -66,7 +67,7 @@ class Remote(Target):
         rewritten = seen is not None and not (head and descends(workspace.store, head, seen))
         if rewritten and not recovery:
             raise SyncdError(
-                "history-rewritten",
+                Code.HISTORY_REWRITTEN,
                 "its history was rewritten or reset, so nothing is pushed; changes are still saved here",
                 "`syncd sync --rejoin` adopts its history and loses no file; `syncd sync --republish` pushes ours",
             )
@@ -93,7 +94,9 @@ class Mirror(Target):
         workspace, commit = self.workspace, delivery.commit
         errors = (outcome.error for target, outcome in delivery.earlier.items() if isinstance(target, Remote))
         if any(error and error.code in _STOPS_MIRRORS for error in errors):
-            raise SyncdError("remote-stopped", "nothing is pushed to it while the remote is stopped", "mend the remote")
+            raise SyncdError(
+                Code.REMOTE_STOPPED, "nothing is pushed to it while the remote is stopped", "mend the remote"
+            )
         head = destination.fetch()
         if not (head and descends(workspace.store, head, commit)):
             guard_foreign(workspace, self.address, head)
@@ -103,12 +106,12 @@ class Mirror(Target):
         try:
             return self.prove(destination, commit, deep=delivery.deep, asked=head == commit)
         except SyncdError as error:
-            if error.code != "not-held":
+            if error.code != Code.NOT_HELD:
                 raise
             remedy = (
                 "this mends itself once every machine reaches the remote; if not, put an empty repository in its place"
             )
-            raise SyncdError("mirror-diverged", "the mirror has commits that `main` lacks", remedy) from None
+            raise SyncdError(Code.MIRROR_DIVERGED, "the mirror has commits that `main` lacks", remedy) from None
 
 
 @dataclass(frozen=True)
@@ -127,11 +130,11 @@ class Folder(Target):
             destination.push(commit)
             return self.prove(destination, commit, deep=delivery.deep)
         except SyncdError as error:
-            if error.code not in ("damaged", "not-held") or not destination.repair(commit):
+            if error.code not in (Code.DAMAGED, Code.NOT_HELD) or not destination.repair(commit):
                 raise
             outcome = self.prove(destination, commit, deep=True)
             message = f"its copy was written anew, because {error.problem.message}"
-            self.workspace.notes.append(Problem(self.name, "repaired", message, "check that disk"))
+            self.workspace.notes.append(Problem(self.name, Code.REPAIRED, message, "check that disk"))
             return outcome
 
     def _guard_later_work(self, folder: Destination) -> None:
@@ -142,7 +145,7 @@ class Folder(Target):
         ):
             message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
             raise SyncdError(
-                "folder-ahead", message, f"run `syncd restore {self.address.location}`, which merges the two"
+                Code.FOLDER_AHEAD, message, f"run `syncd restore {self.address.location}`, which merges the two"
             )
 
 
@@ -172,7 +175,7 @@ def guard_foreign(workspace: Workspace, address: Address, head: str | None) -> N
     is_remote = address.role is Role.REMOTE
     command = f"init {address.location}" if is_remote else f"destination add {address.name} {address.location}"
     raise SyncdError(
-        "foreign-repository",
+        Code.FOREIGN_REPOSITORY,
         "it holds other content and is not a syncd repository, so it may be a team's; nothing was pushed",
         f"use an empty private repository, or confirm with `syncd {command}` at a terminal",
     )

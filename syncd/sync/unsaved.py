@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.files import displaced
 from syncd.files.apply import holds
 from syncd.files.placement import Placement
@@ -17,7 +18,7 @@ from syncd.sync.report import Saved, has_files
 from syncd.sync.writing import Written, place
 from syncd.workspace import Workspace
 
-UNSAVED = "unsaved"
+UNSAVED = Code.UNSAVED
 _REMEDY = "run `syncd backup`"
 
 
@@ -51,7 +52,7 @@ def _unapplied(workspace: Workspace, observed: Observed, plan: Plan) -> Written:
     placement, result = Placement(workspace.layout, workspace.rules, observed.seen.followed, dry_run=True), Written()
     for step in place(workspace.layout, placement, plan.writes, sorted(plan.writes.keys() - plan.saves), result):
         result.problems.append(
-            Problem(step.path, "not-applied", "the snapshot has another version than this disk", _REMEDY)
+            Problem(step.path, Code.NOT_APPLIED, "the snapshot has another version than this disk", _REMEDY)
         )
     return result
 

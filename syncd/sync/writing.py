@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from syncd.checks.paths import TEMP_NAME
+from syncd.codes import Code
 from syncd.errors import SyncdError, os_problem
 from syncd.files import apply, displaced, links, system
 from syncd.files.layout import Layout
@@ -37,12 +37,12 @@ class Written(Findings):
     def failed(self, path: str, error: SyncdError | OSError) -> None:
         if isinstance(error, OSError) and error.errno in _NAME_REFUSED:
             remedy = "rename it on a machine that has it"
-            self.problems.append(Problem(path, "bad-name", "not written: this disk does not allow its name", remedy))
+            self.problems.append(Problem(path, Code.BAD_NAME, "not written: this disk does not allow its name", remedy))
         elif isinstance(error, OSError):
-            cause = os_problem(error, path, "unwritable")
+            cause = os_problem(error, path, Code.UNWRITABLE)
             self.problems.append(Problem(path, cause.code, f"cannot be written: {cause.message}", cause.remedy))
-        elif error.code == "busy":
-            self.problems.append(Problem(path, "busy", "not written: its agent holds the lock", "try again later"))
+        elif error.code == Code.BUSY:
+            self.problems.append(Problem(path, Code.BUSY, "not written: its agent holds the lock", "try again later"))
         else:
             problem = Problem(path, error.code, error.problem.message, error.problem.remedy)
             (self.notes if isinstance(error, Waiting) else self.problems).append(problem)
@@ -80,7 +80,7 @@ def _link_text(layout: Layout, step: Step, stored: bytes) -> bytes:
     if text := links.local_form(step.path, stored, step.target, layout):
         return os.fsencode(text)
     message = f"not written: it links to {os.fsdecode(stored[:200])}, which is in no root on this machine"
-    raise SyncdError("unsafe-link", message, "restore that root, or remove the link from the repository")
+    raise SyncdError(Code.UNSAFE_LINK, message, "restore that root, or remove the link from the repository")
 
 
 @dataclass
@@ -171,9 +171,7 @@ def _find_again(workspace: Workspace, steps: list[Step]) -> tuple[list[Step], li
     for step in steps:
         if not system.exists(os.path.dirname(step.temp)):
             if folders is None:
-                walks = (os.walk(placed.real) for placed in layout.roots)
-                listed = ((folder, name) for walk in walks for folder, inner, files in walk for name in inner + files)
-                folders = {name.removesuffix(".old"): folder for folder, name in listed if TEMP_NAME.fullmatch(name)}
+                folders = apply.find_temps(placed.real for placed in layout.roots)
             if folder := folders.get(os.path.basename(step.temp)):
                 target, temp = (os.path.join(folder, os.path.basename(each)) for each in (step.target, step.temp))
                 step = step._replace(target=target, temp=temp)

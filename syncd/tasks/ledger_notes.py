@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.hosts.checkouts import Checkout, checkout_around
 from syncd.model import Problem
@@ -49,9 +50,9 @@ def _notes(workspace: Workspace, tree: str | None, root: str, branch: str, check
             remedy = f"push {what} from {machine or 'the machine that has it'}, then fetch it here"
         else:
             remedy = f"fetch {what}; if it was rebased, correct the ledger"
-        yield Problem(path, "commits-missing", message, remedy)
+        yield Problem(path, Code.COMMITS_MISSING, message, remedy)
     elif root not in workspace.layout.by_prefix and branch != NO_BRANCH:
-        yield Problem(path, "ledger-waits", f"this plan waits for {what}", "check that branch out to go on with it")
+        yield Problem(path, Code.LEDGER_WAITS, f"this plan waits for {what}", "check that branch out to go on with it")
     if present:
         unpushed = checkout.git("rev-list", *sorted(present), "--not", "--remotes", "--", env=env).text.split()
         if numbers := [number for number, end in ends.items() if any(sha.startswith(end) for sha in unpushed)]:
@@ -59,7 +60,7 @@ def _notes(workspace: Workspace, tree: str | None, root: str, branch: str, check
             target = shlex.quote(branch) if branch != NO_BRANCH else "HEAD:refs/heads/NAME"
             folder = workspace.places.tilde(checkout.path)
             remedy = f"on {workspace.machine.name}, run `git push origin {target}` in {folder}"
-            yield Problem(path, "commits-unpushed", message, remedy)
+            yield Problem(path, Code.COMMITS_UNPUSHED, message, remedy)
 
 
 def _commits_among(workspace: Workspace, checkout: Checkout, names: list[str]) -> set[str]:

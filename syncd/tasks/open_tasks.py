@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from syncd.places import Places
 from syncd.state.file import Slips
+from syncd.store.head import glance_at_main
 
 if TYPE_CHECKING:
     from syncd.workspace import Workspace
@@ -66,7 +67,9 @@ def start(places: Places, key: str, cwd: str, *, brief: bool = False) -> None:
             return
         if task.until < time.time() - _KEPT_SECONDS:
             forget(places, task)
-    _write(places, Task(key, cwd, _head(places), time.time() + (BRIEF_SECONDS if brief else TASK_SECONDS)))
+    _write(
+        places, Task(key, cwd, glance_at_main(places.store), time.time() + (BRIEF_SECONDS if brief else TASK_SECONDS))
+    )
 
 
 def find(places: Places, key: str, cwd: str) -> Task | None:
@@ -115,10 +118,3 @@ def _all(places: Places) -> list[Task]:
 
 def _write(places: Places, task: Task) -> None:
     _slips(places).write(task.key, [task.cwd, task.head, task.until])
-
-
-def _head(places: Places) -> str:
-    try:
-        return (places.store / "refs/heads/main").read_text(encoding="ascii").strip()
-    except (OSError, ValueError):
-        return ""

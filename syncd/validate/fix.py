@@ -13,6 +13,7 @@ from syncd import durable
 from syncd.checks.frontmatter import MAX_BYTES
 from syncd.checks.repair import repair
 from syncd.checks.secrets import find_secrets, redact
+from syncd.codes import Code
 from syncd.errors import SyncdError, os_problem
 from syncd.model import SKILL_FILE
 from syncd.validate.judge import Selection
@@ -54,7 +55,7 @@ def _replace(path: Path, before: bytes, after: bytes) -> None:
     # An edit between this test and the rename would be lost; a person who runs --fix is not typing in that instant.
     if status.st_size != len(before) or path.read_bytes() != before:
         message = "it changed while it was being repaired, or is too large to repair"
-        raise SyncdError("not-repaired", message, "run the command again, or edit the file", str(path))
+        raise SyncdError(Code.NOT_REPAIRED, message, "run the command again, or edit the file", str(path))
     durable.write(path, after, stat.S_IMODE(status.st_mode))
     path.chmod(stat.S_IMODE(status.st_mode))
 

@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 from syncd import git
 from syncd.checks.findings import Finding
 from syncd.checks.policy import CONFIG_NAMES, Policy, parse_policy
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import EXECUTABLE, LINK, Entry, ReadBlob, parents
 from syncd.validate.judge import MOST_BYTES, Selection, folder_of, owner, secret_findings, skills_by_folder
@@ -100,7 +101,7 @@ def select_pushed(updates: Iterable[str], policy: Policy | None = None) -> Itera
         for update in filter(str.strip, updates):
             if not (match := re.match(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) \S", update)):
                 remedy = "use --pre-receive only in a pre-receive hook"
-                raise SyncdError("bad-input", "standard input is not `OLD NEW REF` lines", remedy)
+                raise SyncdError(Code.BAD_INPUT, "standard input is not `OLD NEW REF` lines", remedy)
             old, new = map(_commit, match.groups())
             if not new:
                 continue
@@ -189,9 +190,9 @@ def _git(*args: str, stdin: str = "") -> str:
     with _start(*args) as process:
         out, err = process.communicate(stdin.encode())
     if b"not a git repository" in err and process.returncode:
-        raise SyncdError("not-a-repository", "this is not a git repository", "run the command inside one")
+        raise SyncdError(Code.NOT_A_REPOSITORY, "this is not a git repository", "run the command inside one")
     if process.returncode:
-        raise SyncdError("git-failed", " ".join(_text(err).split()), "mend what git reports and try again")
+        raise SyncdError(Code.GIT_FAILED, " ".join(_text(err).split()), "mend what git reports and try again")
     return _text(out)
 
 
@@ -209,7 +210,7 @@ def _read_blob(requests: IO[bytes], answers: IO[bytes], sha: str) -> bytes:
     requests.flush()
     header = answers.readline().split()
     if len(header) != 3:
-        raise SyncdError("git-failed", f"git cannot read the object {sha}", "run `git fsck`")
+        raise SyncdError(Code.GIT_FAILED, f"git cannot read the object {sha}", "run `git fsck`")
     size = int(header[2])
     data = answers.read(min(size, MOST_BYTES))
     left = size + 1 - len(data)

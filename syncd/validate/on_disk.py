@@ -14,6 +14,7 @@ from pathlib import Path
 
 from syncd.checks.policy import CONFIG_NAMES, Policy, parse_policy
 from syncd.checks.skill import is_skill_file
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.validate.judge import MOST_BYTES, Selection, owner, skills_by_folder
 
@@ -62,7 +63,7 @@ def select_paths(arguments: Sequence[str], policy: Policy | None = None) -> Iter
     for argument in arguments:
         path = Path(os.path.abspath(argument))
         if not os.path.lexists(path):
-            raise SyncdError("no-such-path", "there is no such file or folder", "check the path", argument)
+            raise SyncdError(Code.NO_SUCH_PATH, "there is no such file or folder", "check the path", argument)
         groups[find_top(path if path.is_dir() else path.parent)].append(path)
     for top, paths in groups.items():
         config = _config_in(top) if top else None

@@ -3,7 +3,7 @@
 import pytest
 
 from syncd.destinations.vault import wrappings
-from tests.vault.kit import KEY, everything_in
+from tests.destinations.vault.kit import KEY, everything_in
 
 pytestmark = pytest.mark.in_process
 

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from syncd.hosts.presets import AGENTS
-from tests.projects.people import Person, kinds
+from tests.roots.people import Person, kinds
 from tests.support import REPO, fake_token, git, skill
 
 SKILL = "skills/demo/SKILL.md"

@@ -8,6 +8,7 @@ import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld, Overtaken
 from syncd.destinations.vault import chain, packs
 from syncd.destinations.vault.boxes import Purpose, pad, seal, unseal
@@ -63,12 +64,12 @@ class Vault:
             raise
         except (Tampered, NotEncrypted, OtherVault) as error:
             if self._role is Role.FOLDER:  # the copy is this machine's alone, so `backup` may write it anew
-                raise SyncdError("damaged", error.problem.message, "`syncd backup` writes it anew") from None
+                raise SyncdError(Code.DAMAGED, error.problem.message, "`syncd backup` writes it anew") from None
             raise
         except SyncdError as error:
-            if error.code == "damaged" and self._carrier.drop_if_damaged():
+            if error.code == Code.DAMAGED and self._carrier.drop_if_damaged():
                 message = "this machine's cache of the vault was damaged, and has been removed"
-                raise SyncdError("cache-damaged", message, "run the command again") from None
+                raise SyncdError(Code.CACHE_DAMAGED, message, "run the command again") from None
             raise
 
     def _take_keys(self, keyring: Keyring) -> None:
@@ -122,7 +123,7 @@ class Vault:
         else:
             cause = f"its history has forked, and lacks record {known.sequence}"
         raise SyncdError(
-            "history-rewritten",
+            Code.HISTORY_REWRITTEN,
             f"{cause}, so nothing is taken from it or pushed; changes are still saved here",
             "find out why; `syncd sync --republish` pushes our history again, and `syncd sync --rejoin` adopts its own",
         )
@@ -203,7 +204,7 @@ class Vault:
                     if chain.wrappings_at(cipher, commit) != self._keyring.wrappings:
                         message = "it lacks the last key change, so the current passphrase may not open it"
                         command = "sync --republish" if self._role is Role.REMOTE else "backup"
-                        raise SyncdError("old-keys", message, f"run `syncd {command}`")
+                        raise SyncdError(Code.OLD_KEYS, message, f"run `syncd {command}`")
             yield copy
 
     def repair(self, commit: str) -> bool:

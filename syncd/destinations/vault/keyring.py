@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from syncd import durable, locks
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.places import Places
 from syncd.state.file import StateFile
@@ -65,7 +66,7 @@ def load(places: Places) -> Keyring:
     if keyring := find(places):
         return keyring
     raise SyncdError(
-        "no-key",
+        Code.NO_KEY,
         "encryption is on, but this machine has no key, so nothing is sent",
         "run `syncd key unlock` if a destination is encrypted already, and `syncd init --encrypt` if none is",
     )
@@ -100,6 +101,10 @@ def read(path: Path) -> Keyring | None:
 
 def write(path: Path, keyring: Keyring) -> None:
     StateFile[dict[str, Any]](path).write(_encode(keyring))
+
+
+def discard(path: Path) -> None:
+    path.unlink(missing_ok=True)
 
 
 def _encode(keyring: Keyring) -> dict[str, Any]:

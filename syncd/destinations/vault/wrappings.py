@@ -14,6 +14,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
+from syncd.codes import Code
 from syncd.destinations.vault.boxes import OVERHEAD, Purpose, seal, unseal
 from syncd.destinations.vault.errors import Tampered, newer_format
 from syncd.destinations.vault.keyring import Keyring
@@ -83,9 +84,11 @@ def advance(keyring: Keyring, passphrase: str, *, new_recovery_key: bool = False
 
 def _new_epoch(vault: bytes, earlier: tuple[bytes, ...], passphrase: str, public: bytes | None) -> Keyring:
     if not passphrase.strip():
-        raise SyncdError("bad-passphrase", "the passphrase is empty", "choose one of several random words")
+        raise SyncdError(Code.BAD_PASSPHRASE, "the passphrase is empty", "choose one of several random words")
     if is_recovery_key(passphrase):
-        raise SyncdError("bad-passphrase", "this needs a passphrase, and that is a recovery key", "give a passphrase")
+        raise SyncdError(
+            Code.BAD_PASSPHRASE, "this needs a passphrase, and that is a recovery key", "give a passphrase"
+        )
     unshown = ""
     if public is None:
         recovery = X25519PrivateKey.generate()
@@ -113,7 +116,9 @@ def unlock(data: bytes, secret: str) -> Keyring:
         master = unseal(_stretch(secret, keys.salt, keys.cost), Purpose.PASSPHRASE, keys.by_passphrase, keys.header)
     if master is None:
         what = "recovery key" if is_recovery_key(secret) else "passphrase"
-        raise SyncdError("wrong-passphrase", f"wrong {what}", "try again with the current passphrase or recovery key")
+        raise SyncdError(
+            Code.WRONG_PASSPHRASE, f"wrong {what}", "try again with the current passphrase or recovery key"
+        )
     secrets = unseal(master, Purpose.SECRETS, keys.secrets, keys.header)
     if secrets is None:
         raise Tampered("its keys file was changed")
@@ -127,10 +132,10 @@ def _stretch(passphrase: str, salt: bytes, cost: tuple[int, int, int]) -> bytes:
         return Argon2id(salt=salt, length=_KEY, memory_cost=cost[0], iterations=cost[1], lanes=cost[2]).derive(typed)
     except UnsupportedAlgorithm:
         remedy = "install the `cryptography` wheel, or build it with OpenSSL 3.2 or later"
-        raise SyncdError("no-argon2", "this build of `cryptography` has no Argon2id", remedy) from None
+        raise SyncdError(Code.NO_ARGON2, "this build of `cryptography` has no Argon2id", remedy) from None
     except MemoryError:
         message = f"deriving the key needs {cost[0] >> 10} MiB of memory"
-        raise SyncdError("no-memory", message, "free some memory and try again") from None
+        raise SyncdError(Code.NO_MEMORY, message, "free some memory and try again") from None
 
 
 def _spell(private: bytes) -> str:
@@ -152,7 +157,7 @@ def _by_recovery_key(keys: Wrappings, text: str) -> bytes | None:
     assert match
     raw = base64.b32decode(match[1])
     if hashlib.sha256(raw[:_KEY]).digest()[:3] != raw[_KEY:]:
-        raise SyncdError("wrong-passphrase", "the recovery key has a typing mistake", "check it and try again")
+        raise SyncdError(Code.WRONG_PASSPHRASE, "the recovery key has a typing mistake", "check it and try again")
     private = X25519PrivateKey.from_private_bytes(raw[:_KEY])
     try:
         shared = private.exchange(X25519PublicKey.from_public_bytes(keys.ephemeral))

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from syncd.checks.skill import is_skill_file, skill_errors
+from syncd.codes import Code
 from syncd.engine.backup import current_folder
-from syncd.engine.checkup.result import Findings
+from syncd.engine.checkup.result import Checkup
 from syncd.engine.prepare import unsaved_from
 from syncd.files.access import unwritable
 from syncd.files.contents import read_or_none
@@ -25,7 +26,7 @@ from syncd.workspace import Workspace
 _FEW = 5
 
 
-def examine_roots(findings: Findings, workspace: Workspace) -> None:
+def examine_roots(findings: Checkup, workspace: Workspace) -> None:
     """What can be told without the store."""
     findings.problems += filter(None, map(unwritable, workspace.layout.roots))
     if not (config := workspace.config).discover:  # with it on, such a folder is unsaved, which is a problem
@@ -35,10 +36,10 @@ def examine_roots(findings: Findings, workspace: Workspace) -> None:
         finally:
             workspace.config = config
         message = "an agent's folder that is not backed up, because `discover` is off"
-        findings.notes += [Problem(place, "not-covered", message, f"run `syncd add {place}`") for place in places]
+        findings.notes += [Problem(place, Code.NOT_COVERED, message, f"run `syncd add {place}`") for place in places]
 
 
-def examine_files(findings: Findings, workspace: Workspace) -> bool:
+def examine_files(findings: Checkup, workspace: Workspace) -> bool:
     """Says whether the snapshot has anything in it."""
     seen = unsaved_from(workspace, Given.read(workspace.places), current_folder())
     problems = _fold_unsaved(workspace.problems + seen.problems) + ([] if seen.has_files else [NOTHING])
@@ -72,4 +73,6 @@ def _unusable(workspace: Workspace, placed: Placed, tree: str | None, reported: 
         if (data := read_or_none(placed.local(path), workspace.config.max_file_size)) is not None:
             yield from over_read_limit(placed, path, data)
             for error in skill_errors(data, path)[:1] if path in skills else ():
-                yield Problem(path, "invalid-skill", f"agents cannot load it: {error.message}", error.fix, error.line)
+                yield Problem(
+                    path, Code.INVALID_SKILL, f"agents cannot load it: {error.message}", error.fix, error.line
+                )

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from syncd.model import Address, Problem, Verdict
+from syncd.model import Address, Findings, Verdict
 
 
 @dataclass
-class Findings:
-    problems: list[Problem] = field(default_factory=list)
-    notes: list[Problem] = field(default_factory=list)
+class Checkup(Findings):
     sound: list[tuple[str, str]] = field(default_factory=list)
     """Each check that passed: what was looked at, and what was seen."""
     reached: list[Address] = field(default_factory=list)

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from syncd import git
-from syncd.engine.checkup.result import Findings
+from syncd.codes import Code
+from syncd.engine.checkup.result import Checkup
 from syncd.errors import SyncdError
 from syncd.files.contents import count_folders
 from syncd.hosts import agent_hooks
@@ -26,20 +27,22 @@ _LITTLE_ROOM = 100_000_000
 WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
 
 
-def examine_git(findings: Findings, places: Places) -> None:
+def examine_git(findings: Checkup, places: Places) -> None:
     result = git.run("version", env=places.env)
     if result.code or not (found := re.search(r"(\d+)\.(\d+)\S*", result.text)):
-        raise SyncdError("git-broken", f"git does not run ({shorten(result.err.strip(), 200)})", "mend or reinstall it")
+        raise SyncdError(
+            Code.GIT_BROKEN, f"git does not run ({shorten(result.err.strip(), 200)})", "mend or reinstall it"
+        )
     version = (int(found[1]), int(found[2]))
     if version < OLDEST_GIT:
-        raise SyncdError("git-too-old", f"version {found[0]} is too old", "install git 2.36 or later")
+        raise SyncdError(Code.GIT_TOO_OLD, f"version {found[0]} is too old", "install git 2.36 or later")
     if version < _DURABLE_GIT:
         message = f"version {found[0]} does not flush everything that it writes, so a power cut can damage a copy"
-        findings.notes.append(Problem("git", "git-old", message, "install git 2.36 or later"))
+        findings.notes.append(Problem("git", Code.GIT_OLD, message, "install git 2.36 or later"))
     findings.passed("git", f"version {found[0]}")
 
 
-def examine_hooks(findings: Findings, places: Places, workspace: Workspace | None) -> None:
+def examine_hooks(findings: Checkup, places: Places, workspace: Workspace | None) -> None:
     path = places.env.get("PATH")
     for agent, file, program in dict.fromkeys(agent_hooks.installed(places)):
         if shutil.which(program, path=path):
@@ -47,11 +50,11 @@ def examine_hooks(findings: Findings, places: Places, workspace: Workspace | Non
         else:
             message = f"{agent}'s hooks run {program}, which is missing"
             remedy = f"run `syncd hooks install {agent}`"
-            findings.problems.append(Problem(places.tilde(Path(file)), "hook-program-missing", message, remedy))
+            findings.problems.append(Problem(places.tilde(Path(file)), Code.HOOK_PROGRAM_MISSING, message, remedy))
     if workspace and not shutil.which("syncd", path=f"{path}{os.pathsep}{places.home / '.local/bin'}"):
         for hook in dict.fromkeys(_git_hooks(workspace)):
             message, remedy = "it runs syncd, which is not on PATH, so it stops every commit", "add syncd to PATH"
-            findings.problems.append(Problem(places.tilde(hook), "hook-program-missing", message, remedy))
+            findings.problems.append(Problem(places.tilde(hook), Code.HOOK_PROGRAM_MISSING, message, remedy))
 
 
 def _git_hooks(workspace: Workspace) -> Iterator[Path]:
@@ -63,14 +66,14 @@ def _git_hooks(workspace: Workspace) -> Iterator[Path]:
                 yield hook.resolve()
 
 
-def examine_limits(findings: Findings, workspace: Workspace) -> None:
+def examine_limits(findings: Checkup, workspace: Workspace) -> None:
     data = workspace.places.data
     if data.exists():
         if not os.access(data, os.W_OK | os.X_OK):
             message, remedy = "syncd cannot write to its own folder", "check its owner and permissions"
-            findings.problems.append(Problem(str(data), "not-writable", message, remedy))
+            findings.problems.append(Problem(str(data), Code.NOT_WRITABLE, message, remedy))
         if (free := shutil.disk_usage(data).free) < _LITTLE_ROOM:
-            findings.notes.append(Problem(str(data), "disk-low", f"only {size(free)} is free", "free some space"))
+            findings.notes.append(Problem(str(data), Code.DISK_LOW, f"only {size(free)} is free", "free some space"))
     try:
         limit = int(WATCH_LIMIT.read_text())
     except (OSError, ValueError):
@@ -80,6 +83,6 @@ def examine_limits(findings: Findings, workspace: Workspace) -> None:
     if needed * 2 > limit:  # editors and other tools draw on the same limit
         message = f"the roots need {needed:,} of this user's {limit:,} watches; when they run out, the daemon polls"
         remedy = f"run `sudo sysctl fs.inotify.max_user_watches={max(4 * needed, 524288)}`"
-        findings.notes.append(Problem("watches", "watch-limit", message, remedy))
+        findings.notes.append(Problem("watches", Code.WATCH_LIMIT, message, remedy))
     else:
         findings.passed("watches", f"{needed:,} needed, of {limit:,}")

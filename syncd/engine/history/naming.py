@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterable
 
+from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import LINK, SKILL_FILE, parents
 from syncd.store import queries
@@ -54,7 +55,7 @@ def _match(workspace: Workspace, target: str, paths: set[str]) -> str | None:
     matches = [path for path in matches if f"{path}/{SKILL_FILE}" in paths] or matches
     if len(matches) > 1:
         listed = ", ".join(matches[:_MOST_LISTED]) + ", …" * (len(matches) > _MOST_LISTED)
-        raise SyncdError("ambiguous", f"`{target}` could mean {listed}", "give one of these in full")
+        raise SyncdError(Code.AMBIGUOUS, f"`{target}` could mean {listed}", "give one of these in full")
     return matches[0] if matches else None
 
 
@@ -87,8 +88,10 @@ def _unknown(workspace: Workspace, target: str, paths: set[str]) -> SyncdError:
     if target and os.path.lexists(workspace.places.expand(target)):
         inside = by_place(workspace, target)
         remedy = "`syncd status` says whether it is held or unsaved" if inside else "it is in no root; see `syncd add`"
-        return SyncdError("unknown-target", message, remedy)
+        return SyncdError(Code.UNKNOWN_TARGET, message, remedy)
     names = {name.lower(): name for path in paths if not path.startswith(".syncd/") for name in path.split("/")}
     close = difflib.get_close_matches(target.rstrip("/").rpartition("/")[2].lower(), names, 3, 0.7)
     remedy = f"did you mean {' or '.join(names[name] for name in close)}?"
-    return SyncdError("unknown-target", message, remedy if close else "give a skill's name, or a path from `syncd log`")
+    return SyncdError(
+        Code.UNKNOWN_TARGET, message, remedy if close else "give a skill's name, or a path from `syncd log`"
+    )

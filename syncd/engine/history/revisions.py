@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from syncd.codes import Code
 from syncd.dates import parse_date
 from syncd.errors import SyncdError
 from syncd.store import commits, queries, records
@@ -28,13 +29,13 @@ def commits_at(repository: Repository, head: str, text: str) -> list[str]:
     if (when := parse_date(text, now)) is None:
         cause = "names no one commit in this history" if match else "is neither a commit nor a date"
         remedy = "give a commit from `syncd log`, or a date such as 2026-12-01, yesterday or '2 days ago'"
-        raise SyncdError("bad-revision", f"`{text}` {cause}", remedy)
+        raise SyncdError(Code.BAD_REVISION, f"`{text}` {cause}", remedy)
     graph = Graph(repository, head)
     if tips := _tips(graph, when.timestamp(), now.timestamp()):
         return tips
     first = datetime.fromtimestamp(min(node.time for node in graph.nodes if not node.parents))
     remedy = f"history begins at {first:%Y-%m-%d %H:%M:%S}; give a later date"
-    raise SyncdError("too-early", f"nothing had been saved by {when:%Y-%m-%d %H:%M}", remedy)
+    raise SyncdError(Code.TOO_EARLY, f"nothing had been saved by {when:%Y-%m-%d %H:%M}", remedy)
 
 
 def _tips(graph: Graph, when: float, now: float) -> list[str]:

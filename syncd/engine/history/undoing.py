@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from syncd.codes import Code
 from syncd.engine.history.latest import Walk, asset_within, stretches
 from syncd.engine.history.revisions import tree_at
 from syncd.engine.history.timeline import Revision, Timeline
@@ -41,7 +42,9 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
         if edits:
             return Plan(edits, change)
     remedy = "`syncd log` shows its history, and `--at` goes to any version in it"
-    raise SyncdError("nothing-to-undo", "it is as it was first saved, and a creation is never undone", remedy, target)
+    raise SyncdError(
+        Code.NOTHING_TO_UNDO, "it is as it was first saved, and a creation is never undone", remedy, target
+    )
 
 
 def _reverse(
@@ -68,7 +71,7 @@ def _reverse(
 
 def _entangled(path: str, change: list[Revision]) -> SyncdError:
     message = f"change {change[0].node.sha[:7]} cannot be taken out without another that overlaps it; nothing was done"
-    return SyncdError("entangled", message, "pick a version from `syncd log`, and give it with --at", path)
+    return SyncdError(Code.ENTANGLED, message, "pick a version from `syncd log`, and give it with --at", path)
 
 
 def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str]) -> Plan:
@@ -79,11 +82,11 @@ def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str])
     absent = {name for path in changes if not store.trees.get(then, name := asset(path)) and not changes[path].new}
     gone = deleted_paths(store, tips, target) if absent or not store.trees.get(then, target) else set()
     if not gone and not store.trees.get(then, target):
-        raise SyncdError("too-early", "it did not exist yet at that time", "`syncd log` shows its history", target)
+        raise SyncdError(Code.TOO_EARLY, "it did not exist yet at that time", "`syncd log` shows its history", target)
     newer = absent - gone - {folder for path in gone for folder in parents(path)}
     newer -= {asset(other) for path in changes if changes[path].new for other in store.trees.in_the_way(main, path)}
     edits = {path: change.new for path, change in changes.items() if asset(path) not in newer}
-    notes = [Problem(name, "newer", "it was created later, and is kept") for name in sorted(newer)]
+    notes = [Problem(name, Code.NEWER, "it was created later, and is kept") for name in sorted(newer)]
     return Plan(edits, notes=notes + (_others_work(workspace, head, target, tips) if edits else []))
 
 
@@ -98,7 +101,7 @@ def _others_work(workspace: Workspace, head: str, target: str, tips: Sequence[st
                 by_machine.setdefault(message.machine_name or "outside syncd", []).append(node.sha)
     return [
         Problem(
-            target, "others-undone", f"this also undid {count(len(shas), 'change')} from {name}, up to {shas[0][:7]}"
+            target, Code.OTHERS_UNDONE, f"this also undid {count(len(shas), 'change')} from {name}, up to {shas[0][:7]}"
         )
         for name, shas in by_machine.items()
     ]

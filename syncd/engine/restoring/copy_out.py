@@ -8,6 +8,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from syncd.codes import Code
 from syncd.files import apply
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
@@ -82,7 +83,7 @@ def _write(workspace: Workspace, layout: Layout, targets: Placement, steps: list
     finally:
         for temp in waiting:
             with contextlib.suppress(OSError):
-                os.unlink(temp)
+                apply.discard(temp)
 
 
 def _check(steps: list[Step], result: Copied) -> None:
@@ -100,4 +101,4 @@ def _check(steps: list[Step], result: Copied) -> None:
 
 
 def left_alone(path: str, remedy: str) -> Problem:
-    return Problem(path, "exists", "not restored: a different file is there, and was left alone", remedy)
+    return Problem(path, Code.EXISTS, "not restored: a different file is there, and was left alone", remedy)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from syncd.checks.paths import unsafe_because
+from syncd.codes import Code
 from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
 from syncd.hosts.presets import PRESETS
@@ -56,7 +57,7 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     result.problems += _unrecorded(workspace, tree, listed)
     if unknown := sorted(wishes.mapped.keys() - {record.name for record in listed}):
         names = ", ".join(sorted({record.name for record in listed}))
-        raise SyncdError("no-such-root", f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")
+        raise SyncdError(Code.NO_SUCH_ROOT, f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")
     chosen = _chosen_machine(workspace, listed, wishes, result)
     if chosen == workspace.machine.folder and not (wishes.to or wishes.from_machine):
         _tell_of_predecessors(workspace, commit, tree, listed, result)
@@ -77,12 +78,12 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
                     result.places[record.path] = root
                 elif is_by_request(record):
                     message = "not restored: it belongs to a backup folder"
-                    result.notes.append(Problem(record.path, "by-request", message, _map(record) + " or --to DIR"))
+                    result.notes.append(Problem(record.path, Code.BY_REQUEST, message, _map(record) + " or --to DIR"))
                 else:
                     waiting.append(record)
             elif is_chosen and (clash or clashing_root(record.name, _others(workspace, record))):
                 raise SyncdError(
-                    "name-clash", "not restored: another root has its name", "use `syncd restore --to DIR`"
+                    Code.NAME_CLASH, "not restored: another root has its name", "use `syncd restore --to DIR`"
                 )
             elif is_chosen and (root := _place(workspace, record, wishes, result)):
                 staying = [] if root in workspace.config.roots else _others(workspace, record)
@@ -109,7 +110,7 @@ def _unrecorded(workspace: Workspace, tree: str | None, listed: list[RootRecord]
     for path in records.damaged_root_records(workspace.store, tree):
         if path not in known:
             remedy = "the next commit of a machine that has that root mends it; `git clone` gives its files"
-            yield Problem(path, "damaged-record", "a root is not restored: its record cannot be read", remedy)
+            yield Problem(path, Code.DAMAGED_RECORD, "a root is not restored: its record cannot be read", remedy)
 
 
 def _others(workspace: Workspace, record: RootRecord) -> list[Root]:
@@ -122,7 +123,7 @@ def _take(result: Placing, record: RootRecord, root: Root, staying: list[Root]) 
     for other in (*result.places.values(), *staying):
         if os.path.realpath(other.path) == real:
             message = f"not restored: {root.path} is the place of the root {other.name}"
-            raise SyncdError("same-folder", message, _map(record))
+            raise SyncdError(Code.SAME_FOLDER, message, _map(record))
     result.places[record.path] = root
 
 
@@ -151,7 +152,7 @@ def _sound(listed: list[RootRecord], result: Placing) -> Iterator[RootRecord]:
         if in_place and not name_fault(record.name) and not unsafe_because(record.path):
             yield record
         else:
-            result.problems.append(Problem(record.path, "unsafe-path", "not restored: no root may have this name"))
+            result.problems.append(Problem(record.path, Code.UNSAFE_PATH, "not restored: no root may have this name"))
 
 
 def _machine_of(record: RootRecord) -> str | None:
@@ -169,11 +170,11 @@ def _chosen_machine(workspace: Workspace, listed: list[RootRecord], wishes: Wish
         return matches[0]
     remedy = "choose with --from-machine: " + ", ".join(sorted(names))
     if wishes.from_machine and names:
-        raise SyncdError("no-such-machine", f"`{wanted}` does not name one machine with roots of its own", remedy)
+        raise SyncdError(Code.NO_SUCH_MACHINE, f"`{wanted}` does not name one machine with roots of its own", remedy)
     if names and not wishes.to:
         # Under one name they are one machine that was set up several times, and it is owed its files.
         findings = result.problems if len({names[folder] for folder in matches}) == 1 else result.notes
-        findings.append(Problem("machines", "which-machine", "several machines have roots of their own", remedy))
+        findings.append(Problem("machines", Code.WHICH_MACHINE, "several machines have roots of their own", remedy))
     return None
 
 
@@ -194,10 +195,10 @@ def _tell_of_predecessors(
             message = f"not restored: an earlier {machine.name} saved {count(len(unknown), 'file')} there"
             if unknown <= paths:
                 remedy = "other versions are here; `syncd restore --to DIR` writes them all"
-                result.notes.append(Problem(record.path, "earlier-machine", message, remedy))
+                result.notes.append(Problem(record.path, Code.EARLIER_MACHINE, message, remedy))
             else:
                 remedy = f"run the command again with --from-machine {_machine_of(record)}"
-                result.problems.append(Problem(record.path, "earlier-machine", message, remedy))
+                result.problems.append(Problem(record.path, Code.EARLIER_MACHINE, message, remedy))
 
 
 def _root(record: RootRecord, path: Path) -> Root:
@@ -226,14 +227,14 @@ def _place(workspace: Workspace, record: RootRecord, wishes: Wishes, result: Pla
 def _suggested(workspace: Workspace, record: RootRecord, wishes: Wishes) -> Path:
     inner = record.place.removeprefix("~/")
     if not record.place.startswith("~/") or unsafe_because(inner):
-        raise SyncdError("needs-place", "not restored: it has no place under the home folder", _map(record))
+        raise SyncdError(Code.NEEDS_PLACE, "not restored: it has no place under the home folder", _map(record))
     path = workspace.places.home / inner
     is_plain = not any(name.startswith(".") for name in inner.split("/")) and not os.path.lexists(path)
     is_plain = is_plain and os.path.realpath(path) == os.path.join(os.path.realpath(workspace.places.home), inner)
     if not ((wishes.yes and is_plain) or wishes.ask(record.name, path)):
         why = "needs confirming" if is_plain else "is hidden or exists already"
         raise SyncdError(
-            "needs-place",
+            Code.NEEDS_PLACE,
             f"not restored: its suggested place, {record.place}, {why}",
             _map(record) + " or --yes" * is_plain,
         )

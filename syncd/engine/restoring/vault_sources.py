@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from syncd.codes import Code
 from syncd.destinations.base import Context
 from syncd.destinations.opening import Guarded, is_vault_mirror
 from syncd.destinations.vault import wrappings
@@ -9,10 +10,11 @@ from syncd.destinations.vault.destination import Vault
 from syncd.destinations.vault.errors import NotEncrypted
 from syncd.destinations.vault.keyring import MIRROR_PREFIX, Keyring
 from syncd.engine import keys
-from syncd.engine.restoring.sources import Reading, copy_problem, folder_heads, head_of
+from syncd.engine.restoring.reading import Reading, copy_problem, folder_heads, head_of
 from syncd.engine.setup import holding
 from syncd.errors import SyncdError
 from syncd.model import Address, Problem, Role
+from syncd.store.queries import machines_in
 from syncd.text import slug
 from syncd.workspace import Workspace
 
@@ -29,7 +31,7 @@ def vault_heads(workspace: Workspace, address: Address, copies: list[str], readi
             raise
         message = "a passphrase was given, but it is not encrypted, so it may have been swapped for plaintext"
         remedy = "if it never was encrypted, unset SYNCD_PASSPHRASE and SYNCD_PASSPHRASE_FILE"
-        raise SyncdError("not-encrypted", message, remedy, address.location) from None
+        raise SyncdError(Code.NOT_ENCRYPTED, message, remedy, address.location) from None
 
 
 def _from_remote(workspace: Workspace, address: Address, reading: Reading) -> list[str]:
@@ -53,7 +55,9 @@ def _from_folder(workspace: Workspace, address: Address, copies: list[str], read
         if not is_vault_mirror(name):  # anyone who can write to the folder could have put it there
             message = "not read, because it is in plaintext beside encrypted copies"
             remedy = "if it is yours, name it as the source to restore it, and delete it when it is not needed"
-            workspace.notes.append(Problem(f"{address.location}/syncd/{name}.git", "plaintext-copy", message, remedy))
+            workspace.notes.append(
+                Problem(f"{address.location}/syncd/{name}.git", Code.PLAINTEXT_COPY, message, remedy)
+            )
             continue
         try:
             if data := keys.wrappings_in(workspace, address, name):
@@ -84,9 +88,7 @@ def _from_folder(workspace: Workspace, address: Address, copies: list[str], read
 
 def _copies_of(workspace: Workspace, heads: list[str], machine: str, found: list[Keyring]) -> set[str]:
     """A copy's name says nothing, but the commits in it pair each machine's name with its id."""
-    trailers = workspace.store.git("log", "--format=%(trailers:key=Syncd-Machine,valueonly)", *heads).text.splitlines()
-    pairs = (line.removesuffix(")").rpartition(" (") for line in set(trailers))
-    ids = [identity for name, _, identity in pairs if slug(name) == slug(machine)]
+    ids = [identity for name, identity in machines_in(workspace.store, heads) if slug(name) == slug(machine)]
     return {MIRROR_PREFIX + keyring.opaque(identity) for keyring in found for identity in ids}
 
 

@@ -76,6 +76,7 @@ def _mend(world, node, rng, good, report, *, has_stump=False):
 
 def _accept(world, node, dropped):
     node.call("accept", "--all", code=0)
+    node.call("accept", "skip", code=None)  # it keeps files back, so it goes only by name
     report = node.backup()
     world.check_promises(node, report, given_up=dropped)
     named = [name for name in dropped if problems_about(name, report, "dropped")]

@@ -9,7 +9,7 @@ from syncd.store.history import Graph
 from syncd.summaries.message import Source, Summary, compose
 from syncd.sync.commit import commit_edits
 from syncd.text import width
-from tests.history.driving import FIRST_MEMORY, MEMORY, ONE, sync
+from tests.engine.history.driving import FIRST_MEMORY, MEMORY, ONE, sync
 from tests.support import codes, fake_token, skill
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from syncd import marks
 from syncd.engine.prepare import cycle_for
-from tests.projects.people import commit, kinds
+from tests.roots.people import commit, kinds
 from tests.support import git
 
 LEDGER = ".superpowers/sdd/login/progress.md"

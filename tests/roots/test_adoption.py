@@ -8,7 +8,7 @@ from syncd.hosts.agent_files import stamp
 from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Verdict
 from syncd.roots.discover import lookouts, undiscovered
-from tests.projects.people import kinds
+from tests.roots.people import kinds
 from tests.support import codes, files_in, git, skill, wait_for
 
 

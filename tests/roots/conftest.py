@@ -1,6 +1,6 @@
 import pytest
 
-from tests.projects.people import Person
+from tests.roots.people import Person
 
 
 @pytest.fixture

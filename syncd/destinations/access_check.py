@@ -7,20 +7,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.destinations.failures import explain
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
 from syncd.store.repository import MAIN, scratch
-from syncd.workspace import Workspace
 
 
-def try_access(workspace: Workspace, address: Address, env: Mapping[str, str]) -> Problem | None:
-    workspace.progress.step(f"Trying {address.name}")
+def probe(address: Address, env: Mapping[str, str], *, was_used: bool, patience: float) -> Problem | None:
     try:
         if address.role is Role.FOLDER:
-            _try_folder(workspace, address)
+            _try_folder(address, was_used)
         else:
-            _try_git(workspace, address, env)
+            _try_git(address, env, patience)
     except (SyncdError, OSError) as error:
         return about(address, problem_of(error))
     return None
@@ -32,29 +31,31 @@ def about(address: Address, problem: Problem) -> Problem:
     return replace(problem, path=address.name, message=where + problem.message)
 
 
-def _try_git(workspace: Workspace, address: Address, env: Mapping[str, str]) -> None:
+def _try_git(address: Address, env: Mapping[str, str], patience: float) -> None:
     # A dry run gets as far as the server's check for write access, which a read-only key fails.
     push = ("push", "--dry-run", "--no-verify", "--no-signed", "--", address.location, ":refs/syncd/probe")
     with scratch(None, env) as empty:
         for command in (("ls-remote", "--", address.location, MAIN), push):
-            if (result := empty.run(*command, patience=workspace.config.network_timeout)).code:
+            if (result := empty.run(*command, patience=patience)).code:
                 raise explain(result.err)
     if os.path.isabs(address.location):
         _require_writable(*(Path(address.location, name) for name in ("objects", "refs/heads")))
 
 
-def _try_folder(workspace: Workspace, address: Address) -> None:
+def _try_folder(address: Address, was_used: bool) -> None:
     folder = Path(address.location)
-    if workspace.known_of(address).was_used and not (folder / "syncd").is_dir():
+    if was_used and not (folder / "syncd").is_dir():
         remedy = f"plug in or mount its disk; to start it anew, run `syncd destination add NAME {folder} --folder`"
-        raise SyncdError("folder-vanished", f"the backup folder {folder} has vanished", remedy)
+        raise SyncdError(Code.FOLDER_VANISHED, f"the backup folder {folder} has vanished", remedy)
     nearest = next(path for path in (folder / "syncd", folder, *folder.parents) if path.exists())
     if not nearest.is_dir():
-        raise SyncdError("not-a-folder", f"{nearest} is not a folder", "name another backup folder")
+        raise SyncdError(Code.NOT_A_FOLDER, f"{nearest} is not a folder", "name another backup folder")
     _require_writable(nearest)
 
 
 def _require_writable(*folders: Path) -> None:
     for folder in folders:
         if folder.exists() and not os.access(folder, os.W_OK | os.X_OK):
-            raise SyncdError("not-writable", f"this user may not write to {folder}", "check its owner and permissions")
+            raise SyncdError(
+                Code.NOT_WRITABLE, f"this user may not write to {folder}", "check its owner and permissions"
+            )

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from tests.destinations.vault.kit import KEY, MEMORY, Host, everything_in
 from tests.support import codes, fake_token, files_in, git, sync
-from tests.vault.kit import KEY, MEMORY, Host, everything_in
 
 LEAK = "the door code is 4711"
 

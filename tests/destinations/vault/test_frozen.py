@@ -5,8 +5,8 @@ import hashlib
 
 import pytest
 
+from tests.destinations.vault.kit import MEMORY
 from tests.support import REPO, codes, git, skill
-from tests.vault.kit import MEMORY
 
 
 def recovery_key():

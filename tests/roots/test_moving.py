@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.projects.people import kinds
+from tests.roots.people import kinds
 from tests.support import git, skill
 
 FIRST = skill("one", "- a\n- b\n")

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from syncd.cli.app import run
-from tests.history.driving import Driver
+from tests.engine.history.driving import Driver
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.projects.people import kinds
+from tests.roots.people import kinds
 from tests.support import git
 
 

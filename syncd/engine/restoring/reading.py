@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from syncd.codes import Code
 from syncd.destinations.base import Context, Destination
 from syncd.destinations.folder import mirrors_in
 from syncd.destinations.moves import Moved
-from syncd.destinations.opening import Guarded, is_vault_mirror
 from syncd.destinations.plain import location_of
 from syncd.destinations.vault.keyring import Keyring
 from syncd.engine.passphrases import Passphrases
@@ -19,8 +19,6 @@ from syncd.engine.setup import holding
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Machine, Problem, Role, Verdict
 from syncd.places import Places
-from syncd.store import records
-from syncd.store.commits import read_commit
 from syncd.sync.machines import SHORT_ID, MachineStatus, statuses_at
 from syncd.text import age, count, slug
 from syncd.workspace import Workspace
@@ -45,29 +43,6 @@ class Reading:
     """Those that this machine holds already."""
 
 
-def fetch_heads(workspace: Workspace, address: Address, reading: Reading) -> list[str]:
-    """Brings the source's history into the store. A backup folder has a head for each machine; the newest is first."""
-    workspace.progress.step(f"Fetching from {address.name}")
-    with workspace.locked():
-        pass
-    copies = [mirror.stem for mirror in mirrors_in(Path(address.location))] if address.role is Role.FOLDER else []
-    if reading.expects_vault or any(map(is_vault_mirror, copies)):
-        from syncd.engine.restoring.vault_sources import vault_heads
-
-        heads = vault_heads(workspace, address, copies, reading)
-    elif copies:
-        heads = folder_heads(workspace, address, _of_machine(copies, reading.from_machine), Guarded, reading)
-    else:
-        with holding(workspace, address) as context:
-            heads = head_of(workspace, Guarded(context), reading)
-    trees = [workspace.store.tree_of(head) for head in heads]
-    if not any(workspace.store.trees.get(tree, ".syncd") for tree in trees):
-        raise SyncdError("not-a-backup", "it holds no syncd backup", "check the address", address.location)
-    for tree in trees:
-        records.check_format(workspace.store, tree)
-    return sorted(heads, key=lambda head: -read_commit(workspace.store, head).time)
-
-
 def head_of(workspace: Workspace, remote: Destination, reading: Reading) -> list[str]:
     """A remote that has moved can still be read, but not joined."""
     try:
@@ -75,7 +50,7 @@ def head_of(workspace: Workspace, remote: Destination, reading: Reading) -> list
     except Moved as error:
         if reading.joining or not error.last:
             remedy = f"run `syncd restore {error.location}`; with --to, this one can still be read"
-            raise SyncdError("moved", f"it has moved to {error.location}", remedy) from None
+            raise SyncdError(Code.MOVED, f"it has moved to {error.location}", remedy) from None
         head = error.last
     tell_of_unsaved(workspace, statuses_at(remote), reading.from_machine)
     return [head] if head else []
@@ -90,13 +65,7 @@ def tell_of_unsaved(workspace: Workspace, statuses: Iterable[MachineStatus], mac
             what = f"{each.verdict}, with {count(each.problems, 'problem')}" if each.problems else each.verdict
             message = f"it had unsaved files: its last verdict, {age(time.time() - each.time)}, was {what}"
             remedy = "if you still have that machine, `syncd status` there names them; do not wipe it yet"
-            workspace.notes.append(Problem(each.name, "had-unsaved", message, remedy))
-
-
-def _of_machine(copies: list[str], machine: str | None) -> list[str]:
-    return [
-        name for name in copies if machine and (machine == name or name.rpartition("-")[0] == slug(machine))
-    ] or copies
+            workspace.notes.append(Problem(each.name, Code.HAD_UNSAVED, message, remedy))
 
 
 def folder_heads(

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
+from tests.destinations.vault.kit import KEY, MEMORY, PASSPHRASE, everything_in
 from tests.support import codes, fake_token, git, wait_for
-from tests.vault.kit import KEY, MEMORY, PASSPHRASE, everything_in
 
 
 @pytest.fixture

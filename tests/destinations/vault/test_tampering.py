@@ -5,8 +5,8 @@ import struct
 
 import pytest
 
+from tests.destinations.vault.kit import CHANGE, KEY, MEMORY, NEW_KEY, Host, everything_in, flipped
 from tests.support import codes, damage, git
-from tests.vault.kit import CHANGE, KEY, MEMORY, NEW_KEY, Host, everything_in, flipped
 
 
 def attacks(records, foreign):

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.history.driving import FIRST_MEMORY, MEMORY, ONE, sync
+from tests.engine.history.driving import FIRST_MEMORY, MEMORY, ONE, sync
 from tests.support import codes, fake_token, files_in, skill
 
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from syncd.engine.checkup import system as doctor_system
-from syncd.engine.checkup.result import Findings
+from syncd.engine.checkup.result import Checkup
 from syncd.places import Places
 from syncd.workspace import Workspace
 from tests.support import codes, fake_token, files_in, git
@@ -110,7 +110,7 @@ def test_a_git_hook_that_cannot_find_syncd_is_a_problem(ready):
 
 def test_a_low_watch_limit_is_a_note(ready, monkeypatch):
     monkeypatch.setattr(doctor_system, "WATCH_LIMIT", ready.write("limit", "3\n"))
-    findings = Findings()
+    findings = Checkup()
     with Workspace(Places.find(ready.env), create=False) as workspace:
         doctor_system.examine_limits(findings, workspace)
     assert "watch-limit" in [note.code for note in findings.notes]

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from syncd.engine.prepare import cycle_for
-from tests.projects.people import URL, Person, commit, kinds
+from tests.roots.people import URL, Person, commit, kinds
 from tests.support import codes, fake_token, git
 
 TOOL = "https://git.example.invalid/them/tool"

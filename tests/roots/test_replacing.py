@@ -7,7 +7,7 @@ import pytest
 from syncd import marks
 from syncd.engine.prepare import cycle_for
 from syncd.roots import folder_marks
-from tests.projects.people import URL, kinds
+from tests.roots.people import URL, kinds
 from tests.support import git
 
 TOOL = "https://git.example.invalid/them/tool"

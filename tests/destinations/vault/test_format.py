@@ -18,8 +18,8 @@ from syncd.model import FILE, Entry
 from syncd.store.commits import write_commit
 from syncd.store.repository import scratch
 from syncd.store.trees import Trees
+from tests.destinations.vault.kit import CHANGE, NEW_PASSPHRASE, PASSPHRASE, flipped
 from tests.support import REPO, files_in, git
-from tests.vault.kit import CHANGE, NEW_PASSPHRASE, PASSPHRASE, flipped
 
 
 def sized(size):

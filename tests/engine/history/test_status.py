@@ -3,7 +3,7 @@ import shutil
 import time
 
 from syncd import locks
-from tests.history.driving import MEMORY, sync
+from tests.engine.history.driving import MEMORY, sync
 from tests.support import codes, fake_token, files_in, git
 
 

@@ -11,8 +11,8 @@ import pytest
 
 from syncd.destinations.vault import keyring, wrappings
 from syncd.places import Places
+from tests.destinations.vault.kit import CHANGE, KEY, MEMORY, NEW_KEY, NEW_PASSPHRASE, PASSPHRASE, Host
 from tests.support import SYNCD, codes
-from tests.vault.kit import CHANGE, KEY, MEMORY, NEW_KEY, NEW_PASSPHRASE, PASSPHRASE, Host
 
 
 def opens(machine, source, secret):

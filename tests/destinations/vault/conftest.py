@@ -1,7 +1,7 @@
 import pytest
 
 from syncd.destinations.vault import wrappings
-from tests.vault.kit import KEY, Host, QuickMachine
+from tests.destinations.vault.kit import KEY, Host, QuickMachine
 
 
 @pytest.fixture(autouse=True)
