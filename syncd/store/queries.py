@@ -55,6 +55,12 @@ def has_commit_by_another(repository: Repository, head: str, machine_id: str) ->
     return bool(repository.git("rev-list", "-1", *others, head).text)
 
 
+def has_new_commit_by(repository: Repository, machine_id: str, head: str, known: str) -> bool:
+    """Whether `head` brings one that neither `known` nor any ref leads to."""
+    by_it = ("--basic-regexp", f"--grep=^Syncd-Machine: .*({machine_id})$")
+    return bool(repository.git("rev-list", "-1", *by_it, head, "--not", known, "--all").text)
+
+
 def commits_after(repository: Repository, since: str | None, head: str, most: int = -1) -> list[str]:
     """Each comes before its parents. None are found if either end is not stored here."""
     span = [head, f"^{since}"] if since else [head]

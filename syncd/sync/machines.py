@@ -16,6 +16,7 @@ from syncd.errors import SyncdError
 from syncd.model import Address, Outcome, Problem, Report, Role, Verdict
 from syncd.state.kinds import LastVerdict, Verdicts
 from syncd.state.machine import may_be_cloned
+from syncd.store.queries import has_new_commit_by
 from syncd.sync.proof import Target, visiting
 from syncd.text import age, nfc
 from syncd.workspace import Workspace
@@ -95,8 +96,7 @@ def part_from_twin(workspace: Workspace, ours: str | None, theirs: str | None) -
     """Takes a new id if the remote's head brings commits that a clone of this disk made. Says whether it did."""
     if not ours or not theirs or theirs == ours or not may_be_cloned(workspace.places.data):
         return False
-    by_our_id = f"--grep=^Syncd-Machine: .*({workspace.machine.id})$"
-    if not workspace.store.git("rev-list", "-1", "--basic-regexp", by_our_id, theirs, "--not", ours, "--all").text:
+    if not has_new_commit_by(workspace.store, workspace.machine.id, theirs, ours):
         return False
     workspace.renew_machine()
     message = "another machine, such as a clone of this disk, was using its id, so it has taken a new one"
