@@ -30,6 +30,7 @@ _NAMES = {
     "api._validate": "validate ValidateResult RepairedFile",
     "checks.findings": "Finding Severity HOSTS",
     "errors": "SyncdError",
+    "codes": "Code",
     "model": "Problem Verdict Kind Scope Role Depth",
     "places": "Places",
     "progress": "Progress",
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from syncd.api._tasks import *
     from syncd.api._validate import *
     from syncd.checks.findings import *
+    from syncd.codes import Code as Code
     from syncd.errors import *
     from syncd.model import *
     from syncd.places import *

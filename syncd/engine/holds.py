@@ -97,8 +97,8 @@ def put_back(workspace: Workspace) -> Saved:
     with workspace.locked() as state:
         before = cycle.sync_disk(state, release=RESTORING)
         holds = [hold for hold in before.holds if hold.kind in HOLDS]
-        # A folder that was replaced lost its files at one stroke, and the deletions before that were meant.
-        roots = {hold.path for hold in holds} - state.doubts.keys()
+        # A folder that is gone or was replaced lost its files at one stroke, and the deletions before that were meant.
+        roots = (state.held_out.keys() | state.held_in.keys()) - state.doubts.keys()
         edits, assets = _lost_from_main(workspace, state, holds, roots)
         for hold in holds:
             if hold.kind is HoldKind.ROOT_MISSING:

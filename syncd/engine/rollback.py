@@ -127,7 +127,10 @@ def _held(workspace: Workspace, state: State, saved: Saved, target: str) -> _Hel
             held.broken.append(stored)
             held.on_disk |= {proper: None, path: stored.aside.version}  # they differ after a rename to `skill.md`
     for hold in saved.holds:
-        for asset in hold.assets if hold.kind in (HoldKind.DELETIONS, HoldKind.ROOT_MISSING) else ():
+        if hold.kind not in (HoldKind.DELETIONS, HoldKind.ROOT_MISSING):
+            continue
+        linked = {_whole_skill(workspace, state, path) for path in hold.undo if not is_within(path, hold.path)}
+        for asset in sorted({*hold.assets, *linked}):
             if not (is_within(asset, target) or is_within(target, asset)):
                 continue
             if hold.kind is HoldKind.ROOT_MISSING and is_within(target, asset):

@@ -82,7 +82,9 @@ class State:
     own_mark: Mark | None = None
     """That of the data folder."""
     doubts: dict[str, Doubt] = field(default_factory=dict)
-    """Per root, until a scan of all of it has left nothing held."""
+    """Per root, until a scan of all of it has left nothing held or unsaved."""
+    joining: list[str] = field(default_factory=list)
+    """Roots that have had no base yet, and what of them could not be saved when the rest was."""
     was_lost: bool = False
     """Until each root has been given its doubt."""
     former: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -105,7 +107,7 @@ class State:
     git_busy: list[str] = field(default_factory=list)
     """Saved files that went while another git was at work, and are judged once it has finished."""
     unbraked: list[str] = field(default_factory=list)
-    """Deletions in `main` that were made outside syncd and are not applied yet."""
+    """Changes in `main` that no brake has seen and that are not applied yet."""
     secrets: dict[str, tuple[str, str, int]] = field(default_factory=dict)
     """Per held file: its blob id, the kind of secret and the line. Never the value."""
     accepted_links: dict[str, str] = field(default_factory=dict)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from syncd.model import Change, Changes, Entry, blob_id
+from syncd.model import Change, Changes, Entry
 from syncd.store import path_index
 from syncd.store.repository import Repository
 
@@ -93,14 +93,14 @@ def past_of(repository: Repository, head: str | None, since: str | None = None) 
     return lambda path: under(path.partition("/")[0]).get(path, ()) if head else ()
 
 
-def unbraked_losses(repository: Repository, head: str, since: str) -> set[str]:
-    """The paths that were deleted or emptied after `since` by commits that no brake has seen."""
+def unbraked_changes(repository: Repository, head: str, since: str) -> set[str]:
+    """The paths that were deleted or changed after `since` by commits that no brake has seen."""
     unbraked = ("--invert-grep", "--basic-regexp", f"--grep=^{BRAKE_TRAILER}$")
     if not (commits := repository.git("rev-list", *unbraked, head, f"^{since}").out):
         return set()
-    out = repository.git("diff-tree", "--stdin", "-m", "--no-commit-id", *_RAW, stdin=commits).out
-    words, lost = out.decode("utf-8", "surrogateescape").split("\0"), ("0" * 40, blob_id(b""), blob_id(b"\n"))
-    return {path for line, path in zip(words[::2], words[1::2], strict=False) if line.split()[3] in lost}
+    options = ("--stdin", "-r", "-m", "-z", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=DM")
+    paths = repository.git("diff-tree", *options, stdin=commits).out.decode("utf-8", "surrogateescape")
+    return set(filter(None, paths.split("\0")))
 
 
 def touching(repository: Repository, head: str, path: str, *, discarded: bool, indexed: bool) -> set[str]:

@@ -103,6 +103,12 @@ class Trees:
         listing = self.listing(entry.sha) if entry and entry.mode == TREE else {}
         return {name: entry_of(record) for name, record in listing.items()}
 
+    def links_in(self, tree: str | None, path: str) -> list[str]:
+        """Those at the top of a folder."""
+        entry = self.get(tree, path)
+        listing = self.listing(entry.sha) if entry and entry.mode == TREE else {}
+        return [f"{path}/{name}" for name, record in listing.items() if record.startswith(b"120000 ")]
+
     def walk(self, entry: Entry | None, path: str = "") -> Iterator[tuple[str, Entry]]:
         """Every file and link at or under an entry."""
         if entry and entry.mode != TREE:

@@ -14,13 +14,21 @@ from syncd.sync.sidecars import without_sidecars
 
 def name_passed_over(work: Planning) -> None:
     """Derives the findings from what the scan has no opinion on. Nothing that was saved leaves in silence."""
-    given_up, work.state.given_up = set(work.state.given_up), []
-    for path, why in work.seen.no_opinion.items():
+    state, no_opinion = work.state, work.seen.no_opinion
+    state.given_up = [
+        path
+        for path in state.given_up
+        if (placed := work.layout.owner(path))
+        if not work.is_seen(placed) or not no_opinion.keys().isdisjoint((path, *parents(path)))
+    ]
+    for path, why in no_opinion.items():
         if why.reason.is_fault:
             work.findings.problems.append(why.at(path))
+        elif path in state.given_up:
+            continue
         elif why.reason.drops and (work.base.has(path) or work.trees.get(work.main, path)):
-            if path in given_up or work.release.covers(path):
-                work.state.given_up.append(path)
+            if work.release.covers(path):
+                state.given_up.append(path)
             else:
                 remedy = f"{why.remedy}; `syncd accept {path}` gives it up, and its history stays"
                 work.findings.problems.append(Problem(path, Code.DROPPED, f"no longer saved: {why.message}", remedy))
@@ -70,10 +78,9 @@ def hold_half_renames(work: Planning) -> None:
     if unsaved and (deleted := {path: change for path, change in deleted.items() if path not in work.renames}):
         waiting = _halves(work, deleted, unsaved) | waiting
     state.waiting = {}
+    asset = {path: asset_of(work, placed, path) for path in waiting if (placed := work.layout.owner(path))}
     for half in sorted(set(waiting.values())):
-        owners = {path: placed for path in deleted if (placed := work.layout.owner(path))}
-        asset = {path: asset_of(work, placed, path) for path, placed in owners.items()}
-        wanted = {asset[path] for path in asset if waiting.get(path) == half and path in work.changes}
+        wanted = {asset[path] for path in asset if waiting[path] == half and path in work.changes}
         if assets := sorted(each for each in wanted if not work.release.covers(each)):
             paths = [path for path, change in work.changes.items() if not change.new]
             held = {path: work.changes[path] for path in paths if any(is_within(path, each) for each in assets)}

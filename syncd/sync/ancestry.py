@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from syncd.model import Aside, AsideReason, Entry, ReadBlob
+from syncd.model import SKILL_FILE, Aside, AsideReason, Entry, ReadBlob, parents
 from syncd.store.history import Past
 from syncd.store.trees import Objects
 
@@ -19,15 +19,15 @@ class Kin(NamedTuple):
     """The version that is nearest to a file."""
 
     version: Entry
-    is_kept_whole: bool
-    """Whether the file has every line of it."""
+    kept: float
+    """The share of its lines that the file has."""
 
 
 def nearest(read: ReadBlob, here: Entry, versions: Iterable[Entry | None]) -> Kin | None:
     """None if no version is related to the file. Of versions that are equally near, the first wins."""
     files = list({each.sha: each for each in versions if each and each.is_file == here.is_file}.values())
     if exact := next((each for each in files if each.sha == here.sha), None):
-        return Kin(exact, True)
+        return Kin(exact, 1)
     if not files or not here.is_file:
         return None
     data = read(here.sha)
@@ -37,10 +37,15 @@ def nearest(read: ReadBlob, here: Entry, versions: Iterable[Entry | None]) -> Ki
     for version in files[:: len(files) // most + 1]:
         theirs = set(map(_key, read(version.sha).split(b"\n"))) - {b""}
         shared = len(lines & theirs)
-        is_related = shared * 2 > len(theirs) or shared == len(lines)
+        is_related = shared * 2 > len(theirs) or 0 < shared == len(lines)
         if is_related and (shared, shared - len(theirs)) > score:
-            best, score = Kin(version, shared == len(theirs)), (shared, shared - len(theirs))
+            best, score = Kin(version, shared / len(theirs)), (shared, shared - len(theirs))
     return best
+
+
+def keeps_most(read: ReadBlob, old: Entry, new: Entry) -> bool:
+    kin = nearest(read, new, [old])
+    return kin is not None and kin.kept > 0.5
 
 
 def _key(line: bytes) -> bytes:
@@ -53,8 +58,8 @@ class Joined:
 
     bases: dict[str, Entry] = field(default_factory=dict)
     asides: list[Aside] = field(default_factory=list)
-    outdated: list[str] = field(default_factory=list)
-    """Unedited copies of files that have been deleted."""
+    outdated: dict[str, str] = field(default_factory=dict)
+    """Unedited copies of files that have been deleted, each with the asset that went."""
     unbraked: list[str] = field(default_factory=list)
     """Those of them whose deletion no brake has seen."""
 
@@ -83,7 +88,7 @@ def find_bases(
         if there is None:
             if not is_own and any(each.entry and each.entry.sha == here.sha for each in versions):
                 joined.bases[path] = here
-                joined.outdated.append(path)
+                joined.outdated[path] = path
                 # A root that is gone as a whole may only have been renamed, so the brake gets a say there too.
                 is_braked = makers and all(each.is_braked for each in makers)
                 if not is_braked or not objects.trees.get(main, root_of(path) or path):
@@ -96,7 +101,23 @@ def find_bases(
                 joined.asides.append(displaced_by(path, there, kin))
         elif kin and (base := _base_from(objects, path, kin, here, there, is_memory=is_memory(path))):
             joined.bases[path] = base
+    _keep_skills_whole(joined, files, lambda path: objects.trees.file(main, path) is None)
     return joined
+
+
+def _keep_skills_whole(joined: Joined, files: Mapping[str, Entry], is_gone: Callable[[str], bool]) -> None:
+    """A deleted skill stays deleted only if all of it is unedited. Edit beats delete, for every file of it."""
+    if not joined.outdated:
+        return
+    gone = {path.rpartition("/")[0] for path in files if path.endswith("/" + SKILL_FILE) and is_gone(path)}
+    skills = {path: skill for path in files if (skill := next((up for up in parents(path) if up in gone), None))}
+    edited = {skill for path, skill in skills.items() if path not in joined.outdated}
+    for path in skills.keys() & joined.outdated.keys():
+        if skills[path] in edited:
+            del joined.outdated[path], joined.bases[path]
+        else:
+            joined.outdated[path] = skills[path]
+    joined.unbraked = [path for path in joined.unbraked if path in joined.outdated]
 
 
 def displaced_by(path: str, saved: Entry, kin: Kin | None) -> Aside:
@@ -108,21 +129,20 @@ def displaced_by(path: str, saved: Entry, kin: Kin | None) -> Aside:
 
 
 def _base_from(objects: Objects, path: str, kin: Kin, here: Entry, there: Entry, *, is_memory: bool) -> Entry | None:
-    """The lines that the file shares with its kin. One that it lacks may never have reached it, and is no deletion."""
+    """Its kin, less the lines that it lacks: they may never have reached it, and so are no deletion."""
     from syncd.merge.text import is_prose, merge_text
 
     if kin.version.sha == here.sha:
         return here
-    ours, left = objects.read(here.sha), Counter(map(_key, objects.read(kin.version.sha).split(b"\n")))
-    is_notes = is_memory and is_prose(path, ours)
-    if b"\0" in ours or not there.is_file or not (is_notes or kin.is_kept_whole):
+    ours, base = objects.read(here.sha), objects.read(kin.version.sha)
+    if b"\0" in ours or not there.is_file:
         return None
-    shared = []
-    for line in ours.splitlines(keepends=True):
+    if not (is_memory and is_prose(path, ours)):
+        # A clash would make the joining machine's version the current one.
+        merges = kin.kept == 1 and merge_text(path, base, ours, objects.read(there.sha), memory=False).data is not None
+        return Entry(here.mode, kin.version.sha) if merges else None
+    left, shared = Counter(map(_key, ours.splitlines())), []
+    for line in base.splitlines(keepends=True):
         left[key := _key(line)] -= 1
         shared += [line] if left[key] >= 0 else []
-    base = b"".join(shared)
-    # A clash would make the joining machine's version the current one.
-    if not is_notes and merge_text(path, base, ours, objects.read(there.sha), memory=False).data is None:
-        return None
-    return Entry(here.mode, objects.add("blob", base))
+    return Entry(here.mode, objects.add("blob", b"".join(shared)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from syncd.codes import Code
 from syncd.files.whereabouts import Whereabouts
-from syncd.model import Changes, Entry, Mark, Problem
+from syncd.model import Changes, Entry, Mark, Problem, is_within
 from syncd.state.sync import Doubt, State
 from syncd.store.trees import Trees
 
@@ -60,16 +60,18 @@ class Base:
             self.move({prefix: None})
         for table in (state.places, state.marks, state.doubts, state.held_out, state.held_in):
             table.pop(prefix, None)
+        state.joining = [path for path in state.joining if not is_within(path, prefix)]
         state.deletions = [deletion for deletion in state.deletions if deletion.root != prefix]
 
     def shelve(self, prefix: str) -> None:
         """For a root that is removed. If it is added again, the edits that were made meanwhile count as edits."""
-        state, mark = self.state, self.state.marks.get(prefix)
+        state, mark, doubt = self.state, self.state.marks.get(prefix), self.state.doubts.get(prefix)
         if state.base and prefix in state.places:
             state.former[prefix] = (state.places[prefix], state.base)
         self.forget(prefix)
-        if mark and prefix in state.former:
-            state.marks[prefix] = mark
+        if prefix in state.former:
+            state.marks |= {prefix: mark} if mark else {}
+            state.doubts |= {prefix: doubt} if doubt else {}
 
     def rename(self, old: str, new: str, main: str | None) -> None:
         """Follows a root to a name under which `main` holds it. An entry that is not there would be a deletion."""
@@ -104,10 +106,12 @@ class Base:
             doubt = self._doubt(root, before, is_new_machine) if before else self._begin(root, main)
             if doubt and doubt.absent_arrives and not root.exists:
                 self.forget(root.prefix)
-            elif doubt and self.has(root.prefix):
-                is_mild = is_copy and doubt is Doubt.REPLACED
-                state.doubts[root.prefix] = state.doubts.get(root.prefix, Doubt.COPIED) if is_mild else doubt
-                if before and before != root.real and not is_new_machine:
+                state.joining = [*state.joining, root.prefix]
+            elif doubt:
+                standing = state.doubts.get(root.prefix)
+                doubt = Doubt.COPIED if is_copy and doubt is Doubt.REPLACED else doubt
+                state.doubts[root.prefix] = standing if standing and not doubt.holds_old_copies else doubt
+                if before and before != root.real and not is_new_machine and self.has(root.prefix):
                     message = f"it has moved from {before} to {root.real}; what is not there arrives again"
                     notes.append(Problem(root.prefix, Code.ROOT_MOVED, message))
             state.places[root.prefix] = root.real
@@ -145,11 +149,14 @@ class Base:
         state, prefix = self.state, root.prefix
         place, tree = state.former.pop(prefix, (None, None))
         doubt = place and (self._doubt(root, place, False) or Doubt.RESUMED)
+        if doubt and state.doubts.get(prefix, Doubt.RESUMED) is not Doubt.RESUMED:
+            doubt = Doubt.ELSEWHERE
         self.forget(prefix)
         if state.was_lost:
             self.catch_up(main, [prefix])
             return Doubt.LOST
         if not doubt:
+            state.joining = [*state.joining, prefix]
             return None
         self.catch_up(tree, [prefix])
         # Nothing kept track of who deleted these while the root was away.

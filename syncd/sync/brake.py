@@ -9,6 +9,7 @@ from syncd.checks import brake
 from syncd.files.layout import Layout, Placed
 from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import Deletion
+from syncd.sync.ancestry import keeps_most
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
 
@@ -51,22 +52,35 @@ def brake_outgoing(work: Planning) -> None:
 
 def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     state, root, own = work.state, placed.prefix, work.changes_in(placed)
-    cut = _cut_off(work, placed)
+    cut, anew = _cut_off(work, placed), _begun_anew(work, placed, own)
     for asset in cut.keys() & state.held_out.get(root, ()):
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
     is_sure = root not in state.doubts or not state.doubts[root].holds_any_loss
-    assets, held = _weigh(work, placed, own, lost, state.held_out, cut.keys(), is_sure=is_sure)
+    assets, held = _weigh(work, placed, own, lost | anew, state.held_out, cut.keys(), is_sure=is_sure)
     if assets:
         held |= {path: change for asset in assets for path, change in cut.get(asset, {}).items()}
         is_plain = cut.keys().isdisjoint(assets) and not any(change.new for change in held.values())
         how = "deleted here" if is_plain else "deleted, emptied or cut off from their links here"
-        back = "mend the links that lead nowhere, or remove them; " if any(cut.get(a) == {} for a in assets) else ""
+        is_followed = any(cut.get(asset) == {} for asset in assets)
+        back = "mend the links that lead nowhere, or remove them, and then " if is_followed else ""
         remedy = (
             f"{back}`syncd restore` puts them back; `syncd accept {placed.root.name}` deletes them on every machine"
         )
         message = f"{some(assets)} {how}, and held"
-        work.hold(Hold(HoldKind.DELETIONS, root, message, remedy, assets, held, as_on_disk(held)))
+        # With no base, what was begun anew is merged with the saved version, and not replaced by it.
+        undo = as_on_disk(held) | dict.fromkeys(anew & held.keys())
+        work.hold(Hold(HoldKind.DELETIONS, root, message, remedy, assets, held, undo))
+
+
+def _begun_anew(work: Planning, placed: Placed, changes: Changes) -> set[str]:
+    """The held files that are there again, but without what they held. They have not come back."""
+    held = {path for asset in work.state.held_out.get(placed.prefix, ()) for path in (asset, f"{asset}/{SKILL_FILE}")}
+    return {
+        path
+        for path in held & changes.keys() - work.seen.blank
+        if (old := changes[path].old) and (new := changes[path].new) and not keeps_most(work.draft.read, old, new)
+    }
 
 
 def _cut_off(work: Planning, placed: Placed) -> dict[str, Changes]:
@@ -100,7 +114,8 @@ def brake_incoming(work: Planning, writes: Changes) -> None:
         own = {path: change for path, change in writes.items() if is_within(path, placed.prefix)}
         assets, held = _weigh(work, placed, own, lost, state.held_in)
         if assets:
-            message = f"{some(assets)} deleted in the repository outside syncd, and held here"
+            how = "outside syncd, or while this root was not in step"
+            message = f"{some(assets)} deleted in the repository {how}, and held here"
             remedy = f"`syncd restore` puts them back there; `syncd accept {placed.root.name}` deletes them here too"
             work.holds.append(Hold(HoldKind.INCOMING, placed.prefix, message, remedy, assets, held))
             for path in held:

@@ -6,16 +6,20 @@ from collections.abc import Collection
 
 from syncd.codes import Code
 from syncd.files.layout import Placed
-from syncd.model import Change, Entry, Problem
+from syncd.model import Change, Entry, Problem, is_within, parents
 from syncd.state.sync import Doubt
 from syncd.sync.ancestry import Joined, Kin, displaced_by, find_bases, nearest
 from syncd.sync.holds import Hold, HoldKind, some
 from syncd.sync.planning import Planning
 
 
-def join_roots(work: Planning, joining: Collection[str]) -> Collection[str]:
-    """Finds bases in history for the files at these paths, which have none. Returns the paths that got one."""
-    files = {path: new for path in joining if (new := work.changes[path].new)}
+def join_roots(work: Planning) -> Collection[str]:
+    """Finds bases in history for the files of roots that are joining. Returns the paths that got one."""
+    joining = set(work.state.joining)
+    if not joining or not work.main:
+        return ()
+    added = {path: new for path, (old, new) in work.changes.items() if new and not old}
+    files = {path: new for path, new in added.items() if not joining.isdisjoint((path, *parents(path)))}
     situation, layout = work.situation, work.layout
     joined = find_bases(
         work.draft,
@@ -36,8 +40,8 @@ def join_roots(work: Planning, joining: Collection[str]) -> Collection[str]:
 def outdated_notes(joined: Joined) -> list[Problem]:
     if not joined.outdated:
         return []
-    first, more = min(joined.outdated), len(joined.outdated) - 1
-    what = f"it and {more:,} more were old copies of files" if more else "it was an old copy of a file"
+    first, *more = sorted(set(joined.outdated.values()))
+    what = f"it and {len(more):,} more were old copies of what was" if more else "it was an old copy of what was"
     message = f"{what} deleted since on another machine, and the deletion stands"
     return [Problem(first, Code.STAYS_DELETED, message, f"`syncd rollback {first}` brings it back")]
 
@@ -56,7 +60,7 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
             continue
         kin = nearest(work.draft.read, here, [was, *(each.entry for each in work.situation.past(path))])
         if not was:
-            if doubt.holds_old_copies and not there and kin and kin.version.sha == here.sha:
+            if not there and kin and kin.version.sha == here.sha:
                 older[path] = here
         elif kin and kin.version.sha != was.sha and doubt.holds_old_copies:
             older[path] = here if kin.version.sha == here.sha else kin.version
@@ -69,9 +73,10 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
 
 
 def _is_suspect(doubt: Doubt, was: Entry, kin: Kin | None) -> bool:
-    if kin is None:
-        return doubt is not Doubt.COPIED
-    return kin.version.sha != was.sha or (doubt is Doubt.ELSEWHERE and not kin.is_kept_whole)
+    if kin and kin.version.sha != was.sha:
+        return True
+    kept = kin.kept if kin else 0
+    return kept < 1 if doubt is Doubt.ELSEWHERE else kept <= 0.5 and doubt is not Doubt.COPIED
 
 
 def _hold_old_copies(
@@ -88,10 +93,18 @@ def _hold_old_copies(
 
 
 def end_doubts(work: Planning) -> None:
-    """A doubt lasts while its root has a hold: a copy that is still under way will bring more of the same."""
-    held = {hold.path for hold in work.holds if hold.kind in (HoldKind.DELETIONS, HoldKind.OLD_COPY)}
+    """A doubt lasts while its root has a hold or a fault, since more may come of a copy, and not all was judged.
+
+    A root has joined once it has been seen, but for the files that could not be saved.
+    """
+    state, faults = work.state, [path for path, why in work.seen.no_opinion.items() if why.reason.is_fault]
+    unjudged = [*faults, *(hold.path for hold in work.holds)]
     for prefix in [placed.prefix for placed in work.doubted()]:
-        if prefix not in held:
-            del work.state.doubts[prefix]
-        elif work.state.doubts[prefix].absent_arrives:
-            work.state.doubts[prefix] = Doubt.REPLACED
+        if state.doubts[prefix] is Doubt.RESUMED or not any(is_within(path, prefix) for path in unjudged):
+            del state.doubts[prefix]
+        elif state.doubts[prefix].absent_arrives:
+            state.doubts[prefix] = Doubt.REPLACED
+    joining, state.joining = state.joining, []
+    for top in joining:
+        is_seen = (placed := work.layout.owner(top)) is not None and work.is_seen(placed)
+        state.joining += [path for path in faults if is_within(path, top)] if is_seen else [top]

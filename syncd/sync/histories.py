@@ -5,7 +5,7 @@ from __future__ import annotations
 from syncd.model import Change, Changes, Entry, Kind, parents
 from syncd.state.sync import State
 from syncd.store import commits, records
-from syncd.store.history import past_of, unbraked_losses
+from syncd.store.history import past_of, unbraked_changes
 from syncd.sync.ancestry import find_bases
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_tree, merging_onto, missing_root_records
@@ -27,7 +27,7 @@ def merge_head(workspace: Workspace, state: State, head: str, *, is_older: bool 
     records.check_format(store, tree)
     common = commits.merge_base(store, ours, head) if ours else None
     if common:
-        state.unbraked = sorted({*state.unbraked, *unbraked_losses(store, head, common)})
+        state.unbraked = sorted({*state.unbraked, *unbraked_changes(store, head, common)})
     if ours == common:
         state.head = head
         if edits := missing_root_records(workspace, tree):  # deleted by hand

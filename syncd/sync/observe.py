@@ -61,7 +61,7 @@ def observe(
     main = store.tree_of(state.head)
     if focus is not None:
         focus = {*focus, *Base(store.trees, state).differences(main, layout.by_prefix)}
-    open_matters = (*state.unsettled, *state.doubts, *state.git_removed, *state.git_busy)
+    open_matters = (*state.unsettled, *state.doubts, *state.joining, *state.git_removed, *state.git_busy)
     paths = None if focus is None or len(focus) > _LARGEST_FOCUS else {*focus, *open_matters}
     workspace.forget_rules()
     workspace.progress.step("Reading files")
@@ -81,6 +81,11 @@ def observe(
             workspace.progress,
             rehash,
         ).scan(None if paths is None else focus_on(paths))
+    if paths is not None and not all(change.new for change in seen.changes.values()):
+        # A link to what was deleted has no event of its own.
+        links = {path for prefix in layout.by_prefix for path in store.trees.links_in(state.base, prefix)}
+        if not links <= paths:
+            return observe(workspace, state, {*(focus or ()), *links}, keep=keep, rehash=rehash, release=release)
     seen = replace(seen, blank=intake.blank, broken=tuple(intake.broken), secrets=intake.secrets)
     seen = GitWork(workspace, state, intake.contents, began_ns).judge(seen)
     return Observed(seen, intake.contents, intake.notes)

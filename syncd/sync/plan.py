@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from syncd.checks.brake import has_shrunk
 from syncd.codes import Code
 from syncd.files.observation import Observation
-from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Problem, parents
+from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Problem, is_within, parents
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.sync import absences, doubt, git_holds, sidecars
@@ -63,15 +63,15 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
 def _find_bases(work: Planning) -> Callable[[str], bool]:
     """Returns a test for the paths that are left with no base, and so join by union."""
     fresh = {placed.prefix for placed in work.layout.roots if not work.base.has(placed.prefix)}
+    fresh.update(work.state.joining)
 
     def is_new(path: str) -> bool:
         placed = work.layout.owner(path)
-        if placed and placed.preset.bundled:  # a skill that was left out while nobody had changed it
-            return path in work.seen.changes and work.seen.changes[path].old is None
-        return placed is not None and placed.prefix in fresh
+        is_bundled = placed and placed.preset.bundled  # a skill that was left out while nobody had changed it
+        is_added = path not in work.seen.changes or work.seen.changes[path].old is None
+        return is_added and (bool(is_bundled) or not fresh.isdisjoint((path, *parents(path))))
 
-    joining = [path for path in work.changes if (root := work.layout.owner(path)) and root.prefix in fresh]
-    based = doubt.join_roots(work, joining) if joining and work.main else ()
+    based = doubt.join_roots(work)
     for placed in work.doubted():
         doubt.weigh_doubt(work, placed, work.state.doubts[placed.prefix])
     return lambda path: path not in based and is_new(path)
@@ -83,8 +83,8 @@ def _hold_losses(work: Planning) -> None:
         from syncd.merge.renames import find_renames
 
         work.renames = find_renames(work.changes, work.draft.read)
-    absences.hold_half_renames(work)
     brake_outgoing(work)
+    absences.hold_half_renames(work)
     doubt.end_doubts(work)
     for missing in work.seen.missing:
         absences.judge_missing(work, missing)
@@ -118,7 +118,8 @@ def _broken_edits(work: Planning) -> Edits:
     edits, machine = Edits(), work.situation.machine
     for stored in records.asides(work.draft, work.main):
         is_ours = stored.aside.reason is AsideReason.BROKEN and stored.machine_id == machine.id
-        if is_ours and not wanted.pop((stored.aside.path, stored.aside.version), None):
+        is_seen = not (placed := work.layout.owner(stored.aside.path)) or work.is_seen(placed)
+        if is_ours and is_seen and not wanted.pop((stored.aside.path, stored.aside.version), None):
             edits[stored.folder] = None
     return edits | set_aside(work.draft, wanted.values(), machine)
 
@@ -151,7 +152,7 @@ def _conclude(work: Planning) -> None:
     """Whatever has a finding or was given up is looked at again by every scan, so that every scan can tell."""
     findings, state = work.findings, work.state
     findings.problems += [hold.problem for hold in work.holds]
-    held = (path for hold in work.holds if hold.path not in work.layout.by_prefix for path in hold.assets)
+    held = (path for hold in work.holds for path in (*hold.assets, *hold.changes) if not is_within(path, hold.path))
     state.unsettled = sorted({*(each.path for each in (*findings.problems, *findings.notes)), *state.given_up, *held})
     state.secrets = dict(work.seen.secrets)
     findings.notes += git_holds.notes(work)

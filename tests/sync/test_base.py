@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import codes, files_in, skill, sync
+from tests.support import codes, fake_token, files_in, skill, sync
 
 pytestmark = pytest.mark.in_process
 
@@ -105,3 +105,69 @@ def test_a_deletion_that_arrived_while_a_root_was_removed_is_not_undone(pair):
     a.call("add", a.skills)
     sync(a, b)
     assert files_in(a.skills) == files_in(b.skills) == {"one/SKILL.md": (skill("one").encode(), False)}
+
+
+def test_removing_and_adding_a_root_does_not_let_its_held_old_copy_through(pair, tmp_path):
+    a, b = pair
+    shutil.copytree(a.home / "notes", tmp_path / "old")
+    b.append(MEMORY, "- from b\n")
+    sync(b, a)
+    a.append(MEMORY, "- from a\n")
+    sync(a, b)
+    replace_with_copy(a.home / "notes", tmp_path / "old")
+    assert codes(a.json("sync", code=None)["problems"]) == ["old-copy-held"]
+    a.call("remove", "memory")
+    a.call("add", a.home / "notes", "--name", "memory", code=None)
+    a.call("sync", code=None)
+    after = b.json("sync", code=None)
+    assert "- from b" in b.read(MEMORY) or "conflict" in codes(after["notes"])
+
+
+def test_a_link_to_an_old_copy_in_a_roots_place_brings_no_deleted_skill_back(pair):
+    a, b = pair
+    shutil.copytree(a.skills, a.home / "dotfiles/skills")
+    shutil.rmtree(a.skills / "two")
+    sync(a, b)
+    shutil.rmtree(a.skills)
+    a.skills.symlink_to(a.home / "dotfiles/skills")
+    a.call("sync", code=None)
+    sync(b)
+    assert not (b.skills / "two").exists()
+
+
+def test_an_unsaved_file_in_an_old_copy_does_not_end_the_doubt(pair, tmp_path):
+    a, b = pair
+    shutil.copytree(a.skills, tmp_path / "old")
+    b.add_skill("three")
+    sync(b, a)
+    replace_with_copy(a.skills, tmp_path / "old")
+    (link := a.skills / "one/data.csv").symlink_to(a.write("data.csv", "1,2\n"))
+    a.call("sync", code=None)
+    link.unlink()
+    a.call("sync", code=None)
+    sync(b)
+    assert (b.skills / "three").exists()
+
+
+def test_an_old_copy_that_is_first_held_for_a_secret_is_still_an_old_copy(pair, tmp_path):
+    a, b = pair
+    old = a.read(MEMORY)
+    a.append(MEMORY, "- newer\n")
+    sync(a, b)
+    shutil.rmtree(a.home / "notes")
+    a.write(MEMORY, f"{old}- token {fake_token()}\n")
+    assert "secret" in codes(a.json("sync", code=None)["problems"])
+    a.write(MEMORY, old)
+    a.call("sync", code=None)
+    after = b.json("sync", code=None)
+    assert "- newer" in b.read(MEMORY) or "conflict" in codes(after["notes"])
+
+
+def test_a_wiped_memory_folder_that_the_agent_starts_afresh_is_not_an_edit(pair):
+    a, b = pair
+    shutil.rmtree(a.home / "notes")
+    assert codes(a.json("sync", code=None)["problems"]) == ["root-missing"]
+    a.write(MEMORY, "# Memory\n")
+    a.call("sync", code=None)
+    after = b.json("sync", code=None)
+    assert "- first" in b.read(MEMORY) or "conflict" in codes(after["notes"])

@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+from syncd.engine.prepare import cycle_for
+from syncd.places import Places
+from syncd.workspace import Workspace
 from tests.remote_edits import push_by_hand
 from tests.support import codes, fake_token, files_in, skill, sync
 
@@ -156,3 +159,99 @@ def test_a_wrong_line_that_arrives_and_is_deleted_by_hand_stays_deleted_with_kee
     a.call("resolve", "MEMORY.md", "--keep")
     sync(a, b)
     assert b.read("notes/MEMORY.md") == before
+
+
+@pytest.fixture
+def linked(a, b, remote):
+    """A library of 12 skills, of which Claude links to three."""
+    for number in range(12):
+        a.write(f".agents/skills/s{number}/SKILL.md", skill(f"s{number}"))
+    a.skills.mkdir(parents=True)
+    for number in range(3):
+        (a.skills / f"s{number}").symlink_to(a.home / f".agents/skills/s{number}")
+    a.call("init", remote, "--machine", "a")
+    b.call("restore", remote, "--machine", "b", "--yes")
+    return a, b
+
+
+def delete_linked(a):
+    for number in range(3):
+        shutil.rmtree(a.home / f".agents/skills/s{number}")
+
+
+def test_rollback_of_a_skill_held_through_its_link_puts_it_back(linked):
+    a, b = linked
+    a.append(".agents/skills/s0/SKILL.md", "A good edit.\n")
+    sync(a, b)
+    delete_linked(a)
+    assert codes(a.json("sync", code=None)["problems"]) == ["deletions-held"]
+    a.call("rollback", "agents/skills/s0")
+    a.call("sync", code=None)
+    sync(b)
+    assert "A good edit." in b.read(".agents/skills/s0/SKILL.md")
+    assert a.read(".agents/skills/s0/SKILL.md")
+
+
+def test_a_passing_fault_does_not_end_the_brakes_hold(pair):
+    a, b = pair
+    for name in ("one", "two"):
+        shutil.rmtree(a.skills / name)
+    assert codes(a.json("sync", code=None)["problems"]) == ["deletions-held"]
+    a.add_skill("three")
+    assert codes(a.json("sync", code=None)["problems"]) == ["deletions-held"]
+    (link := a.skills / "three/data.csv").symlink_to(a.write("data.csv", "1,2\n"))
+    a.call("sync", code=None)
+    link.unlink()
+    a.call("sync", code=None)
+    sync(b)
+    assert (b.skills / "one").exists()
+
+
+def test_restoring_a_missing_root_leaves_a_deliberate_deletion_alone(pair):
+    a, b = pair
+    shutil.rmtree(a.skills / "two")
+    sync(a, b)
+    shutil.rmtree(a.skills)
+    a.call("restore", code=None)
+    sync(a, b)
+    assert not (b.skills / "two").exists()
+
+
+def test_a_file_that_was_given_up_stays_so_after_its_disk_was_away(pair):
+    a, _ = pair
+    a.write("notes/tool/x.md", "x\n")
+    sync(a)
+    a.write("notes/tool/pyvenv.cfg", "home = /usr\n")
+    a.call("accept", "--all")
+    sync(a)
+    away = (a.home / "notes").rename(a.home / "away")
+    a.call("sync", code=None)
+    away.rename(a.home / "notes")
+    assert a.json("sync", code=None)["verdict"] == "OK"
+
+
+@pytest.mark.parametrize("focus", [["agents/skills"], []], ids=["first", "after a command"])
+def test_a_focused_scan_holds_the_deletion_of_all_that_an_agent_links_to(linked, focus):
+    a, _ = linked
+    delete_linked(a)
+    if not focus:
+        a.call("sync", code=3)
+    with Workspace(Places.find(a.env)) as workspace:
+        assert [problem.code for problem in cycle_for(workspace).run(focus).problems] == ["deletions-held"]
+    assert "agents/skills/s0/SKILL.md" in a.stored()
+
+
+@pytest.mark.parametrize("how", ["deleted", "emptied"])
+def test_an_agents_next_write_releases_no_hold_and_survives_the_restore(with_notes, how):
+    a, b = with_notes
+    before = files_in(a.home / "notes")
+    for path in (a.home / "notes").glob("*.md"):
+        path.unlink() if how == "deleted" else path.write_text("")
+    a.call("sync", code=3)
+    a.append("notes/MEMORY.md", "- learnt today\n")
+    a.call("sync", code=3)
+    sync(b)
+    assert files_in(b.home / "notes") == before
+    a.call("restore")
+    assert {"- first", "- second", "- learnt today"} <= set(a.read("notes/MEMORY.md").splitlines())
+    assert a.read(NOTES[0]) == b.read(NOTES[0])

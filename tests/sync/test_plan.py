@@ -36,7 +36,7 @@ def test_an_edit_here_and_one_there_are_merged_and_written():
     assert desk.saved() == desk.written(plan) == {NOTE: TWO + "- mine\n"}
 
 
-@pytest.mark.parametrize("reason", [reason for reason in Reason if reason.stops_writes])
+@pytest.mark.parametrize("reason", [reason for reason in Reason if reason.is_fault or reason.drops])
 def test_no_opinion_leaves_main_the_base_and_the_disk_alone_and_is_named(reason):
     desk = Desk({NOTE: ONE}, {NOTE: TWO}, base={NOTE: ONE})
     base, plan = desk.state.base, desk.plan({}, no_opinion={NOTE: NoOpinion(reason)})
@@ -186,19 +186,19 @@ def test_undoing_the_hold_of_an_edited_old_copy_keeps_the_edit():
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_a_late_joiner_keeps_its_line_and_brings_back_none(end):
-    desk = Desk({NOTE: THREE}, {NOTE: ONE + "- gamma\n"}, base={})
+    desk = Desk({NOTE: THREE}, {NOTE: ONE + "- gamma\n"}, base={}, joining=["memory", "skills"])
     desk.plan({NOTE: (THREE + "- mine\n").replace("\n", end)})
     assert desk.saved()[NOTE].split() == (ONE + "- gamma\n- mine\n").split()
 
 
 def test_a_line_that_a_late_joiner_lacks_is_no_deletion():
-    desk = Desk({NOTE: THREE}, base={})
+    desk = Desk({NOTE: THREE}, base={}, joining=["memory", "skills"])
     desk.plan({NOTE: TWO + "- mine\n"})
     assert set(desk.saved()[NOTE].splitlines()) == {*THREE.splitlines(), "- mine"}
 
 
 def test_a_late_joiners_copy_of_a_deleted_skill_goes_unless_it_was_edited():
-    desk = Desk(skills(9), without(skills(9), *skills(2)), base={})
+    desk = Desk(skills(9), without(skills(9), *skills(2)), base={}, joining=["memory", "skills"])
     edited = {"skills/s1/SKILL.md": skill("s1", "Mine.\n")}
     plan = desk.plan(skills(9) | edited)
     assert desk.written(plan) == {"skills/s0/SKILL.md": None}
@@ -207,12 +207,12 @@ def test_a_late_joiners_copy_of_a_deleted_skill_goes_unless_it_was_edited():
 
 
 def test_a_late_joiner_does_not_lose_a_whole_root_unasked():
-    desk = Desk(notes(2) | skills(1), skills(1), base={})
+    desk = Desk(notes(2) | skills(1), skills(1), base={}, joining=["memory", "skills"])
     plan = desk.plan(notes(2) | skills(1))
     assert not plan.writes and {hold.kind for hold in plan.holds} == {HoldKind.INCOMING}
 
 
 def test_a_machines_own_older_commit_never_replaces_its_newest_edit():
-    desk = Desk({NOTE: ONE}, {NOTE: TWO}, base={}, by="here")
+    desk = Desk({NOTE: ONE}, {NOTE: TWO}, base={}, by="here", joining=["memory"])
     assert not desk.plan({NOTE: ONE}).writes
     assert (desk.saved(), desk.set_aside()) == ({NOTE: ONE}, {NOTE: TWO})

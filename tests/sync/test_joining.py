@@ -1,0 +1,104 @@
+"""A machine that joins with files of its own, through the commands."""
+
+import shutil
+
+import pytest
+
+from tests.support import codes, fake_token, skill, sync
+
+pytestmark = pytest.mark.in_process
+
+NOTES = "notes/MEMORY.md"
+
+
+def join(machine, remote, command):
+    extra = ["--yes"] if command == "restore" else []
+    env = {"MEMORY_DIR": machine.home / "notes"} if (machine.home / "notes").exists() else {}
+    machine.call(command, remote, "--machine", machine.name, *extra, env=env, code=None)
+    return machine.json("sync", code=None)
+
+
+JOINERS_EDITS = {
+    "indent": (
+        ".claude/skills/one/clean.py",
+        "for path in paths:\n    if is_old(path):\n        print(path)\n    remove(path)\n",
+        "for path in paths:\n    if is_old(path):\n        print(path)\n        remove(path)\n",
+    ),
+    "order": (
+        ".claude/skills/one/SKILL.md",
+        skill("one", "- Drop the table\n- Take a backup\n"),
+        skill("one", "- Take a backup\n- Drop the table\n"),
+    ),
+    "section": (
+        NOTES,
+        "## Allowed\n- run tests\n- push to main\n\n## Forbidden\n- edit secrets\n",
+        "## Allowed\n- run tests\n\n## Forbidden\n- edit secrets\n- push to main\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("command", ["restore", "init"])
+@pytest.mark.parametrize("edit", JOINERS_EDITS)
+def test_a_joiners_edit_that_moves_or_indents_lines_is_kept(pair, machine, remote, command, edit):
+    (a, _), c, (path, old, new) = pair, machine("c"), JOINERS_EDITS[edit]
+    a.write(path, old)
+    sync(a)
+    c.add_skill("one")
+    c.write(path, new)
+    after = join(c, remote, command)
+    assert c.read(path) == new or "conflict" in codes(after["notes"])
+
+
+@pytest.mark.parametrize("command", ["restore", "init"])
+@pytest.mark.parametrize("edited", ["SKILL.md", "run.sh"])
+def test_a_joiners_edited_copy_of_a_deleted_skill_stays_whole(pair, machine, remote, command, edited):
+    (a, _), c = pair, machine("c")
+    a.write(".claude/skills/one/run.sh", "echo one\n")
+    sync(a)
+    shutil.copytree(a.skills, c.skills)
+    shutil.rmtree(a.skills / "one")
+    sync(a)
+    c.append(f".claude/skills/one/{edited}", "more\n")
+    join(c, remote, command)
+    assert sorted(each.name for each in (c.skills / "one").iterdir()) == ["SKILL.md", "run.sh"]
+
+
+def test_a_skill_installed_again_in_a_root_that_was_emptied_stays(pair):
+    a, b = pair
+    for name in ("one", "two"):
+        shutil.rmtree(a.skills / name)
+    a.call("sync", code=None)
+    a.call("accept", "--all")
+    sync(a, b)
+    assert not (b.skills / "one").exists()
+    b.add_skill("one")
+    b.add_skill("three")
+    b.call("sync", code=None)
+    assert (b.skills / "one/SKILL.md").exists()
+
+
+def test_the_remedy_of_stays_deleted_brings_the_skill_back(pair, machine, remote):
+    (a, _), c = pair, machine("c")
+    a.write(".claude/skills/one/run.sh", "echo one\n")
+    sync(a)
+    shutil.copytree(a.skills, c.skills)
+    shutil.rmtree(a.skills / "one")
+    sync(a)
+    notes = c.json("restore", remote, "--machine", "c", "--yes", code=None)["notes"]
+    (note,) = (each for each in notes if each["code"] == "stays-deleted")
+    c.call(*note["remedy"].split("`")[1].split()[1:])
+    assert sorted(each.name for each in (c.skills / "one").iterdir()) == ["SKILL.md", "run.sh"]
+
+
+def test_a_joiners_file_that_is_first_held_for_a_secret_brings_no_line_back(pair, machine, remote):
+    (a, _), c = pair, machine("c")
+    a.write("notes/topic.md", "topic\n")
+    old = a.read(NOTES)
+    a.write(NOTES, old.replace("- second\n", ""))
+    sync(a)
+    c.write(NOTES, f"{old}- token {fake_token()}\n")
+    join(c, remote, "restore")
+    c.write(NOTES, old)
+    after = c.json("sync", code=None)
+    sync(a)
+    assert "- second" not in a.read(NOTES) or "conflict" in codes(after["notes"])
