@@ -14,6 +14,7 @@ from typing import IO
 from syncd import durable
 
 TYPES = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
+KINDS = {number: kind for kind, number in TYPES.items()}
 
 
 def object_id(kind: str, data: bytes) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -15,7 +16,8 @@ from syncd import durable, git
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.git import Result
-from syncd.store.packs import TYPES, PackWriter, object_id, write_loose
+from syncd.store.packs import KINDS, PackWriter, object_id, write_loose
+from syncd.store.whole import read_whole
 
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
@@ -47,7 +49,7 @@ _SETTINGS = (
     "color.ui=false",
     "i18n.logOutputEncoding=UTF-8",
 )
-_KINDS = {number: kind for kind, number in TYPES.items()}
+_PLAIN_REF = re.compile(rb"[0-9a-f]{40}\n")
 _READS_PER_MAPPING = 256
 _FEW_OBJECTS, _FEW_BYTES = 48, 8 << 20
 
@@ -130,9 +132,11 @@ class Repository:
             return self._pending[sha][1]
         if self._pack and sha in self._pack:
             self.flush()
+        if self._objects is None and (whole := read_whole(self.path / "objects", sha)) is not None:
+            return whole
         with contextlib.suppress(Exception):  # damage shows as many kinds of error, and git has the last word
             number, data = self._disk().get_raw(bytes.fromhex(sha))  # type: ignore[arg-type]
-            if object_id(_KINDS[number], data) == sha:
+            if object_id(KINDS[number], data) == sha:
                 return data
         (data,) = self.stream([sha])
         return data
@@ -181,6 +185,9 @@ class Repository:
         return self._objects
 
     def ref(self, name: str = MAIN) -> str | None:
+        with contextlib.suppress(OSError):  # the usual case, without loading dulwich
+            if name == MAIN and _PLAIN_REF.fullmatch(line := (self.path / name).read_bytes()):
+                return line[:-1].decode()
         from dulwich.refs import DiskRefsContainer, Ref
 
         try:

@@ -15,14 +15,13 @@ from typing import NamedTuple
 
 from syncd.destinations.vault import packs
 from syncd.destinations.vault.errors import Tampered
-from syncd.store.packs import TYPES, object_id
+from syncd.store.packs import KINDS, TYPES, object_id
 from syncd.store.repository import Damaged, Repository
 
 _SMALL_PACK = 128 << 10
 _MOST_CACHED = 24 << 20
 _MOST_JOINED = 8 << 20
 _DEEPEST_DELTA = 50
-_KINDS = {number: kind for kind, number in TYPES.items()}
 
 
 class _Object(NamedTuple):
@@ -68,7 +67,7 @@ class Importer:
             base = self._base(entry.base.hex())
             found = _Object(base.kind, packs.apply_delta(base.data, entry.data), base.depth + 1)
         else:
-            found = _Object(_KINDS[entry.type], entry.data, 0)
+            found = _Object(KINDS[entry.type], entry.data, 0)
         sha, raw = object_id(found.kind, found.data), entry.raw
         if sha in self._present:
             return
