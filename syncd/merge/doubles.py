@@ -15,7 +15,7 @@ from itertools import chain, pairwise
 
 from syncd.merge.items import SEPARATOR
 from syncd.merge.likeness import ALIKE, likeness, words
-from syncd.merge.markdown import BULLET, Outline, has_words, is_indented, label
+from syncd.merge.markdown import BULLET, Outline, has_words, is_indented, is_spacing, label
 from syncd.merge.sections import Block, Form, read_blocks
 
 _NEARLY_ALL = 0.8
@@ -300,12 +300,21 @@ def _section_parts(versions: list[list[list[str]]]) -> Iterator[_Parts]:
 
 
 def _entry_parts(lines: list[str]) -> _Parts:
+    if all(map(_is_plain_bullet, filter(None, set(lines)))):  # a flat list, in which each line is an entry
+        first: dict[str, str] = {}
+        for line, below in pairwise([*filter(None, map(str.rstrip, lines)), ""]):
+            first.setdefault(line, below)
+        return _Parts(_Part(_Kind.TEXT, (line,), below=below) for line, below in first.items())
     blocks, _ = read_blocks(lines)
     following = [block.lines[0].rstrip() for block in blocks[1:]]
     distinct: dict[tuple[str, ...], tuple[Block, str]] = {}
     for block, below in zip(blocks, [*following, ""], strict=False):
         distinct.setdefault(tuple(block.lines), (block, below))
     return _Parts(part for block, below in distinct.values() for part in _parts_of(block, below))
+
+
+def _is_plain_bullet(line: str) -> bool:
+    return bool(BULLET.match(line)) and not (is_spacing(line) or "```" in line or "~~~" in line)
 
 
 def _parts_of(block: Block, below: str) -> Iterator[_Part]:

@@ -50,8 +50,9 @@ class Outline:
         """From each opening line to its closing line. A fence that never closes is ordinary text."""
         spans = {}
         opened, marker = 0, ""
-        for index in [i for i, line in enumerate(self.lines) if "```" in line or "~~~" in line]:
-            if not (found := _FENCE.match(self.lines[index])):
+        for index in [i for i, line in enumerate(self.lines) if "`" in line or "~" in line]:
+            line = self.lines[index]
+            if not (found := ("```" in line or "~~~" in line) and _FENCE.match(line)):
                 continue
             if not marker:
                 opened, marker = index, found[1]
@@ -70,7 +71,7 @@ class Outline:
     @cached_property
     def headings(self) -> dict[int, int]:
         """Levels by line."""
-        found = [(i, heading_level(line)) for i, line in enumerate(self.lines) if line.startswith("#")]
+        found = [(i, heading_level(line)) for i, line in enumerate(self.lines) if line and line[0] == "#"]
         return {index: level for index, level in found if level and not self.in_fence(index)}
 
     @cached_property
