@@ -10,7 +10,7 @@ from enum import StrEnum
 
 import schedule
 
-from syncd.state.file import Cache
+from syncd.state.file import Cache, fields_of
 from syncd.state.kinds import LastRuns
 
 _DAY = 86400
@@ -31,7 +31,7 @@ class Timers:
 
     def __init__(self, file: Cache[LastRuns], request: Callable[[Job], None]) -> None:
         self._file, self._scheduler = file, schedule.Scheduler()
-        now, done = time.time(), vars(file.read())
+        now, done = time.time(), fields_of(file.read())
         for job in Job:
             timer = self._scheduler.every(job.days).days.do(request, job)
             timer.next_run = datetime.fromtimestamp(min(done[job] or now, now) + job.days * _DAY)

@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
@@ -52,8 +52,7 @@ def refuse_moved(repository: Repository, head: str) -> None:
         raise Moved(location, next(iter(commit.parents), None))
 
 
-@dataclass(frozen=True)
-class Purge:
+class Purge(NamedTuple):
     """Says that paths were dropped from a history, without saying which."""
 
     hashes: frozenset[str]

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from syncd import git
 from syncd.git import Result
 
 
-@dataclass(frozen=True)
-class Checkout:
+class Checkout(NamedTuple):
     """One work tree."""
 
     path: Path

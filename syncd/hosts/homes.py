@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from syncd.hosts.presets import AGENTS, Agent, home_of
 from syncd.model import Root, Scope
@@ -13,8 +13,7 @@ from syncd.places import Places
 from syncd.text import slug
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(NamedTuple):
     agent: Agent
     label: str
     """The agent's name for its first home, and `name@folder` for a further one."""
@@ -31,7 +30,7 @@ def homes(places: Places, remembered: Mapping[str, Path]) -> list[Home]:
     for agent in AGENTS:
         own = {label: path for label, path in remembered.items() if label.partition("@")[0] == agent.name}
         here = home_of(agent, places.env, places.home)
-        if os.path.realpath(here) not in map(os.path.realpath, own.values()):
+        if not own or os.path.realpath(here) not in map(os.path.realpath, own.values()):
             label = agent.name
             while label in own:
                 label = f"{agent.name}@{slug(here.name)}" if "@" not in label else label + "+"
@@ -44,7 +43,7 @@ def private_folders(places: Places, remembered: Mapping[str, Path]) -> set[str]:
     """Real paths of the folders in which credentials lie beside the wanted files."""
     paths = [home.path for home in homes(places, remembered) if not home.agent.inside]
     paths += [places.home / agent.home for agent in AGENTS if not agent.inside]
-    return {os.path.realpath(path) for path in paths}
+    return {os.path.realpath(path) for path in set(paths)}
 
 
 def roots_of(home: Home) -> Iterator[Root]:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from syncd.model import Kind
 from syncd.places import expand
 
 
-@dataclass(frozen=True)
-class Preset:
+class Preset(NamedTuple):
     path: str
     """Under the agent's home, or under the project."""
     kind: Kind
@@ -30,8 +29,7 @@ class Preset:
         return self.path.endswith(".md")
 
 
-@dataclass(frozen=True)
-class ReadLimit:
+class ReadLimit(NamedTuple):
     """How much of a memory file its agent reads."""
 
     glob: str
@@ -40,8 +38,7 @@ class ReadLimit:
     characters: int | None = None
 
 
-@dataclass(frozen=True)
-class Agent:
+class Agent(NamedTuple):
     name: str
     home: str
     """Under the user's home, or under the home of the agent named by `inside`."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from syncd.codes import Code
 from syncd.config.names import clashing_root, name_fault
@@ -16,8 +17,7 @@ from syncd.roots.manage import check_place, covering_root
 from syncd.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class RootChange:
+class RootChange(NamedTuple):
     """An addition has no `old`. Letting go of a root, which deletes nothing, has no `new`."""
 
     old: Root | None

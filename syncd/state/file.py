@@ -19,7 +19,8 @@ class StateFile(Generic[T]):
     """JSON with a type, and a checksum so that damage is never taken for fact.
 
     Every call goes to the disk. Writers of one file must share a lock.
-    `kind` is a dataclass whose fields all have defaults, or a TypedDict where a hook cannot wait for msgspec to load.
+    `kind` is a struct or a dataclass whose fields all have defaults, or a TypedDict where a hook cannot wait for
+    msgspec to load.
     """
 
     def __init__(self, path: Path, kind: type[T] = dict) -> None:  # type: ignore[assignment]
@@ -35,8 +36,7 @@ class StateFile(Generic[T]):
 
     def get(self, key: str, default: Any = None) -> Any:
         """One field by its name, for callers of `Workspace.notebook`."""
-        value = self.read()
-        return (value if isinstance(value, dict) else vars(value)).get(key, default)
+        return fields_of(self.read()).get(key, default)
 
     def write(self, value: T) -> None:
         self.put(encode(value))
@@ -47,9 +47,7 @@ class StateFile(Generic[T]):
 
     def update(self, **changes: Any) -> None:
         """Writes only if that changes or mends something."""
-        value = self.read()
-        fields = value if isinstance(value, dict) else vars(value)
-        if not self._is_stored_as(data := encode(fields | changes)):
+        if not self._is_stored_as(data := encode(fields_of(self.read()) | changes)):
             self.put(data)
 
     def remove(self) -> None:
@@ -197,8 +195,14 @@ class Stamp:
         os.utime(self._path, (when, when))
 
 
+def fields_of(value: Any) -> dict[str, Any]:
+    if hasattr(value, "__struct_fields__"):
+        return {name: getattr(value, name) for name in value.__struct_fields__}
+    return value if isinstance(value, dict) else vars(value)
+
+
 def encode(value: object) -> bytes:
-    body = json.dumps(value, separators=(",", ":"), default=vars).encode()
+    body = json.dumps(value, separators=(",", ":"), default=fields_of).encode()
     return b"%08x\n%s" % (zlib.crc32(body), body)
 
 

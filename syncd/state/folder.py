@@ -16,6 +16,7 @@ class StateFolder:
 
     def __init__(self, data: Path, on_lost: Callable[[Path], None] = lambda path: None) -> None:
         self._data, self._on_lost = data, on_lost
+        self._destinations: dict[Path, DestinationFiles] = {}
         own = data / "state"
         self.projects = self.fact(own / "projects", Sightings)
         self.removed_roots = self.fact(own / "removed-roots", kinds.RemovedRoots)
@@ -39,8 +40,11 @@ class StateFolder:
         return self.lost_settings.exists() or self.config_before_loss.path.exists()
 
     def of_destination(self, folder: Path) -> DestinationFiles:
-        witness = self._data / "store.git" / "syncd-destinations" / folder.name
-        return DestinationFiles(self, folder, self._data / "state" / f"artifacts-{folder.name}", witness)
+        if folder not in self._destinations:
+            witness = self._data / "store.git" / "syncd-destinations" / folder.name
+            artifacts = self._data / "state" / f"artifacts-{folder.name}"
+            self._destinations[folder] = DestinationFiles(self, folder, artifacts, witness)
+        return self._destinations[folder]
 
 
 class DestinationFiles:

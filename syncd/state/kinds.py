@@ -1,15 +1,18 @@
-"""What each small state file holds. `State`, the large one, is in `sync.py`."""
+"""What each small state file holds. `State`, the large one, is in `sync.py`.
+
+Every command defines these, and a dataclass would take a millisecond each.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct, field
 
 from syncd.model import Problem, Verdict
 
 
-@dataclass(frozen=True)
-class Checks:
+class Checks(Struct, frozen=True):
     """What is known of a target's proofs."""
 
     commit: str | None = None
@@ -23,36 +26,31 @@ class Checks:
     error: Problem | None = None
 
 
-@dataclass(frozen=True)
-class RemoteHistory:
+class RemoteHistory(Struct, frozen=True):
     seen: str | None = None
     """The remote's last known head."""
     approved: bool = False
     """Lets the next push go to someone else's repository."""
 
 
-@dataclass(frozen=True)
-class Held:
+class Held(Struct, frozen=True):
     commit: str | None = None
     """The last snapshot that a destination gave proof of."""
 
 
-@dataclass(frozen=True)
-class Fetched:
+class Fetched(Struct, frozen=True):
     head: str | None = None
     """A head whose whole history is known to be in the store."""
 
 
-@dataclass(frozen=True)
-class Audited:
+class Audited(Struct, frozen=True):
     """The object files of a repository that were read back."""
 
     files: dict[str, str] = field(default_factory=dict)
     commit: str | None = None
 
 
-@dataclass(frozen=True)
-class Statuses:
+class Statuses(Struct, frozen=True):
     """The machines' verdicts at one destination."""
 
     machines: list[tuple[str, str, Verdict, float]] = field(default_factory=list)
@@ -61,27 +59,23 @@ class Statuses:
     published_at: float = 0
 
 
-@dataclass(frozen=True)
-class LastVerdict:
+class LastVerdict(Struct, frozen=True):
     verdict: Verdict
     time: float
     commit: str | None = None
 
 
-@dataclass(frozen=True)
-class Verdicts:
+class Verdicts(Struct, frozen=True):
     last: LastVerdict | None = None
     days: dict[str, Verdict] = field(default_factory=dict)
     """The last of each recent day, by ISO date."""
 
 
-@dataclass(frozen=True)
-class RemovedRoots:
+class RemovedRoots(Struct, frozen=True):
     names: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class ArtifactNames:
+class ArtifactNames(Struct, frozen=True):
     owners: dict[str, str] = field(default_factory=dict)
     """Per name in a backup folder, a tag of the path that took it."""
 
@@ -95,8 +89,7 @@ class Setting(StrEnum):
     """Whatever a config named of which there is no copy."""
 
 
-@dataclass(frozen=True)
-class LostSetting:
+class LostSetting(Struct, frozen=True):
     kind: Setting
     name: str
     value: str
@@ -106,15 +99,13 @@ class LostSetting:
     """For a root: whether it was kept from the shared root that discovery would make of its folder."""
 
 
-@dataclass(frozen=True)
-class LostSettings:
+class LostSettings(Struct, frozen=True):
     """What the config named before it was deleted or cut short."""
 
     lost: list[LostSetting] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class DaemonRun:
+class DaemonRun(Struct, frozen=True):
     """It outlives the daemon, so only the daemon's lock says that it runs."""
 
     pid: int | None = None
@@ -123,8 +114,7 @@ class DaemonRun:
     error: str | None = None
 
 
-@dataclass(frozen=True)
-class LastRuns:
+class LastRuns(Struct, frozen=True):
     """When each of the daemon's scheduled jobs last ran."""
 
     backup: float | None = None
@@ -132,7 +122,6 @@ class LastRuns:
     repack: float | None = None
 
 
-@dataclass(frozen=True)
-class Notified:
+class Notified(Struct, frozen=True):
     told: dict[str, tuple[float, float | None]] = field(default_factory=dict)
     """Per matter: how long it lingers, and when it went away."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from syncd.errors import SyncdError
 from syncd.files.layout import Placed
@@ -25,8 +26,7 @@ _REMOVED = NoOpinion(Reason.GIT_REMOVED)
 _BUSY = NoOpinion(Reason.GIT_BUSY)
 
 
-@dataclass(frozen=True)
-class _File:
+class _File(NamedTuple):
     path: str
     real: str
     name: str

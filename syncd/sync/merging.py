@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from syncd.model import Aside, Changes, Entry, Machine
 from syncd.store import records
@@ -13,8 +13,7 @@ from syncd.store.trees import Objects
 Edits = dict[str, Entry | None]
 
 
-@dataclass(frozen=True)
-class Merging:
+class Merging(NamedTuple):
     objects: Objects
     tree: str | None
     """Theirs."""

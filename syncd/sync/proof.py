@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from syncd import locks
 from syncd.codes import Code
@@ -45,8 +46,7 @@ def try_access(workspace: Workspace, address: Address, env: Mapping[str, str]) -
     return probe(address, env, was_used=was_used, patience=workspace.config.network_timeout)
 
 
-@dataclass(frozen=True)
-class Delivery:
+class Delivery(NamedTuple):
     """What a cycle hands to each target."""
 
     commit: str

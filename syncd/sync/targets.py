@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import re
-from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from syncd.codes import Code
@@ -51,7 +50,6 @@ def target_at(workspace: Workspace, address: Address) -> Target:
     return kind(workspace, address)
 
 
-@dataclass(frozen=True)
 class Remote(Target):
     """The one destination that machines merge through. The cycle fetches and pushes, since it must save in between."""
 
@@ -86,7 +84,6 @@ class Remote(Target):
         return self.prove(destination, delivery.commit, deep=delivery.deep, asked=not delivery.pushed)
 
 
-@dataclass(frozen=True)
 class Mirror(Target):
     address: Address
 
@@ -114,7 +111,6 @@ class Mirror(Target):
             raise SyncdError(Code.MIRROR_DIVERGED, "the mirror has commits that `main` lacks", remedy) from None
 
 
-@dataclass(frozen=True)
 class Folder(Target):
     """A backup folder. Once it has been given artifacts, it has commits of its own on top of the snapshot."""
 
@@ -158,7 +154,7 @@ class DefaultFolder(Folder):
 
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         part = default_folder.export(self.workspace, self.address, delivery.narrator)
-        return super().deliver(destination, replace(delivery, commit=part))
+        return super().deliver(destination, delivery._replace(commit=part))
 
     def _guard_later_work(self, folder: Destination) -> None:
         """Its history is its own, and an earlier one stays within reach there."""
