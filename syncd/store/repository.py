@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -49,6 +48,7 @@ _SETTINGS = (
     "color.ui=false",
     "i18n.logOutputEncoding=UTF-8",
 )
+_PLAIN_NAME = re.compile(r"refs(/[a-z0-9-]+)+")
 _PLAIN_REF = re.compile(rb"[0-9a-f]{40}\n")
 _READS_PER_MAPPING = 256
 _FEW_OBJECTS, _FEW_BYTES = 48, 8 << 20
@@ -154,6 +154,8 @@ class Repository:
 
     def stream(self, shas: Sequence[str]) -> Iterator[bytes]:
         """Like `read_many`, but always through git, which inflates on another core while we hash."""
+        import tempfile
+
         self.flush()
         with tempfile.TemporaryFile() as wanted:
             wanted.writelines(b"%s\n" % sha.encode() for sha in shas)
@@ -185,9 +187,12 @@ class Repository:
         return self._objects
 
     def ref(self, name: str = MAIN) -> str | None:
-        with contextlib.suppress(OSError):  # the usual case, without loading dulwich
-            if name == MAIN and _PLAIN_REF.fullmatch(line := (self.path / name).read_bytes()):
+        try:  # the usual cases, without loading dulwich
+            if _PLAIN_NAME.fullmatch(name) and _PLAIN_REF.fullmatch(line := (self.path / name).read_bytes()):
                 return line[:-1].decode()
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) and not os.path.lexists(self.path / "packed-refs"):
+                return None
         from dulwich.refs import DiskRefsContainer, Ref
 
         try:
@@ -238,6 +243,8 @@ class Repository:
 @contextlib.contextmanager
 def scratch(parent: Path | None, env: Mapping[str, str]) -> Iterator[Repository]:
     """An empty repository that is removed afterwards."""
+    import tempfile
+
     folder = Path(tempfile.mkdtemp(prefix=durable.TEMP_PREFIX, dir=parent))
     try:
         with Repository(folder, env).create() as repository:

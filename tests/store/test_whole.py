@@ -64,3 +64,16 @@ def test_an_object_under_another_name_is_damage(repository):
     paths[0].replace(paths[1])
     with pytest.raises(Damaged):
         repository.read(other)
+
+
+def test_a_ref_is_read_loose_packed_missing_or_damaged(repository):
+    name = "refs/syncd/one"
+    assert repository.ref(name) is None
+    repository.set_ref(sha := repository.add("blob", b"one"), name)
+    assert repository.ref(name) == sha
+    repository.git("pack-refs", "--all")
+    assert not (repository.path / name).exists()
+    assert (repository.ref(name), repository.ref()) == (sha, None)
+    (repository.path / "refs/heads/main").write_text(sha[:20])
+    with pytest.raises(Damaged):
+        repository.ref()
