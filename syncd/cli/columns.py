@@ -16,7 +16,7 @@ _GAP = "  "
 _NARROWEST = 12
 _UNLIMITED = 10_000
 _WORD = re.compile(r"(?:`[^`]*`|\S)+")
-_PIECE = re.compile(r"(?:[\u3040-\u9fff]|[^\u3040-\u9fff]+)[，。、；：！？）]*")
+_PIECE = r"(?:[\u3040-\u9fff]|[^\u3040-\u9fff]+)[，。、；：！？）]*"  # slow to compile, so not at import
 
 
 class Cell(NamedTuple):
@@ -67,7 +67,7 @@ def wrap(text: str, columns: int) -> list[str]:
     lines = [""]
     for word in _WORD.findall(text):
         # Chinese has no spaces, and may break after any character.
-        pieces = [word] if "/" in word or "`" in word else _PIECE.findall(word)
+        pieces = [word] if "/" in word or "`" in word else re.findall(_PIECE, word)
         for number, piece in enumerate(pieces):
             longer = lines[-1] + (" " if lines[-1] and not number else "") + piece
             if width(longer) <= columns or not lines[-1]:

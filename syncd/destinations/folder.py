@@ -6,7 +6,6 @@ import contextlib
 import errno
 import os
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -149,6 +148,8 @@ class BackupFolder:
 
 def copy_history(source: Repository, target: Repository, commit: str, since: str | None) -> None:
     """Copies what `commit` needs beyond `since` as one pack that stands on its own."""
+    import tempfile
+
     packs = target.path / "objects/pack"
     wanted = f"{commit}\n^{since}\n" if since else f"{commit}\n"
     with tempfile.TemporaryDirectory(prefix=durable.TEMP_PREFIX, dir=source.path) as staging:

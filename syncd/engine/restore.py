@@ -13,14 +13,9 @@ from syncd.codes import Code
 from syncd.config import Config
 from syncd.destinations.opening import Encrypted
 from syncd.destinations.vault import keyring
-from syncd.engine import holds, setup
-from syncd.engine.backup import current_folder
-from syncd.engine.destination_status import copy_of
+from syncd.engine import setup
 from syncd.engine.history.revisions import commits_at, tree_at
-from syncd.engine.manage_projects import adopt_current
-from syncd.engine.manage_roots import discover
 from syncd.engine.passphrases import Passphrases
-from syncd.engine.prepare import cycle_for
 from syncd.engine.restoring.copy_out import copy_out, left_alone
 from syncd.engine.restoring.heads import fetch_heads
 from syncd.engine.restoring.placing import Placing, Wishes, place_roots
@@ -37,12 +32,9 @@ from syncd.state.lost_settings import UNKNOWN
 from syncd.store.commits import descends
 from syncd.store.records import without_artifacts
 from syncd.sync import machines, proof
-from syncd.sync.cycle import Cycle
 from syncd.sync.histories import merge_head
 from syncd.sync.report import Saved, conflict_notes
 from syncd.sync.targets import Remote
-from syncd.sync.unsaved import find_unsaved
-from syncd.tasks.narrator import TaskNarrator
 from syncd.workspace import Workspace
 
 
@@ -70,6 +62,8 @@ def restore(places: Places, progress: Progress, request: Request) -> Report:
             with contextlib.suppress(Encrypted):
                 return _from_source(places, progress, address, request, reading)
         return _from_source(places, progress, address, request, replace(reading, expects_vault=True))
+    from syncd.engine import holds
+
     with Workspace(places, progress, create=False, name=request.machine) as workspace:
         head = workspace.require_history().head
         assert head
@@ -185,11 +179,22 @@ def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, requ
 
 
 def _with_holds(workspace: Workspace, report: Report) -> Report:
+    from syncd.engine import holds
+    from syncd.sync.unsaved import find_unsaved
+
     held = [hold.problem for hold in find_unsaved(workspace).holds if hold.kind in holds.HOLDS]
     return replace(report, notes=[replace(hold, remedy="it would be put back") for hold in held] + report.notes)
 
 
 def _join(workspace: Workspace, address: Address, request: Request, reading: Reading) -> Report:
+    from syncd.engine import holds
+    from syncd.engine.backup import current_folder
+    from syncd.engine.manage_projects import adopt_current
+    from syncd.engine.manage_roots import discover
+    from syncd.engine.prepare import cycle_for
+    from syncd.sync.cycle import Cycle
+    from syncd.tasks.narrator import TaskNarrator
+
     if address.role is Role.REMOTE:
         address = setup.remote_address(workspace, address.location)
     heads = fetch_heads(workspace, address, reading)
@@ -227,6 +232,8 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
 
 def _unless_remote(target: proof.Target, commit: str | None) -> Outcome | None:
     """A restore talks to its source alone. The verdict that it leaves goes by what was last learnt of the others."""
+    from syncd.engine.destination_status import copy_of
+
     return None if isinstance(target, Remote) else copy_of(target, commit).outcome
 
 

@@ -8,7 +8,6 @@ verdict  OK only if nothing is left unsaved and every target gave proof
 from __future__ import annotations
 
 import contextlib
-import random
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -38,6 +37,12 @@ from syncd.workspace import Workspace
 
 _PASSES = 5
 _PUSHES = 12
+
+
+def _back_off(attempt: int) -> None:
+    import random
+
+    time.sleep(random.uniform(0, min(0.05 * 2**attempt, 1)))
 
 
 @dataclass
@@ -163,7 +168,7 @@ class Cycle:
                 remote.push(destination, self.saved.commit)
                 self.pushed = True
                 break
-            time.sleep(random.uniform(0, min(0.05 * 2**attempt, 1)))
+            _back_off(attempt)
         else:
             raise Overtaken()
         machines.remember(self.workspace, remote.address, destination)

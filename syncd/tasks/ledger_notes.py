@@ -15,7 +15,6 @@ from syncd.model import Problem
 from syncd.roots.ledgers import LEDGER_FILE, NO_BRANCH, ledger_parts
 from syncd.store import records
 from syncd.store.queries import last_to_change
-from syncd.summaries.ledger import parse_ledger
 from syncd.workspace import Workspace
 
 _MOST_TASKS = 200
@@ -36,6 +35,8 @@ def ledger_notes(workspace: Workspace, tree: str | None) -> list[Problem]:
 
 
 def _notes(workspace: Workspace, tree: str | None, root: str, branch: str, checkout: Checkout) -> Iterator[Problem]:
+    from syncd.summaries.ledger import parse_ledger
+
     store, env = workspace.store, workspace.places.env
     path = root if store.trees.file(tree, root) else f"{root}/{LEDGER_FILE}"
     entry = store.trees.file(tree, path)
