@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
@@ -27,8 +26,7 @@ class NotHeld(SyncdError):
         super().__init__(Code.NOT_HELD, f"it does not hold commit {commit[:7]}", "run `syncd backup`")
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     """What a destination works with."""
 
     address: Address

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 from syncd.marks import mark_of
 from syncd.model import Machine, Mark
@@ -16,8 +18,7 @@ from syncd.text import slug
 _MOST_KEPT = 8
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(Struct, frozen=True):
     id: str = ""
     folder: str = ""
     name: str = ""
@@ -63,7 +64,7 @@ def identify(
     if known.id and known.mark not in (here.mark, *known.earlier_marks):
         here = replace(here, earlier_marks=[*known.earlier_marks[1 - _MOST_KEPT :], known.mark])
     if create:
-        file.update(**vars(here))
+        file.update(**asdict(here))
     return Machine(here.id, name or here.name, here.folder)
 
 

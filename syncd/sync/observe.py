@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from syncd.files.focus import focus_on
 from syncd.files.observation import Observation
@@ -28,8 +29,7 @@ from syncd.workspace import Workspace
 _LARGEST_FOCUS = 2000
 
 
-@dataclass(frozen=True)
-class Observed:
+class Observed(NamedTuple):
     seen: Observation
     contents: Draft
     """The store, and what was read and not put into it."""

@@ -57,7 +57,7 @@ def _save_last_edits(workspace: Workspace, state: State, prefix: str) -> None:
     observed = observe(workspace, state, [prefix], keep=True)
     changes = {path: change for path, change in observed.seen.changes.items() if is_within(path, prefix)}
     if changes:
-        observed = replace(observed, seen=replace(observed.seen, changes=changes, missing=()))
+        observed = observed._replace(seen=replace(observed.seen, changes=changes, missing=()))
         plan = replace(plan_for(workspace, state, observed), state=state)
         commit_plan(workspace, state, plan, for_command(workspace, f"Save {prefix} before it moves"), ())
 

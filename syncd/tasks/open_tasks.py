@@ -7,9 +7,8 @@ import os
 import time
 import zlib
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from syncd.places import Places
 from syncd.state.file import Slips
@@ -25,8 +24,7 @@ BRIEF_SECONDS = 60
 _KEPT_SECONDS = 86400
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     key: str
     cwd: str
     head: str
@@ -89,9 +87,8 @@ def at(places: Places, cwd: str, kinds: str | tuple[str, ...] = ("folder-", "ses
 def hand_over(places: Places, key: str, cwd: str) -> Task:
     """Keeps the daemon waiting until the summary is committed, and frees the key for the session's next task."""
     task = find(places, key, cwd)
-    closing = replace(
-        task or Task("", cwd, "", 0), key=f"done-{os.urandom(6).hex()}", until=time.time() + BRIEF_SECONDS
-    )
+    opened = task or Task("", cwd, "", 0)
+    closing = opened._replace(key=f"done-{os.urandom(6).hex()}", until=time.time() + BRIEF_SECONDS)
     _write(places, closing)
     if task:
         forget(places, task)

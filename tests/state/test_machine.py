@@ -1,8 +1,7 @@
 """One data folder under several systems keeps its id, and a clone of it takes another."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from syncd.model import Mark
 from syncd.places import Places

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from syncd import durable
@@ -38,7 +37,7 @@ class Carrier:
         self._context, self.folder = context, folder_of(context.folder)
         self.cipher = Repository(self.folder / "cipher.git", context.local.env)
         machine = Machine(mirror, mirror, mirror)
-        self.plain: Destination = open_plain(replace(context, local=self.cipher, machine=machine, folder=self.folder))
+        self.plain: Destination = open_plain(context._replace(local=self.cipher, machine=machine, folder=self.folder))
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:

@@ -80,7 +80,7 @@ def folder_heads(
     for name in copies:
         try:
             with holding(workspace, address) as context:
-                copy = open_copy(replace(context, machine=Machine(name, name, name)))
+                copy = open_copy(context._replace(machine=Machine(name, name, name)))
                 heads.append(copy.fetch())
                 tell_of_unsaved(workspace, statuses_at(copy), reading.from_machine)
         except (SyncdError, OSError) as error:
