@@ -105,6 +105,8 @@ class Machine:
     name: str
     folder: str
     """Its folder under `machines/`. Unlike the name it is unique and never changes."""
+    system: str = ""
+    """Once its id has been used under several systems, a tag of the present one. Its commits carry it."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -18,10 +19,11 @@ from syncd.errors import SyncdError
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed, prefix_of
 from syncd.hosts.homes import private_folders
-from syncd.model import Address, Machine, Problem, Role, Root
+from syncd.model import Address, Problem, Role, Root
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.state.folder import DestinationFiles, StateFolder
+from syncd.state.kinds import LostSetting
 from syncd.state.machine import identify
 from syncd.state.sync import State
 from syncd.store.repository import MAIN
@@ -40,7 +42,7 @@ class Workspace:
         if not shutil.which("git", path=places.env.get("PATH")):
             raise git.missing()
         self.places, self.progress = places, progress or Progress()
-        self.store = Store(places.store, places.env)
+        self.store = Store(places.store, places.env, self._tell_of_loss)
         self.extra_roots: list[Root] = []
         """Roots for this call alone."""
         self.extra_destinations: list[Address] = []
@@ -54,6 +56,8 @@ class Workspace:
         self.config_problem: Problem | None = None
         self.dropped: list[Problem] = []
         """What a deleted or cut config has lost. `refresh` keeps these among the `problems`."""
+        self.lost: list[LostSetting] = []
+        """The settings that those problems are about."""
         self._config_text: str | None = None
         self._writes = create
         self._read_config(record=False)
@@ -89,7 +93,8 @@ class Workspace:
         text = read.read_text(self.places)
         if text is not None and text == self.files.last_good_config.read() and not self.files.has_lost_settings():
             if text != self._config_text:
-                self.config, self._config_text, self.dropped = read.parse(text, self.places), text, []
+                self.config, self._config_text = read.parse(text, self.places), text
+                self.dropped, self.lost = [], []
             return
         with self._config_lock() if record else contextlib.nullcontext():
             guard = self._guard()
@@ -99,7 +104,7 @@ class Workspace:
                 if record:
                     with contextlib.suppress(OSError):  # the next look finds the same
                         guard.record()
-            self._config_text, self.dropped = None, guard.problems
+            self._config_text, self.dropped, self.lost = None, guard.problems, guard.lost
 
     def refresh(self) -> None:
         """Takes in changes to the config, and to where links lead."""
@@ -112,7 +117,7 @@ class Workspace:
                 raise
             self.config_problem = error.problem
         self.problems[:] = [*self.dropped, *(each for each in self.problems if each not in told)]
-        self.machine = Machine(self.machine.id, self.config.machine or self.machine.name, self.machine.folder)
+        self.machine = replace(self.machine, name=self.config.machine or self.machine.name)
         own = [str(self.places.data), str(self.places.config_dir)]
         # The rest of a backup folder may be the user's.
         places = [
@@ -135,7 +140,7 @@ class Workspace:
         self.refresh()
 
     def give_up(self, name: str | None) -> list[Problem]:
-        """Lets go of what the config has lost under that name; with None, of its destinations and roots.
+        """Lets go of what the config has lost under that name; with None, of its roots.
 
         Returns the problems that end.
         """

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import syncd.engine.backup
 from syncd.api._report import BackupResult, backup_result
-from syncd.api._shared import open_workspace
+from syncd.api._shared import items_of, open_workspace
 from syncd.engine.backup import current_folder
 from syncd.places import Places
 from syncd.progress import Progress
@@ -23,8 +23,8 @@ def backup(
     message: str | None = None,
     *,
     memory_dir: str | Path | None = None,
-    skill_dirs: Sequence[str | Path] = (),
-    artifacts: Sequence[str | Path] = (),
+    skill_dirs: str | Path | Sequence[str | Path] = (),
+    artifacts: str | Path | Sequence[str | Path] = (),
     backup_root: str | Path | None = None,
     deep: bool = False,
     places: Places | None = None,
@@ -32,8 +32,8 @@ def backup(
 ) -> BackupResult:
     """Saves everything, and has every destination confirm it. `message` becomes the commit's subject."""
     with open_workspace(places, progress) as workspace:
-        given = _given(workspace.places, memory_dir, skill_dirs, backup_root)
-        paths = [workspace.places.expand(path) for path in artifacts if path]
+        given = _given(workspace.places, memory_dir, items_of(skill_dirs), backup_root)
+        paths = [workspace.places.expand(path) for path in items_of(artifacts) if path]
         report = syncd.engine.backup.backup(
             workspace, given, _summary(message), deep=deep, cwd=current_folder(), artifacts=paths
         )
@@ -66,10 +66,8 @@ def verify(
         return backup_result(syncd.engine.backup.verify(workspace, given, current_folder()))
 
 
-def _given(
-    places: Places, memory: str | Path | None, skills: Sequence[str | Path], backup_root: str | Path | None
-) -> Given:
-    return Given.read(places, str(memory or ""), [str(path) for path in skills], str(backup_root or ""))
+def _given(places: Places, memory: str | Path | None, skills: Sequence[str], backup_root: str | Path | None) -> Given:
+    return Given.read(places, str(memory or ""), skills, str(backup_root or ""))
 
 
 def _summary(message: str | None) -> Summary | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from syncd.api._shared import open_workspace, without_passwords
+from syncd.api._shared import items_of, open_workspace, without_passwords
 from syncd.model import Problem
 from syncd.places import Places
 from syncd.progress import Progress
@@ -78,7 +78,7 @@ def install_service(
 
     manager = _manager(places, platform)
     with open_workspace(manager.places, progress) as workspace:
-        problems = install(workspace, manager, variables)
+        problems = install(workspace, manager, items_of(variables))
     return InstallResult(manager.name, manager.path, without_passwords(problems), without_passwords(workspace.notes))
 
 
@@ -89,7 +89,7 @@ def service_file(
     from syncd.service.install import describe
 
     manager = _manager(places, platform)
-    return ServiceFile(manager.name, manager.path, manager.render(describe(manager, variables, {})))
+    return ServiceFile(manager.name, manager.path, manager.render(describe(manager, items_of(variables), {})))
 
 
 def uninstall_service(*, places: Places | None = None) -> UninstallResult:

@@ -9,7 +9,7 @@ from pathlib import Path
 from syncd.api._destinations import ConfirmPush, push_question
 from syncd.api._keys import AskPassphrase, unshown_key
 from syncd.api._report import BackupResult, backup_result
-from syncd.api._shared import OPTIONAL, open_workspace
+from syncd.api._shared import OPTIONAL, items_of, open_workspace
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.engine.passphrases import Passphrases
 from syncd.model import Report
@@ -101,7 +101,7 @@ def move(
     remote: str | Path,
     *,
     encrypt: bool = False,
-    without: Sequence[str] = (),
+    without: str | Path | Sequence[str | Path] = (),
     keep_current: bool = False,
     ask_passphrase: AskPassphrase | None = None,
     places: Places | None = None,
@@ -115,7 +115,7 @@ def move(
     with open_workspace(places, progress, create=False) as workspace:
         workspace.require_history()
     with open_workspace(places, progress) as workspace:
-        request = syncd.engine.move.Request(str(remote), encrypt, tuple(without), keep_current)
+        request = syncd.engine.move.Request(str(remote), encrypt, tuple(items_of(without)), keep_current)
         report = syncd.engine.move.move(workspace, request, Passphrases(workspace.places, ask_passphrase))
     return _result(workspace, report)
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syncd.model import Problem
@@ -24,6 +26,13 @@ def open_workspace(
     from syncd.workspace import Workspace
 
     return Workspace(places or Places.find(), progress, create=create, name=machine)
+
+
+def items_of(given: str | Path | Iterable[str | Path]) -> list[str]:
+    """A lone string or path is one item, and not a sequence of letters."""
+    if isinstance(given, str | os.PathLike):
+        return [os.fspath(given)] if given else []
+    return [str(each) for each in given]
 
 
 def without_passwords(problems: Iterable[Problem]) -> list[Problem]:

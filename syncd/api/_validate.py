@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from syncd.api._shared import OPTIONAL
+from syncd.api._shared import OPTIONAL, items_of
 from syncd.checks.findings import HOSTS, Finding, Severity
 from syncd.engine.validate import overridden, repair, select
 from syncd.validate.judge import judge
@@ -35,7 +35,7 @@ class ValidateResult:
 
 
 def validate(
-    paths: Sequence[str | Path] = (),
+    paths: str | Path | Sequence[str | Path] = (),
     *,
     staged: bool = False,
     pushed: Iterable[str] | None = None,
@@ -52,9 +52,10 @@ def validate(
     """
     if sum((fix, staged, pushed is not None)) > 1 or (paths and pushed is not None):
         raise ValueError("give only one of fix, staged and pushed, and no paths with pushed")
+    names, hosts = items_of(paths), items_of(hosts)
+    pushed = pushed.splitlines() if isinstance(pushed, str) else pushed
     if unknown := [host for host in hosts if host not in HOSTS]:
         raise ValueError(f"{unknown[0]!r} is not one of {', '.join(HOSTS)}")
-    names = [str(path) for path in paths]
     config = Path(config) if config else None
     repaired: list[RepairedFile] = []
 

@@ -90,7 +90,7 @@ def _edit(path: str, data: bytes) -> bytes:
 
 @click.command()
 @click.argument("target", required=False, shell_complete=complete_target)
-@click.option("--all", "everything", is_flag=True, help="Deletions, old copies, broken skills and what was dropped.")
+@click.option("--all", "everything", is_flag=True, help="Deletions, old copies, broken skills, dropped files or roots.")
 @output.json_option
 def accept(target: str | None, everything: bool, as_json: bool) -> None:
     """Release a hold: deletions, a broken skill, an outside link, or at a terminal a secret.

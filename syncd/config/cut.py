@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from dataclasses import replace
 
 from syncd.config import Config
 from syncd.config.read import compose, parse
 from syncd.errors import SyncdError
 from syncd.places import Places
+
+_GUARDED = ("destinations", "roots", "ignore", "skip", "encryption")
 
 
 def is_cut(text: str, before: str) -> bool:
@@ -22,21 +25,38 @@ def is_cut(text: str, before: str) -> bool:
     )
 
 
+def lacks_its_end(text: str, before: str) -> bool:
+    """Whether an edit may have been cut while it was saved. Both texts must be valid.
+
+    So it is if the last keys are gone, and one of them, or the one that it now ends in, had something to lose.
+    """
+    old, new = _top_level(before), _top_level(text)
+    tail = list(itertools.takewhile(lambda key: key not in new, reversed(old)))
+    return bool(tail) and any(key in _GUARDED and old.get(key) for key in (*tail, *list(new)[-1:]))
+
+
 def remains(text: str, before: str, places: Places) -> Config:
     """What a cut left whole. The stump of a path, or a root without its last lines, would mean something else."""
-    old, lines, left = parse(before, places), _whole_lines(text, before), Config()
+    old, lines, left, keys = parse(before, places), _whole_lines(text, before), Config(), list[str]()
     for length in range(len(lines), 0, -1):
         with contextlib.suppress(SyncdError):
-            left = parse("".join(lines[:length]), places)
+            left = parse(whole := "".join(lines[:length]), places)
+            keys = list(_top_level(whole))
             break
-    return replace(
-        left,
-        destinations=tuple(each for each in left.destinations if each in old.destinations),
-        roots=tuple(each for each in left.roots if each in old.roots),
-    )
+    if keys[-1:] == ["destinations"] and not set(left.destinations[-1:]).issubset(old.destinations):
+        return replace(left, destinations=left.destinations[:-1])
+    if keys[-1:] == ["roots"] and not set(left.roots[-1:]).issubset(old.roots):
+        return replace(left, roots=left.roots[:-1])
+    return left
+
+
+def _top_level(text: str) -> dict[str, bool]:
+    """The keys in order, and whether each has a value."""
+    top = compose(text)
+    return {key.value: bool(value.value) for key, value in (top.value if top else ())}
 
 
 def _whole_lines(text: str, before: str) -> list[str]:
     lines = text.splitlines(keepends=True)
-    is_whole = text.endswith(("\n", "\r")) or before[len(text) :].startswith(("\n", "\r"))
+    is_whole = text.endswith(("\n", "\r")) or before.startswith((text + "\n", text + "\r"))
     return lines if is_whole else lines[:-1]

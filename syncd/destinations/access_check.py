@@ -9,6 +9,7 @@ from pathlib import Path
 
 from syncd.codes import Code
 from syncd.destinations.failures import explain
+from syncd.destinations.folder import require_backup_in
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
 from syncd.store.repository import MAIN, scratch
@@ -44,9 +45,8 @@ def _try_git(address: Address, env: Mapping[str, str], patience: float) -> None:
 
 def _try_folder(address: Address, was_used: bool) -> None:
     folder = Path(address.location)
-    if was_used and not (folder / "syncd").is_dir():
-        remedy = f"plug in or mount its disk; to start it anew, run `syncd destination add NAME {folder} --folder`"
-        raise SyncdError(Code.FOLDER_VANISHED, f"the backup folder {folder} has vanished", remedy)
+    if was_used:
+        require_backup_in(folder)
     nearest = next(path for path in (folder / "syncd", folder, *folder.parents) if path.exists())
     if not nearest.is_dir():
         raise SyncdError(Code.NOT_A_FOLDER, f"{nearest} is not a folder", "name another backup folder")

@@ -40,9 +40,13 @@ def make_backup_folder(location: str) -> None:
 
 
 def require_present(context: Context) -> None:
+    if context.known.was_used and context.address.export_of is None:
+        require_backup_in(Path(context.address.location))
+
+
+def require_backup_in(folder: Path) -> None:
     """An empty mount point is not the disk, and a backup made there would hide that the disk is gone."""
-    folder, remade = Path(context.address.location), context.address.export_of is not None
-    if context.known.was_used and not remade and not (folder / "syncd").is_dir():
+    if not (folder / "syncd").is_dir():
         remedy = f"plug in or mount its disk; to start it anew, run `syncd destination add NAME {folder} --folder`"
         raise SyncdError(Code.FOLDER_VANISHED, f"the backup folder {folder} has vanished", remedy)
 

@@ -57,7 +57,10 @@ def _reasons(found: Overview) -> Iterator[str]:
     def standing(wanted: Standing) -> list[Copy]:
         return [copy for copy in found.copies if copy.standing is wanted]
 
-    if not found.has_files:
+    if found.commit and not (found.has_files or found.roots):
+        is_dropped = any(problem.code == Code.DROPPED for problem in found.problems)
+        yield "every root has been dropped from the backup" if is_dropped else "this machine has no roots"
+    elif not found.has_files:
         yield "nothing is saved yet" if found.copies else "syncd cannot read its own files"
     elif found.safety is Safety.LOCAL:
         yield "there is no copy anywhere else"

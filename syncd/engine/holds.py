@@ -32,7 +32,7 @@ RESTORING = Release(restoring=True)
 def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[Problem], bool]) -> list[Problem]:
     """Returns the holds that were released.
 
-    With no target it is all but secrets, links, missing roots, and lost settings that keep files back.
+    With no target it is all but secrets, links, missing roots, and what a config has lost other than roots.
     """
     if target and (given_up := workspace.give_up(target)):
         return given_up

@@ -17,7 +17,15 @@ from syncd.hosts.presets import IN_PROJECT, MEMORY_NAMES, PRESETS, PROJECT_PRESE
 from syncd.model import SKILL_FILE, Kind, Problem, Root, Scope
 from syncd.roots.discover import in_homes
 from syncd.roots.given import Given
-from syncd.roots.manage import add_roots, check_place, covering_root, free_name, known_root_at, removed_names
+from syncd.roots.manage import (
+    add_roots,
+    as_before_loss,
+    check_place,
+    covering_root,
+    free_name,
+    known_root_at,
+    removed_names,
+)
 from syncd.roots.plan import RootChange
 from syncd.roots.project_plan import ProjectPlan, project_root
 from syncd.roots.projects import projects_around
@@ -59,6 +67,9 @@ def take_roots(workspace: Workspace, given: Given) -> None:
             continue
         root = known_root_at(workspace, path) or _in_project(workspace, path, kind)
         if covering_root(workspace, path):  # it is a known folder of a project, which has just been adopted
+            continue
+        if before := as_before_loss(workspace, path, root):
+            add_roots(workspace, [before])
             continue
         root = root or (_memory_root if kind is Kind.MEMORY else _skills_root)(workspace, path)
         add_roots(workspace, [replace(root, name=free_name(workspace, root.name))])
@@ -126,6 +137,8 @@ def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | No
         root = replace(
             root, name=name, scope=Scope.SHARED, preset=preset, kind=PRESETS[preset].kind if preset else root.kind
         )
+    elif not old and (before := as_before_loss(workspace, path, root)):
+        root = before
     elif not old:
         wanted = root.name or (nfc(path.name) if not name_fault(nfc(path.name)) else slug(path.name))
         root = replace(root, name=free_name(workspace, wanted))

@@ -141,6 +141,7 @@ def _merge(workspace: Workspace, heads: list[str]) -> str:
     """The newest comes first. A machine that lost its data folder has left an unrelated, older copy beside its own."""
     with workspace.locked() as state:
         for head in heads:
+            machines.part_from_twin(workspace, state.head, head)
             merge_head(workspace, state, head, is_older=head != heads[0])
     assert state.head
     return state.head

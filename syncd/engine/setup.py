@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from syncd.codes import Code
 from syncd.config.read import with_roles
 from syncd.destinations.base import Context
 from syncd.destinations.folder import make_backup_folder
-from syncd.destinations.plain import create_if_absent, location_of
+from syncd.destinations.plain import create_if_absent, is_unmounted, location_of
 from syncd.destinations.vault import keyring
 from syncd.errors import SyncdError
 from syncd.model import Address, Role
@@ -127,9 +128,22 @@ def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm
         # Naming a folder again is how one that vanished is started anew.
         workspace.known_of(address).start_anew()
     else:
+        _keep_place_of_lost_remote(workspace, address)
+        is_lost = any(each.role and same_location(each.value, location) for each in workspace.lost)
+        if address != workspace.config.remote and not is_lost and is_unmounted(location):
+            workspace.known_of(address).start_anew()  # likewise a mirror
         prepare_git(workspace, address, confirm)
     set_destination(workspace, address)
     return address
+
+
+def _keep_place_of_lost_remote(workspace: Workspace, address: Address) -> None:
+    """The first git destination is the remote, so a mirror that came back first would be merged from."""
+    for lost in workspace.lost if not workspace.config.remote else ():
+        if lost.role is Role.REMOTE and lost.name != address.name and not same_location(lost.value, address.location):
+            message = f"the config has lost the remote {lost.name}, and {address.name} would take its place"
+            remedy = f"first run `{lost.command}`, or give it up with `syncd accept {shlex.quote(lost.name)}`"
+            raise SyncdError(Code.DROPPED, message, remedy)
 
 
 def remove_destination(workspace: Workspace, name: str) -> Address:

@@ -13,7 +13,7 @@ from syncd.hosts.homes import homes, roots_of
 from syncd.hosts.presets import AGENTS, USER_PRESETS
 from syncd.model import Problem, Root, Scope, parents
 from syncd.roots.ledgers import ledger_parts
-from syncd.roots.manage import covering_root, removed_names
+from syncd.roots.manage import covering_root, lost_roots, removed_names
 from syncd.roots.project_ids import Register, project_id_of
 from syncd.roots.renamed import is_superseded, renamed_notes, successors
 from syncd.store import records
@@ -80,7 +80,8 @@ def placeable(workspace: Workspace, tree: str | None) -> list[Root]:
     config, new = workspace.config, []
     for record in _elsewhere(workspace, tree) if config.discover else ():
         root = known_place(workspace, record)
-        taken = root is None or root.path in config.skip or clashing_root(root.name, config.roots)
+        lost = [each for each in lost_roots(workspace) if root and each.path != root.path]
+        taken = root is None or root.path in config.skip or clashing_root(root.name, [*config.roots, *lost])
         if root and not taken and not covering_root(workspace, root.path):
             new.append(root)
     return new
@@ -90,9 +91,11 @@ def waiting_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
     """What the repository holds and this machine does not."""
     roots = repository_roots(workspace, tree)
     removed, waiting = removed_names(workspace), list[RootRecord]()
+    here = (record for record in roots if record.path in workspace.layout.by_prefix)
+    new_names = [each for record in here for each in successors(record, roots)]
     for record in _elsewhere(workspace, tree, roots):
         is_old_name = any(each.path in workspace.layout.by_prefix for each in successors(record, roots))
-        if record.name in removed or is_by_request(record) or is_old_name:
+        if record.name in removed or is_by_request(record) or is_old_name or record in new_names:
             continue
         if project_id_of(record.name):
             waiting.append(record)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from syncd import locks
+from syncd.hosts.agent_files import stamp
 from syncd.hosts.checkouts import checkout_at
 from syncd.marks import mark_of
 from syncd.model import Mark, Root
@@ -25,6 +26,9 @@ class FolderMarks:
         self._workspace, self._stored = workspace, stored
         self.folders = self._valid_folders(stored)
         self.ledgers = dict(stored.ledgers)
+        for root in () if stored.is_marked else workspace.config.roots:
+            if root.preset == "project/ledger" and root.name not in self.ledgers and _is_as_sighted(root, stored):
+                self.see_ledger(root)
 
     @cached_property
     def _home_births(self) -> list[int]:
@@ -84,6 +88,15 @@ class FolderMarks:
 def _merged(base: Mapping[str, T], ours: Mapping[str, T], theirs: Mapping[str, T]) -> dict[str, T]:
     kept = {key: value for key, value in theirs.items() if key in ours or key not in base}
     return kept | {key: value for key, value in ours.items() if value != base.get(key)}
+
+
+def _is_as_sighted(ledger: Root, stored: Sightings) -> bool:
+    """Stands in for a mark. A new clone has another git config, and a new work tree has no folder of plans."""
+    checkout = checkout_at(ledger.project) if ledger.project else None
+    seen = stored.seen.get(str(checkout.main if checkout else ledger.project))
+    if not seen or (checkout and seen.stamps[:1] != [stamp(checkout.common / "config")]):
+        return False
+    return bool(checkout and checkout.git_dir == checkout.common) or os.path.isdir(ledger.path.parent)
 
 
 def _git_marks(top: Path) -> GitMarks | None:

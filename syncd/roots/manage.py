@@ -17,6 +17,7 @@ from syncd.files.scan import MAX_FILES, TOO_MANY, count_files
 from syncd.hosts.agent_memory import home_memory
 from syncd.hosts.homes import homes, private_folders, roots_of
 from syncd.model import Root
+from syncd.state.kinds import Setting
 from syncd.workspace import Workspace
 
 
@@ -51,9 +52,24 @@ def covering_root(workspace: Workspace, path: Path) -> Placed | None:
     return placed if placed and inside == placed.prefix else None
 
 
+def lost_roots(workspace: Workspace) -> list[Root]:
+    """Those that a deleted or cut config had. Their names are kept for them."""
+    lost = (each for each in workspace.lost if each.kind is Setting.ROOT)
+    return [Root(each.name, Path(each.value), each.root_kind, each.scope) for each in lost]
+
+
+def as_before_loss(workspace: Workspace, path: Path, known: Root | None = None) -> Root | None:
+    """The lost root that a folder was, unless its name has been given to another. `known` is its preset root."""
+    for lost in lost_roots(workspace):
+        if os.path.realpath(lost.path) == os.path.realpath(path):
+            root = replace(known or lost, name=lost.name, kind=lost.kind, scope=lost.scope)
+            return None if clashing_root(root.name, workspace.config.roots) else root
+    return None
+
+
 def free_name(workspace: Workspace, name: str, taken: Iterable[Root] = ()) -> str:
     """`name`, or the first of `name-2`, `name-3` and so on that is free."""
-    roots = [*workspace.config.roots, *workspace.extra_roots, *taken]
+    roots = [*workspace.config.roots, *workspace.extra_roots, *lost_roots(workspace), *taken]
     if (other := clashing_root(name, roots)) and len(other.name) < len(name):
         name = name.replace("/", "-")
     names = itertools.chain([name], (f"{name}-{number}" for number in range(2, 10_000)))

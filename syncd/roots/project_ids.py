@@ -30,7 +30,7 @@ def remember(workspace: Workspace, changed: dict[Path, Sighting]) -> None:
     if changed:
         with locks.hold(workspace.places.data / "projects.lock"):
             seen = {str(path): each for path, each in (sightings(workspace) | changed).items()}
-            workspace.files.projects.update(seen=seen)
+            workspace.files.projects.update(seen=seen, is_marked=True)
 
 
 def sight(

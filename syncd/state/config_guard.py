@@ -33,7 +33,7 @@ class ConfigGuard:
         self._stated, missing = self._read(has_history, is_pinned)
         self._recorded = files.lost_settings.find()
         earlier = self._recorded.lost if self._recorded else self._lost_without_record()
-        self._lost = still_lost([*earlier, *missing], self._stated)
+        self.lost = still_lost([*earlier, *missing], self._stated)
 
     def _read(self, has_history: bool, is_pinned: bool) -> tuple[Config, list[LostSetting]]:
         """What the file can be taken to say, and what it said before any damage."""
@@ -42,15 +42,18 @@ class ConfigGuard:
             stated = read.parse(text or "", self._places)
             self.is_damaged = has_history and stated == old and (text is None or text != copy)
             return stated, [UNKNOWN] if self.is_damaged else []
-        if text is None or cut.is_cut(text, copy):
+        is_stump = text is None or cut.is_cut(text, copy)
+        stated = None if is_stump else read.parse(text or "", self._places)
+        if is_stump or cut.lacks_its_end(text or "", copy):
             left = cut.remains(text or "", copy, self._places)
             left = replace(left, encryption=left.encryption or (old.encryption and is_pinned))
             missing = still_lost(list(named_by(old)), left)
-            if text is None or missing or (left.homes, left.projects) != (old.homes, old.projects):
+            if text is None or missing or (is_stump and (left.homes, left.projects) != (old.homes, old.projects)):
                 self.is_damaged = True
                 # These say who is who. Without them, discovery would give the same folders other names.
-                return replace(left, machine=old.machine, homes=old.homes, projects=old.projects), missing
-        return read.parse(text, self._places), []
+                left = replace(left, machine=left.machine or old.machine, homes=old.homes, projects=old.projects)
+                return left, missing
+        return stated or read.parse(text or "", self._places), []
 
     def _parse(self, copy: str | None) -> Config:
         with contextlib.suppress(SyncdError):
@@ -67,27 +70,27 @@ class ConfigGuard:
     @property
     def config(self) -> Config:
         """The settings to work with."""
-        return guarded(self._stated, self._lost)
+        return guarded(self._stated, self.lost)
 
     @property
     def problems(self) -> list[Problem]:
         files, tilde = self._files, self._places.tilde
         copy = files.config_before_loss if files.config_before_loss.path.exists() else files.last_good_config
-        kept = list(named_by(self._parse(copy.read()))) if self._lost else []
-        return list(problems_of(self._lost, kept, f"copy {tilde(copy.path)} to {tilde(self._places.config)}"))
+        kept = list(named_by(self._parse(copy.read()))) if self.lost else []
+        return list(problems_of(self.lost, kept, f"copy {tilde(copy.path)} to {tilde(self._places.config)}"))
 
     def record(self) -> None:
         """The loss is written down before the last good copy, which shows it, is replaced."""
         files = self._files
-        if not self._lost:
+        if not self.lost:
             files.config_before_loss.remove()
             files.lost_settings.remove()
-        elif self._recorded != LostSettings(self._lost):
+        elif self._recorded != LostSettings(self.lost):
             is_first = not os.path.lexists(files.config_before_loss.path)
-            if is_first and self.is_damaged and self._copy and self._lost != [UNKNOWN]:
+            if is_first and self.is_damaged and self._copy and self.lost != [UNKNOWN]:
                 files.config_before_loss.write(self._copy)
-            files.lost_settings.write(LostSettings(self._lost))
-        self._recorded = LostSettings(self._lost)
+            files.lost_settings.write(LostSettings(self.lost))
+        self._recorded = LostSettings(self.lost)
         if not self.is_damaged and self._text is not None and self._text != self._copy:
             files.last_good_config.write(self._text)
             self._copy = self._text
@@ -103,13 +106,13 @@ class ConfigGuard:
             if self.is_damaged:
                 layout = self._copy if self._parse(self._copy) != Config() else TEMPLATE
             self._text = save(self._places, changed, layout)
-            self._stated, self._lost, self.is_damaged = changed, still_lost(self._lost, changed), False
+            self._stated, self.lost, self.is_damaged = changed, still_lost(self.lost, changed), False
             self.record()
 
     def give_up(self, name: str | None) -> None:
-        """What was lost under that name. None means all but what keeps files back, since no push can be called back."""
-        gone = [each for each in self._lost if each.name == name or (name is None and each.kind is not Setting.GUARD)]
+        """What was lost under that name. None means the roots: a destination or a guard must not go unnoticed."""
+        gone = [each for each in self.lost if each.name == name or (name is None and each.kind is Setting.ROOT)]
         if gone:
             self.change(lambda config: replace(config, skip=tuple(dict.fromkeys((*config.skip, *kept_apart(gone))))))
-            self._lost = [each for each in self._lost if each not in gone]
+            self.lost = [each for each in self.lost if each not in gone]
             self.record()

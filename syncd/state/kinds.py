@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from syncd.model import Problem, Verdict
+from syncd.model import Kind, Problem, Role, Scope, Verdict
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,9 @@ class LostSetting:
     """One that sets it again."""
     is_apart: bool = False
     """For a root: whether it was kept from the shared root that discovery would make of its folder."""
+    scope: Scope = Scope.SHARED
+    root_kind: Kind = Kind.FILES
+    role: Role | None = None
 
 
 @dataclass(frozen=True)

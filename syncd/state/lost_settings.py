@@ -18,6 +18,7 @@ from syncd.text import hide_passwords
 UNKNOWN = LostSetting(Setting.UNKNOWN, "config.yaml", "")
 _ENCRYPTION = LostSetting(Setting.GUARD, "encryption", "true", "syncd init --encrypt")
 _NO_DISCOVERY = LostSetting(Setting.GUARD, "discover", "false")
+_CAUSES = "the config was deleted, cut short or shortened by hand"
 
 
 def named_by(config: Config) -> Iterator[LostSetting]:
@@ -26,13 +27,14 @@ def named_by(config: Config) -> Iterator[LostSetting]:
         location = hide_passwords(address.location)
         words = ["init", location] if address.role is Role.REMOTE else ["destination", "add", address.name, location]
         words += ["--folder"] if address.role is Role.FOLDER else []
-        yield LostSetting(Setting.DESTINATION, address.name, location, shlex.join(["syncd", *words]))
+        yield LostSetting(Setting.DESTINATION, address.name, location, shlex.join(["syncd", *words]), role=address.role)
     for root in config.roots:
         words = ["add", str(root.path), "--name", root.name, "--kind", root.kind, "--scope", root.scope]
         if root.project and root.preset and root.scope is Scope.SHARED:
             words = ["add", "--project", str(root.project)]
         is_apart = root.scope is Scope.MACHINE or (root.preset in USER_PRESETS and root.preset != root.name)
-        yield LostSetting(Setting.ROOT, root.name, str(root.path), shlex.join(["syncd", *words]), is_apart)
+        command = shlex.join(["syncd", *words])
+        yield LostSetting(Setting.ROOT, root.name, str(root.path), command, is_apart, root.scope, root.kind)
     yield from (LostSetting(Setting.GUARD, "ignore", pattern) for pattern in config.ignore)
     yield from (LostSetting(Setting.GUARD, "skip", str(path)) for path in config.skip)
     yield from [_ENCRYPTION] if config.encryption else []
@@ -82,15 +84,17 @@ def problems_of(lost: Sequence[LostSetting], kept: Sequence[LostSetting], put_ba
         first, values = group[0], ", ".join(each.value for each in group)
         ways = [put_back] if all(each in kept for each in group) else []
         ways.append(f"run `{first.command}`" if first.command else "write it in the config again")
+        if first.role is Role.MIRROR and any(each.role is Role.REMOTE for each in lost):
+            ways[-1] += " once the remote is back"
         ending = "gives it up"
         if kind is Setting.UNKNOWN:
             message = "it was deleted or cut short and there is no copy, so syncd cannot tell what was covered"
             ways = ["put it back", "run `syncd restore REMOTE` or `syncd init REMOTE`"]
             ending = "starts anew, without what it ignored or skipped"
         elif kind is Setting.GUARD:
-            message = f"the config was deleted or cut short, and lost `{name}: {values}`, which stays in force for now"
+            message = f"{_CAUSES}, and lost `{name}: {values}`, which stays in force for now"
             ending = "gives it up, and lets out what it keeps back"
         else:
-            message = f"the config was deleted or cut short, and lost this {kind}, {values}"
-        remedy = f"{', or '.join(ways)}; `syncd accept {shlex.quote(name)}` {ending}"
+            message = f"{_CAUSES}, and lost this {kind}, {values}"
+        remedy = f"{', or '.join(ways)}; if it was meant, `syncd accept {shlex.quote(name)}` {ending}"
         yield Problem(name, Code.DROPPED, message, remedy)

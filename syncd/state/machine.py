@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -36,6 +37,15 @@ class Identity:
     def mark(self) -> Mark:
         return Mark(self.inode or 0, self.born)
 
+    @property
+    def tag(self) -> str:
+        """Empty while no other system has used the id."""
+        return self.tag_of(self.system) if self.shared_with else ""
+
+    def tag_of(self, system: str | None) -> str:
+        """It gives the system's id away to no one."""
+        return hashlib.sha256(f"{self.id} {system}".encode()).hexdigest()[:12]
+
 
 def host_name() -> str:
     name = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
@@ -64,12 +74,16 @@ def identify(
         here = replace(here, earlier_marks=[*known.earlier_marks[1 - _MOST_KEPT :], known.mark])
     if create:
         file.update(**vars(here))
-    return Machine(here.id, name or here.name, here.folder)
+    return Machine(here.id, name or here.name, here.folder, here.tag)
 
 
-def may_be_cloned(data: Path) -> bool:
-    """Whether the id was kept under another system. A cloned disk cannot be told from a shared one by looking."""
-    return bool(Fact(data / "machine", Identity).read().shared_with)
+def own_tags(data: Path) -> set[str]:
+    """The tags of the systems that use this very folder. A commit with its id and another tag is a twin's.
+
+    A cloned disk looks like a shared one, but only a shared one returns to a system that it has left.
+    """
+    known = Fact(data / "machine", Identity).read()
+    return {"", *map(known.tag_of, known.shared_with)} if known.system in known.shared_with else {known.tag}
 
 
 def _surroundings(data: Path, known: Identity) -> Identity:

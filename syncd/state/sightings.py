@@ -48,3 +48,5 @@ class Sightings:
     """The birth times of the home folder and the data folder when those marks were taken."""
     ledgers: dict[str, GitMarks] = field(default_factory=dict)
     """By the name of a ledger's root: where it was last seen, or was placed."""
+    is_marked: bool = False
+    """False while `seen` is as release 5ccf9f5, which took no marks, left it."""

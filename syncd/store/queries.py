@@ -10,6 +10,8 @@ from syncd.store import path_index
 from syncd.store.repository import Repository
 
 _MACHINE = re.compile(r"^Syncd-Machine: (.+) \((\S+)\)$", re.MULTILINE)
+_SYSTEM = re.compile(r"^Syncd-System: (\S+)$", re.MULTILINE)
+_MOVE = re.compile(r"^Move (.+) to (.+)$", re.MULTILINE)
 
 
 def paths_in(repository: Repository, commit: str) -> list[str]:
@@ -55,10 +57,20 @@ def has_commit_by_another(repository: Repository, head: str, machine_id: str) ->
     return bool(repository.git("rev-list", "-1", *others, head).text)
 
 
-def has_new_commit_by(repository: Repository, machine_id: str, head: str, known: str) -> bool:
-    """Whether `head` brings one that neither `known` nor any ref leads to."""
-    by_it = ("--basic-regexp", f"--grep=^Syncd-Machine: .*({machine_id})$")
-    return bool(repository.git("rev-list", "-1", *by_it, head, "--not", known, "--all").text)
+def new_systems_of(repository: Repository, machine_id: str, head: str, known: Sequence[str]) -> set[str]:
+    """The system tags in a machine's commits that `head` brings, and that neither `known` nor any ref leads to."""
+    by_it = ("--basic-regexp", f"--grep=^Syncd-Machine: .*({machine_id})$", "--format=%B%x00")
+    messages = repository.git("log", "--ignore-missing", *by_it, head, "--not", *known, "--all").text.split("\0")
+    return {"".join(_SYSTEM.findall(message)) for message in messages[:-1]}
+
+
+def moves_after(repository: Repository, since: str | None, head: str) -> list[tuple[str, str, str]]:
+    """The commit, the old path and the new path of each move of a root, oldest first."""
+    moves = ("--basic-regexp", "--all-match", "--grep=^Move ", "--grep=^Syncd-Source: command$", "--format=%H%n%B%x00")
+    span = [head, f"^{since}"] if since else [head]
+    listed = repository.git("log", "--topo-order", "--reverse", *moves, *span).text.split("\0")
+    # A subject that was too long is repeated in full below it.
+    return [(each.split()[0], *found[-1]) for each in listed if (found := _MOVE.findall(each))]
 
 
 def commits_after(repository: Repository, since: str | None, head: str, most: int = -1) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from syncd import locks
@@ -15,12 +15,13 @@ from syncd.store.trees import Trees
 
 
 class Store(Repository):
-    def __init__(self, path: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, path: Path, env: Mapping[str, str], on_lost: Callable[[Path], None] = lambda path: None) -> None:
         super().__init__(path, env)
         self.trees = Trees(self)
         # Inside the repository, so that a base never outlives the objects that it names.
         self._file = Fact(path / "syncd" / "state", State)
         self._saved = b""
+        self._on_lost = on_lost
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[State]:
@@ -53,6 +54,8 @@ class Store(Repository):
             ahead = state.head is None or not self.has(state.head) or commits.descends(self, main, state.head)
             state.head = main if ahead else state.head
         state.was_lost |= bool(state.head and not state.machine)
+        if state.was_lost:
+            self._on_lost(self._file.path)
         if state.head is None and (self.path / "refs/heads/main").exists():
             raise Damaged(self.path, "main does not name a commit")
         return state

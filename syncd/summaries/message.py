@@ -61,6 +61,7 @@ def compose(summary: Summary, assets: Sequence[str], machine: Machine, *, covers
     subject = _subject(opening or _stand_in(assets))
     trailers = {
         "Machine": f"{_name(machine.name)} ({_name(machine.id)})".lstrip(),
+        "System": machine.system,
         "Agent": _name(summary.agent or ""),
         "Source": summary.source.value,
         "Range": _name(covers or ""),

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from syncd.model import Change, Changes, Entry, Kind, parents
+from syncd.model import Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import State
-from syncd.store import commits, records
+from syncd.store import commits, queries, records
 from syncd.store.history import past_of, unbraked_losses
 from syncd.sync.ancestry import find_bases
 from syncd.sync.base import Base
@@ -59,6 +59,11 @@ def _merged_tree(
     store, merging = workspace.store, merging_onto(workspace, head, kinds)
     trees, base, tree = store.trees, store.tree_of(common), merging.tree
     mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
+    if common and any(path.startswith(records.ROOTS) for path in mine.keys() & theirs.keys()):
+        bases, left = _moved_on_both_sides(workspace, ours, head, common)
+        base = trees.edit(base, bases)
+        mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
+        mine = {path: change for path, change in mine.items() if not any(is_within(path, each) for each in left)}
     prefixes = {*workspace.layout.by_prefix, *kinds}
 
     def root_of(path: str) -> str | None:
@@ -80,6 +85,30 @@ def _merged_tree(
     workspace.notes += outdated_notes(joined)
     edits = merging.onto(mine, theirs, lambda path: path not in joined.bases and is_new(path))
     return trees.edit(tree, edits | ahead | set_aside(store, joined.asides, workspace.machine))
+
+
+def _moved_on_both_sides(workspace: Workspace, ours: str, head: str, common: str) -> tuple[Edits, list[str]]:
+    """For a root that each side gave the same new name, the base is what the old name held before either did.
+
+    Also returns the paths at which our side has only what the new name has too, so that theirs can stand.
+    """
+    store, bases, left = workspace.store, Edits(), list[str]()
+
+    def held(commit: str | None, path: str) -> Entry | None:
+        return store.trees.get(store.tree_of(commit), path)
+
+    def origins(side: str) -> dict[str, tuple[str, str]]:
+        found: dict[str, tuple[str, str]] = {}
+        for commit, old, new in queries.moves_after(store, common, side):
+            found.setdefault(new, found.get(old, (commit, old)))
+        return {new: origin for new, origin in found.items() if held(side, new) and not held(common, new)}
+
+    theirs = origins(head)
+    for new, (commit, old) in origins(ours).items():
+        if new in theirs and theirs[new][1] == old:
+            bases[new] = held(commits.merge_base(store, commit, theirs[new][0]), old)
+            left += [old, records.root_record_path(old)] if held(ours, old) == held(commit, old) else []
+    return bases, left
 
 
 def _ahead(workspace: Workspace, ours: str, mine: Changes, head: str, theirs: Changes) -> Edits:

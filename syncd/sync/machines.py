@@ -15,8 +15,8 @@ from syncd.destinations.base import Destination
 from syncd.errors import SyncdError
 from syncd.model import Address, Outcome, Problem, Report, Role, Verdict
 from syncd.state.kinds import LastVerdict, Verdicts
-from syncd.state.machine import may_be_cloned
-from syncd.store.queries import has_new_commit_by
+from syncd.state.machine import own_tags
+from syncd.store.queries import new_systems_of
 from syncd.sync.proof import Target, visiting
 from syncd.text import age, nfc
 from syncd.workspace import Workspace
@@ -93,10 +93,17 @@ def remember(workspace: Workspace, address: Address, remote: Destination) -> Non
 
 
 def part_from_twin(workspace: Workspace, ours: str | None, theirs: str | None) -> bool:
-    """Takes a new id if the remote's head brings commits that a clone of this disk made. Says whether it did."""
-    if not ours or not theirs or theirs == ours or not may_be_cloned(workspace.places.data):
+    """Takes a new id if a head brings commits from this disk's clone, or from its original. Says whether it did.
+
+    Commits from this very system are its own, even if it lacks them, as after it was put back from an image.
+    """
+    if not ours or not theirs or theirs == ours:
         return False
-    if not has_new_commit_by(workspace.store, workspace.machine.id, theirs, ours):
+    remote = workspace.config.remote
+    known = [ours, *filter(None, [remote and workspace.known_of(remote).seen])]  # which outlasts a lost store
+    if theirs in known:
+        return False
+    if new_systems_of(workspace.store, workspace.machine.id, theirs, known) <= own_tags(workspace.places.data):
         return False
     workspace.renew_machine()
     message = "another machine, such as a clone of this disk, was using its id, so it has taken a new one"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from syncd.files.layout import Placed, prefix_of
@@ -74,14 +75,14 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
     edits = merging.onto(ours, theirs, lambda path: common is None) if held else {}
     # What the new name has deleted stays in the base, so that the deletion arrives.
     deleted = {path: change.old for path, change in theirs.items() if not change.new and path not in ours}
-    Base(trees, state).rename(source, target, trees.edit(main, edits | deleted))
+    _rename_base(workspace, state, source, target, trees.edit(main, edits | deleted))
     if not held:
         return
     edits |= _moved_conflicts(workspace, main, source, target)
     target_record = records.root_record_path(target)
     if not (values := records.load(store, trees.get(main, target_record))) or "renamed" in values:
         edits[target_record] = root_record(workspace, Placed(new, target, str(new.path)))
-    message = for_command(workspace, f"Move {source} to {target}")
+    message = for_command(workspace, f"Move {source} to {target}")  # `queries.moves_after` reads this
     may_be_in_use = old.scope is Scope.SHARED and not others_follow
     if may_be_in_use and _has_company(workspace, state):
         values = records.load(store, trees.get(main, records.root_record_path(source)))
@@ -94,6 +95,26 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
         if may_be_in_use:  # by a machine that has joined unheard of, whose own brake then keeps its files
             message = message.replace(f"\n{BRAKE_TRAILER}", "")
     commit_edits(workspace, state, edits, message)
+
+
+def _rename_base(workspace: Workspace, state: State, source: str, target: str, carried: str | None) -> None:
+    """A deletion that has yet to arrive under the old name arrives under the new one, or stays held there."""
+    store, base = workspace.store, Base(workspace.store.trees, state)
+    main = store.tree_of(state.head)
+
+    def renamed(paths: Iterable[str]) -> list[str]:
+        return [target + path.removeprefix(source) for path in paths if is_within(path, source)]
+
+    gone = {path: entry for path, entry in base.files(source) if not store.trees.file(main, path)}
+    if gone and state.head and not records.has_root_record(store, main, source):
+        moves = [move[1:] for move in queries.moves_after(store, None, state.head)]
+        gone = gone if (source, target) in moves else {}  # they may only have gone to a third name
+    held = renamed(state.held_in.get(source, ()))
+    base.rename(source, target, carried)
+    if target in state.places:
+        base.move(dict(zip(renamed(gone), gone.values(), strict=True)))
+        state.unbraked = sorted({*state.unbraked, *renamed(state.unbraked)})
+        state.held_in |= {target: held} if held else {}
 
 
 def _parted_at(workspace: Workspace, main: str | None, source: str, target: str) -> Entry | None:

@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from syncd.store.records import root_record_path
 from tests.remote_edits import push_by_hand
 from tests.support import codes, files_in, skill, sync
@@ -79,7 +81,7 @@ def test_an_old_name_stays_for_other_machines_and_a_restore_passes_over_it(pair,
         rename(a, name)
         a.append("notes/MEMORY.md", f"- {name}\n")
         assert findings(a, "sync") == []
-    assert ("root-renamed", "memory") in findings(b, "sync")
+    assert findings(b, "sync") == [("root-renamed", "memory")]
     assert b.read("notes/MEMORY.md") == before
     c = machine("c")
     assert findings(c, "restore", remote, "--yes") == findings(c, "sync") == []
@@ -103,6 +105,41 @@ def test_edits_under_an_old_name_are_named_until_their_machine_follows(pair, mac
         assert findings(each, "sync") == []
         assert each.read("notes/MEMORY.md") == "# Memory\n\n- second\n- from b\n"
         assert each.read("notes/gone.md") is None
+
+
+@pytest.mark.parametrize("has_company", [True, False])
+@pytest.mark.parametrize("b_syncs_first", [True, False])
+def test_a_rename_on_both_machines_brings_nothing_back(a, b, remote, has_company, b_syncs_first):
+    a.write("notes/MEMORY.md", "- first\n- second\n")
+    a.write("notes/old.md", "obsolete\n")
+    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes"})
+    b.call("restore", remote, "--yes")
+    if has_company:
+        sync(b, a)
+    (a.home / "notes/old.md").unlink()
+    a.write("notes/MEMORY.md", "- first\n")
+    sync(a)
+    rename(a, "brain")
+    b.write("notes/new.md", "from b\n")
+    sync(a)
+    if b_syncs_first:
+        b.call("sync", code=None)
+    rename(b, "brain")
+    for each in (b, a):
+        assert findings(each, "sync") == []
+        assert files_in(each.home / "notes").keys() == {"MEMORY.md", "new.md"}
+        assert each.read("notes/MEMORY.md") == "- first\n"
+
+
+def test_deletions_that_are_held_on_their_way_in_stay_held_across_a_rename(pair, remote):
+    a, _ = pair
+    push_by_hand(remote, {f"claude/skills/{name}/SKILL.md": None for name in ("one", "two")})
+    ((code, _),) = findings(a, "sync", code=3)
+    a.call("add", a.skills, "--name", "mine")
+    assert findings(a, "sync", code=3) == [(code, "mine")]
+    assert a.read(ONE) and not [path for path in a.stored() if "SKILL" in path]
+    a.call("accept", "mine")
+    assert a.read(ONE) is None
 
 
 def test_a_root_that_becomes_one_machines_own_and_is_shared_again_loses_nothing(pair, machine, remote):

@@ -91,12 +91,73 @@ def test_a_command_that_only_reads_writes_nothing(a):
 
 
 @damages
-def test_accept_gives_up_one_name_or_all(a, damage):
+def test_accept_all_gives_up_roots_and_a_destination_goes_only_by_name(a, damage):
     damage(a)
+    assert {"path": "memory", "code": "dropped"} in a.json("accept", "--all")["accepted"]
+    assert dropped(a.json("backup", code=3)).keys() == {"origin"}
     assert a.json("accept", "origin")["accepted"] == [{"path": "origin", "code": "dropped"}]
-    assert dropped(a.json("backup", code=3)).keys() == {"memory"}
-    a.call("accept", "--all")
     a.call("backup")
+
+
+@pytest.mark.parametrize(
+    ("words", "lost"),
+    [("Where cop", {"origin", "memory"}), ("path: ~/no", {"memory"}), ("\nskip:\n", {"ignore"})],
+    ids=["in a comment", "in a root", "before ignore"],
+)
+def test_a_cut_while_an_edit_is_saved_is_a_loss(a, words, lost):
+    edit(a, "\nignore:", "\nignore: [private.md]")
+    a.call("backup")
+    a.write("no/private.txt", "mine\n")
+    edit(a, "machine: a", "machine: laptop")
+    cut_after(a, words)
+    assert dropped(a.json("backup", code=3)).keys() == lost | {"ignore"}
+    assert not [path for path in a.stored() if "private" in path]
+
+
+def test_removing_the_last_key_by_hand_only_needs_confirming(a):
+    good = a.config.read_text().replace("\nignore:", "")
+    a.config.write_text(good + "ignore: ['*.csv']\n")
+    a.call("backup")
+    a.config.write_text(good)
+    problem = dropped(a.json("backup", code=3))["ignore"]
+    assert "by hand" in problem["message"] and "if it was meant, `syncd accept ignore`" in problem["remedy"]
+    a.call("accept", "ignore")
+    a.call("backup")
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_a_second_memory_folder_does_not_take_the_name_of_a_lost_root(a, is_known):
+    second = {"MEMORY_DIR": a.write("client/memory/MEMORY.md", "- private\n").parent}
+    if is_known:
+        a.call("backup", env=second)
+    delete(a)
+    roots = {each["name"]: each["scope"] for each in a.json("backup", env=second, code=3)["roots"]}
+    assert roots["memory-client"] == "machine" and "memory" not in roots
+    assert a.git("show", "main:memory/MEMORY.md") == "- first"
+
+
+@pytest.mark.parametrize("how", ["variable", "add"])
+def test_a_lost_roots_folder_gets_its_old_name_and_scope(a, how):
+    folder = a.write("kit/notes.txt", "mine\n").parent
+    a.call("add", folder, "--name", "private", "--scope", "machine")
+    delete(a)
+    a.call("add", folder) if how == "add" else a.call("backup", env={"SKILL_DIR": folder}, code=3)
+    assert ("private", "machine") in [(each["name"], each["scope"]) for each in a.json("backup", code=3)["roots"]]
+
+
+def test_a_lost_mirror_does_not_become_the_remote(a, remote, tmp_path):
+    add_mirror = ("destination", "add", "usb", tmp_path / "mirror.git")
+    a.call(*add_mirror)
+    delete(a)
+    assert f"syncd init {remote}" in a.call(*add_mirror, code=1).stderr
+    a.call("init", remote, code=3)
+    a.call(*add_mirror)
+    assert [each["name"] for each in a.json("backup", code=3)["destinations"]] == ["origin", "usb"]
+
+
+def test_status_does_not_say_that_nothing_was_ever_saved(a):
+    delete(a)
+    assert a.json("status", code=None)["headline"] == "Not safe: every root has been dropped from the backup."
 
 
 def test_an_edit_or_a_command_that_removes_something_is_silent(a):
@@ -144,6 +205,7 @@ def test_a_root_of_this_machine_alone_is_not_discovered_as_a_shared_one(a):
     delete(a)
     assert "--scope machine" in dropped(a.json("backup", code=3))["agents/skills"]["remedy"]
     a.call("accept", "--all")
+    a.call("accept", "origin")
     a.call("backup")
     assert "agents/skills/work/notes.txt" not in a.stored()
 

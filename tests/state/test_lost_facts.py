@@ -93,3 +93,24 @@ def test_a_keyring_with_a_wrong_field_is_no_keyring(tmp_path, wrong):
     assert keyring.read(path)
     path.write_bytes(encode(keyring.StateFile(path).read() | wrong))
     assert keyring.read(path) is None
+
+
+def test_a_mirror_that_is_deleted_is_made_again_only_by_adding_it_again(pair, tmp_path):
+    a, _ = pair
+    add = ("destination", "add", "usb", mirror := tmp_path / "mirror.git")
+    a.call(*add)
+    a.call("backup")
+    shutil.rmtree(mirror)
+    a.call("backup", code=3)
+    assert not mirror.exists()
+    a.call("destination", "remove", "usb")
+    a.call(*add)
+    a.call("backup")
+
+
+def test_the_loss_of_the_stores_state_is_named_once(pair):
+    a, _ = pair
+    shutil.rmtree(a.store / "syncd")
+    assert "state-lost" in codes(a.json("status", code=None)["notes"])
+    assert codes(a.json("backup")["notes"]) == ["state-lost"]
+    assert a.json("backup")["notes"] == []

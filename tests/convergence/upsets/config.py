@@ -76,7 +76,8 @@ def _mend(world, node, rng, good, report, *, has_stump=False):
 
 def _accept(world, node, dropped):
     node.call("accept", "--all", code=0)
-    node.call("accept", "skip", code=None)  # it keeps files back, so it goes only by name
+    for name in (ORIGIN, "skip", "config.yaml"):  # these go only by name
+        node.call("accept", name, code=None)
     report = node.backup()
     world.check_promises(node, report, given_up=dropped)
     named = [name for name in dropped if problems_about(name, report, "dropped")]
