@@ -43,7 +43,7 @@ class ConfigGuard:
             self.is_damaged = has_history and stated == old and (text is None or text != copy)
             return stated, [UNKNOWN] if self.is_damaged else []
         is_stump = text is None or cut.is_cut(text, copy)
-        stated = None if is_stump else read.parse(text or "", self._places)
+        edited = None if is_stump else read.parse(text or "", self._places)
         if is_stump or cut.lacks_its_end(text or "", copy):
             left = cut.remains(text or "", copy, self._places)
             left = replace(left, encryption=left.encryption or (old.encryption and is_pinned))
@@ -53,7 +53,7 @@ class ConfigGuard:
                 # These say who is who. Without them, discovery would give the same folders other names.
                 left = replace(left, machine=left.machine or old.machine, homes=old.homes, projects=old.projects)
                 return left, missing
-        return stated or read.parse(text or "", self._places), []
+        return edited or read.parse(text or "", self._places), []
 
     def _parse(self, copy: str | None) -> Config:
         with contextlib.suppress(SyncdError):

@@ -70,7 +70,7 @@ def moves_after(repository: Repository, since: str | None, head: str) -> list[tu
     span = [head, f"^{since}"] if since else [head]
     listed = repository.git("log", "--topo-order", "--reverse", *moves, *span).text.split("\0")
     # A subject that was too long is repeated in full below it.
-    return [(each.split()[0], *found[-1]) for each in listed if (found := _MOVE.findall(each))]
+    return [(each.split()[0], old, new) for each in listed for old, new in _MOVE.findall(each)[-1:]]
 
 
 def commits_after(repository: Repository, since: str | None, head: str, most: int = -1) -> list[str]:

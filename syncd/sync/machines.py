@@ -100,7 +100,8 @@ def part_from_twin(workspace: Workspace, ours: str | None, theirs: str | None) -
     if not ours or not theirs or theirs == ours:
         return False
     remote = workspace.config.remote
-    known = [ours, *filter(None, [remote and workspace.known_of(remote).seen])]  # which outlasts a lost store
+    seen = workspace.known_of(remote).seen if remote else None  # it outlasts a lost store
+    known = [ours, seen or ours]
     if theirs in known:
         return False
     if new_systems_of(workspace.store, workspace.machine.id, theirs, known) <= own_tags(workspace.places.data):

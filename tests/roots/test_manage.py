@@ -133,7 +133,7 @@ def test_a_rename_on_both_machines_brings_nothing_back(a, b, remote, has_company
 
 def test_deletions_that_are_held_on_their_way_in_stay_held_across_a_rename(pair, remote):
     a, _ = pair
-    push_by_hand(remote, {f"claude/skills/{name}/SKILL.md": None for name in ("one", "two")})
+    push_by_hand(remote, {"claude": None})
     ((code, _),) = findings(a, "sync", code=3)
     a.call("add", a.skills, "--name", "mine")
     assert findings(a, "sync", code=3) == [(code, "mine")]
