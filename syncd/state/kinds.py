@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
-from syncd.model import Problem, Verdict
+from syncd.model import Kind, Problem, Role, Scope, Verdict
 
 
 class Checks(Struct, frozen=True):
@@ -97,6 +97,9 @@ class LostSetting(Struct, frozen=True):
     """One that sets it again."""
     is_apart: bool = False
     """For a root: whether it was kept from the shared root that discovery would make of its folder."""
+    scope: Scope = Scope.SHARED
+    root_kind: Kind = Kind.FILES
+    role: Role | None = None
 
 
 class LostSettings(Struct, frozen=True):
