@@ -91,7 +91,8 @@ class Workspace:
 
     def _read_config(self, *, record: bool) -> None:
         text = read.read_text(self.places)
-        if text is not None and text == self.files.last_good_config.read() and not self.files.has_lost_settings():
+        is_known = text is not None and hide_passwords(text) == self.files.last_good_config.read()
+        if text is not None and is_known and not self.files.has_lost_settings():
             if text != self._config_text:
                 self.config, self._config_text = read.parse(text, self.places), text
                 self.dropped, self.lost = [], []

@@ -1,4 +1,7 @@
-"""Tells a config that was cut short from one that was edited, given the text that it had before."""
+"""Tells a config that was cut short from one that was edited, given the text that it had before.
+
+That earlier text has no passwords in it.
+"""
 
 from __future__ import annotations
 
@@ -10,12 +13,14 @@ from syncd.config import Config
 from syncd.config.read import compose, parse
 from syncd.errors import SyncdError
 from syncd.places import Places
+from syncd.text import hide_passwords
 
 _GUARDED = ("destinations", "roots", "ignore", "skip", "encryption")
 
 
 def is_cut(text: str, before: str) -> bool:
     """Whether it is the start of `before`, and ends in mid-line or lacks a key. `before` must be valid."""
+    text = hide_passwords(text)
     if not before.startswith(text) or not before[len(text) :].strip():
         return False
     whole = _whole_lines(text, before)
@@ -58,5 +63,6 @@ def _top_level(text: str) -> dict[str, bool]:
 
 def _whole_lines(text: str, before: str) -> list[str]:
     lines = text.splitlines(keepends=True)
-    is_whole = text.endswith(("\n", "\r")) or before.startswith((text + "\n", text + "\r"))
+    shown = hide_passwords(text)
+    is_whole = text.endswith(("\n", "\r")) or before.startswith((shown + "\n", shown + "\r"))
     return lines if is_whole else lines[:-1]

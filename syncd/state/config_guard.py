@@ -17,6 +17,7 @@ from syncd.places import Places
 from syncd.state.folder import StateFolder
 from syncd.state.kinds import LostSetting, LostSettings, Setting
 from syncd.state.lost_settings import UNKNOWN, guarded, kept_apart, named_by, problems_of, still_lost
+from syncd.text import hide_passwords
 
 
 class ConfigGuard:
@@ -91,9 +92,9 @@ class ConfigGuard:
                 files.config_before_loss.write(self._copy)
             files.lost_settings.write(LostSettings(self.lost))
         self._recorded = LostSettings(self.lost)
-        if not self.is_damaged and self._text is not None and self._text != self._copy:
-            files.last_good_config.write(self._text)
-            self._copy = self._text
+        if not self.is_damaged and self._text is not None and (copy := hide_passwords(self._text)) != self._copy:
+            files.last_good_config.write(copy)
+            self._copy = copy
 
     def change(self, change: Callable[[Config], Config]) -> None:
         """A damaged file is written anew from its copy, so that it has its comments and every key again."""

@@ -17,7 +17,8 @@ _NAMES_AT = len(_INDEX_HEADER) + 256 * 4
 
 def read_whole(folder: Path, sha: str) -> bytes | None:
     """The content, checked against its id. None proves nothing: it may be large, a delta, missing or damaged."""
-    with contextlib.suppress(OSError, ValueError, LookupError, struct.error, zlib.error):
+    # AttributeError: Windows has no `os.pread`.
+    with contextlib.suppress(OSError, ValueError, LookupError, AttributeError, struct.error, zlib.error):
         found = _loose(f"{folder}/{sha[:2]}/{sha[2:]}") or _packed(f"{folder}/pack", bytes.fromhex(sha))
         if found and object_id(*found) == sha:
             return found[1]
