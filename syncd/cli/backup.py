@@ -54,7 +54,7 @@ def backup(
 
 @click.command()
 @message_option
-@click.option("--rejoin", is_flag=True, help="Adopt a remote's rewritten history. No live file is lost.")
+@click.option("--rejoin", is_flag=True, help="Adopt a remote's rewritten history. No edit is lost.")
 @click.option("--republish", is_flag=True, help="Merge a remote's rewritten history, and push ours.")
 @json_option
 def sync(message: str | None, rejoin: bool, republish: bool, as_json: bool) -> int:

@@ -136,6 +136,8 @@ def _held(workspace: Workspace, state: State, saved: Saved, target: str) -> _Hel
             if hold.kind is HoldKind.ROOT_MISSING and is_within(target, asset):
                 asset = _whole_skill(workspace, state, target)
             if lost := {path: entry for path, entry in hold.undo.items() if is_within(path, asset)}:
+                if anew := next((path for path in lost if lost[path] != hold.changes[path].new), None):
+                    _refuse([Problem(anew, Code.UNSAVED, "it was begun anew", "`syncd restore` keeps both versions")])
                 held.deleted.append(asset)
                 held.on_disk |= lost
     return held

@@ -107,7 +107,7 @@ class State:
     git_busy: list[str] = field(default_factory=list)
     """Saved files that went while another git was at work, and are judged once it has finished."""
     unbraked: list[str] = field(default_factory=list)
-    """Changes in `main` that no brake has seen and that are not applied yet."""
+    """Losses in `main` that no brake has seen and that are not applied yet."""
     secrets: dict[str, tuple[str, str, int]] = field(default_factory=dict)
     """Per held file: its blob id, the kind of secret and the line. Never the value."""
     accepted_links: dict[str, str] = field(default_factory=dict)

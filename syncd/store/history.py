@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from syncd.checks.brake import is_blank
 from syncd.model import Change, Changes, Entry
 from syncd.store import path_index
 from syncd.store.repository import Repository
@@ -93,14 +94,15 @@ def past_of(repository: Repository, head: str | None, since: str | None = None) 
     return lambda path: under(path.partition("/")[0]).get(path, ()) if head else ()
 
 
-def unbraked_changes(repository: Repository, head: str, since: str) -> set[str]:
-    """The paths that were deleted or changed after `since` by commits that no brake has seen."""
+def unbraked_losses(repository: Repository, head: str, since: str) -> set[str]:
+    """The paths that were deleted or emptied after `since` by commits that no brake has seen."""
     unbraked = ("--invert-grep", "--basic-regexp", f"--grep=^{BRAKE_TRAILER}$")
     if not (commits := repository.git("rev-list", *unbraked, head, f"^{since}").out):
         return set()
-    options = ("--stdin", "-r", "-m", "-z", "--no-commit-id", "--no-renames", "--name-only", "--diff-filter=DM")
-    paths = repository.git("diff-tree", *options, stdin=commits).out.decode("utf-8", "surrogateescape")
-    return set(filter(None, paths.split("\0")))
+    options = ("--stdin", "-m", "--no-commit-id", *_RAW, "--diff-filter=DM")
+    words = repository.git("diff-tree", *options, stdin=commits).out.decode("utf-8", "surrogateescape").split("\0")
+    made = [(path, _entry(*line.split()[1:4:2])) for line, path in zip(words[::2], words[1::2], strict=False)]
+    return {path for path, new in made if not new or (new.is_file and is_blank(repository.read(new.sha)))}
 
 
 def touching(repository: Repository, head: str, path: str, *, discarded: bool, indexed: bool) -> set[str]:

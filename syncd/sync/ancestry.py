@@ -72,11 +72,13 @@ def find_bases(
     *,
     is_memory: Callable[[str], bool],
     machine_id: str | None,
+    unsaved: Iterable[str],
     root_of: Callable[[str], str | None],
 ) -> Joined:
     """Gives each file a base from which a merge keeps what it adds, and does not bring back what `main` has deleted.
 
     A file that was last changed by the machine `machine_id` has been on its disk since, so any difference is an edit.
+    So is each path that the joining machine has and that is `unsaved`.
     """
     joined = Joined()
     for path, here in files.items():
@@ -99,13 +101,13 @@ def find_bases(
             joined.bases[path] = there
             if not kin or kin.version.sha != there.sha:
                 joined.asides.append(displaced_by(path, there, kin))
-        elif kin and (base := _base_from(objects, path, kin, here, there, is_memory=is_memory(path))):
+        elif kin and (base := base_from(objects, path, kin, here, there, is_memory=is_memory(path))):
             joined.bases[path] = base
-    _keep_skills_whole(joined, files, lambda path: objects.trees.file(main, path) is None)
+    _keep_skills_whole(joined, [*files, *unsaved], lambda path: objects.trees.file(main, path) is None)
     return joined
 
 
-def _keep_skills_whole(joined: Joined, files: Mapping[str, Entry], is_gone: Callable[[str], bool]) -> None:
+def _keep_skills_whole(joined: Joined, files: list[str], is_gone: Callable[[str], bool]) -> None:
     """A deleted skill stays deleted only if all of it is unedited. Edit beats delete, for every file of it."""
     if not joined.outdated:
         return
@@ -128,7 +130,7 @@ def displaced_by(path: str, saved: Entry, kin: Kin | None) -> Aside:
     return Aside(path, AsideReason.CONFLICT, detail, saved, kin.version if kin and is_older else None)
 
 
-def _base_from(objects: Objects, path: str, kin: Kin, here: Entry, there: Entry, *, is_memory: bool) -> Entry | None:
+def base_from(objects: Objects, path: str, kin: Kin, here: Entry, there: Entry, *, is_memory: bool) -> Entry | None:
     """Its kin, less the lines that it lacks: they may never have reached it, and so are no deletion."""
     from syncd.merge.text import is_prose, merge_text
 

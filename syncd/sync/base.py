@@ -66,6 +66,7 @@ class Base:
     def shelve(self, prefix: str) -> None:
         """For a root that is removed. If it is added again, the edits that were made meanwhile count as edits."""
         state, mark, doubt = self.state, self.state.marks.get(prefix), self.state.doubts.get(prefix)
+        doubt = Doubt.REPLACED if prefix in state.held_out else doubt
         if state.base and prefix in state.places:
             state.former[prefix] = (state.places[prefix], state.base)
         self.forget(prefix)

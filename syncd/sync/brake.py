@@ -41,7 +41,9 @@ def _hides(layout: Layout, old: str, new: str) -> bool:
 def brake_outgoing(work: Planning) -> None:
     state, layout = work.state, work.layout
     _expire(work)
-    lost = losses(work, work.changes, work.renames, work.seen.blank.__contains__)
+    # In another folder, what looks like a rename may be the file as it was before one.
+    renames = {old: new for old, new in work.renames.items() if _is_sure(work, layout.owner(old))}
+    lost = losses(work, work.changes, renames, work.seen.blank.__contains__)
     linking = {placed.prefix for path in work.seen.dangling if (placed := layout.owner(path))}
     losing = {placed.prefix for path in lost if (placed := layout.owner(path))}
     # Roots with links come first, since their hold may cover a deletion in another.
@@ -50,14 +52,21 @@ def brake_outgoing(work: Planning) -> None:
             _brake_root(work, placed, lost)
 
 
+def _is_sure(work: Planning, placed: Placed | None) -> bool:
+    doubt = placed and work.state.doubts.get(placed.prefix)
+    return not (doubt and doubt.holds_any_loss)
+
+
 def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     state, root, own = work.state, placed.prefix, work.changes_in(placed)
     cut, anew = _cut_off(work, placed), _begun_anew(work, placed, own)
     for asset in cut.keys() & state.held_out.get(root, ()):
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
-    is_sure = root not in state.doubts or not state.doubts[root].holds_any_loss
-    assets, held = _weigh(work, placed, own, lost | anew, state.held_out, cut.keys(), is_sure=is_sure)
+    # A held asset that is there again with a fault has not come back either.
+    faults = {up for path, why in work.seen.no_opinion.items() if why.reason.is_fault for up in (path, *parents(path))}
+    stuck = cut.keys() | faults.intersection(state.held_out.get(root, ()))
+    assets, held = _weigh(work, placed, own, lost | anew, state.held_out, stuck, is_sure=_is_sure(work, placed))
     if assets:
         held |= {path: change for asset in assets for path, change in cut.get(asset, {}).items()}
         is_plain = cut.keys().isdisjoint(assets) and not any(change.new for change in held.values())
@@ -112,6 +121,9 @@ def brake_incoming(work: Planning, writes: Changes) -> None:
         state.held_in = {}
     for placed in work.layout.roots if lost else ():
         own = {path: change for path, change in writes.items() if is_within(path, placed.prefix)}
+        if was_held := state.held_in.get(placed.prefix):  # an edit here saves one asset, and says nothing of the rest
+            edited = {asset_of(work, placed, path) for path in work.changes_in(placed)}
+            state.held_in[placed.prefix] = [asset for asset in was_held if asset not in edited]
         assets, held = _weigh(work, placed, own, lost, state.held_in)
         if assets:
             how = "outside syncd, or while this root was not in step"
@@ -128,15 +140,18 @@ def _weigh(
     changes: Changes,
     lost: Set[str],
     holds: dict[str, list[str]],
-    cut_off: Set[str] = frozenset(),
+    stuck: Set[str] = frozenset(),
     *,
     is_sure: bool = True,
 ) -> tuple[list[str], Changes]:
-    """The assets of one root that are to be held, and their changes. Without a sure base, any loss is too much."""
+    """The assets of one root that are to be held, and their changes. Without a sure base, any loss is too much.
+
+    `stuck` assets count as lost though they have no change to hold.
+    """
     state, root = work.state, placed.prefix
     gone = {path: asset_of(work, placed, path) for path in changes if path in lost}
     going = {asset for path, asset in gone.items() if not is_sure or path in (asset, f"{asset}/{SKILL_FILE}")}
-    going |= cut_off
+    going |= stuck
     was_held = set(holds.pop(root, ()))
     if not going or placed.preset.disposable:
         return [], {}
@@ -155,7 +170,7 @@ def _weigh(
     if still or too_many or (gone and not is_sure):
         holds[root] = sorted(going)
         return holds[root], {path: changes[path] for path, asset in gone.items() if asset in going}
-    passing = sorted(going - earlier - cut_off)
+    passing = sorted(going - earlier - stuck)
     state.deletions = [each for each in state.deletions if each.asset not in passing]
     state.deletions += [Deletion(work.situation.now, root, asset, state.base or "") for asset in passing]
     return [], {}

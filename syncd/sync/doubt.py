@@ -8,7 +8,7 @@ from syncd.codes import Code
 from syncd.files.layout import Placed
 from syncd.model import Change, Entry, Problem, is_within, parents
 from syncd.state.sync import Doubt
-from syncd.sync.ancestry import Joined, Kin, displaced_by, find_bases, nearest
+from syncd.sync.ancestry import Joined, Kin, base_from, displaced_by, find_bases, nearest
 from syncd.sync.holds import Hold, HoldKind, some
 from syncd.sync.planning import Planning
 
@@ -28,6 +28,7 @@ def join_roots(work: Planning) -> Collection[str]:
         situation.past,
         is_memory=layout.is_memory,
         machine_id=situation.machine.id,
+        unsaved=[path for path, why in work.seen.no_opinion.items() if why.reason.is_fault],
         root_of=lambda path: placed.prefix if (placed := layout.owner(path)) else None,
     )
     work.rebase(joined.bases)
@@ -63,7 +64,7 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
             if not there and kin and kin.version.sha == here.sha:
                 older[path] = here
         elif kin and kin.version.sha != was.sha and doubt.holds_old_copies:
-            older[path] = here if kin.version.sha == here.sha else kin.version
+            older[path] = base_from(work.draft, path, kin, here, there or was, is_memory=work.layout.is_memory(path))
         elif not kin and doubt is Doubt.ELSEWHERE:
             work.rebase({path: None})
         elif _is_suspect(doubt, was, kin):

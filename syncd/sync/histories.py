@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from syncd.codes import Code
+from syncd.errors import SyncdError
 from syncd.model import Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import State
 from syncd.store import commits, queries, records
-from syncd.store.history import past_of, unbraked_changes
+from syncd.store.history import past_of, unbraked_losses
 from syncd.sync.ancestry import find_bases
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_tree, merging_onto, missing_root_records
@@ -27,7 +29,7 @@ def merge_head(workspace: Workspace, state: State, head: str, *, is_older: bool 
     records.check_format(store, tree)
     common = commits.merge_base(store, ours, head) if ours else None
     if common:
-        state.unbraked = sorted({*state.unbraked, *unbraked_changes(store, head, common)})
+        state.unbraked = sorted({*state.unbraked, *unbraked_losses(store, head, common)})
     if ours == common:
         state.head = head
         if edits := missing_root_records(workspace, tree):  # deleted by hand
@@ -76,7 +78,16 @@ def _merged_tree(
     mine = {path: change for path, change in mine.items() if path not in ahead}
     files = {path: new for path, (_, new) in mine.items() if new and root_of(path) and is_new(path)}
     past = past_of(store, head, common)
-    joined = find_bases(store, files, tree, past, is_memory=merging.is_memory, machine_id=machine_id, root_of=root_of)
+    joined = find_bases(
+        store,
+        files,
+        tree,
+        past,
+        is_memory=merging.is_memory,
+        machine_id=machine_id,
+        unsaved=state.joining,
+        root_of=root_of,
+    )
     for path, old in joined.bases.items():
         for side, new in ((mine, files[path]), (theirs, trees.file(tree, path))):
             side.pop(path, None)
@@ -141,6 +152,9 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
     tree = store.tree_of(head)
     records.check_format(store, tree)
     prefixes = list(workspace.layout.by_prefix)
+    if held := sorted((state.held_out.keys() | state.doubts.keys() & set(state.unsettled)) & set(prefixes)):
+        message = "it has a hold, and the history that is left behind may be all that has the held versions"
+        raise SyncdError(Code.UNSAVED, message, "run `syncd restore` or `syncd accept` first", held[0])
     base = Base(store.trees, state)
     differing = base.differences(tree, prefixes)
     theirs = commits.versions_in_history(store, head, prefixes) if differing else set()
@@ -157,11 +171,31 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
                 edits[path] = there if here == empty else empty
             else:
                 edits[path] = there if is_ahead else here if is_behind else None
-    base.move(edits)
+    deleted_here, deleted_there = _standing_deletions(workspace, old, differing, theirs)
+    base.move({path: entry for path, entry in edits.items() if path not in deleted_there} | deleted_here)
     base.keep_only(prefixes)
     if old:
         store.set_ref(old, f"refs/syncd/earlier/{old}")
-    state.head, state.unbraked, state.held_in, state.arrivals, state.deletions = head, [], {}, {}, []
+    state.head, state.unbraked, state.held_in, state.arrivals, state.deletions = head, deleted_there, {}, {}, []
     state.leaving = old
     store.save(state)
     return True
+
+
+def _standing_deletions(
+    workspace: Workspace, old: str | None, differing: Changes, theirs: set[tuple[str, str]]
+) -> tuple[Edits, list[str]]:
+    """The deletions that a rewrite cannot have meant to undo, since only one side had heard of them.
+
+    First ours that were never pushed, with the base that makes them deletions again. Then theirs, of unedited files.
+    """
+    store, remote = workspace.store, workspace.config.remote
+    seen = workspace.known_of(remote).seen if remote else None
+    pushed, main = store.tree_of(seen if seen and store.has(seen) else None), store.tree_of(old)
+    past, here, there = past_of(store, old), Edits(), []
+    for path, (ours, adopted) in differing.items():
+        if not ours and adopted == store.trees.file(pushed, path) and not store.trees.get(main, path):
+            here[path] = adopted
+        elif ours and not adopted and (path, ours.sha) in theirs and all(each.entry for each in past(path)):
+            there.append(path)
+    return here, there

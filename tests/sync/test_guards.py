@@ -171,3 +171,40 @@ def test_records_that_make_no_sense_are_carried_along(pair, remote):
     a.append("notes/MEMORY.md", "- third\n")
     a.run("sync")
     assert set(junk) <= set(a.git("ls-tree", "-r", "--name-only", "main").split())
+
+
+def test_following_a_purge_keeps_a_deletion(pair, tmp_path):
+    a, b = pair
+    a.write("notes/leak.md", "private\n")
+    sync(a, b)
+    shutil.rmtree(a.skills / "two")
+    sync(a)
+    new = tmp_path / "new.git"
+    a.call("move", new, "--without", "memory/leak.md", code=None)
+    b.call("sync", code=None)
+    b.call("move", new, code=None)
+    a.call("sync", code=None)
+    assert not (a.skills / "two").exists()
+
+
+@pytest.mark.parametrize("who", ["a, before the purge", "b, while stopped"])
+def test_rejoin_keeps_a_deletion_that_only_one_side_had_heard_of(pair, remote, tmp_path, monkeypatch, who):
+    a, b = pair
+    a.write("notes/leak.md", "private\n")
+    sync(a, b)
+    if who[0] == "a":
+        shutil.rmtree(a.skills / "two")
+        sync(a)
+    clone = tmp_path / "purge"
+    git("clone", "-q", "-b", "main", remote, clone)
+    monkeypatch.setenv("FILTER_BRANCH_SQUELCH_WARNING", "1")
+    git("filter-branch", "--index-filter", "git rm --cached --ignore-unmatch memory/leak.md", "main", cwd=clone)
+    git("push", "-q", "--force", "origin", "main", cwd=clone)
+    if who[0] == "b":
+        shutil.rmtree(b.skills / "two")
+        b.call("sync", code=None)
+    for each in (a, b):
+        (each.home / "notes/leak.md").unlink()
+        each.call("sync", "--rejoin")
+    sync(a)
+    assert not (a.skills / "two").exists() and not (b.skills / "two").exists()

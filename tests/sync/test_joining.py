@@ -102,3 +102,18 @@ def test_a_joiners_file_that_is_first_held_for_a_secret_brings_no_line_back(pair
     after = c.json("sync", code=None)
     sync(a)
     assert "- second" not in a.read(NOTES) or "conflict" in codes(after["notes"])
+
+
+def test_a_joiners_skill_stays_whole_while_its_edit_is_held_for_a_secret(pair, machine, remote):
+    a, _ = pair
+    a.write(".claude/skills/two/run.sh", "echo hi\n")
+    sync(a)
+    c = machine("c")
+    shutil.copytree(a.skills, c.skills)
+    shutil.rmtree(a.skills / "two")
+    sync(a)
+    c.add_skill("two", f"Mine.\n{fake_token()}\n")
+    c.call("restore", remote, "--machine", "c", "--yes", code=None)
+    c.add_skill("two", "Mine.\n")
+    c.call("sync", code=None)
+    assert c.read(".claude/skills/two/run.sh")

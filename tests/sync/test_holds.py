@@ -1,0 +1,156 @@
+"""A hold lasts until the user ends it, and its remedy loses nothing."""
+
+import shutil
+
+import pytest
+
+from tests.support import fake_token, git, skill, sync
+
+pytestmark = pytest.mark.in_process
+
+
+def facts(*numbers):
+    return "# Notes\n\n" + "".join(f"- fact number {n} about topic {n * 7}\n" for n in numbers)
+
+
+def replace_folder(folder, copy):
+    folder.rename(folder.with_name("gone"))
+    copy.rename(folder)
+
+
+def edit_on_the_web(remote, tmp_path, edit):
+    clone = tmp_path / "web"
+    git("clone", "-q", "-b", "main", remote, clone)
+    edit(clone)
+    git("commit", "-qam", "web", cwd=clone)
+    git("push", "-q", cwd=clone)
+
+
+def test_restore_of_an_old_copy_deletes_no_lines(pair):
+    a, b = pair
+    a.write("notes/MEMORY.md", facts(1, 2, 3, 4, 5))
+    shutil.copytree(a.home / "notes", a.home / "copy")  # another backup tool, between two snapshots
+    a.write("notes/MEMORY.md", facts(1, 2, 30, 31, 3, 4, 5))
+    sync(a)
+    a.append("notes/MEMORY.md", "- latest\n")
+    sync(a, b)
+    replace_folder(a.home / "notes", a.home / "copy")
+    a.call("sync", code=None)
+    a.call("restore", code=None)
+    a.call("sync", code=None)
+    b.call("sync", code=None)
+    assert "number 30" in b.read("notes/MEMORY.md")
+
+
+def test_a_replaced_folder_does_not_undo_a_rename(pair):
+    a, b = pair
+    a.write("notes/old.md", facts(*range(10)))
+    sync(a)
+    a.write("notes/old.md", facts(*range(11)))
+    shutil.copytree(a.home / "notes", a.home / "copy")
+    (a.home / "notes/old.md").rename(a.home / "notes/new.md")
+    sync(a)
+    a.write("notes/new.md", facts(*range(14)))
+    sync(a, b)
+    replace_folder(a.home / "notes", a.home / "copy")
+    a.call("sync", code=None)
+    b.call("sync", code=None)
+    assert b.read("notes/new.md") == facts(*range(14))
+
+
+@pytest.mark.parametrize("how", ["broken", "secret", "valid"])
+def test_a_hold_outlasts_a_file_begun_anew(pair, how):
+    a, b = pair
+    for name in ("three", "four"):
+        a.add_skill(name, facts(*range(len(name) * 100, len(name) * 100 + 12)))
+    sync(a, b)
+    for name in ("one", "two", "three"):
+        shutil.rmtree(a.skills / name)
+    a.call("sync", code=3)
+    text = {"broken": "# draft\n", "secret": skill("three", fake_token()), "valid": skill("three", "New.\n")}
+    a.write(".claude/skills/three/SKILL.md", text[how])
+    a.call("sync", code=None)
+    b.call("sync", code=None)
+    assert (b.skills / "one").exists()
+
+
+def test_an_incoming_hold_outlasts_an_edit(pair, remote, tmp_path):
+    a, b = pair
+    for n in (1, 2):
+        a.write(f"notes/t{n}.md", facts(n))
+    sync(a, b)
+    edit_on_the_web(remote, tmp_path, lambda clone: shutil.rmtree(clone / "memory"))
+    a.call("sync", code=3)
+    a.append("notes/MEMORY.md", "- third\n")
+    a.call("sync", code=None)
+    assert a.read("notes/t1.md")
+
+
+@pytest.mark.parametrize("command", [("restore",), ("rollback", "three")])
+def test_no_remedy_publishes_a_held_stub_in_place_of_the_skill(pair, command):
+    a, b = pair
+    a.add_skill("three", facts(*range(12)))
+    sync(a, b)
+    for name in ("one", "two", "three"):
+        shutil.rmtree(a.skills / name)
+    a.call("sync", code=None)
+    a.add_skill("three", "Stub.\n")
+    a.call("sync", code=None)
+    a.call(*command, code=None)
+    a.call("sync", code=None)
+    b.call("sync", code=None)
+    assert "number 5" in b.read(".claude/skills/three/SKILL.md")
+
+
+def test_an_edit_on_the_web_does_not_make_an_accepted_deletion_suspect(pair, remote, tmp_path):
+    a, b = pair
+    for n in (1, 2, 3):
+        a.write(f"notes/t{n}.md", facts(n))
+    sync(a, b)
+    edit_on_the_web(
+        remote, tmp_path, lambda clone: [(clone / f"memory/t{n}.md").write_text(facts(n, 9)) for n in (1, 2, 3)]
+    )
+    sync(a)
+    for n in (1, 2, 3):
+        (a.home / f"notes/t{n}.md").unlink()
+    a.call("sync", code=None)
+    a.call("accept", "--all", code=None)
+    sync(a)
+    b.call("sync")
+
+
+@pytest.mark.parametrize("what", ["deletions", "old copy"])
+def test_a_rejoin_waits_for_a_hold_to_be_settled(pair, remote, what):
+    a, _ = pair
+    first = git("--git-dir", remote, "rev-parse", "main")
+    shutil.copytree(a.home / "notes", a.home / "copy")
+    if what == "deletions":
+        for n in (1, 2, 3):
+            a.write(f"notes/t{n}.md", facts(n))
+        sync(a)
+        for n in (1, 2, 3):
+            (a.home / f"notes/t{n}.md").unlink()
+    else:
+        a.append("notes/MEMORY.md", "- third\n")
+        sync(a)
+        replace_folder(a.home / "notes", a.home / "copy")
+    a.call("sync", code=None)
+    git("--git-dir", remote, "update-ref", "refs/heads/main", first)
+    a.call("sync", "--rejoin", code=None)
+    a.call("restore", code=None)
+    assert a.read("notes/t1.md") if what == "deletions" else "third" in a.read("notes/MEMORY.md")
+
+
+def test_adding_a_root_again_does_not_save_a_held_stub(pair):
+    a, b = pair
+    a.write("notes/MEMORY.md", facts(*range(12)))
+    sync(a, b)
+    (a.home / "notes/MEMORY.md").unlink()
+    a.call("sync", code=3)
+    a.write("notes/MEMORY.md", "- stub\n")
+    a.call("sync", code=3)
+    a.call("remove", "memory", code=None)
+    a.call("add", a.home / "notes", "--name", "memory", "--kind", "memory", code=None)
+    a.call("sync", code=None)
+    b.call("sync", code=None)
+    assert "number 5" in b.read("notes/MEMORY.md")
