@@ -1,5 +1,6 @@
 """Changes a remote as a web editor or a hostile machine would, with git's plumbing and none of syncd's checks."""
 
+import os
 import subprocess
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ def _edit(remote, tree, edits):
             del entries[name]
         else:
             mode, content = value if isinstance(value, Raw) else ("100644", value)
-            entries[name] = (mode, content if mode == "160000" else _write(remote, "blob", content.encode()))
+            entries[name] = (mode, content if mode == "160000" else _write(remote, "blob", os.fsencode(content)))
     ordered = sorted(entries.items(), key=lambda item: (item[0] + "/" * item[1][0].endswith("40000")).encode())
     records = (f"{mode.lstrip('0')} {name}\0".encode() + bytes.fromhex(sha) for name, (mode, sha) in ordered)
     return _write(remote, "tree", b"".join(records))

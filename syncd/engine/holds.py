@@ -15,7 +15,7 @@ from syncd.model import Problem, is_within
 from syncd.state.sync import State
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
-from syncd.sync.holds import TRACKED_ELSEWHERE, Hold, HoldKind, Release
+from syncd.sync.holds import Hold, HoldKind, Release
 from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
 from syncd.sync.observe import observe
@@ -40,7 +40,8 @@ def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[P
     with workspace.locked() as state:
         saved = cycle.sync_disk(state)
     held = [problem for problem in saved.problems if problem.code in HOLDS]
-    held += [Problem(path, TRACKED_ELSEWHERE, "its deletion was held") for path in state.git_removed + state.git_busy]
+    by_git = state.git_removed + state.git_busy
+    held += [Problem(path, Code.TRACKED_ELSEWHERE, "its deletion was held") for path in by_git]
     if target is None:
         release, chosen = Release(everything=True), [each for each in held if each.code in _BY_ALL]
     else:
@@ -71,7 +72,7 @@ def _named(workspace: Workspace, target: str, held: list[Problem], holds: list[H
     assets = {asset: hold for hold in holds if hold.kind in _BY_ALL for asset in hold.assets}
     nothing = SyncdError(Code.NO_HOLD, f"nothing is held at `{target}`", "`syncd status` lists the holds")
     path = choose(workspace, target, [*assets, *(each.path for each in held)], nothing)
-    by_folder = (*_BY_ALL, TRACKED_ELSEWHERE)
+    by_folder = (*_BY_ALL, Code.TRACKED_ELSEWHERE)
     chosen = [each for each in held if each.path == path or (each.code in by_folder and is_within(each.path, path))]
     if not chosen and (kinds := [hold.kind for asset, hold in assets.items() if is_within(asset, path)]):
         what = "deletion" if kinds[0] in DELETIONS else "older version"

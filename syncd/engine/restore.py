@@ -160,7 +160,7 @@ def _with_given(workspace: Workspace, tree: str | None, wishes: Wishes) -> Wishe
 
 def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, request: Request) -> Report:
     placing = place_roots(workspace, commit, tree, _with_given(workspace, tree, request.wishes))
-    copied = copy_out(workspace, tree, placing.places, dry_run=request.dry_run)
+    copied = copy_out(workspace, commit, placing.places, dry_run=request.dry_run)
     problems = workspace.problems + placing.problems + copied.problems
     notes = [*dict.fromkeys(workspace.notes), *placing.notes, *copied.notes, *conflict_notes(workspace, tree)]
     if request.wishes.to or request.at:
@@ -240,7 +240,7 @@ def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
         is_in_use = root in workspace.config.roots and workspace.store.trees.get(tree, own)
         if path != own and (wishes.from_machine or not is_in_use):
             others[path] = root
-    copied = copy_out(workspace, tree, others)
+    copied = copy_out(workspace, commit, others)
     placing.problems += copied.problems
     placing.notes += [
         left_alone(path, "`syncd restore --to DIR` writes the other version") for path in copied.differing

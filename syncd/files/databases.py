@@ -74,7 +74,7 @@ def read(local: str, limit: int, *, has_sidecars: bool = False) -> tuple[bytes, 
         is_same = all(logs[suffix].startswith(head) for suffix, head in heads.items()) and _logs(local) == heads
         again, status = system.read_file(local, limit)
         if is_same and again == data:
-            return _replay(data, logs) if logs else data, status
+            return replay(data, logs) if logs else data, status
         time.sleep(pause)
         data, status = system.read_file(local, limit)
     raise NoSnapshot("it keeps changing while it is read")
@@ -86,7 +86,7 @@ def _logs(local: str) -> dict[str, bytes]:
     return {suffix: head for suffix, head in heads.items() if any(head[:8]) and is_sidecar(local + suffix, head_of)}
 
 
-def _replay(data: bytes, logs: dict[str, bytes]) -> bytes:
+def replay(data: bytes, logs: dict[str, bytes]) -> bytes:
     """Lets SQLite recover a private copy. That only moves pages, so the same content gives the same bytes."""
     import sqlite3
     import tempfile

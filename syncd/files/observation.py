@@ -27,7 +27,7 @@ class Reason(StrEnum):
     GIT_REMOVED = "git-removed"
     """Gone from the disk and from another git's index, and still known to that git."""
     GIT_BUSY = "git-busy"
-    """Gone while another git was at work."""
+    """Gone while another git was at work, or gave no answer."""
     SIDECAR = "sidecar"
     """A database's log or shared memory. What it holds is saved as part of the database."""
     NO_SNAPSHOT = "database-unsaved"
@@ -114,7 +114,7 @@ class Observation:
     secrets: Mapping[str, tuple[str, str, int]] = field(default_factory=dict)
     """Per file that is held for a secret: its blob id, the kind of secret and the line."""
     reverted: Set[str] = frozenset()
-    """The changed files in which another git has put back a version of its own that lacks saved lines."""
+    """The changed files in which another git has put back a version of its own, undoing what was saved."""
     also_tracked: Mapping[str, Path] = field(default_factory=dict)
     """The roots of which another git tracks files too, each with the top of its work tree."""
 

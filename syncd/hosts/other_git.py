@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from syncd.hosts.checkouts import Checkout, checkout_at, names_in
 from syncd.text import nfc
 
 _PATIENCE_SECONDS = 10
+_STALE_NS = 600 * 10**9
 _OPTIONS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}", "--literal-pathspecs")
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
@@ -71,6 +73,34 @@ class OtherGit:
             return True
         return _written(self.checkout.git_dir / "index") >= moment_ns
 
+    def stale_lock(self) -> Path | None:
+        """The index's lock, if it is so old that the git which took it has most likely died."""
+        lock = self.checkout.git_dir / "index.lock"
+        return lock if 0 < _written(lock) < time.time_ns() - _STALE_NS else None
+
+    def may_have_written(self, real: str) -> bool:
+        """A file that is newer than the index is someone else's work, unless git has yet to finish."""
+        git_dir = self.checkout.git_dir
+        return _written(real) <= _written(git_dir / "index") or os.path.lexists(git_dir / "index.lock")
+
+    def may_have_removed(self, real: str, top: str) -> bool:
+        """False if the last change to its folder, at or below `top`, was a removal after git's last work."""
+        folder = os.path.dirname(real)
+        while not os.path.isdir(folder):
+            folder = os.path.dirname(folder)
+        changed = _written(folder)
+        if len(folder) < len(top) or changed <= _written(self.checkout.git_dir / "index"):
+            return True
+        with os.scandir(folder) as entries:
+            return any(each.stat(follow_symlinks=False).st_ctime_ns >= changed for each in entries)
+
+    def ignored(self, names: Collection[str]) -> set[str]:
+        if not names:
+            return set()
+        asked = b"".join(b"./%b\0" % os.fsencode(name) for name in names)
+        found = self._run("--no-literal-pathspecs", "check-ignore", "--no-index", "--stdin", "-z", stdin=asked, ok=1)
+        return {_name(name).removeprefix("./") for name in found.split(b"\0") if name}
+
     def took_from(self, real: str, sha: str) -> bool:
         """Whether git got a blob from this file, and not the file from the blob. A packed blob does not tell."""
         return _written(self.checkout.common / "objects" / sha[:2] / sha[2:]) >= _written(real) > 0
@@ -93,11 +123,11 @@ class OtherGit:
     def _paths(self) -> tuple[str, str]:
         return "--", self.under or "."
 
-    def _run(self, *args: str, stdin: bytes | None = None) -> bytes:
+    def _run(self, *args: str, stdin: bytes | None = None, ok: int = 0) -> bytes:
         top, env = self.checkout.path, {**self.env, **_OFFLINE}
         place = ("--git-dir", str(self.checkout.git_dir), "--work-tree", str(top))
         result = git.run(*place, *_OPTIONS, *args, env=env, cwd=top, stdin=stdin, patience=_PATIENCE_SECONDS)
-        if result.code:
+        if result.code not in (0, ok):
             raise SyncdError(Code.GIT_FAILED, result.err, "")
         return result.out
 

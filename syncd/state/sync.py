@@ -103,7 +103,9 @@ class State:
     git_removed: list[str] = field(default_factory=list)
     """Saved files that another git took off this disk. It is not asked again, since it may forget them."""
     git_busy: list[str] = field(default_factory=list)
-    """Saved files that went while another git was at work, and are judged once it has finished."""
+    """Saved files that went while another git was at work or gave no answer. Every scan asks it again."""
+    replayed: dict[str, list[str]] = field(default_factory=dict)
+    """Per database that `main` has with sidecars: its blob id with the log applied, then the stored ones."""
     unbraked: list[str] = field(default_factory=list)
     """Deletions in `main` that were made outside syncd and are not applied yet."""
     secrets: dict[str, tuple[str, str, int]] = field(default_factory=dict)

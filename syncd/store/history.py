@@ -26,6 +26,7 @@ class Version(NamedTuple):
     machine_id: str | None = None
     is_braked: bool = True
     is_merge: bool = False
+    commit: str = ""
 
 
 Past = Callable[[str], Sequence[Version]]
@@ -78,7 +79,7 @@ def past_of(repository: Repository, head: str | None, since: str | None = None) 
     def under(top: str) -> dict[str, list[Version]]:
         found: dict[str, list[Version]] = {}
         span = [head or "", *([f"^{since}"] if since else [])]
-        options = ("--format=%x01%P%n%B", *_RAW, "--full-history", "--date-order", "-m")
+        options = ("--format=%x01%H %P%n%B", *_RAW, "--full-history", "--date-order", "-m")
         out = repository.git("--literal-pathspecs", "log", *options, *span, "--", top).out
         words, made = iter(out.decode("utf-8", "surrogateescape").split("\0")), Version(None)
         for word in words:
@@ -87,7 +88,8 @@ def past_of(repository: Repository, head: str | None, since: str | None = None) 
                 found.setdefault(next(words), []).append(made._replace(entry=_entry(fields[1], fields[3])))
             elif word:
                 lines, ids = word.lstrip("\n").split("\n"), _MACHINE_ID.findall(word)
-                made = Version(None, ids[-1] if ids else None, BRAKE_TRAILER in lines, " " in lines[0])
+                commit, *parents = lines[0].lstrip("\x01").split()
+                made = Version(None, ids[-1] if ids else None, BRAKE_TRAILER in lines, len(parents) > 1, commit)
         return found
 
     return lambda path: under(path.partition("/")[0]).get(path, ()) if head else ()

@@ -9,7 +9,6 @@ from syncd.sync.ancestry import nearest
 from syncd.sync.brake import asset_of, losses
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
-from syncd.sync.sidecars import without_sidecars
 
 
 def name_passed_over(work: Planning) -> None:
@@ -30,7 +29,6 @@ def name_passed_over(work: Planning) -> None:
 
 def keep_unseen(work: Planning) -> None:
     """A root that was not wholly seen is no ground for a deletion, and a SKILL.md renamed to `skill.md` is none."""
-    work.changes = without_sidecars(work.draft, work.state.base, work.changes)
     last_good = {f"{aside.path.rpartition('/')[0]}/{SKILL_FILE}" for aside in work.seen.broken}
     for path in [path for path, change in work.changes.items() if not change.new]:
         placed = work.layout.owner(path)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from syncd.codes import Code
 from syncd.files.observation import Reason
 from syncd.model import Aside, AsideReason, Change, Problem, is_within
 from syncd.sync.brake import asset_of
-from syncd.sync.holds import TRACKED_ELSEWHERE, some
+from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
 
 
 def keep_removed(work: Planning) -> None:
     """What a git removed stays in `main`, until it is back or the user says which it is to be."""
     state, arriving = work.state, dict[str, None]()
+    stuck: dict[Problem, None] = {}
     state.git_removed, state.git_busy = [], []
     for path, why in work.seen.no_opinion.items():
         if why.reason not in (Reason.GIT_REMOVED, Reason.GIT_BUSY) or not (placed := work.layout.owner(path)):
@@ -25,17 +27,32 @@ def keep_removed(work: Planning) -> None:
             work.changes[path] = Change(work.base.file(path), None)
         else:
             (state.git_busy if why.reason is Reason.GIT_BUSY else state.git_removed).append(path)
+            if why.remedy:
+                stuck[Problem(placed.prefix, Code.TRACKED_ELSEWHERE, why.message, why.remedy)] = None
             continue
         work.untouchable.discard(path)
+    work.findings.problems += stuck
     if arriving:
         work.base.move(arriving)
+
+
+def hold_brought_back(work: Planning) -> None:
+    """A deleted file that a git has put on the disk again waits for the user's word."""
+    back = [path for path in sorted(work.seen.reverted & work.changes.keys()) if not work.changes[path].old]
+    back = [path for path in back if not work.trees.get(work.main, path) and not work.release.covers(path)]
+    for placed in work.layout.roots:
+        if held := {path: work.changes[path] for path in back if is_within(path, placed.prefix)}:
+            paths = list(held)
+            message = f"another git brought back {some(paths)} whose deletion was saved; they are held"
+            remedy = f"`syncd restore` deletes them again; `syncd accept {placed.root.name}` saves them"
+            work.hold(Hold(HoldKind.OLD_COPY, placed.prefix, message, remedy, paths, held, as_on_disk(held)))
 
 
 def set_aside_reverted(work: Planning) -> None:
     for path in sorted(work.seen.reverted & work.changes.keys() - {aside.path for aside in work.asides}):
         old, new = work.changes[path]
         if old and work.trees.file(work.main, path) != new:
-            detail = "another git put back a version of its own, which lacks lines that were saved"
+            detail = "another git put back a version of its own, in the place of one that was saved"
             work.asides.append(Aside(path, AsideReason.CONFLICT, detail, old, new))
             work.state.arrivals.pop(path, None)  # or it would be set aside again, as a stale rewrite
 
@@ -48,10 +65,14 @@ def notes(work: Planning) -> Iterator[Problem]:
         if paths := [path for path in (*state.git_removed, *state.git_busy) if is_within(path, root)]:
             assets = sorted({asset_of(work, placed, path) for path in paths})
             is_busy = set(state.git_busy).issuperset(paths)
-            how = "while another git is at work" if is_busy else "through what seems to be another git's work"
+            how = (
+                "while another git is at work or gives no answer"
+                if is_busy
+                else "through what seems to be another git's work"
+            )
             message = f"{some(assets)} lost files here {how}; the backup and other machines keep them"
             remedy = f"`syncd restore` puts them back; `syncd accept {assets[0]}` deletes them on every machine"
-            yield Problem(root, TRACKED_ELSEWHERE, message, remedy)
+            yield Problem(root, Code.TRACKED_ELSEWHERE, message, remedy)
         elif top := work.seen.also_tracked.get(root):
             message = (
                 f"the git in {work.situation.tilde(top)} tracks files here too, "
@@ -61,4 +82,4 @@ def notes(work: Planning) -> Iterator[Problem]:
                 f"leave them to git with `syncd remove {placed.root.name}`; or to syncd, with `git rm -r --cached` "
                 "and .gitignore; or keep both, and run `git stash -u` before such a pull"
             )
-            yield Problem(root, TRACKED_ELSEWHERE, message, remedy)
+            yield Problem(root, Code.TRACKED_ELSEWHERE, message, remedy)

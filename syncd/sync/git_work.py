@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable, Container, Iterator
@@ -23,23 +24,27 @@ from syncd.workspace import Workspace
 
 _REMOVED = NoOpinion(Reason.GIT_REMOVED)
 _BUSY = NoOpinion(Reason.GIT_BUSY)
+_Index = Callable[[], dict[str, str]]
+_Versions = Callable[..., dict[str, set[str]]]
 
 
 @dataclass(frozen=True)
 class _File:
     path: str
     real: str
+    top: str
+    """The real path of its root, or of the link that it is behind."""
     name: str
     """As the other git knows it."""
     change: Change
 
 
 class GitWork:
-    """Git is started only for a deletion, or an edit that drops lines, inside a work tree."""
+    """Git is started only inside a work tree: for a deletion, or for a changed file that is no newer than the index."""
 
     def __init__(self, workspace: Workspace, state: State, contents: Draft, began_ns: int) -> None:
         self._workspace, self._state, self._contents, self._began_ns = workspace, state, contents, began_ns
-        self._checkouts = Checkouts()
+        self._checkouts, self._past = Checkouts(), past_of(workspace.store, state.head)
 
     def judge(self, seen: Observation) -> Observation:
         """Has no opinion on what a git removed, and adds what it reverted and which roots it shares."""
@@ -54,21 +59,14 @@ class GitWork:
         removed = {path: _REMOVED for path in self._state.git_removed if path in changes and not changes[path].new}
         reverted: set[str] = set()
         for other, files in self._by_git({path: each for path, each in changes.items() if path not in removed}):
+            gone = [file for file in files if not file.change.new]
+            index, versions = functools.cache(other.index), functools.cache(other.versions)
+            with contextlib.suppress(SyncdError, OSError):  # with no answer, an edit is an edit
+                reverted.update(self._reverted(other, [file for file in files if file.change.new], index, versions))
             try:
-                index = other.index()
-                is_busy = other.was_busy_since(self._began_ns)
-                versions = functools.cache(other.versions)
-                for file in files:
-                    if file.change.new:
-                        offered = versions().get(file.name, set()) if is_busy else {index.get(file.name, "")}
-                        if self._is_reverted(other, file, offered, versions):
-                            reverted.add(file.path)
-                    elif is_busy:
-                        removed[file.path] = _BUSY
-                    elif not _has(index, file.name) and _has(versions(), file.name):
-                        removed[file.path] = _REMOVED
-            except (SyncdError, OSError):  # with no answer, a deletion waits and an edit is an edit
-                removed |= {file.path: _REMOVED for file in files if not file.change.new}
+                removed |= self._removed(other, gone, index, versions) if gone else {}
+            except (SyncdError, OSError):
+                removed |= {file.path: _BUSY for file in gone}
         emptied = {each for each, files in missing.items() if files and files.keys() <= removed.keys()}
         kept = {path for each, files in missing.items() if each not in emptied for path in files}
         return replace(
@@ -82,37 +80,51 @@ class GitWork:
 
     def _by_git(self, changes: Changes) -> Iterator[tuple[OtherGit, list[_File]]]:
         groups: dict[tuple[Checkout, str], list[_File]] = {}
+        base = Base(self._workspace.store.trees, self._state)
+        joining = {prefix for prefix in self._workspace.layout.by_prefix if changes and not base.has(prefix)}
         for path, change in changes.items():
-            if not change.old or not (placed := self._workspace.layout.owner(path)):
+            if not (placed := self._workspace.layout.owner(path)) or placed.prefix in joining:
                 continue
             link = next((each for each in (path, *parents(path)) if each in self._followed), None)
             top, real_top = (link, self._followed[link]) if link else (placed.prefix, placed.real)
             real = real_top + path[len(top) :].replace("/", os.sep)
-            if (checkout := self._checkouts.around(os.path.dirname(real))) and self._loses_lines(change):
-                file = _File(path, real, nfc(name_in(checkout, real)), change)
+            if checkout := self._checkouts.around(os.path.dirname(real)):
+                file = _File(path, real, real_top, nfc(name_in(checkout, real)), change)
                 groups.setdefault((checkout, name_in(checkout, real_top)), []).append(file)
         for (checkout, under), files in groups.items():
             yield OtherGit(checkout, under, self._workspace.places.env), files
 
-    def _loses_lines(self, change: Change) -> bool:
-        if not change.old or not change.new:
-            return True
-        old, new = (set(map(bytes.strip, self._contents.read(each.sha).splitlines())) for each in change if each)
-        return bool(old - new - {b""})
+    def _removed(self, other: OtherGit, gone: list[_File], index: _Index, versions: _Versions) -> dict[str, NoOpinion]:
+        listed = index()
+        if lock := other.stale_lock():
+            message = "deletions here are held, because another git seems to have died and left its lock"
+            why = NoOpinion(Reason.GIT_BUSY, message, f"if no git is running there, delete {lock}")
+            return {file.path: why for file in gone}
+        if other.was_busy_since(self._began_ns):
+            return {file.path: _BUSY for file in gone}
+        known = [file for file in gone if not _has(listed, file.name) and _has(versions(), file.name)]
+        # That git ignores a file is not enough: the pull that makes it do so also removes the file.
+        by_hand = other.ignored([file.name for file in known if not other.may_have_removed(file.real, file.top)])
+        return {file.path: _REMOVED for file in known if file.name not in by_hand}
 
-    def _is_reverted(
-        self, other: OtherGit, file: _File, offered: set[str], versions: Callable[..., dict[str, set[str]]]
-    ) -> bool:
-        """Whether git put one of its `offered` versions in the place of a saved one that it does not descend from."""
-        (old, new), store = file.change, self._workspace.store
-        assert old and new
-        if not (sha := next((each for each in blob_ids(self._contents.read(new.sha)) if each in offered), None)):
-            return False
-        if other.took_from(file.real, sha):  # an edit that was then committed, unless this version was saved before
-            past = past_of(store, self._state.head)(file.path)
-            if all(not each.entry or each.entry.sha != new.sha for each in past):
-                return False
-        return versions(of_head=True).get(file.name, set()).isdisjoint(blob_ids(self._contents.read(old.sha)))
+    def _reverted(self, other: OtherGit, files: list[_File], index: _Index, versions: _Versions) -> Iterator[str]:
+        """The files in which git put a version of its own in the place of a saved one, or of a saved deletion."""
+        if not (files := [file for file in files if other.may_have_written(file.real)]):
+            return
+        listed, read = index(), self._contents.read
+        is_busy = other.was_busy_since(self._began_ns)
+        for file in files:
+            old, new = file.change
+            assert new
+            offered = versions().get(file.name, set()) if is_busy else {listed.get(file.name, "")} - {""}
+            if not offered or not (sha := next((each for each in blob_ids(read(new.sha)) if each in offered), None)):
+                continue
+            # A new version is an edit if it drops no line, or if it was made here and then committed.
+            may_be_edit = not old or not _loses_lines(read(old.sha), read(new.sha)) or other.took_from(file.real, sha)
+            if may_be_edit and all(not each.entry or each.entry.sha != new.sha for each in self._past(file.path)):
+                continue
+            if not old or versions(of_head=True).get(file.name, set()).isdisjoint(blob_ids(read(old.sha))):
+                yield file.path
 
     def _also_tracked(self) -> Iterator[tuple[str, Path]]:
         layout = self._workspace.layout
@@ -132,3 +144,8 @@ class GitWork:
 def _has(names: Container[str], name: str) -> bool:
     """A git knows what is behind a link, or in a submodule, by the name of that."""
     return any(each in names for each in (name, *parents(name)))
+
+
+def _loses_lines(old: bytes, new: bytes) -> bool:
+    before, after = (set(map(bytes.strip, each.splitlines())) for each in (old, new))
+    return bool(before - after - {b""})

@@ -10,9 +10,6 @@ from syncd.codes import Code
 from syncd.model import Change, Entry, Problem, is_within
 from syncd.text import count
 
-TRACKED_ELSEWHERE = Code.TRACKED_ELSEWHERE
-"""The code of the note on a root that another git works in."""
-
 
 class HoldKind(StrEnum):
     """Each is also the code under which it is reported."""

@@ -40,17 +40,19 @@ class Plan:
 def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     """`seen` must cover each root in doubt, each unsettled path, and each in which `main` differs from the base."""
     work = Planning(seen, state, situation)
+    folded = sidecars.fold(work)
     absences.name_passed_over(work)
     git_holds.keep_removed(work)
     absences.keep_unseen(work)
     is_joining = _find_bases(work)
+    git_holds.hold_brought_back(work)
     _hold_losses(work)
     git_holds.set_aside_reverted(work)
     remarks = [*work.remarks, *_shrunk(work)]
     tree = _merge(work, is_joining)
     offered = work.base.differences(tree, work.layout.by_prefix)
     writes = sidecars.without_sidecars(work.draft, tree, offered)
-    remarks += sidecars.unapplied_logs(work.draft, offered, writes)
+    tree = sidecars.unfold(work, tree, folded)
     brake_incoming(work, writes)
     if blocked := work.untouchable:
         writes = {path: change for path, change in writes.items() if blocked.isdisjoint((path, *parents(path)))}

@@ -23,6 +23,7 @@ NOTHING = Problem(
     "there is nothing to back up",
     "add a folder with `syncd add PATH`, or set MEMORY_DIR or SKILL_DIR",
 )
+_WAITS = (Code.DATABASE_IN_USE, Code.BEHIND_LINK)
 
 
 @dataclass
@@ -60,6 +61,9 @@ def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, O
     destinations = [outcome for target, outcome in outcomes.items() if not target.is_backstop]
     tree = workspace.store.tree_of(saved.commit)
     notes = [*saved.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
+    # A note from an earlier pass may be about a change that has become a deletion since.
+    named = {(problem.path, problem.code) for problem in problems}
+    notes = [note for note in notes if note.code not in _WAITS or (note.path, note.code) not in named]
     return Report(
         decide(has_files=saved.has_files, problems=problems, destinations=destinations),
         saved.commit,

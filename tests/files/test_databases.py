@@ -124,7 +124,7 @@ def test_the_stat_cache_spares_an_idle_database_and_sees_a_commit_in_the_log(pai
     program = opened(db(a), "WAL")
     sync(a, a)
     with monkeypatch.context() as patch:
-        patch.setattr(databases, "_replay", None)
+        patch.setattr(databases, "replay", None)
         sync(a)
     program.add("second")
     assert codes(a.json("verify", code=3)["problems"]) == ["unsaved"]
@@ -311,24 +311,62 @@ def test_files_that_only_have_a_sidecars_name_are_synced(pair):
     assert [b.read(f"notes/{name}") for name in names] == ["text\nmore\n", "text\n", None, "text\n"]
 
 
-def test_sidecars_that_an_older_release_stored_are_neither_written_nor_deleted(pair, opened, remote, monkeypatch):
+def test_a_change_that_became_a_deletion_is_named_once(pair, opened):
     a, b = pair
+    opened(db(a), "WAL")
+    sync(a, b)
+    there = opened(db(b))
+    there.add("from b")
+    there.close()
+    sync(b, a)
+    db(b).unlink()
+    sync(b)
+    result = a.json("sync", code=3)
+    assert (codes(result["problems"]), result["notes"]) == (["database-in-use"], [])
+
+
+PAIR = ["MEMORY.md", "facts.db", "facts.db-shm", "facts.db-wal"]
+
+
+@pytest.fixture
+def stored_open(pair, opened, remote):
+    """A's program, whose database is in the remote as an older release stores it: bare, beside its sidecars."""
+    a, _ = pair
     program = opened(db(a), "WAL")
-    with monkeypatch.context() as older:
-        older.setattr(databases, "is_sidecar", lambda path, head: False)
-        older.setattr("syncd.sync.sidecars.is_sidecar", lambda path, head: False)
-        sync(a)
-    stored = ["MEMORY.md", "facts.db", "facts.db-shm", "facts.db-wal"]
-    assert in_memory(a) == stored
+    push_by_hand(remote, {f"memory/{name}": (a.home / "notes" / name).read_bytes() for name in PAIR[1:]})
+    return program
 
-    assert codes(b.json("sync")["notes"]) == ["database-log"]
-    assert codes(b.json("restore", remote, "--to", b.home / "out")["notes"]) == ["database-log"]
-    assert sorted(os.listdir(b.home / "notes")) == sorted(os.listdir(b.home / "out/memory")) == stored[:2]
 
-    push_by_hand(remote, {"memory/facts.db-shm": None})
-    sync(a, b)
-    assert db(a, "-shm").exists() and facts(db(b)) == ["first"]
-    program.close()
-    sync(a, b)
-    a.call("verify")
-    assert git("--git-dir", remote, "ls-tree", "--name-only", "main:memory").split() == [*stored[:2], stored[3]]
+def test_a_stored_log_arrives_applied_and_makes_no_commit(pair, stored_open, remote, monkeypatch):
+    _, b = pair
+    head = git("--git-dir", remote, "rev-parse", "main")
+    assert b.json("sync")["notes"] == b.json("restore", remote, "--to", b.home / "out")["notes"] == []
+    for folder in (b.home / "notes", b.home / "out/memory"):
+        assert (sorted(os.listdir(folder)), facts(folder / "facts.db")) == (PAIR[:2], ["first"])
+    monkeypatch.setattr("syncd.sync.sidecars.replay", None)
+    sync(b)
+    b.call("verify", "--deep")
+    assert git("--git-dir", remote, "rev-parse", "main") == head
+
+
+@pytest.mark.parametrize("change", ["commit", "deletion"])
+def test_stored_sidecars_go_when_their_database_changes(pair, stored_open, opened, change):
+    _, b = pair
+    sync(b)
+    opened(db(b)).add("second") if change == "commit" else db(b).unlink()
+    assert b.json("sync")["notes"] == []
+    assert in_memory(b) == PAIR[: 2 if change == "commit" else 1]
+
+
+@pytest.mark.parametrize("fault", ["stale", "damaged"])
+def test_a_stored_log_that_does_not_fit_is_a_problem_and_undoes_nothing(pair, stored_open, opened, remote, fault):
+    a, b = pair
+    stored_open.add("second")
+    stored_open.close()
+    damage = {"memory/facts.db-wal": b"\xff" * 100} if fault == "damaged" else {}
+    push_by_hand(remote, {"memory/facts.db": db(a).read_bytes(), **damage})
+    for command in (["sync"], ["sync"], ["restore", remote, "--to", b.home / "out"]):
+        assert codes(b.json(*command, code=3)["problems"]) == ["database-log"]
+    assert facts(db(b)) == facts(b.home / "out/memory/facts.db") == ["first", "second"]
+    opened(db(b)).add("third")
+    sync(b)

@@ -2,12 +2,16 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
 from syncd import git as runner
+from syncd.codes import Code
 from syncd.engine.prepare import cycle_for
+from syncd.errors import SyncdError
 from syncd.files import scan
+from syncd.hosts.other_git import OtherGit
 from syncd.places import Places
 from syncd.workspace import Workspace
 from tests.support import codes, git, skill, sync
@@ -303,6 +307,99 @@ def test_an_edit_that_drops_lines_is_no_conflict_for_being_committed_or_pulled(a
     run(dotfiles, "push -q")
     run(b.home / "dotfiles", "pull -q")
     assert notes(b) == NOTE
+
+
+@pytest.mark.parametrize("command", ["restore", "accept claude/skills", "accept --all"])
+def test_a_deleted_skill_that_a_stash_brings_back_is_held(a, b, dotfiles, command):
+    shutil.rmtree((a.home / ONE).parent)
+    sync(a, b)
+    run(b.home / "dotfiles", "stash -qu")
+    for _ in range(2):
+        assert codes(b.json("sync", code=3)["problems"]) == ["old-copy-held"]
+    sync(a)
+    assert a.read(ONE) is None
+    b.call(*command.split())
+    sync(b, a)
+    assert a.read(ONE) == b.read(ONE)
+    assert (a.read(ONE) is None) == (command == "restore")
+
+
+def test_a_deleted_line_that_a_stash_brings_back_is_a_conflict(a, b, dotfiles):
+    a.write(ONE, skill("one", "Step 1.\n"))
+    sync(a, b)
+    run(b.home / "dotfiles", "stash -qu")
+    assert notes(b) == notes(a) == ["conflict", *NOTE]
+    a.call("resolve", "one", "--other")
+    assert "Step 2." not in a.read(ONE)
+
+
+def test_a_new_skill_or_line_is_saved_though_it_is_committed(a, b, dotfiles):
+    a.write(NEW, skill("new"))
+    a.append(ONE, "Step 3.\n")
+    commit(dotfiles)
+    assert notes(a) == notes(b) == NOTE
+    assert b.read(NEW) and "Step 3." in b.read(ONE)
+
+
+@pytest.mark.parametrize("body", ["Step 1.\n", "Step 1.\nStep 2.\nStep 3.\n"])
+def test_undoing_an_edit_by_hand_is_no_conflict(a, dotfiles, body):
+    before = a.read(ONE)
+    a.write(ONE, skill("one", body))
+    sync(a)
+    a.write(ONE, before)
+    assert notes(a) == NOTE
+
+
+def untrack(machine):
+    machine.write("dotfiles/.gitignore", "/skills/*/\n")
+    machine.write("dotfiles/skills/README.md", "Left to syncd.\n")
+    run(machine.home / "dotfiles", "rm -rq --cached skills")
+    commit(machine.home / "dotfiles")
+
+
+def test_after_untracking_a_plain_rm_is_a_deletion(a, b, dotfiles):
+    untrack(a)
+    sync(a)
+    shutil.rmtree((a.home / ONE).parent)
+    sync(a, b)
+    assert b.read(ONE) is None
+
+
+@pytest.mark.parametrize("adds_a_skill", [False, True])
+def test_the_pull_that_untracks_the_skills_deletes_nothing(a, b, dotfiles, adds_a_skill):
+    untrack(a)
+    run(dotfiles, "push -q")
+    run(b.home / "dotfiles", "pull -q")
+    if adds_a_skill:
+        time.sleep(0.02)
+        b.write(NEW, skill("new"))
+    assert notes(b) == NOTE
+    assert "claude/skills/one/SKILL.md" in b.stored()
+
+
+def test_a_git_that_once_gave_no_answer_is_asked_again(a, b, dotfiles, monkeypatch):
+    def time_out(*args, **options):
+        raise SyncdError(Code.TIMEOUT, "no answer", "")
+
+    (a.home / ONE).unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr(OtherGit, "_run", time_out)
+        sync(a)
+    assert "claude/skills/one/SKILL.md" in a.stored()
+    sync(a, b)
+    assert b.read(ONE) is None
+
+
+def test_a_stale_lock_that_holds_a_deletion_is_a_problem(a, b, dotfiles):
+    lock = a.write("dotfiles/.git/index.lock", "")
+    os.utime(lock, (time.time() - 3600,) * 2)
+    sync(a)
+    (a.home / ONE).unlink()
+    [problem] = a.json("sync", code=3)["problems"]
+    assert str(lock) in problem["remedy"]
+    lock.unlink()
+    sync(a, b)
+    assert b.read(ONE) is None
 
 
 def test_git_is_asked_only_when_something_is_lost_and_only_once(a, dotfiles, asked):

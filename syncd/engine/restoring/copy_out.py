@@ -14,7 +14,8 @@ from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
 from syncd.files.placement import Placement
 from syncd.model import Change, Changes, Problem, Root, Step, blob_id
-from syncd.sync.sidecars import unapplied_logs, without_sidecars
+from syncd.store.history import past_of
+from syncd.sync.sidecars import stored_in, without_sidecars
 from syncd.sync.writing import ROUND, Written, place, stage
 from syncd.workspace import Workspace
 
@@ -27,9 +28,10 @@ class Copied(Written):
     bytes: int = 0
 
 
-def copy_out(workspace: Workspace, tree: str | None, places: Mapping[str, Root], *, dry_run: bool = False) -> Copied:
+def copy_out(workspace: Workspace, commit: str, places: Mapping[str, Root], *, dry_run: bool = False) -> Copied:
     """`places` gives, for a root's path in the repository, where it goes."""
-    trees, result = workspace.store.trees, Copied()
+    store, result = workspace.store, Copied()
+    trees, tree, past = store.trees, store.tree_of(commit), past_of(store, commit)
     layout = Layout(
         [Placed(root, prefix, os.path.realpath(root.path)) for prefix, root in places.items()],
         workspace.layout.off_limits,
@@ -40,8 +42,12 @@ def copy_out(workspace: Workspace, tree: str | None, places: Mapping[str, Root],
         for prefix in places
         for path, entry in trees.files(trees.get(tree, prefix), prefix).items()
     }
-    changes = without_sidecars(workspace.store, tree, offered)
-    result.notes += unapplied_logs(workspace.store, offered, changes)
+    changes = without_sidecars(store, tree, offered)
+    for stored in stored_in(store, tree, offered):
+        whole, problems = stored.as_one(store, past)
+        changes |= {stored.path: Change(None, whole)} if whole else {}
+        result.problems += problems
+        store.flush()
     paths = sorted(changes)
     workspace.progress.step("Writing files", len(paths))
     for start in range(0, len(paths), ROUND):
@@ -57,7 +63,8 @@ def copy_out(workspace: Workspace, tree: str | None, places: Mapping[str, Root],
                 if targets.is_there(step.temp):
                     apply.discard(step.temp)
             _write(workspace, layout, targets, absent, result)
-        failed = {problem.path for problem in result.problems}.union(result.applied if dry_run else ())
+        failed = {each.path for each in result.problems if each.code != Code.DATABASE_LOG}
+        failed.update(result.applied if dry_run else ())
         _check([step for step in steps if step.path not in failed], result)
     return result
 
