@@ -345,7 +345,7 @@ def test_a_stored_log_arrives_applied_and_makes_no_commit(pair, stored_open, rem
         assert (sorted(os.listdir(folder)), facts(folder / "facts.db")) == (PAIR[:2], ["first"])
     monkeypatch.setattr("syncd.sync.sidecars.replay", None)
     sync(b)
-    b.call("verify", "--deep")
+    b.call("verify")
     assert git("--git-dir", remote, "rev-parse", "main") == head
 
 

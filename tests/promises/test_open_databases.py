@@ -6,6 +6,7 @@ import sqlite3
 import pytest
 
 from tests.promises.versions import Installation
+from tests.support import codes
 
 
 def rows(folder):
@@ -56,3 +57,18 @@ def test_a_restore_has_what_the_log_held_and_leaves_the_open_database_alone(save
     a.run("sync")
     b.run("sync")
     assert rows(b.home / "notes") == ["one", "two"]
+
+
+def test_a_log_that_the_release_changed_meanwhile_is_not_applied_to_a_newer_snapshot(saved, new, remote):
+    a, b, database = saved
+    b.install(new)
+    b.run("restore", remote, "--machine", "b", "--yes")
+    with contextlib.closing(sqlite3.connect(b.home / "notes/facts.db", isolation_level=None)) as there:
+        there.execute("INSERT INTO t VALUES ('from b')")
+    b.run("sync")
+    database.execute("INSERT INTO t VALUES ('from a')")
+    a.run("sync")
+    assert codes(b.json("sync", code=3)["problems"]) == ["database-log"]
+    assert rows(b.home / "notes") == ["one", "from b"]
+    a.install(new)
+    assert "conflict" in codes(a.json("sync")["notes"])
