@@ -24,6 +24,7 @@ from syncd.workspace import Workspace
 
 _REMOVED = NoOpinion(Reason.GIT_REMOVED)
 _BUSY = NoOpinion(Reason.GIT_BUSY)
+_CLOCK_LAG_NS = 20_000_000
 _Index = Callable[[], dict[str, str]]
 _Versions = Callable[..., dict[str, set[str]]]
 
@@ -100,7 +101,9 @@ class GitWork:
             message = "deletions here are held, because another git seems to have died and left its lock"
             why = NoOpinion(Reason.GIT_BUSY, message, f"if no git is running there, delete {lock}")
             return {file.path: why for file in gone}
-        if other.was_busy_since(self._began_ns):
+        # File times lag behind the clock, so work that ended just after the scan began may seem to precede it.
+        is_back = any(os.path.lexists(file.real) for file in gone)
+        if other.was_busy_since(self._began_ns - (_CLOCK_LAG_NS if is_back else 0)):
             return {file.path: _BUSY for file in gone}
         known = [file for file in gone if not _has(listed, file.name) and _has(versions(), file.name)]
         # That git ignores a file is not enough: the pull that makes it do so also removes the file.
