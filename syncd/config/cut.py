@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 from syncd.config import Config
 from syncd.config.read import compose, parse
 from syncd.errors import SyncdError
+from syncd.model import Address, Root
 from syncd.places import Places
 from syncd.text import hide_passwords
 
@@ -41,18 +43,26 @@ def lacks_its_end(text: str, before: str) -> bool:
 
 
 def remains(text: str, before: str, places: Places) -> Config:
-    """What a cut left whole. The stump of a path, or a root without its last lines, would mean something else."""
-    old, lines, left, keys = parse(before, places), _whole_lines(text, before), Config(), list[str]()
+    """What a cut left whole. The stump of a path, or a root without its last lines, would mean something else.
+
+    What an edit has added is kept: it may be whole, and nothing else would tell of it.
+    """
+    lines = _whole_lines(text, before) if is_cut(text, before) else text.splitlines(keepends=True)
+    old, left, keys = parse(before, places), Config(), list[str]()
     for length in range(len(lines), 0, -1):
         with contextlib.suppress(SyncdError):
             left = parse(whole := "".join(lines[:length]), places)
             keys = list(_top_level(whole))
             break
-    if keys[-1:] == ["destinations"] and not set(left.destinations[-1:]).issubset(old.destinations):
+    if keys[-1:] == ["destinations"] and _ends_in_a_stump(left.destinations, old.destinations):
         return replace(left, destinations=left.destinations[:-1])
-    if keys[-1:] == ["roots"] and not set(left.roots[-1:]).issubset(old.roots):
+    if keys[-1:] == ["roots"] and _ends_in_a_stump(left.roots, old.roots):
         return replace(left, roots=left.roots[:-1])
     return left
+
+
+def _ends_in_a_stump(entries: Sequence[Address | Root], old: Sequence[Address | Root]) -> bool:
+    return any(last.name == each.name and last != each for last in entries[-1:] for each in old)
 
 
 def _top_level(text: str) -> dict[str, bool]:

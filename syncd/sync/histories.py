@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.model import Change, Changes, Entry, Kind, is_within, parents
+from syncd.files.whereabouts import whereabouts
+from syncd.model import SKILL_FILE, Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import State
 from syncd.store import commits, queries, records
 from syncd.store.history import past_of, unbraked_losses
@@ -152,13 +153,13 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
     tree = store.tree_of(head)
     records.check_format(store, tree)
     prefixes = list(workspace.layout.by_prefix)
-    if held := sorted((state.held_out.keys() | state.doubts.keys() & set(state.unsettled)) & set(prefixes)):
-        message = "it has a hold, and the history that is left behind may be all that has the held versions"
-        raise SyncdError(Code.UNSAVED, message, "run `syncd restore` or `syncd accept` first", held[0])
     base = Base(store.trees, state)
     differing = base.differences(tree, prefixes)
     theirs = commits.versions_in_history(store, head, prefixes) if differing else set()
     ours = commits.versions_in_history(store, old, prefixes) if differing and old else set()
+    _refuse_while_held(
+        workspace, state, [p for p, (here, _) in differing.items() if here and (p, here.sha) not in theirs]
+    )
     edits = {}
     for path, (here, there) in differing.items():
         if here:
@@ -171,7 +172,7 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
                 edits[path] = there if here == empty else empty
             else:
                 edits[path] = there if is_ahead else here if is_behind else None
-    deleted_here, deleted_there = _standing_deletions(workspace, old, differing, theirs)
+    deleted_here, deleted_there = _standing_deletions(workspace, state, differing, theirs)
     base.move({path: entry for path, entry in edits.items() if path not in deleted_there} | deleted_here)
     base.keep_only(prefixes)
     if old:
@@ -182,14 +183,30 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
     return True
 
 
+def _refuse_while_held(workspace: Workspace, state: State, only_ours: list[str]) -> None:
+    """A version that is saved and not on the disk would be left behind with the old history."""
+    held = {
+        *state.held_out,
+        *state.waiting,
+        *state.git_removed,
+        *state.git_busy,
+        *state.doubts.keys() & state.unsettled,
+    }
+    held.update(placed.prefix for placed in workspace.layout.roots if not whereabouts(placed, None).exists)
+    for path in only_ours:
+        if not held.isdisjoint((path, *parents(path))):
+            message = f"{path} has a hold, and only the history that would be left behind has its saved version"
+            raise SyncdError(Code.UNSAVED, message, "run `syncd restore` or `syncd accept` first")
+
+
 def _standing_deletions(
-    workspace: Workspace, old: str | None, differing: Changes, theirs: set[tuple[str, str]]
+    workspace: Workspace, state: State, differing: Changes, theirs: set[tuple[str, str]]
 ) -> tuple[Edits, list[str]]:
     """The deletions that a rewrite cannot have meant to undo, since only one side had heard of them.
 
     First ours that were never pushed, with the base that makes them deletions again. Then theirs, of unedited files.
     """
-    store, remote = workspace.store, workspace.config.remote
+    store, remote, old = workspace.store, workspace.config.remote, state.head
     seen = workspace.known_of(remote).seen if remote else None
     pushed, main = store.tree_of(seen if seen and store.has(seen) else None), store.tree_of(old)
     past, here, there = past_of(store, old), Edits(), []
@@ -198,4 +215,7 @@ def _standing_deletions(
             here[path] = adopted
         elif ours and not adopted and (path, ours.sha) in theirs and all(each.entry for each in past(path)):
             there.append(path)
-    return here, there
+    gone = [path for path, change in differing.items() if not change.new]
+    skills = {path.rpartition("/")[0] for path in gone if path.endswith("/" + SKILL_FILE)}
+    edited = skills.intersection(up for path in {*gone} - {*there} | {*state.unsettled} for up in parents(path))
+    return here, [path for path in there if edited.isdisjoint(parents(path))]  # an edit keeps all of its skill

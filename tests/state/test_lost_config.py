@@ -281,3 +281,37 @@ def test_a_backup_with_no_change_neither_loads_the_guard_nor_writes_the_copy(a):
     imports = super(type(a), a).run("backup", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "syncd.workspace" in imports and "config_guard" not in imports
     assert (a.data / "config.last-good.yaml").stat().st_mtime_ns == before
+
+
+def test_a_root_that_is_added_while_the_last_keys_go_is_kept(pair):
+    a, _ = pair
+    a.write("docs/plan.md", "- plan\n")
+    text = a.config.read_text()
+    start = text.index("- name: memory")
+    a.config.write_text(text[:start] + "- name: docs\n    path: ~/docs\n    kind: memory\n")
+    a.call("sync", code=None)
+    a.call("accept", "memory", code=None)
+    a.call("sync")
+    assert "docs/plan.md" in a.stored()
+
+
+def test_a_last_line_without_a_line_end_is_no_loss(pair):
+    a, _ = pair
+    text = a.config.read_text()
+    start = text.index("\nignore:")
+    a.config.write_text(text.replace("\nignore:", "\nignore:\n  - drafts/"))
+    a.call("sync")
+    a.config.write_text(text[:start] + "\nignore:\n  - private/\n  - drafts/")
+    a.call("sync")
+
+
+def test_a_new_pattern_on_the_last_line_is_in_force(pair):
+    a, _ = pair
+    text = a.config.read_text()
+    start = text.index("\nignore:")
+    a.config.write_text(text.replace("\nignore:", "\nignore:\n  - drafts/"))
+    a.call("sync")
+    a.write("notes/private/diary.md", "- private\n")
+    a.config.write_text(text[:start] + "\nignore:\n  - private/")
+    a.call("sync", code=None)
+    assert not any("private" in path for path in a.stored())

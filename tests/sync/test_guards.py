@@ -208,3 +208,36 @@ def test_rejoin_keeps_a_deletion_that_only_one_side_had_heard_of(pair, remote, t
         each.call("sync", "--rejoin")
     sync(a)
     assert not (a.skills / "two").exists() and not (b.skills / "two").exists()
+
+
+def test_a_rejoin_waits_for_a_missing_root_to_be_restored(pair, remote):
+    a, _ = pair
+    a.append("notes/MEMORY.md", "- third\n")
+    sync(a)
+    before = git("--git-dir", remote, "rev-parse", "main")
+    a.append("notes/MEMORY.md", "- precious\n")
+    a.write("notes/new.md", "- new\n")
+    sync(a)
+    git("--git-dir", remote, "update-ref", "refs/heads/main", before)
+    shutil.rmtree(a.home / "notes")
+    a.call("sync", code=None)
+    a.call("sync", "--rejoin", code=None)
+    a.call("restore", code=None)
+    a.call("sync", "--rejoin", code=None)
+    assert "precious" in a.read("notes/MEMORY.md") and a.read("notes/new.md")
+
+
+@pytest.mark.parametrize("edited", ["SKILL.md", "helper.md"])
+def test_rejoin_keeps_an_edited_skill_whole(pair, remote, tmp_path, edited, monkeypatch):
+    a, b = pair
+    a.write(".claude/skills/one/helper.md", "help\n")
+    sync(a, b)
+    shutil.rmtree(b.skills / "one")
+    sync(b)
+    git("clone", "-qb", "main", remote, clone := tmp_path / "clone")
+    monkeypatch.setenv("FILTER_BRANCH_SQUELCH_WARNING", "1")
+    git("filter-branch", "--msg-filter", "echo new; cat", cwd=clone)
+    git("push", "-qf", "origin", "main", cwd=clone)
+    a.append(f".claude/skills/one/{edited}", "More.\n")
+    a.call("sync", "--rejoin")
+    assert sorted(os.listdir(a.skills / "one")) == ["SKILL.md", "helper.md"]

@@ -89,6 +89,7 @@ def test_a_secret_is_saved_with_a_note(pair, remote):
 def test_a_lost_config_does_not_switch_encryption_off(a, recovery_key, tmp_path, config):
     a.config.unlink() if config is None else a.config.write_text(config)
     a.run("accept", "--all")
+    a.run("accept", "origin", code=None)
     a.run("init", tmp_path / "new.git")
     a.run("backup", "--backup-root", tmp_path / "disk")
     seen = everything_in(tmp_path / "new.git", tmp_path / "disk")
