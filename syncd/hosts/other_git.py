@@ -83,27 +83,17 @@ class OtherGit:
         git_dir = self.checkout.git_dir
         return _written(real) <= _written(git_dir / "index") or os.path.lexists(git_dir / "index.lock")
 
-    def may_have_removed(self, real: str, top: str) -> bool:
-        """False if the last change to its folder, at or below `top`, was a removal after git's last work."""
-        folder = os.path.dirname(real)
-        while not os.path.isdir(folder):
-            folder = os.path.dirname(folder)
-        changed = _written(folder)
-        if len(folder) < len(top) or changed <= _written(self.checkout.git_dir / "index"):
-            return True
-        with os.scandir(folder) as entries:
-            return any(each.stat(follow_symlinks=False).st_ctime_ns >= changed for each in entries)
+    def stored(self, ids: Collection[str]) -> set[str]:
+        """Those of the ids that git has a blob for."""
+        rows = self._run("cat-file", "--batch-check", stdin="\n".join(ids).encode()).decode() if ids else ""
+        return {row.split()[0] for row in rows.splitlines() if " blob " in row}
 
-    def ignored(self, names: Collection[str]) -> set[str]:
-        if not names:
-            return set()
-        asked = b"".join(b"./%b\0" % os.fsencode(name) for name in names)
-        found = self._run("--no-literal-pathspecs", "check-ignore", "--no-index", "--stdin", "-z", stdin=asked, ok=1)
-        return {_name(name).removeprefix("./") for name in found.split(b"\0") if name}
-
-    def took_from(self, real: str, sha: str) -> bool:
-        """Whether git got a blob from this file, and not the file from the blob. A packed blob does not tell."""
-        return _written(self.checkout.common / "objects" / sha[:2] / sha[2:]) >= _written(real) > 0
+    def reachable(self) -> set[str]:
+        """The id of every object in the index, or in the history of a ref, stash or reflog."""
+        tips = ("--all", "--reflog", "--indexed-objects")
+        return set(
+            self._run("rev-list", "--objects", "--no-object-names", "--missing=allow-any", *tips).decode().split()
+        )
 
     def tracks_any(self) -> bool:
         """Searches the index's bytes where it can, since a backup with no change has no time to start git."""

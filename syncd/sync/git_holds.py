@@ -38,7 +38,8 @@ def keep_removed(work: Planning) -> None:
 
 def hold_brought_back(work: Planning) -> None:
     """A deleted file that a git has put on the disk again waits for the user's word."""
-    back = [path for path in sorted(work.seen.reverted & work.changes.keys()) if not work.changes[path].old]
+    moved = set(work.renames.values())  # to hold one of these would leave only the deletion of its old name
+    back = [path for path in sorted(work.seen.reverted & work.changes.keys() - moved) if not work.changes[path].old]
     back = [path for path in back if not work.trees.get(work.main, path) and not work.release.covers(path)]
     for placed in work.layout.roots:
         if held := {path: work.changes[path] for path in back if is_within(path, placed.prefix)}:

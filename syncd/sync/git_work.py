@@ -33,8 +33,6 @@ _Versions = Callable[..., dict[str, set[str]]]
 class _File(NamedTuple):
     path: str
     real: str
-    top: str
-    """The real path of its root, or of the link that it is behind."""
     name: str
     """As the other git knows it."""
     change: Change
@@ -90,7 +88,7 @@ class GitWork:
             top, real_top = (link, self._followed[link]) if link else (placed.prefix, placed.real)
             real = real_top + path[len(top) :].replace("/", os.sep)
             if checkout := self._checkouts.around(os.path.dirname(real)):
-                file = _File(path, real, real_top, nfc(name_in(checkout, real)), change)
+                file = _File(path, real, nfc(name_in(checkout, real)), change)
                 groups.setdefault((checkout, name_in(checkout, real_top)), []).append(file)
         for (checkout, under), files in groups.items():
             yield OtherGit(checkout, under, self._workspace.places.env), files
@@ -105,10 +103,20 @@ class GitWork:
         is_back = any(os.path.lexists(file.real) for file in gone)
         if other.was_busy_since(self._began_ns - (_CLOCK_LAG_NS if is_back else 0)):
             return {file.path: _BUSY for file in gone}
-        known = [file for file in gone if not _has(listed, file.name) and _has(versions(), file.name)]
-        # That git ignores a file is not enough: the pull that makes it do so also removes the file.
-        by_hand = other.ignored([file.name for file in known if not other.may_have_removed(file.real, file.top)])
-        return {file.path: _REMOVED for file in known if file.name not in by_hand}
+        unlisted = [file for file in gone if not _has(listed, file.name)]
+        known = [file.path for file in unlisted if _has(versions(), file.name)]
+        staged = self._once_staged(other, [file for file in unlisted if not _has(versions(), file.name)])
+        return dict.fromkeys((*known, *staged), _REMOVED)
+
+    def _once_staged(self, other: OtherGit, files: list[_File]) -> list[str]:
+        """All that is left of a file that was staged and never committed is a blob which nothing refers to."""
+        ids: dict[str, set[str]] = {}
+        for file in files:
+            saved = {file.change.old, *(each.entry for each in self._past(file.path))}
+            ids[file.path] = {sha for entry in saved if entry for sha in blob_ids(self._contents.read(entry.sha))}
+        stored = other.stored({sha for each in ids.values() for sha in each})
+        # The copy of a committed file leaves no such blob, so it goes with the files that did.
+        return [path for path in ids if ids[path] & stored] if stored and stored - other.reachable() else []
 
     def _reverted(self, other: OtherGit, files: list[_File], index: _Index, versions: _Versions) -> Iterator[str]:
         """The files in which git put a version of its own in the place of a saved one, or of a saved deletion."""
@@ -120,10 +128,10 @@ class GitWork:
             old, new = file.change
             assert new
             offered = versions().get(file.name, set()) if is_busy else {listed.get(file.name, "")} - {""}
-            if not offered or not (sha := next((each for each in blob_ids(read(new.sha)) if each in offered), None)):
+            if not offered or offered.isdisjoint(blob_ids(read(new.sha))):
                 continue
-            # A new version is an edit if it drops no line, or if it was made here and then committed.
-            may_be_edit = not old or not _loses_lines(read(old.sha), read(new.sha)) or other.took_from(file.real, sha)
+            # A new version is an edit if it drops no line.
+            may_be_edit = not old or not _loses_lines(read(old.sha), read(new.sha))
             if may_be_edit and all(not each.entry or each.entry.sha != new.sha for each in self._past(file.path)):
                 continue
             if not old or versions(of_head=True).get(file.name, set()).isdisjoint(blob_ids(read(old.sha))):

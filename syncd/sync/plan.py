@@ -45,6 +45,7 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     git_holds.keep_removed(work)
     absences.keep_unseen(work)
     is_joining = _find_bases(work)
+    _find_renames(work)
     git_holds.hold_brought_back(work)
     _hold_losses(work)
     git_holds.set_aside_reverted(work)
@@ -79,12 +80,15 @@ def _find_bases(work: Planning) -> Callable[[str], bool]:
     return lambda path: path not in based and is_new(path)
 
 
-def _hold_losses(work: Planning) -> None:
+def _find_renames(work: Planning) -> None:
     deleted = sum(not change.new for change in work.changes.values())
     if 0 < deleted < len(work.changes):
         from syncd.merge.renames import find_renames
 
         work.renames = find_renames(work.changes, work.draft.read)
+
+
+def _hold_losses(work: Planning) -> None:
     brake_outgoing(work)
     absences.hold_half_renames(work)
     doubt.end_doubts(work)

@@ -296,17 +296,21 @@ def test_a_version_that_syncd_never_saw_is_a_conflict_too_when_git_puts_it_back(
     assert notes(a) == ["conflict", *NOTE]
 
 
-def test_an_edit_that_drops_lines_is_no_conflict_for_being_committed_or_pulled(a, b, dotfiles):
+def test_a_committed_edit_that_drops_uncommitted_lines_is_saved_with_a_conflict(a, b, dotfiles):
     a.append(ONE, "Step 3.\n")
     sync(a)
     a.write(ONE, skill("one", "One step.\n"))
     commit(dotfiles)
-    assert notes(a) == NOTE
+    assert notes(a) == notes(b) == ["conflict", *NOTE]
+    assert b.read(ONE) == skill("one", "One step.\n")
+
+
+def test_an_edit_that_drops_committed_lines_is_no_conflict_for_being_committed_or_pulled(a, b, dotfiles):
     a.write("dotfiles/skills/two/SKILL.md", skill("two", "One step.\n"))
     commit(dotfiles)
     run(dotfiles, "push -q")
     run(b.home / "dotfiles", "pull -q")
-    assert notes(b) == NOTE
+    assert notes(b) == notes(a) == NOTE
 
 
 @pytest.mark.parametrize("command", ["restore", "accept claude/skills", "accept --all"])
@@ -357,24 +361,81 @@ def untrack(machine):
     commit(machine.home / "dotfiles")
 
 
-def test_after_untracking_a_plain_rm_is_a_deletion(a, b, dotfiles):
+def test_after_untracking_a_plain_rm_waits_for_the_users_word(a, b, dotfiles):
     untrack(a)
     sync(a)
     shutil.rmtree((a.home / ONE).parent)
+    assert "syncd accept claude/skills/one" in a.json("sync")["notes"][0]["remedy"]
+    a.call("accept", "claude/skills/one")
     sync(a, b)
     assert b.read(ONE) is None
 
 
-@pytest.mark.parametrize("adds_a_skill", [False, True])
-def test_the_pull_that_untracks_the_skills_deletes_nothing(a, b, dotfiles, adds_a_skill):
+@pytest.mark.parametrize("then", ["nothing", "a skill is added", "an editor removes its swap file"])
+def test_the_pull_that_untracks_the_skills_deletes_nothing(a, b, dotfiles, then):
     untrack(a)
     run(dotfiles, "push -q")
     run(b.home / "dotfiles", "pull -q")
-    if adds_a_skill:
-        time.sleep(0.02)
+    time.sleep(0.05)
+    if then == "a skill is added":
         b.write(NEW, skill("new"))
+    elif then != "nothing":
+        b.write("dotfiles/skills/.README.md.swp", "x").unlink()
     assert notes(b) == NOTE
     assert "claude/skills/one/SKILL.md" in b.stored()
+
+
+def test_a_skill_that_is_renamed_back_by_hand_is_renamed_everywhere(a, b, dotfiles):
+    a.write("dotfiles/skills/one/helper.md", "Help.\n")
+    sync(a, b)
+    commit(dotfiles)
+    for old, new in (("one", "uno"), ("uno", "one")):
+        (a.skills / old).rename(a.skills / new)
+        sync(a, b)
+    a.call("restore")
+    for each in (a, b):
+        assert sorted(path.parent.name for path in each.skills.glob("*/SKILL.md")) == ["one", "three", "two"]
+        assert each.read("dotfiles/skills/one/helper.md")
+
+
+def test_lines_that_a_switch_drops_are_a_conflict_though_git_add_follows(a, dotfiles):
+    run(dotfiles, "switch -qc other")
+    a.append(ONE, "On the other branch.\n")
+    commit(dotfiles)
+    run(dotfiles, "switch -q main")
+    a.append(ONE, "Step 3.\n")
+    commit(dotfiles)
+    sync(a)
+    run(dotfiles, "switch -q other")
+    time.sleep(0.05)
+    a.write(NEW, skill("new"))
+    run(dotfiles, "add -A", "hash-object -w skills/one/SKILL.md")
+    assert notes(a) == ["conflict", *NOTE]
+
+
+@pytest.mark.parametrize("is_edited_since", [False, True])
+def test_a_hard_reset_of_a_staged_skill_deletes_it_nowhere_else(a, b, dotfiles, is_edited_since):
+    b.write(NEW, skill("new"))
+    b.write("dotfiles/skills/new/copy.md", b.read(ONE))
+    sync(b, a)
+    run(dotfiles, "add -A")
+    if is_edited_since:
+        b.append(NEW, "More.\n")
+        sync(b, a)
+    run(dotfiles, "reset -q --hard")
+    sync(a, b)
+    assert a.read(NEW) is None
+    assert sorted(os.listdir(b.skills / "new")) == ["SKILL.md", "copy.md"]
+
+
+def test_a_plain_rm_of_the_copy_of_a_committed_file_is_a_deletion(a, b, dotfiles):
+    a.write("dotfiles/LICENSE", "Free.\n")
+    commit(dotfiles)
+    copy = a.write("dotfiles/skills/one/LICENSE", "Free.\n")
+    sync(a, b)
+    copy.unlink()
+    sync(a, b)
+    assert b.read("dotfiles/skills/one/LICENSE") is None
 
 
 def test_a_git_that_once_gave_no_answer_is_asked_again(a, b, dotfiles, monkeypatch):
