@@ -22,6 +22,7 @@ from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
 from syncd.hosts import left_out
 from syncd.model import (
     BACKUP_MARKER,
+    EXECUTABLE,
     LINK,
     SKILL_FILE,
     TREE,
@@ -174,7 +175,8 @@ class Scanner:
             except OSError as error:
                 self._unreadable(f"{path}/{name}", error)
                 continue
-            if status and record and (mark := fingerprint(status, record[-20:], logs.get(name, ()))) in known:
+            mark = status and record and fingerprint(status, record[-20:], logs.get(name, ()), record[:6] == b"100755")
+            if mark and mark in known:
                 vouched.append(mark)
                 self._count(status.st_size)
                 continue
@@ -305,7 +307,7 @@ class Scanner:
         if self._is_too_large(path, len(data)) or not self._offer(path, data, old, new):
             return None
         settled = all(now - max(each.st_mtime_ns, each.st_ctime_ns) > SETTLED_NS for each in (status, *logs))
-        return fingerprint(status, bytes.fromhex(new.sha), logs) if settled else None
+        return fingerprint(status, bytes.fromhex(new.sha), logs, new.mode == EXECUTABLE) if settled else None
 
     def _is_too_large(self, path: str, size: int) -> bool:
         if size > self.max_file_size:

@@ -23,8 +23,12 @@ _WIDTH = 32 + 20
 _FEW_FOLDERS = 200
 
 
-def fingerprint(status: os.stat_result, sha: bytes, logs: Sequence[os.stat_result] = ()) -> bytes:
+def fingerprint(
+    status: os.stat_result, sha: bytes, logs: Sequence[os.stat_result] = (), is_executable: bool = False
+) -> bytes:
     """`logs` are those of a database, which can take a commit while the database itself stays as it is."""
+    if is_executable:  # or a change of mode that was seen once and not saved would never be seen again
+        sha = sha[::-1]
     if logs:
         return hashlib.blake2b(
             b"".join(fingerprint(each, sha) for each in (status, *sorted(logs))), digest_size=_WIDTH

@@ -57,9 +57,15 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
     older: dict[str, Entry | None] = {}
     for path, (was, here) in changes.items():
         there = work.trees.file(work.main, path)
-        if not here or here.sha in (each.sha for each in (was, there) if each) or work.release.covers(path):
+        if not here or here == there or work.release.covers(path):
             continue
-        kin = nearest(work.draft.read, here, [was, *(each.entry for each in work.situation.past(path))])
+        versions = [was, *(each.entry for each in work.situation.past(path))]
+        kin = nearest(work.draft.read, here, versions)
+        had_this_mode = any(each and each.mode == here.mode for each in versions)
+        if was and kin and was.mode != here.mode and had_this_mode and doubt.holds_old_copies:
+            older[path] = Entry(here.mode, was.sha)
+        if here.sha in (each.sha for each in (was, there) if each):
+            continue
         if not was:
             if not there and kin and kin.version.sha == here.sha:
                 older[path] = here

@@ -66,6 +66,17 @@ def test_an_old_copy_that_is_accepted_becomes_current(pair, tmp_path):
     assert files_in(b.home / "notes") == files_in(old)
 
 
+def test_an_old_copy_does_not_undo_a_change_of_mode(pair, tmp_path):
+    a, b = pair
+    old = shutil.copytree(a.home / "notes", tmp_path / "old")
+    (b.home / MEMORY).chmod(0o755)
+    sync(b, a)
+    replace_with_copy(a.home / "notes", old)
+    assert codes(a.json("sync", code=3)["problems"]) == ["old-copy-held"]
+    a.call("restore")
+    assert files_in(a.home / "notes")["MEMORY.md"][1]
+
+
 def test_with_the_state_lost_edits_stay_and_a_deletion_is_held(pair):
     a, b = pair
     a.write(MEMORY, FIRST)
