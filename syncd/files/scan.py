@@ -176,7 +176,7 @@ class Scanner:
                 self._unreadable(f"{path}/{name}", error)
                 continue
             mark = status and record and fingerprint(status, record[-20:], logs.get(name, ()), record[:6] == b"100755")
-            if mark and mark in known:
+            if status and mark and mark in known:
                 vouched.append(mark)
                 self._count(status.st_size)
                 continue
