@@ -19,6 +19,8 @@ GITLINK = 0o160000
 
 SKILL_FILE = "SKILL.md"
 BACKUP_MARKER = "SYNCD-BACKUP.txt"
+BACKUP_IGNORE = b"/.gitignore\n/syncd/\n/task-summaries/\n"
+"""The `.gitignore` that syncd puts beside a backup."""
 
 
 class Entry(NamedTuple):

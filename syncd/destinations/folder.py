@@ -14,7 +14,7 @@ from syncd import durable
 from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld
 from syncd.errors import SyncdError
-from syncd.model import BACKUP_MARKER
+from syncd.model import BACKUP_IGNORE, BACKUP_MARKER
 from syncd.store import audit, upkeep
 from syncd.store.commits import descends
 from syncd.store.repository import MAIN, Damaged, Repository
@@ -90,7 +90,7 @@ class BackupFolder:
         for path, content in (
             (inner / BACKUP_MARKER, _EXPLANATION),
             (inner / ".gitignore", b"*\n"),
-            (self._folder / ".gitignore", b"/.gitignore\n/syncd/\n/task-summaries/\n"),
+            (self._folder / ".gitignore", BACKUP_IGNORE),
         ):
             if not path.exists():
                 durable.write(path, content, 0o666)

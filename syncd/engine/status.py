@@ -23,7 +23,6 @@ from syncd.sync import machines
 from syncd.sync.machines import MachineStatus
 from syncd.sync.report import NOTHING, build_report
 from syncd.sync.targets import targets_of
-from syncd.sync.unsaved import UNSAVED
 from syncd.tasks.ledger_notes import ledger_notes
 from syncd.workspace import Workspace
 
@@ -105,8 +104,8 @@ def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Ove
     tree = head.tree if head else None
     records.check_format(store, tree)
     report = build_report(workspace, seen, {target: copy.outcome for target, copy in copies.items()})
-    unsaved = [problem for problem in seen.problems if problem.code == UNSAVED]
-    problems = [problem for problem in (*workspace.problems, *seen.problems) if problem.code != UNSAVED]
+    unsaved = [problem for problem in seen.problems if problem.code == Code.UNSAVED]
+    problems = [problem for problem in (*workspace.problems, *seen.problems) if problem.code != Code.UNSAVED]
     is_copied = head and any(copy.is_elsewhere for copy in copies.values())
     notes = [*report.notes, *(one_disk_notes(workspace) if is_copied else ())]
     notes += ledger_notes(workspace, tree)

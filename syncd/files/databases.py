@@ -9,7 +9,7 @@ import contextlib
 import errno
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from syncd.files import system
@@ -46,6 +46,25 @@ def is_sidecar(path: str, head: Callable[[str], bytes | None]) -> bool:
     database = head(database_of(path))
     # Until its first commit a database is empty, and its journal starts with zeros.
     return database is not None and (database.startswith(_HEADER) or (not database and not any(own[:8])))
+
+
+def sidecars_in(items: Mapping[str, os.DirEntry[str]]) -> tuple[set[str], dict[str, list[os.stat_result]]]:
+    """The names of a folder's sidecars, and per database the state of its logs before it is read."""
+    names = set()
+    logs: dict[str, list[os.stat_result]] = {}
+    for name in items:
+        if not name.endswith(SIDECARS):
+            continue
+        try:
+            status = items[name].stat(follow_symlinks=False)
+            if not is_sidecar(items[name].path, head_of):
+                continue
+        except OSError:
+            continue  # it is named when it is read as a file
+        names.add(name)
+        if name.endswith(LOGS):
+            logs.setdefault(database_of(name), []).append(status)
+    return names, logs
 
 
 def head_of(local: str) -> bytes | None:

@@ -119,5 +119,10 @@ class Observation:
     """The roots of which another git tracks files too, each with the top of its work tree."""
 
     @property
+    def faulty(self) -> list[str]:
+        """The paths that should be saved and cannot be."""
+        return [path for path, why in self.no_opinion.items() if why.reason.is_fault]
+
+    @property
     def faults(self) -> list[Problem]:
-        return [why.at(path) for path, why in self.no_opinion.items() if why.reason.is_fault]
+        return [self.no_opinion[path].at(path) for path in self.faulty]

@@ -19,6 +19,7 @@ from syncd.files.layout import Layout, Placed, folders_above
 from syncd.files.modes import mode_of
 from syncd.files.observation import TRACKED, Missing, NoOpinion, Observation, Reason
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
+from syncd.files.whereabouts import missing
 from syncd.hosts import left_out
 from syncd.model import (
     BACKUP_MARKER,
@@ -79,7 +80,7 @@ class Scanner:
         try:
             status = os.stat(placed.real)
         except (FileNotFoundError, NotADirectoryError):
-            self._missing.append(_missing(placed))
+            self._missing.append(missing(placed))
         except OSError as error:
             self._unreadable(placed.prefix, error)
         else:
@@ -153,9 +154,10 @@ class Scanner:
         known = set() if self.rehash else row.fingerprints()
         base, raw = self._base_listing(tree, row, focus)
         vouched, start = [], len(self._placed.prefix) + 1
-        sidecars, logs = self._sidecars(path, items)
+        sidecars, logs = databases.sidecars_in(items)
         for name, item in items.items():
             if name in sidecars:
+                self._no_opinion[f"{path}/{name}"] = NoOpinion(Reason.SIDECAR)
                 continue
             record = base.get(name)
             try:
@@ -193,27 +195,6 @@ class Scanner:
             self._gone(f"{path}/{name}", entry_of(base[name]))
         if (fresh := Row(b"".join(vouched), raw)) != row:
             self.cache.put(local, fresh)
-
-    def _sidecars(
-        self, path: str, items: dict[str, os.DirEntry[str]]
-    ) -> tuple[set[str], dict[str, list[os.stat_result]]]:
-        """The names of a folder's sidecars, and per database the state of its logs before it is read."""
-        names = set()
-        logs: dict[str, list[os.stat_result]] = {}
-        for name in items:
-            if not name.endswith(databases.SIDECARS):
-                continue
-            try:
-                status = items[name].stat(follow_symlinks=False)
-                if not databases.is_sidecar(items[name].path, databases.head_of):
-                    continue
-            except OSError:
-                continue  # it is named when it is read as a file
-            names.add(name)
-            self._no_opinion[f"{path}/{name}"] = NoOpinion(Reason.SIDECAR)
-            if name.endswith(databases.LOGS):
-                logs.setdefault(databases.database_of(name), []).append(status)
-        return names, logs
 
     def _base_listing(self, tree: str | None, row: Row, focus: Focus | None) -> tuple[Listing, bytes]:
         if focus is None and tree and object_id("tree", row.tree) == tree:
@@ -396,12 +377,6 @@ class Scanner:
     def _unreadable(self, path: str, error: OSError) -> None:
         problem = os_problem(error, path, Code.UNREADABLE)
         self._no_opinion[path] = NoOpinion(Reason.UNREADABLE, f"cannot be read: {problem.message}", problem.remedy)
-
-
-def _missing(placed: Placed) -> Missing:
-    root = placed.root
-    is_cut_off = os.path.islink(root.path) and not os.path.isdir(os.path.dirname(placed.real))
-    return Missing(placed, not root.project or root.project.is_dir(), root.path.parent.is_dir(), is_cut_off)
 
 
 def count_files(top: str, most: int) -> int:

@@ -6,6 +6,7 @@ import os
 from typing import NamedTuple
 
 from syncd.files.layout import Placed
+from syncd.files.observation import Missing
 from syncd.marks import mark_of
 from syncd.model import Mark
 
@@ -26,3 +27,10 @@ def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
         not os.path.exists(before or "") or os.path.realpath(before or "") == real
     )
     return Whereabouts(placed.prefix, real, mark is not None or os.path.lexists(real), mark, has_left)
+
+
+def missing(placed: Placed) -> Missing:
+    """What is left around a root that is not on the disk."""
+    root = placed.root
+    is_cut_off = os.path.islink(root.path) and not os.path.isdir(os.path.dirname(placed.real))
+    return Missing(placed, not root.project or root.project.is_dir(), root.path.parent.is_dir(), is_cut_off)

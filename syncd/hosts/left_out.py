@@ -10,10 +10,9 @@ from pathlib import Path
 
 from syncd import git
 from syncd.hosts.checkouts import names_in
-from syncd.model import BACKUP_MARKER
+from syncd.model import BACKUP_IGNORE, BACKUP_MARKER
 from syncd.text import nfc
 
-_BACKUP_IGNORE = b"/.gitignore\n/syncd/\n/task-summaries/\n"
 _IN_A_BACKUP = rf"{BACKUP_MARKER}|\.gitignore|.*\.(git|new|damaged-.*)|tmp_syncd_.*"
 _IN_A_REPOSITORY = (
     r"([A-Z_]*HEAD|config|packed-refs|shallow|index|gc\.(pid|log))(\.lock|\.new)?|description|git-daemon-export-ok"
@@ -37,7 +36,7 @@ def is_backups_ignore_file(local: str) -> bool:
     """Whether a `.gitignore` is the one that syncd puts beside a backup, with nothing added."""
     if not os.path.exists(os.path.join(os.path.dirname(local), "syncd", BACKUP_MARKER)) or not os.path.isfile(local):
         return False
-    return os.path.getsize(local) == len(_BACKUP_IGNORE) and Path(local).read_bytes() == _BACKUP_IGNORE
+    return os.path.getsize(local) == len(BACKUP_IGNORE) and Path(local).read_bytes() == BACKUP_IGNORE
 
 
 def strays_in(destination: str) -> list[str]:

@@ -113,11 +113,11 @@ class OtherGit:
     def _paths(self) -> tuple[str, str]:
         return "--", self.under or "."
 
-    def _run(self, *args: str, stdin: bytes | None = None, ok: int = 0) -> bytes:
+    def _run(self, *args: str, stdin: bytes | None = None) -> bytes:
         top, env = self.checkout.path, {**self.env, **_OFFLINE}
         place = ("--git-dir", str(self.checkout.git_dir), "--work-tree", str(top))
         result = git.run(*place, *_OPTIONS, *args, env=env, cwd=top, stdin=stdin, patience=_PATIENCE_SECONDS)
-        if result.code not in (0, ok):
+        if result.code != 0:
             raise SyncdError(Code.GIT_FAILED, result.err, "")
         return result.out
 

@@ -16,6 +16,7 @@ from syncd.progress import Progress
 from syncd.state.file import Cache
 from syncd.state.kinds import Audited
 from syncd.store.commits import tree_of
+from syncd.store.queries import require_whole
 from syncd.store.repository import Damaged, Repository
 from syncd.store.trees import Trees
 
@@ -40,7 +41,7 @@ def check_files(repository: Repository, commit: str, known: Cache[Audited] | Non
             if not _is_sound(repository.path / "objects" / name, name):
                 raise Damaged(repository.path, f"objects/{name} is corrupt")
     if not before or not before.keys() <= now.keys():
-        repository.git("rev-list", "--objects", "--quiet", commit)
+        require_whole(repository, commit)
     elif commit != last.commit:
         changes = Trees(repository).diff(tree_of(repository, last.commit), tree_of(repository, commit))
         for _ in repository.read_many([new.sha for _, new in changes.values() if new and new.mode != GITLINK]):

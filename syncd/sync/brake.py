@@ -64,7 +64,7 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
     # A held asset that is there again with a fault has not come back either.
-    faults = {up for path, why in work.seen.no_opinion.items() if why.reason.is_fault for up in (path, *parents(path))}
+    faults = {up for path in work.seen.faulty for up in (path, *parents(path))}
     stuck = cut.keys() | faults.intersection(state.held_out.get(root, ()))
     assets, held = _weigh(work, placed, own, lost | anew, state.held_out, stuck, is_sure=_is_sure(work, placed))
     if assets:
@@ -162,7 +162,8 @@ def _weigh(
             return [], {}
     earlier = {each.asset for each in state.deletions if each.root == root and _is_lost(work, each.asset)}
     assets = _assets(work, placed, work.trees.get(state.base, root), root)
-    remaining = len(list(itertools.islice((each for each in assets if each not in going | earlier), brake.MANY)))
+    counted = going | earlier
+    remaining = len(list(itertools.islice((each for each in assets if each not in counted), brake.MANY)))
     emptied = not remaining and not any(change.new and path not in lost for path, change in changes.items())
     # A hold ends when the user says so or files come back, never because time passed or others were added.
     still = bool(was_held) and was_held <= going
@@ -170,9 +171,9 @@ def _weigh(
     if still or too_many or (gone and not is_sure):
         holds[root] = sorted(going)
         return holds[root], {path: changes[path] for path, asset in gone.items() if asset in going}
-    passing = sorted(going - earlier - stuck)
+    passing = going - earlier - stuck
     state.deletions = [each for each in state.deletions if each.asset not in passing]
-    state.deletions += [Deletion(work.situation.now, root, asset, state.base or "") for asset in passing]
+    state.deletions += [Deletion(work.situation.now, root, asset, state.base or "") for asset in sorted(passing)]
     return [], {}
 
 

@@ -28,7 +28,7 @@ def join_roots(work: Planning) -> Collection[str]:
         situation.past,
         is_memory=layout.is_memory,
         machine_id=situation.machine.id,
-        unsaved=[path for path, why in work.seen.no_opinion.items() if why.reason.is_fault],
+        unsaved=work.seen.faulty,
         root_of=lambda path: placed.prefix if (placed := layout.owner(path)) else None,
     )
     work.rebase(joined.bases)
@@ -104,7 +104,7 @@ def end_doubts(work: Planning) -> None:
 
     A root has joined once it has been seen, but for the files that could not be saved.
     """
-    state, faults = work.state, [path for path, why in work.seen.no_opinion.items() if why.reason.is_fault]
+    state, faults = work.state, work.seen.faulty
     unjudged = [*faults, *(hold.path for hold in work.holds)]
     for prefix in [placed.prefix for placed in work.doubted()]:
         if state.doubts[prefix] is Doubt.RESUMED or not any(is_within(path, prefix) for path in unjudged):

@@ -18,7 +18,6 @@ from syncd.sync.report import Saved, has_files
 from syncd.sync.writing import Written, place
 from syncd.workspace import Workspace
 
-UNSAVED = Code.UNSAVED
 _REMEDY = "run `syncd backup`"
 
 
@@ -39,10 +38,12 @@ def find_unsaved(workspace: Workspace, unknown: Iterable[Path] = (), *, rehash: 
     for path, (old, new) in plan.saves.items():
         if trees.file(main, path) != new:
             what = "deleted" if not new else "changed" if old else "added"
-            saved.problems.append(Problem(path, UNSAVED, f"{what} since the last snapshot", _REMEDY))
+            saved.problems.append(Problem(path, Code.UNSAVED, f"{what} since the last snapshot", _REMEDY))
     saved.add(_unapplied(workspace, observed, plan))
     for folder in dict.fromkeys([*(root.path for root in undiscovered(workspace)), *unknown]):
-        saved.problems.append(Problem(workspace.places.tilde(folder), UNSAVED, "it has never been backed up", _REMEDY))
+        saved.problems.append(
+            Problem(workspace.places.tilde(folder), Code.UNSAVED, "it has never been backed up", _REMEDY)
+        )
     saved.problems += _late_writes(workspace, state)
     return saved
 
@@ -60,4 +61,4 @@ def _unapplied(workspace: Workspace, observed: Observed, plan: Plan) -> Written:
 def _late_writes(workspace: Workspace, state: State) -> Iterator[Problem]:
     for each in state.displaced:
         if (local := displaced.location(each, workspace.places.displaced)) and not holds(local, each.seen):
-            yield Problem(each.path, UNSAVED, "written to while it was being replaced", _REMEDY)
+            yield Problem(each.path, Code.UNSAVED, "written to while it was being replaced", _REMEDY)

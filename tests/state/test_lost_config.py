@@ -295,23 +295,25 @@ def test_a_root_that_is_added_while_the_last_keys_go_is_kept(pair):
     assert "docs/plan.md" in a.stored()
 
 
+def sync_with_a_pattern(machine):
+    """Returns the config's text above `ignore:`."""
+    text = machine.config.read_text()
+    machine.config.write_text(text.replace("\nignore:", "\nignore:\n  - drafts/"))
+    machine.call("sync")
+    return text[: text.index("\nignore:")]
+
+
 def test_a_last_line_without_a_line_end_is_no_loss(pair):
     a, _ = pair
-    text = a.config.read_text()
-    start = text.index("\nignore:")
-    a.config.write_text(text.replace("\nignore:", "\nignore:\n  - drafts/"))
-    a.call("sync")
-    a.config.write_text(text[:start] + "\nignore:\n  - private/\n  - drafts/")
+    above = sync_with_a_pattern(a)
+    a.config.write_text(above + "\nignore:\n  - private/\n  - drafts/")
     a.call("sync")
 
 
 def test_a_new_pattern_on_the_last_line_is_in_force(pair):
     a, _ = pair
-    text = a.config.read_text()
-    start = text.index("\nignore:")
-    a.config.write_text(text.replace("\nignore:", "\nignore:\n  - drafts/"))
-    a.call("sync")
+    above = sync_with_a_pattern(a)
     a.write("notes/private/diary.md", "- private\n")
-    a.config.write_text(text[:start] + "\nignore:\n  - private/")
+    a.config.write_text(above + "\nignore:\n  - private/")
     a.call("sync", code=None)
     assert not any("private" in path for path in a.stored())

@@ -11,6 +11,18 @@ pytestmark = pytest.mark.in_process
 NOTES = "notes/MEMORY.md"
 
 
+@pytest.fixture
+def joiner_with_a_deleted_skill(pair, machine):
+    """A new machine with a copy of the skill `one`, which the others have since deleted."""
+    (a, _), c = pair, machine("c")
+    a.write(".claude/skills/one/run.sh", "echo one\n")
+    sync(a)
+    shutil.copytree(a.skills, c.skills)
+    shutil.rmtree(a.skills / "one")
+    sync(a)
+    return c
+
+
 def join(machine, remote, command):
     extra = ["--yes"] if command == "restore" else []
     env = {"MEMORY_DIR": machine.home / "notes"} if (machine.home / "notes").exists() else {}
@@ -51,13 +63,8 @@ def test_a_joiners_edit_that_moves_or_indents_lines_is_kept(pair, machine, remot
 
 @pytest.mark.parametrize("command", ["restore", "init"])
 @pytest.mark.parametrize("edited", ["SKILL.md", "run.sh"])
-def test_a_joiners_edited_copy_of_a_deleted_skill_stays_whole(pair, machine, remote, command, edited):
-    (a, _), c = pair, machine("c")
-    a.write(".claude/skills/one/run.sh", "echo one\n")
-    sync(a)
-    shutil.copytree(a.skills, c.skills)
-    shutil.rmtree(a.skills / "one")
-    sync(a)
+def test_a_joiners_edited_copy_of_a_deleted_skill_stays_whole(joiner_with_a_deleted_skill, remote, command, edited):
+    c = joiner_with_a_deleted_skill
     c.append(f".claude/skills/one/{edited}", "more\n")
     join(c, remote, command)
     assert sorted(each.name for each in (c.skills / "one").iterdir()) == ["SKILL.md", "run.sh"]
@@ -77,13 +84,8 @@ def test_a_skill_installed_again_in_a_root_that_was_emptied_stays(pair):
     assert (b.skills / "one/SKILL.md").exists()
 
 
-def test_the_remedy_of_stays_deleted_brings_the_skill_back(pair, machine, remote):
-    (a, _), c = pair, machine("c")
-    a.write(".claude/skills/one/run.sh", "echo one\n")
-    sync(a)
-    shutil.copytree(a.skills, c.skills)
-    shutil.rmtree(a.skills / "one")
-    sync(a)
+def test_the_remedy_of_stays_deleted_brings_the_skill_back(joiner_with_a_deleted_skill, remote):
+    c = joiner_with_a_deleted_skill
     notes = c.json("restore", remote, "--machine", "c", "--yes", code=None)["notes"]
     (note,) = (each for each in notes if each["code"] == "stays-deleted")
     c.call(*note["remedy"].split("`")[1].split()[1:])

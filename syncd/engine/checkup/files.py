@@ -18,7 +18,6 @@ from syncd.model import Problem
 from syncd.roots.discover import undiscovered
 from syncd.roots.given import Given
 from syncd.sync.report import NOTHING, conflict_notes
-from syncd.sync.unsaved import UNSAVED
 from syncd.text import count
 from syncd.validate.judge import skills_by_folder
 from syncd.workspace import Workspace
@@ -56,7 +55,7 @@ def examine_files(findings: Checkup, workspace: Workspace) -> bool:
 
 def _fold_unsaved(problems: list[Problem]) -> list[Problem]:
     """Many files with one remedy would bury every other finding."""
-    unsaved = [each for each in problems if each.code == UNSAVED and "snapshot" in each.message]
+    unsaved = [each for each in problems if each.code == Code.UNSAVED and "snapshot" in each.message]
     if len(unsaved) <= _FEW:
         return problems
     message = f"it and {count(len(unsaved) - 1, 'other file')} changed since the last snapshot"
