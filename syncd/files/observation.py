@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from syncd.codes import Code
 from syncd.files.layout import Placed
@@ -92,16 +93,15 @@ class Missing(NamedTuple):
     """Whether it is a link into a folder that is gone, as on an unplugged disk."""
 
 
-@dataclass(frozen=True)
-class Observation:
-    changes: Mapping[str, Change] = field(default_factory=dict)
-    no_opinion: Mapping[str, NoOpinion] = field(default_factory=dict)
+class Observation(Struct, frozen=True):
+    changes: Mapping[str, Change] = {}
+    no_opinion: Mapping[str, NoOpinion] = {}
     missing: tuple[Missing, ...] = ()
-    followed: Mapping[str, str] = field(default_factory=dict)
+    followed: Mapping[str, str] = {}
     """Links whose content is saved, with their real paths."""
-    outside: Mapping[str, str] = field(default_factory=dict)
+    outside: Mapping[str, str] = {}
     """Links that are not followed, likewise."""
-    dangling: Mapping[str, str | None] = field(default_factory=dict)
+    dangling: Mapping[str, str | None] = {}
     """Links that lead nowhere, each with the repository path that it names, if that is in a root."""
     files: int = 0
     bytes: int = 0
@@ -111,11 +111,11 @@ class Observation:
     """The changed files that now hold nothing but white space or zeros."""
     broken: tuple[Aside, ...] = ()
     """The edits that break a skill."""
-    secrets: Mapping[str, tuple[str, str, int]] = field(default_factory=dict)
+    secrets: Mapping[str, tuple[str, str, int]] = {}
     """Per file that is held for a secret: its blob id, the kind of secret and the line."""
     reverted: Set[str] = frozenset()
     """The changed files in which another git has put back a version of its own, undoing what was saved."""
-    also_tracked: Mapping[str, Path] = field(default_factory=dict)
+    also_tracked: Mapping[str, Path] = {}
     """The roots of which another git tracks files too, each with the top of its work tree."""
 
     @property

@@ -7,8 +7,9 @@ import hashlib
 import os
 import time
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from syncd import git
 from syncd.codes import Code
@@ -41,8 +42,7 @@ def name_in(checkout: Checkout, real: str) -> str:
     return real[len(str(checkout.path)) :].strip(os.sep).replace(os.sep, "/")
 
 
-@dataclass(frozen=True)
-class OtherGit:
+class OtherGit(Struct, frozen=True):
     """It uses plumbing alone, which applies no filter. A question that git cannot answer raises SyncdError."""
 
     checkout: Checkout

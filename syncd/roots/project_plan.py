@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from msgspec import structs
+
 from syncd.codes import Code
 from syncd.config import Project
 from syncd.errors import SyncdError, problem_of
@@ -174,10 +176,10 @@ class ProjectPlan(RootPlan):
         if seen.chosen != project.identity:
             # An override speaks for this checkout. As an alias it would join two projects on every machine.
             stays = not before or project.id == self.register.settled_id(identity.id_for(identities[0]), identities)
-            seen = replace(seen, chosen=project.identity, leaves=None if stays else project.id)
+            seen = structs.replace(seen, chosen=project.identity, leaves=None if stays else project.id)
         replaced = self.register.identities.get(seen.replaces, ()) if seen.replaces else ()
         if any(identity.strength(each) and each in replaced for each in identities):
-            seen = replace(seen, replaces=None)  # it has turned out to be the same project after all
+            seen = structs.replace(seen, replaces=None)  # it has turned out to be the same project after all
         if seen != before:
             self._seen[folder] = self.sighted[folder] = seen
         self.marks.see(folder)
@@ -206,7 +208,7 @@ class ProjectPlan(RootPlan):
             and not self._own_roots(project)
         ):
             # The folder stood empty between two projects, which may be one.
-            return replace(seen, replaces=before.replaces, leaves=project.id)
+            return structs.replace(seen, replaces=before.replaces, leaves=project.id)
         return seen
 
     def _recognise(self, project: Project, folder: Path, seen: Sighting) -> Sighting:
@@ -220,9 +222,9 @@ class ProjectPlan(RootPlan):
         )
         if not self.register.knows(project.id, seen) and (is_rival or not self._has_its_files(project)):
             self._unsure.add(folder)
-            return replace(seen, replaces=project.id)
+            return structs.replace(seen, replaces=project.id)
         bound = self.by_path.get(self._memory.claude_default(folder))
-        return replace(seen, replaces=_UNKNOWN) if bound and has_own_name(bound) else seen
+        return structs.replace(seen, replaces=_UNKNOWN) if bound and has_own_name(bound) else seen
 
     def _own_roots(self, project: Project) -> list[Root]:
         return [root for root in self.by_name.values() if root.project == project.path]

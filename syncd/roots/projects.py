@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from syncd.hosts.checkouts import checkout_at, folders_up
 from syncd.hosts.presets import IN_PROJECT
@@ -19,8 +20,7 @@ from syncd.workspace import Workspace
 _SIGNS = (PLANS, *(preset.path for preset in IN_PROJECT.values()))
 
 
-@dataclass(frozen=True)
-class ProjectPlace:
+class ProjectPlace(Struct, frozen=True):
     id: str
     identity: str
     path: Path | None

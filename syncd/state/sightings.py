@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from syncd.model import Mark
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(Struct, frozen=True):
     """What git last said about a project's folder, kept so that it is asked again only after a change.
 
     Release 5ccf9f5 fails on a field that it does not know, so new ones go into `Sightings`.
@@ -19,7 +19,7 @@ class Sighting:
     """Oldest first."""
     oldest: str | None = None
     """A commit by which a renamed repository is told from another one in the same folder."""
-    stamps: list[list[int] | None] = field(default_factory=list)
+    stamps: list[list[int] | None] = []
     replaces: str | None = None
     """The id of a different project that this folder held before."""
     chosen: str | None = None
@@ -38,15 +38,14 @@ class GitMarks(NamedTuple):
     """Of the one that all the repository's work trees share."""
 
 
-@dataclass(frozen=True)
-class Sightings:
-    seen: dict[str, Sighting] = field(default_factory=dict)
+class Sightings(Struct, frozen=True):
+    seen: dict[str, Sighting] = {}
     """By the real path of each project."""
-    folders: dict[str, Mark] = field(default_factory=dict)
+    folders: dict[str, Mark] = {}
     """By the real path of each project and work tree."""
-    home_births: list[int] = field(default_factory=list)
+    home_births: list[int] = []
     """The birth times of the home folder and the data folder when those marks were taken."""
-    ledgers: dict[str, GitMarks] = field(default_factory=dict)
+    ledgers: dict[str, GitMarks] = {}
     """By the name of a ledger's root: where it was last seen, or was placed."""
     is_marked: bool = False
     """False while `seen` is as release 5ccf9f5, which took no marks, left it."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from syncd.model import SKILL_FILE, Aside, AsideReason, Entry, ReadBlob, parents
 from syncd.store.history import Past
@@ -52,15 +53,14 @@ def _key(line: bytes) -> bytes:
     return line.removeprefix(b"\xef\xbb\xbf").strip()
 
 
-@dataclass
-class Joined:
+class Joined(Struct):
     """What history says of the files that a joining machine brings."""
 
-    bases: dict[str, Entry] = field(default_factory=dict)
-    asides: list[Aside] = field(default_factory=list)
-    outdated: dict[str, str] = field(default_factory=dict)
+    bases: dict[str, Entry] = {}
+    asides: list[Aside] = []
+    outdated: dict[str, str] = {}
     """Unedited copies of files that have been deleted, each with the asset that went."""
-    unbraked: list[str] = field(default_factory=list)
+    unbraked: list[str] = []
     """Those of them whose deletion no brake has seen."""
 
 

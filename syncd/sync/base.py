@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from syncd.codes import Code
 from syncd.files.whereabouts import Whereabouts
@@ -12,8 +13,7 @@ from syncd.state.sync import Doubt, State
 from syncd.store.trees import Trees
 
 
-@dataclass(frozen=True)
-class Base:
+class Base(Struct, frozen=True):
     """Moving it to what the disk holds makes `main` arrive. Moving it to what `main` holds makes the disk an edit."""
 
     trees: Trees

@@ -10,7 +10,8 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from syncd.codes import Code
 from syncd.destinations.base import Destination, Overtaken
@@ -45,8 +46,7 @@ def _back_off(attempt: int) -> None:
     time.sleep(random.uniform(0, min(0.05 * 2**attempt, 1)))
 
 
-@dataclass
-class Cycle:
+class Cycle(Struct):
     workspace: Workspace
     narrator: Narrator
     deep: bool = False
@@ -57,7 +57,7 @@ class Cycle:
     recall: Callable[[Target, str | None], Outcome | None] = lambda target, commit: None
     """An outcome that still stands for a target and a commit, which spares a visit."""
     saved: Saved = field(default_factory=Saved)
-    outcomes: dict[Target, Outcome] = field(default_factory=dict)
+    outcomes: dict[Target, Outcome] = {}
     arrived: bool = False
     pushed: bool = False
 

@@ -6,9 +6,10 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Container, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from syncd.errors import SyncdError
 from syncd.files.layout import Placed

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from msgspec import Struct
 
 from syncd.codes import Code
 from syncd.model import Change, Entry, Problem, is_within
@@ -21,16 +22,15 @@ class HoldKind(StrEnum):
     IN_THE_WAY = "in-the-way"
 
 
-@dataclass(frozen=True)
-class Hold:
+class Hold(Struct, frozen=True):
     kind: HoldKind
     path: str
     message: str
     remedy: str
     assets: Sequence[str]
     """The skills and files that are held. Nothing is written at or under them, unless the hold is on the way in."""
-    changes: Mapping[str, Change] = field(default_factory=dict)
-    undo: Mapping[str, Entry | None] = field(default_factory=dict)
+    changes: Mapping[str, Change] = {}
+    undo: Mapping[str, Entry | None] = {}
     """Where the base must move for the saved versions to come back to the disk."""
 
     @property
@@ -38,8 +38,7 @@ class Hold:
         return Problem(self.path, Code(self.kind), self.message, self.remedy)
 
 
-@dataclass(frozen=True)
-class Release:
+class Release(Struct, frozen=True):
     """What the user asks of one pass: to let holds go, or to undo what has been lost."""
 
     target: str | None = None

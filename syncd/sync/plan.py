@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from syncd.checks.brake import has_shrunk
 from syncd.codes import Code
@@ -18,8 +19,7 @@ from syncd.sync.merging import Edits, Merging, set_aside
 from syncd.sync.planning import Planning, Situation
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     saves: Changes
     """The changes on this disk that go into `main`."""
     renames: Mapping[str, str]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from syncd.files.layout import Layout, Placed
 from syncd.files.observation import Observation
@@ -18,8 +19,7 @@ from syncd.sync.base import Base
 from syncd.sync.holds import NO_RELEASE, Hold, Release
 
 
-@dataclass(frozen=True)
-class Situation:
+class Situation(Struct, frozen=True):
     """All that a plan depends on, beside the observation and the state."""
 
     objects: Objects

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from msgspec import structs
+
 from syncd.files.layout import Placed, prefix_of
 from syncd.model import AsideReason, Entry, Machine, Root, Scope, is_within
 from syncd.roots.manage import add_roots
@@ -58,8 +60,8 @@ def _save_last_edits(workspace: Workspace, state: State, prefix: str) -> None:
     observed = observe(workspace, state, [prefix], keep=True)
     changes = {path: change for path, change in observed.seen.changes.items() if is_within(path, prefix)}
     if changes:
-        observed = observed._replace(seen=replace(observed.seen, changes=changes, missing=()))
-        plan = replace(plan_for(workspace, state, observed), state=state)
+        observed = observed._replace(seen=structs.replace(observed.seen, changes=changes, missing=()))
+        plan = structs.replace(plan_for(workspace, state, observed), state=state)
         commit_plan(workspace, state, plan, for_command(workspace, f"Save {prefix} before it moves"), ())
 
 

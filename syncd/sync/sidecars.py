@@ -7,7 +7,8 @@ of a database that is open, so merely reading the pair must make no commit.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from syncd.codes import Code
 from syncd.files.databases import LOGS, SIDECARS, NoSnapshot, database_of, is_sidecar, replay
@@ -17,8 +18,7 @@ from syncd.store.trees import Objects
 from syncd.sync.planning import Planning
 
 
-@dataclass(frozen=True)
-class Stored:
+class Stored(Struct, frozen=True):
     """A database and its sidecars, as a tree has them."""
 
     path: str

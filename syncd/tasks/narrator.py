@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from syncd.model import Changes
 from syncd.roots.summaries_file import append_summary
@@ -17,8 +18,7 @@ if TYPE_CHECKING:  # a backup with no change must not pay for these
     from syncd.summaries.message import Summary
 
 
-@dataclass
-class TaskNarrator:
+class TaskNarrator(Struct):
     workspace: Workspace
     summary: Summary | None = None
     task: open_tasks.Task | None = None
