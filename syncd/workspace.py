@@ -135,6 +135,10 @@ class Workspace:
     def destinations(self) -> list[Address]:
         return [*self.config.destinations, *self.extra_destinations]
 
+    def free_destination_name(self, stem: str) -> str:
+        taken = {address.name for address in self.destinations}
+        return next(name for name in (stem, *(f"{stem}-{n + 2}" for n in range(len(taken)))) if name not in taken)
+
     def change_config(self, change: Callable[[Config], Config]) -> None:
         with self._config_lock():
             self._guard().change(change)

@@ -91,9 +91,9 @@ class Loop:
             self._failures += 1
             self._not_before = time.monotonic() + min(pacing.backoff(self._failures), 30)
             self._touch(None, time.monotonic())
+            self._record(error=problem.message)
             if self._problems.log([problem]):
                 self._worker.request(now=True)
-            self._record(error=problem.message)
 
     def _touch(self, paths: Iterable[str] | None, when: float) -> None:
         self._dirty = None if paths is None or self._dirty is None else self._dirty | set(paths)
@@ -195,13 +195,13 @@ class Loop:
                 "committed %s %s", saved.commit[:7], read_commit(workspace.store, saved.commit).message.split("\n")[0]
             )
         self._notes.log(saved.notes)
-        if self._problems.log(saved.problems) or saved.commit != self._worker.delivered:
+        has_recovered, self._failures = bool(self._failures), 0
+        if has_recovered:
+            self._record(error=None)
+        if self._problems.log(saved.problems) or saved.commit != self._worker.delivered or has_recovered:
             self._worker.request(now=urgent)
         if any(problem.code == Code.BUSY for problem in saved.problems):
             self._touch([], time.monotonic())
-        if self._failures:
-            self._failures = 0
-            self._record(error=None)
         workspace.store.close()
 
     def _record(self, **facts: object) -> None:

@@ -15,6 +15,7 @@ from syncd.daemon.timers import Job
 from syncd.engine.destination_status import Standing, copy_of
 from syncd.model import Outcome, Report, Verdict
 from syncd.roots.given import Given
+from syncd.sync import machines
 from syncd.sync.cycle import Cycle
 from syncd.sync.housekeeping import tidy_store
 from syncd.sync.proof import Target
@@ -74,6 +75,7 @@ class NetworkWorker(threading.Thread):
             except Exception as error:
                 report = Report(Verdict.FAIL, problems=[describe(error)])
                 self._errors.log(report.problems)
+                machines.record(self._workspace, report, {})
                 self._next_poll, self._retries = time.monotonic() + min(self._poll, 30), {}
             self._workspace.store.close()
             if stopping:
@@ -100,7 +102,8 @@ class NetworkWorker(threading.Thread):
         is_thorough = deep or Job.BACKUP in jobs
         if not is_thorough:
             cycle.recall = recall
-        report = cycle.run(None if is_thorough else ())
+        # The main thread saves what changes. While it fails, a verdict needs a look of its own.
+        report = cycle.run(None if is_thorough or workspace.files.daemon.read().error else ())
         self._retries = {target: retry for target, retry in self._retries.items() if target in cycle.outcomes}
         for target in cycle.outcomes.keys() - recalled:
             self._learn(target, cycle.outcomes[target])

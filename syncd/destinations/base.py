@@ -53,8 +53,8 @@ class Destination(Protocol):
     def push(self, commit: str) -> None:
         """Moves the head forward to `commit`, or raises Overtaken."""
 
-    def confirm(self, commit: str) -> None:
-        """Asks again, and raises unless the head is `commit` or descends from it."""
+    def confirm(self, commit: str) -> str:
+        """Asks again for the head, and raises unless that is `commit` or descends from it."""
 
     def standalone(self) -> AbstractContextManager[Repository]:
         """A plain repository made of what the destination holds and nothing else, with its head as `main`."""

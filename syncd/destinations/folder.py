@@ -96,12 +96,13 @@ class BackupFolder:
                 durable.write(path, content, 0o666)
         self._mirror.create()
 
-    def confirm(self, commit: str) -> None:
+    def confirm(self, commit: str) -> str:
         with self._mirror as mirror:
             head = self._head()
             if not head or not descends(mirror, head, commit):
                 raise NotHeld(commit)
             audit.check_files(mirror, head, self._known)
+            return head
 
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:

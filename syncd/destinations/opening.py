@@ -85,7 +85,7 @@ class Guarded:
                 raise SyncdError(
                     Code.HISTORY_REWRITTEN,
                     "files were dropped from its history that this machine's history still holds, so nothing is pushed",
-                    f"run `syncd move {self._context.address.location}`, which adopts its history and loses no file",
+                    f"run `syncd move {self._context.address.location}`, which adopts its history and keeps your edits",
                 )
         return head
 
@@ -107,8 +107,11 @@ class Guarded:
             if any(is_vault_mirror(copy.stem) for copy in copies):
                 raise Encrypted(address.location)
 
-    def confirm(self, commit: str) -> None:
-        self._inner.confirm(commit)
+    def confirm(self, commit: str) -> str:
+        head, local = self._inner.confirm(commit), self._context.local
+        if head != commit and local.has(head):
+            refuse_moved(local, head)
+        return head
 
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:

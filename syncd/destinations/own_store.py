@@ -21,8 +21,9 @@ class OwnStore:
     def push(self, commit: str) -> None:
         """Every commit is made here."""
 
-    def confirm(self, commit: str) -> None:
+    def confirm(self, commit: str) -> str:
         audit.check_files(self._store, commit, self._audited)
+        return commit
 
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:

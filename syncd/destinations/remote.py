@@ -108,17 +108,18 @@ class GitRemote:
             if head.is_absolute() and head.parent.name != ".git" and head.read_bytes() != wanted:
                 durable.write(head, wanted, 0o666)
 
-    def confirm(self, commit: str) -> None:
+    def confirm(self, commit: str) -> str:
         self._list()
-        if self._refs.get(MAIN) != commit:
-            head = self._fetch_into(self._local) if MAIN in self._refs else None
-            if not head or not descends(self._local, head, commit):
-                raise NotHeld(commit)
+        head = self._refs.get(MAIN)
+        if head and head != commit:
+            head = self._fetch_into(self._local)
+        if not head or (head != commit and not descends(self._local, head, commit)):
+            raise NotHeld(commit)
         if os.path.isabs(self._url) and os.path.isdir(os.path.join(self._url, "objects")):
-            with Repository(
-                Path(self._url), self._local.env
-            ) as there:  # on our own disks, so asking is not all we can do
+            # On our own disks, so asking is not all we can do.
+            with Repository(Path(self._url), self._local.env) as there:
                 audit.check_files(there, commit, self._context.known.files)
+        return head
 
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:

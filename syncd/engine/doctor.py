@@ -17,7 +17,7 @@ from syncd.engine.checkup.result import Checkup
 from syncd.engine.destination_status import one_disk_notes
 from syncd.engine.prepare import take_folders
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Address, Problem, Role
+from syncd.model import Address, Depth, Problem, Role
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.given import Given
@@ -51,7 +51,7 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
         doctor_system.examine_hooks(findings, places, workspace)
     if workspace is None:
         return
-    head, has_files = None, False
+    head = None
     with _step(findings, "config"):
         take_folders(workspace, Given.read(places), current_folder())
     with _step(findings, proof.STORE):
@@ -60,9 +60,9 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
         doctor_files.examine_roots(findings, workspace)
     if head:
         with _step(findings, "files"):
-            has_files = doctor_files.examine_files(findings, workspace)
+            findings.has_files = doctor_files.examine_files(findings, workspace)
     holding = [each for each in targets_of(workspace) if _examine_target(findings, each, head)]
-    findings.is_held = has_files and any(not target.is_backstop for target in holding)
+    findings.holding = [target.outcome(Depth.CONFIRMED) for target in holding if not target.is_backstop]
     with _step(findings, "system"):
         findings.notes += one_disk_notes(workspace) if head else ()
         doctor_system.examine_limits(findings, workspace)
@@ -143,7 +143,7 @@ def _examine_target(findings: Checkup, target: proof.Target, head: str | None) -
 def _not_holding(target: proof.Target, address: Address, head: str) -> Problem | None:
     try:
         with target.visiting() as destination:
-            destination.confirm(target.require_expected(head))
+            target.confirm(destination, target.require_expected(head))
     except (SyncdError, OSError) as error:
         problem, last = problem_of(error), target.checks.read().error
         if problem.code == Code.NOT_HELD and last and last.code not in (Code.UNREACHABLE, Code.TIMEOUT):

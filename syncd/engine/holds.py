@@ -97,15 +97,16 @@ def put_back(workspace: Workspace) -> Saved:
     cycle = cycle_for(workspace)
     with workspace.locked() as state:
         before = cycle.sync_disk(state, release=RESTORING)
-        holds = [hold for hold in before.holds if hold.kind in HOLDS]
+        holds = before.holds
+        away = {hold.path for hold in holds if hold.kind is HoldKind.ROOT_MISSING and not hold.undo}
         # A folder that is gone or was replaced lost its files at one stroke, and the deletions before that were meant.
-        roots = (state.held_out.keys() | state.held_in.keys()) - state.doubts.keys()
+        roots = (state.held_out.keys() | state.held_in.keys()) - state.doubts.keys() - away
         edits, assets = _lost_from_main(workspace, state, holds, roots)
         for hold in holds:
             if hold.kind is HoldKind.ROOT_MISSING:
                 _make_room(workspace, state, hold.path)
             Base(workspace.store.trees, state).move(hold.undo)
-        state.held_out = {}
+        state.held_out = {root: held for root, held in state.held_out.items() if root in away}
         state.deletions = [each for each in state.deletions if each.root not in roots]
         if edits:
             subject = f"Restore {count(len(assets), 'deleted asset')}"

@@ -28,10 +28,10 @@ from syncd.store.trees import folder
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
 from syncd.sync.cycle import Cycle
-from syncd.sync.histories import rejoin
 from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
 from syncd.sync.proof import visiting
+from syncd.sync.rewrites import rejoin
 from syncd.sync.targets import Remote, guard_foreign
 from syncd.workspace import Workspace
 
@@ -97,7 +97,7 @@ def _addresses(workspace: Workspace, request: Request) -> tuple[Address | None, 
             raise SyncdError(Code.DESTINATION_EXISTS, message, f"run `syncd destination remove {other.name}` first")
     if old and setup.same_location(old.location, location):
         return None, old
-    return old, Address(old.name if old else "origin", location, Role.REMOTE)
+    return old, Address(setup.remote_name(workspace), location, Role.REMOTE)
 
 
 @contextlib.contextmanager

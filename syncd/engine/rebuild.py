@@ -27,13 +27,11 @@ from syncd.store.salvage import (
     stored_ids,
     swap_stores,
 )
-from syncd.store.store import Store
+from syncd.store.store import EARLIER, Store
 from syncd.sync import proof
 from syncd.sync.rebuilt_base import live_files, rebuild_base
 from syncd.sync.targets import targets_of
 from syncd.workspace import Workspace
-
-_EARLIER = "refs/syncd/earlier/"
 
 
 def rebuild_store(places: Places, progress: Progress) -> list[Problem]:
@@ -88,7 +86,7 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
     live = live_files(workspace, state)
     present = stored_ids(store)
     refs = {name: sha for name, sha in readable_refs(old).items() if sha in present}
-    abandoned = [sha for name, sha in refs.items() if name.startswith(_EARLIER)]
+    abandoned = [sha for name, sha in refs.items() if name.startswith(EARLIER)]
     anchor, was = _anchor(workspace, abandoned), state.head
     tip = was if was in present else newest_after(store, anchor, [*heads.values(), *abandoned], workspace.machine)
     mender = Mender(store, present, anchor)
@@ -100,7 +98,7 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
     state.head, state.leaving = head, None
     state.arrivals = {path: shas for path, shas in state.arrivals.items() if present.issuperset(shas)}
     state.deletions = [deletion for deletion in state.deletions if is_whole(store, deletion.base)]
-    state.former = {prefix: kept for prefix, kept in state.former.items() if is_whole(store, kept[1])}
+    state.former = {prefix: kept for prefix, kept in state.former.items() if head == was and is_whole(store, kept[1])}
     if not state.machine:
         state.machine = workspace.machine.id
         state.places = {placed.prefix: placed.real for placed in workspace.layout.roots}

@@ -17,7 +17,7 @@ from syncd.engine import setup
 from syncd.engine.history.revisions import commits_at, tree_at
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.restoring.copy_out import copy_out, left_alone
-from syncd.engine.restoring.heads import fetch_heads
+from syncd.engine.restoring.heads import fetch_heads, merge_heads
 from syncd.engine.restoring.placing import Placing, Wishes, place_roots
 from syncd.engine.restoring.reading import Reading, source_address, tell_of_unsaved
 from syncd.errors import SyncdError
@@ -32,7 +32,6 @@ from syncd.state.lost_settings import UNKNOWN
 from syncd.store.commits import descends
 from syncd.store.records import without_artifacts
 from syncd.sync import machines, proof
-from syncd.sync.histories import merge_head
 from syncd.sync.report import Saved, conflict_notes
 from syncd.sync.targets import Remote
 from syncd.workspace import Workspace
@@ -98,7 +97,7 @@ def _from_source(places: Places, progress: Progress, address: Address, request: 
     if request.only_copies:
         with _throwaway(places, progress, request) as workspace:
             heads = _past(workspace, fetch_heads(workspace, address, reading), request.at)
-            commit = _merge(workspace, heads)
+            commit = merge_heads(workspace, heads)
             return _copy(workspace, commit, workspace.store.tree_of(commit), address.name, request)
     with setup.leaving_nothing(places), Workspace(places, progress, name=request.machine) as workspace:
         return _join(workspace, address, request, reading)
@@ -129,16 +128,6 @@ def _past(workspace: Workspace, heads: list[str], at: str | None) -> list[str]:
     if not found:
         raise errors[0]
     return found
-
-
-def _merge(workspace: Workspace, heads: list[str]) -> str:
-    """The newest comes first. A machine that lost its data folder has left an unrelated, older copy beside its own."""
-    with workspace.locked() as state:
-        for head in heads:
-            machines.part_from_twin(workspace, state.head, head)
-            merge_head(workspace, state, head, is_older=head != heads[0])
-    assert state.head
-    return state.head
 
 
 def _with_given(workspace: Workspace, tree: str | None, wishes: Wishes) -> Wishes:
@@ -211,7 +200,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     with workspace.locked() as state:
         if state.head:
             cycle_for(workspace).sync_disk(state, release=holds.RESTORING)
-    commit = _merge(workspace, heads)
+    commit = merge_heads(workspace, heads)
     if cwd := current_folder():
         adopt_current(workspace, cwd)
     placing = _place(workspace, commit, request.wishes)

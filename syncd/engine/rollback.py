@@ -158,9 +158,8 @@ def _lift(workspace: Workspace, state: State, saved: Saved, target: str, held: _
                 raise SyncdError(**vars(problem))
             if entry and entry.mode == TREE:
                 make_room(placed.real, entry)
-                cycle_for(workspace).sync_disk(
-                    state
-                )  # the root is now emptied, so the brake holds all else that it had
+                # The root is now emptied, so the brake holds all else that it had.
+                cycle_for(workspace).sync_disk(state)
     Base(trees, state).move(held.on_disk)
     for root, assets in state.held_out.items():
         state.held_out[root] = [asset for asset in assets if not any(is_within(asset, e) for e in held.deleted)]

@@ -67,7 +67,11 @@ def remote_address(workspace: Workspace, text: str) -> Address:
     if current and workspace.known_of(current).seen:
         remedy = f"`syncd move` goes to another; `syncd destination remove {current.name}` just lets go of this one"
         raise SyncdError(Code.OTHER_REMOTE, f"this machine already has the remote {current.location}", remedy)
-    return Address(current.name if current else "origin", location, Role.REMOTE)
+    return Address(remote_name(workspace), location, Role.REMOTE)
+
+
+def remote_name(workspace: Workspace) -> str:
+    return remote.name if (remote := workspace.config.remote) else workspace.free_destination_name("origin")
 
 
 def set_destination(workspace: Workspace, address: Address) -> None:

@@ -115,6 +115,8 @@ class Observation(Struct, frozen=True):
     """Per file that is held for a secret: its blob id, the kind of secret and the line."""
     reverted: Set[str] = frozenset()
     """The changed files in which another git has put back a version of its own, undoing what was saved."""
+    left_behind: tuple[str, ...] = ()
+    """The released places at which the same folder is still there, or is back, and in no root."""
     also_tracked: Mapping[str, Path] = {}
     """The roots of which another git tracks files too, each with the top of its work tree."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from typing import NamedTuple
 
@@ -27,6 +28,16 @@ def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
         not os.path.exists(before or "") or os.path.realpath(before or "") == real
     )
     return Whereabouts(placed.prefix, real, mark is not None or os.path.lexists(real), mark, has_left)
+
+
+def is_still_there(place: str, mark: Mark | None) -> bool:
+    """Whether a file, or the very folder that had this mark, is at a place and holds anything."""
+    if not (now := mark_of(place)):
+        return os.path.lexists(place)
+    with contextlib.suppress(OSError):
+        if not os.listdir(place):
+            return False
+    return not (mark and mark.is_replaced_by(now))
 
 
 def missing(placed: Placed) -> Missing:

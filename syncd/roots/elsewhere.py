@@ -77,13 +77,12 @@ def project_notes(workspace: Workspace, tree: str | None, waiting: list[RootReco
 
 def placeable(workspace: Workspace, tree: str | None) -> list[Root]:
     """The known folders that the repository holds and that this machine has yet to make roots of."""
-    config, new = workspace.config, []
+    config, lost, new = workspace.config, lost_roots(workspace), []
     for record in _elsewhere(workspace, tree) if config.discover else ():
-        root = known_place(workspace, record)
-        lost = [each for each in lost_roots(workspace) if root and each.path != root.path]
-        taken = root is None or root.path in config.skip or clashing_root(root.name, [*config.roots, *lost])
-        if root and not taken and not covering_root(workspace, root.path):
-            new.append(root)
+        if (root := known_place(workspace, record)) and root.path not in config.skip:
+            others = [*config.roots, *(each for each in lost if each.path != root.path)]
+            if not clashing_root(root.name, others) and not covering_root(workspace, root.path):
+                new.append(root)
     return new
 
 

@@ -42,8 +42,7 @@ def take_backup_root(workspace: Workspace, given: Given) -> Address | None:
     folders = [address for address in workspace.destinations if address.role is Role.FOLDER]
     if known := next((address for address in folders if os.path.realpath(address.location) == real), None):
         return known
-    taken = {address.name for address in workspace.destinations}
-    name = next(name for name in ("folder", *(f"folder-{n + 2}" for n in range(len(taken)))) if name not in taken)
+    name = workspace.free_destination_name("folder")
     workspace.extra_destinations.append(Address(name, str(given.backup_root), Role.FOLDER))
     workspace.refresh()
     return workspace.extra_destinations[-1]

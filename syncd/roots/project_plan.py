@@ -64,6 +64,10 @@ class ProjectPlan(RootPlan):
         restored = {checkout.main if (checkout := checkout_at(path)) else path for path in restored}
         folders = [*self.projects, *sorted(restored), *also, *filter(self._is_worth_knowing, listed)]
         self.take(list(dict.fromkeys(folders)))
+        for root in [root for root in self.by_name.values() if not root.project and root.scope is Scope.SHARED]:
+            # It was given a place by hand, and its project may have been joined with another since.
+            if (own := project_id_of(root.name)) and (settled := self.register.settled_id(own)) != own:
+                self._rename(root, settled, is_same_project=True)
         for home in self._homes if self.adds else ():
             for root in home_memory(home, self.workspace.places.home):
                 self.offer(root)
@@ -351,6 +355,6 @@ class ProjectPlan(RootPlan):
 
 def _has_left(holder: Root, root: Root) -> bool:
     """Whether a project has moved, or has told its agent to keep its memory elsewhere."""
-    if holder.project is None or holder.project != root.project:
+    if holder.project is None or root.project not in (holder.project, Path(os.path.realpath(holder.project))):
         return holder.project is not None and not is_there(holder.project)
     return not any(claude.is_malformed(holder.project / name) for name in claude.PROJECT_SETTINGS)

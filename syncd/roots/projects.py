@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
-
-from msgspec import Struct
 
 from syncd.hosts.checkouts import checkout_at, folders_up
 from syncd.hosts.presets import IN_PROJECT
@@ -20,7 +19,8 @@ from syncd.workspace import Workspace
 _SIGNS = (PLANS, *(preset.path for preset in IN_PROJECT.values()))
 
 
-class ProjectPlace(Struct, frozen=True):
+@dataclass(frozen=True)
+class ProjectPlace:
     id: str
     identity: str
     path: Path | None

@@ -31,6 +31,8 @@ class ConfigGuard:
         self._text = read.read_text(places)
         self.is_damaged = False
         """Whether the file is missing or cut just now. A loss outlasts that, as when discovery writes it anew."""
+        self._is_stump = True
+        """Whether damage has left nothing of the user's own that the copy lacks."""
         self._stated, missing = self._read(has_history, is_pinned)
         self._recorded = files.lost_settings.find()
         earlier = self._recorded.lost if self._recorded else self._lost_without_record()
@@ -41,9 +43,13 @@ class ConfigGuard:
         text, copy, old = self._text, self._copy or "", self._parse(self._copy)
         if old == Config():  # there is no copy to go by
             stated = read.parse(text or "", self._places)
-            self.is_damaged = has_history and stated == old and (text is None or text != copy)
+            is_bare = (stated == old and (text is None or text != copy)) or (not copy and not stated.roots)
+            self.is_damaged = has_history and is_bare
             return stated, [UNKNOWN] if self.is_damaged else []
-        is_stump = text is None or cut.is_cut(text, copy)
+        if text is not None and hide_passwords(text) == self._files.config_before_loss.read():
+            stated = read.parse(text, self._places)  # it was put back, and lacks whatever was added meanwhile
+            return stated, still_lost(list(named_by(old)), stated)
+        is_stump = self._is_stump = text is None or cut.is_cut(text, copy)
         edited = None if is_stump else read.parse(text or "", self._places)
         if is_stump or cut.lacks_its_end(text or "", copy):
             left = cut.remains(text or "", copy, self._places)
@@ -52,8 +58,11 @@ class ConfigGuard:
             if text is None or missing or (is_stump and (left.homes, left.projects) != (old.homes, old.projects)):
                 self.is_damaged = True
                 # These say who is who. Without them, discovery would give the same folders other names.
-                left = replace(left, machine=left.machine or old.machine, homes=old.homes, projects=old.projects)
-                return left, missing
+                projects = {each.path: each for each in old.projects}
+                projects |= {each.path: each for each in left.projects if each.id and not is_stump}
+                homes = {**old.homes, **({} if is_stump else left.homes)}
+                left = replace(left, machine=left.machine or old.machine, homes=homes)
+                return replace(left, projects=tuple(projects.values())), missing
         return edited or read.parse(text or "", self._places), []
 
     def _parse(self, copy: str | None) -> Config:
@@ -97,14 +106,14 @@ class ConfigGuard:
             self._copy = copy
 
     def change(self, change: Callable[[Config], Config]) -> None:
-        """A damaged file is written anew from its copy, so that it has its comments and every key again."""
+        """A deleted or cut file is written anew from its copy, so that it has its comments and every key again."""
         self.record()
         changed = change(self._stated)
         if changed != self._stated or self._text is None or self.is_damaged:
             from syncd.config.write import TEMPLATE, save
 
             layout = self._text
-            if self.is_damaged:
+            if self.is_damaged and self._is_stump:
                 layout = self._copy if self._parse(self._copy) != Config() else TEMPLATE
             self._text = save(self._places, changed, layout)
             self._stated, self.lost, self.is_damaged = changed, still_lost(self.lost, changed), False

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from syncd.model import Displaced, Mark, Step
+from syncd.model import Displaced, Mark, Step, is_within
+
+_MOST_RELEASED = 200
 
 
 class Phase(StrEnum):
@@ -117,6 +119,29 @@ class State:
     """Per file, its versions since the last local write, oldest first."""
     unsettled: list[str] = field(default_factory=list)
     """Paths with a problem or a note. Every scan looks at them again, so every scan can report them."""
+
+    released: dict[str, Mark | None] = field(default_factory=dict)
+    """The places, as local paths, of saved roots that syncd let go of or moved by itself, with their marks."""
+
+    def release(self, place: str, mark: Mark | None) -> None:
+        self.released = dict([*self.released.items(), (place, mark)][-_MOST_RELEASED:])
+
+    def rename(self, old: str, new: str) -> None:
+        """Takes all that is known of a root and of the paths in it, but its base, to another name."""
+
+        def moved(path: str) -> str:
+            return new + path.removeprefix(old) if is_within(path, old) else path
+
+        for paths in (self.joining, self.given_up, self.git_removed, self.git_busy, self.unbraked, self.unsettled):
+            paths[:] = map(moved, paths)
+        for name in ("places", "marks", "doubts", "secrets", "accepted_links", "arrivals"):
+            setattr(self, name, {moved(path): value for path, value in getattr(self, name).items()})
+        self.held_out, self.held_in = (
+            {moved(root): list(map(moved, assets)) for root, assets in held.items()}
+            for held in (self.held_out, self.held_in)
+        )
+        self.waiting = {moved(path): moved(half) for path, half in self.waiting.items()}
+        self.displaced = [each._replace(path=moved(each.path)) for each in self.displaced]
 
     def place_of(self, prefix: str) -> str | None:
         return self.places.get(prefix) or self.former.get(prefix, (None,))[0]

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import functools
 import heapq
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from syncd.checks.brake import is_blank
 from syncd.model import Change, Changes, Entry
 from syncd.store import path_index
+from syncd.store.queries import MACHINE_TRAILER
 from syncd.store.repository import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--root")
 
 
 BRAKE_TRAILER = "Syncd-Brake: passed"
-_MACHINE_ID = re.compile(r"^Syncd-Machine: .*\(([^()]*)\)$", re.MULTILINE)
 
 
 class Version(NamedTuple):
@@ -88,9 +87,9 @@ def past_of(repository: Repository, head: str | None, since: str | None = None) 
                 fields = word.split()
                 found.setdefault(next(words), []).append(made._replace(entry=_entry(fields[1], fields[3])))
             elif word:
-                lines, ids = word.lstrip("\n").split("\n"), _MACHINE_ID.findall(word)
+                lines, ids = word.lstrip("\n").split("\n"), MACHINE_TRAILER.findall(word)
                 commit, *parents = lines[0].lstrip("\x01").split()
-                made = Version(None, ids[-1] if ids else None, BRAKE_TRAILER in lines, len(parents) > 1, commit)
+                made = Version(None, ids[-1][1] if ids else None, BRAKE_TRAILER in lines, len(parents) > 1, commit)
         return found
 
     return lambda path: under(path.partition("/")[0]).get(path, ()) if head else ()

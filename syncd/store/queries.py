@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from syncd.model import FILE, TREE, Entry
 from syncd.store import path_index
+from syncd.store.commits import read_commit
 from syncd.store.repository import Repository
 
-_MACHINE = re.compile(r"^Syncd-Machine: (.+) \((\S+)\)$", re.MULTILINE)
+MACHINE_TRAILER = re.compile(r"^Syncd-Machine: (.+) \((\S+)\)$", re.MULTILINE)
 _SYSTEM = re.compile(r"^Syncd-System: (\S+)$", re.MULTILINE)
 _MOVE = re.compile(r"^Move (.+) to (.+)$", re.MULTILINE)
 
@@ -86,10 +87,15 @@ def commits_since_change(repository: Repository, head: str, path: str) -> int:
 
 def machines_in(repository: Repository, heads: Sequence[str]) -> set[tuple[str, str]]:
     """The name and id of each machine that has made a commit."""
-    return set(_MACHINE.findall(repository.git("log", "--format=%B", *heads).text))
+    return set(MACHINE_TRAILER.findall(repository.git("log", "--format=%B", *heads).text))
+
+
+def maker_of(repository: Repository, commit: str) -> tuple[str, str]:
+    """The name and id of the machine that made a commit. They are empty if syncd did not."""
+    return next(reversed(MACHINE_TRAILER.findall(read_commit(repository, commit).message)), ("", ""))
 
 
 def last_to_change(repository: Repository, path: str, lines: str) -> tuple[str, str] | None:
     """The name and id of the machine that last added or removed a line of a file that matches a pattern."""
     search = ("log", "-1", "--format=%B", "--no-textconv", f"-G{lines}", "main", "--", f":(literal){path}")
-    return next(reversed(_MACHINE.findall(repository.run(*search).text)), None)
+    return next(reversed(MACHINE_TRAILER.findall(repository.run(*search).text)), None)

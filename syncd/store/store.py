@@ -13,6 +13,9 @@ from syncd.store import commits
 from syncd.store.repository import Damaged, Repository
 from syncd.store.trees import Trees
 
+EARLIER = "refs/syncd/earlier/"
+"""Under it lie the histories that `main` has left behind."""
+
 
 class Store(Repository):
     def __init__(self, path: Path, env: Mapping[str, str], on_lost: Callable[[Path], None] = lambda path: None) -> None:
@@ -79,6 +82,11 @@ class Store(Repository):
     def is_on_a_ref(self, commit: str) -> bool:
         """Whether `main` or any other ref leads to it."""
         return bool(self.git("for-each-ref", "--contains", commit).text)
+
+    def is_left_behind(self, commit: str) -> bool:
+        """Whether it belongs only to a history that a rejoin gave up."""
+        refs = self.git("for-each-ref", "--format=%(refname)", "--contains", commit).text.split()
+        return bool(refs) and all(name.startswith(EARLIER) for name in refs)
 
     def tree_of(self, commit: str | None) -> str | None:
         return commits.tree_of(self, commit)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+
 from syncd.codes import Code
 from syncd.files.observation import Missing, Reason
 from syncd.model import FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
@@ -35,6 +37,19 @@ def name_passed_over(work: Planning) -> None:
             work.findings.notes.append(Problem(path, Code(why.reason), why.message))
 
 
+def name_left_behind(work: Planning) -> None:
+    """syncd lets go of a root whose project or work tree seems to be gone or another. Its files may say otherwise."""
+    for placed in work.layout.roots:
+        work.state.released.pop(str(placed.root.path), None)
+    for place in work.seen.left_behind:
+        if work.release.covers(place):
+            work.state.released.pop(place, None)
+        else:
+            message, named = "no longer saved: its project or work tree moved, was away or changed", shlex.quote(place)
+            remedy = f"`syncd add {named}` saves it again; `syncd accept {named}` gives it up, and its history stays"
+            work.findings.problems.append(Problem(place, Code.DROPPED, message, remedy))
+
+
 def keep_unseen(work: Planning) -> None:
     """A root that was not wholly seen is no ground for a deletion, and a SKILL.md renamed to `skill.md` is none."""
     last_good = {f"{aside.path.rpartition('/')[0]}/{SKILL_FILE}" for aside in work.seen.broken}
@@ -62,9 +77,8 @@ def judge_missing(work: Planning, missing: Missing) -> None:
         message = f"{work.situation.tilde(root.path)} is missing; nothing was deleted from the backup"
         back = "`syncd restore` puts it back; " if restorable else ""
         remedy = f"{back}`syncd remove {root.name}` stops looking after it"
-        work.hold(
-            Hold(HoldKind.ROOT_MISSING, placed.prefix, message, remedy, [placed.prefix], saved, as_on_disk(saved))
-        )
+        undo = as_on_disk(saved) if missing.has_project else {}  # nothing is written where the project is away
+        work.hold(Hold(HoldKind.ROOT_MISSING, placed.prefix, message, remedy, [placed.prefix], saved, undo))
 
 
 def hold_half_renames(work: Planning) -> None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from syncd.model import SKILL_FILE, Aside, AsideReason, Entry, ReadBlob, parents
-from syncd.store.history import Past
+from syncd.store.history import Past, Version
 from syncd.store.trees import Objects
 
 _MOST_VERSIONS = 2000
@@ -31,12 +32,11 @@ def nearest(read: ReadBlob, here: Entry, versions: Iterable[Entry | None]) -> Ki
         return Kin(exact, 1)
     if not files or not here.is_file:
         return None
-    data = read(here.sha)
-    lines = set(map(_key, data.split(b"\n"))) - {b""}
+    lines = lines_of(data := read(here.sha))
     most = max(10, min(_MOST_VERSIONS, _MOST_BYTES // (len(data) + 1)))
     best, score = None, (0, 0)
     for version in files[:: len(files) // most + 1]:
-        theirs = set(map(_key, read(version.sha).split(b"\n"))) - {b""}
+        theirs = lines_of(read(version.sha))
         shared = len(lines & theirs)
         is_related = shared * 2 > len(theirs) or 0 < shared == len(lines)
         if is_related and (shared, shared - len(theirs)) > score:
@@ -47,6 +47,16 @@ def nearest(read: ReadBlob, here: Entry, versions: Iterable[Entry | None]) -> Ki
 def keeps_most(read: ReadBlob, old: Entry, new: Entry) -> bool:
     kin = nearest(read, new, [old])
     return kin is not None and kin.kept > 0.5
+
+
+def lines_of(data: bytes) -> set[bytes]:
+    return set(map(_key, data.splitlines())) - {b""}
+
+
+def was_made_again(versions: Iterable[Version], entry: Entry) -> bool:
+    """Whether a file has gone back to this version, so that finding it in some history does not say when."""
+    made = (each.entry for each in versions if not each.is_merge)
+    return sum(each == entry for each, _ in itertools.groupby(made)) > 1
 
 
 def _key(line: bytes) -> bytes:
@@ -103,23 +113,20 @@ def find_bases(
                 joined.asides.append(displaced_by(path, there, kin))
         elif kin and (base := base_from(objects, path, kin, here, there, is_memory=is_memory(path))):
             joined.bases[path] = base
-    _keep_skills_whole(joined, [*files, *unsaved], lambda path: objects.trees.file(main, path) is None)
+    stays = staying_deleted(joined.outdated, [*files, *unsaved], lambda path: not objects.trees.file(main, path))
+    for path in joined.outdated.keys() - stays.keys():
+        del joined.bases[path]
+    joined.outdated, joined.unbraked = stays, [path for path in joined.unbraked if path in stays]
     return joined
 
 
-def _keep_skills_whole(joined: Joined, files: list[str], is_gone: Callable[[str], bool]) -> None:
-    """A deleted skill stays deleted only if all of it is unedited. Edit beats delete, for every file of it."""
-    if not joined.outdated:
-        return
+def staying_deleted(unedited: Collection[str], files: Iterable[str], is_gone: Callable[[str], bool]) -> dict[str, str]:
+    """Those unedited copies of deleted files that are to go, each with its asset. An edit keeps all of its skill."""
+    files = {*files, *unedited} if unedited else ()
     gone = {path.rpartition("/")[0] for path in files if path.endswith("/" + SKILL_FILE) and is_gone(path)}
-    skills = {path: skill for path in files if (skill := next((up for up in parents(path) if up in gone), None))}
-    edited = {skill for path, skill in skills.items() if path not in joined.outdated}
-    for path in skills.keys() & joined.outdated.keys():
-        if skills[path] in edited:
-            del joined.outdated[path], joined.bases[path]
-        else:
-            joined.outdated[path] = skills[path]
-    joined.unbraked = [path for path in joined.unbraked if path in joined.outdated]
+    assets = {path: next((up for up in parents(path) if up in gone), path) for path in files}
+    edited = {assets[path] for path in assets.keys() - unedited}
+    return {path: assets[path] for path in unedited if assets[path] not in edited}
 
 
 def displaced_by(path: str, saved: Entry, kin: Kin | None) -> Aside:

@@ -19,6 +19,7 @@ from syncd.model import Address, Change, Entry, Findings, Kind, Problem, Root, b
 from syncd.roots.manage import check_place
 from syncd.store import commits, records
 from syncd.store.store import Store
+from syncd.store.trees import folder
 from syncd.sync.default_folder import ARTIFACT_FILES, ref_for
 from syncd.sync.intake import Intake
 from syncd.sync.messages import for_command
@@ -99,6 +100,18 @@ def _scan(workspace: Workspace, placed: Placed, intake: Intake) -> Observation:
 def _reworded(problem: Problem) -> Problem:
     is_link = problem.code == Code.OUTSIDE_LINK
     return replace(problem, remedy="give its target to --artifacts, and remove the link") if is_link else problem
+
+
+def take_back(workspace: Workspace, address: Address, head: str) -> None:
+    """A store that was rebuilt has forgotten the artifacts that a folder holds, and would leave them behind."""
+    store, ref = workspace.store, ref_for(workspace, address, ARTIFACT_FILES)
+    if store.ref(ref_for(workspace, address, TOP)) or (snapshot := records.without_artifacts(store, head)) == head:
+        return
+    with workspace.locked():
+        held = store.trees.get(store.tree_of(head), _top(store, snapshot))
+        files = dict(store.trees.walk(folder(store.tree_of(store.ref(ref)))))
+        tree = store.trees.edit(held.sha if held else None, files)
+        store.set_ref(commits.write_commit(store, tree, [], "Artifacts\n", workspace.machine.name), ref)
 
 
 def with_artifacts(workspace: Workspace, address: Address, snapshot: str) -> str:

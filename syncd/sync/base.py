@@ -78,15 +78,12 @@ class Base(Struct, frozen=True):
         """Follows a root to a name under which `main` holds it. An entry that is not there would be a deletion."""
         state, files = self.state, self.trees.walk(self.trees.get(self.state.base, old), new)
         kept = {path: entry for path, entry in files if self.trees.file(main, path)}
-        place, mark, doubt = state.places.get(old), state.marks.get(old), state.doubts.get(old)
-        self.forget(old)
         self.forget(new)
         state.former.pop(new, None)
-        if place:
+        if old in state.places:
+            state.rename(old, new)
             self.move(kept)
-            state.places[new] = place
-            state.marks |= {new: mark} if mark else {}
-            state.doubts |= {new: doubt} if doubt else {}
+        self.forget(old)
 
     def align(
         self, machine_id: str, roots: Sequence[Whereabouts], main: str | None, own_mark: Mark | None
@@ -127,7 +124,7 @@ class Base(Struct, frozen=True):
         self.keep_only([root.prefix for root in roots])
         if not any(self._is_same_folder(root, state.places.get(root.prefix)) for root in roots):
             state.intent, state.postponed, state.displaced = None, [], []
-            state.former, state.accepted_links, state.given_up = {}, {}, []
+            state.former, state.accepted_links, state.given_up, state.released = {}, {}, [], {}
 
     def _is_same_folder(self, root: Whereabouts, before: str | None) -> bool:
         mark = self.state.marks.get(root.prefix)

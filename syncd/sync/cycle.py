@@ -22,7 +22,7 @@ from syncd.state.sync import State
 from syncd.store import records
 from syncd.sync import machines
 from syncd.sync.commit import commit_edits, commit_plan
-from syncd.sync.histories import merge_head, rejoin
+from syncd.sync.histories import merge_head
 from syncd.sync.holds import NO_RELEASE, Release
 from syncd.sync.housekeeping import tidy_store
 from syncd.sync.late_writes import merge_late_writes
@@ -32,6 +32,7 @@ from syncd.sync.plan import Plan
 from syncd.sync.projects import adopt_roots, follow_projects
 from syncd.sync.proof import Delivery, Target
 from syncd.sync.report import Saved, build_report, has_files
+from syncd.sync.rewrites import last_seen, refuse_open_conflicts, rejoin
 from syncd.sync.targets import Recovery, Remote, targets_of
 from syncd.sync.writing import Writer, Written, recover
 from syncd.workspace import Workspace
@@ -178,10 +179,9 @@ class Cycle(Struct):
         workspace = self.workspace
         head, is_unrelated = remote.fetch(destination, self.recovery)
         with workspace.locked() as state:
-            take = rejoin if is_unrelated and self.recovery is Recovery.REJOIN else merge_head
             # A rewritten history has copies of this machine's own commits.
             renewed = not self.recovery and machines.part_from_twin(workspace, state.head, head)
-            moved = head is not None and take(workspace, state, head)
+            moved = head is not None and self._take(state, head, self.recovery if is_unrelated else None)
             if adopt_roots(workspace, state) or moved or state.head != self.saved.commit:
                 earlier = self.saved
                 saved = self.sync_disk(state, None if earlier.is_whole or renewed else ())
@@ -190,6 +190,13 @@ class Cycle(Struct):
                 self.arrived |= moved
         remote.saw(head)
         return head
+
+    def _take(self, state: State, head: str, recovery: Recovery | None) -> bool:
+        """Says whether `main` moved."""
+        if recovery is Recovery.REJOIN:
+            refuse_open_conflicts(self.workspace, state, head)
+            return rejoin(self.workspace, state, head)
+        return merge_head(self.workspace, state, head, pushed=last_seen(self.workspace) if recovery else None)
 
     def verify(self, unsaved: Saved) -> Report:
         """The cycle without its writes: `unsaved` says what a save would do, and each target must hold the rest."""

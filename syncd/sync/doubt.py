@@ -8,7 +8,7 @@ from syncd.codes import Code
 from syncd.files.layout import Placed
 from syncd.model import Change, Entry, Problem, is_within, parents
 from syncd.state.sync import Doubt
-from syncd.sync.ancestry import Joined, Kin, base_from, displaced_by, find_bases, nearest
+from syncd.sync.ancestry import Joined, Kin, base_from, displaced_by, find_bases, nearest, staying_deleted
 from syncd.sync.holds import Hold, HoldKind, some
 from syncd.sync.planning import Planning
 
@@ -55,6 +55,7 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
     if doubt is Doubt.RESUMED:
         return
     older: dict[str, Entry | None] = {}
+    deleted = []
     for path, (was, here) in changes.items():
         there = work.trees.file(work.main, path)
         if not here or here == there or work.release.covers(path):
@@ -68,13 +69,16 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
             continue
         if not was:
             if not there and kin and kin.version.sha == here.sha:
-                older[path] = here
+                deleted.append(path)
         elif kin and kin.version.sha != was.sha and doubt.holds_old_copies:
             older[path] = base_from(work.draft, path, kin, here, there or was, is_memory=work.layout.is_memory(path))
         elif not kin and doubt is Doubt.ELSEWHERE:
             work.rebase({path: None})
         elif _is_suspect(doubt, was, kin):
             work.asides.append(displaced_by(path, was, kin))
+    files = [*(path for path, change in changes.items() if change.new), *work.seen.faulty]
+    for path in staying_deleted(deleted, files, lambda path: not work.trees.file(work.main, path)):
+        older[path] = changes[path].new
     if older:
         _hold_old_copies(work, placed, older, changes)
 

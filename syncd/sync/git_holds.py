@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from syncd.codes import Code
 from syncd.files.observation import Reason
 from syncd.model import Aside, AsideReason, Change, Problem, is_within
+from syncd.sync.ancestry import lines_of
 from syncd.sync.brake import asset_of
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
@@ -16,7 +17,9 @@ def keep_removed(work: Planning) -> None:
     """What a git removed stays in `main`, until it is back or the user says which it is to be."""
     state, arriving = work.state, dict[str, None]()
     stuck: dict[Problem, None] = {}
-    state.git_removed, state.git_busy = [], []
+    was_gone = {*state.git_removed, *state.git_busy}
+    _set_aside_begun_anew(work, was_gone)
+    state.git_removed, state.git_busy = sorted(was_gone.intersection(work.seen.faulty)), []
     for path, why in work.seen.no_opinion.items():
         if why.reason not in (Reason.GIT_REMOVED, Reason.GIT_BUSY) or not (placed := work.layout.owner(path)):
             continue
@@ -34,6 +37,16 @@ def keep_removed(work: Planning) -> None:
     work.findings.problems += stuck
     if arriving:
         work.base.move(arriving)
+
+
+def _set_aside_begun_anew(work: Planning, was_gone: set[str]) -> None:
+    """An agent that finds no file starts a new one, and cannot know which lines that replaces."""
+    for path in sorted(was_gone & work.changes.keys() - work.seen.reverted):
+        old, new = work.changes[path]
+        if old and new and lines_of(work.draft.read(old.sha)) - lines_of(work.draft.read(new.sha)):
+            detail = "it was written anew, without some saved lines, after another git had removed it"
+            work.asides.append(Aside(path, AsideReason.CONFLICT, detail, old))
+            work.state.arrivals.pop(path, None)
 
 
 def hold_brought_back(work: Planning) -> None:

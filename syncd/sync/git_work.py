@@ -16,10 +16,11 @@ from syncd.files.layout import Placed
 from syncd.files.observation import NoOpinion, Observation, Reason
 from syncd.hosts.checkouts import Checkout
 from syncd.hosts.other_git import Checkouts, OtherGit, blob_ids, name_in
-from syncd.model import Change, Changes, Scope, parents
+from syncd.model import Change, Changes, Entry, Scope, parents
 from syncd.state.sync import State
 from syncd.store.draft import Draft
 from syncd.store.history import past_of
+from syncd.sync.ancestry import lines_of, was_made_again
 from syncd.sync.base import Base
 from syncd.text import nfc
 from syncd.workspace import Workspace
@@ -27,6 +28,7 @@ from syncd.workspace import Workspace
 _REMOVED = NoOpinion(Reason.GIT_REMOVED)
 _BUSY = NoOpinion(Reason.GIT_BUSY)
 _CLOCK_LAG_NS = 20_000_000
+_RECENT_VERSIONS = 100
 _Index = Callable[[], dict[str, str]]
 _Versions = Callable[..., dict[str, set[str]]]
 
@@ -45,13 +47,14 @@ class GitWork:
     def __init__(self, workspace: Workspace, state: State, contents: Draft, began_ns: int) -> None:
         self._workspace, self._state, self._contents, self._began_ns = workspace, state, contents, began_ns
         self._checkouts, self._past = Checkouts(), past_of(workspace.store, state.head)
+        self._base = Base(workspace.store.trees, state)
 
     def judge(self, seen: Observation) -> Observation:
         """Has no opinion on what a git removed, and adds what it reverted and which roots it shares."""
-        self._followed, base = seen.followed, Base(self._workspace.store.trees, self._state)
+        self._followed = seen.followed
         # Git removes a folder with its last file, and that folder may be a root.
         missing = {
-            each: {path: Change(entry, None) for path, entry in base.files(each.placed.prefix)}
+            each: {path: Change(entry, None) for path, entry in self._base.files(each.placed.prefix)}
             for each in seen.missing
             if each.has_project and not each.is_cut_off and self._checkouts.around(each.placed.real)
         }
@@ -80,8 +83,7 @@ class GitWork:
 
     def _by_git(self, changes: Changes) -> Iterator[tuple[OtherGit, list[_File]]]:
         groups: dict[tuple[Checkout, str], list[_File]] = {}
-        base = Base(self._workspace.store.trees, self._state)
-        joining = {prefix for prefix in self._workspace.layout.by_prefix if changes and not base.has(prefix)}
+        joining = {prefix for prefix in self._workspace.layout.by_prefix if changes and not self._base.has(prefix)}
         for path, change in changes.items():
             if not (placed := self._workspace.layout.owner(path)) or placed.prefix in joining:
                 continue
@@ -131,12 +133,20 @@ class GitWork:
             offered = versions().get(file.name, set()) if is_busy else {listed.get(file.name, "")} - {""}
             if not offered or offered.isdisjoint(blob_ids(read(new.sha))):
                 continue
-            # A new version is an edit if it drops no line.
-            may_be_edit = not old or not _loses_lines(read(old.sha), read(new.sha))
-            if may_be_edit and all(not each.entry or each.entry.sha != new.sha for each in self._past(file.path)):
+            if not self._undoes(file.path, old, new):
                 continue
-            if not old or versions(of_head=True).get(file.name, set()).isdisjoint(blob_ids(read(old.sha))):
+            # Git has only moved on if its history has the saved version, and that was no return to an earlier one.
+            was_committed = old and versions(of_head=True).get(file.name, set()) & {*blob_ids(read(old.sha))}
+            if not old or not was_committed or was_made_again(self._past(file.path), old):
                 yield file.path
+
+    def _undoes(self, path: str, old: Entry | None, new: Entry) -> bool:
+        """Whether it is an earlier version, drops a saved line, or has one that was deleted lately."""
+        past, read = [each.entry.sha for each in self._past(path) if each.entry], self._contents.read
+        if new.sha in past or not old:
+            return new.sha in past
+        before, after = lines_of(read(old.sha)), lines_of(read(new.sha))
+        return bool(before - after) or any(lines_of(read(sha)) & (after - before) for sha in past[:_RECENT_VERSIONS])
 
     def _also_tracked(self) -> Iterator[tuple[str, Path]]:
         layout = self._workspace.layout
@@ -156,8 +166,3 @@ class GitWork:
 def _has(names: Container[str], name: str) -> bool:
     """A git knows what is behind a link, or in a submodule, by the name of that."""
     return any(each in names for each in (name, *parents(name)))
-
-
-def _loses_lines(old: bytes, new: bytes) -> bool:
-    before, after = (set(map(bytes.strip, each.splitlines())) for each in (old, new))
-    return bool(before - after - {b""})

@@ -40,8 +40,9 @@ def record(workspace: Workspace, report: Report, outcomes: Mapping[Target, Outco
     """Keeps the last verdict and the last one of each recent day, and tells the other machines."""
     file = workspace.files.verdicts
     with contextlib.suppress(OSError), locks.hold(workspace.places.data / "verdicts.lock"):
-        days = file.read().days | {time.strftime("%Y-%m-%d"): report.verdict}
-        last = LastVerdict(report.verdict, time.time(), report.commit)
+        known = file.read()
+        days = known.days | {time.strftime("%Y-%m-%d"): report.verdict}
+        last = LastVerdict(report.verdict, time.time(), report.commit or (known.last.commit if known.last else None))
         file.write(Verdicts(last, dict(sorted(days.items())[-_DAYS_KEPT:])))
     for target, outcome in outcomes.items():
         if target.address and outcome.holds_snapshot:
@@ -126,7 +127,7 @@ def daily_verdicts(workspace: Workspace) -> dict[str, Verdict]:
 def other_machines(workspace: Workspace) -> list[MachineStatus]:
     remote = workspace.config.remote
     rows = workspace.known_of(remote).statuses.read().machines if remote else []
-    found = [MachineStatus(key, name, Verdict(verdict), when) for key, name, verdict, when in rows]
+    found = [MachineStatus(key, name, verdict, when) for key, name, verdict, when in rows]
     return sorted((each for each in found if each.id != workspace.machine.id), key=lambda each: -each.time)
 
 

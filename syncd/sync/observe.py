@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,9 +14,10 @@ from syncd.files.focus import focus_on
 from syncd.files.observation import Observation
 from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
-from syncd.files.whereabouts import whereabouts
+from syncd.files.whereabouts import is_still_there, whereabouts
 from syncd.marks import mark_of
 from syncd.model import Problem
+from syncd.roots.manage import covering_root
 from syncd.state.sync import State
 from syncd.store.draft import Draft
 from syncd.store.history import past_of
@@ -88,8 +90,16 @@ def observe(
         if not links <= paths:
             return observe(workspace, state, {*(focus or ()), *links}, keep=keep, rehash=rehash, release=release)
     seen = replace(seen, blank=intake.blank, broken=tuple(intake.broken), secrets=intake.secrets)
+    seen = replace(seen, left_behind=tuple(_left_behind(workspace, state)))
     seen = GitWork(workspace, state, intake.contents, began_ns).judge(seen)
     return Observed(seen, intake.contents, intake.notes)
+
+
+def _left_behind(workspace: Workspace, state: State) -> Iterator[str]:
+    for place, mark in state.released.items():
+        is_wanted = Path(place) not in workspace.config.skip and is_still_there(place, mark)
+        if is_wanted and not covering_root(workspace, Path(place)):
+            yield place
 
 
 def plan_for(workspace: Workspace, state: State, observed: Observed, release: Release = NO_RELEASE) -> Plan:

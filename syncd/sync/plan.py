@@ -42,6 +42,7 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     work = Planning(seen, state, situation)
     folded = sidecars.fold(work)
     absences.name_passed_over(work)
+    absences.name_left_behind(work)
     git_holds.keep_removed(work)
     absences.keep_unseen(work)
     is_joining = _find_bases(work)

@@ -120,7 +120,7 @@ class Target:
         now, progress = time.time(), self.workspace.progress
         if not deep and not self.checks.read().failed:
             if not asked or (self.address and os.path.isabs(self.address.location)):
-                destination.confirm(commit)
+                self.confirm(destination, commit)
             self.checks.update(confirmed=now, commit=commit, error=None)
             return self.outcome(Depth.CONFIRMED)
         progress.step(f"Restoring from {self.name} as a drill")
@@ -132,8 +132,20 @@ class Target:
         except (SyncdError, OSError):
             self.checks.update(failed=True)
             raise
+        if head != commit:
+            self.judge_later(head)
         self.checks.write(Checks(commit, now, now, is_encrypted(self.workspace.places)))
         return self.outcome(Depth.RESTORED)
+
+    def confirm(self, destination: Destination, commit: str) -> None:
+        if (head := destination.confirm(commit)) != commit:
+            self.judge_later(head)
+
+    def judge_later(self, head: str) -> None:
+        """A restore gives the head. One that comes after the snapshot must be work that is yet to arrive here."""
+        if (store := self.workspace.store).has(head) and store.is_left_behind(head):
+            remedy = "run `syncd backup`; for a mirror, first put an empty repository in its place"
+            raise SyncdError(Code.NOT_HELD, "it goes on past the snapshot, with commits that were given up", remedy)
 
     def failed(self, error: SyncdError | OSError) -> Outcome:
         cause = problem_of(error)

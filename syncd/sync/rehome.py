@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
 from msgspec import structs
@@ -15,9 +14,10 @@ from syncd.roots.plan import RootChange
 from syncd.roots.renamed import successors
 from syncd.state.sync import State
 from syncd.store import queries, records
-from syncd.store.history import BRAKE_TRAILER
+from syncd.store.history import BRAKE_TRAILER, past_of
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits, commit_plan, merging_onto, root_record
+from syncd.sync.histories import join_files, rebased
 from syncd.sync.machines import other_machines
 from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
@@ -39,6 +39,8 @@ def rehome(workspace: Workspace, state: State, change: RootChange) -> None:
     base, source = Base(workspace.store.trees, state), prefix_of(old, workspace.machine)
     if change.abandons:
         _save_last_edits(workspace, state, source)
+    elif base.has(source) and not (new and new.path == old.path):
+        state.release(str(old.path), state.marks.get(source))
     if not new or prefix_of(new, workspace.machine) != source:
         if new and change.carries:
             _carry(workspace, state, old, new, others_follow=change.others_follow)
@@ -71,10 +73,17 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
     source, target = prefix_of(old, workspace.machine), prefix_of(new, workspace.machine)
     main = store.tree_of(state.head)
     held = trees.get(main, source)
-    common = trees.edit(None, {target: _parted_at(workspace, main, source, target)})
-    ours, theirs = trees.diff(common, trees.edit(None, {target: held}), target), trees.diff(common, main, target)
-    merging = merging_onto(workspace, state.head, {target: new.kind})
-    edits = merging.onto(ours, theirs, lambda path: common is None) if held else {}
+    common, brought = (trees.edit(None, {target: each}) for each in (_parted_at(workspace, main, source, target), held))
+    ours, theirs = trees.diff(common, brought, target), trees.diff(common, main, target)
+    merging, bases = merging_onto(workspace, state.head, {target: new.kind}), dict[str, Entry]()
+    if held and state.head and not common and trees.get(main, target):
+        # What went when an earlier root left this name was not deleted.
+        left = [commit for commit, name, _ in queries.moves_after(store, None, state.head) if name == target]
+        files = {path: change.new for path, change in ours.items() if change.new}
+        past = past_of(store, state.head, left[-1] if left else None)
+        bases = join_files(workspace, state, merging, files, past, None, lambda path: target).bases
+        ours, theirs = rebased(trees, ours, bases, brought), rebased(trees, theirs, bases, main)
+    edits = merging.onto(ours, theirs, lambda path: common is None and path not in bases) if held else {}
     # What the new name has deleted stays in the base, so that the deletion arrives.
     deleted = {path: change.old for path, change in theirs.items() if not change.new and path not in ours}
     _rename_base(workspace, state, source, target, trees.edit(main, edits | deleted))
@@ -103,20 +112,13 @@ def _rename_base(workspace: Workspace, state: State, source: str, target: str, c
     """A deletion that has yet to arrive under the old name arrives under the new one, or stays held there."""
     store, base = workspace.store, Base(workspace.store.trees, state)
     main = store.tree_of(state.head)
-
-    def renamed(paths: Iterable[str]) -> list[str]:
-        return [target + path.removeprefix(source) for path in paths if is_within(path, source)]
-
     gone = {path: entry for path, entry in base.files(source) if not store.trees.file(main, path)}
     if gone and state.head and not records.has_root_record(store, main, source):
         moves = [move[1:] for move in queries.moves_after(store, None, state.head)]
         gone = gone if (source, target) in moves else {}  # they may only have gone to a third name
-    held = renamed(state.held_in.get(source, ()))
     base.rename(source, target, carried)
     if target in state.places:
-        base.move(dict(zip(renamed(gone), gone.values(), strict=True)))
-        state.unbraked = sorted({*state.unbraked, *renamed(state.unbraked)})
-        state.held_in |= {target: held} if held else {}
+        base.move({target + path.removeprefix(source): entry for path, entry in gone.items()})
 
 
 def _parted_at(workspace: Workspace, main: str | None, source: str, target: str) -> Entry | None:

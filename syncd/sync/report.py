@@ -55,7 +55,7 @@ def has_files(workspace: Workspace, state: State) -> bool:
 
 
 def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, Outcome]) -> Report:
-    """Gives the verdict, for a backup, a drill, the daemon, `status` and `doctor` alike."""
+    """Gives the verdict, for a backup, a drill, the daemon and `status` alike."""
     problems = workspace.problems + saved.problems + ([] if saved.has_files else [NOTHING])
     problems += [outcome.error for target, outcome in outcomes.items() if target.is_backstop and outcome.error]
     destinations = [outcome for target, outcome in outcomes.items() if not target.is_backstop]

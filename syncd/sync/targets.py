@@ -67,7 +67,7 @@ class Remote(Target):
             raise SyncdError(
                 Code.HISTORY_REWRITTEN,
                 "its history was rewritten or reset, so nothing is pushed; changes are still saved here",
-                "`syncd sync --rejoin` adopts its history and loses no file; `syncd sync --republish` pushes ours",
+                "`syncd sync --rejoin` adopts its history and keeps your edits; `syncd sync --republish` pushes ours",
             )
         guard_foreign(workspace, self.address, head)
         return head, rewritten or seen is None
@@ -120,25 +120,35 @@ class Folder(Target):
         return artifacts.delivered(self.workspace, self.address, snapshot)
 
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
-        commit = artifacts.with_artifacts(self.workspace, self.address, delivery.commit)
+        workspace, address = self.workspace, self.address
         try:
-            self._guard_later_work(destination)
+            if head := destination.fetch():
+                self._guard_later_work(head)
+                artifacts.take_back(workspace, address, head)
+            commit = artifacts.with_artifacts(workspace, address, delivery.commit)
             destination.push(commit)
             return self.prove(destination, commit, deep=delivery.deep)
         except SyncdError as error:
-            if error.code not in (Code.DAMAGED, Code.NOT_HELD) or not destination.repair(commit):
+            if error.code not in (Code.DAMAGED, Code.NOT_HELD):
+                raise
+            if not destination.repair(commit := artifacts.with_artifacts(workspace, address, delivery.commit)):
                 raise
             outcome = self.prove(destination, commit, deep=True)
             message = f"its copy was written anew, because {error.problem.message}"
-            self.workspace.notes.append(Problem(self.name, Code.REPAIRED, message, "check that disk"))
+            remedy = "check that disk" if error.code == Code.DAMAGED else "the earlier copy is kept beside it"
+            workspace.notes.append(Problem(self.name, Code.REPAIRED, message, remedy))
             return outcome
 
-    def _guard_later_work(self, folder: Destination) -> None:
+    def judge_later(self, head: str) -> None:
+        self._guard_later_work(head)
+        super().judge_later(head)
+
+    def _guard_later_work(self, head: str) -> None:
         """A data folder put back from a disk image, or cloned with its id, must not displace a later backup."""
-        store, head = self.workspace.store, folder.fetch()
-        if head not in (None, self.checks.read().commit) and not store.is_on_a_ref(
-            without_artifacts(store, head or "")
-        ):
+        store = self.workspace.store
+        if head == self.checks.read().commit:
+            return
+        if not (store.has(head) and store.is_on_a_ref(without_artifacts(store, head))):
             message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
             raise SyncdError(
                 Code.FOLDER_AHEAD, message, f"run `syncd restore {self.address.location}`, which merges the two"
@@ -156,7 +166,7 @@ class DefaultFolder(Folder):
         part = default_folder.export(self.workspace, self.address, delivery.narrator)
         return super().deliver(destination, delivery._replace(commit=part))
 
-    def _guard_later_work(self, folder: Destination) -> None:
+    def _guard_later_work(self, head: str) -> None:
         """Its history is its own, and an earlier one stays within reach there."""
 
 

@@ -228,3 +228,21 @@ def test_five_daemons_appending_to_one_file_end_identical_with_every_line_once(p
     wait_for(lambda: len({each.read(MEMORY) for each in machines}) == 1, 120)
     assert sorted(machines[0].read(MEMORY).splitlines()) == sorted(written)
     assert machines[0].json("conflicts") == []
+
+
+def test_the_daemon_records_no_ok_while_its_commits_fail(a, remote):
+    a.write(MEMORY, "- first\n")
+    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes"})
+    a.append(MEMORY, "- second\n")
+    a.call("sync")
+    sha = a.git("rev-parse", "main:memory/MEMORY.md")
+    blob = a.store / "objects" / sha[:2] / sha[2:]
+    whole = blob.read_bytes()
+    start(a)
+    blob.chmod(0o644)
+    blob.write_bytes(b"")
+    a.append(MEMORY, "- third\n")
+    verdicts = StateFile(a.data / "state/verdicts")
+    wait_for(lambda: verdicts.read()["last"]["verdict"] == "FAIL")
+    blob.write_bytes(whole)
+    wait_for(lambda: verdicts.read()["last"]["verdict"] == "OK" and "third" in saved(a, "memory/MEMORY.md"))

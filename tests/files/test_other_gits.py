@@ -14,7 +14,7 @@ from syncd.files import scan
 from syncd.hosts.other_git import OtherGit
 from syncd.places import Places
 from syncd.workspace import Workspace
-from tests.support import codes, git, skill, sync
+from tests.support import codes, fake_token, git, skill, sync
 
 pytestmark = pytest.mark.in_process
 MINE = "app/.claude/skills/mine/SKILL.md"
@@ -502,3 +502,40 @@ def test_the_note_is_only_for_a_root_of_which_that_git_tracks_files(a, form):
     assert [note["path"] for note in found if note["code"] in NOTE] == ["claude/CLAUDE.md"]
     run(a.home, "add .claude/skills")
     assert codes(a.json("backup")["notes"]).count(*NOTE) == 2
+
+
+@pytest.mark.parametrize("is_held_first", [False, True])
+def test_a_file_that_is_begun_anew_after_git_removed_it_is_a_conflict(a, b, dotfiles, is_held_first):
+    a.write(NEW, skill("new", "Months of work.\n"))
+    sync(a, b)
+    run(dotfiles, "stash -u")
+    sync(a)
+    if is_held_first:
+        a.write(NEW, skill("new", fake_token() + "\n"))
+        a.call("sync", code=3)
+    a.write(NEW, skill("new", "Afresh.\n"))
+    assert "conflict" in notes(a)
+    a.call("resolve", "new", "--other")
+    assert "Months of work." in a.read(NEW)
+
+
+@pytest.mark.parametrize("steps", ["Step 1.\n", "Step 1.\nStep 2.\nStep 3.\n"])
+def test_discarding_a_saved_return_to_an_earlier_commit_is_a_conflict(a, dotfiles, steps):
+    first = a.read(ONE)
+    a.write(ONE, skill("one", steps))
+    commit(dotfiles)
+    sync(a)
+    a.write(ONE, first)
+    sync(a)
+    run(dotfiles, "checkout .")
+    assert "conflict" in notes(a)
+
+
+def test_a_pull_of_a_new_version_that_has_a_deleted_line_is_a_conflict(a, b, dotfiles, tmp_path):
+    git("clone", "-q", tmp_path / "dotfiles.git", clone := tmp_path / "clone")
+    (clone / "skills/one/SKILL.md").write_text(a.read(ONE) + "Step 3.\n")
+    run(clone, "commit -qam change", "push -q")
+    b.write(ONE, skill("one", "Step 2.\n"))
+    sync(b, a)
+    run(dotfiles, "stash -u", "pull -q")
+    assert "conflict" in notes(a)

@@ -314,6 +314,31 @@ def test_a_new_pattern_on_the_last_line_is_in_force(pair):
     a, _ = pair
     above = sync_with_a_pattern(a)
     a.write("notes/private/diary.md", "- private\n")
+    a.write("notes/public.md", "- public\n")
     a.config.write_text(above + "\nignore:\n  - private/")
     a.call("sync", code=None)
+    assert any(path.endswith("/public.md") for path in a.stored())
     assert not any("private" in path for path in a.stored())
+
+
+def test_putting_the_copy_back_drops_nothing_that_was_added_meanwhile(a, tmp_path):
+    delete(a)
+    a.call("add", a.write("docs/x.md", "x\n").parent)
+    a.call("destination", "add", "usb", tmp_path / "usb", "--folder")
+    shutil.copy(a.data / "config.before-loss.yaml", a.config)
+    assert dropped(a.json("backup", code=3)).keys() == {"docs", "usb"}
+
+
+def test_confirming_an_edit_that_looks_like_a_cut_keeps_the_rest_of_it(a):
+    a.call("remove", "memory")
+    edit(a, "machine: a", "# Mine\nmachine: a")
+    a.config.write_text(a.config.read_text().partition("\nskip:")[0] + "\n")
+    assert dropped(a.json("backup", code=3)).keys() == {"skip"}
+    a.call("accept", "skip")
+    assert "# Mine\n" in a.config.read_text()
+
+
+def test_a_config_that_is_cut_while_there_is_no_copy_is_named(a):
+    (a.data / "config.last-good.yaml").unlink()
+    cut_after(a, "machine: a\n")
+    assert "config.yaml" in dropped(a.json("backup", code=None))

@@ -154,3 +154,16 @@ def test_adding_a_root_again_does_not_save_a_held_stub(pair):
     a.call("sync", code=None)
     b.call("sync", code=None)
     assert "number 5" in b.read("notes/MEMORY.md")
+
+
+def test_a_replaced_folder_brings_all_of_a_deleted_skill_that_was_edited(pair, tmp_path):
+    a, _ = pair
+    a.write(".claude/skills/one/run.sh", "echo 1\n")
+    sync(a)
+    shutil.copytree(a.skills, tmp_path / "copy")
+    shutil.rmtree(a.skills / "one")
+    sync(a)
+    (tmp_path / "copy/one/SKILL.md").write_text(skill("one", "Steps.\nRun run.sh.\n"))
+    replace_folder(a.skills, tmp_path / "copy")
+    sync(a)
+    assert "claude/skills/one/run.sh" in a.stored()

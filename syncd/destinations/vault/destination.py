@@ -185,7 +185,7 @@ class Vault:
             if (tip := self._fetch()) and tip.epoch < self._keyring.epoch:
                 self._append(tip, tip.head)
 
-    def confirm(self, commit: str) -> None:
+    def confirm(self, commit: str) -> str:
         """Records that others have added are checked too, since one bad record on top would stop a restore."""
         with self._working():
             tip = self._fetch()
@@ -193,6 +193,7 @@ class Vault:
                 raise NotHeld(commit)
             if os.path.isabs(self._context.address.location):  # on our own disks, where the files can be read back
                 self._plain.confirm(tip.commit)
+            return tip.head
 
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:

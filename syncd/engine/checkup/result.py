@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from syncd.model import Address, Findings, Verdict
+from syncd.checks.verdict import decide
+from syncd.model import Address, Findings, Outcome, Verdict
 
 
 @dataclass
@@ -12,14 +13,13 @@ class Checkup(Findings):
     sound: list[tuple[str, str]] = field(default_factory=list)
     """Each check that passed: what was looked at, and what was seen."""
     reached: list[Address] = field(default_factory=list)
-    is_held: bool = False
-    """Whether some destination was seen to hold a snapshot with something in it."""
+    has_files: bool = False
+    holding: list[Outcome] = field(default_factory=list)
+    """The destinations that were seen to hold the snapshot. Each of the others has a problem."""
 
     def passed(self, subject: str, seen: str) -> None:
         self.sound.append((subject, seen))
 
     @property
     def verdict(self) -> Verdict:
-        if not self.is_held:
-            return Verdict.FAIL
-        return Verdict.PARTIAL if self.problems else Verdict.OK
+        return decide(has_files=self.has_files, problems=self.problems, destinations=self.holding)

@@ -65,6 +65,7 @@ def test_without_drops_a_file_from_all_history_on_every_machine(plain, new):
     a.run("sync")
     b.run("sync")
     a.remember("later")
+    a.write("notes/new.md", "- new\n")
     b.append(MEMORY, "- never pushed\n")
     report = a.json("move", new, "--without", "door.md")
     assert "now-ignored" in codes(report["notes"]) and LEAK in a.read("notes/door.md")
@@ -74,6 +75,7 @@ def test_without_drops_a_file_from_all_history_on_every_machine(plain, new):
     b.run("move", new)
     a.run("sync")
     assert a.live() == b.live() and "- later" in b.read(MEMORY) and "- never pushed" in a.read(MEMORY)
+    assert b.read("notes/new.md") == "- new\n"
     seen = everything_in(new)
     assert b"door" not in seen and b"memory: later" in seen
     Host(new).git("fsck", "--strict")

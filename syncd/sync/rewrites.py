@@ -1,0 +1,151 @@
+"""Goes on after the remote's history was rewritten, when no commit says what the two sides had in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from syncd.codes import Code
+from syncd.errors import SyncdError
+from syncd.files.whereabouts import whereabouts
+from syncd.model import AsideReason, Changes, Entry, parents
+from syncd.state.sync import State
+from syncd.store import commits, records
+from syncd.store.history import past_of
+from syncd.store.store import EARLIER, Store
+from syncd.sync.ancestry import staying_deleted, was_made_again
+from syncd.sync.base import Base
+from syncd.sync.merging import Edits
+from syncd.workspace import Workspace
+
+
+class Sides:
+    """Two histories, compared by the versions of their files. `pushed` is the last commit that both had, if known."""
+
+    def __init__(self, store: Store, ours: str | None, theirs: str, pushed: str | None, tops: Iterable[str]) -> None:
+        self._store, self._ours, self._theirs, self._tops = store, ours, theirs, sorted(tops)
+        is_ours = ours and pushed and store.has(pushed) and commits.descends(store, ours, pushed)
+        self.saved, self.pushed = store.tree_of(ours), store.tree_of(pushed if is_ours else None)
+        self._past, self._their_past = past_of(store, ours), past_of(store, theirs)
+
+    @cached_property
+    def in_ours(self) -> set[tuple[str, str]]:
+        return commits.versions_in_history(self._store, self._ours, self._tops) if self._ours else set()
+
+    @cached_property
+    def in_theirs(self) -> set[tuple[str, str]]:
+        return commits.versions_in_history(self._store, self._theirs, self._tops)
+
+    def shared(self, path: str, there: Entry) -> Entry | None:
+        """The version that was last pushed, if their side has gone on from it. One that was reset has not."""
+        last = self._store.trees.file(self.pushed, path)
+        if not last or last == there:
+            return last
+        may_be_reset = (path, there.sha) in self.in_ours and was_made_again(self._past(path), last)
+        return last if (path, last.sha) in self.in_theirs and not may_be_reset else None
+
+    def has_deleted(self, path: str) -> bool:
+        """Whether their side knows of a deletion that ours does not, and so was not just reset to an earlier one."""
+        pasts = (self._past(path), self._their_past(path))
+        ours, theirs = (sum(not each.entry and not each.is_merge for each in past) for past in pasts)
+        return theirs > ours
+
+    def bases(self, theirs: Changes, *, is_own: bool) -> dict[str, Entry]:
+        """For their changes: the shared version, or theirs where ours has been edited since it was that.
+
+        If theirs `is_own`, an earlier backup of this machine, then what has been deleted since counts as edited too.
+        """
+        bases = {}
+        for path, (_, there) in theirs.items():
+            here = self._store.trees.file(self.saved, path)
+            if not there or there == here or path.startswith(".syncd/"):
+                continue
+            if shared := self.shared(path, there):
+                bases[path] = shared
+            elif (here or is_own) and (path, there.sha) in self.in_ours:
+                bases |= {} if here and (path, here.sha) in self.in_theirs else {path: there}
+        return bases
+
+
+def last_seen(workspace: Workspace) -> str | None:
+    return workspace.known_of(remote).seen if (remote := workspace.config.remote) else None
+
+
+def refuse_open_conflicts(workspace: Workspace, state: State, head: str) -> None:
+    """They are not carried over, since the version that is set aside may be what was purged."""
+    store = workspace.store
+    for each in records.asides(store, store.tree_of(state.head)):
+        if each.aside.reason is not AsideReason.BROKEN and not store.trees.get(store.tree_of(head), each.folder):
+            message = f"{each.aside.path} has a conflict that only the history which would be left behind knows of"
+            raise SyncdError(Code.UNSAVED, message, f"see `syncd conflicts`, and run `syncd resolve {each.aside.path}`")
+
+
+def rejoin(workspace: Workspace, state: State, head: str) -> bool:
+    """Adopts a rewritten history, and sets the base so that every live file counts as what it is to that history.
+
+    Like `merge_head`, it says whether `main` moved.
+    """
+    store, old = workspace.store, state.head
+    tree = store.tree_of(head)
+    records.check_format(store, tree)
+    prefixes = list(workspace.layout.by_prefix)
+    base = Base(store.trees, state)
+    differing = base.differences(tree, prefixes)
+    sides = Sides(store, old, head, last_seen(workspace), prefixes)
+    only_ours = [path for path, (here, _) in differing.items() if here and (path, here.sha) not in sides.in_theirs]
+    _refuse_while_held(workspace, state, only_ours)
+    edits = Edits()
+    for path, (here, there) in differing.items():
+        if not here:
+            continue
+        is_behind = there is not None and (path, here.sha) in sides.in_theirs
+        is_ahead = there is not None and (path, there.sha) in sides.in_ours
+        if there and here == store.trees.file(sides.saved, path) and (shared := sides.shared(path, there)):
+            edits[path] = shared
+        elif is_behind and is_ahead:
+            # One side went back to an earlier version and nothing says which, so both are kept. With no base at
+            # all, a root of one file would be joined anew, which takes that version for an outdated one.
+            empty = Entry(here.mode, store.add("blob", b""))
+            edits[path] = there if here == empty else empty
+        else:
+            edits[path] = there if is_ahead else here if is_behind else None
+    deleted_here, deleted_there = _standing_deletions(store, state, differing, sides)
+    base.move({path: entry for path, entry in edits.items() if path not in deleted_there} | deleted_here)
+    base.keep_only(prefixes)
+    if old:
+        store.set_ref(old, EARLIER + old)
+    state.head, state.unbraked, state.arrivals, state.deletions = head, deleted_there, {}, []
+    state.leaving, state.former = old, {}  # the base of a removed root names versions that `main` may now lack
+    store.save(state)
+    return True
+
+
+def _refuse_while_held(workspace: Workspace, state: State, only_ours: list[str]) -> None:
+    """A version that is saved and not on the disk would be left behind with the old history."""
+    held = {
+        *state.held_out,
+        *state.waiting,
+        *state.git_removed,
+        *state.git_busy,
+        *state.doubts.keys() & state.unsettled,
+    }
+    held.update(placed.prefix for placed in workspace.layout.roots if not whereabouts(placed, None).exists)
+    for path in only_ours:
+        if not held.isdisjoint((path, *parents(path))):
+            message = f"{path} has a hold, and only the history that would be left behind has its saved version"
+            raise SyncdError(Code.UNSAVED, message, "run `syncd restore` or `syncd accept` first")
+
+
+def _standing_deletions(store: Store, state: State, differing: Changes, sides: Sides) -> tuple[Edits, list[str]]:
+    """The deletions that a rewrite cannot have meant to undo, since only one side had heard of them.
+
+    First ours that were never pushed, with the base that makes them deletions again. Then theirs, of unedited files.
+    """
+    here, there = Edits(), []
+    for path, (ours, adopted) in differing.items():
+        if not ours and adopted == store.trees.file(sides.pushed, path) and not store.trees.get(sides.saved, path):
+            here[path] = adopted
+        elif ours and not adopted and (path, ours.sha) in sides.in_theirs:
+            there += [path] if not store.trees.get(sides.saved, path) or sides.has_deleted(path) else []
+    gone = {path for path, change in differing.items() if not change.new}
+    return here, list(staying_deleted(there, [*gone, *state.unsettled], gone.__contains__))

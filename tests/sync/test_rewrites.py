@@ -1,0 +1,153 @@
+"""After a purge or a reset of the remote, edits stay, deletions stand, and every copy is judged anew."""
+
+import shutil
+
+import pytest
+
+from tests.support import codes, files_in, git, sync
+
+pytestmark = pytest.mark.in_process
+MEMORY = "notes/MEMORY.md"
+FIRST = "# Memory\n\n- first\n- second\n"
+
+
+def head_of(remote):
+    return git("--git-dir", remote, "rev-parse", "main")
+
+
+def reset(remote, commit):
+    git("--git-dir", remote, "update-ref", "refs/heads/main", commit)
+
+
+@pytest.fixture
+def purge(pair, remote, tmp_path, monkeypatch):
+    """Both machines have a file in their history. Returns a function that drops it from the remote's."""
+    a, b = pair
+    leak = a.write("notes/leak.md", "private\n")
+    sync(a)
+    leak.unlink()
+    sync(a, b)
+    monkeypatch.setenv("FILTER_BRANCH_SQUELCH_WARNING", "1")
+
+    def run():
+        git("clone", "-q", remote, clone := tmp_path / "purge")
+        git("filter-branch", "--index-filter", "git rm --cached --ignore-unmatch memory/leak.md", "main", cwd=clone)
+        git("push", "--force", "origin", "main", cwd=clone)
+
+    return run
+
+
+@pytest.mark.parametrize("way", ["--rejoin", "--republish"])
+@pytest.mark.parametrize(("dropped", "added"), [("- first\n", "- from a\n"), ("- wrong\n", "")])
+def test_a_line_deleted_before_a_purge_is_heard_of_stays_deleted(pair, purge, way, dropped, added):
+    a, b = pair
+    b.append(MEMORY, "- wrong\n")
+    sync(b, a)
+    purge()
+    a.append(MEMORY, added)
+    a.call("sync", "--rejoin")
+    b.write(MEMORY, b.read(MEMORY).replace(dropped, ""))
+    b.call("sync", way)
+    assert b.read(MEMORY) == (FIRST + "- wrong\n" + added).replace(dropped, "")
+
+
+def test_republish_onto_a_reworded_commit_keeps_what_was_deleted_since(pair, remote):
+    a, _ = pair
+    a.append(MEMORY, "- wrong\n")
+    scratch = a.write("notes/scratch.md", "scratch\n")
+    sync(a)
+    reset(remote, git("--git-dir", remote, "commit-tree", "main^{tree}", "-p", "main^", "-m", "Reworded"))
+    a.write(MEMORY, FIRST + "- right\n")
+    scratch.unlink()
+    a.call("sync", "--republish")
+    assert (a.read(MEMORY), scratch.exists()) == (FIRST + "- right\n", False)
+
+
+def test_following_a_purge_brings_back_nothing_that_had_been_there_twice(pair, purge, tmp_path):
+    a, b = pair
+    shutil.rmtree(a.skills / "two")
+    sync(a)
+    a.call("rollback", "two")
+    a.append(MEMORY, "- wrong\n")
+    sync(a, b)
+    shutil.rmtree(a.skills / "two")
+    a.write(MEMORY, FIRST)
+    a.call("move", tmp_path / "new.git", "--without", "memory/leak.md")
+    b.call("move", tmp_path / "new.git")
+    assert (b.read(MEMORY), (b.skills / "two").exists()) == (FIRST, False)
+
+
+def test_a_purge_leaves_a_hold_on_incoming_deletions_standing(pair, purge, remote, tmp_path):
+    a, _ = pair
+    git("clone", "-q", remote, clone := tmp_path / "web")
+    for words in ("rm -rq claude/skills", "commit -qm Tidy", "push -q"):
+        git(*words.split(), cwd=clone)
+    report = a.json("move", tmp_path / "new.git", "--without", "memory/leak.md", code=3)
+    assert codes(report["problems"]) == ["incoming-deletions-held"]
+    assert a.stored() == ["memory/MEMORY.md"]
+    assert len(files_in(a.skills)) == 2
+
+
+def test_a_root_that_is_added_again_after_a_rejoin_keeps_what_the_new_history_lacks(pair, remote):
+    a, _ = pair
+    early = head_of(remote)
+    a.append(MEMORY, "- newest\n")
+    a.write("notes/new.md", "only here\n")
+    sync(a)
+    a.call("remove", "memory")
+    reset(remote, early)
+    a.call("sync", "--rejoin")
+    a.call("add", a.home / "notes", "--name", "memory", "--kind", "memory")
+    sync(a)
+    assert (a.read(MEMORY), a.read("notes/new.md")) == (FIRST + "- newest\n", "only here\n")
+
+
+def test_a_rejoin_waits_for_a_conflict_that_it_would_drop(pair, remote):
+    a, b = pair
+    early = head_of(remote)
+    a.add_skill("one", "Steps of A.\n")
+    b.add_skill("one", "Steps of B.\n")
+    sync(a, b, a)
+    reset(remote, early)
+    assert "syncd resolve claude/skills/one/SKILL.md" in a.call("sync", "--rejoin", code=1).stdout
+    a.call("resolve", "one", "--other")
+    a.call("sync", "--rejoin")
+    assert "Steps of A." in a.read(".claude/skills/one/SKILL.md")
+
+
+@pytest.mark.parametrize("kind", [["--folder"], []], ids=["folder", "mirror"])
+def test_a_copy_that_ends_in_commits_which_were_given_up_is_no_proof(pair, machine, remote, tmp_path, kind):
+    a, _ = pair
+    a.call("destination", "add", "nas", tmp_path / "nas", *kind)
+    sync(a)
+    good = head_of(remote)
+    shutil.rmtree(a.skills / "two")
+    sync(a)
+    reset(remote, good)
+    a.call("sync", "--rejoin", code=0 if kind else 3)
+    assert {a.json(each, code=None)["verdict"] for each in ("verify", "doctor", "status")} == {
+        "OK" if kind else "PARTIAL"
+    }
+    (c := machine("c")).call("restore", tmp_path / "nas", "--yes")
+    assert (c.skills / "two").exists() == bool(kind)
+
+
+def test_a_copy_that_has_yet_to_follow_a_purge_is_not_restored_from(pair, tmp_path):
+    a, b = pair
+    leak = a.write("notes/leak.md", "private\n")
+    for each in pair:
+        each.call("destination", "add", "nas", tmp_path / "nas", "--folder")
+    sync(a, b)
+    leak.unlink()
+    a.call("move", tmp_path / "new.git", "--without", "memory/leak.md")
+    (problem,) = a.json("restore", tmp_path / "nas", code=3)["problems"]
+    assert (problem["code"], leak.exists()) == ("history-rewritten", False)
+    a.call("restore", tmp_path / "nas", "--from-machine", "b", "--to", tmp_path / "out")
+    assert (tmp_path / "out/memory/leak.md").read_text() == "private\n"
+
+
+def test_no_command_vouches_for_a_remote_that_has_moved(pair, tmp_path):
+    a, b = pair
+    sync(a, b)
+    a.call("move", tmp_path / "new.git")
+    assert {b.json(each, code=None)["verdict"] for each in ("doctor", "sync", "status", "verify")} == {"FAIL"}
