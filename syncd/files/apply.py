@@ -6,7 +6,7 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from syncd import durable, locks
 from syncd.checks.paths import TEMP_NAME
@@ -121,6 +121,16 @@ def was_swapped(step: Step) -> bool:
 def discard(local: str) -> None:
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         os.unlink(local)
+
+
+def discard_if_stored(local: str, is_stored: Callable[[str], bool]) -> bool:
+    """For a temporary file of which there is no record. Says whether it is gone."""
+    with contextlib.suppress(OSError):
+        status = os.lstat(local)
+        data = system.read_file(local, status.st_size)[0] if stat.S_ISREG(status.st_mode) else b""
+        if not data or (not system.has_writer(local) and is_stored(blob_id(data))):
+            discard(local)
+    return not system.exists(local)
 
 
 def prune(target: str, top: str) -> None:

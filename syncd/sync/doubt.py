@@ -55,7 +55,7 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
     if doubt is Doubt.RESUMED:
         return
     older: dict[str, Entry | None] = {}
-    deleted = []
+    deleted, strangers = [], {}
     for path, (was, here) in changes.items():
         there = work.trees.file(work.main, path)
         if not here or here == there or work.release.covers(path):
@@ -73,14 +73,24 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
         elif kin and kin.version.sha != was.sha and doubt.holds_old_copies:
             older[path] = base_from(work.draft, path, kin, here, there or was, is_memory=work.layout.is_memory(path))
         elif not kin and doubt is Doubt.ELSEWHERE:
-            work.rebase({path: None})
+            strangers[path] = was
         elif _is_suspect(doubt, was, kin):
             work.asides.append(displaced_by(path, was, kin))
+    if strangers and _is_a_copy(work, placed, strangers):
+        work.asides += [displaced_by(path, was, None) for path, was in strangers.items()]
+    else:
+        work.rebase(dict.fromkeys(strangers))
     files = [*(path for path, change in changes.items() if change.new), *work.seen.faulty]
     for path in staying_deleted(deleted, files, lambda path: not work.trees.file(work.main, path)):
         older[path] = changes[path].new
     if older:
         _hold_old_copies(work, placed, older, changes)
+
+
+def _is_a_copy(work: Planning, placed: Placed, strangers: Collection[str]) -> bool:
+    """Whether some other file stems from a saved one. Then one that is like no version was most likely rewritten."""
+    kept = (path for path, _ in work.base.files(placed.prefix) if path not in strangers)
+    return any(work.seen.no_opinion.keys().isdisjoint((path, *parents(path))) for path in kept)
 
 
 def _is_suspect(doubt: Doubt, was: Entry, kin: Kin | None) -> bool:

@@ -162,6 +162,18 @@ def recover(workspace: Workspace, state: State) -> None:
             _conclude(workspace, state, here, made)
         else:
             _tidy(workspace, state, here)
+    _sweep_orphans(workspace, state)
+
+
+def _sweep_orphans(workspace: Workspace, state: State) -> None:
+    """A state that was lost, or a folder that was copied, may have taken the record of temporary files with it."""
+    tops = [placed.real for placed in workspace.layout.roots if placed.prefix in state.doubts]
+    known = {os.path.basename(each.temp) for each in state.displaced}
+    for name, folder in apply.find_temps(tops).items():
+        local = os.path.join(folder, name)
+        if name not in known and not apply.discard_if_stored(local, workspace.store.has):
+            message = "an interrupted write left it, and it may hold an edit that is saved nowhere"
+            workspace.notes.append(Problem(local, Code.LATE_WRITE, message, "take what you need, then delete it"))
 
 
 def _find_again(workspace: Workspace, steps: list[Step]) -> tuple[list[Step], list[Step]]:

@@ -160,7 +160,7 @@ class Ledger:
             baseless = _hides_a_rename(acts) or _revives(acts)
             require(
                 baseless and not any(_in_one_list(mark, data) for data in holders.values()),
-                f"doubled: {mark} in {paths}",
+                f"doubled: {mark} in {holders}",
             )
             self.judged["in two places for want of a base"] += 1
         if mark in self.deleted or not (mark in self.owed or self.copies[mark] or disputed):

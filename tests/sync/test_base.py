@@ -182,3 +182,23 @@ def test_a_wiped_memory_folder_that_the_agent_starts_afresh_is_not_an_edit(pair)
     a.call("sync", code=None)
     after = b.json("sync", code=None)
     assert "- first" in b.read(MEMORY) or "conflict" in codes(after["notes"])
+
+
+def test_a_short_file_that_is_rewritten_in_a_copy_of_its_root_gets_no_line_back(pair):
+    a, _ = pair
+    a.write("notes/short.md", "- old\n")
+    sync(a)
+    shutil.copytree(a.home / "notes", a.home / "copy")
+    a.config.write_text(a.config.read_text().replace("~/notes", "~/copy"))
+    a.write("copy/short.md", "- new\n")
+    assert "conflict" in codes(a.json("sync")["notes"])
+    assert a.read("copy/short.md") == "- new\n"
+
+
+def test_temporary_files_of_which_the_state_has_lost_track_are_removed_or_named(pair):
+    a, _ = pair
+    stored = a.write("notes/.syncd-0a1b-0.tmp", a.read("notes/MEMORY.md"))
+    unknown = a.write("notes/.syncd-0a1b-1.tmp", "- written late\n")
+    shutil.rmtree(a.store / "syncd")
+    named = [note["path"] for note in a.json("sync")["notes"] if note["code"] == "late-write"]
+    assert (stored.exists(), unknown.exists(), named) == (False, True, [str(unknown)])

@@ -63,6 +63,7 @@ def _mend(world, node, rng, good, report, *, has_stump=False):
         world.tell("what was dropped is added again")
         if MEMORY in dropped:
             node.add_memory()
+        node.call("accept", "skip", code=None)  # the old place of a root that has moved
         node.call_in_project("init", world.remote.path, "--machine", node.name)
         world.sync(node)
     elif rng.random() < 0.6:
@@ -71,6 +72,7 @@ def _mend(world, node, rng, good, report, *, has_stump=False):
     else:
         world.tell("the machine is set up again")
         node.machine.config.unlink(missing_ok=True)
+        node.call("accept", "skip", code=None)
         world.check(node, node.init(world.remote.path))
 
 
