@@ -90,10 +90,13 @@ def find_bases(
     A file that was last changed by the machine `machine_id` has been on its disk since, so any difference is an edit.
     So is each path that the joining machine has and that is `unsaved`.
     """
-    joined = Joined()
+    joined, edited = Joined(), {*files, *unsaved}
     for path, here in files.items():
         there = objects.trees.file(main, path)
-        if (there and there.sha == here.sha) or not (versions := past(path)):
+        if there and there.sha == here.sha:
+            edited.discard(path)
+            continue
+        if not (versions := past(path)):
             continue
         makers = [each for each in versions if each.entry == there and not each.is_merge]
         is_own = machine_id is not None and any(each.machine_id == machine_id for each in makers)
@@ -113,7 +116,9 @@ def find_bases(
                 joined.asides.append(displaced_by(path, there, kin))
         elif kin and (base := base_from(objects, path, kin, here, there, is_memory=is_memory(path))):
             joined.bases[path] = base
-    stays = staying_deleted(joined.outdated, [*files, *unsaved], lambda path: not objects.trees.file(main, path))
+            if base == here:
+                edited.discard(path)
+    stays = staying_deleted(joined.outdated, edited, lambda path: not objects.trees.file(main, path))
     for path in joined.outdated.keys() - stays.keys():
         del joined.bases[path]
     joined.outdated, joined.unbraked = stays, [path for path in joined.unbraked if path in stays]

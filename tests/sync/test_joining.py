@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import codes, fake_token, skill, sync
+from tests.support import codes, fake_token, files_in, skill, sync
 
 pytestmark = pytest.mark.in_process
 
@@ -119,3 +119,16 @@ def test_a_joiners_skill_stays_whole_while_its_edit_is_held_for_a_secret(pair, m
     c.add_skill("two", "Mine.\n")
     c.call("sync", code=None)
     assert c.read(".claude/skills/two/run.sh")
+
+
+@pytest.mark.parametrize("later", ["", "echo 2\n"])
+def test_an_unedited_file_that_outlived_its_skill_is_no_edit_of_it(pair, machine, remote, later):
+    a, _ = pair
+    script = a.write(".claude/skills/one/run.sh", "echo 1\n")
+    sync(a)
+    shutil.copytree(a.skills, (c := machine("c")).skills)
+    (a.skills / "one/SKILL.md").unlink()
+    a.append(script, later)
+    sync(a)
+    c.call("init", remote)
+    assert files_in(c.skills) == files_in(a.skills)
