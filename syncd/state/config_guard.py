@@ -43,8 +43,8 @@ class ConfigGuard:
         text, copy, old = self._text, self._copy or "", self._parse(self._copy)
         if old == Config():  # there is no copy to go by
             stated = read.parse(text or "", self._places)
-            is_bare = (stated == old and (text is None or text != copy)) or (not copy and not stated.roots)
-            self.is_damaged = has_history and is_bare
+            self._is_stump = stated == old and (text is None or text != copy)
+            self.is_damaged = has_history and (self._is_stump or not (copy or stated.roots or stated.remote))
             return stated, [UNKNOWN] if self.is_damaged else []
         if text is not None and hide_passwords(text) == self._files.config_before_loss.read():
             stated = read.parse(text, self._places)  # it was put back, and lacks whatever was added meanwhile

@@ -127,20 +127,23 @@ class State:
         self.released = dict([*self.released.items(), (place, mark)][-_MOST_RELEASED:])
 
     def rename(self, old: str, new: str) -> None:
-        """Takes all that is known of a root and of the paths in it, but its base, to another name."""
+        """Takes all that is known of a root and of the paths in it, but for the trees, to another name."""
 
         def moved(path: str) -> str:
             return new + path.removeprefix(old) if is_within(path, old) else path
 
         for paths in (self.joining, self.given_up, self.git_removed, self.git_busy, self.unbraked, self.unsettled):
             paths[:] = map(moved, paths)
-        for name in ("places", "marks", "doubts", "secrets", "accepted_links", "arrivals"):
+        for name in ("places", "marks", "doubts", "secrets", "accepted_links", "arrivals", "replayed"):
             setattr(self, name, {moved(path): value for path, value in getattr(self, name).items()})
         self.held_out, self.held_in = (
             {moved(root): list(map(moved, assets)) for root, assets in held.items()}
             for held in (self.held_out, self.held_in)
         )
         self.waiting = {moved(path): moved(half) for path, half in self.waiting.items()}
+        for intent in self.postponed:
+            intent.steps[:] = [step._replace(path=moved(step.path)) for step in intent.steps]
+        self.deletions = [each._replace(root=moved(each.root), asset=moved(each.asset)) for each in self.deletions]
         self.displaced = [each._replace(path=moved(each.path)) for each in self.displaced]
 
     def place_of(self, prefix: str) -> str | None:

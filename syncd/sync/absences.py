@@ -46,7 +46,7 @@ def name_left_behind(work: Planning) -> None:
             work.state.released.pop(place, None)
         else:
             message, named = "no longer saved: its project or work tree moved, was away or changed", shlex.quote(place)
-            remedy = f"`syncd add {named}` saves it again; `syncd accept {named}` gives it up, and its history stays"
+            remedy = f"`syncd add {named} --scope machine` saves it again; `syncd accept {named}` gives it up"
             work.findings.problems.append(Problem(place, Code.DROPPED, message, remedy))
 
 

@@ -83,6 +83,10 @@ class Base(Struct, frozen=True):
         if old in state.places:
             state.rename(old, new)
             self.move(kept)
+            for index, each in enumerate(state.deletions):
+                if each.root == new:
+                    tree = self.trees.edit(None, {new: self.trees.get(each.base, old)})
+                    state.deletions[index] = each._replace(base=tree or "")
         self.forget(old)
 
     def align(

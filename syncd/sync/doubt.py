@@ -80,7 +80,7 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
         work.asides += [displaced_by(path, was, None) for path, was in strangers.items()]
     else:
         work.rebase(dict.fromkeys(strangers))
-    files = [*(path for path, change in changes.items() if change.new), *work.seen.faulty]
+    files = [path for path, change in changes.items() if change.new and path not in older]
     for path in staying_deleted(deleted, files, lambda path: not work.trees.file(work.main, path)):
         older[path] = changes[path].new
     if older:

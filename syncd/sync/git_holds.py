@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from syncd.codes import Code
 from syncd.files.observation import Reason
 from syncd.model import Aside, AsideReason, Change, Problem, is_within
-from syncd.sync.ancestry import lines_of
+from syncd.sync.ancestry import keeps_most
 from syncd.sync.brake import asset_of
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
+
+_KEPT_BY_AN_EDIT = 0.9
+"""Git may have brought the file back first. A skill that is begun anew may still share its frontmatter."""
 
 
 def keep_removed(work: Planning) -> None:
@@ -43,7 +46,7 @@ def _set_aside_begun_anew(work: Planning, was_gone: set[str]) -> None:
     """An agent that finds no file starts a new one, and cannot know which lines that replaces."""
     for path in sorted(was_gone & work.changes.keys() - work.seen.reverted):
         old, new = work.changes[path]
-        if old and new and lines_of(work.draft.read(old.sha)) - lines_of(work.draft.read(new.sha)):
+        if old and new and not keeps_most(work.draft.read, old, new, _KEPT_BY_AN_EDIT):
             detail = "it was written anew, without some saved lines, after another git had removed it"
             work.asides.append(Aside(path, AsideReason.CONFLICT, detail, old))
             work.state.arrivals.pop(path, None)

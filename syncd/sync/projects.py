@@ -120,7 +120,8 @@ def _with_projects(config: Config, plan: ProjectPlan) -> Config:
 
 def _unshared(workspace: Workspace, change: RootChange) -> Problem | None:
     root = change.new
-    if root is None or root.project is None or root.scope is Scope.SHARED:
+    was_shared = change.old is not None and change.old.scope is Scope.SHARED
+    if root is None or root.scope is Scope.SHARED or not (root.project or was_shared):
         return None
     message = "backed up for this machine only, because another checkout of the project has the shared one"
     remedy = f"`syncd add {workspace.places.tilde(root.path)} --name {root.name}` shares it under this name"

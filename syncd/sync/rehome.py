@@ -73,7 +73,8 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
     source, target = prefix_of(old, workspace.machine), prefix_of(new, workspace.machine)
     main = store.tree_of(state.head)
     held = trees.get(main, source)
-    common, brought = (trees.edit(None, {target: each}) for each in (_parted_at(workspace, main, source, target), held))
+    parted = _parted_at(workspace, main, source, target) or _last_held_as(workspace, state, source, target)
+    common, brought = (trees.edit(None, {target: each}) for each in (parted, held))
     ours, theirs = trees.diff(common, brought, target), trees.diff(common, main, target)
     merging, bases = merging_onto(workspace, state.head, {target: new.kind}), dict[str, Entry]()
     if held and state.head and not common and trees.get(main, target):
@@ -129,6 +130,17 @@ def _parted_at(workspace: Workspace, main: str | None, source: str, target: str)
         if is_related and re.fullmatch("[0-9a-f]{40}", sha := record.renamed_at or ""):
             return queries.entry_for(workspace.store, sha)
     return None
+
+
+def _last_held_as(workspace: Workspace, state: State, source: str, target: str) -> Entry | None:
+    """For a folder that returns to its earlier name, what it held then. What went while it was no root is left out."""
+    place, shelved = state.former.get(target, (None, None))
+    if not place or (place, state.marks.get(target)) != (state.places.get(source), state.marks.get(source)):
+        return None
+    trees, past = workspace.store.trees, past_of(workspace.store, state.head)
+    files = trees.walk(trees.get(shelved, target), target)
+    known = {path: entry for path, entry in files if past(source + path.removeprefix(target))}
+    return trees.get(trees.edit(None, known), target)
 
 
 def _moved_conflicts(workspace: Workspace, main: str | None, source: str, target: str) -> Edits:

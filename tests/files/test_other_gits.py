@@ -539,3 +539,13 @@ def test_a_pull_of_a_new_version_that_has_a_deleted_line_is_a_conflict(a, b, dot
     sync(b, a)
     run(dotfiles, "stash -u", "pull -q")
     assert "conflict" in notes(a)
+
+
+def test_a_small_edit_of_a_file_that_git_has_brought_back_is_no_conflict(a, dotfiles):
+    a.write(NEW, skill("new", "".join(f"Step {number}.\n" for number in range(20))))
+    sync(a)
+    run(dotfiles, "stash -u")
+    sync(a)
+    run(dotfiles, "stash pop")
+    a.write(NEW, a.read(NEW).replace("Step 7.", "Step seven."))
+    assert notes(a) == NOTE

@@ -1,13 +1,15 @@
 """Roots that syncd renames, moves or lets go of by itself lose no guard, and leave no file behind in silence."""
 
 import json
+import re
+import shlex
 import shutil
 
 import pytest
 
 from syncd.hosts.claude import folder_name
 from tests.roots.people import URL, commit
-from tests.support import codes, git, skill, sync
+from tests.support import codes, files_in, git, skill, sync
 
 pytestmark = pytest.mark.in_process
 OLD = "# Memory\n\n- first\n- wrong\n- third\n"
@@ -142,10 +144,10 @@ def test_a_folder_that_was_let_go_and_is_still_there_is_named(a, event, answer):
     for command in ("backup", "verify", "status", "doctor"):
         report = a.json(command, code=None)
         assert (report["verdict"], codes(report["problems"])) == ("PARTIAL", ["dropped"]), command
-    assert f"`syncd {answer} {memory.parent}`" in report["problems"][0]["remedy"]
-    a.call(answer, memory.parent)
+    a.call(*shlex.split(re.search(f"`syncd ({answer} .*?)`", report["problems"][0]["remedy"])[1]))
     a.call("backup")
     assert bool(a.git("grep", "newest", "main", check=False)) == (answer == "add")
+    assert not any(path.startswith("memory/") for path in a.stored())
 
 
 def test_a_root_that_was_placed_by_hand_keeps_its_files_when_its_project_gets_another_id(a, b, machine, remote):
@@ -159,7 +161,8 @@ def test_a_root_that_was_placed_by_hand_keeps_its_files_when_its_project_gets_an
     names = [path.rpartition("/")[0] for path in c.stored() if "claude-memory" in path]
     b.call("restore", remote, *(f"--map={name}={b.home}/mem{n}" for n, name in enumerate(names)))
     git("remote", "add", "origin", URL, cwd=app)
-    sync(a, a, c, a, b)
+    sync(a, a, c, a)
+    assert "machine-scope" in codes(b.json("sync")["notes"])
     assert len(names) == 2
     assert all(b.read(f"mem{n}/MEMORY.md") for n in range(2))
 
@@ -185,3 +188,35 @@ def test_a_restore_while_a_project_is_away_costs_none_of_its_edits(a):
     (a.home / "away").rename(a.home / "disk")
     assert a.json("backup")["notes"] == []
     assert (memory.read_text(), mine.read_text()) == (NEW, skill("mine", "Rewritten.\n"))
+
+
+def test_a_folder_that_returns_to_its_name_keeps_what_was_done_under_the_other(pair):
+    a, b = pair
+    back, gone, unheard_of = (a.write(f"notes/{name}.md", f"{name}\n") for name in ("back", "gone", "unheard-of"))
+    sync(a)
+    back.unlink()
+    sync(a)
+    a.call("remove", "memory")
+    unheard_of.unlink()
+    a.call("add", a.home / "notes")
+    sync(a)
+    back.write_text("back\n")
+    gone.unlink()
+    a.write("notes/MEMORY.md", "# Memory\n\n- first\n")
+    sync(a)
+    a.call("add", a.home / "notes", "--name", "memory")
+    sync(a, b)
+    assert files_in(b.home / "notes").keys() == {"MEMORY.md", "back.md", "unheard-of.md"}
+    assert b.read("notes/MEMORY.md") == "# Memory\n\n- first\n"
+
+
+def test_a_rename_keeps_the_brakes_window(a):
+    notes = [a.write(f"notes/{number}.md", f"Note {number}.\n") for number in range(30)]
+    a.call("add", a.home / "notes")
+    for lost, code in ((), 0), (notes[:8], 0), (notes[8:12], 3):
+        for note in lost:
+            note.unlink()
+        a.call("backup", code=code)
+    a.call("add", a.home / "notes", "--name", "jottings")
+    a.call("restore")
+    assert len(files_in(a.home / "notes")) == 30

@@ -342,3 +342,13 @@ def test_a_config_that_is_cut_while_there_is_no_copy_is_named(a):
     (a.data / "config.last-good.yaml").unlink()
     cut_after(a, "machine: a\n")
     assert "config.yaml" in dropped(a.json("backup", code=None))
+
+
+def test_a_config_with_a_remote_and_no_roots_needs_no_copy(a):
+    for name in ("memory", "claude/skills"):
+        a.call("remove", name)
+    edit(a, "machine: a", "# Mine\nmachine: a")
+    (a.data / "config.last-good.yaml").unlink()
+    a.call("add", a.home / "notes")
+    a.call("backup")
+    assert "# Mine\n" in a.config.read_text()
