@@ -196,6 +196,11 @@ class Workspace:
     def known_of(self, address: Address) -> DestinationFiles:
         return self.files.of_destination(self.folder_for(address))
 
+    @property
+    def last_seen(self) -> str | None:
+        """The remote's last known head. It outlasts a lost store."""
+        return self.known_of(remote).seen if (remote := self.config.remote) else None
+
     def context_for(self, address: Address) -> Context:
         durable.make_folder(folder := self.folder_for(address), 0o700)
         patience = self.config.network_timeout

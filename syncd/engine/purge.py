@@ -34,8 +34,7 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     current = {path: store.trees.get(store.tree_of(head), path) for path in paths}
     rewritten = rewrite_without(store, head, paths)
     _refuse_copies(workspace, head, rewritten.head, current)
-    seen = workspace.known_of(remote).seen if (remote := workspace.config.remote) else None
-    edits = Purge.of(paths, rewritten.earliest, seen).edit(store) | (current if keep_current else {})
+    edits = Purge.of(paths, rewritten.earliest, workspace.last_seen).edit(store) | (current if keep_current else {})
     tree = store.trees.edit(store.tree_of(rewritten.head), edits)
     message = for_command(workspace, "Drop files from the history")
     return commits.write_commit(store, tree, [rewritten.head], message, workspace.machine.name)

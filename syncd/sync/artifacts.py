@@ -125,7 +125,9 @@ def with_artifacts(workspace: Workspace, address: Address, snapshot: str) -> str
             return last
         added = list(store.trees.diff(store.tree_of(last), tree, _top(store, snapshot)))
         subject = f"Add {count(len(added), 'artifact')}" if added else "Carry the artifacts forward"
-        parents = [snapshot, last] if last else [snapshot]
+        # After a purge, the last one leads to what was dropped.
+        follows = last and commits.descends(store, snapshot, records.without_artifacts(store, last))
+        parents = [snapshot, last] if last and follows else [snapshot]
         made = commits.write_commit(
             store, tree, parents, for_command(workspace, subject, added), workspace.machine.name
         )

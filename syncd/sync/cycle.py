@@ -32,7 +32,7 @@ from syncd.sync.plan import Plan
 from syncd.sync.projects import adopt_roots, follow_projects
 from syncd.sync.proof import Delivery, Target
 from syncd.sync.report import Saved, build_report, has_files
-from syncd.sync.rewrites import last_seen, refuse_open_conflicts, rejoin
+from syncd.sync.rewrites import refuse_open_conflicts, rejoin
 from syncd.sync.targets import Recovery, Remote, targets_of
 from syncd.sync.writing import Writer, Written, recover
 from syncd.workspace import Workspace
@@ -196,7 +196,7 @@ class Cycle(Struct):
         if recovery is Recovery.REJOIN:
             refuse_open_conflicts(self.workspace, state, head)
             return rejoin(self.workspace, state, head)
-        return merge_head(self.workspace, state, head, pushed=last_seen(self.workspace) if recovery else None)
+        return merge_head(self.workspace, state, head, pushed=self.workspace.last_seen if recovery else None)
 
     def verify(self, unsaved: Saved) -> Report:
         """The cycle without its writes: `unsaved` says what a save would do, and each target must hold the rest."""

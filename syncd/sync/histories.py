@@ -79,9 +79,13 @@ def _merged_tree(
     def is_new(path: str) -> bool:
         return base is None or ((root := root_of(path)) is not None and trees.get(base, root) is None)
 
-    sides = Sides(store, ours, head, pushed, {path.partition("/")[0] for path in theirs})
+    apart = trees.diff(store.tree_of(ours), tree) if pushed or not common else {}
+    apart = {path: change for path, change in apart.items() if not path.startswith(".syncd/")}
+    sides = Sides(store, ours, head, pushed, {path.partition("/")[0] for path in apart})
     is_own = machine_id is not None and queries.maker_of(store, head)[1] == machine_id
-    known = sides.bases(theirs, is_own=is_own) if pushed or not common else {}
+    deleted = sides.their_deletions(apart, state.unsettled) if pushed else {}
+    known = sides.bases(apart, is_own=is_own) | deleted
+    state.unbraked = sorted({*state.unbraked, *deleted})
     files = {path: new for path, (_, new) in mine.items() if new and path not in known and root_of(path)}
     files = {path: new for path, new in files.items() if is_new(path)}
     joined = join_files(workspace, state, merging, files, past_of(store, head, common), machine_id, root_of)

@@ -18,7 +18,7 @@ from syncd.state.kinds import LastVerdict, Verdicts
 from syncd.state.machine import own_tags
 from syncd.store.queries import new_systems_of
 from syncd.sync.proof import Target, visiting
-from syncd.text import age, nfc
+from syncd.text import age, nfc, slug
 from syncd.workspace import Workspace
 
 SHORT_ID = 6
@@ -34,6 +34,11 @@ class MachineStatus(NamedTuple):
     is_here: bool = False
     problems: int | None = None
     """How many it had, not counting destinations that failed. Older releases do not say."""
+
+
+def unique_name(name: str, identity: str) -> str:
+    """What tells a machine from others of its name."""
+    return f"{slug(name)}-{identity[:SHORT_ID]}"
 
 
 def record(workspace: Workspace, report: Report, outcomes: Mapping[Target, Outcome]) -> None:
@@ -100,9 +105,7 @@ def part_from_twin(workspace: Workspace, ours: str | None, theirs: str | None) -
     """
     if not ours or not theirs or theirs == ours:
         return False
-    remote = workspace.config.remote
-    seen = workspace.known_of(remote).seen if remote else None  # it outlasts a lost store
-    known = [ours, seen or ours]
+    known = [ours, workspace.last_seen or ours]
     if theirs in known:
         return False
     if new_systems_of(workspace.store, workspace.machine.id, theirs, known) <= own_tags(workspace.places.data):

@@ -44,21 +44,26 @@ class Sides:
         may_be_reset = (path, there.sha) in self.in_ours and was_made_again(self._past(path), last)
         return last if (path, last.sha) in self.in_theirs and not may_be_reset else None
 
-    def has_deleted(self, path: str) -> bool:
-        """Whether their side knows of a deletion that ours does not, and so was not just reset to an earlier one."""
+    def their_deletions(self, apart: Changes, unsaved: Iterable[str]) -> dict[str, Entry]:
+        """The unedited files that their side has deleted. `apart` leads from our files to theirs."""
+        gone = {path: here for path, (here, there) in apart.items() if here and not there}
+        unedited = [path for path, here in gone.items() if (path, here.sha) in self.in_theirs and self._is_meant(path)]
+        return {path: gone[path] for path in staying_deleted(unedited, [*gone, *unsaved], gone.__contains__)}
+
+    def _is_meant(self, path: str) -> bool:
+        """Whether a file's absence there is the last word, and not that of a reset to an earlier deletion."""
         pasts = (self._past(path), self._their_past(path))
         ours, theirs = (sum(not each.entry and not each.is_merge for each in past) for past in pasts)
-        return theirs > ours
+        return theirs > ours or not self._store.trees.get(self.saved, path)
 
-    def bases(self, theirs: Changes, *, is_own: bool) -> dict[str, Entry]:
-        """For their changes: the shared version, or theirs where ours has been edited since it was that.
+    def bases(self, apart: Changes, *, is_own: bool) -> dict[str, Entry]:
+        """For their files: the shared version, or theirs where ours has been edited since it was that.
 
         If theirs `is_own`, an earlier backup of this machine, then what has been deleted since counts as edited too.
         """
         bases = {}
-        for path, (_, there) in theirs.items():
-            here = self._store.trees.file(self.saved, path)
-            if not there or there == here or path.startswith(".syncd/"):
+        for path, (here, there) in apart.items():
+            if not there:
                 continue
             if shared := self.shared(path, there):
                 bases[path] = shared
@@ -67,15 +72,11 @@ class Sides:
         return bases
 
 
-def last_seen(workspace: Workspace) -> str | None:
-    return workspace.known_of(remote).seen if (remote := workspace.config.remote) else None
-
-
 def refuse_open_conflicts(workspace: Workspace, state: State, head: str) -> None:
     """They are not carried over, since the version that is set aside may be what was purged."""
-    store = workspace.store
+    store, theirs = workspace.store, past_of(workspace.store, head)
     for each in records.asides(store, store.tree_of(state.head)):
-        if each.aside.reason is not AsideReason.BROKEN and not store.trees.get(store.tree_of(head), each.folder):
+        if each.aside.reason is not AsideReason.BROKEN and not theirs(f"{each.folder}/record.json"):
             message = f"{each.aside.path} has a conflict that only the history which would be left behind knows of"
             raise SyncdError(Code.UNSAVED, message, f"see `syncd conflicts`, and run `syncd resolve {each.aside.path}`")
 
@@ -91,12 +92,15 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
     prefixes = list(workspace.layout.by_prefix)
     base = Base(store.trees, state)
     differing = base.differences(tree, prefixes)
-    sides = Sides(store, old, head, last_seen(workspace), prefixes)
+    sides = Sides(store, old, head, workspace.last_seen, prefixes)
     only_ours = [path for path, (here, _) in differing.items() if here and (path, here.sha) not in sides.in_theirs]
     _refuse_while_held(workspace, state, only_ours)
     edits = Edits()
     for path, (here, there) in differing.items():
         if not here:
+            # A deletion that was never pushed becomes one again.
+            was_pushed = there == store.trees.file(sides.pushed, path)
+            edits |= {path: there} if was_pushed and not store.trees.get(sides.saved, path) else {}
             continue
         is_behind = there is not None and (path, here.sha) in sides.in_theirs
         is_ahead = there is not None and (path, there.sha) in sides.in_ours
@@ -109,12 +113,12 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
             edits[path] = there if here == empty else empty
         else:
             edits[path] = there if is_ahead else here if is_behind else None
-    deleted_here, deleted_there = _standing_deletions(store, state, differing, sides)
-    base.move({path: entry for path, entry in edits.items() if path not in deleted_there} | deleted_here)
+    deleted = sides.their_deletions(differing, state.unsettled)
+    base.move(edits | deleted)
     base.keep_only(prefixes)
     if old:
         store.set_ref(old, EARLIER + old)
-    state.head, state.unbraked, state.arrivals, state.deletions = head, deleted_there, {}, []
+    state.head, state.unbraked, state.arrivals, state.deletions = head, list(deleted), {}, []
     state.leaving, state.former = old, {}  # the base of a removed root names versions that `main` may now lack
     store.save(state)
     return True
@@ -134,18 +138,3 @@ def _refuse_while_held(workspace: Workspace, state: State, only_ours: list[str])
         if not held.isdisjoint((path, *parents(path))):
             message = f"{path} has a hold, and only the history that would be left behind has its saved version"
             raise SyncdError(Code.UNSAVED, message, "run `syncd restore` or `syncd accept` first")
-
-
-def _standing_deletions(store: Store, state: State, differing: Changes, sides: Sides) -> tuple[Edits, list[str]]:
-    """The deletions that a rewrite cannot have meant to undo, since only one side had heard of them.
-
-    First ours that were never pushed, with the base that makes them deletions again. Then theirs, of unedited files.
-    """
-    here, there = Edits(), []
-    for path, (ours, adopted) in differing.items():
-        if not ours and adopted == store.trees.file(sides.pushed, path) and not store.trees.get(sides.saved, path):
-            here[path] = adopted
-        elif ours and not adopted and (path, ours.sha) in sides.in_theirs:
-            there += [path] if not store.trees.get(sides.saved, path) or sides.has_deleted(path) else []
-    gone = {path for path, change in differing.items() if not change.new}
-    return here, list(staying_deleted(there, [*gone, *state.unsettled], gone.__contains__))

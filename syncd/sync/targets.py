@@ -19,7 +19,7 @@ from syncd.workspace import Workspace
 
 _STARTER_FILE = re.compile(r"(readme|licen[cs]e|copying)([._-].*)?|\.git(ignore|attributes|keep)", re.IGNORECASE)
 # A remote that is stopped for one of these reasons may have been purged, and its mirrors with it.
-_STOPS_MIRRORS = (Code.HISTORY_REWRITTEN, Code.NEWER_FORMAT, Code.MOVED)
+_STOPS_MIRRORS = (Code.HISTORY_REWRITTEN, Code.NEWER_FORMAT, Code.MOVED, Code.UNSAVED)
 
 
 class Recovery(StrEnum):

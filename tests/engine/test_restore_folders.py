@@ -80,3 +80,13 @@ def test_a_remote_leaves_a_folder_named_origin_in_place(a, remote, tmp_path):
     a.call("destination", "add", "origin", tmp_path / "disk", "--folder")
     a.call("init", remote)
     assert [each["name"] for each in a.json("backup")["destinations"]] == ["origin-2", "origin"]
+
+
+def test_a_machine_that_never_committed_can_be_named_in_an_encrypted_folder(a, b, machine, remote, tmp_path):
+    env = {"SYNCD_PASSPHRASE": "a long phrase of words"}
+    a.add_skill("one")
+    a.call("init", remote, "--encrypt", "--machine", "a", env=env)
+    b.call("restore", remote, "--machine", "b", env=env)
+    b.call("backup", "--backup-root", tmp_path / "disk")
+    (c := machine("c")).call("restore", tmp_path / "disk", "--from-machine", "b", env=env)
+    assert files_in(c.skills) == files_in(a.skills)

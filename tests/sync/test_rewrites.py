@@ -151,3 +151,68 @@ def test_no_command_vouches_for_a_remote_that_has_moved(pair, tmp_path):
     sync(a, b)
     a.call("move", tmp_path / "new.git")
     assert {b.json(each, code=None)["verdict"] for each in ("doctor", "sync", "status", "verify")} == {"FAIL"}
+
+
+def holds_the_leak(repository):
+    return bool(git("--git-dir", repository, "log", "--branches", "--full-history", "--", "memory/leak.md"))
+
+
+@pytest.mark.parametrize("way", ["--rejoin", "--republish"])
+def test_what_the_other_machine_deleted_after_a_purge_stays_deleted(pair, purge, way):
+    a, b = pair
+    a.append(MEMORY, "- wrong\n")
+    a.add_skill("bad")
+    sync(a, b)
+    purge()
+    a.call("sync", "--rejoin")
+    a.write(MEMORY, FIRST)
+    shutil.rmtree(a.skills / "bad")
+    sync(a)
+    b.call("sync", way)
+    assert (b.read(MEMORY), (b.skills / "bad").exists()) == (FIRST, False)
+
+
+def test_a_rejoin_that_has_to_wait_sends_nothing_to_a_mirror(pair, purge, tmp_path):
+    a, _ = pair
+    a.call("destination", "add", "mirror", mirror := tmp_path / "mirror.git")
+    purge()
+    a.add_skill("three")
+    a.call("sync", code=1)
+    shutil.rmtree(a.skills)
+    assert "unsaved" in codes(a.json("sync", "--rejoin", code=1)["problems"])
+    assert not holds_the_leak(mirror)
+
+
+def test_a_conflict_that_the_new_history_has_settled_stops_no_rejoin(pair, purge):
+    a, b = pair
+    a.add_skill("one", "Steps of A.\n")
+    b.add_skill("one", "Steps of B.\n")
+    sync(b, a, b)
+    purge()
+    b.call("sync", "--rejoin")
+    b.call("resolve", "one", "--other")
+    sync(b)
+    assert a.json("sync", "--rejoin")["notes"] == []
+    assert files_in(a.skills) == files_in(b.skills)
+
+
+def test_artifacts_carry_no_purged_history_along(pair, purge, tmp_path):
+    a, _ = pair
+    a.call("destination", "add", "nas", nas := tmp_path / "nas", "--folder")
+    a.call("backup", "--artifacts", a.write("report.txt", "Done.\n"))
+    a.call("move", tmp_path / "new.git", "--without", "memory/leak.md")
+    assert not holds_the_leak(*(nas / "syncd").glob("*.git"))
+    a.call("restore", nas, "--to", tmp_path / "out")
+    assert (tmp_path / "out/artifacts/report.txt").exists()
+
+
+def test_a_restore_from_a_folder_undoes_no_purge_that_was_made_by_hand(pair, purge, remote, tmp_path):
+    a, b = pair
+    for each in pair:
+        each.call("destination", "add", "nas", tmp_path / "nas", "--folder")
+    sync(a, b)
+    purge()
+    a.call("sync", "--rejoin")
+    a.call("restore", tmp_path / "nas", code=3)
+    sync(a)
+    assert not holds_the_leak(remote)

@@ -15,10 +15,10 @@ from syncd.errors import SyncdError
 from syncd.model import Address, Problem, Role
 from syncd.store import records
 from syncd.store.commits import merge_base, read_commit
-from syncd.store.queries import machines_in, maker_of
+from syncd.store.queries import maker_of
 from syncd.sync.histories import merge_head
 from syncd.sync.holds import some
-from syncd.sync.machines import SHORT_ID, part_from_twin
+from syncd.sync.machines import part_from_twin, unique_name
 from syncd.text import slug
 from syncd.workspace import Workspace
 
@@ -43,15 +43,13 @@ def fetch_heads(workspace: Workspace, address: Address, reading: Reading) -> lis
         raise SyncdError(Code.NOT_A_BACKUP, "it holds no syncd backup", "check the address", address.location)
     for tree in trees:
         records.check_format(workspace.store, tree)
-    if copies and reading.from_machine:
-        _require_machine(workspace, heads, copies, reading.from_machine)
+    heads = _without_purged(workspace, heads) if copies else heads
     return sorted(heads, key=lambda head: -read_commit(workspace.store, head).time)
 
 
 def merge_heads(workspace: Workspace, heads: list[str]) -> str:
     """The newest comes first. A machine that lost its data folder has left an unrelated, older copy beside its own."""
     with workspace.locked() as state:
-        heads = _without_purged(workspace, state.head, heads)
         for index, head in enumerate(heads):
             part_from_twin(workspace, before := state.head, head)
             if merge_head(workspace, state, head, is_older=index > 0):
@@ -60,15 +58,23 @@ def merge_heads(workspace: Workspace, heads: list[str]) -> str:
     return state.head
 
 
-def _without_purged(workspace: Workspace, ours: str | None, heads: list[str]) -> list[str]:
+def _without_purged(workspace: Workspace, heads: list[str]) -> list[str]:
     """A machine that has yet to follow a purge still has the dropped files in its copy."""
-    store, everyone = workspace.store, [*filter(None, [ours]), *heads]
-    stale = [head for head in heads if any(any(unmet_purges(store, each, head)) for each in everyone)]
-    if stale:
-        message = "a copy was not read: its machine has yet to follow a move that dropped files from the history"
-        remedy = "run `syncd move` there; if that machine is lost, restore with `--from-machine NAME --to DIR`"
-        workspace.problems.append(Problem("folder", Code.HISTORY_REWRITTEN, message, remedy))
-    return [head for head in heads if head not in stale]
+    store = workspace.store
+    snapshots = {head: records.without_artifacts(store, head) for head in heads}
+    everyone = [*filter(None, [store.peek().head]), *snapshots.values()]
+
+    def is_stale(commit: str) -> bool:
+        return store.is_left_behind(commit) or any(any(unmet_purges(store, each, commit)) for each in everyone)
+
+    if (kept := [head for head in heads if not is_stale(snapshots[head])]) != heads:
+        message = "a copy was not read: it has a history that was purged or given up since"
+        remedy = "sync its machine and back up there, or write it out with `--from-machine NAME --to DIR`"
+        error = SyncdError(Code.HISTORY_REWRITTEN, message, remedy, "folder")
+        if not kept:
+            raise error
+        workspace.problems.append(error.problem)
+    return kept
 
 
 def _tell_of_earlier_copy(workspace: Workspace, newer: list[str], older: str, merge: Iterable[str | None]) -> None:
@@ -79,19 +85,8 @@ def _tell_of_earlier_copy(workspace: Workspace, newer: list[str], older: str, me
         before, after = map(store.tree_of, merge)
         if paths := [path for path in store.trees.diff(before, after) if not path.startswith((".syncd/", "machines/"))]:
             message = f"an earlier copy of this name was merged in, which may undo deletions in {some(paths)}"
-            remedy = f"`--from-machine {_folder_of(*maker_of(store, own))}` restores its latest backup alone"
+            remedy = f"`--from-machine {unique_name(*maker_of(store, own))}` restores its latest backup alone"
             workspace.notes.append(Problem(name, Code.OLD_COPY, message, remedy))
-
-
-def _folder_of(name: str, identity: str) -> str:
-    return f"{slug(name)}-{identity[:SHORT_ID]}"
-
-
-def _require_machine(workspace: Workspace, heads: list[str], copies: list[str], machine: str) -> None:
-    known = {_folder_of(name, each): slug(name) for name, each in machines_in(workspace.store, heads)}
-    if slug(machine) not in {*known, *known.values(), *copies, *(name.rpartition("-")[0] for name in copies)}:
-        remedy = f"give one of {', '.join(sorted(known))}"
-        raise SyncdError(Code.NO_SUCH_MACHINE, f"no machine is called `{machine}`", remedy)
 
 
 def _of_machine(copies: list[str], machine: str | None) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -12,6 +13,7 @@ from syncd.codes import Code
 from syncd.destinations.base import Context, Destination
 from syncd.destinations.folder import mirrors_in
 from syncd.destinations.moves import Moved
+from syncd.destinations.opening import is_vault_mirror
 from syncd.destinations.plain import location_of
 from syncd.destinations.vault.keyring import Keyring
 from syncd.engine.passphrases import Passphrases
@@ -19,7 +21,8 @@ from syncd.engine.setup import holding
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Machine, Problem, Role, Verdict
 from syncd.places import Places
-from syncd.sync.machines import SHORT_ID, MachineStatus, statuses_at
+from syncd.store.queries import machines_in
+from syncd.sync.machines import MachineStatus, statuses_at, unique_name
 from syncd.text import age, count, slug
 from syncd.workspace import Workspace
 
@@ -59,7 +62,7 @@ def head_of(workspace: Workspace, remote: Destination, reading: Reading) -> list
 def tell_of_unsaved(workspace: Workspace, statuses: Iterable[MachineStatus], machine: str | None) -> None:
     """Notes each other machine, or the one named, whose last verdict says that the backup lacks some of its files."""
     for each in statuses:
-        is_named = machine in (None, each.name, f"{slug(each.name)}-{each.id[:SHORT_ID]}")
+        is_named = machine in (None, each.name, unique_name(each.name, each.id))
         # With no problem of its own, it was only another destination that failed.
         if is_named and each.id != workspace.machine.id and each.verdict is not Verdict.OK and each.problems != 0:
             what = f"{each.verdict}, with {count(each.problems, 'problem')}" if each.problems else each.verdict
@@ -76,19 +79,30 @@ def folder_heads(
     reading: Reading,
 ) -> list[str]:
     """One copy that cannot be read is a problem, and stops none of the others."""
-    heads, failures = [], []
+    heads, failures, statuses = [], [], list[MachineStatus]()
     for name in copies:
         try:
             with holding(workspace, address) as context:
                 copy = open_copy(context._replace(machine=Machine(name, name, name)))
                 heads.append(copy.fetch())
-                tell_of_unsaved(workspace, statuses_at(copy), reading.from_machine)
+                statuses += statuses_at(copy)
         except (SyncdError, OSError) as error:
             failures.append(copy_problem(address, name, error))
     if failures and not any(heads):
         raise SyncdError(**vars(failures[0]))
     workspace.problems += failures
-    return list(dict.fromkeys(filter(None, heads)))
+    found = list(dict.fromkeys(filter(None, heads)))
+    tell_of_unsaved(workspace, statuses, reading.from_machine)
+    if found and reading.from_machine:
+        known = machines_in(workspace.store, found) | {(each.name, each.id) for each in statuses}
+        _require_machine(reading.from_machine, {*copies, *itertools.starmap(unique_name, known)})
+    return found
+
+
+def _require_machine(machine: str, names: set[str]) -> None:
+    if not any(slug(machine) in (name, name.rpartition("-")[0]) for name in names):
+        remedy = f"give one of {', '.join(sorted(name for name in names if not is_vault_mirror(name)))}"
+        raise SyncdError(Code.NO_SUCH_MACHINE, f"no machine is called `{machine}`", remedy)
 
 
 def copy_problem(address: Address, name: str, error: SyncdError | OSError) -> Problem:

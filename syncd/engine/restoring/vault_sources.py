@@ -15,7 +15,7 @@ from syncd.engine.setup import holding
 from syncd.errors import SyncdError
 from syncd.model import Address, Problem, Role
 from syncd.store.queries import machines_in
-from syncd.sync.machines import SHORT_ID
+from syncd.sync.machines import unique_name
 from syncd.text import slug
 from syncd.workspace import Workspace
 
@@ -90,7 +90,7 @@ def _from_folder(workspace: Workspace, address: Address, copies: list[str], read
 def _copies_of(workspace: Workspace, heads: list[str], machine: str, found: list[Keyring]) -> set[str]:
     """A copy's name says nothing, but the commits in it pair each machine's name with its id."""
     known = machines_in(workspace.store, heads)
-    ids = [each for name, each in known if slug(machine) in (slug(name), f"{slug(name)}-{each[:SHORT_ID]}")]
+    ids = [each for name, each in known if slug(machine) in (slug(name), unique_name(name, each))]
     return {MIRROR_PREFIX + keyring.opaque(identity) for keyring in found for identity in ids}
 
 
