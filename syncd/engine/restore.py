@@ -190,7 +190,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     heads = fetch_heads(workspace, address, reading)
     if address.role is Role.FOLDER:
         heads = [without_artifacts(workspace.store, head) for head in heads]
-    seen = workspace.known_of(address).seen
+    seen = workspace.known_of(address).seen if address.role is Role.REMOTE else None
     if seen and not descends(workspace.store, heads[0], seen):
         raise SyncdError(
             Code.HISTORY_REWRITTEN, "its history was rewritten", "run `syncd sync --rejoin`", address.location

@@ -84,9 +84,14 @@ class Store(Repository):
         return bool(self.git("for-each-ref", "--contains", commit).text)
 
     def is_left_behind(self, commit: str) -> bool:
-        """Whether it belongs only to a history that a rejoin gave up."""
-        refs = self.git("for-each-ref", "--format=%(refname)", "--contains", commit).text.split()
-        return bool(refs) and all(name.startswith(EARLIER) for name in refs)
+        """Whether it is, or goes on from, a commit that `main` had until a rejoin gave it up."""
+        earlier = self.git("for-each-ref", "--format=%(objectname)", EARLIER).text.split()
+        shared = filter(None, (commits.merge_base(self, commit, each) for each in earlier))
+        return any(not commits.descends(self, self.ref() or each, each) for each in shared)
+
+    def remove_refs(self, pattern: str) -> None:
+        for path in self.path.glob(pattern):
+            path.unlink()
 
     def tree_of(self, commit: str | None) -> str | None:
         return commits.tree_of(self, commit)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -53,10 +53,11 @@ def lines_of(data: bytes) -> set[bytes]:
     return set(map(_key, data.splitlines())) - {b""}
 
 
-def was_made_again(versions: Iterable[Version], entry: Entry) -> bool:
-    """Whether a file has gone back to this version, so that finding it in some history does not say when."""
-    made = (each.entry for each in versions if not each.is_merge)
-    return sum(each == entry for each, _ in itertools.groupby(made)) > 1
+def times_made(versions: Sequence[Version], entry: Entry) -> int:
+    """How often a file has come to be this version. A merge counts only if it was the first to."""
+    first = next((each for each in reversed(versions) if each.entry == entry), None)
+    made = (each.entry for each in versions if not each.is_merge or each is first)
+    return sum(each == entry for each, _ in itertools.groupby(made))
 
 
 def _key(line: bytes) -> bytes:

@@ -16,6 +16,7 @@ from syncd.workspace import Workspace
 
 FOLDER_NAME = "superagent-backup"
 ARTIFACT_FILES = "artifact-files"
+EXPORTS = "refs/syncd/folders/*/export"
 _PROJECTS = ".syncd/projects"
 
 

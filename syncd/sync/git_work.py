@@ -20,7 +20,7 @@ from syncd.model import Change, Changes, Entry, Scope, parents
 from syncd.state.sync import State
 from syncd.store.draft import Draft
 from syncd.store.history import past_of
-from syncd.sync.ancestry import lines_of, was_made_again
+from syncd.sync.ancestry import lines_of, times_made
 from syncd.sync.base import Base
 from syncd.text import nfc
 from syncd.workspace import Workspace
@@ -137,7 +137,7 @@ class GitWork:
                 continue
             # Git has only moved on if its history has the saved version, and that was no return to an earlier one.
             was_committed = old and versions(of_head=True).get(file.name, set()) & {*blob_ids(read(old.sha))}
-            if not old or not was_committed or was_made_again(self._past(file.path), old):
+            if not old or not was_committed or times_made(self._past(file.path), old) > 1:
                 yield file.path
 
     def _undoes(self, path: str, old: Entry | None, new: Entry) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -97,7 +98,8 @@ def observe(
 
 def _left_behind(workspace: Workspace, state: State) -> Iterator[str]:
     for place, mark in state.released.items():
-        is_wanted = Path(place) not in workspace.config.skip and is_still_there(place, mark)
+        skipped = map(os.path.realpath, workspace.config.skip)
+        is_wanted = is_still_there(place, mark) and os.path.realpath(place) not in skipped
         if is_wanted and not covering_root(workspace, Path(place)):
             yield place
 

@@ -87,6 +87,8 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
     edits = merging.onto(ours, theirs, lambda path: common is None and path not in bases) if held else {}
     # What the new name has deleted stays in the base, so that the deletion arrives.
     deleted = {path: change.old for path, change in theirs.items() if not change.new and path not in ours}
+    versions = past_of(store, state.head)
+    state.unbraked += [p for p in deleted if not all(v.entry or v.is_merge or v.is_braked for v in versions(p))]
     _rename_base(workspace, state, source, target, trees.edit(main, edits | deleted))
     if not held:
         return
@@ -135,7 +137,8 @@ def _parted_at(workspace: Workspace, main: str | None, source: str, target: str)
 def _last_held_as(workspace: Workspace, state: State, source: str, target: str) -> Entry | None:
     """For a folder that returns to its earlier name, what it held then. What went while it was no root is left out."""
     place, shelved = state.former.get(target, (None, None))
-    if not place or (place, state.marks.get(target)) != (state.places.get(source), state.marks.get(source)):
+    is_same = (place, state.marks.get(target)) == (state.places.get(source), state.marks.get(source))
+    if not place or not is_same or target in state.doubts:  # a hold leaves a doubt behind
         return None
     trees, past = workspace.store.trees, past_of(workspace.store, state.head)
     files = trees.walk(trees.get(shelved, target), target)

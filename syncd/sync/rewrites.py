@@ -13,8 +13,9 @@ from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.store.history import past_of
 from syncd.store.store import EARLIER, Store
-from syncd.sync.ancestry import staying_deleted, was_made_again
+from syncd.sync.ancestry import staying_deleted, times_made
 from syncd.sync.base import Base
+from syncd.sync.default_folder import EXPORTS
 from syncd.sync.merging import Edits
 from syncd.workspace import Workspace
 
@@ -24,9 +25,10 @@ class Sides:
 
     def __init__(self, store: Store, ours: str | None, theirs: str, pushed: str | None, tops: Iterable[str]) -> None:
         self._store, self._ours, self._theirs, self._tops = store, ours, theirs, sorted(tops)
-        is_ours = ours and pushed and store.has(pushed) and commits.descends(store, ours, pushed)
-        self.saved, self.pushed = store.tree_of(ours), store.tree_of(pushed if is_ours else None)
-        self._past, self._their_past = past_of(store, ours), past_of(store, theirs)
+        if not (ours and pushed and store.has(pushed) and commits.descends(store, ours, pushed)):
+            pushed = None
+        self.saved, self.pushed = store.tree_of(ours), store.tree_of(pushed)
+        self._our_past, self._their_past, self._pushed_past = (past_of(store, each) for each in (ours, theirs, pushed))
 
     @cached_property
     def in_ours(self) -> set[tuple[str, str]]:
@@ -37,12 +39,14 @@ class Sides:
         return commits.versions_in_history(self._store, self._theirs, self._tops)
 
     def shared(self, path: str, there: Entry) -> Entry | None:
-        """The version that was last pushed, if their side has gone on from it. One that was reset has not."""
+        """The version that was last pushed, if their side has gone on from it. If it was reset, the one that it has."""
         last = self._store.trees.file(self.pushed, path)
         if not last or last == there:
             return last
-        may_be_reset = (path, there.sha) in self.in_ours and was_made_again(self._past(path), last)
-        return last if (path, last.sha) in self.in_theirs and not may_be_reset else None
+        made = times_made(self._their_past(path), last)
+        if made < max(times_made(self._pushed_past(path), last), 1) and (path, there.sha) in self.in_ours:
+            return there
+        return last if made else None
 
     def their_deletions(self, apart: Changes, unsaved: Iterable[str]) -> dict[str, Entry]:
         """The unedited files that their side has deleted. `apart` leads from our files to theirs."""
@@ -51,10 +55,13 @@ class Sides:
         return {path: gone[path] for path in staying_deleted(unedited, [*gone, *unsaved], gone.__contains__)}
 
     def _is_meant(self, path: str) -> bool:
-        """Whether a file's absence there is the last word, and not that of a reset to an earlier deletion."""
-        pasts = (self._past(path), self._their_past(path))
+        """Whether a file's absence there is the last word: not an earlier deletion's, nor older than our file."""
+        trees = self._store.trees
+        if not trees.get(self.saved, path):
+            return True
+        pasts = (self._our_past(path), self._their_past(path))
         ours, theirs = (sum(not each.entry and not each.is_merge for each in past) for past in pasts)
-        return theirs > ours or not self._store.trees.get(self.saved, path)
+        return theirs > ours and not (self.pushed and not trees.get(self.pushed, path))
 
     def bases(self, apart: Changes, *, is_own: bool) -> dict[str, Entry]:
         """For their files: the shared version, or theirs where ours has been edited since it was that.
@@ -119,6 +126,7 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
     if old:
         store.set_ref(old, EARLIER + old)
     state.head, state.unbraked, state.arrivals, state.deletions = head, list(deleted), {}, []
+    store.remove_refs(EXPORTS)  # or a default folder's history would go on from what was purged
     state.leaving, state.former = old, {}  # the base of a removed root names versions that `main` may now lack
     store.save(state)
     return True

@@ -90,3 +90,13 @@ def test_a_machine_that_never_committed_can_be_named_in_an_encrypted_folder(a, b
     b.call("backup", "--backup-root", tmp_path / "disk")
     (c := machine("c")).call("restore", tmp_path / "disk", "--from-machine", "b", env=env)
     assert files_in(c.skills) == files_in(a.skills)
+
+
+def test_a_machine_restores_from_a_folder_that_it_backs_up_to(a, b, tmp_path):
+    for each in (a, b):
+        each.add_skill(f"of-{each.name}")
+        each.call("init", "--machine", each.name, env={"BACKUP_ROOT": tmp_path / "disk"})
+    a.call("backup", "--artifacts", a.write("report.txt", "Done.\n"))
+    shutil.rmtree(a.skills)
+    a.call("restore", tmp_path / "disk")
+    assert sorted(files_in(a.skills)) == ["of-a/SKILL.md", "of-b/SKILL.md"]

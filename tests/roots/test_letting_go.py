@@ -220,3 +220,32 @@ def test_a_rename_keeps_the_brakes_window(a):
     a.call("add", a.home / "notes", "--name", "jottings")
     a.call("restore")
     assert len(files_in(a.home / "notes")) == 30
+
+
+def test_a_detour_through_another_name_lets_no_held_loss_out(pair):
+    a, b = pair
+    notes = [a.write(f"notes/{number}.md", f"Note {number}.\n") for number in range(12)]
+    sync(a, b)
+    for note in notes:
+        note.write_text("")
+    a.call("sync", code=3)
+    a.call("remove", "memory")
+    for name in ("notes", "memory"):
+        a.call("add", a.home / "notes", "--name", name)
+        a.call("sync", code=None)
+    sync(b)
+    assert b.read("notes/0.md") == "Note 0.\n"
+
+
+def test_deletions_on_the_web_are_braked_when_a_root_takes_that_name(pair, remote, tmp_path):
+    a, _ = pair
+    a.call("remove", "memory")
+    a.call("add", a.home / "notes")
+    sync(a)
+    git("clone", "-q", remote, clone := tmp_path / "web")
+    for words in ("rm -rq memory", "commit -qm Tidy", "push -q"):
+        git(*words.split(), cwd=clone)
+    sync(a)
+    a.call("add", a.home / "notes", "--name", "memory")
+    assert codes(a.json("sync", code=3)["problems"]) == ["incoming-deletions-held"]
+    assert a.read("notes/MEMORY.md")

@@ -213,6 +213,53 @@ def test_a_restore_from_a_folder_undoes_no_purge_that_was_made_by_hand(pair, pur
     sync(a, b)
     purge()
     a.call("sync", "--rejoin")
+    b.append(MEMORY, "- more\n")
+    b.call("sync", code=3)
     a.call("restore", tmp_path / "nas", code=3)
     sync(a)
     assert not holds_the_leak(remote)
+
+
+@pytest.mark.parametrize("way", ["--rejoin", "--republish"])
+def test_a_return_to_a_merged_version_outlasts_a_reset_to_before_it(pair, remote, way):
+    a, b = pair
+    a.append(MEMORY, "- from a\n")
+    b.append(MEMORY, "- from b\n")
+    sync(a, b)
+    good = b.read(MEMORY)
+    b.append(MEMORY, "- wrong\n")
+    sync(b, a)
+    early = head_of(remote)
+    b.write(MEMORY, good)
+    sync(b)
+    reset(remote, early)
+    a.add_skill("three")
+    sync(a)
+    b.call("sync", way)
+    assert b.read(MEMORY) == good
+
+
+@pytest.mark.parametrize("way", ["--rejoin", "--republish"])
+def test_a_new_skill_stays_though_the_other_machine_once_had_and_deleted_it(pair, purge, way):
+    a, b = pair
+    a.add_skill("pdf")
+    sync(a)
+    shutil.rmtree(a.skills / "pdf")
+    sync(a)
+    purge()
+    b.add_skill("pdf")
+    b.call("sync", way)
+    assert "claude/skills/pdf/SKILL.md" in b.stored()
+
+
+def test_a_default_folder_starts_anew_after_a_purge(a, remote, tmp_path):
+    a.env["MEMORY_DIR"] = str(a.write("work/notes/MEMORY.md", FIRST).parent)
+    leak = a.write("work/notes/leak.md", "private\n")
+    a.call("backup")
+    a.call("init", remote)
+    leak.unlink()
+    a.call("move", new := tmp_path / "new.git", "--without", "memory/leak.md")
+    a.call("backup")
+    a.call("restore", a.home / "work/superagent-backup")
+    sync(a)
+    assert not holds_the_leak(new)

@@ -100,7 +100,7 @@ def folder_heads(
 
 
 def _require_machine(machine: str, names: set[str]) -> None:
-    if not any(slug(machine) in (name, name.rpartition("-")[0]) for name in names):
+    if machine not in names and all(slug(machine) != name.rpartition("-")[0] for name in names):
         remedy = f"give one of {', '.join(sorted(name for name in names if not is_vault_mirror(name)))}"
         raise SyncdError(Code.NO_SUCH_MACHINE, f"no machine is called `{machine}`", remedy)
 

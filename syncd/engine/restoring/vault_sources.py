@@ -90,7 +90,7 @@ def _from_folder(workspace: Workspace, address: Address, copies: list[str], read
 def _copies_of(workspace: Workspace, heads: list[str], machine: str, found: list[Keyring]) -> set[str]:
     """A copy's name says nothing, but the commits in it pair each machine's name with its id."""
     known = machines_in(workspace.store, heads)
-    ids = [each for name, each in known if slug(machine) in (slug(name), unique_name(name, each))]
+    ids = [each for name, each in known if slug(machine) == slug(name) or machine == unique_name(name, each)]
     return {MIRROR_PREFIX + keyring.opaque(identity) for keyring in found for identity in ids}
 
 
