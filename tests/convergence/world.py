@@ -96,14 +96,14 @@ class World:
     def write(self, node, act, before, after):
         node.disk.change(before, after)
         node.unsaved |= {*before, *after}
-        node.removed |= before.keys() - after.keys()
+        node.removed |= before.keys() - {path for path, (data, _) in after.items() if data}
         self.ledger.record(node.name, act, before, after)
         self.tell(" ".join(dict.fromkeys([*before, *after])))
         if node.in_doubt:
             self.doubt(node)
 
     def doubt(self, node):
-        """With no sure base, a file whose removal was not saved yet may arrive again."""
+        """With no sure base, a file whose removal or emptying was not saved yet may arrive again."""
         node.in_doubt = True
         self.ledger.doubted.update(node.disk.paths())
         for path in node.removed:
