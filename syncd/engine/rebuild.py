@@ -29,6 +29,7 @@ from syncd.store.salvage import (
 )
 from syncd.store.store import EARLIER, Store
 from syncd.sync import proof
+from syncd.sync.default_folder import EXPORTS
 from syncd.sync.rebuilt_base import live_files, rebuild_base
 from syncd.sync.targets import targets_of
 from syncd.workspace import Workspace
@@ -106,6 +107,8 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
     copy_whole(store, new, [*refs.values(), *heads.values(), *(sha for sha in _needed_by(state) if store.has(sha))])
     for name, sha in refs.items():
         new.set_ref(sha, name)
+    if head != was:  # a default folder may now have what `main` lacks
+        new.remove_refs(EXPORTS)
     new.save(state)
     if was and head == was:
         return "the whole history is back"

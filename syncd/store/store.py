@@ -79,9 +79,9 @@ class Store(Repository):
             if state.head and state.head != self._main():
                 self.set_ref(state.head)
 
-    def is_on_a_ref(self, commit: str) -> bool:
+    def is_on_a_ref(self, commit: str, pattern: str = "refs") -> bool:
         """Whether `main` or any other ref leads to it."""
-        return bool(self.git("for-each-ref", "--contains", commit).text)
+        return bool(self.git("for-each-ref", "--contains", commit, pattern).text)
 
     def is_left_behind(self, commit: str) -> bool:
         """Whether it is, or goes on from, a commit that `main` had until a rejoin gave it up."""

@@ -82,9 +82,8 @@ def _merged_tree(
     apart = trees.diff(store.tree_of(ours), tree) if pushed or not common else {}
     apart = {path: change for path, change in apart.items() if not path.startswith(".syncd/")}
     sides = Sides(store, ours, head, pushed, {path.partition("/")[0] for path in apart})
-    is_own = machine_id is not None and queries.maker_of(store, head)[1] == machine_id
     deleted = sides.their_deletions(apart, state.unsettled) if pushed else {}
-    known = sides.bases(apart, is_own=is_own) | deleted
+    known = sides.bases(apart) | deleted
     state.unbraked = sorted({*state.unbraked, *deleted})
     files = {path: new for path, (_, new) in mine.items() if new and path not in known and root_of(path)}
     files = {path: new for path, new in files.items() if is_new(path)}

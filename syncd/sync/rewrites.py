@@ -38,14 +38,19 @@ class Sides:
     def in_theirs(self) -> set[tuple[str, str]]:
         return commits.versions_in_history(self._store, self._theirs, self._tops)
 
+    @cached_property
+    def _fork(self) -> str | None:
+        return self._store.tree_of(self._ours and commits.merge_base(self._store, self._ours, self._theirs))
+
     def shared(self, path: str, there: Entry) -> Entry | None:
-        """The version that was last pushed, if their side has gone on from it. If it was reset, the one that it has."""
+        """The version that was last pushed, if their side has gone on from it. Else the one that it was reset to."""
         last = self._store.trees.file(self.pushed, path)
         if not last or last == there:
             return last
         made = times_made(self._their_past(path), last)
         if made < max(times_made(self._pushed_past(path), last), 1) and (path, there.sha) in self.in_ours:
-            return there
+            has_gone_back = times_made(self._their_past(path), there) > times_made(self._our_past(path), there)
+            return (has_gone_back and self._store.trees.file(self._fork, path)) or there
         return last if made else None
 
     def their_deletions(self, apart: Changes, unsaved: Iterable[str]) -> dict[str, Entry]:
@@ -63,19 +68,16 @@ class Sides:
         ours, theirs = (sum(not each.entry and not each.is_merge for each in past) for past in pasts)
         return theirs > ours and not (self.pushed and not trees.get(self.pushed, path))
 
-    def bases(self, apart: Changes, *, is_own: bool) -> dict[str, Entry]:
-        """For their files: the shared version, or theirs where ours has been edited since it was that.
-
-        If theirs `is_own`, an earlier backup of this machine, then what has been deleted since counts as edited too.
-        """
+    def bases(self, apart: Changes) -> dict[str, Entry]:
+        """For their files: the shared version, or theirs where ours has been edited since it was that."""
         bases = {}
         for path, (here, there) in apart.items():
             if not there:
                 continue
             if shared := self.shared(path, there):
                 bases[path] = shared
-            elif (here or is_own) and (path, there.sha) in self.in_ours:
-                bases |= {} if here and (path, here.sha) in self.in_theirs else {path: there}
+            elif here and (path, there.sha) in self.in_ours and (path, here.sha) not in self.in_theirs:
+                bases[path] = there
         return bases
 
 

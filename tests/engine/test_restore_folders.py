@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.support import codes, files_in, git, sync
+from tests.support import codes, files_in, git, skill, sync
 
 pytestmark = pytest.mark.in_process
 
@@ -100,3 +100,14 @@ def test_a_machine_restores_from_a_folder_that_it_backs_up_to(a, b, tmp_path):
     shutil.rmtree(a.skills)
     a.call("restore", tmp_path / "disk")
     assert sorted(files_in(a.skills)) == ["of-a/SKILL.md", "of-b/SKILL.md"]
+
+
+def test_a_root_that_has_left_the_default_folder_is_not_deleted_by_restoring_from_it(a):
+    a.env["MEMORY_DIR"] = str(a.write("work/notes/MEMORY.md", "- first\n").parent)
+    a.write("mine/one/SKILL.md", skill("one"))
+    a.call("backup", "--skill-dir", a.home / "mine")
+    a.call("restore", folder := a.home / "work/superagent-backup")
+    a.call("remove", "skills")
+    a.call("backup")
+    a.call("restore", folder, code=None)
+    assert "skills/one/SKILL.md" in a.stored()

@@ -263,3 +263,18 @@ def test_a_default_folder_starts_anew_after_a_purge(a, remote, tmp_path):
     a.call("restore", a.home / "work/superagent-backup")
     sync(a)
     assert not holds_the_leak(new)
+
+
+@pytest.mark.parametrize("way", ["--rejoin", "--republish"])
+def test_an_undo_that_another_machine_made_after_a_reset_stays(pair, remote, way):
+    a, b = pair
+    a.append(MEMORY, "- wrong\n")
+    sync(a, b)
+    early = head_of(remote)
+    b.write(MEMORY, b.read(MEMORY).replace("- first", "- from b\n- first"))
+    sync(b)
+    reset(remote, early)
+    a.write(MEMORY, FIRST)
+    sync(a)
+    b.call("sync", way)
+    assert b.read(MEMORY) == "# Memory\n\n- from b\n- first\n- second\n"

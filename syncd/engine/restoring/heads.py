@@ -16,6 +16,7 @@ from syncd.model import Address, Problem, Role
 from syncd.store import records
 from syncd.store.commits import merge_base, read_commit
 from syncd.store.queries import maker_of
+from syncd.sync.default_folder import EXPORTS
 from syncd.sync.histories import merge_head
 from syncd.sync.holds import some
 from syncd.sync.machines import part_from_twin, unique_name
@@ -51,6 +52,8 @@ def merge_heads(workspace: Workspace, heads: list[str]) -> str:
     """The newest comes first. A machine that lost its data folder has left an unrelated, older copy beside its own."""
     with workspace.locked() as state:
         for index, head in enumerate(heads):
+            if workspace.store.is_on_a_ref(head, EXPORTS):
+                continue  # this machine's default folder, which has only what `main` had
             part_from_twin(workspace, before := state.head, head)
             if merge_head(workspace, state, head, is_older=index > 0):
                 _tell_of_earlier_copy(workspace, heads[:index], head, (before, state.head))
