@@ -57,11 +57,11 @@ class Layout:
         self.off_limits = self.destinations.union(off_limits)
         """Real paths that no scan enters: syncd's own folders, its destinations, and the agents' homes."""
         self.by_real: dict[str, Placed] = {}
-        self.aliases: list[tuple[Root, Placed]] = []
+        self.aliases: list[tuple[Placed, Placed]] = []
         """Roots that have become a link to another root."""
         for placed in sorted(roots, key=lambda placed: os.path.islink(placed.root.path)):
             if self.by_real.setdefault(placed.real, placed) is not placed:
-                self.aliases.append((placed.root, self.by_real[placed.real]))
+                self.aliases.append((placed, self.by_real[placed.real]))
         self.by_prefix = {placed.prefix: placed for placed in self.by_real.values()}
         self.roots = sorted(self.by_prefix.values(), key=lambda placed: placed.root.name)
 

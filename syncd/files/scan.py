@@ -221,8 +221,11 @@ class Scanner:
     def _passed_over(
         self, local: str, layers: Layers, inner: str, name: str, is_folder: bool, is_saved: bool
     ) -> NoOpinion | None:
-        if self._rules.leaves_out(layers, inner, name, is_folder) or local in self.layout.by_real:
+        if self._rules.leaves_out(layers, inner, name, is_folder):
             return _LEFT_OUT
+        if other := self.layout.by_real.get(local):
+            why = f"it has become the root {other.root.name}", f"`syncd remove {other.root.name}` saves it here again"
+            return NoOpinion(Reason.FOREIGN, *why) if is_saved else _LEFT_OUT
         if inner in self._rules.tracked and (is_folder or not is_saved):  # a saved file is still compared
             return TRACKED if is_saved else _LEFT_OUT
         if local in self.layout.off_limits:

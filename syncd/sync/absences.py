@@ -50,6 +50,19 @@ def name_left_behind(work: Planning) -> None:
             work.findings.problems.append(Problem(place, Code.DROPPED, message, remedy))
 
 
+def name_aliases(work: Planning) -> None:
+    """A root that has become a link to another is saved under that one's name, and its own stands still."""
+    for alias, other in work.layout.aliases:
+        name, message = alias.root.name, f"it is the same folder as {other.root.name}"
+        if work.release.covers(alias.prefix):
+            work.base.forget(alias.prefix)
+        if work.base.has(alias.prefix):
+            remedy = f"a restore still gives its old files; `syncd accept {name}` goes on like this"
+            work.findings.problems.append(Problem(alias.prefix, Code.DROPPED, f"no longer saved: {message}", remedy))
+        else:
+            work.findings.notes.append(Problem(name, Code.SAME_FOLDER, message))
+
+
 def keep_unseen(work: Planning) -> None:
     """A root that was not wholly seen is no ground for a deletion, and a SKILL.md renamed to `skill.md` is none."""
     last_good = {f"{aside.path.rpartition('/')[0]}/{SKILL_FILE}" for aside in work.seen.broken}

@@ -116,7 +116,8 @@ def brake_incoming(work: Planning, writes: Changes) -> None:
 
         renames = find_renames(writes, work.draft.read)
         lost = unbraked & losses(work, writes, renames, lambda p: p in unbraked and is_blank(work, writes[p].new))
-    state.unbraked = sorted(path for path in unbraked if path in lost or not writes[path].new)
+    away = [path for path in state.unbraked if not work.layout.owner(path) and work.base.has(path)]
+    state.unbraked = sorted({*away, *(path for path in unbraked if path in lost or not writes[path].new)})
     if not lost:
         state.held_in = {}
     for placed in work.layout.roots if lost else ():

@@ -163,5 +163,4 @@ def _conclude(work: Planning) -> None:
     state.unsettled = sorted({*(each.path for each in (*findings.problems, *findings.notes)), *state.given_up, *held})
     state.secrets = dict(work.seen.secrets)
     findings.notes += git_holds.notes(work)
-    for root, other in work.layout.aliases:
-        findings.notes.append(Problem(root.name, Code.SAME_FOLDER, f"it is the same folder as {other.root.name}"))
+    absences.name_aliases(work)

@@ -14,7 +14,7 @@ from syncd.roots.plan import RootChange
 from syncd.roots.renamed import successors
 from syncd.state.sync import State
 from syncd.store import queries, records
-from syncd.store.history import BRAKE_TRAILER, past_of
+from syncd.store.history import BRAKE_TRAILER, Past, past_of
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits, commit_plan, merging_onto, root_record
 from syncd.sync.histories import join_files, rebased
@@ -42,7 +42,8 @@ def rehome(workspace: Workspace, state: State, change: RootChange) -> None:
     elif base.has(source) and not (new and new.path == old.path):
         state.release(str(old.path), state.marks.get(source))
     if not new or prefix_of(new, workspace.machine) != source:
-        if new and change.carries:
+        is_saved = base.has(source) or workspace.store.trees.get(workspace.store.tree_of(state.head), source)
+        if new and change.carries and is_saved:
             _carry(workspace, state, old, new, others_follow=change.others_follow)
         if base.has(source):
             base.shelve(source)
@@ -73,18 +74,18 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
     source, target = prefix_of(old, workspace.machine), prefix_of(new, workspace.machine)
     main = store.tree_of(state.head)
     held = trees.get(main, source)
-    parted = _parted_at(workspace, main, source, target) or _last_held_as(workspace, state, source, target)
-    common, brought = (trees.edit(None, {target: each}) for each in (parted, held))
+    parted = _parted_at(workspace, main, source, target)
+    earlier = Edits({target: parted}) if parted else _last_held_as(workspace, state, source, target)
+    common, brought = trees.edit(None, earlier or {}), trees.edit(None, {target: held})
     ours, theirs = trees.diff(common, brought, target), trees.diff(common, main, target)
     merging, bases = merging_onto(workspace, state.head, {target: new.kind}), dict[str, Entry]()
-    if held and state.head and not common and trees.get(main, target):
-        # What went when an earlier root left this name was not deleted.
-        left = [commit for commit, name, _ in queries.moves_after(store, None, state.head) if name == target]
-        files = {path: change.new for path, change in ours.items() if change.new}
-        past = past_of(store, state.head, left[-1] if left else None)
+    unsure = {path: now for path, (was, now) in ours.items() if now and not was}
+    files = unsure if earlier is None else {path: now for path, now in unsure.items() if path in earlier}
+    if files and trees.get(main, target):
+        past = _past_of_name(workspace, state, target)
         bases = join_files(workspace, state, merging, files, past, None, lambda path: target).bases
         ours, theirs = rebased(trees, ours, bases, brought), rebased(trees, theirs, bases, main)
-    edits = merging.onto(ours, theirs, lambda path: common is None and path not in bases) if held else {}
+    edits = merging.onto(ours, theirs, lambda path: path in files and path not in bases) if held else {}
     # What the new name has deleted stays in the base, so that the deletion arrives.
     deleted = {path: change.old for path, change in theirs.items() if not change.new and path not in ours}
     versions = past_of(store, state.head)
@@ -134,16 +135,26 @@ def _parted_at(workspace: Workspace, main: str | None, source: str, target: str)
     return None
 
 
-def _last_held_as(workspace: Workspace, state: State, source: str, target: str) -> Entry | None:
-    """For a folder that returns to its earlier name, what it held then. What went while it was no root is left out."""
-    place, shelved = state.former.get(target, (None, None))
-    is_same = (place, state.marks.get(target)) == (state.places.get(source), state.marks.get(source))
-    if not place or not is_same or target in state.doubts:  # a hold leaves a doubt behind
+def _last_held_as(workspace: Workspace, state: State, source: str, target: str) -> Edits | None:
+    """For a folder that returns to its earlier name, the base that it had then. None stands where that is unsure."""
+    place, base = state.former.get(target) or (state.places.get(target), state.base)
+    mark = state.marks.get(target)
+    if not place or mark != state.marks.get(source) or not (place == state.places.get(source) or (mark and mark.born)):
         return None
-    trees, past = workspace.store.trees, past_of(workspace.store, state.head)
-    files = trees.walk(trees.get(shelved, target), target)
-    known = {path: entry for path, entry in files if past(source + path.removeprefix(target))}
-    return trees.get(trees.edit(None, known), target)
+    trees, past, known = workspace.store.trees, _past_of_name(workspace, state, source), Edits()
+    is_sure = mark is not None and target not in state.doubts  # a file has no mark, and a hold leaves a doubt
+    for path, entry in trees.walk(trees.get(base, target), target):
+        # What went while it was no root is no deletion, and what changed then is an edit only if the base is sure.
+        since = [each.entry for each in past(source + path.removeprefix(target))]
+        known[path] = entry if since and (is_sure or since[-1] == entry) else None
+    return known
+
+
+def _past_of_name(workspace: Workspace, state: State, name: str) -> Past:
+    """Since an earlier root last moved away from it. What went with that one was not deleted."""
+    moves = queries.moves_after(workspace.store, None, state.head) if state.head else []
+    left = [commit for commit, old, _ in moves if old == name]
+    return past_of(workspace.store, state.head, left[-1] if left else None)
 
 
 def _moved_conflicts(workspace: Workspace, main: str | None, source: str, target: str) -> Edits:

@@ -249,3 +249,64 @@ def test_deletions_on_the_web_are_braked_when_a_root_takes_that_name(pair, remot
     a.call("add", a.home / "notes", "--name", "memory")
     assert codes(a.json("sync", code=3)["problems"]) == ["incoming-deletions-held"]
     assert a.read("notes/MEMORY.md")
+
+
+def after_a_move(a):
+    (a.home / "notes").rename(a.home / "jot")
+    a.call("remove", "memory")
+    a.call("add", a.home / "jot")
+    sync(a)
+    return "jot"
+
+
+def before_any_backup(a):
+    a.call("remove", "memory")
+    a.call("add", a.home / "notes")
+    return "notes"
+
+
+def after_a_hold(a):
+    notes = [a.write(f"notes/{number}.md", f"Note {number}.\n") for number in range(12)]
+    sync(a)
+    for note in notes:
+        note.unlink()
+    a.call("sync", code=3)
+    before_any_backup(a)
+    sync(a)
+    return "notes"
+
+
+def after_a_rename_in_the_config(a):
+    a.config.write_text(a.config.read_text().replace("name: memory", "name: notes"))
+    sync(a)
+    return "notes"
+
+
+@pytest.mark.parametrize("detour", [after_a_move, before_any_backup, after_a_hold, after_a_rename_in_the_config])
+def test_a_line_that_was_deleted_under_another_name_stays_deleted(pair, detour):
+    a, b = pair
+    before = a.read("notes/MEMORY.md")
+    b.append("notes/MEMORY.md", "- wrong\n")
+    sync(b, a)
+    memory = a.write(f"{detour(a)}/MEMORY.md", before)
+    if detour is not before_any_backup:
+        sync(a)
+    a.call("add", memory.parent, "--name", "memory")
+    sync(a)
+    assert memory.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("root", "behind", "frozen"), [(".agents/skills", "", "claude/skills"), ("lib", "skills", "lib/skills")]
+)
+def test_a_copy_that_stands_still_since_its_root_became_a_link_is_named(a, root, behind, frozen):
+    a.add_skill("one")
+    target = a.write(f"{root}/{behind}/one/SKILL.md", skill("one")).parent.parent
+    a.call("add", a.home / root)
+    a.call("backup")
+    shutil.rmtree(a.skills)
+    a.skills.symlink_to(target)
+    for command in ("backup", "verify"):
+        assert [(each["path"], each["code"]) for each in a.json(command, code=3)["problems"]] == [(frozen, "dropped")]
+    a.call("accept", frozen)
+    a.call("backup")

@@ -352,3 +352,15 @@ def test_a_config_with_a_remote_and_no_roots_needs_no_copy(a):
     a.call("add", a.home / "notes")
     a.call("backup")
     assert "# Mine\n" in a.config.read_text()
+
+
+def test_deletions_on_the_web_are_braked_once_a_lost_root_is_back(a, remote, tmp_path):
+    delete(a)
+    a.call("init", remote, code=3)
+    git("clone", "-q", remote, clone := tmp_path / "web")
+    for words in ("rm -rq memory", "commit -qm Tidy", "push -q"):
+        git(*words.split(), cwd=clone)
+    a.call("sync", code=3)
+    shutil.copy(a.data / "config.before-loss.yaml", a.config)
+    a.call("sync", code=3)
+    assert a.read("notes/MEMORY.md")
