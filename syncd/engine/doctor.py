@@ -17,7 +17,7 @@ from syncd.engine.checkup.result import Checkup
 from syncd.engine.destination_status import one_disk_notes
 from syncd.engine.prepare import take_folders
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Address, Depth, Problem, Role
+from syncd.model import Address, Problem, Role
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.given import Given
@@ -51,7 +51,7 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
         doctor_system.examine_hooks(findings, places, workspace)
     if workspace is None:
         return
-    head = None
+    head, has_files = None, False
     with _step(findings, "config"):
         take_folders(workspace, Given.read(places), current_folder())
     with _step(findings, proof.STORE):
@@ -60,9 +60,9 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
         doctor_files.examine_roots(findings, workspace)
     if head:
         with _step(findings, "files"):
-            findings.has_files = doctor_files.examine_files(findings, workspace)
+            has_files = doctor_files.examine_files(findings, workspace)
     holding = [each for each in targets_of(workspace) if _examine_target(findings, each, head)]
-    findings.holding = [target.outcome(Depth.CONFIRMED) for target in holding if not target.is_backstop]
+    findings.is_held = has_files and any(not target.is_backstop for target in holding)
     with _step(findings, "system"):
         findings.notes += one_disk_notes(workspace) if head else ()
         doctor_system.examine_limits(findings, workspace)

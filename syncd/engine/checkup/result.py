@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from syncd.checks.verdict import decide
-from syncd.model import Address, Findings, Outcome, Verdict
+from syncd.model import Address, Findings, Verdict
 
 
 @dataclass
@@ -13,13 +12,14 @@ class Checkup(Findings):
     sound: list[tuple[str, str]] = field(default_factory=list)
     """Each check that passed: what was looked at, and what was seen."""
     reached: list[Address] = field(default_factory=list)
-    has_files: bool = False
-    holding: list[Outcome] = field(default_factory=list)
-    """The destinations that were seen to hold the snapshot. Each of the others has a problem."""
+    is_held: bool = False
+    """Whether some destination was seen to hold a snapshot with something in it."""
 
     def passed(self, subject: str, seen: str) -> None:
         self.sound.append((subject, seen))
 
     @property
     def verdict(self) -> Verdict:
-        return decide(has_files=self.has_files, problems=self.problems, destinations=self.holding)
+        if not self.is_held:
+            return Verdict.FAIL
+        return Verdict.PARTIAL if self.problems else Verdict.OK
