@@ -18,6 +18,7 @@ from syncd.model import BACKUP_IGNORE, BACKUP_MARKER
 from syncd.store import audit, upkeep
 from syncd.store.commits import descends
 from syncd.store.repository import MAIN, Damaged, Repository
+from syncd.store.store import EARLIER
 
 _STATUS = "syncd-status-"
 _LARGEST_STATUS = 100_000
@@ -77,7 +78,7 @@ class BackupFolder:
             upkeep.sweep_repository(mirror)
             follows = head is not None and descends(self._local, commit, head)
             if head and not follows:  # after a rejoin or a rebuild: the earlier history stays within reach
-                mirror.set_ref(head, f"refs/syncd/earlier/{head}")
+                mirror.set_ref(head, EARLIER + head)
             self._context.progress.step(f"Writing to {self._context.address.name}")
             copy_history(self._local, mirror, commit, head if follows else None)
             mirror.set_ref(commit)

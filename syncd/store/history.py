@@ -33,6 +33,10 @@ Past = Callable[[str], Sequence[Version]]
 """A path's versions, newest first."""
 
 
+def has_had(versions: Iterable[Version], sha: str) -> bool:
+    return any(each.entry and each.entry.sha == sha for each in versions)
+
+
 class Node(NamedTuple):
     sha: str
     parents: list[str]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from syncd.model import SKILL_FILE, Aside, AsideReason, Entry, ReadBlob, parents
-from syncd.store.history import Past, Version
+from syncd.store.history import Past, Version, has_had
 from syncd.store.trees import Objects
 
 _MOST_VERSIONS = 2000
@@ -102,7 +102,7 @@ def find_bases(
         makers = [each for each in versions if each.entry == there and not each.is_merge]
         is_own = machine_id is not None and any(each.machine_id == machine_id for each in makers)
         if there is None:
-            if not is_own and any(each.entry and each.entry.sha == here.sha for each in versions):
+            if not is_own and has_had(versions, here.sha):
                 joined.bases[path] = here
                 joined.outdated[path] = path
                 # A root that is gone as a whole may only have been renamed, so the brake gets a say there too.

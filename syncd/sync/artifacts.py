@@ -115,7 +115,7 @@ def take_back(workspace: Workspace, address: Address, head: str) -> None:
 
 
 def with_artifacts(workspace: Workspace, address: Address, snapshot: str) -> str:
-    """The folder's commit: the snapshot and all its artifacts. It descends from the last, so the folder only grows."""
+    """The folder's commit: the snapshot and all its artifacts. It descends from the last if the snapshot does."""
     store, ref = workspace.store, ref_for(workspace, address, TOP)
     if not store.ref(ref_for(workspace, address, ARTIFACT_FILES)):
         return snapshot

@@ -146,7 +146,8 @@ class GitWork:
         if new.sha in past or not old:
             return new.sha in past
         before, after = lines_of(read(old.sha)), lines_of(read(new.sha))
-        return bool(before - after) or any(lines_of(read(sha)) & (after - before) for sha in past[:_RECENT_VERSIONS])
+        lost, gained = before - after, after - before
+        return bool(lost or (gained and any(lines_of(read(sha)) & gained for sha in past[:_RECENT_VERSIONS])))
 
     def _also_tracked(self) -> Iterator[tuple[str, Path]]:
         layout = self._workspace.layout

@@ -81,7 +81,7 @@ def _merged_tree(
 
     apart = trees.diff(store.tree_of(ours), tree) if pushed or not common else {}
     apart = {path: change for path, change in apart.items() if not path.startswith(".syncd/")}
-    sides = Sides(store, ours, head, pushed, {path.partition("/")[0] for path in apart})
+    sides = Sides(store, ours, head, pushed)
     deleted = sides.their_deletions(apart, state.unsettled) if pushed else {}
     known = sides.bases(apart) | deleted
     state.unbraked = sorted({*state.unbraked, *deleted})

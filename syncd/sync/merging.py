@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from syncd.model import Aside, Changes, Entry, Machine
 from syncd.store import records
-from syncd.store.history import Past
+from syncd.store.history import Past, has_had
 from syncd.store.trees import Objects
 
 Edits = dict[str, Entry | None]
@@ -34,7 +34,7 @@ class Merging(NamedTuple):
             read=self.objects.read,
             is_memory=self.is_memory,
             joining=is_joining,
-            in_history=lambda path, sha: any(each.entry and each.entry.sha == sha for each in self.past(path)),
+            in_history=lambda path, sha: has_had(self.past(path), sha),
             occupants=self._occupants,
         )
         for sha, data in merged.blobs.items():

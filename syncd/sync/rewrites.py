@@ -11,7 +11,7 @@ from syncd.files.whereabouts import whereabouts
 from syncd.model import AsideReason, Changes, Entry, parents
 from syncd.state.sync import State
 from syncd.store import commits, records
-from syncd.store.history import past_of
+from syncd.store.history import has_had, past_of
 from syncd.store.store import EARLIER, Store
 from syncd.sync.ancestry import staying_deleted, times_made
 from syncd.sync.base import Base
@@ -23,20 +23,18 @@ from syncd.workspace import Workspace
 class Sides:
     """Two histories, compared by the versions of their files. `pushed` is the last commit that both had, if known."""
 
-    def __init__(self, store: Store, ours: str | None, theirs: str, pushed: str | None, tops: Iterable[str]) -> None:
-        self._store, self._ours, self._theirs, self._tops = store, ours, theirs, sorted(tops)
+    def __init__(self, store: Store, ours: str | None, theirs: str, pushed: str | None) -> None:
+        self._store, self._ours, self._theirs = store, ours, theirs
         if not (ours and pushed and store.has(pushed) and commits.descends(store, ours, pushed)):
             pushed = None
         self.saved, self.pushed = store.tree_of(ours), store.tree_of(pushed)
         self._our_past, self._their_past, self._pushed_past = (past_of(store, each) for each in (ours, theirs, pushed))
 
-    @cached_property
-    def in_ours(self) -> set[tuple[str, str]]:
-        return commits.versions_in_history(self._store, self._ours, self._tops) if self._ours else set()
+    def we_had(self, path: str, entry: Entry) -> bool:
+        return has_had(self._our_past(path), entry.sha)
 
-    @cached_property
-    def in_theirs(self) -> set[tuple[str, str]]:
-        return commits.versions_in_history(self._store, self._theirs, self._tops)
+    def they_had(self, path: str, entry: Entry) -> bool:
+        return has_had(self._their_past(path), entry.sha)
 
     @cached_property
     def _fork(self) -> str | None:
@@ -48,7 +46,7 @@ class Sides:
         if not last or last == there:
             return last
         made = times_made(self._their_past(path), last)
-        if made < max(times_made(self._pushed_past(path), last), 1) and (path, there.sha) in self.in_ours:
+        if made < max(times_made(self._pushed_past(path), last), 1) and self.we_had(path, there):
             has_gone_back = times_made(self._their_past(path), there) > times_made(self._our_past(path), there)
             return (has_gone_back and self._store.trees.file(self._fork, path)) or there
         return last if made else None
@@ -56,7 +54,7 @@ class Sides:
     def their_deletions(self, apart: Changes, unsaved: Iterable[str]) -> dict[str, Entry]:
         """The unedited files that their side has deleted. `apart` leads from our files to theirs."""
         gone = {path: here for path, (here, there) in apart.items() if here and not there}
-        unedited = [path for path, here in gone.items() if (path, here.sha) in self.in_theirs and self._is_meant(path)]
+        unedited = [path for path, here in gone.items() if self.they_had(path, here) and self._is_meant(path)]
         return {path: gone[path] for path in staying_deleted(unedited, [*gone, *unsaved], gone.__contains__)}
 
     def _is_meant(self, path: str) -> bool:
@@ -76,7 +74,7 @@ class Sides:
                 continue
             if shared := self.shared(path, there):
                 bases[path] = shared
-            elif here and (path, there.sha) in self.in_ours and (path, here.sha) not in self.in_theirs:
+            elif here and self.we_had(path, there) and not self.they_had(path, here):
                 bases[path] = there
         return bases
 
@@ -101,8 +99,8 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
     prefixes = list(workspace.layout.by_prefix)
     base = Base(store.trees, state)
     differing = base.differences(tree, prefixes)
-    sides = Sides(store, old, head, workspace.last_seen, prefixes)
-    only_ours = [path for path, (here, _) in differing.items() if here and (path, here.sha) not in sides.in_theirs]
+    sides = Sides(store, old, head, workspace.last_seen)
+    only_ours = [path for path, (here, _) in differing.items() if here and not sides.they_had(path, here)]
     _refuse_while_held(workspace, state, only_ours)
     edits = Edits()
     for path, (here, there) in differing.items():
@@ -111,8 +109,8 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
             was_pushed = there == store.trees.file(sides.pushed, path)
             edits |= {path: there} if was_pushed and not store.trees.get(sides.saved, path) else {}
             continue
-        is_behind = there is not None and (path, here.sha) in sides.in_theirs
-        is_ahead = there is not None and (path, there.sha) in sides.in_ours
+        is_behind = there is not None and sides.they_had(path, here)
+        is_ahead = there is not None and sides.we_had(path, there)
         if there and here == store.trees.file(sides.saved, path) and (shared := sides.shared(path, there)):
             edits[path] = shared
         elif is_behind and is_ahead:

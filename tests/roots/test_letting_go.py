@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from syncd.hosts.claude import folder_name
+from tests.remote_edits import push_by_hand
 from tests.roots.people import URL, commit
 from tests.support import codes, files_in, git, skill, sync
 
@@ -237,14 +238,12 @@ def test_a_detour_through_another_name_lets_no_held_loss_out(pair):
     assert b.read("notes/0.md") == "Note 0.\n"
 
 
-def test_deletions_on_the_web_are_braked_when_a_root_takes_that_name(pair, remote, tmp_path):
+def test_deletions_on_the_web_are_braked_when_a_root_takes_that_name(pair, remote):
     a, _ = pair
     a.call("remove", "memory")
     a.call("add", a.home / "notes")
     sync(a)
-    git("clone", "-q", remote, clone := tmp_path / "web")
-    for words in ("rm -rq memory", "commit -qm Tidy", "push -q"):
-        git(*words.split(), cwd=clone)
+    push_by_hand(remote, {"memory": None})
     sync(a)
     a.call("add", a.home / "notes", "--name", "memory")
     assert codes(a.json("sync", code=3)["problems"]) == ["incoming-deletions-held"]

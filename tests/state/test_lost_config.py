@@ -11,6 +11,7 @@ from syncd.engine.prepare import cycle_for
 from syncd.places import Places
 from syncd.roots.given import Given
 from syncd.workspace import Workspace
+from tests.remote_edits import push_by_hand
 from tests.support import files_in, git
 
 pytestmark = pytest.mark.in_process
@@ -354,12 +355,10 @@ def test_a_config_with_a_remote_and_no_roots_needs_no_copy(a):
     assert "# Mine\n" in a.config.read_text()
 
 
-def test_deletions_on_the_web_are_braked_once_a_lost_root_is_back(a, remote, tmp_path):
+def test_deletions_on_the_web_are_braked_once_a_lost_root_is_back(a, remote):
     delete(a)
     a.call("init", remote, code=3)
-    git("clone", "-q", remote, clone := tmp_path / "web")
-    for words in ("rm -rq memory", "commit -qm Tidy", "push -q"):
-        git(*words.split(), cwd=clone)
+    push_by_hand(remote, {"memory": None})
     a.call("sync", code=3)
     shutil.copy(a.data / "config.before-loss.yaml", a.config)
     a.call("sync", code=3)

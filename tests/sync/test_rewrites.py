@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.remote_edits import push_by_hand
 from tests.support import codes, files_in, git, sync
 
 pytestmark = pytest.mark.in_process
@@ -79,9 +80,7 @@ def test_following_a_purge_brings_back_nothing_that_had_been_there_twice(pair, p
 
 def test_a_purge_leaves_a_hold_on_incoming_deletions_standing(pair, purge, remote, tmp_path):
     a, _ = pair
-    git("clone", "-q", remote, clone := tmp_path / "web")
-    for words in ("rm -rq claude/skills", "commit -qm Tidy", "push -q"):
-        git(*words.split(), cwd=clone)
+    push_by_hand(remote, {"claude/skills": None})
     report = a.json("move", tmp_path / "new.git", "--without", "memory/leak.md", code=3)
     assert codes(report["problems"]) == ["incoming-deletions-held"]
     assert a.stored() == ["memory/MEMORY.md"]
