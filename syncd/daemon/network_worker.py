@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import threading
@@ -13,6 +14,7 @@ from syncd.daemon.logs import Changes, log
 from syncd.daemon.rounds import describe, refresh
 from syncd.daemon.timers import Job
 from syncd.engine.destination_status import Standing, copy_of
+from syncd.errors import SyncdError
 from syncd.model import Outcome, Report, Verdict
 from syncd.roots.given import Given
 from syncd.sync import machines
@@ -75,7 +77,8 @@ class NetworkWorker(threading.Thread):
             except Exception as error:
                 report = Report(Verdict.FAIL, problems=[describe(error)])
                 self._errors.log(report.problems)
-                machines.record(self._workspace, report, {})
+                with contextlib.suppress(SyncdError):  # a busy lock must not end this thread
+                    machines.record(self._workspace, report, {})
                 self._next_poll, self._retries = time.monotonic() + min(self._poll, 30), {}
             self._workspace.store.close()
             if stopping:
