@@ -1,4 +1,6 @@
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -28,6 +30,13 @@ def guard_real_home(tmp_path_factory, monkeypatch):
     for name, value in clean.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(home)
+
+
+@pytest.fixture
+def memory_folder():
+    """In memory where there is such a disk, which is quicker. A killed process loses nothing that it wrote."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as folder:
+        yield Path(folder).resolve()
 
 
 @pytest.fixture

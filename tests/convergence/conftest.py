@@ -1,22 +1,17 @@
-import os
 import tempfile
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import pytest
 
 from tests.convergence.internals import hurry
 
-_MEMORY_DISK = "/dev/shm"
-
 
 @pytest.fixture
-def scratch(monkeypatch):
-    """A folder for homes, in memory where there is such a disk. A killed process loses nothing that it wrote."""
+def scratch(memory_folder, monkeypatch):
+    """A folder for homes and temporary files."""
     hurry(monkeypatch)
-    with tempfile.TemporaryDirectory(dir=_MEMORY_DISK if os.access(_MEMORY_DISK, os.W_OK) else None) as folder:
-        monkeypatch.setattr(tempfile, "tempdir", folder)
-        yield Path(folder).resolve()
+    monkeypatch.setattr(tempfile, "tempdir", str(memory_folder))
+    return memory_folder
 
 
 def pytest_terminal_summary(terminalreporter):
