@@ -14,7 +14,7 @@ from syncd.roots.plan import RootChange
 from syncd.roots.renamed import successors
 from syncd.state.sync import State
 from syncd.store import queries, records
-from syncd.store.history import BRAKE_TRAILER, Past, past_of
+from syncd.store.history import BRAKE_TRAILER, Past, has_had, past_of
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits, commit_plan, merging_onto, root_record
 from syncd.sync.histories import join_files, rebased
@@ -74,8 +74,7 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
     source, target = prefix_of(old, workspace.machine), prefix_of(new, workspace.machine)
     main = store.tree_of(state.head)
     held = trees.get(main, source)
-    parted = _parted_at(workspace, main, source, target)
-    earlier = Edits({target: parted}) if parted else _last_held_as(workspace, state, source, target)
+    earlier = _in_common(workspace, state, source, target)
     common, brought = trees.edit(None, earlier or {}), trees.edit(None, {target: held})
     ours, theirs = trees.diff(common, brought, target), trees.diff(common, main, target)
     merging, bases = merging_onto(workspace, state.head, {target: new.kind}), dict[str, Entry]()
@@ -125,8 +124,23 @@ def _rename_base(workspace: Workspace, state: State, source: str, target: str, c
         base.move({target + path.removeprefix(source): entry for path, entry in gone.items()})
 
 
+def _in_common(workspace: Workspace, state: State, source: str, target: str) -> Edits | None:
+    """What two names last shared, by a rename or by this folder having had both. Per file, the later of those."""
+    store, main = workspace.store, workspace.store.tree_of(state.head)
+    parted, own = _parted_at(workspace, main, source, target), _last_held_as(workspace, state, source, target)
+    if not parted:
+        return own
+    common = Edits(store.trees.walk(parted, target))
+    if own and (moved := _last_move_from(workspace, state, source, target)):
+        then, since = store.tree_of(moved), past_of(store, state.head, moved)
+        for path, entry in own.items():
+            if entry and (entry == store.trees.file(then, path) or has_had(since(path), entry.sha)):
+                common[path] = entry
+    return common
+
+
 def _parted_at(workspace: Workspace, main: str | None, source: str, target: str) -> Entry | None:
-    """What two names last held in common, if one was renamed to the other."""
+    """What the earlier of two names held when it was renamed to the other."""
     listed = records.roots(workspace.store, main)
     for record in (each for each in listed if each.path in (source, target)):
         is_related = any(each.path in (source, target) for each in successors(record, listed))
@@ -152,9 +166,12 @@ def _last_held_as(workspace: Workspace, state: State, source: str, target: str) 
 
 def _past_of_name(workspace: Workspace, state: State, name: str) -> Past:
     """Since an earlier root last moved away from it. What went with that one was not deleted."""
+    return past_of(workspace.store, state.head, _last_move_from(workspace, state, name))
+
+
+def _last_move_from(workspace: Workspace, state: State, *names: str) -> str | None:
     moves = queries.moves_after(workspace.store, None, state.head) if state.head else []
-    left = [commit for commit, old, _ in moves if old == name]
-    return past_of(workspace.store, state.head, left[-1] if left else None)
+    return next((commit for commit, old, _ in reversed(moves) if old in names), None)
 
 
 def _moved_conflicts(workspace: Workspace, main: str | None, source: str, target: str) -> Edits:
