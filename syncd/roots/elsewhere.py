@@ -120,5 +120,6 @@ def stray_notes(workspace: Workspace, tree: str | None, roots: list[RootRecord])
 
 def _elsewhere(workspace: Workspace, tree: str | None, roots: list[RootRecord] | None = None) -> list[RootRecord]:
     roots = repository_roots(workspace, tree) if roots is None else roots
-    absent = (each for each in roots if each.path == each.name and each.path not in workspace.layout.by_prefix)
+    here = {*workspace.layout.by_prefix, *(alias.prefix for alias, _ in workspace.layout.aliases)}
+    absent = (each for each in roots if each.path == each.name and each.path not in here)
     return [record for record in absent if not is_superseded(record, roots, workspace.machine.folder)]

@@ -277,3 +277,24 @@ def test_an_undo_that_another_machine_made_after_a_reset_stays(pair, remote, way
     sync(a)
     b.call("sync", way)
     assert b.read(MEMORY) == "# Memory\n\n- from b\n- first\n- second\n"
+
+
+@pytest.mark.parametrize("way", ["move", "rejoin"])
+def test_a_root_that_has_become_a_link_is_still_named_afterwards(a, remote, tmp_path, way):
+    a.write(".agents/skills/one/SKILL.md", a.add_skill("one").read_text())
+    leak = a.write("notes/leak.md", "private\n")
+    a.write(MEMORY, FIRST)
+    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes"})
+    leak.unlink()
+    sync(a)
+    shutil.rmtree(a.skills)
+    a.skills.symlink_to(a.home / ".agents/skills")
+    a.add_skill("one", "New.\n")
+    a.call("sync", code=3)
+    if way == "move":
+        a.call("move", tmp_path / "new.git", "--without", "memory/leak.md", code=3)
+    else:
+        reset(remote, "main^")
+        a.call("sync", "--rejoin", code=3)
+    report = a.json("backup", code=3)
+    assert codes(report["problems"]) == ["dropped"] and "root-elsewhere" not in codes(report["notes"])
