@@ -100,9 +100,8 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
     state.arrivals = {path: shas for path, shas in state.arrivals.items() if present.issuperset(shas)}
     state.deletions = [deletion for deletion in state.deletions if is_whole(store, deletion.base)]
     state.former = {prefix: kept for prefix, kept in state.former.items() if head == was and is_whole(store, kept[1])}
-    if not state.machine:
-        state.machine = workspace.machine.id
-        state.places = {placed.prefix: placed.real for placed in workspace.layout.roots}
+    state.was_lost |= is_ours and not state.machine
+    state.machine = state.machine or workspace.machine.id
     refs = {name: sha for name, sha in refs.items() if is_whole(store, sha)}
     copy_whole(store, new, [*refs.values(), *heads.values(), *(sha for sha in _needed_by(state) if store.has(sha))])
     for name, sha in refs.items():

@@ -56,8 +56,11 @@ def rebuild_base(
     *,
     head_was_here: bool,
 ) -> None:
-    """`head_was_here` says that this disk has held `head` or something later."""
-    if head is None:
+    """`head_was_here` says that this machine has had `head` or something later.
+
+    With no state, nothing says what had reached the disk. The next cycle then finds a base as it does after any loss.
+    """
+    if head is None or not old.machine:
         Base(workspace.store.trees, old).rebuild({})
         return
     store, layout = workspace.store, workspace.layout
@@ -81,7 +84,7 @@ def rebuild_base(
         if base.knows(path) and was is None:
             return None
         was_waiting = not unsettled.isdisjoint((path, *parents(path)))
-        if head_was_here and not was_waiting and (old.machine or (path, here.sha) not in history):
+        if head_was_here and not was_waiting:
             return now  # the disk held that version, so what it holds now is an edit of it
         if was and (path, was.sha) in history:
             return was

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support import codes, files_in, git, skill, wait_for
+from tests.support import codes, damage, files_in, git, skill, wait_for
 
 ONE = ".claude/skills/one/SKILL.md"
 
@@ -63,10 +63,10 @@ def ready(a, remote):
     return a
 
 
-@pytest.mark.parametrize(("damage", "code"), [(lose_objects, 1), (lose_store, 1), (corrupt_pack, 3)])
-def test_an_unsynced_edit_survives_and_goes_out(ready, remote, damage, code):
+@pytest.mark.parametrize(("harm", "code"), [(lose_objects, 1), (lose_store, 1), (corrupt_pack, 3)])
+def test_an_unsynced_edit_survives_and_goes_out(ready, remote, harm, code):
     ready.add_skill("one", "Edited.\n")
-    damage(ready)
+    harm(ready)
     wreck = files_in(ready.store)
     problem = ready.json("doctor", code=code)["problems"][0]
     assert problem["code"] == "damaged" and "--rebuild" in problem["remedy"]
@@ -180,3 +180,21 @@ def test_a_running_daemon_goes_on_with_the_new_store(ready, remote):
 def test_a_sound_store_is_left_alone(ready):
     assert "not-rebuilt" in codes(ready.json("doctor", "--rebuild")["notes"])
     assert not list(ready.data.glob("store.damaged-*"))
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize("is_store_left", [False, True])
+def test_without_the_state_an_edit_that_had_yet_to_arrive_is_not_dropped(pair, is_store_left):
+    a, b = pair
+    b.append("notes/MEMORY.md", "- from b\n")
+    b.run("sync")
+    away = (a.home / "notes").rename(a.home / "unplugged")
+    a.run("sync", code=3)
+    away.rename(a.home / "notes")
+    a.append("notes/MEMORY.md", "- from a\n")
+    shutil.rmtree(a.store / "syncd" if is_store_left else a.store)
+    damage(a.store)
+    a.run("doctor", "--rebuild", code=None)
+    a.run("sync")
+    assert "from a" in a.read("notes/MEMORY.md")
+    assert a.git("grep", "from b", "main")
