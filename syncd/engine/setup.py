@@ -127,13 +127,13 @@ def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm
             message = f"the destination {other.name} is already {other.location}"
             raise SyncdError(Code.DESTINATION_EXISTS, message, f"run `syncd destination remove {other.name}` first")
         address = replace(address, role=other.role) if is_same else address
+    is_lost = any(each.role and same_location(each.value, location) for each in workspace.lost)
     if is_folder:
         make_backup_folder(location)
-        # Naming a folder again is how one that vanished is started anew.
-        workspace.known_of(address).start_anew()
+        if not is_lost:  # naming a folder again is how one that vanished is started anew
+            workspace.known_of(address).start_anew()
     else:
         _keep_place_of_lost_remote(workspace, address)
-        is_lost = any(each.role and same_location(each.value, location) for each in workspace.lost)
         if address != workspace.config.remote and not is_lost and is_unmounted(location):
             workspace.known_of(address).start_anew()  # likewise a mirror
         prepare_git(workspace, address, confirm)

@@ -146,8 +146,6 @@ class Folder(Target):
     def _guard_later_work(self, head: str) -> None:
         """A data folder put back from a disk image, or cloned with its id, must not displace a later backup."""
         store = self.workspace.store
-        if head == self.checks.read().commit:
-            return
         if not (store.has(head) and store.is_on_a_ref(without_artifacts(store, head))):
             message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
             raise SyncdError(

@@ -363,3 +363,14 @@ def test_deletions_on_the_web_are_braked_once_a_lost_root_is_back(a, remote):
     shutil.copy(a.data / "config.before-loss.yaml", a.config)
     a.call("sync", code=3)
     assert a.read("notes/MEMORY.md")
+
+
+def test_naming_a_lost_folder_again_does_not_take_an_empty_mount_point_for_it(a, tmp_path):
+    a.call("destination", "add", "disk", disk := tmp_path / "disk", "--folder")
+    a.call("backup")
+    disk.rename(tmp_path / "unplugged")
+    disk.mkdir()
+    a.config.unlink()
+    a.call("destination", "add", "disk", disk, "--folder")
+    a.call("backup", code=None)
+    assert not list(disk.iterdir())

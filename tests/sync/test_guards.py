@@ -241,3 +241,21 @@ def test_rejoin_keeps_an_edited_skill_whole(pair, remote, tmp_path, edited, monk
     a.append(f".claude/skills/one/{edited}", "More.\n")
     a.call("sync", "--rejoin")
     assert sorted(os.listdir(a.skills / "one")) == ["SKILL.md", "helper.md"]
+
+
+@pytest.mark.parametrize("is_put_back", [False, True])
+def test_a_store_that_was_lost_or_put_back_displaces_no_later_backup(a, b, tmp_path, is_put_back):
+    a.add_skill("one")
+    a.call("init", env={"BACKUP_ROOT": tmp_path / "usb"})
+    shutil.copytree(a.store, image := tmp_path / "image")
+    a.add_skill("two")
+    a.call("backup")
+    for folder in (a.store, a.skills / "two"):
+        shutil.rmtree(folder)
+    if is_put_back:
+        shutil.copytree(image, a.store)
+    assert "folder-ahead" in codes(a.json("backup", code=1)["problems"])
+    a.call("restore", tmp_path / "usb", "--yes")
+    a.call("backup")
+    b.call("restore", tmp_path / "usb", "--yes")
+    assert files_in(a.skills).keys() == files_in(b.skills).keys() == {"one/SKILL.md", "two/SKILL.md"}
