@@ -17,6 +17,7 @@ from syncd.engine.passphrases import Passphrases
 from syncd.engine.setup import holding
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
+from syncd.state.lost_settings import UNKNOWN
 from syncd.workspace import Workspace
 
 _SHORT_PASSPHRASE = 12
@@ -140,8 +141,16 @@ def require_encryption(workspace: Workspace) -> None:
         raise SyncdError(Code.NOT_ENCRYPTED, "encryption is off on this machine", remedy)
 
 
+def _require_remote(workspace: Workspace) -> None:
+    """It has the last word on the keys, so they are left alone while the config may have lost it."""
+    lost = {each.name for each in workspace.lost if each.role is Role.REMOTE or each == UNKNOWN}
+    if problem := next((each for each in workspace.dropped if each.path in lost), None):
+        raise SyncdError(problem.code, problem.message, problem.remedy, problem.path)
+
+
 def unlock(workspace: Workspace, passphrases: Passphrases, *, other_vault: bool = False) -> Keyring:
     require_encryption(workspace)
+    _require_remote(workspace)
     held = keyring.find(workspace.places)
     files = _published(workspace, held)
     if held and not other_vault:
@@ -200,6 +209,7 @@ def replace_recovery_key(workspace: Workspace, passphrases: Passphrases) -> list
 
 def _current(workspace: Workspace) -> Keyring:
     require_encryption(workspace)
+    _require_remote(workspace)
     keyring.load(workspace.places)
     with workspace.locked():
         pass
@@ -228,7 +238,8 @@ def _change(workspace: Workspace, held: Keyring, new: Keyring) -> list[Problem]:
             open_vault(context, places).change_keys(new)
     else:
         keyring.update(places, propose)
-    behind = []
+    lost = {each.name for each in workspace.lost if each.role}
+    behind = [each for each in workspace.dropped if each.path in lost]
     for address in workspace.destinations:
         try:
             if address != remote:

@@ -176,3 +176,29 @@ def test_of_two_racing_changes_the_second_is_locked_out_until_unlock(pair, machi
     b.run("key", "unlock", env=NEW_KEY)
     b.remember("third")
     assert opens(machine("c"), remote, NEW_PASSPHRASE)
+
+
+@pytest.mark.parametrize("command", ["passwd", "recovery", "unlock"])
+def test_the_keys_are_left_alone_while_the_config_has_lost_the_remote(a, recovery_key, command):
+    a.config.unlink()
+    before = keyring.load(Places.find(a.env))
+    assert a.fails("key", command, env=KEY | CHANGE)["code"] == "dropped"
+    assert keyring.load(Places.find(a.env)) == before
+
+
+def test_the_remote_can_be_named_again_when_the_keys_are_lost_too(a, b, remote, recovery_key):
+    for lost in (a.config, a.data / "vault/keyring"):
+        lost.unlink()
+    a.add_skill("two")
+    a.run("init", remote, env=KEY, code=None)
+    a.run("key", "unlock", env=KEY)
+    a.run("sync", code=None)
+    b.join(remote)
+    assert b.read(".claude/skills/two/SKILL.md")
+
+
+def test_a_change_of_keys_names_a_folder_that_the_config_has_lost(a, tmp_path, recovery_key):
+    a.run("destination", "add", "disk", tmp_path / "disk", "--folder")
+    a.run("backup")
+    a.config.write_text(a.config.read_text().partition("  - name: disk")[0])
+    assert "disk" in [each["path"] for each in a.json("key", "passwd", env=CHANGE, code=3)["problems"]]
