@@ -8,7 +8,8 @@ import typing
 import pytest
 
 from syncd import api
-from tests.support import codes
+from tests.support import codes, wait_for
+from tests.tasks.conftest import workers
 
 
 def types_in(hint):
@@ -73,3 +74,13 @@ def test_a_password_in_the_config_reaches_no_result(a):
 def test_what_is_no_result_is_refused():
     with pytest.raises(TypeError):
         api.to_json(object())
+
+
+def test_a_task_starts_in_the_places_that_it_is_given(pair):
+    a, b = pair
+    b.append("notes/MEMORY.md", "- from b\n")
+    b.call("sync")
+    api.start_task(places=api.Places.find(a.env))
+    wait_for(lambda: "from b" in a.read("notes/MEMORY.md"))
+    wait_for(lambda: not workers(a))
+    assert os.listdir(os.environ["HOME"]) == []
