@@ -20,6 +20,7 @@ from syncd.engine.prepare import cycle_for
 from syncd.files.layout import folders_above
 from syncd.roots.discover import lookouts
 from syncd.roots.given import Given
+from syncd.roots.summaries_file import summaries_files
 from syncd.store.commits import read_commit
 from syncd.store.repository import MAIN
 from syncd.sync.projects import adopt_roots
@@ -52,6 +53,7 @@ class Loop:
         self._lookouts: list[Path] = []
         self._stamps: dict[Path, object] = {}
         self._setup: object = None
+        self._saved: str | None = None
         self._next_tick = self._next_rescan = self._not_before = 0.0
         self._last_tick, self._failures, self._polling = time.time(), 0, False
         self._problems, self._notes = Changes("problem"), Changes("note")
@@ -124,8 +126,11 @@ class Loop:
         if stamp != self._signals[ref]:
             self._signals[ref] = stamp
             is_ours = ref == os.path.realpath(self._workspace.places.store / MAIN)
-            if not is_ours or self._workspace.store.ref() != self._worker.delivered:
+            main = self._workspace.store.ref()
+            if not is_ours or main != self._worker.delivered:
                 self._worker.request(now=not is_ours)
+            if main != self._saved:  # whoever moved it may have changed what is covered
+                self._stamps[Path(ref)] = "unseen"
 
     def _tick(self, now: float) -> None:
         slept, self._last_tick = abs(time.time() - self._last_tick) > _SLEPT, time.time()
@@ -153,9 +158,9 @@ class Loop:
             adopt_roots(workspace, state)
         linked = [placed.root.path for placed in workspace.layout.roots if str(placed.root.path) != placed.real]
         named = [path.parent for path in (given.memory, *given.skills) if path and not path.exists()]
-        self._lookouts = [workspace.places.config, *lookouts(workspace), *linked, *named]
+        self._lookouts = [workspace.places.config, *lookouts(workspace), *summaries_files(workspace), *linked, *named]
         self._stamps = {path: self._stamps.get(path, "unseen") for path in self._lookouts}
-        setup = (workspace.config, workspace.layout.roots, workspace.problems)
+        setup = (workspace.config, workspace.layout.roots, workspace.problems, dict(state.accepted_links))
         if setup != self._setup:
             self._setup = setup
             self._touch(None, now - self._debounce.quiet)
@@ -189,6 +194,7 @@ class Loop:
             return
         self._dirty, self._debounce.first = set(), None
         saved = cycle_for(workspace).save(dirty)
+        self._saved = saved.commit
         self._followed = saved.followed if saved.is_whole else self._followed | saved.followed
         if saved.committed and saved.commit:
             log.info(

@@ -34,6 +34,11 @@ def take_summaries(workspace: Workspace) -> None:
         workspace.refresh()
 
 
+def summaries_files(workspace: Workspace) -> list[Path]:
+    """Whether they exist or not."""
+    return [Path(address.location, NAME, _FILE) for address in _folders(workspace)]
+
+
 def append_summary(workspace: Workspace, summary: str) -> None:
     """With encryption, a backup folder holds nothing readable from syncd."""
     from syncd.destinations.vault.keyring import is_encrypted

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from syncd.daemon.loop import TICK
 from syncd.state.file import StateFile
 from tests.support import fake_token, git, skill, wait_for
 
@@ -246,3 +247,24 @@ def test_the_daemon_records_no_ok_while_its_commits_fail(a, remote):
     wait_for(lambda: verdicts.read()["last"]["verdict"] == "FAIL")
     blob.write_bytes(whole)
     wait_for(lambda: verdicts.read()["last"]["verdict"] == "OK" and "third" in saved(a, "memory/MEMORY.md"))
+
+
+def test_a_link_that_is_accepted_meanwhile_is_watched(a, remote):
+    a.add_skill("one")
+    a.write("docs/notes.md", "- one\n")
+    (a.skills / "one/docs").symlink_to(a.home / "docs")
+    a.run("init", remote, code=3)
+    start(a)
+    time.sleep(TICK + 1)  # its first looks around are over
+    a.run("accept", "claude/skills/one/docs")
+    a.append("docs/notes.md", "- two\n")
+    wait_for(lambda: "two" in saved(a, "claude/skills/one/docs/notes.md"))
+
+
+def test_a_file_of_summaries_that_appears_meanwhile_is_watched(a):
+    a.add_skill("one")
+    a.run("init", env={"BACKUP_ROOT": a.home / "usb"})
+    start(a)
+    time.sleep(TICK + 1)
+    a.write("usb/task-summaries/SUMMARIES.md", "- Wrote the report\n")
+    wait_for(lambda: a.git("grep", "Wrote the report", "main", check=False))
