@@ -46,6 +46,10 @@ class StateFolder:
             self._destinations[folder] = DestinationFiles(self, folder, artifacts, witness)
         return self._destinations[folder]
 
+    def every_destination(self) -> list[DestinationFiles]:
+        """Also those that only a flag or a variable has named."""
+        return [self.of_destination(checks.parent) for checks in self._data.glob("destinations/*/checks")]
+
 
 class DestinationFiles:
     """What this machine knows about one destination."""

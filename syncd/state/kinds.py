@@ -24,6 +24,8 @@ class Checks(Struct, frozen=True):
     failed: bool = False
     """Stays until a drill passes."""
     error: Problem | None = None
+    outdated: str | None = None
+    """What it held when a rewritten history was adopted. That may be replaced, though the store has lost it."""
 
 
 class RemoteHistory(Struct, frozen=True):

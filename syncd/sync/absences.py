@@ -16,12 +16,7 @@ from syncd.sync.planning import Planning
 def name_passed_over(work: Planning) -> None:
     """Derives the findings from what the scan has no opinion on. Nothing that was saved leaves in silence."""
     state, no_opinion = work.state, work.seen.no_opinion
-    state.given_up = [
-        path
-        for path in state.given_up
-        if (placed := work.layout.owner(path))
-        if not work.is_seen(placed) or not no_opinion.keys().isdisjoint((path, *parents(path)))
-    ]
+    state.given_up = [path for path in state.given_up if _may_be_passed_over(work, path)]
     for path, why in no_opinion.items():
         if why.reason.is_fault:
             work.findings.problems.append(why.at(path))
@@ -35,6 +30,14 @@ def name_passed_over(work: Planning) -> None:
                 work.findings.problems.append(Problem(path, Code.DROPPED, f"no longer saved: {why.message}", remedy))
         elif why.reason in (Reason.SPECIAL_FILE, Reason.DANGLING_LINK):
             work.findings.notes.append(Problem(path, Code(why.reason), why.message))
+
+
+def _may_be_passed_over(work: Planning, path: str) -> bool:
+    if any(alias.prefix == path for alias, _ in work.layout.aliases):
+        return True
+    if not (placed := work.layout.owner(path)):
+        return False
+    return not work.is_seen(placed) or not work.seen.no_opinion.keys().isdisjoint((path, *parents(path)))
 
 
 def name_left_behind(work: Planning) -> None:
@@ -54,9 +57,10 @@ def name_aliases(work: Planning) -> None:
     """A root that has become a link to another is saved under that one's name, and its own stands still."""
     for alias, other in work.layout.aliases:
         name, message = alias.root.name, f"it is the same folder as {other.root.name}"
-        if work.release.covers(alias.prefix):
+        if work.release.covers(alias.prefix) and alias.prefix not in work.state.given_up:
             work.base.forget(alias.prefix)
-        if work.base.has(alias.prefix):
+            work.state.given_up.append(alias.prefix)
+        if work.trees.get(work.main, alias.prefix) and alias.prefix not in work.state.given_up:
             remedy = f"a restore still gives its old files; `syncd accept {name}` goes on like this"
             work.findings.problems.append(Problem(alias.prefix, Code.DROPPED, f"no longer saved: {message}", remedy))
         else:

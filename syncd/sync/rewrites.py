@@ -122,10 +122,10 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
             edits[path] = there if is_ahead else here if is_behind else None
     deleted = sides.their_deletions(differing, state.unsettled)
     base.move(edits | deleted)
-    # A root that has become a link is named for as long as it has a base.
-    linked = [alias.prefix for alias, _ in workspace.layout.aliases if base.has(alias.prefix)]
-    base.catch_up(tree, linked)
-    base.keep_only([*prefixes, *linked])
+    base.keep_only(prefixes)
+    for known in workspace.files.every_destination():
+        if commit := known.checks.read().commit:
+            known.checks.update(outdated=commit)
     if old:
         store.set_ref(old, EARLIER + old)
     state.head, state.unbraked, state.arrivals, state.deletions = head, list(deleted), {}, []

@@ -146,11 +146,15 @@ class Folder(Target):
     def _guard_later_work(self, head: str) -> None:
         """A data folder put back from a disk image, or cloned with its id, must not displace a later backup."""
         store = self.workspace.store
+        if head == self.checks.read().outdated:
+            return
         if not (store.has(head) and store.is_on_a_ref(without_artifacts(store, head))):
             message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
-            raise SyncdError(
-                Code.FOLDER_AHEAD, message, f"run `syncd restore {self.address.location}`, which merges the two"
+            remedy = (
+                f"run `syncd restore {self.address.location}`, which merges the two; "
+                "if that backup is from before a purge, delete it from the `syncd` folder there instead"
             )
+            raise SyncdError(Code.FOLDER_AHEAD, message, remedy)
 
 
 class DefaultFolder(Folder):

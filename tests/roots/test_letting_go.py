@@ -307,5 +307,8 @@ def test_a_copy_that_stands_still_since_its_root_became_a_link_is_named(a, root,
     a.skills.symlink_to(target)
     for command in ("backup", "verify"):
         assert [(each["path"], each["code"]) for each in a.json(command, code=3)["problems"]] == [(frozen, "dropped")]
+    shutil.rmtree(a.store / "syncd")
+    assert frozen in [each["path"] for each in a.json("backup", code=3)["problems"]]
     a.call("accept", frozen)
     a.call("backup")
+    a.call("verify")

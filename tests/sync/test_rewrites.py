@@ -20,6 +20,10 @@ def reset(remote, commit):
     git("--git-dir", remote, "update-ref", "refs/heads/main", commit)
 
 
+def squash(remote):
+    reset(remote, git("--git-dir", remote, "commit-tree", "main^{tree}", "-m", "Squashed"))
+
+
 @pytest.fixture
 def purge(pair, remote, tmp_path, monkeypatch):
     """Both machines have a file in their history. Returns a function that drops it from the remote's."""
@@ -298,3 +302,42 @@ def test_a_root_that_has_become_a_link_is_still_named_afterwards(a, remote, tmp_
         a.call("sync", "--rejoin", code=3)
     report = a.json("backup", code=3)
     assert codes(report["problems"]) == ["dropped"] and "root-elsewhere" not in codes(report["notes"])
+
+
+def test_a_folder_that_was_a_link_during_a_rejoin_undoes_nothing_when_it_returns(pair, remote):
+    a, b = pair
+    shutil.copytree(a.skills, a.home / ".agents/skills")
+    sync(a)
+    kept = a.skills.rename(a.home / "skills.bak")
+    a.skills.symlink_to(a.home / ".agents/skills")
+    b.add_skill("one", "From b.\n")
+    b.add_skill("three")
+    sync(b)
+    wanted = files_in(b.skills)
+    a.call("sync", code=3)
+    squash(remote)
+    a.call("sync", "--rejoin", code=3)
+    b.call("sync", "--rejoin")
+    a.skills.unlink()
+    kept.rename(a.skills)
+    sync(a, b)
+    assert files_in(a.skills) == files_in(b.skills) == wanted
+
+
+@pytest.mark.parametrize("way", ["move", "rejoin"])
+def test_a_folder_that_missed_a_purge_is_brought_up_to_date_though_the_store_was_lost(a, b, remote, tmp_path, way):
+    a.write(MEMORY, FIRST)
+    leak = a.write("notes/leak.md", "private\n")
+    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes"})
+    a.call("backup", "--backup-root", usb := tmp_path / "usb")
+    leak.unlink()
+    sync(a)
+    if way == "move":
+        a.call("move", tmp_path / "new.git", "--without", "memory/leak.md")
+    else:
+        squash(remote)
+        a.call("sync", "--rejoin")
+    shutil.rmtree(a.store)
+    a.call("backup", "--backup-root", usb)
+    b.call("restore", usb, "--yes")
+    assert files_in(b.home / "notes").keys() == {"MEMORY.md"}
