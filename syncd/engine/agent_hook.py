@@ -37,7 +37,7 @@ def run(step: str, agent: str, message: str, event: str | None, command: tuple[s
         key = open_tasks.hand_over(places, key, cwd).key
         message = payloads.opening(message)
         reply = "" if message.strip() else payload.reply
-        jobs.detach(places, jobs.Job("done", cwd, key, False, _known(agent), message, reply, command))
+        jobs.detach(jobs.Job("done", cwd, key, False, _known(agent), message, reply, command))
 
 
 def _known(agent: str) -> str | None:

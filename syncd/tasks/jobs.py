@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from syncd.places import Places
@@ -33,7 +34,7 @@ def start(places: Places, key: str, cwd: str, *, brief: bool = False, seconds: f
     """Opens a task. Says whether the remote's changes were dealt with in time; if not, that goes on unattended."""
     is_done = freshness.is_fresh(places, cwd)
     try:
-        worker = detach(places, Job("start", cwd, awaited=not is_done))
+        worker = detach(Job("start", cwd, awaited=not is_done), places.env)
         with contextlib.suppress(subprocess.TimeoutExpired):
             is_done = is_done or worker.wait(seconds) == 0
     finally:
@@ -41,12 +42,12 @@ def start(places: Places, key: str, cwd: str, *, brief: bool = False, seconds: f
     return is_done
 
 
-def detach(places: Places, job: Job) -> subprocess.Popen[bytes]:
+def detach(job: Job, env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
     """The worker holds none of the agent's pipes, which the agent would wait for."""
     detached = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     worker = subprocess.Popen(
         [sys.executable, "-P", "-m", "syncd", "task", "work"],  # -P: never import a file of the user's project
-        env=places.env,
+        env=env,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
