@@ -108,6 +108,8 @@ class State:
     """Saved files that another git took off this disk. It is not asked again, since it may forget them."""
     git_busy: list[str] = field(default_factory=list)
     """Saved files that went while another git was at work or gave no answer. Every scan asks it again."""
+    git_back: dict[str, str] = field(default_factory=dict)
+    """Per deleted file that another git brought back, its blob id. That git may since have let go of it."""
     replayed: dict[str, list[str]] = field(default_factory=dict)
     """Per database that `main` has with sidecars: its blob id with the log applied, then the stored ones."""
     unbraked: list[str] = field(default_factory=list)
@@ -134,7 +136,7 @@ class State:
 
         for paths in (self.joining, self.given_up, self.git_removed, self.git_busy, self.unbraked, self.unsettled):
             paths[:] = map(moved, paths)
-        for name in ("places", "marks", "doubts", "secrets", "accepted_links", "arrivals", "replayed"):
+        for name in ("places", "marks", "doubts", "secrets", "accepted_links", "arrivals", "replayed", "git_back"):
             setattr(self, name, {moved(path): value for path, value in getattr(self, name).items()})
         self.held_out, self.held_in = (
             {moved(root): list(map(moved, assets)) for root, assets in held.items()}

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from syncd.codes import Code
 from syncd.files.observation import Reason
 from syncd.model import Aside, AsideReason, Change, Problem, is_within
+from syncd.store.history import has_had
 from syncd.sync.ancestry import keeps_most
 from syncd.sync.brake import asset_of
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
@@ -54,9 +55,12 @@ def _set_aside_begun_anew(work: Planning, was_gone: set[str]) -> None:
 
 def hold_brought_back(work: Planning) -> None:
     """A deleted file that a git has put on the disk again waits for the user's word."""
+    state = work.state
     moved = set(work.renames.values())  # to hold one of these would leave only the deletion of its old name
-    back = [path for path in sorted(work.seen.reverted & work.changes.keys() - moved) if not work.changes[path].old]
+    added = {path: new.sha for path, (old, new) in work.changes.items() if new and not old and path not in moved}
+    back = [path for path in sorted(added) if path in work.seen.reverted or state.git_back.get(path) == added[path]]
     back = [path for path in back if not work.trees.get(work.main, path) and not work.release.covers(path)]
+    state.git_back = {path: added[path] for path in back}
     for placed in work.layout.roots:
         if held := {path: work.changes[path] for path in back if is_within(path, placed.prefix)}:
             paths = list(held)
@@ -70,7 +74,8 @@ def set_aside_reverted(work: Planning) -> None:
         old, new = work.changes[path]
         if old and work.trees.file(work.main, path) != new:
             detail = "another git put back a version of its own, in the place of one that was saved"
-            work.asides.append(Aside(path, AsideReason.CONFLICT, detail, old, new))
+            is_earlier = new is not None and has_had(work.situation.past(path), new.sha)
+            work.asides.append(Aside(path, AsideReason.CONFLICT, detail, old, new if is_earlier else None))
             work.state.arrivals.pop(path, None)  # or it would be set aside again, as a stale rewrite
 
 

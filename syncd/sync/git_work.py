@@ -20,7 +20,7 @@ from syncd.model import Change, Changes, Entry, Scope, parents
 from syncd.state.sync import State
 from syncd.store.draft import Draft
 from syncd.store.history import past_of
-from syncd.sync.ancestry import lines_of, times_made
+from syncd.sync.ancestry import lines_of, nearest, times_made
 from syncd.sync.base import Base
 from syncd.text import nfc
 from syncd.workspace import Workspace
@@ -83,9 +83,8 @@ class GitWork:
 
     def _by_git(self, changes: Changes) -> Iterator[tuple[OtherGit, list[_File]]]:
         groups: dict[tuple[Checkout, str], list[_File]] = {}
-        joining = {prefix for prefix in self._workspace.layout.by_prefix if changes and not self._base.has(prefix)}
         for path, change in changes.items():
-            if not (placed := self._workspace.layout.owner(path)) or placed.prefix in joining:
+            if not (placed := self._workspace.layout.owner(path)) or placed.prefix in self._state.joining:
                 continue
             link = next((each for each in (path, *parents(path)) if each in self._followed), None)
             top, real_top = (link, self._followed[link]) if link else (placed.prefix, placed.real)
@@ -141,10 +140,10 @@ class GitWork:
                 yield file.path
 
     def _undoes(self, path: str, old: Entry | None, new: Entry) -> bool:
-        """Whether it is an earlier version, drops a saved line, or has one that was deleted lately."""
+        """Whether it is an old version or like a deleted file, drops a saved line, or has one deleted lately."""
         past, read = [each.entry.sha for each in self._past(path) if each.entry], self._contents.read
         if new.sha in past or not old:
-            return new.sha in past
+            return new.sha in past or nearest(read, new, (each.entry for each in self._past(path))) is not None
         before, after = lines_of(read(old.sha)), lines_of(read(new.sha))
         lost, gained = before - after, after - before
         return bool(lost or (gained and any(lines_of(read(sha)) & gained for sha in past[:_RECENT_VERSIONS])))

@@ -549,3 +549,39 @@ def test_a_small_edit_of_a_file_that_git_has_brought_back_is_no_conflict(a, dotf
     run(dotfiles, "stash pop")
     a.write(NEW, a.read(NEW).replace("Step 7.", "Step seven."))
     assert notes(a) == NOTE
+
+
+def test_keeping_both_keeps_the_lines_that_git_brought(a, dotfiles):
+    run(dotfiles, "switch -qc work")
+    a.write(ONE, skill("one", "From the branch.\n\nStep 1.\nStep 2.\n"))
+    commit(dotfiles)
+    run(dotfiles, "switch -q main")
+    a.append(ONE, "Saved by syncd alone.\n")
+    sync(a)
+    run(dotfiles, "stash -q", "merge -q work")
+    sync(a)
+    a.call("resolve", "one", "--both")
+    assert "From the branch." in a.read(ONE) and "Saved by syncd alone." in a.read(ONE)
+
+
+@pytest.mark.parametrize("deleted", [["one"], ["one", "two", "three"]])
+@pytest.mark.parametrize("was_saved", [True, False])
+def test_a_deleted_skill_that_a_stash_brings_back_stays_held(a, b, remote, deleted, was_saved):
+    for name in ("one", "two", "three"):
+        a.add_skill(name)
+    a.write(".claude/CLAUDE.md", "- Be brief\n")
+    run(top := a.home / ".claude", "init -q -b main")
+    commit(top)
+    if not was_saved:
+        a.append(".claude/skills/one/SKILL.md", "Never committed.\n")
+    a.call("init", remote)
+    b.call("restore", remote, "--yes")
+    for name in deleted:
+        shutil.rmtree(b.skills / name)
+    b.call("accept", "--all")
+    sync(b, a)
+    for command in ("stash -qu", "rm -rq --cached skills"):
+        run(top, command)
+        assert codes(a.json("sync", code=3)["problems"]) == ["old-copy-held"]
+    sync(b)
+    assert not (b.skills / "one").exists()
