@@ -114,3 +114,17 @@ def test_notes_that_were_saved_under_claudes_new_name_join_those_of_the_moved_pr
     solo.backup()
     solo.backup(new)
     assert sorted(solo.read(solo.memory(new)).splitlines()) == ["- new", "- saved"]
+
+
+def test_a_work_tree_that_was_moved_by_hand_is_named_until_it_is_repaired(solo):
+    git("worktree", "add", "-q", "-b", "feature", tree := solo.home / "tree", cwd=solo.project("app"))
+    solo.write("tree/CLAUDE.local.md", "- one\n")
+    solo.backup(tree)
+    moved = tree.rename(solo.home / "moved")
+    solo.append("moved/CLAUDE.local.md", "- two\n")
+    for command in ("backup", "verify"):
+        (problem,) = solo.machine.json(command, cwd=moved, code=3)["problems"]
+        assert "git worktree repair" in problem["remedy"]
+    git("worktree", "repair", cwd=moved)
+    solo.backup(moved)
+    assert solo.machine.git("grep", "-e", "- two", "main")
