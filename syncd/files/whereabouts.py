@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import zlib
 from typing import NamedTuple
 
 from syncd.files.layout import Placed
@@ -17,17 +18,23 @@ class Whereabouts(NamedTuple):
     real: str
     exists: bool
     mark: Mark | None
-    """None for a file, which every editor replaces."""
     has_left: bool = False
     """Whether its last known place is gone, or leads here."""
 
 
 def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
-    real, mark = placed.real, mark_of(placed.real)
+    real, mark = placed.real, mark_of(placed.real) or _mark_of_file(placed.real)
     has_left = before not in (None, real) and (
         not os.path.exists(before or "") or os.path.realpath(before or "") == real
     )
     return Whereabouts(placed.prefix, real, mark is not None or os.path.lexists(real), mark, has_left)
+
+
+def _mark_of_file(real: str) -> Mark | None:
+    """Every editor replaces a file, so it is known by its folder and its name."""
+    folder, name = os.path.split(real)
+    mark = mark_of(folder) if os.path.isfile(real) else None
+    return mark and mark._replace(inode=mark.inode ^ zlib.crc32(os.fsencode(name)))
 
 
 def is_still_there(place: str, mark: Mark | None) -> bool:

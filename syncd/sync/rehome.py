@@ -156,7 +156,7 @@ def _last_held_as(workspace: Workspace, state: State, source: str, target: str) 
     if not place or mark != state.marks.get(source) or not (place == state.places.get(source) or (mark and mark.born)):
         return None
     trees, past, known = workspace.store.trees, _past_of_name(workspace, state, source), Edits()
-    is_sure = mark is not None and target not in state.doubts  # a file has no mark, and a hold leaves a doubt
+    is_sure = mark is not None and target not in state.doubts  # a hold leaves a doubt
     for path, entry in trees.walk(trees.get(base, target), target):
         # What went while it was no root is no deletion, and what changed then is an edit only if the base is sure.
         since = [each.entry for each in past(source + path.removeprefix(target))]
