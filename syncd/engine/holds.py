@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from syncd.checks.brake import is_blank
@@ -11,8 +11,9 @@ from syncd.engine.history.naming import choose
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
-from syncd.model import Problem, is_within
+from syncd.model import Entry, Problem, is_within
 from syncd.state.sync import State
+from syncd.store.history import past_of
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
 from syncd.sync.holds import Hold, HoldKind, Release
@@ -26,7 +27,7 @@ from syncd.workspace import Workspace
 DELETIONS = (HoldKind.DELETIONS, HoldKind.INCOMING)
 _BY_ALL = (*DELETIONS, HoldKind.OLD_COPY, Code.BROKEN_SKILL, Code.DROPPED)
 HOLDS = (*_BY_ALL, Code.SECRET, Code.OUTSIDE_LINK, HoldKind.ROOT_MISSING)
-RESTORING = Release(restoring=True)
+_RESTORING = Release(restoring=True)
 
 
 def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[Problem], bool]) -> list[Problem]:
@@ -92,15 +93,27 @@ def _forget_root(workspace: Workspace, prefix: str) -> None:
         )
 
 
-def put_back(workspace: Workspace) -> Saved:
-    """Brings back missing roots and unsaved losses, with all that held roots lost within the brake's window."""
+def save_edits(workspace: Workspace) -> set[str]:
+    """Saves no loss, since a restore follows. Returns the roots whose incoming deletions are held."""
+    with workspace.locked() as state:
+        if state.head:
+            cycle_for(workspace).sync_disk(state, release=_RESTORING)
+        return set(state.held_in)
+
+
+def put_back(workspace: Workspace, held_in: Collection[str] | None = None) -> Saved:
+    """Brings back missing roots and unsaved losses, with all that held roots lost within the brake's window.
+
+    `held_in` limits the roots whose incoming deletions are undone, for a caller that has just merged in more.
+    """
     cycle = cycle_for(workspace)
     with workspace.locked() as state:
-        before = cycle.sync_disk(state, release=RESTORING)
-        holds = before.holds
+        before = cycle.sync_disk(state, release=_RESTORING)
+        held_in = state.held_in.keys() & (state.held_in if held_in is None else held_in)
+        holds = [hold for hold in before.holds if hold.kind is not HoldKind.INCOMING or hold.path in held_in]
         away = {hold.path for hold in holds if hold.kind is HoldKind.ROOT_MISSING and not hold.undo}
         # A folder that is gone or was replaced lost its files at one stroke, and the deletions before that were meant.
-        roots = (state.held_out.keys() | state.held_in.keys()) - state.doubts.keys() - away
+        roots = (state.held_out.keys() | held_in) - state.doubts.keys() - away
         edits, assets = _lost_from_main(workspace, state, holds, roots)
         for hold in holds:
             if hold.kind is HoldKind.ROOT_MISSING:
@@ -120,15 +133,25 @@ def _lost_from_main(workspace: Workspace, state: State, holds: list[Hold], roots
     """The edits that bring back what `main` has lost of the roots with a hold, and the assets that they concern."""
     store, main = workspace.store, workspace.store.tree_of(state.head)
     lost = [(each.asset, each.base) for each in state.deletions if each.root in roots]
-    lost += [(asset, state.base or "") for hold in holds if hold.kind is HoldKind.INCOMING for asset in hold.assets]
+    incoming = [hold for hold in holds if hold.kind is HoldKind.INCOMING]
+    lost += [(asset, state.base or "") for hold in incoming for asset in hold.assets]
+
+    def is_empty(entry: Entry) -> bool:
+        return entry.is_file and is_blank(store.read(entry.sha))
 
     def is_vacant(path: str) -> bool:
         if (there := store.trees.get(main, path)) and there.is_file:
-            return is_blank(store.read(there.sha))
+            return is_empty(there)
         return not there and not any(store.trees.in_the_way(main, path))
 
-    files = (each for asset, tree in lost for each in store.trees.walk(store.trees.get(tree, asset), asset))
-    edits: Edits = {path: entry for path, entry in files if entry != store.trees.get(main, path) and is_vacant(path)}
+    files = dict(each for asset, tree in lost for each in store.trees.walk(store.trees.get(tree, asset), asset))
+    # This disk may have been behind, and another machine would take its old version for an edit.
+    past = past_of(store, state.head)
+    for path in (path for hold in incoming for path in state.unbraked if is_within(path, hold.path)):
+        versions = (each.entry for each in past(path) if each.entry)
+        if last := next((each for each in versions if not is_empty(each)), None):
+            files[path] = last
+    edits: Edits = {p: entry for p, entry in files.items() if entry != store.trees.get(main, p) and is_vacant(p)}
     return edits, {asset for asset, _ in lost}
 
 

@@ -72,6 +72,9 @@ def restore(places: Places, progress: Progress, request: Request) -> Report:
             tips = _past(workspace, [head], request.at)
             report = _copy(workspace, tips[0], tree_at(workspace, tips), proof.STORE, request)
             return report if request.wishes.to or request.at else _with_holds(workspace, report)
+        if request.wishes.mapped:  # a root may be about to leave its folder
+            holds.save_edits(workspace)
+            head = workspace.require_history().head or head
         placing = _place(workspace, head, request.wishes)
         saved = holds.put_back(workspace)
         if not request.wishes.mapped and not request.wishes.yes:  # asked only to put things back
@@ -181,7 +184,6 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     from syncd.engine.backup import current_folder
     from syncd.engine.manage_projects import adopt_current
     from syncd.engine.manage_roots import discover
-    from syncd.engine.prepare import cycle_for
     from syncd.sync.cycle import Cycle
     from syncd.tasks.narrator import TaskNarrator
 
@@ -197,9 +199,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
         )
     setup.name_machine(workspace, request.machine)
     workspace.give_up(UNKNOWN.name)  # the backup says what was covered
-    with workspace.locked() as state:
-        if state.head:
-            cycle_for(workspace).sync_disk(state, release=holds.RESTORING)
+    held_in = holds.save_edits(workspace)
     commit = merge_heads(workspace, heads)
     if cwd := current_folder():
         adopt_current(workspace, cwd)
@@ -208,7 +208,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
         setup.set_destination(workspace, address)
         workspace.known_of(address).history.update(seen=heads[0])
     discover(workspace)
-    saved = holds.put_back(workspace)
+    saved = holds.put_back(workspace, held_in)
     steps = ["syncd service install    (keeps this machine in step from now on)"]
     if address.role is Role.REMOTE:
         cycle = Cycle(workspace, TaskNarrator(workspace), drills=False, recall=_unless_remote, saved=saved)

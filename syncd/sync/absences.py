@@ -77,6 +77,15 @@ def keep_unseen(work: Planning) -> None:
             work.untouchable.add(path)
 
 
+def keep_unsaved_skills(work: Planning, writes: Changes) -> None:
+    """An edit beats the deletion of its whole skill, and so that waits while the edit cannot be saved."""
+    for path in work.seen.faulty:
+        if placed := work.layout.owner(path):
+            skill = asset_of(work, placed, path)
+            if (change := writes.get(f"{skill}/{SKILL_FILE}")) and not change.new:
+                work.untouchable.add(skill)
+
+
 def judge_missing(work: Planning, missing: Missing) -> None:
     placed, root = missing.placed, missing.placed.root
     saved = {path: Change(entry, None) for path, entry in work.base.files(placed.prefix)}

@@ -59,7 +59,8 @@ def _is_sure(work: Planning, placed: Placed | None) -> bool:
 
 def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     state, root, own = work.state, placed.prefix, work.changes_in(placed)
-    cut, anew = _cut_off(work, placed), _begun_anew(work, placed, own)
+    was_held = {path for asset in state.held_out.get(root, ()) for path in (asset, f"{asset}/{SKILL_FILE}")}
+    cut, anew = _cut_off(work, placed), _begun_anew(work, own, was_held)
     for asset in cut.keys() & state.held_out.get(root, ()):
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
@@ -68,6 +69,9 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     stuck = cut.keys() | faults.intersection(state.held_out.get(root, ()))
     assets, held = _weigh(work, placed, own, lost | anew, state.held_out, stuck, is_sure=_is_sure(work, placed))
     if assets:
+        anew = _begun_among(work, placed, own, lost, assets)
+        assets = state.held_out[root] = sorted({*assets, *(asset_of(work, placed, path) for path in anew)})
+        held |= {path: own[path] for path in anew}
         held |= {path: change for asset in assets for path, change in cut.get(asset, {}).items()}
         is_plain = cut.keys().isdisjoint(assets) and not any(change.new for change in held.values())
         how = "deleted here" if is_plain else "deleted, emptied or cut off from their links here"
@@ -78,18 +82,24 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
         )
         message = f"{some(assets)} {how}, and held"
         # With no base, what was begun anew is merged with the saved version, and not replaced by it.
-        undo = as_on_disk(held) | dict.fromkeys(anew & held.keys())
+        undo = as_on_disk(held) | dict.fromkeys(anew)
         work.hold(Hold(HoldKind.DELETIONS, root, message, remedy, assets, held, undo))
 
 
-def _begun_anew(work: Planning, placed: Placed, changes: Changes) -> set[str]:
-    """The held files that are there again, but without what they held. They have not come back."""
-    held = {path for asset in work.state.held_out.get(placed.prefix, ()) for path in (asset, f"{asset}/{SKILL_FILE}")}
+def _begun_anew(work: Planning, changes: Changes, paths: Set[str]) -> set[str]:
+    """Those files that are there, but without what they held. They have not come back."""
     return {
         path
-        for path in held & changes.keys() - work.seen.blank
+        for path in paths & changes.keys() - work.seen.blank
         if (old := changes[path].old) and (new := changes[path].new) and not keeps_most(work.draft.read, old, new)
     }
+
+
+def _begun_among(work: Planning, placed: Placed, changes: Changes, lost: Set[str], assets: list[str]) -> set[str]:
+    """What was begun anew inside held assets, or in a root of which nothing else is left."""
+    anew = {path for path in _begun_anew(work, changes, changes.keys()) if not work.release.covers(path)}
+    is_wiped = all(path in lost or path in anew for path, _ in work.base.files(placed.prefix))
+    return {path for path in anew if is_wiped or asset_of(work, placed, path) in assets}
 
 
 def _cut_off(work: Planning, placed: Placed) -> dict[str, Changes]:
@@ -117,7 +127,9 @@ def brake_incoming(work: Planning, writes: Changes) -> None:
         renames = find_renames(writes, work.draft.read)
         lost = unbraked & losses(work, writes, renames, lambda p: p in unbraked and is_blank(work, writes[p].new))
     away = [path for path in state.unbraked if not work.layout.owner(path) and work.base.has(path)]
-    state.unbraked = sorted({*away, *(path for path in unbraked if path in lost or not writes[path].new)})
+    never_here = [path for path in state.unbraked if not work.base.has(path)]
+    waiting = (path for path in unbraked if (path in lost or not writes[path].new) and not work.release.covers(path))
+    state.unbraked = sorted({*away, *waiting})
     if not lost:
         state.held_in = {}
     for placed in work.layout.roots if lost else ():
@@ -133,6 +145,8 @@ def brake_incoming(work: Planning, writes: Changes) -> None:
             work.holds.append(Hold(HoldKind.INCOMING, placed.prefix, message, remedy, assets, held))
             for path in held:
                 del writes[path]
+            # `restore` puts these back too, for the machines that have them.
+            state.unbraked += [path for path in never_here if is_within(path, placed.prefix)]
 
 
 def _weigh(

@@ -56,6 +56,7 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     writes = sidecars.without_sidecars(work.draft, tree, offered)
     tree = sidecars.unfold(work, tree, folded)
     brake_incoming(work, writes)
+    absences.keep_unsaved_skills(work, writes)
     if blocked := work.untouchable:
         writes = {path: change for path, change in writes.items() if blocked.isdisjoint((path, *parents(path)))}
     _conclude(work)

@@ -15,7 +15,7 @@ from syncd.files import apply, displaced, links, system
 from syncd.files.layout import Layout
 from syncd.files.limits import over_read_limit
 from syncd.files.placement import Placement, Waiting
-from syncd.model import LINK, Changes, Displaced, Findings, Problem, Step
+from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem, Step, blob_id
 from syncd.state.sync import Intent, Phase, State
 from syncd.sync.base import Base
 from syncd.workspace import Workspace
@@ -197,8 +197,8 @@ def _find_again(workspace: Workspace, steps: list[Step]) -> tuple[list[Step], li
 def _conclude(workspace: Workspace, state: State, steps: list[Step], made: list[Step]) -> None:
     """Until the base is durable, the temporary files are the only record of which steps were made."""
     apply.flush(made, contents=False)
+    _remember_arrivals(workspace, state, made)
     Base(workspace.store.trees, state).move({step.path: step.new for step in made})
-    _remember_arrivals(workspace.layout, state, made)
     # Where writers can be seen, a file that has one is kept however long it has waited.
     until = time.time() + displaced.KEEP_SECONDS if len(made) <= _MOST_KEPT or not system.SEES_WRITERS else 0
     state.displaced += [Displaced(step.path, step.temp, step.old, until) for step in made if step.old]
@@ -207,15 +207,24 @@ def _conclude(workspace: Workspace, state: State, steps: list[Step], made: list[
     _tidy(workspace, state, untidy)
 
 
-def _remember_arrivals(layout: Layout, state: State, made: list[Step]) -> None:
-    """Saved with the base, or a rewrite from a stale copy would go unnoticed after a crash."""
+def _remember_arrivals(workspace: Workspace, state: State, made: list[Step]) -> None:
+    """Saved with the base, or a rewrite from a stale copy would go unnoticed after a crash.
+
+    A new file was empty to an agent that looked before it came. No agent looks before a root is first filled.
+    """
+    layout, base = workspace.layout, Base(workspace.store.trees, state)
+    empty = blob_id(b"")
+    in_use = {prefix for prefix in layout.by_prefix if base.has(prefix)}
     for path, _, _, old, new in made:
+        if not old and (placed := layout.owner(path)) and placed.prefix in in_use:
+            old = Entry(FILE, workspace.store.add("blob", b"", empty))
         if not new:
             state.arrivals.pop(path, None)
         elif old and old.sha != new.sha and old.is_file and new.is_file:
             versions = [*state.arrivals.pop(path, [old.sha]), new.sha]
             state.arrivals[path] = versions[:1] + versions[1:][-_REMEMBERED_VERSIONS:]
-    for path in [path for path in state.arrivals if not layout.is_memory(path)][:-_REMEMBERED_FILES]:
+    lesser = [path for path, shas in state.arrivals.items() if shas[:-1] == [empty] or not layout.is_memory(path)]
+    for path in lesser[:-_REMEMBERED_FILES]:
         del state.arrivals[path]
 
 

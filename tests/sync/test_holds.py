@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from tests.support import fake_token, git, skill, sync
+from tests.remote_edits import push_by_hand
+from tests.support import codes, fake_token, files_in, git, skill, sync
 
 pytestmark = pytest.mark.in_process
 
@@ -167,3 +168,110 @@ def test_a_replaced_folder_brings_all_of_a_deleted_skill_that_was_edited(pair, t
     replace_folder(a.skills, tmp_path / "copy")
     sync(a)
     assert "claude/skills/one/run.sh" in a.stored()
+
+
+def add_notes(a, b):
+    for number in range(4):
+        a.write(f"notes/{number}.md", facts(number))
+    sync(a, b)
+    return [f"memory/{number}.md" for number in range(4)]
+
+
+def test_a_machine_that_was_behind_puts_back_the_newest_versions(pair, remote):
+    a, b = pair
+    notes = add_notes(a, b)
+    a.append("notes/0.md", "- added since\n")
+    a.write("notes/fresh.md", "- never reached b\n")
+    sync(a)
+    wanted = files_in(a.home / "notes")
+    push_by_hand(remote, dict.fromkeys([*notes, "memory/fresh.md"]))
+    for _ in range(2):
+        b.call("sync", code=3)
+    b.call("restore")
+    sync(b, a)
+    assert files_in(a.home / "notes") == files_in(b.home / "notes") == wanted
+
+
+def test_restore_leaves_out_an_incoming_deletion_that_was_accepted(pair, remote):
+    a, b = pair
+    push_by_hand(remote, dict.fromkeys(add_notes(a, b)))
+    b.call("sync", code=3)
+    b.call("accept", "memory/0.md")
+    b.call("restore")
+    assert files_in(b.home / "notes").keys() == {"MEMORY.md", "1.md", "2.md", "3.md"}
+
+
+def test_a_machine_that_joins_by_restore_does_not_undo_the_deletions_that_it_holds(pair, machine, remote):
+    (a, _), late = pair, machine("late")
+    shutil.copytree(a.skills, late.skills)
+    for name in ("one", "two"):
+        shutil.rmtree(a.skills / name)
+    a.call("accept", "--all")
+    sync(a)
+    assert codes(late.json("restore", remote, "--yes", code=3)["problems"]) == ["incoming-deletions-held"]
+    sync(a)
+    assert not files_in(a.skills)
+
+
+@pytest.mark.parametrize("is_scanned_between", [False, True])
+@pytest.mark.parametrize("path", [".claude/skills/one/LEARNED.md", "notes/MEMORY.md"])
+def test_a_file_that_is_begun_anew_in_a_wiped_root_replaces_nothing(pair, path, is_scanned_between):
+    a, b = pair
+    a.write(path, facts(7, 8))
+    a.add_skill("three")
+    add_notes(a, b)
+    for each in (a.home / path.removesuffix("/one/LEARNED.md").removesuffix("/MEMORY.md")).iterdir():
+        shutil.rmtree(each) if each.is_dir() else each.unlink()
+    if is_scanned_between:
+        a.call("sync", code=3)
+    a.write(path, "- begun anew\n")
+    for _ in range(2):
+        a.call("sync", code=3)
+    sync(b)
+    assert b.read(path) == facts(7, 8)
+    a.call("restore")
+    assert a.git("grep", "fact number 8", "main") and a.git("grep", "begun anew", "main")
+
+
+def test_a_skill_that_is_deleted_while_its_edit_is_held_stays_whole(pair):
+    a, b = pair
+    a.write(".claude/skills/one/run.sh", "echo\n")
+    sync(a, b)
+    a.write(".claude/skills/one/SKILL.md", "---\nname: [\n---\nBroken.\n")
+    shutil.rmtree(b.skills / "one")
+    sync(b)
+    a.call("sync", code=3)
+    a.add_skill("one", "Mended.\n")
+    sync(a, b)
+    assert files_in(b.skills / "one").keys() == {"SKILL.md", "run.sh"}
+
+
+def test_a_write_over_a_file_that_has_just_arrived_is_a_conflict(pair):
+    a, b = pair
+    a.write("notes/today.md", "- from a\n")
+    sync(a, b)
+    b.write("notes/today.md", "- from b\n")
+    assert codes(b.json("sync")["notes"]) == ["conflict"]
+    b.call("resolve", "today.md", "--both")
+    assert sorted(b.read("notes/today.md").splitlines()) == ["- from a", "- from b"]
+
+
+def test_a_root_of_one_file_is_in_doubt_once_its_folder_is_replaced(pair):
+    a, b = pair
+    a.write(".claude/CLAUDE.md", facts(1))
+    sync(a)
+    shutil.copytree(a.home / ".claude", copy := a.home / "copy")
+    a.write(".claude/CLAUDE.md", facts(1, 2))
+    sync(a)
+    replace_folder(a.home / ".claude", copy)
+    assert codes(a.json("sync", code=3)["problems"]) == ["old-copy-held"]
+    a.call("restore")
+    sync(a, b)
+    assert a.read(".claude/CLAUDE.md") == b.read(".claude/CLAUDE.md") == facts(1, 2)
+
+
+def test_a_root_that_restore_moves_takes_its_unsaved_edits_along(pair):
+    a, _ = pair
+    a.append("notes/MEMORY.md", "- unsaved\n")
+    a.call("restore", "--map", f"memory={a.home / 'new'}")
+    assert "unsaved" in a.read("new/MEMORY.md")
