@@ -8,7 +8,7 @@ from pathlib import Path
 
 from syncd.codes import Code
 from syncd.errors import SyncdError, problem_of
-from syncd.hosts.checkouts import checkout_around, checkout_at, work_trees
+from syncd.hosts.checkouts import checkout_around, checkout_at, is_cut_off, work_trees
 from syncd.model import Problem, Root
 from syncd.roots.projects import ProjectPlace, describe_projects, has_signs, plan_projects, projects_around
 from syncd.sync.projects import update_projects
@@ -38,6 +38,9 @@ def add_project(workspace: Workspace, folder: Path) -> tuple[ProjectPlace, list[
     if home.is_relative_to(real):
         message = "the home folder, or one above it, cannot be a project"
         raise SyncdError(Code.HOME_AS_PROJECT, message, "name the project's own folder", str(folder))
+    if is_cut_off(real):
+        remedy = "run `git worktree repair` with its path in its project, or delete its .git file"
+        raise SyncdError(Code.NO_SUCH_PROJECT, "it is a work tree that git has lost track of", remedy, str(folder))
     checkout = checkout_around(real, home)
     if checkout and (checkout.path == real or not has_signs(real)):
         real = checkout.main

@@ -10,7 +10,7 @@ from syncd.engine.manage_projects import adopt_current
 from syncd.engine.manage_roots import discover, take_roots
 from syncd.roots.given import Given, take_backup_root
 from syncd.roots.manage import covering_root
-from syncd.roots.projects import name_lost_work_tree, unadopted
+from syncd.roots.projects import name_lost_work_trees, unadopted
 from syncd.roots.summaries_file import take_summaries
 from syncd.sync.cycle import Cycle
 from syncd.sync.default_folder import take_default_folder
@@ -34,7 +34,7 @@ def prepare(workspace: Workspace, given: Given, cwd: Path | None = None) -> None
     discover(workspace, cwd)
     if cwd:
         adopt_current(workspace, cwd)
-        name_lost_work_tree(workspace, cwd)
+        name_lost_work_trees(workspace, cwd)
     take_roots(workspace, given)
     if not given.memory and (memory := _gate_memory(workspace, cwd)):  # one in the home folder is no project's
         take_roots(workspace, Given(memory))
@@ -54,7 +54,7 @@ def take_folders(workspace: Workspace, given: Given, cwd: Path | None = None) ->
 def unsaved_from(workspace: Workspace, given: Given, cwd: Path | None, *, rehash: bool = False) -> Saved:
     """What a backup from this folder would save, with the folders that `prepare` would add. It writes nothing."""
     if cwd:
-        name_lost_work_tree(workspace, cwd)
+        name_lost_work_trees(workspace, cwd)
     named = filter(None, (given.memory or _gate_memory(workspace, cwd), *given.skills))
     unknown = [path for path in named if not covering_root(workspace, path)]
     return find_unsaved(workspace, unknown + (unadopted(workspace, cwd) if cwd else []), rehash=rehash)

@@ -94,6 +94,23 @@ def work_trees(project: Path) -> list[tuple[Path, Checkout | None]]:
     return found
 
 
+def is_cut_off(folder: Path) -> bool:
+    """Whether it is a linked work tree whose repository has moved or gone."""
+    return first_line(folder / ".git").startswith("gitdir: ") and not checkout_at(folder)
+
+
+def lost_work_trees(start: Path, home: Path) -> set[Path]:
+    """Those that git lost track of in a move by hand: the one around a folder, and those inside its project."""
+    top = next((folder for folder in folders_up(start, home) if os.path.lexists(folder / ".git")), None)
+    if not top or not (checkout := checkout_at(top)):
+        return {top} if top and is_cut_off(top) else set()
+    found = set() if top in (checkout.main, *dict(work_trees(checkout.main))) else {top}
+    for name in names_in(checkout.common / "worktrees"):
+        listed = Path(first_line(checkout.common / "worktrees" / name / "gitdir")).parent
+        found.update(filter(is_cut_off, (checkout.main / listed.relative_to(above) for above in listed.parents)))
+    return found
+
+
 def names_in(folder: Path) -> list[str]:
     try:
         return sorted(os.listdir(folder))

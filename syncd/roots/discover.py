@@ -25,8 +25,7 @@ def undiscovered(workspace: Workspace) -> list[Root]:
     """The folders that exist and that `discover` would add. It writes nothing."""
     plan = plan_projects(workspace, workspace.store.peek()).everywhere()
     workspace.notes += [note for note in (*plan.warnings, *plan.failures) if note not in workspace.notes]
-    saved = {root.path for root in workspace.config.roots}
-    return in_homes(workspace) + [root for root in plan.added if root.path not in saved and is_there(root.path)]
+    return in_homes(workspace) + plan.uncovered
 
 
 def in_homes(workspace: Workspace) -> list[Root]:

@@ -96,8 +96,17 @@ class RootPlan:
                     return spare
         raise SyncdError(Code.BAD_NAME, "no name is free for it", "add it with `syncd add --name`", str(root.path))
 
+    @property
+    def uncovered(self) -> list[Root]:
+        """The roots that it adds or moves, in places that exist."""
+        covered = {root.path for root in self.workspace.config.roots}
+        return [root for root in self.by_name.values() if root.path not in covered and is_there(root.path)]
+
     def can_take(self, path: Path) -> bool:
-        if not self.adds or path in self.by_path or path in self._skip or os.path.realpath(path) in self._reals:
+        return self.adds and self.is_vacant(path)
+
+    def is_vacant(self, path: Path) -> bool:
+        if path in self.by_path or path in self._skip or os.path.realpath(path) in self._reals:
             return False
         try:
             check_place(self.workspace, path, must_exist=False)

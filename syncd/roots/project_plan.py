@@ -15,7 +15,7 @@ from syncd.config import Project
 from syncd.errors import SyncdError, problem_of
 from syncd.hosts import claude, identity
 from syncd.hosts.agent_memory import AgentMemory, has_own_name, home_memory, own_name_root
-from syncd.hosts.checkouts import checkout_around, checkout_at, has_cloned_link, work_trees
+from syncd.hosts.checkouts import checkout_around, checkout_at, has_cloned_link, is_cut_off, work_trees
 from syncd.hosts.homes import homes
 from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import Problem, Root, Scope
@@ -79,6 +79,7 @@ class ProjectPlan(RootPlan):
             if project.path in self._seen and (real := Path(os.path.realpath(project.path))) != project.path:
                 self._attempt(partial(self._follow_link, project), real)
         folders = [path for path in folders if path not in self.workspace.config.skip and os.path.isdir(path)]
+        folders = [path for path in folders if path in self.projects or not is_cut_off(path)]
         identified = [folder for folder in folders if self._attempt(self._identify, folder)]
         present = {each.id: path for path, each in self.projects.items() if each.id and os.path.isdir(path)}
         stranded = [root for root in self.by_name.values() if root.project and not is_there(root.project)]
@@ -136,7 +137,8 @@ class ProjectPlan(RootPlan):
                 is_heir = root.scope is Scope.SHARED and root.preset != PRESET and is_there(new.path)
                 is_same = self.marks.has_moved(root.project, top)
                 env = self.workspace.places.env
-                if (is_heir or is_same) and self.can_take(new.path) and not has_cloned_link(new.path, top, env):
+                follows = is_same or (is_heir and self.adds)
+                if follows and self.is_vacant(new.path) and not has_cloned_link(new.path, top, env):
                     self.change(root, new)
                     self._tell_of_move(root, new)
 

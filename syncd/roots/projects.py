@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from syncd.codes import Code
-from syncd.hosts.checkouts import checkout_around, checkout_at, folders_up, work_trees
+from syncd.hosts.checkouts import checkout_at, folders_up, lost_work_trees
 from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Problem
 from syncd.roots.ledgers import PLANS
-from syncd.roots.plan import is_there
 from syncd.roots.project_ids import Register, identities_of, project_id_of, sightings
 from syncd.roots.project_plan import ProjectPlan
 from syncd.state.sync import State
@@ -32,20 +31,18 @@ class ProjectPlace:
 
 def unadopted(workspace: Workspace, cwd: Path) -> list[Path]:
     """The folders that exist and that `adopt_current` would add. It writes nothing."""
-    plan, saved = plan_projects(workspace, workspace.store.peek()), {root.path for root in workspace.config.roots}
-    added = plan.take(projects_around(plan, cwd)).added if plan.adds else []
-    return [root.path for root in added if root.path not in saved and is_there(root.path)]
+    plan = plan_projects(workspace, workspace.store.peek())
+    return [root.path for root in plan.take(projects_around(plan, cwd)).uncovered] if plan.adds else []
 
 
-def name_lost_work_tree(workspace: Workspace, cwd: Path) -> None:
-    """Git still works in a linked work tree that was moved by hand, but lists it where it was."""
-    checkout = checkout_around(Path(os.path.realpath(cwd)), Path(os.path.realpath(workspace.places.home)))
-    if not checkout or checkout.main == checkout.path or not has_signs(checkout.path):
-        return
-    is_wanted = workspace.config.discover and {checkout.main, checkout.path}.isdisjoint(workspace.config.skip)
-    if is_wanted and checkout.path not in dict(work_trees(checkout.main)):
-        message, remedy = "not saved: git lists this work tree at another place", "run `git worktree repair` in it"
-        workspace.problems.append(Problem(workspace.places.tilde(checkout.path), Code.DROPPED, message, remedy))
+def name_lost_work_trees(workspace: Workspace, cwd: Path) -> None:
+    config, home = workspace.config, Path(os.path.realpath(workspace.places.home))
+    known = {*config.skip, *(project.path for project in config.projects)}
+    lost = lost_work_trees(Path(os.path.realpath(cwd)), home) - known if config.discover or config.projects else ()
+    for top in sorted(filter(has_signs, lost)):
+        shown = workspace.places.tilde(top)
+        remedy = f"run `git worktree repair {shown}` in its project, or add it to `skip` in the config"
+        workspace.problems.append(Problem(shown, Code.DROPPED, "not saved: git has lost track of it", remedy))
 
 
 def projects_around(plan: ProjectPlan, start: Path) -> list[Path]:

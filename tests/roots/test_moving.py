@@ -4,11 +4,13 @@ import shutil
 
 import pytest
 
+from syncd.model import Verdict
 from tests.roots.people import kinds
 from tests.support import git, skill
 
 FIRST = skill("one", "- a\n- b\n")
 SECOND = FIRST + "- c\n"
+LEDGER = ".superpowers/sdd/login/progress.md"
 FOLDERS = [".claude/skills/one", ".superpowers/sdd/login", "docs/notes"]
 EDITS = {"an added line": SECOND + "- d\n", "a deleted line": SECOND.replace("- a\n", ""), "a return": FIRST}
 
@@ -128,3 +130,37 @@ def test_a_work_tree_that_was_moved_by_hand_is_named_until_it_is_repaired(solo):
     git("worktree", "repair", cwd=moved)
     solo.backup(moved)
     assert solo.machine.git("grep", "-e", "- two", "main")
+
+
+@pytest.mark.parametrize("place", ["app/.worktrees/feature", "beside"])
+def test_a_work_tree_whose_project_was_renamed_is_named_and_becomes_no_project(solo, place):
+    git("worktree", "add", "-q", "-b", "feature", solo.home / place, cwd=(app := solo.project("app")))
+    solo.write(f"{place}/{LEDGER}", "- one\n")
+    solo.backup(app)
+    app, tree = app.rename(solo.home / "app2"), solo.home / place.replace("app", "app2")
+    solo.append(tree / LEDGER, "- two\n")
+    for folder in [tree, app] if tree.is_relative_to(app) else [tree]:
+        assert kinds(solo.backup(folder, Verdict.PARTIAL).problems) == ["dropped"]
+    git("worktree", "repair", tree, cwd=app)
+    solo.backup(tree)
+    (saved,) = solo.saved()
+    assert solo.machine.git("show", f"main:{saved}") == "- one\n- two"
+
+
+def test_a_work_tree_that_git_moves_is_followed_without_discovery(solo):
+    git("worktree", "add", "-q", "-b", "feature", solo.home / "tree", cwd=(app := solo.project("app")))
+    solo.write(f"tree/{LEDGER}", "- one\n")
+    for command in (["add", solo.machine.skills], ["init", "--no-discover"], ["add", "--project", app], ["backup"]):
+        solo.machine.call(*command)
+    git("worktree", "move", solo.home / "tree", solo.home / "moved", cwd=app)
+    solo.append(f"moved/{LEDGER}", "- two\n")
+    solo.backup(solo.home / "moved")
+    assert solo.machine.git("grep", "-e", "- two", "main")
+
+
+def test_verify_sees_the_memory_that_a_moved_project_has_in_its_new_place(solo):
+    solo.write(solo.memory(app := solo.project("app")), "- one\n")
+    solo.backup(app)
+    moved = app.rename(solo.home / "app2")
+    solo.write(solo.memory(moved), "- one\n- two\n")
+    solo.machine.call("verify", cwd=moved, code=3)
