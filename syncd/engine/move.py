@@ -25,13 +25,10 @@ from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Report, Role
 from syncd.store import commits, records
 from syncd.store.trees import folder
-from syncd.sync.base import Base
-from syncd.sync.commit import commit_edits
 from syncd.sync.cycle import Cycle
 from syncd.sync.merging import Edits
-from syncd.sync.messages import for_command
 from syncd.sync.proof import visiting
-from syncd.sync.rewrites import rejoin
+from syncd.sync.rewrites import rejoin, unsent_files
 from syncd.sync.targets import Remote, guard_foreign
 from syncd.workspace import Workspace
 
@@ -214,10 +211,9 @@ def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Pu
             if not any(store.trees.get(tree, each.folder) for tree in (common, store.tree_of(head)))
             and not any(dropped.target_of(each.aside.path) for dropped in purges)
         }
-        rejoin(workspace, state, head)
-        Base(store.trees, state).move(bases)
-        if unsent:
-            commit_edits(workspace, state, unsent, for_command(workspace, "Bring along the versions set aside"))
+        files = unsent_files(workspace, common, ours, head).items()
+        unsent |= {path: entry for path, entry in files if not any(each.target_of(path) for each in purges)}
+        rejoin(workspace, state, head, unsent, bases)
 
 
 def _bases(

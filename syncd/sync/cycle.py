@@ -32,7 +32,7 @@ from syncd.sync.plan import Plan
 from syncd.sync.projects import adopt_roots, follow_projects
 from syncd.sync.proof import Delivery, Target
 from syncd.sync.report import Saved, build_report, has_files
-from syncd.sync.rewrites import refuse_open_conflicts, rejoin
+from syncd.sync.rewrites import Sides, refuse_open_conflicts, rejoin, unsent_files
 from syncd.sync.targets import Recovery, Remote, targets_of
 from syncd.sync.writing import Writer, Written, recover
 from syncd.workspace import Workspace
@@ -195,7 +195,8 @@ class Cycle(Struct):
         """Says whether `main` moved."""
         if recovery is Recovery.REJOIN:
             refuse_open_conflicts(self.workspace, state, head)
-            return rejoin(self.workspace, state, head)
+            sides = Sides(self.workspace.store, state.head, head, self.workspace.last_seen)
+            return rejoin(self.workspace, state, head, unsent_files(self.workspace, sides.pushed, sides.saved, head))
         return merge_head(self.workspace, state, head, pushed=self.workspace.last_seen if recovery else None)
 
     def verify(self, unsaved: Saved) -> Report:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from syncd.files.whereabouts import whereabouts
 from syncd.model import TREE, Entry, parents
 from syncd.state.sync import State
 from syncd.store.commits import versions_in_history
@@ -92,4 +93,6 @@ def rebuild_base(
         return here if not head_was_here and (path, here.sha) in history else None
 
     paths = {*base.files, *filter(layout.owner, main)}
+    # A root that is away has no files to judge by, and is judged when it returns.
+    old.joining += [placed.prefix for placed in layout.roots if not whereabouts(placed, None).exists]
     Base(store.trees, old).rebuild({path: entry for path in paths if (entry := base_of(path))})

@@ -8,15 +8,17 @@ from functools import cached_property
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.whereabouts import whereabouts
-from syncd.model import AsideReason, Changes, Entry, parents
+from syncd.model import AsideReason, Changes, Entry, is_within, parents
 from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
 from syncd.store.store import EARLIER, Store
 from syncd.sync.ancestry import staying_deleted, times_made
 from syncd.sync.base import Base
+from syncd.sync.commit import commit_edits
 from syncd.sync.default_folder import EXPORTS
 from syncd.sync.merging import Edits
+from syncd.sync.messages import for_command
 from syncd.workspace import Workspace
 
 
@@ -88,9 +90,21 @@ def refuse_open_conflicts(workspace: Workspace, state: State, head: str) -> None
             raise SyncdError(Code.UNSAVED, message, f"see `syncd conflicts`, and run `syncd resolve {each.aside.path}`")
 
 
-def rejoin(workspace: Workspace, state: State, head: str) -> bool:
+def unsent_files(workspace: Workspace, pushed: str | None, saved: str | None, head: str) -> Edits:
+    """What changed between two trees in roots that have gone since, so that no disk can give it to a new history."""
+    trees, theirs = workspace.store.trees, workspace.store.tree_of(head)
+    return {
+        path: new
+        for path, (old, new) in (trees.diff(pushed, saved).items() if pushed else ())
+        if new and not workspace.layout.owner(path) and trees.get(theirs, path) == old
+        if is_within(path, records.ROOTS) or not is_within(path, ".syncd")
+    }
+
+
+def rejoin(workspace: Workspace, state: State, head: str, unsent: Edits, bases: Edits | None = None) -> bool:
     """Adopts a rewritten history, and sets the base so that every live file counts as what it is to that history.
 
+    `unsent` is committed on top of it, and `bases` are for files of which the caller knows more.
     Like `merge_head`, it says whether `main` moved.
     """
     store, old = workspace.store, state.head
@@ -121,7 +135,7 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
         else:
             edits[path] = there if is_ahead else here if is_behind else None
     deleted = sides.their_deletions(differing, state.unsettled)
-    base.move(edits | deleted)
+    base.move(edits | deleted | (bases or {}))
     base.keep_only(prefixes)
     for known in workspace.files.every_destination():
         if commit := known.checks.read().commit:
@@ -131,7 +145,10 @@ def rejoin(workspace: Workspace, state: State, head: str) -> bool:
     state.head, state.unbraked, state.arrivals, state.deletions = head, list(deleted), {}, []
     store.remove_refs(EXPORTS)  # or a default folder's history would go on from what was purged
     state.leaving, state.former = old, {}  # the base of a removed root names versions that `main` may now lack
-    store.save(state)
+    if unsent:
+        commit_edits(workspace, state, unsent, for_command(workspace, "Bring along what was never pushed"))
+    else:
+        store.save(state)
     return True
 
 

@@ -341,3 +341,21 @@ def test_a_folder_that_missed_a_purge_is_brought_up_to_date_though_the_store_was
     a.call("backup", "--backup-root", usb)
     b.call("restore", usb, "--yes")
     assert files_in(b.home / "notes").keys() == {"MEMORY.md"}
+
+
+@pytest.mark.parametrize("way", ["move", "rejoin"])
+def test_what_was_saved_from_a_root_that_has_gone_since_is_brought_along(pair, machine, remote, tmp_path, way):
+    a, b = pair
+    a.write("notes/leak.md", "private\n")
+    sync(a, b)
+    if way == "move":
+        a.call("move", remote := tmp_path / "new.git", "--without", "memory/leak.md")
+    else:
+        squash(remote)
+    b.write("drafts/plan.md", "- half done\n")
+    b.call("add", b.home / "drafts")
+    b.call("backup", code=1)
+    b.call("remove", "drafts")
+    b.call(*(["move", remote] if way == "move" else ["sync", "--rejoin"]))
+    machine("c").call("restore", remote, "--to", tmp_path / "out")
+    assert (tmp_path / "out/drafts/plan.md").read_text() == "- half done\n"

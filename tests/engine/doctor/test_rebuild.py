@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support import codes, damage, files_in, git, skill, wait_for
+from tests.support import codes, damage, files_in, git, skill, sync, wait_for
 
 ONE = ".claude/skills/one/SKILL.md"
 
@@ -198,3 +198,19 @@ def test_without_the_state_an_edit_that_had_yet_to_arrive_is_not_dropped(pair, i
     a.run("sync")
     assert "from a" in a.read("notes/MEMORY.md")
     assert a.git("grep", "from b", "main")
+
+
+@pytest.mark.in_process
+def test_a_deletion_that_waits_for_a_root_to_return_outlasts_a_rebuild(pair):
+    a, b = pair
+    a.write("notes/old.md", "- old\n")
+    sync(a, b)
+    (b.home / "notes/old.md").unlink()
+    sync(b)
+    away = (a.home / "notes").rename(a.home / "unplugged")
+    a.run("sync", code=3)
+    damage(a.store)
+    a.run("doctor", "--rebuild", code=None)
+    away.rename(a.home / "notes")
+    sync(a, b)
+    assert a.read("notes/old.md") is b.read("notes/old.md") is None
