@@ -4,14 +4,14 @@ from __future__ import annotations
 
 WINDOW_SECONDS = 24 * 3600
 MANY = 10
-_FEW = 3
+FEW = 3
 _NOTHING = b" \t\r\n\0\xef\xbb\xbf"
 
 
 def should_hold(*, deleted: int, deleted_earlier: int, remaining: int, emptied: bool) -> bool:
     """Counts are assets of one root: going now, gone within the window, and left. `remaining` may stop at MANY."""
     total = deleted + deleted_earlier
-    return deleted > 0 and (emptied or total >= MANY or total >= max(_FEW, remaining))
+    return deleted > 0 and (emptied or total >= MANY or total >= max(FEW, remaining))
 
 
 def is_blank(data: bytes) -> bool:

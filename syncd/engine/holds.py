@@ -13,7 +13,7 @@ from syncd.errors import SyncdError
 from syncd.files.contents import make_room
 from syncd.model import Entry, Problem, is_within
 from syncd.state.sync import State
-from syncd.store.history import past_of
+from syncd.store.history import Past, past_of
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
 from syncd.sync.holds import Hold, HoldKind, Release
@@ -147,12 +147,22 @@ def _lost_from_main(workspace: Workspace, state: State, holds: list[Hold], roots
     files = dict(each for asset, tree in lost for each in store.trees.walk(store.trees.get(tree, asset), asset))
     # This disk may have been behind, and another machine would take its old version for an edit.
     past = past_of(store, state.head)
-    for path in (path for hold in incoming for path in state.unbraked if is_within(path, hold.path)):
+    for path in (path for hold in incoming for path in _lost_with(hold, state, past)):
         versions = (each.entry for each in past(path) if each.entry)
         if last := next((each for each in versions if not is_empty(each)), None):
             files[path] = last
     edits: Edits = {p: entry for p, entry in files.items() if entry != store.trees.get(main, p) and is_vacant(p)}
     return edits, {asset for asset, _ in lost}
+
+
+def _lost_with(hold: Hold, state: State, past: Past) -> list[str]:
+    """What is held, and what the same commits took before it had reached this disk."""
+
+    def taken_by(path: str) -> str | None:
+        return next((each.commit for each in past(path) if not each.is_merge), None)
+
+    commits = set(map(taken_by, hold.changes))
+    return [*hold.changes, *(p for p in state.unbraked if is_within(p, hold.path) and taken_by(p) in commits)]
 
 
 def _still_deleted(workspace: Workspace, state: State) -> Iterator[Problem]:

@@ -104,6 +104,8 @@ def judge_missing(work: Planning, missing: Missing) -> None:
         back = "`syncd restore` puts it back; " if restorable else ""
         remedy = f"{back}`syncd remove {root.name}` stops looking after it"
         undo = as_on_disk(saved) if missing.has_project else {}  # nothing is written where the project is away
+        if placed.prefix in undo:  # a file has its folder's mark, so nothing else tells if it is begun anew
+            work.state.held_out[placed.prefix] = [placed.prefix]
         work.hold(Hold(HoldKind.ROOT_MISSING, placed.prefix, message, remedy, [placed.prefix], saved, undo))
 
 

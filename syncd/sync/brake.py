@@ -59,8 +59,11 @@ def _is_sure(work: Planning, placed: Placed | None) -> bool:
 
 def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     state, root, own = work.state, placed.prefix, work.changes_in(placed)
+    cut, rewritten = _cut_off(work, placed), _rewritten(work, own)
     was_held = {path for asset in state.held_out.get(root, ()) for path in (asset, f"{asset}/{SKILL_FILE}")}
-    cut, anew = _cut_off(work, placed), _begun_anew(work, own, was_held)
+    is_wiped = len(own) >= brake.FEW and not lost.isdisjoint(own)
+    is_wiped = is_wiped and all(path in lost or path in rewritten for path, _ in work.base.files(root))
+    anew = rewritten if is_wiped else rewritten & was_held
     for asset in cut.keys() & state.held_out.get(root, ()):
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
@@ -69,8 +72,7 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     stuck = cut.keys() | faults.intersection(state.held_out.get(root, ()))
     assets, held = _weigh(work, placed, own, lost | anew, state.held_out, stuck, is_sure=_is_sure(work, placed))
     if assets:
-        anew = _begun_among(work, placed, own, lost, assets)
-        assets = state.held_out[root] = sorted({*assets, *(asset_of(work, placed, path) for path in anew)})
+        anew = {path for path in rewritten if asset_of(work, placed, path) in assets}
         held |= {path: own[path] for path in anew}
         held |= {path: change for asset in assets for path, change in cut.get(asset, {}).items()}
         is_plain = cut.keys().isdisjoint(assets) and not any(change.new for change in held.values())
@@ -86,20 +88,13 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
         work.hold(Hold(HoldKind.DELETIONS, root, message, remedy, assets, held, undo))
 
 
-def _begun_anew(work: Planning, changes: Changes, paths: Set[str]) -> set[str]:
-    """Those files that are there, but without what they held. They have not come back."""
+def _rewritten(work: Planning, changes: Changes) -> set[str]:
+    """The files that lack what they held. Under a held name, or in a wiped root, they were begun anew."""
     return {
         path
-        for path in paths & changes.keys() - work.seen.blank
-        if (old := changes[path].old) and (new := changes[path].new) and not keeps_most(work.draft.read, old, new)
+        for path, (old, new) in changes.items()
+        if old and new and path not in work.seen.blank and not keeps_most(work.draft.read, old, new)
     }
-
-
-def _begun_among(work: Planning, placed: Placed, changes: Changes, lost: Set[str], assets: list[str]) -> set[str]:
-    """What was begun anew inside held assets, or in a root of which nothing else is left."""
-    anew = {path for path in _begun_anew(work, changes, changes.keys()) if not work.release.covers(path)}
-    is_wiped = all(path in lost or path in anew for path, _ in work.base.files(placed.prefix))
-    return {path for path in anew if is_wiped or asset_of(work, placed, path) in assets}
 
 
 def _cut_off(work: Planning, placed: Placed) -> dict[str, Changes]:
@@ -114,6 +109,13 @@ def _cut_off(work: Planning, placed: Placed) -> dict[str, Changes]:
         elif target and (cause := {p: c for p, c in work.changes.items() if not c.new and is_within(p, target)}):
             found[link] = cause
     return found
+
+
+def keep_edits_of_emptied(work: Planning) -> None:
+    """An edit beats an emptying that no brake has passed, as it beats a deletion."""
+    edited = (path for path in work.state.unbraked if path in work.changes and work.changes[path].new)
+    there = {path: work.trees.file(work.main, path) for path in edited}
+    work.rebase({path: entry for path, entry in there.items() if is_blank(work, entry)})
 
 
 def brake_incoming(work: Planning, writes: Changes) -> None:
@@ -134,9 +136,6 @@ def brake_incoming(work: Planning, writes: Changes) -> None:
         state.held_in = {}
     for placed in work.layout.roots if lost else ():
         own = {path: change for path, change in writes.items() if is_within(path, placed.prefix)}
-        if was_held := state.held_in.get(placed.prefix):  # an edit here saves one asset, and says nothing of the rest
-            edited = {asset_of(work, placed, path) for path in work.changes_in(placed)}
-            state.held_in[placed.prefix] = [asset for asset in was_held if asset not in edited]
         assets, held = _weigh(work, placed, own, lost, state.held_in)
         if assets:
             how = "outside syncd, or while this root was not in step"
@@ -145,8 +144,9 @@ def brake_incoming(work: Planning, writes: Changes) -> None:
             work.holds.append(Hold(HoldKind.INCOMING, placed.prefix, message, remedy, assets, held))
             for path in held:
                 del writes[path]
-            # `restore` puts these back too, for the machines that have them.
-            state.unbraked += [path for path in never_here if is_within(path, placed.prefix)]
+            # `restore` may have to put these back too, for the machines that have them.
+            kept = (path for path in state.unbraked if path not in own or path in held)
+            state.unbraked = [*kept, *(path for path in never_here if is_within(path, placed.prefix))]
 
 
 def _weigh(
@@ -180,8 +180,8 @@ def _weigh(
     counted = going | earlier
     remaining = len(list(itertools.islice((each for each in assets if each not in counted), brake.MANY)))
     emptied = not remaining and not any(change.new and path not in lost for path, change in changes.items())
-    # A hold ends when the user says so or files come back, never because time passed or others were added.
-    still = bool(was_held) and was_held <= going
+    # A hold ends when the user says so or all its files are back, never because time passed or others were added.
+    still = bool(was_held & going)
     too_many = brake.should_hold(deleted=len(going), deleted_earlier=len(earlier), remaining=remaining, emptied=emptied)
     if still or too_many or (gone and not is_sure):
         holds[root] = sorted(going)

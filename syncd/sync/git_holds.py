@@ -65,8 +65,10 @@ def hold_brought_back(work: Planning) -> None:
         if held := {path: work.changes[path] for path in back if is_within(path, placed.prefix)}:
             paths = list(held)
             message = f"another git brought back {some(paths)} whose deletion was saved; they are held"
-            remedy = f"`syncd restore` deletes them again; `syncd accept {placed.root.name}` saves them"
-            work.hold(Hold(HoldKind.OLD_COPY, placed.prefix, message, remedy, paths, held, as_on_disk(held)))
+            known = {path: each for path, each in held.items() if has_had(work.situation.past(path), added[path])}
+            way = "`syncd restore` deletes them again" if known == held else "delete them again if they are not wanted"
+            remedy = f"{way}; `syncd accept {placed.root.name}` saves them"
+            work.hold(Hold(HoldKind.OLD_COPY, placed.prefix, message, remedy, paths, held, as_on_disk(known)))
 
 
 def set_aside_reverted(work: Planning) -> None:

@@ -210,13 +210,13 @@ def _conclude(workspace: Workspace, state: State, steps: list[Step], made: list[
 def _remember_arrivals(workspace: Workspace, state: State, made: list[Step]) -> None:
     """Saved with the base, or a rewrite from a stale copy would go unnoticed after a crash.
 
-    A new file was empty to an agent that looked before it came. No agent looks before a root is first filled.
+    A new file was empty to an agent that looked before it came. Of a root's first files, only memory is counted so.
     """
     layout, base = workspace.layout, Base(workspace.store.trees, state)
     empty = blob_id(b"")
     in_use = {prefix for prefix in layout.by_prefix if base.has(prefix)}
     for path, _, _, old, new in made:
-        if not old and (placed := layout.owner(path)) and placed.prefix in in_use:
+        if not old and (placed := layout.owner(path)) and (placed.prefix in in_use or layout.is_memory(path)):
             old = Entry(FILE, workspace.store.add("blob", b"", empty))
         if not new:
             state.arrivals.pop(path, None)

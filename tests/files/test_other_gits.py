@@ -585,3 +585,14 @@ def test_a_deleted_skill_that_a_stash_brings_back_stays_held(a, b, remote, delet
         assert codes(a.json("sync", code=3)["problems"]) == ["old-copy-held"]
     sync(b)
     assert not (b.skills / "one").exists()
+
+
+def test_restore_does_not_delete_a_new_skill_that_has_a_deleted_ones_name(a, dotfiles):
+    shutil.rmtree(dotfiles / "skills/one")
+    sync(a)
+    a.write(ONE, text := skill("one", "".join(f"New step {number}.\n" for number in range(20))))
+    run(dotfiles, "add -A")
+    a.call("restore", code=3)
+    assert a.read(ONE) == text
+    a.call("accept", "one")
+    sync(a)

@@ -8,6 +8,7 @@ from tests.remote_edits import push_by_hand
 from tests.support import codes, fake_token, files_in, git, skill, sync
 
 pytestmark = pytest.mark.in_process
+MEMORY = "notes/MEMORY.md"
 
 
 def facts(*numbers):
@@ -275,3 +276,62 @@ def test_a_root_that_restore_moves_takes_its_unsaved_edits_along(pair):
     a.append("notes/MEMORY.md", "- unsaved\n")
     a.call("restore", "--map", f"memory={a.home / 'new'}")
     assert "unsaved" in a.read("new/MEMORY.md")
+
+
+def test_restore_leaves_earlier_deletions_on_the_web_alone(pair, remote):
+    a, b = pair
+    notes = add_notes(a, b)
+    a.write("notes/wrong.md", "- wrong\n")
+    sync(a)
+    push_by_hand(remote, {"memory/wrong.md": None})
+    push_by_hand(remote, dict.fromkeys([*notes, "memory/MEMORY.md"]) | {"memory/INDEX.md": a.read(MEMORY)})
+    b.call("sync", code=3)
+    b.call("restore")
+    assert files_in(b.home / "notes").keys() == {"INDEX.md", "0.md", "1.md", "2.md", "3.md"}
+
+
+@pytest.mark.parametrize("path", [".claude/CLAUDE.md", MEMORY])
+def test_the_one_file_that_is_begun_anew_in_a_small_root_replaces_nothing(pair, path):
+    a, b = pair
+    a.write(path, facts(7, 8))
+    notes = [a.write(f"notes/{number}.md", facts(number)) for number in range(2)]
+    sync(a, b)
+    if path == MEMORY:
+        for note in notes:
+            note.unlink()
+    else:
+        (a.home / path).unlink()
+        a.call("sync", code=3)
+    a.write(path, "- begun anew\n")
+    a.call("sync", code=3)
+    a.call("restore")
+    sync(a, b)
+    assert "fact number 8" in b.read(path) and "begun anew" in b.read(path)
+
+
+def test_a_write_over_the_first_memory_to_arrive_is_a_conflict(pair):
+    a, b = pair
+    a.write(".claude/CLAUDE.md", "- from a\n")
+    sync(a, b)
+    b.write(".claude/CLAUDE.md", "- from b\n")
+    assert codes(b.json("sync")["notes"]) == ["conflict"]
+
+
+def test_one_file_that_is_put_back_by_hand_releases_no_other(pair):
+    a, b = pair
+    notes = add_notes(a, b)
+    for number in range(3):
+        (a.home / f"notes/{number}.md").unlink()
+    a.call("sync", code=3)
+    a.write("notes/0.md", facts(0))
+    a.call("sync", code=3)
+    assert set(notes) <= set(a.stored())
+
+
+def test_an_edit_beats_an_emptying_on_the_web(pair, remote):
+    a, b = pair
+    push_by_hand(remote, dict.fromkeys(add_notes(a, b), ""))
+    a.call("sync", code=3)
+    a.append("notes/0.md", "- added\n")
+    a.call("sync", code=3)
+    assert a.read("notes/0.md") == facts(0) + "- added\n"
