@@ -2,7 +2,9 @@ import os
 import shutil
 import time
 
-from tests.support import codes, damage, files_in, git, skill
+import pytest
+
+from tests.support import codes, damage, files_in, git, skill, sync
 
 
 def test_a_new_machine_gets_identical_files_and_plain_git_can_read_the_remote(a, b, remote, tmp_path):
@@ -215,3 +217,28 @@ def test_a_data_folder_copied_to_another_machine_deletes_nothing(pair, machine):
     b.run("sync")
     assert b.read(".claude/skills/two/SKILL.md") == c.read(".claude/skills/two/SKILL.md") == skill("two")
     assert len(git("ls-remote", a.json("destination", "list")[0]["location"], "refs/syncd/status/*").splitlines()) == 3
+
+
+@pytest.mark.in_process
+def test_a_machine_gets_the_shared_root_back_though_another_has_made_it_its_own(pair, machine, remote):
+    a, b = pair
+    b.append("notes/MEMORY.md", "- from b\n")
+    sync(b, a)
+    a.call("add", a.home / "notes", "--scope", "machine")
+    a.write("notes/MEMORY.md", "- private\n")
+    sync(a, b)
+    new = machine("new")
+    assert codes(new.json("restore", remote, "--machine", "b", "--yes", code=3)["problems"]) == ["name-clash"]
+    assert new.read("notes/MEMORY.md") == b.read("notes/MEMORY.md")
+
+
+@pytest.mark.in_process
+def test_a_root_of_its_own_that_a_machine_has_emptied_is_not_filled_from_another(a, b, remote):
+    a.add_skill("one")
+    a.write(memory := ".claude/projects/-somewhere/memory/MEMORY.md", "- wrong\n")
+    a.call("init", remote, "--machine", "a")
+    b.call("restore", remote, "--machine", "b")
+    (b.home / memory).unlink()
+    b.call("accept", "--all")
+    b.call("restore")
+    assert b.read(memory) is None

@@ -24,7 +24,7 @@ from syncd.roots.projects import projects_around
 from syncd.roots.renamed import is_superseded, renamed_notes
 from syncd.store import records
 from syncd.store.commits import versions_in_history
-from syncd.store.queries import commits_since_change
+from syncd.store.queries import commits_since_change, machines_in
 from syncd.store.records import RootRecord
 from syncd.text import count
 from syncd.workspace import Workspace
@@ -58,14 +58,19 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     if unknown := sorted(wishes.mapped.keys() - {record.name for record in listed}):
         names = ", ".join(sorted({record.name for record in listed}))
         raise SyncdError(Code.NO_SUCH_ROOT, f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")
-    chosen = _chosen_machine(workspace, listed, wishes, result)
+    # A machine that has emptied its own roots is owed no other's.
+    own = [each for each in records.roots(workspace.store, tree, empty=True) if _is_namesake(workspace, each)]
+    chosen = _chosen_machine(workspace, [*listed, *own], wishes, result)
+    is_renamed = any(record.renamed for record in listed)
+    # A machine that the backup knows did not leave a shared root by another's making it its own.
+    heir = None if is_renamed and not (own or wishes.from_machine) and _has_committed(workspace, commit) else chosen
     if chosen == workspace.machine.folder and not (wishes.to or wishes.from_machine):
         _tell_of_predecessors(workspace, commit, tree, listed, result)
     in_projects = {} if wishes.to else _project_places(workspace, tree)
     waiting: list[RootRecord] = []
     sources = {record.name: chosen for record in listed if chosen and _machine_of(record) == chosen}
     in_use = {*wishes.mapped, *(root.name for root in workspace.config.roots)} - sources.keys()
-    wanted = [record for record in listed if record.name in in_use or not is_superseded(record, listed, chosen)]
+    wanted = [record for record in listed if record.name in in_use or not is_superseded(record, listed, heir)]
     for record in _by_precedence(workspace, commit, wanted):
         is_chosen = _machine_of(record) in (None, sources.get(record.name, workspace.machine.folder))
         clash = clashing_root(record.name, result.places.values())
@@ -157,6 +162,16 @@ def _sound(listed: list[RootRecord], result: Placing) -> Iterator[RootRecord]:
 
 def _machine_of(record: RootRecord) -> str | None:
     return record.path.split("/")[1] if record.path.startswith("machines/") else None
+
+
+def _is_namesake(workspace: Workspace, record: RootRecord) -> bool:
+    """Whether it is a root of this machine's own, or of one that had its name."""
+    folder, machine = _machine_of(record), workspace.machine
+    return folder is not None and (folder == machine.folder or record.machine == machine.name)
+
+
+def _has_committed(workspace: Workspace, commit: str) -> bool:
+    return any(name == workspace.machine.name for name, _ in machines_in(workspace.store, [commit]))
 
 
 def _chosen_machine(workspace: Workspace, listed: list[RootRecord], wishes: Wishes, result: Placing) -> str | None:
