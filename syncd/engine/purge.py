@@ -83,6 +83,5 @@ def ignore(workspace: Workspace, patterns: dict[str, str]) -> None:
     workspace.change_config(lambda config: replace(config, ignore=(*config.ignore, *new)))
     for path, pattern in patterns.items():
         remedy = f"to save it again, take {pattern} out of `ignore` in the config"
-        workspace.notes.append(
-            Problem(path, Code.NOW_IGNORED, "it stays on this machine, and is not backed up", remedy)
-        )
+        message = f"it stays on this machine, and is not backed up; nor is a later file at {pattern} in any root"
+        workspace.notes.append(Problem(path, Code.NOW_IGNORED, message, remedy))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable
 from functools import cached_property
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.whereabouts import whereabouts
-from syncd.model import AsideReason, Changes, Entry, is_within, parents
+from syncd.model import AsideReason, Changes, Entry, Problem, is_within, parents
 from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
@@ -91,14 +92,23 @@ def refuse_open_conflicts(workspace: Workspace, state: State, head: str) -> None
 
 
 def unsent_files(workspace: Workspace, pushed: str | None, saved: str | None, head: str) -> Edits:
-    """What changed between two trees in roots that have gone since, so that no disk can give it to a new history."""
-    trees, theirs = workspace.store.trees, workspace.store.tree_of(head)
-    return {
-        path: new
-        for path, (old, new) in (trees.diff(pushed, saved).items() if pushed else ())
-        if new and not workspace.layout.owner(path) and trees.get(theirs, path) == old
-        if is_within(path, records.ROOTS) or not is_within(path, ".syncd")
-    }
+    """What changed between two trees in roots that have gone since, so that no disk can give it to a new history.
+
+    None is merged, and none goes into a root that the new history lacks: either could bring back what was purged.
+    """
+    trees, theirs, unsent = workspace.store.trees, workspace.store.tree_of(head), Edits()
+    dropped = {each.path for each in records.roots(workspace.store, pushed) if not trees.get(theirs, each.path)}
+    for path, (old, new) in trees.diff(pushed, saved).items() if pushed else ():
+        if not new or workspace.layout.owner(path) or not dropped.isdisjoint((path, *parents(path))):
+            continue
+        there, is_record = trees.get(theirs, path), is_within(path, ".syncd")
+        if there == old and (not is_record or is_within(path, records.ROOTS)):
+            unsent[path] = new
+        elif there and there != new and not is_record:
+            message = "its root has gone, and an edit that was never pushed is only in the history that is left behind"
+            remedy = f"`git --git-dir {shlex.quote(str(workspace.places.store))} show {new.sha}` prints that version"
+            workspace.problems.append(Problem(path, Code.UNSAVED, message, remedy))
+    return unsent
 
 
 def rejoin(workspace: Workspace, state: State, head: str, unsent: Edits, bases: Edits | None = None) -> bool:

@@ -359,3 +359,18 @@ def test_what_was_saved_from_a_root_that_has_gone_since_is_brought_along(pair, m
     b.call(*(["move", remote] if way == "move" else ["sync", "--rejoin"]))
     machine("c").call("restore", remote, "--to", tmp_path / "out")
     assert (tmp_path / "out/drafts/plan.md").read_text() == "- half done\n"
+
+
+@pytest.mark.parametrize("there", [None, "- plan\n- from the web\n"], ids=["purged", "edited"])
+def test_a_root_that_has_gone_brings_nothing_into_what_was_rewritten(pair, remote, there):
+    a, _ = pair
+    a.write("drafts/plan.md", "- plan\n")
+    a.call("add", a.home / "drafts")
+    sync(a)
+    push_by_hand(remote, {"drafts/plan.md": there} if there else {"drafts": None}, orphan=True)
+    a.write("drafts/plan.md" if there else "drafts/new.md", "- plan\n- never pushed\n")
+    a.call("backup", code=1)
+    a.call("remove", "drafts")
+    problems = a.json("sync", "--rejoin", code=3 if there else 0)["problems"]
+    assert [each["path"] for each in problems] == (["drafts/plan.md"] if there else [])
+    assert not git("--git-dir", remote, "grep", "never pushed", "main", check=False)
