@@ -11,7 +11,7 @@ from syncd.engine.history.naming import choose
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
-from syncd.model import Entry, Problem, is_within
+from syncd.model import Entry, Problem, is_within, parents
 from syncd.state.sync import State
 from syncd.store.history import Past, past_of
 from syncd.sync.base import Base
@@ -115,17 +115,17 @@ def put_back(workspace: Workspace, held_in: Collection[str] | None = None) -> Sa
         # A folder that is gone or was replaced lost its files at one stroke, and the deletions before that were meant.
         roots = (state.held_out.keys() | held_in) - state.doubts.keys() - away
         edits, assets = _lost_from_main(workspace, state, holds, roots)
+        incoming = [path for path in state.unbraked if not held_in.isdisjoint(parents(path))]
         for hold in holds:
             if hold.kind is HoldKind.ROOT_MISSING:
                 _make_room(workspace, state, hold.path)
             Base(workspace.store.trees, state).move(hold.undo)
-        state.held_out = {root: held for root, held in state.held_out.items() if root in away}
         state.deletions = [each for each in state.deletions if each.root not in roots]
         if edits:
             subject = f"Restore {count(len(assets), 'deleted asset')}"
             commit_edits(workspace, state, edits, for_command(workspace, subject, assets))
         saved = cycle.sync_disk(state)
-        saved.notes = [*before.notes, *saved.notes, *_still_deleted(workspace, state)]
+        saved.notes = [*before.notes, *saved.notes, *_still_deleted(workspace, state, incoming)]
         return saved
 
 
@@ -165,9 +165,10 @@ def _lost_with(hold: Hold, state: State, past: Past) -> list[str]:
     return [*hold.changes, *(p for p in state.unbraked if is_within(p, hold.path) and taken_by(p) in commits)]
 
 
-def _still_deleted(workspace: Workspace, state: State) -> Iterator[Problem]:
+def _still_deleted(workspace: Workspace, state: State, incoming: list[str]) -> Iterator[Problem]:
     main = workspace.store.tree_of(state.head)
-    for asset in sorted({each.asset for each in state.deletions if not workspace.store.trees.get(main, each.asset)}):
+    lost = {*incoming, *(each.asset for each in state.deletions)}
+    for asset in sorted(asset for asset in lost if not workspace.store.trees.get(main, asset)):
         message = "not put back: its deletion has been saved"
         yield Problem(asset, Code.DELETED, message, f"`syncd rollback {asset}` brings it back")
 

@@ -96,19 +96,19 @@ def damaged_root_records(store: Objects, tree: str | None) -> list[str]:
     return found
 
 
-def roots(store: Objects, tree: str | None) -> list[RootRecord]:
-    """The roots that have a record and hold something."""
+def roots(store: Objects, tree: str | None, *, empty: bool = False) -> list[RootRecord]:
+    """The roots that have a record and hold something; with `empty`, all that have a record."""
     found = []
     for entry in store.trees.children(store.trees.get(tree, ROOTS)).values():
         text = {key: value for key, value in load(store, entry).items() if isinstance(value, str)}
-        if text.get("path") and text.get("name") and (held := store.trees.get(tree, text["path"])):
+        if text.get("path") and text.get("name") and ((held := store.trees.get(tree, text["path"])) or empty):
             kind = Kind(text["kind"]) if text.get("kind") in list(Kind) else Kind.FILES
             record = RootRecord(
                 text["path"], text["name"], kind, text.get("place", ""), text.get("preset"), text.get("machine")
             )
             if renamed := text.get("renamed"):
                 sha = text.get("renamed_at")
-                record = record._replace(renamed=renamed, renamed_at=sha, is_edited_since=held.sha != sha)
+                record = record._replace(renamed=renamed, renamed_at=sha, is_edited_since=not held or held.sha != sha)
             found.append(record)
     return sorted(found, key=lambda record: record.path)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 
 from syncd.checks import brake
 from syncd.files.layout import Layout, Placed
-from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Kind, is_within, parents
+from syncd.model import LINK, SKILL_FILE, TREE, Aside, AsideReason, Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import Deletion
+from syncd.store.trees import Objects
 from syncd.sync.ancestry import keeps_most
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
@@ -61,14 +62,16 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     state, root, own = work.state, placed.prefix, work.changes_in(placed)
     cut, rewritten = _cut_off(work, placed), _rewritten(work, own)
     was_held = {path for asset in state.held_out.get(root, ()) for path in (asset, f"{asset}/{SKILL_FILE}")}
-    is_wiped = len(own) >= brake.FEW and not lost.isdisjoint(own)
-    is_wiped = is_wiped and all(path in lost or path in rewritten for path, _ in work.base.files(root))
+    is_wiped = len(own) >= brake.FEW and not lost.isdisjoint(own) and _is_all(work, root, lost | rewritten)
     anew = rewritten if is_wiped else rewritten & was_held
+    for path in anew if work.release.secrets else ():  # the user was asked about the secret, and no more
+        if work.release.names(path) and (saved := own[path].old):
+            work.asides.append(Aside(path, AsideReason.CONFLICT, "it was begun anew while it was held", saved))
     for asset in cut.keys() & state.held_out.get(root, ()):
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
     # A held asset that is there again with a fault has not come back either.
-    faults = {up for path in work.seen.faulty for up in (path, *parents(path))}
+    faults = {up for path in (*work.seen.faulty, *state.git_busy) for up in (path, *parents(path))}
     stuck = cut.keys() | faults.intersection(state.held_out.get(root, ()))
     assets, held = _weigh(work, placed, own, lost | anew, state.held_out, stuck, is_sure=_is_sure(work, placed))
     if assets:
@@ -86,6 +89,12 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
         # With no base, what was begun anew is merged with the saved version, and not replaced by it.
         undo = as_on_disk(held) | dict.fromkeys(anew)
         work.hold(Hold(HoldKind.DELETIONS, root, message, remedy, assets, held, undo))
+
+
+def _is_all(work: Planning, root: str, paths: Set[str]) -> bool:
+    """Whether these are all the saved files of a root that a scan can tell of."""
+    others = (path for path, _ in work.base.files(root) if path not in paths)
+    return all(not work.seen.no_opinion.keys().isdisjoint((path, *parents(path))) for path in others)
 
 
 def _rewritten(work: Planning, changes: Changes) -> set[str]:
@@ -111,11 +120,10 @@ def _cut_off(work: Planning, placed: Placed) -> dict[str, Changes]:
     return found
 
 
-def keep_edits_of_emptied(work: Planning) -> None:
-    """An edit beats an emptying that no brake has passed, as it beats a deletion."""
-    edited = (path for path in work.state.unbraked if path in work.changes and work.changes[path].new)
-    there = {path: work.trees.file(work.main, path) for path in edited}
-    work.rebase({path: entry for path, entry in there.items() if is_blank(work, entry)})
+def emptied(objects: Objects, tree: str | None, edited: Iterable[str]) -> dict[str, Entry]:
+    """The bases by which an edit beats an emptying that no brake has passed, as it beats a deletion."""
+    there = {path: entry for path in edited if (entry := objects.trees.file(tree, path))}
+    return {path: entry for path, entry in there.items() if entry.is_file and brake.is_blank(objects.read(entry.sha))}
 
 
 def brake_incoming(work: Planning, writes: Changes) -> None:
@@ -166,8 +174,8 @@ def _weigh(
     state, root = work.state, placed.prefix
     gone = {path: asset_of(work, placed, path) for path in changes if path in lost}
     going = {asset for path, asset in gone.items() if not is_sure or path in (asset, f"{asset}/{SKILL_FILE}")}
-    going |= stuck
     was_held = set(holds.pop(root, ()))
+    going |= stuck | was_held.intersection(gone.values())
     if not going or placed.preset.disposable:
         return [], {}
     if released := {asset for asset in going if work.release.covers(asset)}:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from syncd.codes import Code
+from syncd.files.ignore import IGNORE_FILE
 from syncd.files.layout import Placed
 from syncd.model import Change, Entry, Problem, is_within, parents
 from syncd.state.sync import Doubt
@@ -113,12 +114,20 @@ def _hold_old_copies(
     work.hold(Hold(HoldKind.OLD_COPY, placed.prefix, message, remedy, paths, held, older))
 
 
+def _about_to_show(work: Planning) -> list[str]:
+    """What is passed over under an ignore file that is about to change. It may be an old copy too."""
+    unsure = {*work.state.doubts, *work.state.joining} & work.layout.by_prefix.keys()
+    arriving = work.base.differences(work.main, unsure).keys() - work.changes.keys()
+    folders = [path.rpartition("/")[0] for path in arriving if path.endswith(f"/{IGNORE_FILE}")]
+    return [path for folder in folders for path in work.seen.no_opinion if is_within(path, folder)]
+
+
 def end_doubts(work: Planning) -> None:
     """A doubt lasts while its root has a hold or a fault, since more may come of a copy, and not all was judged.
 
     A root has joined once it has been seen, but for the files that could not be saved.
     """
-    state, faults = work.state, work.seen.faulty
+    state, faults = work.state, [*work.seen.faulty, *_about_to_show(work)]
     unjudged = [*faults, *(hold.path for hold in work.holds)]
     for prefix in [placed.prefix for placed in work.doubted()]:
         if state.doubts[prefix] is Doubt.RESUMED or not any(is_within(path, prefix) for path in unjudged):

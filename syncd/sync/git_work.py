@@ -84,7 +84,8 @@ class GitWork:
     def _by_git(self, changes: Changes) -> Iterator[tuple[OtherGit, list[_File]]]:
         groups: dict[tuple[Checkout, str], list[_File]] = {}
         for path, change in changes.items():
-            if not (placed := self._workspace.layout.owner(path)) or placed.prefix in self._state.joining:
+            placed = self._workspace.layout.owner(path)
+            if not placed or (placed.prefix in self._state.joining and not change.old):
                 continue
             link = next((each for each in (path, *parents(path)) if each in self._followed), None)
             top, real_top = (link, self._followed[link]) if link else (placed.prefix, placed.real)

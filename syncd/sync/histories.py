@@ -10,6 +10,7 @@ from syncd.store import commits, queries, records
 from syncd.store.history import Past, past_of, unbraked_losses
 from syncd.store.trees import Trees
 from syncd.sync.ancestry import Joined, find_bases
+from syncd.sync.brake import emptied
 from syncd.sync.commit import commit_tree, merging_onto, missing_root_records
 from syncd.sync.doubt import outdated_notes
 from syncd.sync.merging import Edits, Merging, set_aside
@@ -83,7 +84,8 @@ def _merged_tree(
     apart = {path: change for path, change in apart.items() if not path.startswith(".syncd/")}
     sides = Sides(store, ours, head, pushed)
     deleted = sides.their_deletions(apart, state.unsettled) if pushed else {}
-    known = sides.bases(apart) | deleted
+    edited = [path for path in state.unbraked if path in mine and mine[path].new]
+    known = emptied(store, tree, edited) | sides.bases(apart) | deleted
     state.unbraked = sorted({*state.unbraked, *deleted})
     files = {path: new for path, (_, new) in mine.items() if new and path not in known and root_of(path)}
     files = {path: new for path, new in files.items() if is_new(path)}

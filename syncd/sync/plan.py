@@ -13,7 +13,7 @@ from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Prob
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.sync import absences, doubt, git_holds, sidecars
-from syncd.sync.brake import brake_incoming, brake_outgoing, keep_edits_of_emptied
+from syncd.sync.brake import brake_incoming, brake_outgoing, emptied
 from syncd.sync.holds import Hold, as_on_disk
 from syncd.sync.merging import Edits, Merging, set_aside
 from syncd.sync.planning import Planning, Situation
@@ -51,7 +51,8 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     _hold_losses(work)
     git_holds.set_aside_reverted(work)
     remarks = [*work.remarks, *_shrunk(work)]
-    keep_edits_of_emptied(work)
+    edited = [path for path in work.state.unbraked if path in work.changes and work.changes[path].new]
+    work.rebase(emptied(work.draft, work.main, edited))
     tree = _merge(work, is_joining)
     offered = work.base.differences(tree, work.layout.by_prefix)
     writes = sidecars.without_sidecars(work.draft, tree, offered)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.remote_edits import push_by_hand
-from tests.support import codes, fake_token, files_in, git, skill, sync
+from tests.support import codes, fake_token, files_in, git, skill, sync, wait_for
 
 pytestmark = pytest.mark.in_process
 MEMORY = "notes/MEMORY.md"
@@ -221,8 +221,7 @@ def test_a_file_that_is_begun_anew_in_a_wiped_root_replaces_nothing(pair, path, 
     a.write(path, facts(7, 8))
     a.add_skill("three")
     add_notes(a, b)
-    for each in (a.home / path.removesuffix("/one/LEARNED.md").removesuffix("/MEMORY.md")).iterdir():
-        shutil.rmtree(each) if each.is_dir() else each.unlink()
+    wipe(a.home / "notes" if path == MEMORY else a.skills)
     if is_scanned_between:
         a.call("sync", code=3)
     a.write(path, "- begun anew\n")
@@ -286,7 +285,7 @@ def test_restore_leaves_earlier_deletions_on_the_web_alone(pair, remote):
     push_by_hand(remote, {"memory/wrong.md": None})
     push_by_hand(remote, dict.fromkeys([*notes, "memory/MEMORY.md"]) | {"memory/INDEX.md": a.read(MEMORY)})
     b.call("sync", code=3)
-    b.call("restore")
+    assert [each["path"] for each in b.json("restore")["notes"]] == ["memory/wrong.md"]
     assert files_in(b.home / "notes").keys() == {"INDEX.md", "0.md", "1.md", "2.md", "3.md"}
 
 
@@ -328,10 +327,89 @@ def test_one_file_that_is_put_back_by_hand_releases_no_other(pair):
     assert set(notes) <= set(a.stored())
 
 
-def test_an_edit_beats_an_emptying_on_the_web(pair, remote):
+@pytest.mark.parametrize("is_fetched", [False, True])
+def test_an_edit_beats_an_emptying_on_the_web(pair, remote, is_fetched):
     a, b = pair
     push_by_hand(remote, dict.fromkeys(add_notes(a, b), ""))
-    a.call("sync", code=3)
+    if is_fetched:
+        a.call("sync", code=3)
     a.append("notes/0.md", "- added\n")
     a.call("sync", code=3)
     assert a.read("notes/0.md") == facts(0) + "- added\n"
+
+
+def wipe(folder):
+    for each in folder.iterdir():
+        shutil.rmtree(each) if each.is_dir() else each.unlink()
+
+
+@pytest.mark.parametrize("way", ["removed", "allowed"])
+def test_a_secret_in_a_file_that_was_begun_anew_does_not_end_its_hold(pair, way):
+    a, b = pair
+    add_notes(a, b)
+    wipe(a.home / "notes")
+    a.call("sync", code=3)
+    a.write(MEMORY, f"- begun anew\n- {fake_token()}\n")
+    a.call("restore", code=3)
+    if way == "allowed":
+        assert a.at_terminal("accept", "MEMORY.md", typed="y\n")[0] == 0
+    else:
+        a.write(MEMORY, "- begun anew\n")
+    a.call("sync", code=None)
+    assert a.git("grep", "-e", "- second", "main")
+
+
+def test_a_skill_that_is_installed_again_leaves_its_other_files_held(pair):
+    a, _ = pair
+    a.write(mine := ".claude/skills/one/references/mine.md", "My own notes.\n")
+    sync(a)
+    wipe(a.skills)
+    a.call("sync", code=3)
+    for name in ("one", "two"):
+        a.add_skill(name)
+    a.call("sync", code=3)
+    a.call("restore")
+    assert a.read(mine) == "My own notes.\n"
+
+
+def test_an_ignored_file_does_not_hide_that_a_root_was_wiped(pair):
+    a, b = pair
+    add_notes(a, b)
+    a.config.write_text(a.config.read_text().replace("\nignore:\n", "\nignore:\n  - 0.md\n"))
+    wipe(a.home / "notes")
+    a.write(MEMORY, "- begun anew\n")
+    a.call("sync", code=3)
+    assert a.git("grep", "-e", "- second", "main")
+
+
+def test_a_busy_git_does_not_end_a_hold(pair):
+    a, b = pair
+    notes = add_notes(a, b)
+    for command in ("init -q", "add -A", "commit -qm notes"):
+        git(*command.split(), cwd=a.home / "notes")
+    for number in range(3):
+        (a.home / f"notes/{number}.md").unlink()
+    wait_for(lambda: "deletions-held" in codes(a.json("sync", code=None)["problems"]))
+    for number in range(10, 14):
+        a.write(f"notes/{number}.md", f"Another thing, {number}.\n")
+    lock = a.write("notes/.git/index.lock", "")
+    a.call("sync", code=3)
+    lock.unlink()
+    a.call("sync", code=3)
+    assert set(notes) <= set(a.stored())
+
+
+def test_an_old_copy_behind_its_old_ignore_file_is_judged_once_it_shows(pair):
+    a, _ = pair
+    ignore = a.write("notes/.syncdignore", "drafts/\n")
+    a.write("notes/drafts/plan.md", facts(1, 2))
+    sync(a)
+    shutil.copytree(a.home / "notes", copy := a.home / "copy")
+    ignore.unlink()
+    sync(a)
+    a.write("notes/drafts/plan.md", facts(1, 2, 3))
+    sync(a)
+    replace_folder(a.home / "notes", copy)
+    for code in (3, 0):
+        a.call("restore", code=code)
+    assert a.read("notes/drafts/plan.md") == facts(1, 2, 3)

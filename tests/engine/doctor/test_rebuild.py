@@ -214,3 +214,22 @@ def test_a_deletion_that_waits_for_a_root_to_return_outlasts_a_rebuild(pair):
     away.rename(a.home / "notes")
     sync(a, b)
     assert a.read("notes/old.md") is b.read("notes/old.md") is None
+
+
+@pytest.mark.in_process
+def test_what_another_git_removed_from_a_root_that_was_away_is_still_no_deletion(pair):
+    a, b = pair
+    notes = a.home / "notes"
+    for command in ("init -qb main", "add -A", "commit -qm one", "switch -qc feature"):
+        git(*command.split(), cwd=notes)
+    a.write("notes/new.md", "- on the branch\n")
+    a.add_skill("three")
+    for command in ("add -A", "commit -qm two"):
+        git(*command.split(), cwd=notes)
+    sync(a, b)
+    git("switch", "-q", "main", cwd=(away := notes.rename(a.home / "unplugged")))
+    empty_object(a, "main:claude/skills/three/SKILL.md")
+    a.run("doctor", "--rebuild", code=None)
+    away.rename(notes)
+    sync(a, b)
+    assert b.read("notes/new.md")
