@@ -198,6 +198,10 @@ def _leave_notice(workspace: Workspace, old: Address, source: Destination, new: 
 
 def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Purge]) -> None:
     """The two histories share no late commit, so what is new here is taken from the last that both machines had."""
+
+    def is_purged(path: str) -> bool:
+        return any(each.target_of(path) for each in purges)
+
     store, seen = workspace.store, workspace.known_of(old).seen if old else None
     cycle_for(workspace).save()
     with workspace.locked() as state:
@@ -209,10 +213,9 @@ def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Pu
             each.folder: store.trees.get(ours, each.folder)
             for each in records.asides(store, ours)
             if not any(store.trees.get(tree, each.folder) for tree in (common, store.tree_of(head)))
-            and not any(dropped.target_of(each.aside.path) for dropped in purges)
+            and not is_purged(each.aside.path)
         }
-        files = unsent_files(workspace, common, ours, head).items()
-        unsent |= {path: entry for path, entry in files if not any(each.target_of(path) for each in purges)}
+        unsent |= unsent_files(workspace, common, ours, head, is_purged)
         rejoin(workspace, state, head, unsent, bases)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 
 from syncd.checks import brake
 from syncd.files.layout import Layout, Placed
-from syncd.model import LINK, SKILL_FILE, TREE, Aside, AsideReason, Change, Changes, Entry, Kind, is_within, parents
+from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import Deletion
 from syncd.store.trees import Objects
 from syncd.sync.ancestry import keeps_most
@@ -61,20 +61,20 @@ def _is_sure(work: Planning, placed: Placed | None) -> bool:
 def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     state, root, own = work.state, placed.prefix, work.changes_in(placed)
     cut, rewritten = _cut_off(work, placed), _rewritten(work, own)
-    was_held = {path for asset in state.held_out.get(root, ()) for path in (asset, f"{asset}/{SKILL_FILE}")}
-    is_wiped = len(own) >= brake.FEW and not lost.isdisjoint(own) and _is_all(work, root, lost | rewritten)
-    anew = rewritten if is_wiped else rewritten & was_held
-    for path in anew if work.release.secrets else ():  # the user was asked about the secret, and no more
-        if work.release.names(path) and (saved := own[path].old):
-            work.asides.append(Aside(path, AsideReason.CONFLICT, "it was begun anew while it was held", saved))
-    for asset in cut.keys() & state.held_out.get(root, ()):
+    was_held = set(state.held_out.get(root, ()))
+    unseen = {path for fault in work.seen.faulty if is_within(fault, root) for path, _ in work.base.files(fault)}
+    are_many = len(own) + len(unseen) >= brake.FEW
+    is_wiped = are_many and not lost.isdisjoint(own) and _is_all(work, root, lost | rewritten)
+    anew = {path for path in rewritten if is_wiped or asset_of(work, placed, path) in was_held}
+    for asset in cut.keys() & was_held:
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
-    # A held asset that is there again with a fault has not come back either.
-    faults = {up for path in (*work.seen.faulty, *state.git_busy) for up in (path, *parents(path))}
-    stuck = cut.keys() | faults.intersection(state.held_out.get(root, ()))
-    assets, held = _weigh(work, placed, own, lost | anew, state.held_out, stuck, is_sure=_is_sure(work, placed))
-    if assets:
+    stuck = cut.keys() | _around(was_held, state.git_busy)
+    # What a fault hides may have been begun anew. It stays on the list, to be judged when it shows.
+    unjudged = _around(was_held, unseen) | {asset_of(work, placed, path) for path in unseen if is_wiped}
+    is_sure = _is_sure(work, placed)
+    listed, held = _weigh(work, placed, own, lost | anew, state.held_out, stuck | unjudged, is_sure=is_sure)
+    if assets := sorted(stuck.intersection(listed) | {asset_of(work, placed, path) for path in held}):
         anew = {path for path in rewritten if asset_of(work, placed, path) in assets}
         held |= {path: own[path] for path in anew}
         held |= {path: change for asset in assets for path, change in cut.get(asset, {}).items()}
@@ -91,9 +91,13 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
         work.hold(Hold(HoldKind.DELETIONS, root, message, remedy, assets, held, undo))
 
 
+def _around(assets: set[str], paths: Iterable[str]) -> set[str]:
+    return assets.intersection(up for path in paths for up in (path, *parents(path)))
+
+
 def _is_all(work: Planning, root: str, paths: Set[str]) -> bool:
-    """Whether these are all the saved files of a root that a scan can tell of."""
-    others = (path for path, _ in work.base.files(root) if path not in paths)
+    """Whether these are all the saved files of a root that a scan can tell of, and that `rm *` would take."""
+    others = (path for path, _ in work.base.files(root) if path not in paths and "/." not in path[len(root) :])
     return all(not work.seen.no_opinion.keys().isdisjoint((path, *parents(path))) for path in others)
 
 
@@ -192,6 +196,8 @@ def _weigh(
     still = bool(was_held & going)
     too_many = brake.should_hold(deleted=len(going), deleted_earlier=len(earlier), remaining=remaining, emptied=emptied)
     if still or too_many or (gone and not is_sure):
+        # A skill that has been installed again still lacks its other files.
+        going |= {asset for asset in gone.values() if not work.release.covers(asset)}
         holds[root] = sorted(going)
         return holds[root], {path: changes[path] for path, asset in gone.items() if asset in going}
     passing = going - earlier - stuck

@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from syncd.files.layout import Layout, Placed
 from syncd.files.observation import Observation
-from syncd.model import Aside, Change, Changes, Entry, Findings, Machine, Problem, is_within
+from syncd.model import Aside, AsideReason, Change, Changes, Entry, Findings, Machine, Problem, is_within
 from syncd.state.sync import State
 from syncd.store.draft import Draft
 from syncd.store.history import Past
 from syncd.store.trees import Objects
 from syncd.sync.base import Base
-from syncd.sync.holds import NO_RELEASE, Hold, Release
+from syncd.sync.holds import NO_RELEASE, Hold, HoldKind, Release
 
 
 class Situation(Struct, frozen=True):
@@ -39,7 +39,9 @@ class Planning:
 
     def __init__(self, seen: Observation, state: State, situation: Situation) -> None:
         self.seen, self.situation = seen, situation
-        self.layout, self.main, self.release = situation.layout, situation.main, situation.release
+        self.layout, self.main, release = situation.layout, situation.main, situation.release
+        # Whoever allows a secret was asked about that, and about no hold.
+        self.release, self._allowed = (NO_RELEASE, release.target) if release.secrets else (release, None)
         self.state = State(**{name: copy.copy(value) for name, value in vars(state).items()})
         self.draft = Draft(situation.objects)
         self.trees = self.draft.trees
@@ -65,10 +67,15 @@ class Planning:
         return [placed for placed in self.layout.roots if placed.prefix in self.state.doubts and self.is_seen(placed)]
 
     def hold(self, hold: Hold) -> None:
+        """A secret is allowed for one pass, so its file cannot wait: what it replaces is set aside instead."""
         self.holds.append(hold)
         self.untouchable.update(hold.assets, hold.changes)
-        for path in hold.changes:
-            self.changes.pop(path, None)
+        for path, (old, _) in hold.changes.items():
+            if path != self._allowed or hold.kind is HoldKind.IN_THE_WAY:
+                self.changes.pop(path, None)
+            elif old and all(aside.path != path for aside in self.asides):
+                detail = "replaced by a file that would have been held, when a secret in that was allowed"
+                self.asides.append(Aside(path, AsideReason.CONFLICT, detail, old))
 
     def rebase(self, versions: Mapping[str, Entry | None]) -> None:
         """Takes changed files to stem from other versions than the base said."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from syncd.codes import Code
@@ -91,20 +91,28 @@ def refuse_open_conflicts(workspace: Workspace, state: State, head: str) -> None
             raise SyncdError(Code.UNSAVED, message, f"see `syncd conflicts`, and run `syncd resolve {each.aside.path}`")
 
 
-def unsent_files(workspace: Workspace, pushed: str | None, saved: str | None, head: str) -> Edits:
+def unsent_files(
+    workspace: Workspace,
+    pushed: str | None,
+    saved: str | None,
+    head: str,
+    is_purged: Callable[[str], bool] = lambda _: False,
+) -> Edits:
     """What changed between two trees in roots that have gone since, so that no disk can give it to a new history.
 
     None is merged, and none goes into a root that the new history lacks: either could bring back what was purged.
+    Those are named instead.
     """
     trees, theirs, unsent = workspace.store.trees, workspace.store.tree_of(head), Edits()
     dropped = {each.path for each in records.roots(workspace.store, pushed) if not trees.get(theirs, each.path)}
     for path, (old, new) in trees.diff(pushed, saved).items() if pushed else ():
-        if not new or workspace.layout.owner(path) or not dropped.isdisjoint((path, *parents(path))):
+        if not new or workspace.layout.owner(path) or is_purged(path):
             continue
         there, is_record = trees.get(theirs, path), is_within(path, ".syncd")
-        if there == old and (not is_record or is_within(path, records.ROOTS)):
+        fits = there == old and dropped.isdisjoint((path, *parents(path)))
+        if fits and (not is_record or is_within(path, records.ROOTS)):
             unsent[path] = new
-        elif there and there != new and not is_record:
+        elif there != new and not is_record:
             message = "its root has gone, and an edit that was never pushed is only in the history that is left behind"
             remedy = f"`git --git-dir {shlex.quote(str(workspace.places.store))} show {new.sha}` prints that version"
             workspace.problems.append(Problem(path, Code.UNSAVED, message, remedy))

@@ -359,19 +359,6 @@ def test_a_secret_in_a_file_that_was_begun_anew_does_not_end_its_hold(pair, way)
     assert a.git("grep", "-e", "- second", "main")
 
 
-def test_a_skill_that_is_installed_again_leaves_its_other_files_held(pair):
-    a, _ = pair
-    a.write(mine := ".claude/skills/one/references/mine.md", "My own notes.\n")
-    sync(a)
-    wipe(a.skills)
-    a.call("sync", code=3)
-    for name in ("one", "two"):
-        a.add_skill(name)
-    a.call("sync", code=3)
-    a.call("restore")
-    assert a.read(mine) == "My own notes.\n"
-
-
 def test_an_ignored_file_does_not_hide_that_a_root_was_wiped(pair):
     a, b = pair
     add_notes(a, b)
@@ -413,3 +400,111 @@ def test_an_old_copy_behind_its_old_ignore_file_is_judged_once_it_shows(pair):
     for code in (3, 0):
         a.call("restore", code=code)
     assert a.read("notes/drafts/plan.md") == facts(1, 2, 3)
+
+
+MINE = ".claude/skills/one/references/mine.md"
+
+
+def wipe_skills(a, b):
+    a.write(MINE, facts(1, 2, 3))
+    for name in ("three", "four"):
+        a.add_skill(name)
+    sync(a, b)
+    wipe(a.skills)
+
+
+@pytest.mark.parametrize(("is_scanned_between", "mine"), [(False, None), (True, None), (True, "Begun anew.\n")])
+def test_a_skill_that_is_installed_again_leaves_its_other_files_held(pair, is_scanned_between, mine):
+    a, b = pair
+    wipe_skills(a, b)
+    if is_scanned_between:
+        a.call("sync", code=3)
+    a.add_skill("one")
+    if mine:
+        a.write(MINE, mine)
+    a.call("sync", code=3)
+    sync(b)
+    assert b.read(MINE) == facts(1, 2, 3)
+    a.call("restore", code=None)
+    assert a.git("grep", "fact number 2", "main")
+
+
+def test_restore_puts_back_a_held_skill_around_its_faulty_file(pair):
+    a, b = pair
+    wipe_skills(a, b)
+    a.call("sync", code=3)
+    a.write(MINE, fake_token())
+    assert codes(a.json("restore", code=3)["problems"]) == ["secret"]
+    assert a.read(".claude/skills/one/SKILL.md") == b.read(".claude/skills/one/SKILL.md")
+    a.write(MINE, "Begun anew.\n")
+    assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held"]
+
+
+def test_a_secret_in_a_held_skill_can_be_allowed_and_replaces_nothing(pair):
+    a, b = pair
+    wipe_skills(a, b)
+    a.write(MINE, token := fake_token())
+    a.call("restore", code=3)
+    assert a.at_terminal("accept", "mine.md", typed="y\n")[0] == 0
+    sync(a, b)
+    assert b.read(MINE) == token
+    assert a.git("grep", "fact number 2", "main")
+
+
+@pytest.mark.parametrize("left", [None, ".hidden.md"])
+@pytest.mark.parametrize("has_secret", [False, True])
+def test_a_wipe_is_seen_past_a_secret_or_a_hidden_file(pair, left, has_secret):
+    a, b = pair
+    if left:
+        a.write(f"notes/{left}", "kept\n")
+    add_notes(a, b)
+    for each in (a.home / "notes").glob("[!.]*"):
+        each.unlink()
+    a.write(MEMORY, f"- begun anew\n{fake_token() * has_secret}")
+    a.call("sync", code=3)
+    a.write(MEMORY, "- begun anew\n")
+    a.call("sync", code=3)
+    a.call("restore")
+    assert {"- second", "- begun anew"} <= set(a.read(MEMORY).splitlines())
+
+
+def test_a_fault_in_their_folder_does_not_end_the_hold_on_files(pair):
+    a, b = pair
+    for number in range(4):
+        a.write(f"notes/daily/{number}.md", facts(number))
+    sync(a, b)
+    shutil.rmtree(daily := a.home / "notes/daily")
+    a.call("sync", code=3)
+    for number in range(10, 16):
+        a.write(f"notes/{number}.md", f"Another thing, {number}.\n")
+    daily.symlink_to(a.write("elsewhere/file", "text\n").parent)
+    a.call("sync", code=3)
+    daily.unlink()
+    assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held"]
+
+
+def test_allowing_a_secret_accepts_no_old_copy(pair):
+    a, b = pair
+    a.write(MEMORY, facts(1, 2, 3))
+    sync(a)
+    shutil.copytree(a.home / "notes", copy := a.home / "copy")
+    a.write(MEMORY, facts(1, 2, 3, 4))
+    sync(a, b)
+    replace_folder(a.home / "notes", copy)
+    a.append(MEMORY, f"- {fake_token()}\n")
+    a.call("sync", code=3)
+    assert a.at_terminal("accept", "MEMORY.md", typed="y\n")[0] == 0
+    a.call("resolve", "MEMORY.md", "--both")
+    assert a.read(MEMORY).count("- fact") == 4
+
+
+def test_an_emptying_on_the_web_is_held_in_a_skill_that_is_edited_here(pair, remote):
+    a, b = pair
+    a.write(MINE, facts(1))
+    for name in ("three", "four"):
+        a.add_skill(name)
+    sync(a, b)
+    push_by_hand(remote, {path: "" for path in a.stored() if path.startswith("claude/skills/")})
+    a.append(".claude/skills/one/SKILL.md", "One more step.\n")
+    a.call("sync", code=3)
+    assert a.read(MINE) == facts(1)

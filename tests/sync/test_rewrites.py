@@ -368,9 +368,9 @@ def test_a_root_that_has_gone_brings_nothing_into_what_was_rewritten(pair, remot
     a.call("add", a.home / "drafts")
     sync(a)
     push_by_hand(remote, {"drafts/plan.md": there} if there else {"drafts": None}, orphan=True)
-    a.write("drafts/plan.md" if there else "drafts/new.md", "- plan\n- never pushed\n")
+    a.write(path := "drafts/plan.md" if there else "drafts/new.md", "- plan\n- never pushed\n")
     a.call("backup", code=1)
     a.call("remove", "drafts")
-    problems = a.json("sync", "--rejoin", code=3 if there else 0)["problems"]
-    assert [each["path"] for each in problems] == (["drafts/plan.md"] if there else [])
+    problems = a.json("sync", "--rejoin", code=3)["problems"]
+    assert [each["path"] for each in problems] == [path]
     assert not git("--git-dir", remote, "grep", "never pushed", "main", check=False)
