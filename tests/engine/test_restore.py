@@ -242,3 +242,16 @@ def test_a_root_of_its_own_that_a_machine_has_emptied_is_not_filled_from_another
     b.call("accept", "--all")
     b.call("restore")
     assert b.read(memory) is None
+
+
+@pytest.mark.in_process
+def test_a_new_machine_is_given_the_root_that_its_first_restore_asked_a_place_for(pair, machine, remote):
+    a, _ = pair
+    a.call("add", a.home / "notes", "--scope", "machine")
+    a.append("notes/MEMORY.md", "- private\n")
+    sync(a)
+    new = machine("new")
+    new.add_skill("mine")
+    new.call("restore", remote, "--machine", "new", code=3)
+    new.call("restore", "--map", f"memory={new.home / 'notes'}")
+    assert new.read("notes/MEMORY.md") == a.read("notes/MEMORY.md")

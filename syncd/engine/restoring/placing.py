@@ -61,9 +61,7 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     # A machine that has emptied its own roots is owed no other's.
     own = [each for each in records.roots(workspace.store, tree, empty=True) if _is_namesake(workspace, each)]
     chosen = _chosen_machine(workspace, [*listed, *own], wishes, result)
-    is_renamed = any(record.renamed for record in listed)
-    # A machine that the backup knows did not leave a shared root by another's making it its own.
-    heir = None if is_renamed and not (own or wishes.from_machine) and _has_committed(workspace, commit) else chosen
+    heir = chosen if own or wishes.from_machine or not _still_shares(workspace, commit, listed) else None
     if chosen == workspace.machine.folder and not (wishes.to or wishes.from_machine):
         _tell_of_predecessors(workspace, commit, tree, listed, result)
     in_projects = {} if wishes.to else _project_places(workspace, tree)
@@ -170,8 +168,13 @@ def _is_namesake(workspace: Workspace, record: RootRecord) -> bool:
     return folder is not None and (folder == machine.folder or record.machine == machine.name)
 
 
-def _has_committed(workspace: Workspace, commit: str) -> bool:
-    return any(name == workspace.machine.name for name, _ in machines_in(workspace.store, [commit]))
+def _still_shares(workspace: Workspace, commit: str, listed: list[RootRecord]) -> bool:
+    """Whether this machine, or an earlier one of its name, may use a root that another has made its own."""
+    left, machine = {record.path for record in listed if record.renamed}, workspace.machine
+    if not left.isdisjoint(workspace.layout.by_prefix):
+        return True
+    makers = machines_in(workspace.store, [commit]) if left else ()
+    return any(name == machine.name and identity != machine.id for name, identity in makers)
 
 
 def _chosen_machine(workspace: Workspace, listed: list[RootRecord], wishes: Wishes, result: Placing) -> str | None:
