@@ -56,8 +56,10 @@ def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[P
                 path,
                 secret.line,
             )
-        release = Release(path, secrets=secret is not None)
+        release = Release(secret=path) if secret else Release(path)
     with workspace.locked() as state:
+        if release.secret:
+            _refuse_broken(workspace, state, release.secret)
         if any(each.code == Code.OUTSIDE_LINK for each in chosen):
             outside = observe(workspace, state, [release.target or ""], keep=False).seen.outside
             state.accepted_links |= {link: real for link, real in outside.items() if link == release.target}
@@ -83,6 +85,14 @@ def _named(workspace: Workspace, target: str, held: list[Problem], holds: list[H
         message = "a secret, a link or a missing root is accepted by its own path"
         raise SyncdError(Code.NO_HOLD, message, f"name one of {inside}")
     return path, chosen
+
+
+def _refuse_broken(workspace: Workspace, state: State, path: str) -> None:
+    """A secret is allowed for one pass, so the file must have nothing else against it."""
+    for aside in observe(workspace, state, [path], keep=False, release=Release(secret=path)).seen.broken:
+        if aside.path == path:
+            message = f"the secret is not allowed yet, because this edit also breaks the skill: {aside.detail}"
+            raise SyncdError(Code.BROKEN_SKILL, message, "mend that, and accept it again", path)
 
 
 def _forget_root(workspace: Workspace, prefix: str) -> None:

@@ -44,9 +44,9 @@ def nearest(read: ReadBlob, here: Entry, versions: Iterable[Entry | None]) -> Ki
     return best
 
 
-def keeps_most(read: ReadBlob, old: Entry, new: Entry, share: float = 0.5) -> bool:
+def share_kept(read: ReadBlob, old: Entry, new: Entry) -> float:
     kin = nearest(read, new, [old])
-    return kin is not None and kin.kept > share
+    return kin.kept if kin else 0
 
 
 def lines_of(data: bytes) -> set[bytes]:

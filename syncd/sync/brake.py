@@ -10,9 +10,11 @@ from syncd.files.layout import Layout, Placed
 from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import Deletion
 from syncd.store.trees import Objects
-from syncd.sync.ancestry import keeps_most
+from syncd.sync.ancestry import share_kept
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
+
+_KEPT_BY_AN_EDIT = 0.5
 
 
 def losses(work: Planning, changes: Changes, renames: Mapping[str, str], blank: Callable[[str], bool]) -> set[str]:
@@ -42,8 +44,10 @@ def _hides(layout: Layout, old: str, new: str) -> bool:
 def brake_outgoing(work: Planning) -> None:
     state, layout = work.state, work.layout
     _expire(work)
-    # In another folder, what looks like a rename may be the file as it was before one.
+    # In another folder, what looks like a rename may be the file as it was before one. What is held went earlier.
+    held = set().union(*state.held_out.values())
     renames = {old: new for old, new in work.renames.items() if _is_sure(work, layout.owner(old))}
+    renames = {old: new for old, new in renames.items() if not _around(held, [old])}
     lost = losses(work, work.changes, renames, work.seen.blank.__contains__)
     linking = {placed.prefix for path in work.seen.dangling if (placed := layout.owner(path))}
     losing = {placed.prefix for path in lost if (placed := layout.owner(path))}
@@ -63,8 +67,8 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     cut, rewritten = _cut_off(work, placed), _rewritten(work, own)
     was_held = set(state.held_out.get(root, ()))
     unseen = {path for fault in work.seen.faulty if is_within(fault, root) for path, _ in work.base.files(fault)}
-    are_many = len(own) + len(unseen) >= brake.FEW
-    is_wiped = are_many and not lost.isdisjoint(own) and _is_all(work, root, lost | rewritten)
+    gone = {path for path in own if path in lost or (path in rewritten and rewritten[path] <= _KEPT_BY_AN_EDIT)}
+    is_wiped = len(gone | unseen) >= brake.FEW and not lost.isdisjoint(own) and _is_all(work, root, gone)
     anew = {path for path in rewritten if is_wiped or asset_of(work, placed, path) in was_held}
     for asset in cut.keys() & was_held:
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
@@ -72,7 +76,7 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     stuck = cut.keys() | _around(was_held, state.git_busy)
     # What a fault hides may have been begun anew. It stays on the list, to be judged when it shows.
     unjudged = _around(was_held, unseen) | {asset_of(work, placed, path) for path in unseen if is_wiped}
-    is_sure = _is_sure(work, placed)
+    is_sure = _is_sure(work, placed) and not is_wiped
     listed, held = _weigh(work, placed, own, lost | anew, state.held_out, stuck | unjudged, is_sure=is_sure)
     if assets := sorted(stuck.intersection(listed) | {asset_of(work, placed, path) for path in held}):
         anew = {path for path in rewritten if asset_of(work, placed, path) in assets}
@@ -101,13 +105,14 @@ def _is_all(work: Planning, root: str, paths: Set[str]) -> bool:
     return all(not work.seen.no_opinion.keys().isdisjoint((path, *parents(path))) for path in others)
 
 
-def _rewritten(work: Planning, changes: Changes) -> set[str]:
-    """The files that lack what they held. Under a held name, or in a wiped root, they were begun anew."""
-    return {
-        path
+def _rewritten(work: Planning, changes: Changes) -> dict[str, float]:
+    """The files that lack a saved line, each with the share that it keeps. Under a held name they were begun anew."""
+    shares = {
+        path: share_kept(work.draft.read, old, new)
         for path, (old, new) in changes.items()
-        if old and new and path not in work.seen.blank and not keeps_most(work.draft.read, old, new)
+        if old and new and path not in work.seen.blank
     }
+    return {path: share for path, share in shares.items() if share < 1}
 
 
 def _cut_off(work: Planning, placed: Placed) -> dict[str, Changes]:
@@ -171,7 +176,7 @@ def _weigh(
     *,
     is_sure: bool = True,
 ) -> tuple[list[str], Changes]:
-    """The assets of one root that are to be held, and their changes. Without a sure base, any loss is too much.
+    """The assets of one root that are to be held, and their changes. Unless it `is_sure`, any loss is too much.
 
     `stuck` assets count as lost though they have no change to hold.
     """

@@ -8,7 +8,7 @@ from syncd.codes import Code
 from syncd.files.observation import Reason
 from syncd.model import Aside, AsideReason, Change, Problem, is_within
 from syncd.store.history import has_had
-from syncd.sync.ancestry import keeps_most
+from syncd.sync.ancestry import share_kept
 from syncd.sync.brake import asset_of
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.planning import Planning
@@ -47,7 +47,7 @@ def _set_aside_begun_anew(work: Planning, was_gone: set[str]) -> None:
     """An agent that finds no file starts a new one, and cannot know which lines that replaces."""
     for path in sorted(was_gone & work.changes.keys() - work.seen.reverted):
         old, new = work.changes[path]
-        if old and new and not keeps_most(work.draft.read, old, new, _KEPT_BY_AN_EDIT):
+        if old and new and share_kept(work.draft.read, old, new) <= _KEPT_BY_AN_EDIT:
             detail = "it was written anew, without some saved lines, after another git had removed it"
             work.asides.append(Aside(path, AsideReason.CONFLICT, detail, old))
             work.state.arrivals.pop(path, None)

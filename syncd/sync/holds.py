@@ -44,7 +44,8 @@ class Release(Struct, frozen=True):
     target: str | None = None
     everything: bool = False
     """Deletions, old copies, broken skills and dropped files. Never a secret, a link or a missing root."""
-    secrets: bool = False
+    secret: str | None = None
+    """The file whose secret is allowed. Whoever allows one was asked about that, and about no hold."""
     restoring: bool = False
     """A loss that is too small for the brake is put back, not saved."""
 

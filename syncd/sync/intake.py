@@ -61,7 +61,7 @@ class Intake:
     def secret_in(self, path: str, data: bytes, change: Change) -> NoOpinion | None:
         assert change.new
         config = self._workspace.config
-        if self._release.secrets and self._release.target == path:
+        if self._release.secret == path:
             return None
         if config.allow_secrets and compile_patterns(config.allow_secrets).match_file(path):
             return None

@@ -39,9 +39,7 @@ class Planning:
 
     def __init__(self, seen: Observation, state: State, situation: Situation) -> None:
         self.seen, self.situation = seen, situation
-        self.layout, self.main, release = situation.layout, situation.main, situation.release
-        # Whoever allows a secret was asked about that, and about no hold.
-        self.release, self._allowed = (NO_RELEASE, release.target) if release.secrets else (release, None)
+        self.layout, self.main, self.release = situation.layout, situation.main, situation.release
         self.state = State(**{name: copy.copy(value) for name, value in vars(state).items()})
         self.draft = Draft(situation.objects)
         self.trees = self.draft.trees
@@ -71,7 +69,7 @@ class Planning:
         self.holds.append(hold)
         self.untouchable.update(hold.assets, hold.changes)
         for path, (old, _) in hold.changes.items():
-            if path != self._allowed or hold.kind is HoldKind.IN_THE_WAY:
+            if path != self.release.secret or hold.kind is HoldKind.IN_THE_WAY:
                 self.changes.pop(path, None)
             elif old and all(aside.path != path for aside in self.asides):
                 detail = "replaced by a file that would have been held, when a secret in that was allowed"

@@ -1,0 +1,108 @@
+"""Life goes on in a root that was wiped, and nothing that is done there takes a saved line with it."""
+
+import pytest
+
+from tests.support import codes, fake_token, files_in, skill, sync
+from tests.sync.test_holds import MEMORY, MINE, facts, wipe, wipe_skills
+
+pytestmark = pytest.mark.in_process
+ONE = ".claude/skills/one/SKILL.md"
+TEMPLATE = "## What I worked on today\n\n{}\n\n## Decisions that were made\n\n## Open questions for tomorrow\n"
+
+
+def test_a_new_note_from_the_same_template_is_no_rename_of_a_held_one(pair):
+    a, b = pair
+    for day in range(1, 5):
+        a.write(f"notes/day-{day}.md", TEMPLATE.format(f"- site {day} opens at {day + 5}"))
+    sync(a, b)
+    wanted = files_in(b.home / "notes")
+    wipe(a.home / "notes")
+    a.call("sync", code=3)
+    a.write("notes/day-5.md", TEMPLATE.format("- fixed the parser"))
+    a.call("sync", code=3)
+    a.call("restore")
+    sync(a, b)
+    assert wanted.items() < files_in(b.home / "notes").items()
+
+
+def test_installing_a_held_skill_for_another_agent_does_not_delete_it(pair):
+    a, b = pair
+    a.write(".codex/skills/other/SKILL.md", skill("other"))
+    wipe_skills(a, b)
+    a.call("sync", code=3)
+    a.write(".codex/skills/one/SKILL.md", skill("one"))
+    a.call("sync", code=3)
+    a.call("restore")
+    sync(a, b)
+    assert files_in(b.skills / "one").keys() == {"SKILL.md", "references/mine.md"}
+
+
+def test_moving_a_held_skill_does_not_end_its_hold(pair):
+    a, b = pair
+    wipe_skills(a, b)
+    a.call("sync", code=3)
+    for name in ("one", "two", "three", "four"):
+        a.add_skill(name)
+    a.call("sync", code=3)
+    (a.skills / "tools").mkdir()
+    (a.skills / "one").rename(a.skills / "tools/one")
+    for _ in range(2):
+        a.call("sync", code=3)
+    sync(b)
+    assert b.read(MINE) == facts(1, 2, 3)
+
+
+@pytest.mark.parametrize("memory", [None, "- begun anew\n"])
+def test_many_hidden_files_do_not_make_a_wipe_a_small_loss(pair, memory):
+    a, b = pair
+    for number in range(4):
+        a.write(f"notes/.obsidian/{number}.json", f'{{"n": {number}}}\n')
+    for number in range(2):
+        a.write(f"notes/{number}.md", facts(number))
+    sync(a, b)
+    wanted = files_in(b.home / "notes")
+    for each in (a.home / "notes").glob("[!.]*"):
+        each.unlink()
+    if memory:
+        a.write(MEMORY, memory)
+    assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held"]
+    sync(b)
+    assert files_in(b.home / "notes") == wanted
+
+
+def test_a_new_file_does_not_make_a_wipe_a_small_loss(pair):
+    a, b = pair
+    a.write(MINE, facts(1, 2, 3))
+    sync(a, b)
+    wipe(a.skills)
+    a.write(MINE, "Begun anew.\n")
+    a.write(".claude/skills/one/log.md", "Ran once.\n")
+    a.call("sync", code=3)
+    sync(b)
+    assert b.read(MINE) == facts(1, 2, 3)
+
+
+@pytest.mark.parametrize("is_scanned_between", [False, True])
+def test_a_skill_that_is_installed_again_keeps_the_users_lines(pair, is_scanned_between):
+    a, b = pair
+    a.append(ONE, "Never deploy on Fridays.\n")
+    wipe_skills(a, b)
+    if is_scanned_between:
+        a.call("sync", code=3)
+    a.add_skill("one")
+    a.call("sync", code=3)
+    sync(b)
+    assert "Fridays" in b.read(ONE)
+    a.call("restore")
+    sync(a, b)
+    assert a.git("grep", "Fridays", "main")
+
+
+def test_allowing_a_secret_accepts_no_broken_skill(pair):
+    a, b = pair
+    a.write(ONE, f"---\nname: [\n---\nUse {fake_token()}\n")
+    code, shown = a.at_terminal("accept", "claude/skills/one/SKILL.md", typed="y\n")
+    assert (code, "also breaks the skill" in shown) == (1, True)
+    assert codes(a.json("sync", code=3)["problems"]) == ["secret"]
+    sync(b)
+    assert b.read(ONE) == skill("one")
