@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import heapq
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from syncd.checks.brake import is_blank
-from syncd.model import Change, Changes, Entry
+from syncd.model import Change, Changes, Entry, is_within
 from syncd.store import path_index
-from syncd.store.queries import MACHINE_TRAILER
+from syncd.store.queries import MACHINE_TRAILER, moves_after
 from syncd.store.repository import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--root")
@@ -97,6 +98,22 @@ def past_of(repository: Repository, head: str | None, since: str | None = None) 
         return found
 
     return lambda path: under(path.partition("/")[0]).get(path, ()) if head else ()
+
+
+def past_across_moves(repository: Repository, head: str | None, since: str | None = None) -> Past:
+    """Goes on with the versions that a path had under its root's earlier names."""
+    own = past_of(repository, head, since)
+
+    @functools.cache
+    def earlier() -> list[tuple[str, str, Past]]:
+        moves = moves_after(repository, since, head) if head else []
+        return [(old, new, past_across_moves(repository, f"{commit}^", since)) for commit, old, new in reversed(moves)]
+
+    def versions(path: str) -> list[Version]:
+        pasts = (past(old + path.removeprefix(new)) for old, new, past in earlier() if is_within(path, new))
+        return [*own(path), *itertools.chain.from_iterable(pasts)]
+
+    return versions
 
 
 def unbraked_losses(repository: Repository, head: str, since: str) -> set[str]:

@@ -19,7 +19,7 @@ from syncd.hosts.other_git import Checkouts, OtherGit, blob_ids, name_in
 from syncd.model import Change, Changes, Entry, Scope, parents
 from syncd.state.sync import State
 from syncd.store.draft import Draft
-from syncd.store.history import past_of
+from syncd.store.history import past_across_moves
 from syncd.sync.ancestry import lines_of, nearest, times_made
 from syncd.sync.base import Base
 from syncd.text import nfc
@@ -46,7 +46,7 @@ class GitWork:
 
     def __init__(self, workspace: Workspace, state: State, contents: Draft, began_ns: int) -> None:
         self._workspace, self._state, self._contents, self._began_ns = workspace, state, contents, began_ns
-        self._checkouts, self._past = Checkouts(), past_of(workspace.store, state.head)
+        self._checkouts, self._past = Checkouts(), past_across_moves(workspace.store, state.head)
         self._base = Base(workspace.store.trees, state)
 
     def judge(self, seen: Observation) -> Observation:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from syncd.model import Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import State
 from syncd.store import commits, queries, records
-from syncd.store.history import Past, past_of, unbraked_losses
+from syncd.store.history import Past, past_across_moves, unbraked_losses
 from syncd.store.trees import Trees
 from syncd.sync.ancestry import Joined, find_bases
 from syncd.sync.brake import emptied
@@ -89,7 +89,7 @@ def _merged_tree(
     state.unbraked = sorted({*state.unbraked, *deleted})
     files = {path: new for path, (_, new) in mine.items() if new and path not in known and root_of(path)}
     files = {path: new for path, new in files.items() if is_new(path)}
-    joined = join_files(workspace, state, merging, files, past_of(store, head, common), machine_id, root_of)
+    joined = join_files(workspace, state, merging, files, past_across_moves(store, head, common), machine_id, root_of)
     known |= joined.bases
     mine, theirs = rebased(trees, mine, known, sides.saved), rebased(trees, theirs, known, tree)
     edits = merging.onto(mine, theirs, lambda path: path not in known and is_new(path))

@@ -21,7 +21,7 @@ from syncd.model import Problem
 from syncd.roots.manage import covering_root
 from syncd.state.sync import State
 from syncd.store.draft import Draft
-from syncd.store.history import past_of
+from syncd.store.history import past_across_moves
 from syncd.sync.base import Base
 from syncd.sync.git_work import GitWork
 from syncd.sync.holds import NO_RELEASE, Release
@@ -109,7 +109,7 @@ def plan_for(workspace: Workspace, state: State, observed: Observed, release: Re
     situation = Situation(
         observed.contents,
         store.tree_of(state.head),
-        past_of(store, state.head),
+        past_across_moves(store, state.head),
         workspace.layout,
         workspace.machine,
         time.time(),

@@ -69,6 +69,9 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     sources = {record.name: chosen for record in listed if chosen and _machine_of(record) == chosen}
     in_use = {*wishes.mapped, *(root.name for root in workspace.config.roots)} - sources.keys()
     wanted = [record for record in listed if record.name in in_use or not is_superseded(record, listed, heir)]
+    # Other machines may go on with a shared root that the chosen one has left for its own.
+    left = {each.name for each in own if _machine_of(each) == chosen} - workspace.layout.by_prefix.keys()
+    wanted = [record for record in wanted if wishes.to or record.path not in left]
     for record in _by_precedence(workspace, commit, wanted):
         is_chosen = _machine_of(record) in (None, sources.get(record.name, workspace.machine.folder))
         clash = clashing_root(record.name, result.places.values())
