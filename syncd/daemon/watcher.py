@@ -55,8 +55,9 @@ class Watcher(events.FileSystemEventHandler):
 
     def _matters(self, path: str) -> bool:
         known = self._watches.get(os.path.dirname(path))
-        beside_a_file = known is not None and not known[0][2] and path not in self._places
-        return not beside_a_file and f"{os.sep}.git{os.sep}" not in path
+        beside_a_file = known is not None and not known[0][2]
+        is_covered = not beside_a_file or any((path + os.sep).startswith(place + os.sep) for place in self._places)
+        return is_covered and f"{os.sep}.git{os.sep}" not in path
 
     def _note(self, paths: list[str] | None) -> None:
         with self._lock:

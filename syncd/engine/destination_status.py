@@ -7,10 +7,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from syncd.codes import Code
+from syncd.destinations.folder import mirrors_in
 from syncd.destinations.plain import is_unmounted
-from syncd.model import Address, Depth, Outcome, Problem
+from syncd.model import Address, Depth, Outcome, Problem, Role
 from syncd.sync.proof import STORE, Target
 from syncd.workspace import Workspace
 
@@ -65,7 +67,7 @@ def copy_of(target: Target, head: str | None) -> Copy:
     error = checks.error
     if not error and checks.failed:
         error = Problem(name, Code.DRILL_FAILED, "it failed its last restore drill", "run `syncd verify`")
-    if not error and commit and address and is_unmounted(address.location):
+    if not error and commit and address and _is_gone(address):
         remedy = "plug in or mount its disk, then run `syncd backup`"
         error = Problem(name, Code.VANISHED, f"{address.location} is not there", remedy)
     if error:
@@ -77,6 +79,10 @@ def copy_of(target: Target, head: str | None) -> Copy:
     else:
         standing = Standing.CURRENT if is_recent(confirmed, time.time()) else Standing.UNCONFIRMED
     return Copy(address, standing, commit, confirmed, checks.drilled, error)
+
+
+def _is_gone(address: Address) -> bool:
+    return not mirrors_in(Path(address.location)) if address.role is Role.FOLDER else is_unmounted(address.location)
 
 
 def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:

@@ -146,7 +146,9 @@ def _not_holding(target: proof.Target, address: Address, head: str) -> Problem |
             target.confirm(destination, target.require_expected(head))
     except (SyncdError, OSError) as error:
         problem, last = problem_of(error), target.checks.read().error
-        if problem.code == Code.NOT_HELD and last and last.code not in (Code.UNREACHABLE, Code.TIMEOUT):
+        if not last and target.checks.read().commit == target.expected(head):
+            target.failed(error)  # or `status` would go on vouching for it
+        if problem.code == Code.NOT_HELD and last and last.code not in (Code.NOT_HELD, Code.UNREACHABLE, Code.TIMEOUT):
             message = f"{problem.message}, and the last try ended with: {last.message}"
             problem = Problem("", last.code, message, last.remedy)
         elif isinstance(error, Damaged) and address.role is Role.FOLDER:

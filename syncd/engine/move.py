@@ -74,7 +74,8 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         purge.ignore(workspace, patterns)
         if purges:
             _adopt(workspace, old, head, purges)
-        workspace.known_of(new).history.update(seen=head)
+        if purges or not is_following or new != workspace.config.remote:  # a repeat is no word on a rewrite
+            workspace.known_of(new).history.update(seen=head)
         if new_keys:
             keys.install(workspace, new_keys)
             keyring.discard(workspace.files.staged_keys)

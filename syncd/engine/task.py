@@ -78,14 +78,16 @@ def _pull(cycle: Cycle, remote: Remote) -> None:
 
 
 def finish(workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None) -> Saved:
-    return _save(workspace, summary, task, cwd).saved
+    return _save(workspace, summary, task, cwd, delivers=False).saved
 
 
-def _save(workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None) -> Cycle:
+def _save(
+    workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None, *, delivers: bool
+) -> Cycle:
     cycle = Cycle(workspace, TaskNarrator(workspace, summary, task, [cwd] if cwd else []))
     try:
         prepare(workspace, Given.read(workspace.places), cwd)
-        cycle.save()
+        cycle.save(rehash=delivers and cycle.is_drilling())
     finally:
         open_tasks.forget(workspace.places, task)
     return cycle
@@ -94,7 +96,7 @@ def _save(workspace: Workspace, summary: Summary | None, task: open_tasks.Task, 
 def finish_and_deliver(
     workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None
 ) -> Report:
-    return _save(workspace, summary, task, cwd).deliver()
+    return _save(workspace, summary, task, cwd, delivers=True).deliver()
 
 
 def _finish_for_hook(workspace: Workspace, job: Job) -> None:
@@ -104,7 +106,8 @@ def _finish_for_hook(workspace: Workspace, job: Job) -> None:
     summary = None
     if not job.command or run_command(job.command, job.cwd)[0] == 0:
         summary = summary_of(job.message.strip() or one_line(job.reply), Source.HOOK, job.agent, job.command)
-    cycle = _save(workspace, summary, task, Path(job.cwd))
+    is_alone = not locks.is_held(workspace.places.daemon_lock)
+    cycle = _save(workspace, summary, task, Path(job.cwd), delivers=is_alone)
     if not cycle.saved.has_files:
         return
     # The daemon pushes by itself, but knows nothing of the folders that serve this call alone.

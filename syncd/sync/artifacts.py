@@ -19,7 +19,6 @@ from syncd.model import Address, Change, Entry, Findings, Kind, Problem, Root, b
 from syncd.roots.manage import check_place
 from syncd.store import commits, records
 from syncd.store.store import Store
-from syncd.store.trees import folder
 from syncd.sync.default_folder import ARTIFACT_FILES, ref_for
 from syncd.sync.intake import Intake
 from syncd.sync.messages import for_command
@@ -103,15 +102,21 @@ def _reworded(problem: Problem) -> Problem:
 
 
 def take_back(workspace: Workspace, address: Address, head: str) -> None:
-    """A store that was rebuilt has forgotten the artifacts that a folder holds, and would leave them behind."""
+    """A folder may hold artifacts that the store lacks: it was rebuilt or put back, or the disk had another path."""
     store, ref = workspace.store, ref_for(workspace, address, ARTIFACT_FILES)
-    if store.ref(ref_for(workspace, address, TOP)) or (snapshot := records.without_artifacts(store, head)) == head:
+    last = store.ref(ref_for(workspace, address, TOP))
+    if (last and commits.descends(store, last, head)) or records.without_artifacts(store, head) == head:
         return
     with workspace.locked():
-        held = store.trees.get(store.tree_of(head), _top(store, snapshot))
-        files = dict(store.trees.walk(folder(store.tree_of(store.ref(ref)))))
-        tree = store.trees.edit(held.sha if held else None, files)
+        sent = _files_in(store, last) if last and commits.descends(store, head, last) else None
+        added = store.trees.diff(sent, store.tree_of(store.ref(ref)))
+        tree = store.trees.edit(_files_in(store, head), {path: new for path, (_, new) in added.items() if new})
         store.set_ref(commits.write_commit(store, tree, [], "Artifacts\n", workspace.machine.name), ref)
+
+
+def _files_in(store: Store, commit: str) -> str | None:
+    held = store.trees.get(store.tree_of(commit), _top(store, records.without_artifacts(store, commit)))
+    return held.sha if held else None
 
 
 def with_artifacts(workspace: Workspace, address: Address, snapshot: str) -> str:

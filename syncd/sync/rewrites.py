@@ -22,6 +22,8 @@ from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
 from syncd.workspace import Workspace
 
+_END_IT = "run `syncd restore` or `syncd accept` first"
+
 
 class Sides:
     """Two histories, compared by the versions of their files. `pushed` is the last commit that both had, if known."""
@@ -172,15 +174,12 @@ def rejoin(workspace: Workspace, state: State, head: str, unsent: Edits, bases: 
 
 def _refuse_while_held(workspace: Workspace, state: State, only_ours: list[str]) -> None:
     """A version that is saved and not on the disk would be left behind with the old history."""
-    held = {
-        *state.held_out,
-        *state.waiting,
-        *state.git_removed,
-        *state.git_busy,
-        *state.doubts.keys() & state.unsettled,
-    }
+    if doubted := sorted(state.doubts.keys() & state.unsettled):
+        message = f"{doubted[0]} has a hold, and only the history that would be left behind tells old copies from edits"
+        raise SyncdError(Code.UNSAVED, message, _END_IT)
+    held = {*state.held_out, *state.waiting, *state.git_removed, *state.git_busy}
     held.update(placed.prefix for placed in workspace.layout.roots if not whereabouts(placed, None).exists)
     for path in only_ours:
         if not held.isdisjoint((path, *parents(path))):
             message = f"{path} has a hold, and only the history that would be left behind has its saved version"
-            raise SyncdError(Code.UNSAVED, message, "run `syncd restore` or `syncd accept` first")
+            raise SyncdError(Code.UNSAVED, message, _END_IT)

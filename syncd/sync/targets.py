@@ -89,12 +89,15 @@ class Mirror(Target):
 
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         workspace, commit = self.workspace, delivery.commit
-        errors = (outcome.error for target, outcome in delivery.earlier.items() if isinstance(target, Remote))
-        if any(error and error.code in _STOPS_MIRRORS for error in errors):
+        error = next((each.error for target, each in delivery.earlier.items() if isinstance(target, Remote)), None)
+        if error and error.code in _STOPS_MIRRORS:
             raise SyncdError(
                 Code.REMOTE_STOPPED, "nothing is pushed to it while the remote is stopped", "mend the remote"
             )
-        head = destination.fetch()
+        head, held = destination.fetch(), workspace.known_of(self.address).held.read().commit
+        if error and held and not (head and descends(workspace.store, head, held)):
+            message = "it was emptied or reset, so nothing is pushed until the remote shows whether that was a purge"
+            raise SyncdError(Code.REMOTE_STOPPED, message, "mend the remote")
         if not (head and descends(workspace.store, head, commit)):
             guard_foreign(workspace, self.address, head)
             workspace.progress.step(f"Pushing to {self.name}")
@@ -145,16 +148,17 @@ class Folder(Target):
 
     def _guard_later_work(self, head: str) -> None:
         """A data folder put back from a disk image, or cloned with its id, must not displace a later backup."""
-        store = self.workspace.store
-        if head == self.checks.read().outdated:
-            return
-        if not (store.has(head) and store.is_on_a_ref(without_artifacts(store, head))):
+        if head != self.checks.read().outdated and not self._is_known(head):
             message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
             remedy = (
                 f"run `syncd restore {self.address.location}`, which merges the two; "
                 "if that backup is from before a purge, delete it from the `syncd` folder there instead"
             )
             raise SyncdError(Code.FOLDER_AHEAD, message, remedy)
+
+    def _is_known(self, head: str) -> bool:
+        store = self.workspace.store
+        return store.has(head) and store.is_on_a_ref(without_artifacts(store, head))
 
 
 class DefaultFolder(Folder):
@@ -167,6 +171,11 @@ class DefaultFolder(Folder):
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         part = default_folder.export(self.workspace, self.address, delivery.narrator)
         return super().deliver(destination, delivery._replace(commit=part))
+
+    def judge_later(self, head: str) -> None:
+        if not self._is_known(head):
+            raise SyncdError(Code.NOT_HELD, "it went on to a backup that this machine lacks", "run `syncd backup`")
+        super().judge_later(head)
 
     def _guard_later_work(self, head: str) -> None:
         """Its history is its own, and an earlier one stays within reach there."""

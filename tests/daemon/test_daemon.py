@@ -268,3 +268,13 @@ def test_a_file_of_summaries_that_appears_meanwhile_is_watched(a):
     time.sleep(TICK + 1)
     a.write("usb/task-summaries/SUMMARIES.md", "- Wrote the report\n")
     wait_for(lambda: a.git("grep", "Wrote the report", "main", check=False))
+
+
+def test_a_root_of_one_file_does_not_hide_its_neighbours_in_another_root(a, remote):
+    a.write("notes/work/todo.md", "- one\n")
+    a.call("add", a.write("notes/work/local.md", "- mine\n"), "--scope", "machine")
+    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes"})
+    start(a)
+    time.sleep(TICK * 2)
+    a.append("notes/work/todo.md", "- two\n")
+    wait_for(lambda: "two" in saved(a, "memory/work/todo.md"))

@@ -374,3 +374,38 @@ def test_a_root_that_has_gone_brings_nothing_into_what_was_rewritten(pair, remot
     problems = a.json("sync", "--rejoin", code=3)["problems"]
     assert [each["path"] for each in problems] == [path]
     assert not git("--git-dir", remote, "grep", "never pushed", "main", check=False)
+
+
+def test_a_rejoin_waits_while_old_copies_are_held(pair, remote, tmp_path):
+    a, b = pair
+    shutil.copytree(a.home / "notes", tmp_path / "old")
+    a.append(MEMORY, "- newest\n")
+    sync(a, b)
+    (a.home / "notes").rename(tmp_path / "aside")
+    shutil.copytree(tmp_path / "old", a.home / "notes")
+    a.call("sync", code=3)
+    squash(remote)
+    assert "unsaved" in codes(a.json("sync", "--rejoin", code=1)["problems"])
+    a.call("restore", code=None)
+    a.call("sync", "--rejoin")
+    assert a.read(MEMORY) == FIRST + "- newest\n"
+
+
+def test_moving_to_the_remote_in_use_republishes_nothing(pair, remote, purge):
+    purge()
+    purged = head_of(remote)
+    assert codes(pair[0].json("move", remote, code=1)["problems"]) == ["history-rewritten"]
+    assert head_of(remote) == purged
+
+
+def test_a_mirror_that_was_reset_gets_nothing_while_the_remote_is_away(pair, remote, tmp_path):
+    a, mirror = pair[0], tmp_path / "mirror.git"
+    a.call("destination", "add", "m", mirror)
+    clean = head_of(remote)
+    a.write("notes/leak.md", "private\n")
+    sync(a)
+    for each in (remote, mirror):
+        reset(each, clean)
+    remote.rename(tmp_path / "away")
+    assert "remote-stopped" in codes(a.json("backup", code=1)["problems"])
+    assert head_of(mirror) == clean

@@ -1,0 +1,102 @@
+"""What a machine remembers of a destination or a file no longer holds."""
+
+import mmap
+import shutil
+import time
+
+import pytest
+
+from tests.support import damage, files_in, git
+
+pytestmark = pytest.mark.in_process
+
+
+def take_image(machine, image):
+    """Returns a function that puts the home back."""
+    shutil.copytree(machine.home, image, symlinks=True)
+
+    def put_back():
+        shutil.rmtree(machine.home)
+        shutil.copytree(image, machine.home, symlinks=True)
+
+    return put_back
+
+
+def restored(machine, source):
+    machine.call("restore", source, "--to", machine.home / "out")
+    return files_in(machine.home / "out")
+
+
+@pytest.mark.parametrize("has_remote", [True, False])
+def test_artifacts_outlive_a_home_that_is_put_back(a, b, remote, tmp_path, has_remote):
+    a.add_skill("one")
+    a.call("init", *[remote] * has_remote, env={"BACKUP_ROOT": tmp_path / "usb"})
+    a.call("backup", "--artifacts", a.write("first.md", "a draft\n"))
+    put_back = take_image(a, tmp_path / "image")
+    a.call("backup", "--artifacts", a.write("first.md", "final\n"), "--artifacts", a.write("second.md", "second\n"))
+    put_back()
+    a.add_skill("two")
+    a.call("backup")
+    restored(b, tmp_path / "usb")
+    assert [b.read(f"out/artifacts/{name}.md") for name in ("first", "second")] == ["final\n", "second\n"]
+
+
+def test_artifacts_outlive_another_mount_point(a, b, tmp_path):
+    usb, other = tmp_path / "usb", tmp_path / "usb1"
+    a.add_skill("one")
+    a.call("backup", "--backup-root", usb, "--artifacts", a.write("first.md", "first\n"))
+    usb.rename(other)
+    a.call("backup", "--backup-root", other, "--artifacts", a.write("second.md", "second\n"))
+    other.rename(usb)
+    a.add_skill("two")
+    a.call("backup", "--backup-root", usb)
+    assert {"artifacts/first.md", "artifacts/second.md"} <= restored(b, usb).keys()
+
+
+def test_a_default_folder_that_went_further_is_no_proof(a, b, tmp_path):
+    flags = ("--memory-dir", a.write(tmp_path / "work/memory/MEMORY.md", "- one\n").parent)
+    a.add_skill("one")
+    a.add_skill("two")
+    a.call("backup", *flags)
+    put_back = take_image(a, tmp_path / "image")
+    shutil.rmtree(a.skills / "two")
+    a.call("backup", *flags)
+    put_back()
+    assert a.json("verify", *flags, code=None)["verdict"] != "OK"
+    a.call("backup", *flags)
+    assert "claude/skills/two/SKILL.md" in restored(b, tmp_path / "work/superagent-backup")
+
+
+@pytest.mark.parametrize("is_folder", [True, False])
+def test_status_heeds_what_doctor_found_until_a_backup_mends_it(a, tmp_path, remote, is_folder):
+    a.add_skill("one")
+    if is_folder:
+        a.call("init", env={"BACKUP_ROOT": tmp_path / "usb"})
+        damage(next((tmp_path / "usb/syncd").glob("*.git")))
+    else:
+        a.call("init", remote)
+        git("--git-dir", remote, "update-ref", "-d", "refs/heads/main")
+    assert [a.json(command, code=None)["verdict"] for command in ("doctor", "status")] == ["FAIL"] * 2
+    a.call(*["backup"] if is_folder else ["sync", "--republish"])
+    assert a.json("status")["verdict"] == "OK"
+
+
+def test_status_sees_a_folder_of_which_only_hidden_files_are_left(a, tmp_path):
+    a.add_skill("one")
+    a.call("init", env={"BACKUP_ROOT": tmp_path / "usb"})
+    shutil.rmtree(tmp_path / "usb/syncd")
+    assert a.json("status", code=None)["verdict"] == "FAIL"
+
+
+@pytest.mark.parametrize("command", [("backup",), ("task", "done")])
+def test_a_drill_finds_a_write_that_changed_no_file_time(a, remote, command, monkeypatch):
+    a.add_skill("one")
+    path = a.write(".claude/skills/one/index.bin", b"a" * 100)
+    with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[0:1] = b"b"
+        time.sleep(2.2)  # until its times are trusted
+        a.call("init", remote)
+        mapped[1:2] = b"c"
+    monkeypatch.setattr("syncd.sync.proof.DRILL_SECONDS", 0)
+    a.call(*command)
+    assert a.git("show", "main:claude/skills/one/index.bin") == path.read_text()
