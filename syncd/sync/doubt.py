@@ -59,7 +59,7 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
     deleted, strangers = [], {}
     for path, (was, here) in changes.items():
         there = work.trees.file(work.main, path)
-        if not here or here == there or work.release.covers(path):
+        if not here or here == there:
             continue
         versions = [was, *(each.entry for each in work.situation.past(path))]
         kin = nearest(work.draft.read, here, versions)
@@ -81,6 +81,9 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
         work.asides += [displaced_by(path, was, None) for path, was in strangers.items()]
     else:
         work.rebase(dict.fromkeys(strangers))
+    # Whoever accepts was told of old copies. What is only suspect keeps its conflict, though a hold made it wait.
+    older = {path: base for path, base in older.items() if not work.release.covers(path)}
+    deleted = [path for path in deleted if not work.release.covers(path)]
     files = [path for path, change in changes.items() if change.new and path not in older]
     for path in staying_deleted(deleted, files, lambda path: not work.trees.file(work.main, path)):
         older[path] = changes[path].new

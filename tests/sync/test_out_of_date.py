@@ -1,12 +1,16 @@
 """What a machine remembers of a destination or a file no longer holds."""
 
+import json
 import mmap
+import os
 import shutil
 import time
 
 import pytest
 
-from tests.support import damage, files_in, git
+from syncd.places import Places
+from syncd.tasks import freshness
+from tests.support import Machine, damage, files_in, git
 
 pytestmark = pytest.mark.in_process
 
@@ -100,3 +104,47 @@ def test_a_drill_finds_a_write_that_changed_no_file_time(a, remote, command, mon
     monkeypatch.setattr("syncd.sync.proof.DRILL_SECONDS", 0)
     a.call(*command)
     assert a.git("show", "main:claude/skills/one/index.bin") == path.read_text()
+
+
+def test_an_artifact_from_another_mount_point_is_neither_replaced_nor_reverted(a, b, tmp_path):
+    usb, other = tmp_path / "usb", tmp_path / "usb1"
+    a.add_skill("one")
+    a.call("backup", "--backup-root", usb, "--artifacts", a.write("x/report.md", "of x\n"))
+    usb.rename(other)
+    for text in ("a draft\n", "of y\n"):
+        a.call("backup", "--backup-root", other, "--artifacts", a.write("y/report.md", text))
+    other.rename(usb)
+    a.call("backup", "--backup-root", usb)
+    artifacts = [b.read(f"out/{path}") for path in restored(b, usb) if path.startswith("artifacts/")]
+    assert sorted(artifacts) == ["of x\n", "of y\n"]
+
+
+def test_status_heeds_a_doctor_that_found_no_repository(a, remote):
+    a.add_skill("one")
+    a.call("init", remote)
+    shutil.rmtree(remote / "objects")
+    assert [a.json(command, code=None)["verdict"] for command in ("doctor", "status")] == ["FAIL"] * 2
+
+
+def test_a_folder_that_cannot_be_entered_fails_alone(a, remote, tmp_path):
+    a.add_skill("one")
+    (usb := tmp_path / "media/usb").mkdir(parents=True)
+    a.call("init", remote, env={"BACKUP_ROOT": usb})
+    usb.parent.chmod(0)
+    try:
+        assert (
+            json.loads(Machine.run(a, "status", "--json", code=None, unprivileged=True).stdout)["verdict"] == "PARTIAL"
+        )
+    finally:
+        usb.parent.chmod(0o755)
+
+
+def test_a_visit_that_failed_brings_no_news(a, remote, tmp_path):
+    a.add_skill("one")
+    a.call("init", remote)
+    a.call("sync")
+    for stamp in a.data.glob("destinations/*/pulled"):
+        os.utime(stamp, (0, time.time() - 3600))
+    remote.rename(tmp_path / "away")
+    a.call("backup", code=1)
+    assert not freshness.is_fresh(Places.find(a.env), str(a.home.resolve()))
