@@ -68,8 +68,12 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     was_held = set(state.held_out.get(root, ()))
     unseen = {path for fault in work.seen.faulty if is_within(fault, root) for path, _ in work.base.files(fault)}
     gone = {path for path in own if path in lost or (path in rewritten and rewritten[path] <= _KEPT_BY_AN_EDIT)}
+    # Among many losses, a few files that look renamed may only be like new ones.
+    moved = {path for path, change in own.items() if not change.new and path not in lost}
+    gone |= moved if len(moved) < len(gone) else set()
     is_wiped = len(gone | unseen) >= brake.FEW and not lost.isdisjoint(own) and _is_all(work, root, gone)
-    anew = {path for path in rewritten if is_wiped or asset_of(work, placed, path) in was_held}
+    wiped = {path for path in rewritten.keys() | moved if is_wiped and (path in gone or _is_visible(root, path))}
+    anew = {path for path in rewritten if asset_of(work, placed, path) in was_held}
     for asset in cut.keys() & was_held:
         if work.release.covers(asset) and not cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
@@ -77,10 +81,10 @@ def _brake_root(work: Planning, placed: Placed, lost: Set[str]) -> None:
     # What a fault hides may have been begun anew. It stays on the list, to be judged when it shows.
     unjudged = _around(was_held, unseen) | {asset_of(work, placed, path) for path in unseen if is_wiped}
     is_sure = _is_sure(work, placed) and not is_wiped
-    listed, held = _weigh(work, placed, own, lost | anew, state.held_out, stuck | unjudged, is_sure=is_sure)
+    listed, held = _weigh(work, placed, own, lost | wiped | anew, state.held_out, stuck | unjudged, is_sure=is_sure)
     if assets := sorted(stuck.intersection(listed) | {asset_of(work, placed, path) for path in held}):
         anew = {path for path in rewritten if asset_of(work, placed, path) in assets}
-        held |= {path: own[path] for path in anew}
+        held |= {path: own[path] for path in (*anew, *moved) if asset_of(work, placed, path) in assets}
         held |= {path: change for asset in assets for path, change in cut.get(asset, {}).items()}
         is_plain = cut.keys().isdisjoint(assets) and not any(change.new for change in held.values())
         how = "deleted here" if is_plain else "deleted, emptied or cut off from their links here"
@@ -99,9 +103,13 @@ def _around(assets: set[str], paths: Iterable[str]) -> set[str]:
     return assets.intersection(up for path in paths for up in (path, *parents(path)))
 
 
+def _is_visible(root: str, path: str) -> bool:
+    return "/." not in path[len(root) :]
+
+
 def _is_all(work: Planning, root: str, paths: Set[str]) -> bool:
     """Whether these are all the saved files of a root that a scan can tell of, and that `rm *` would take."""
-    others = (path for path, _ in work.base.files(root) if path not in paths and "/." not in path[len(root) :])
+    others = (path for path, _ in work.base.files(root) if path not in paths and _is_visible(root, path))
     return all(not work.seen.no_opinion.keys().isdisjoint((path, *parents(path))) for path in others)
 
 
@@ -195,6 +203,8 @@ def _weigh(
     earlier = {each.asset for each in state.deletions if each.root == root and _is_lost(work, each.asset)}
     assets = _assets(work, placed, work.trees.get(state.base, root), root)
     counted = going | earlier
+    if any(_is_visible(root, each) for each in counted):  # `rm *` leaves hidden files, which so prove nothing
+        assets = (each for each in assets if _is_visible(root, each))
     remaining = len(list(itertools.islice((each for each in assets if each not in counted), brake.MANY)))
     emptied = not remaining and not any(change.new and path not in lost for path, change in changes.items())
     # A hold ends when the user says so or all its files are back, never because time passed or others were added.

@@ -106,3 +106,70 @@ def test_allowing_a_secret_accepts_no_broken_skill(pair):
     assert codes(a.json("sync", code=3)["problems"]) == ["secret"]
     sync(b)
     assert b.read(ONE) == skill("one")
+
+
+def test_a_note_from_the_same_template_before_the_first_scan_hides_no_wipe(pair):
+    a, b = pair
+    for day in range(1, 5):
+        a.write(f"notes/day-{day}.md", TEMPLATE.format(f"- site {day} opens at {day + 5}"))
+    sync(a, b)
+    wanted = files_in(b.home / "notes")
+    wipe(a.home / "notes")
+    a.write("notes/day-5.md", TEMPLATE.format("- fixed the parser"))
+    a.write(MEMORY, "- begun anew\n")
+    a.call("sync", code=3)
+    a.call("restore")
+    sync(a, b)
+    assert wanted.keys() < files_in(b.home / "notes").keys()
+    assert "- second" in b.read(MEMORY)
+
+
+def test_a_held_skill_keeps_a_file_that_a_new_skill_has_too(pair):
+    a, b = pair
+    licence = "".join(f"Clause {n} applies.\n" for n in range(20))
+    a.write(".claude/skills/two/LICENSE.txt", licence)
+    wipe_skills(a, b)
+    a.add_skill("one")
+    a.add_skill("pdf", facts(*range(50, 70)))
+    a.write(".claude/skills/pdf/LICENSE.txt", licence)
+    a.call("sync", code=3)
+    a.call("restore")
+    sync(a, b)
+    assert b.read(".claude/skills/two/LICENSE.txt") == licence
+
+
+def test_a_root_of_which_only_a_hidden_file_is_left_was_emptied(pair):
+    a, b = pair
+    a.write("notes/.syncdignore", "*.log\n")
+    sync(a, b)
+    (a.home / MEMORY).unlink()
+    assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held"]
+
+
+def test_an_edit_to_a_hidden_file_that_a_wipe_spared_is_not_held(pair, tmp_path):
+    a, b = pair
+    a.write("notes/.obsidian/panes", facts(*range(20)))
+    for number in range(3):
+        a.write(f"notes/{number}.md", facts(number))
+    sync(a, b)
+    trashed = [each.rename(tmp_path / each.name) for each in list((a.home / "notes").glob("[!.]*"))]
+    a.write("notes/.obsidian/panes", facts(*range(19)))
+    a.call("sync", code=3)
+    for each in trashed:
+        each.rename(a.home / "notes" / each.name)
+    a.call("sync")
+
+
+def test_accepting_a_hold_after_the_state_was_lost_keeps_the_lines_that_never_arrived(pair):
+    a, b = pair
+    wipe_skills(a, b)
+    a.add_skill("one")
+    a.call("sync", code=3)
+    b.append(ONE, "Never deploy on Fridays.\n")
+    sync(b)
+    a.call("sync", code=3)
+    a.append(ONE, "Ask first.\n")
+    (a.store / "syncd").rename(a.home / "lost")
+    a.call("sync", code=3)
+    a.call("accept", "--all")
+    assert a.git("grep", "Fridays", "main")
