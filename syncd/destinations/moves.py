@@ -23,8 +23,15 @@ _COMMIT = re.compile("[0-9a-f]{40}")
 _UNREADABLE = (ValueError, KeyError, TypeError, RecursionError)
 
 
+class Notice(NamedTuple):
+    commit: str
+    to: str = ""
+    sent: str | None = None
+    """What the new remote held then. One that lacks it has been rewritten since."""
+
+
 class Moved(SyncdError):
-    def __init__(self, location: str, last: str | None) -> None:
+    def __init__(self, location: str, last: str | None, notice: Notice) -> None:
         super().__init__(
             Code.MOVED,
             f"it has moved to {location}, so nothing is pushed; changes are still saved here",
@@ -33,23 +40,32 @@ class Moved(SyncdError):
         self.location = location
         self.last = last
         """The commit before the notice."""
+        self.notice = notice
 
 
-def with_notice(repository: Repository, head: str, location: str) -> str:
-    notice = _put(repository, {"to": hide_passwords(location)})
+def with_notice(repository: Repository, head: str, location: str, sent: str) -> str:
+    notice = _put(repository, {"to": hide_passwords(location), "sent": sent})
     tree = Trees(repository).edit(tree_of(repository, head), {_NOTICE: notice})
     return write_commit(repository, tree, [head], "Move to another remote\n", "syncd")
 
 
+def without_notice(repository: Repository, head: str) -> str:
+    tree = Trees(repository).edit(tree_of(repository, head), {_NOTICE: None})
+    return write_commit(repository, tree, [head], "Stay, under another address\n", "syncd")
+
+
 def refuse_moved(repository: Repository, head: str) -> None:
     commit = read_commit(repository, head)
-    if notice := Trees(repository).file(commit.tree, _NOTICE):
-        location = "NEW_REMOTE"
+    if entry := Trees(repository).file(commit.tree, _NOTICE):
+        location, notice = "NEW_REMOTE", Notice(head)
         with contextlib.suppress(*_UNREADABLE):
+            values = json.loads(repository.read(entry.sha))
             # It ends up in a remedy that someone may paste into a shell, so anything unusual is left out.
-            if re.fullmatch(r"[\w/][\w@%+=:,./~-]{0,500}", named := json.loads(repository.read(notice.sha))["to"]):
-                location = named
-        raise Moved(location, next(iter(commit.parents), None))
+            if re.fullmatch(r"[\w/][\w@%+=:,./~-]{0,500}", values["to"]):
+                location = values["to"]
+            sent = _COMMIT.fullmatch(str(values.get("sent")))
+            notice = Notice(head, values["to"], sent[0] if sent else None)
+        raise Moved(location, next(iter(commit.parents), None), notice)
 
 
 class Purge(NamedTuple):

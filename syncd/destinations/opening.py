@@ -53,6 +53,12 @@ def open_vault(context: Context, places: Places) -> Vault:
     return Vault(context, keyring.load(places), on_new_keys=keep)
 
 
+def lacks_key_change(context: Context, places: Places) -> bool:
+    """Whether a vault, as it was last read, opened with a replaced passphrase. A change starts at the remote."""
+    keys = None if context.address.role is Role.REMOTE else keyring.find(places)
+    return bool(keys and keys.epoch) and open_vault(context, places).lacks_key_change()
+
+
 def accept_rewrite(destination: Destination) -> None:
     """For --rejoin and --republish: a vault may now have been rolled back, forked or emptied, but never forged."""
     if isinstance(destination, Guarded):

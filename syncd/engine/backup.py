@@ -15,7 +15,7 @@ from syncd.model import Problem, Report, Role
 from syncd.roots.given import Given, take_backup_root
 from syncd.sync.artifacts import Added, add_artifacts
 from syncd.sync.cycle import Cycle
-from syncd.sync.targets import Recovery
+from syncd.sync.targets import Folder, Recovery, target_at
 from syncd.tasks import open_tasks
 from syncd.tasks.narrator import TaskNarrator
 from syncd.workspace import Workspace
@@ -55,6 +55,10 @@ def _add_artifacts(workspace: Workspace, given: Given, paths: Sequence[Path]) ->
     if not folders:
         message, remedy = "not saved: artifacts go to a backup folder, and there is none", "name one with --backup-root"
         return Added([Problem(str(path), Code.NO_BACKUP_FOLDER, message, remedy) for path in paths])
+    for address in folders:  # to know which names are taken; the delivery reports what goes wrong
+        if isinstance(target := target_at(workspace, address), Folder):
+            with contextlib.suppress(SyncdError, OSError), target.visiting() as destination:
+                target.catch_up(destination)
     return add_artifacts(workspace, folders, paths)
 
 

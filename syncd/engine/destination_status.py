@@ -7,10 +7,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
 
 from syncd.codes import Code
-from syncd.destinations.folder import mirrors_in
+from syncd.destinations.opening import lacks_key_change
 from syncd.destinations.plain import is_unmounted
 from syncd.model import Address, Depth, Outcome, Problem, Role
 from syncd.sync.proof import STORE, Target
@@ -63,13 +62,14 @@ def is_recent(when: float | None, now: float, seconds: float = FRESH_SECONDS) ->
 
 def copy_of(target: Target, head: str | None) -> Copy:
     checks, name, address = target.checks.read(), target.name, target.address
-    commit, confirmed = checks.commit, checks.confirmed
-    error = checks.error
+    commit, confirmed, error, workspace = checks.commit, checks.confirmed, checks.error, target.workspace
     if not error and checks.failed:
         error = Problem(name, Code.DRILL_FAILED, "it failed its last restore drill", "run `syncd verify`")
     if not error and commit and address and _is_gone(address):
         remedy = "plug in or mount its disk, then run `syncd backup`"
         error = Problem(name, Code.VANISHED, f"{address.location} is not there", remedy)
+    if not error and commit and address and lacks_key_change(workspace.context_for(address), workspace.places):
+        error = Problem(name, Code.OLD_KEYS, "when last read, it lacked the last key change", "run `syncd backup`")
     if error:
         standing = Standing.FAILED
     elif address is None:
@@ -82,7 +82,7 @@ def copy_of(target: Target, head: str | None) -> Copy:
 
 
 def _is_gone(address: Address) -> bool:
-    return not mirrors_in(Path(address.location)) if address.role is Role.FOLDER else is_unmounted(address.location)
+    return is_unmounted(os.path.join(address.location, "syncd") if address.role is Role.FOLDER else address.location)
 
 
 def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:

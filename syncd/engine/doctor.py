@@ -130,6 +130,8 @@ def _examine_target(findings: Checkup, target: proof.Target, head: str | None) -
     if not problem and head and checks.failed:
         remedy = "run `syncd backup --deep`, which tries again and repairs a backup folder"
         problem = about(address, Problem("", Code.DRILL_FAILED, "its last restore drill failed", remedy))
+    if problem and head and not checks.error and not checks.failed and checks.commit == target.expected(head):
+        target.failed(SyncdError(problem.code, problem.message, problem.remedy))  # or `status` would go on vouching
     if problem:
         findings.problems.append(replace(problem, message=f"{problem.message}; {since}"))
         return False
@@ -146,8 +148,6 @@ def _not_holding(target: proof.Target, address: Address, head: str) -> Problem |
             target.confirm(destination, target.require_expected(head))
     except (SyncdError, OSError) as error:
         problem, last = problem_of(error), target.checks.read().error
-        if not last and target.checks.read().commit == target.expected(head):
-            target.failed(error)  # or `status` would go on vouching for it
         if problem.code == Code.NOT_HELD and last and last.code not in (Code.NOT_HELD, Code.UNREACHABLE, Code.TIMEOUT):
             message = f"{problem.message}, and the last try ended with: {last.message}"
             problem = Problem("", last.code, message, last.remedy)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from syncd.codes import Code
 from syncd.destinations.base import Destination, Overtaken
-from syncd.destinations.moves import Moved, Purge, unmet_purges, with_notice
+from syncd.destinations.moves import Moved, Purge, unmet_purges, with_notice, without_notice
 from syncd.destinations.opening import Encrypted, Guarded, accept_rewrite
 from syncd.destinations.plain import create_if_absent, location_of
 from syncd.destinations.vault import keyring
@@ -30,6 +30,7 @@ from syncd.sync.merging import Edits
 from syncd.sync.proof import visiting
 from syncd.sync.rewrites import rejoin, unsent_files
 from syncd.sync.targets import Remote, guard_foreign
+from syncd.text import hide_passwords
 from syncd.workspace import Workspace
 
 _TRIES = 5
@@ -55,6 +56,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
     with _leaving(workspace, old) as source, setup.holding(workspace, new) as context:
         target = Guarded(context, Vault(context, new_keys) if new_keys else None)
         accept_rewrite(target)
+        _withdraw_notice(workspace, target, new)
         head = target.fetch()
         is_following = bool(head and workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"))
         if head and is_following:
@@ -69,13 +71,16 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         Remote(workspace, new).prove(target, head, deep=True)
         purges = list(unmet_purges(workspace.store, head, workspace.store.peek().head))
         patterns = _patterns_for(workspace, head, purges)
+        # A move is no word on a rewrite, so the guard that follows is given what the history should still hold.
+        seen = workspace.known_of(new).seen if is_following and new == workspace.config.remote else None
         if old and source:
-            _leave_notice(workspace, old, source, new, is_following=is_following)
+            seen = _leave_notice(workspace, old, source, new, head, is_following=is_following)
+            if is_following and _withdraw_notice(workspace, target, new):
+                old = None
         purge.ignore(workspace, patterns)
         if purges:
             _adopt(workspace, old, head, purges)
-        if purges or not is_following or new != workspace.config.remote:  # a repeat is no word on a rewrite
-            workspace.known_of(new).history.update(seen=head)
+        workspace.known_of(new).history.update(seen=seen if seen and is_following and not purges else head)
         if new_keys:
             keys.install(workspace, new_keys)
             keyring.discard(workspace.files.staged_keys)
@@ -113,7 +118,7 @@ def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, e
             create_if_absent(new.location, places)
         with contextlib.suppress(Encrypted), setup.holding(workspace, new) as context:
             accept_rewrite(target := Guarded(context))
-            target.fetch()
+            _withdraw_notice(workspace, target, new)
             return None
     held = keyring.load(places) if keyring.is_encrypted(places) else None
     keys.create_repository(workspace, new)
@@ -176,25 +181,41 @@ def _patterns_for(workspace: Workspace, head: str, purges: list[Purge]) -> dict[
     )
 
 
-def _leave_notice(workspace: Workspace, old: Address, source: Destination, new: Address, *, is_following: bool) -> None:
+def _leave_notice(
+    workspace: Workspace, old: Address, source: Destination, new: Address, sent: str, *, is_following: bool
+) -> str | None:
+    """Where there is one already, returns the commit that it says was sent."""
     try:
         for _ in range(_TRIES):
             head = source.fetch()
             if not head or not workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"):
-                return
+                return None
             if not commits.descends(workspace.store, workspace.require_history().head or head, head):
                 message = "another machine pushed there meanwhile; its changes arrive when it follows"
                 workspace.notes.append(Problem(old.location, Code.PUSHED_MEANWHILE, message))
             with contextlib.suppress(Overtaken):
-                source.push(with_notice(workspace.store, head, new.location))
-                return
+                source.push(with_notice(workspace.store, head, new.location, sent))
+                return None
         raise Overtaken()
-    except Moved:
-        return
+    except Moved as moved:
+        return moved.notice.sent
     except (SyncdError, OSError) as error:
         message = f"no notice could be left there, because {problem_of(error).message}"
         problem = Problem(old.location, Code.NO_NOTICE, message, "other machines push there until each has followed")
         (workspace.notes if is_following else workspace.problems).append(problem)
+        return None
+
+
+def _withdraw_notice(workspace: Workspace, target: Destination, new: Address) -> bool:
+    """If the notice of this move shows at the new remote, the two addresses lead to one repository."""
+    try:
+        target.fetch()
+    except Moved as moved:
+        if moved.notice.to != hide_passwords(new.location):
+            raise
+        target.push(without_notice(workspace.store, moved.notice.commit))
+        return True
+    return False
 
 
 def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Purge]) -> None:

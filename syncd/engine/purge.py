@@ -11,7 +11,7 @@ from syncd.destinations.moves import Purge
 from syncd.engine.history.naming import choose
 from syncd.errors import SyncdError
 from syncd.model import TREE, Entry, Problem, blob_id, is_within
-from syncd.store import commits, queries
+from syncd.store import commits, queries, records
 from syncd.store.rewriting import rewrite_without
 from syncd.sync.messages import for_command
 from syncd.workspace import Workspace
@@ -36,6 +36,11 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     _refuse_copies(workspace, head, rewritten.head, current)
     edits = Purge.of(paths, rewritten.earliest, workspace.last_seen).edit(store) | (current if keep_current else {})
     tree = store.trees.edit(store.tree_of(rewritten.head), edits)
+    for record in records.roots(store, store.tree_of(head)):
+        if record.renamed and not record.is_edited_since and (held := store.trees.get(tree, record.path)):
+            path = records.root_record_path(record.path)
+            values = records.load(store, store.trees.get(tree, path)) | {"renamed_at": held.sha}
+            tree = store.trees.edit(tree, {path: records.put(store, values)})  # the purge is no edit to an old name
     message = for_command(workspace, "Drop files from the history")
     return commits.write_commit(store, tree, [rewritten.head], message, workspace.machine.name)
 

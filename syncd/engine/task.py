@@ -21,7 +21,7 @@ from syncd.summaries.plain import clean_line
 from syncd.sync.cycle import Cycle
 from syncd.sync.report import Saved
 from syncd.sync.targets import Remote
-from syncd.tasks import freshness, open_tasks
+from syncd.tasks import open_tasks
 from syncd.tasks.claims import project_at, project_of
 from syncd.tasks.jobs import START_SECONDS, Job
 from syncd.tasks.narrator import TaskNarrator
@@ -72,9 +72,7 @@ def _pull(cycle: Cycle, remote: Remote) -> None:
     folder = cycle.workspace.context_for(remote.address).folder
     # While a remote hangs, every prompt would add another process to the queue.
     with locks.hold(folder / "pull.lock", wait=START_SECONDS), remote.visiting() as destination:
-        began = time.time()
         cycle.pull(remote, destination)
-        freshness.mark_pulled(folder, began)
 
 
 def finish(workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None) -> Saved:

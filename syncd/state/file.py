@@ -177,6 +177,10 @@ class Slips:
             (self._folder / key).unlink()
 
 
+PULLED = "pulled"
+"""The stamp, in a remote's folder, of when it last had nothing that this machine lacks."""
+
+
 class Stamp:
     """A cache of one moment, kept as the time at which a file was last changed."""
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from syncd.state import kinds
-from syncd.state.file import Cache, Fact, T, TextCopy, Witness
+from syncd.state.file import PULLED, Cache, Fact, Stamp, T, TextCopy, Witness
 from syncd.state.sightings import Sightings
 
 
@@ -63,6 +63,7 @@ class DestinationFiles:
         self.files = Cache(folder / "files", kinds.Audited)
         self.fetched = Cache(folder / "fetched", kinds.Fetched)
         self.statuses = Cache(folder / "statuses", kinds.Statuses)
+        self.pulled = Stamp(folder / PULLED)
         self._vault_files = folder / "vault" / "files"
 
     @property

@@ -85,6 +85,13 @@ def commits_since_change(repository: Repository, head: str, path: str) -> int:
     return int(repository.git("rev-list", "--count", f"{last or head}..{head}").text)
 
 
+def last_changed_by(repository: Repository, head: str, machine: str, paths: Sequence[str]) -> list[str]:
+    """The files under `paths` that a machine of this name changed when it last changed any."""
+    by_it = ("--no-merges", "--full-history", "--topo-order", "--fixed-strings", f"--grep=Syncd-Machine: {machine} (")
+    listing = ("--format=", "--name-only", "--no-renames", "-z")
+    return repository.git("--literal-pathspecs", "log", "-1", *by_it, *listing, head, "--", *paths).text.split("\0")
+
+
 def machines_in(repository: Repository, heads: Sequence[str]) -> set[tuple[str, str]]:
     """The name and id of each machine that has made a commit."""
     return set(MACHINE_TRAILER.findall(repository.git("log", "--format=%B", *heads).text))

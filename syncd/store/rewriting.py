@@ -51,6 +51,8 @@ def rewrite_without(store: Store, head: str, paths: Sequence[str]) -> Rewritten:
 
 
 def _scrubbed(message: bytes) -> bytes:
-    """A message made from a diff quotes the file."""
+    """A message made from a diff quotes the file. That of a root's move does not, and is the record of it."""
+    if message.startswith(b"Move ") and b"\nSyncd-Source: command\n" in message:
+        return message
     trailers = [line for line in message.rstrip().rpartition(b"\n\n")[2].split(b"\n") if line.startswith(b"Syncd-")]
     return b"\n".join([b"Change files, some of which were later dropped\n", *trailers, b""])

@@ -112,6 +112,7 @@ def take_back(workspace: Workspace, address: Address, head: str) -> None:
         added = store.trees.diff(sent, store.tree_of(store.ref(ref)))
         tree = store.trees.edit(_files_in(store, head), {path: new for path, (_, new) in added.items() if new})
         store.set_ref(commits.write_commit(store, tree, [], "Artifacts\n", workspace.machine.name), ref)
+        store.set_ref(head, ref_for(workspace, address, TOP))
 
 
 def _files_in(store: Store, commit: str) -> str | None:

@@ -176,7 +176,7 @@ class Cycle(Struct):
 
     def pull(self, remote: Remote, destination: Destination) -> str | None:
         """Fetches, merges, and brings the disk up to date. Returns the remote's head."""
-        workspace = self.workspace
+        workspace, began = self.workspace, time.time()
         head, is_unrelated = remote.fetch(destination, self.recovery)
         with workspace.locked() as state:
             # A rewritten history has copies of this machine's own commits.
@@ -189,6 +189,7 @@ class Cycle(Struct):
                 saved.applied |= earlier.applied
                 self.arrived |= moved
         remote.saw(head)
+        workspace.known_of(remote.address).pulled.write(began)
         return head
 
     def _take(self, state: State, head: str, recovery: Recovery | None) -> bool:

@@ -14,7 +14,7 @@ from syncd.roots.plan import RootChange
 from syncd.roots.renamed import successors
 from syncd.state.sync import State
 from syncd.store import queries, records
-from syncd.store.history import BRAKE_TRAILER, Past, has_had, past_of
+from syncd.store.history import BRAKE_TRAILER, has_had, past_across_moves, past_of
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits, commit_plan, merging_onto, root_record
 from syncd.sync.histories import join_files, rebased
@@ -81,7 +81,7 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
     unsure = {path: now for path, (was, now) in ours.items() if now and not was}
     files = unsure if earlier is None else {path: now for path, now in unsure.items() if path in earlier}
     if files and trees.get(main, target):
-        past = _past_of_name(workspace, state, target)
+        past = past_across_moves(store, state.head, _last_move_from(workspace, state, target))
         bases = join_files(workspace, state, merging, files, past, None, lambda path: target).bases
         ours, theirs = rebased(trees, ours, bases, brought), rebased(trees, theirs, bases, main)
     edits = merging.onto(ours, theirs, lambda path: path in files and path not in bases) if held else {}
@@ -92,13 +92,15 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
     _rename_base(workspace, state, source, target, trees.edit(main, edits | deleted))
     if not held:
         return
-    edits |= _moved_conflicts(workspace, main, source, target)
+    conflicts = _moved_conflicts(workspace, main, source, target)
     target_record = records.root_record_path(target)
     if not (values := records.load(store, trees.get(main, target_record))) or "renamed" in values:
         edits[target_record] = root_record(workspace, Placed(new, target, str(new.path)))
     message = for_command(workspace, f"Move {source} to {target}")  # `queries.moves_after` reads this
     may_be_in_use = old.scope is Scope.SHARED and not others_follow
     if may_be_in_use and _has_company(workspace, state):
+        if new.scope is Scope.MACHINE:  # no other machine follows, so each keeps its conflicts
+            conflicts = {path: entry for path, entry in conflicts.items() if entry}
         values = records.load(store, trees.get(main, records.root_record_path(source)))
         values = values or records.load(store, root_record(workspace, Placed(old, source, str(old.path))))
         edits[records.root_record_path(source)] = records.put(
@@ -108,7 +110,7 @@ def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_f
         edits |= {source: None, records.root_record_path(source): None}
         if may_be_in_use:  # by a machine that has joined unheard of, whose own brake then keeps its files
             message = message.replace(f"\n{BRAKE_TRAILER}", "")
-    commit_edits(workspace, state, edits, message)
+    commit_edits(workspace, state, edits | conflicts, message)
 
 
 def _rename_base(workspace: Workspace, state: State, source: str, target: str, carried: str | None) -> None:
@@ -155,7 +157,8 @@ def _last_held_as(workspace: Workspace, state: State, source: str, target: str) 
     mark = state.marks.get(target)
     if not place or mark != state.marks.get(source) or not (place == state.places.get(source) or (mark and mark.born)):
         return None
-    trees, past, known = workspace.store.trees, _past_of_name(workspace, state, source), Edits()
+    trees, known = workspace.store.trees, Edits()
+    past = past_of(workspace.store, state.head, _last_move_from(workspace, state, source))
     is_sure = mark is not None and target not in state.doubts  # a hold leaves a doubt
     for path, entry in trees.walk(trees.get(base, target), target):
         # What went while it was no root is no deletion, and what changed then is an edit only if the base is sure.
@@ -164,12 +167,8 @@ def _last_held_as(workspace: Workspace, state: State, source: str, target: str) 
     return known
 
 
-def _past_of_name(workspace: Workspace, state: State, name: str) -> Past:
-    """Since an earlier root last moved away from it. What went with that one was not deleted."""
-    return past_of(workspace.store, state.head, _last_move_from(workspace, state, name))
-
-
 def _last_move_from(workspace: Workspace, state: State, *names: str) -> str | None:
+    """A name's past starts there. What went with an earlier root that moved away from it was not deleted."""
     moves = queries.moves_after(workspace.store, None, state.head) if state.head else []
     return next((commit for commit, old, _ in reversed(moves) if old in names), None)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import time
 from enum import StrEnum
 
 from syncd.codes import Code
@@ -78,7 +79,9 @@ class Remote(Target):
     def push(self, remote: Destination, commit: str) -> None:
         self.workspace.progress.step(f"Pushing to {self.name}")
         remote.push(commit)
-        self.workspace.known_of(self.address).history.update(seen=commit, approved=False)
+        known = self.workspace.known_of(self.address)
+        known.history.update(seen=commit, approved=False)
+        known.pulled.write(time.time())  # it took the push, so it had nothing new
 
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         return self.prove(destination, delivery.commit, deep=delivery.deep, asked=not delivery.pushed)
@@ -94,10 +97,10 @@ class Mirror(Target):
             raise SyncdError(
                 Code.REMOTE_STOPPED, "nothing is pushed to it while the remote is stopped", "mend the remote"
             )
-        head, held = destination.fetch(), workspace.known_of(self.address).held.read().commit
-        if error and held and not (head and descends(workspace.store, head, held)):
+        if error and error.code != Code.PUSH_REFUSED and self._was_reset(destination):
             message = "it was emptied or reset, so nothing is pushed until the remote shows whether that was a purge"
             raise SyncdError(Code.REMOTE_STOPPED, message, "mend the remote")
+        head = destination.fetch()
         if not (head and descends(workspace.store, head, commit)):
             guard_foreign(workspace, self.address, head)
             workspace.progress.step(f"Pushing to {self.name}")
@@ -113,6 +116,16 @@ class Mirror(Target):
             )
             raise SyncdError(Code.MIRROR_DIVERGED, "the mirror has commits that `main` lacks", remedy) from None
 
+    def _was_reset(self, destination: Destination) -> bool:
+        try:
+            if held := self.workspace.known_of(self.address).held.read().commit:
+                destination.confirm(held)
+        except SyncdError as error:
+            if error.code not in (Code.NOT_HELD, Code.OLD_KEYS):
+                raise
+            return error.code == Code.NOT_HELD
+        return False
+
 
 class Folder(Target):
     """A backup folder. Once it has been given artifacts, it has commits of its own on top of the snapshot."""
@@ -125,9 +138,7 @@ class Folder(Target):
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         workspace, address = self.workspace, self.address
         try:
-            if head := destination.fetch():
-                self._guard_later_work(head)
-                artifacts.take_back(workspace, address, head)
+            self.catch_up(destination)
             commit = artifacts.with_artifacts(workspace, address, delivery.commit)
             destination.push(commit)
             return self.prove(destination, commit, deep=delivery.deep)
@@ -141,6 +152,11 @@ class Folder(Target):
             remedy = "check that disk" if error.code == Code.DAMAGED else "the earlier copy is kept beside it"
             workspace.notes.append(Problem(self.name, Code.REPAIRED, message, remedy))
             return outcome
+
+    def catch_up(self, destination: Destination) -> None:
+        if head := destination.fetch():
+            self._guard_later_work(head)
+            artifacts.take_back(self.workspace, self.address, head)
 
     def judge_later(self, head: str) -> None:
         self._guard_later_work(head)

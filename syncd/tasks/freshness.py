@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 from syncd.places import Places
-from syncd.state.file import Cache, Stamp
+from syncd.state.file import PULLED, Cache, Stamp
 
 if TYPE_CHECKING:
     from syncd.workspace import Workspace
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _FRESH_SECONDS = 40
 """A little more than the daemon's slowest poll."""
 _FOLDERS = 50
-_PULLED = "pulled"
 
 
 class _Known(TypedDict, total=False):
@@ -35,7 +34,7 @@ def is_fresh(places: Places, cwd: str) -> bool:
         return False
     if not (remote := known.get("remote")):
         return True
-    heard = max(Stamp(Path(remote, name)).read() for name in ("checks", _PULLED))
+    heard = Stamp(Path(remote, PULLED)).read()
     # A remote on a local disk can be asked outright.
     moved = Stamp(Path(local, "refs/heads/main")).read() if (local := known.get("local")) else 0
     return 0 <= time.time() - heard < _FRESH_SECONDS and moved <= heard
@@ -51,10 +50,6 @@ def remember(workspace: Workspace, cwd: str) -> None:
             remote=remote and str(workspace.folder_for(remote)),
             local=remote.location if remote and os.path.isabs(remote.location) else None,
         )
-
-
-def mark_pulled(folder: Path, began: float) -> None:
-    Stamp(folder / _PULLED).write(began)
 
 
 def _file(places: Places) -> Cache[_Known]:

@@ -34,7 +34,7 @@ def purge(pair, remote, tmp_path, monkeypatch):
     sync(a, b)
     monkeypatch.setenv("FILTER_BRANCH_SQUELCH_WARNING", "1")
 
-    def run():
+    def run(remote=remote):
         git("clone", "-q", remote, clone := tmp_path / "purge")
         git("filter-branch", "--index-filter", "git rm --cached --ignore-unmatch memory/leak.md", "main", cwd=clone)
         git("push", "--force", "origin", "main", cwd=clone)
@@ -409,3 +409,26 @@ def test_a_mirror_that_was_reset_gets_nothing_while_the_remote_is_away(pair, rem
     remote.rename(tmp_path / "away")
     assert "remote-stopped" in codes(a.json("backup", code=1)["problems"])
     assert head_of(mirror) == clean
+
+
+def test_following_a_move_republishes_nothing_that_was_purged_since(pair, purge, tmp_path):
+    a, b = pair
+    a.call("move", new := tmp_path / "new.git")
+    purge(new)
+    purged = head_of(new)
+    b.append(MEMORY, "- from b\n")
+    assert codes(b.json("move", new, code=1)["problems"]) == ["history-rewritten"]
+    assert head_of(new) == purged
+    for each in (b, a):
+        each.call("sync", "--rejoin")
+    assert a.read(MEMORY) == FIRST + "- from b\n"
+
+
+def test_an_emptied_mirror_is_filled_while_the_remote_only_refuses_pushes(pair, remote, tmp_path):
+    a, mirror = pair[0], tmp_path / "mirror.git"
+    a.call("destination", "add", "m", mirror)
+    sync(a)
+    a.write(remote / "hooks/pre-receive", "#!/bin/sh\necho over quota\nexit 1\n", 0o755)
+    git("--git-dir", mirror, "update-ref", "-d", "refs/heads/main")
+    a.add_skill("three")
+    assert a.json("backup", code=3)["commit"] == head_of(mirror)

@@ -191,6 +191,8 @@ class Vault:
             tip = self._fetch()
             if not tip or not descends(self._local, tip.head, commit):
                 raise NotHeld(commit)
+            if tip.epoch < self._keyring.epoch:
+                raise self._old_keys()
             if os.path.isabs(self._context.address.location):  # on our own disks, where the files can be read back
                 self._plain.confirm(tip.commit)
             return tip.head
@@ -203,10 +205,17 @@ class Vault:
                     self._settle_pending(cipher, commit)
                     copy.set_ref(chain.read(cipher, self._keyring, None, commit, copy).head)
                     if chain.wrappings_at(cipher, commit) != self._keyring.wrappings:
-                        message = "it lacks the last key change, so the current passphrase may not open it"
-                        command = "sync --republish" if self._role is Role.REMOTE else "backup"
-                        raise SyncdError(Code.OLD_KEYS, message, f"run `syncd {command}`")
+                        raise self._old_keys()
             yield copy
+
+    def lacks_key_change(self) -> bool:
+        """As it was last read."""
+        return (tip := self._known()) is not None and tip.epoch < self._keyring.epoch
+
+    def _old_keys(self) -> SyncdError:
+        message = "it lacks the last key change, so the current passphrase may not open it"
+        command = "sync --republish" if self._role is Role.REMOTE else "backup"
+        return SyncdError(Code.OLD_KEYS, message, f"run `syncd {command}`")
 
     def repair(self, commit: str) -> bool:
         if self._role is not Role.FOLDER:

@@ -13,7 +13,7 @@ from syncd.codes import Code
 from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
 from syncd.hosts.presets import PRESETS
-from syncd.model import Problem, Root, Scope
+from syncd.model import Problem, Root, Scope, is_within
 from syncd.roots.elsewhere import is_by_request, known_place, project_notes, repository_roots, stray_notes
 from syncd.roots.given import Given
 from syncd.roots.ledgers import ledger_parts
@@ -24,7 +24,7 @@ from syncd.roots.projects import projects_around
 from syncd.roots.renamed import is_superseded, renamed_notes
 from syncd.store import records
 from syncd.store.commits import versions_in_history
-from syncd.store.queries import commits_since_change, machines_in
+from syncd.store.queries import commits_since_change, last_changed_by, machines_in
 from syncd.store.records import RootRecord
 from syncd.text import count
 from syncd.workspace import Workspace
@@ -69,9 +69,9 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     sources = {record.name: chosen for record in listed if chosen and _machine_of(record) == chosen}
     in_use = {*wishes.mapped, *(root.name for root in workspace.config.roots)} - sources.keys()
     wanted = [record for record in listed if record.name in in_use or not is_superseded(record, listed, heir)]
-    # Other machines may go on with a shared root that the chosen one has left for its own.
-    left = {each.name for each in own if _machine_of(each) == chosen} - workspace.layout.by_prefix.keys()
-    wanted = [record for record in wanted if wishes.to or record.path not in left]
+    for record in () if wishes.to else records.roots(workspace.store, tree, empty=True):
+        if chosen and _machine_of(record) == chosen and (wishes.from_machine or record in own):
+            _pass_over_shared(workspace, commit, record, wanted, result)
     for record in _by_precedence(workspace, commit, wanted):
         is_chosen = _machine_of(record) in (None, sources.get(record.name, workspace.machine.folder))
         clash = clashing_root(record.name, result.places.values())
@@ -99,6 +99,20 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     removed = removed_names(workspace)
     result.notes += project_notes(workspace, tree, [record for record in waiting if record.name not in removed])
     return result
+
+
+def _pass_over_shared(
+    workspace: Workspace, commit: str, own: RootRecord, wanted: list[RootRecord], result: Placing
+) -> None:
+    """Other machines may go on with a shared root that the chosen one has left for its own, and not gone back to."""
+    shared = next((record for record in wanted if record.path == own.name), None)
+    if not shared or shared.path in workspace.layout.by_prefix:
+        return
+    changed = last_changed_by(workspace.store, commit, own.machine or "", [own.path, shared.path])
+    if any(is_within(path, own.path) for path in changed):
+        wanted.remove(shared)
+        message = f"not restored: {own.machine} has a root of its own under this name"
+        result.notes.append(Problem(shared.path, Code.ROOT_RENAMED, message, "`syncd restore --to DIR` writes both"))
 
 
 def _by_precedence(workspace: Workspace, commit: str, listed: list[RootRecord]) -> list[RootRecord]:
@@ -234,6 +248,9 @@ def _place(workspace: Workspace, record: RootRecord, wishes: Wishes, result: Pla
         if own is None:
             return _root(record, path)
         return own if own.path == path else replace(own, path=path, project=None)
+    if own and own.scope is Scope.SHARED and _machine_of(record) and not wishes.from_machine:
+        remedy = f"run `syncd add {workspace.places.tilde(own.path)} --scope machine`, or `syncd restore --to DIR`"
+        raise SyncdError(Code.NAME_CLASH, "not restored: a shared root has its name here", remedy)
     if own:
         return own
     if record.name in removed_names(workspace):

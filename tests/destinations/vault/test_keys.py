@@ -202,3 +202,24 @@ def test_a_change_of_keys_names_a_folder_that_the_config_has_lost(a, tmp_path, r
     a.run("backup")
     a.config.write_text(a.config.read_text().partition("  - name: disk")[0])
     assert "disk" in [each["path"] for each in a.json("key", "passwd", env=CHANGE, code=3)["problems"]]
+
+
+def test_a_folder_that_missed_a_key_change_is_not_ok_until_it_has_it(pair, machine, tmp_path):
+    a, b = pair
+    b.run("destination", "add", "usb", tmp_path / "usb", "--folder")
+    b.run("backup")
+    a.run("key", "passwd", env=CHANGE)
+    b.run("key", "unlock", env=NEW_KEY)
+    assert [b.json(command, code=None)["verdict"] for command in ("status", "doctor")] == ["PARTIAL"] * 2
+    b.run("backup")
+    assert b.json("status")["verdict"] == "OK" and opens(machine("c"), tmp_path / "usb", NEW_PASSPHRASE)
+
+
+def test_a_mirror_that_missed_a_key_change_is_served_while_the_remote_is_away(a, remote, recovery_key, tmp_path):
+    a.run("destination", "add", "m", mirror := tmp_path / "mirror.git")
+    a.run("backup")
+    mirror.rename(tmp_path / "away")
+    a.run("key", "passwd", env=CHANGE, code=3)
+    (tmp_path / "away").rename(mirror)
+    remote.rename(tmp_path / "offline")
+    assert a.json("backup", code=3)["verdict"] == "PARTIAL"

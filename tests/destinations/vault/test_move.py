@@ -192,3 +192,14 @@ def test_turning_encryption_on_neither_remakes_an_unplugged_folder_nor_skips_its
     assert a.fails("init", "--encrypt", env=KEY)["code"] == "folder-vanished" and not disk.exists()
     away.rename(disk)
     assert [a.json("backup")["destinations"][0]["depth"] for _ in range(2)] == ["restored", "confirmed"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--encrypt",)])
+def test_a_move_to_another_address_of_the_same_repository_stops_no_one(a, b, remote, flags):
+    a.start(remote, *flags, env=KEY if flags else {})
+    b.join(remote, env=KEY if flags else {})
+    report = a.json("move", f"file://localhost{remote}")
+    assert "old-copy" not in codes(report["notes"])
+    b.remember("written after")
+    a.run("sync")
+    assert "- written after" in a.read(MEMORY)
