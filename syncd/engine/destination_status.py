@@ -7,8 +7,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from syncd.codes import Code
+from syncd.destinations.folder import mirrors_in
 from syncd.destinations.opening import lacks_key_change
 from syncd.destinations.plain import is_unmounted
 from syncd.model import Address, Depth, Outcome, Problem, Role
@@ -82,7 +84,12 @@ def copy_of(target: Target, head: str | None) -> Copy:
 
 
 def _is_gone(address: Address) -> bool:
-    return is_unmounted(os.path.join(address.location, "syncd") if address.role is Role.FOLDER else address.location)
+    if address.role is not Role.FOLDER:
+        return is_unmounted(address.location)
+    try:
+        return not mirrors_in(Path(address.location))
+    except OSError:
+        return True
 
 
 def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:

@@ -126,6 +126,15 @@ def test_status_heeds_a_doctor_that_found_no_repository(a, remote):
     assert [a.json(command, code=None)["verdict"] for command in ("doctor", "status")] == ["FAIL"] * 2
 
 
+def test_status_does_not_vouch_for_a_copy_that_was_deleted_from_its_folder(a, remote, tmp_path):
+    a.add_skill("one")
+    a.call("init", remote, env={"BACKUP_ROOT": tmp_path / "usb"})
+    assert a.json("status")["verdict"] == "OK"
+    (copy,) = (tmp_path / "usb/syncd").glob("*.git")
+    shutil.rmtree(copy)
+    assert a.json("status", code=None)["verdict"] == "PARTIAL"
+
+
 def test_a_folder_that_cannot_be_entered_fails_alone(a, remote, tmp_path):
     a.add_skill("one")
     (usb := tmp_path / "media/usb").mkdir(parents=True)
