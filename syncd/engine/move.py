@@ -56,8 +56,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
     with _leaving(workspace, old) as source, setup.holding(workspace, new) as context:
         target = Guarded(context, Vault(context, new_keys) if new_keys else None)
         accept_rewrite(target)
-        _withdraw_notice(workspace, target, new)
-        head = target.fetch()
+        head, _ = _fetch_new(workspace, target, new)
         is_following = bool(head and workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"))
         if head and is_following:
             _check_dropped(workspace, head, request)
@@ -75,8 +74,9 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         seen = workspace.known_of(new).seen if is_following and new == workspace.config.remote else None
         if old and source:
             seen = _leave_notice(workspace, old, source, new, head, is_following=is_following)
-            if is_following and _withdraw_notice(workspace, target, new):
-                old = None
+            if is_following:
+                _, is_same_repository = _fetch_new(workspace, target, new)
+                old = None if is_same_repository else old
         purge.ignore(workspace, patterns)
         if purges:
             _adopt(workspace, old, head, purges)
@@ -118,7 +118,7 @@ def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, e
             create_if_absent(new.location, places)
         with contextlib.suppress(Encrypted), setup.holding(workspace, new) as context:
             accept_rewrite(target := Guarded(context))
-            _withdraw_notice(workspace, target, new)
+            _fetch_new(workspace, target, new)
             return None
     held = keyring.load(places) if keyring.is_encrypted(places) else None
     keys.create_repository(workspace, new)
@@ -206,16 +206,18 @@ def _leave_notice(
         return None
 
 
-def _withdraw_notice(workspace: Workspace, target: Destination, new: Address) -> bool:
-    """If the notice of this move shows at the new remote, the two addresses lead to one repository."""
+def _fetch_new(workspace: Workspace, target: Destination, new: Address) -> tuple[str | None, bool]:
+    """The new remote's head, and whether this move's notice showed there and was withdrawn.
+
+    It shows when the two addresses lead to one repository.
+    """
     try:
-        target.fetch()
+        return target.fetch(), False
     except Moved as moved:
         if moved.notice.to != hide_passwords(new.location):
             raise
         target.push(without_notice(workspace.store, moved.notice.commit))
-        return True
-    return False
+        return target.fetch(), True
 
 
 def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Purge]) -> None:

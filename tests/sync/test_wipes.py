@@ -10,13 +10,18 @@ ONE = ".claude/skills/one/SKILL.md"
 TEMPLATE = "## What I worked on today\n\n{}\n\n## Decisions that were made\n\n## Open questions for tomorrow\n"
 
 
-def test_a_new_note_from_the_same_template_is_no_rename_of_a_held_one(pair):
-    a, b = pair
+def wipe_daily_notes(a, b):
+    """Returns the notes as they were saved."""
     for day in range(1, 5):
         a.write(f"notes/day-{day}.md", TEMPLATE.format(f"- site {day} opens at {day + 5}"))
     sync(a, b)
-    wanted = files_in(b.home / "notes")
     wipe(a.home / "notes")
+    return files_in(b.home / "notes")
+
+
+def test_a_new_note_from_the_same_template_is_no_rename_of_a_held_one(pair):
+    a, b = pair
+    wanted = wipe_daily_notes(a, b)
     a.call("sync", code=3)
     a.write("notes/day-5.md", TEMPLATE.format("- fixed the parser"))
     a.call("sync", code=3)
@@ -110,11 +115,7 @@ def test_allowing_a_secret_accepts_no_broken_skill(pair):
 
 def test_a_note_from_the_same_template_before_the_first_scan_hides_no_wipe(pair):
     a, b = pair
-    for day in range(1, 5):
-        a.write(f"notes/day-{day}.md", TEMPLATE.format(f"- site {day} opens at {day + 5}"))
-    sync(a, b)
-    wanted = files_in(b.home / "notes")
-    wipe(a.home / "notes")
+    wanted = wipe_daily_notes(a, b)
     a.write("notes/day-5.md", TEMPLATE.format("- fixed the parser"))
     a.write(MEMORY, "- begun anew\n")
     a.call("sync", code=3)

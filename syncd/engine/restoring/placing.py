@@ -59,7 +59,8 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
         names = ", ".join(sorted({record.name for record in listed}))
         raise SyncdError(Code.NO_SUCH_ROOT, f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")
     # A machine that has emptied its own roots is owed no other's.
-    own = [each for each in records.roots(workspace.store, tree, empty=True) if _is_namesake(workspace, each)]
+    recorded = records.roots(workspace.store, tree, empty=True)
+    own = [each for each in recorded if _is_namesake(workspace, each)]
     chosen = _chosen_machine(workspace, [*listed, *own], wishes, result)
     heir = chosen if own or wishes.from_machine or not _still_shares(workspace, commit, listed) else None
     if chosen == workspace.machine.folder and not (wishes.to or wishes.from_machine):
@@ -69,7 +70,7 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     sources = {record.name: chosen for record in listed if chosen and _machine_of(record) == chosen}
     in_use = {*wishes.mapped, *(root.name for root in workspace.config.roots)} - sources.keys()
     wanted = [record for record in listed if record.name in in_use or not is_superseded(record, listed, heir)]
-    for record in () if wishes.to else records.roots(workspace.store, tree, empty=True):
+    for record in () if wishes.to else recorded:
         if chosen and _machine_of(record) == chosen and (wishes.from_machine or record in own):
             _pass_over_shared(workspace, commit, record, wanted, result)
     for record in _by_precedence(workspace, commit, wanted):
