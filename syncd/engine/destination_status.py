@@ -13,6 +13,7 @@ from syncd.codes import Code
 from syncd.destinations.folder import mirrors_in
 from syncd.destinations.opening import lacks_key_change
 from syncd.destinations.plain import is_unmounted
+from syncd.destinations.vault import keyring
 from syncd.model import Address, Depth, Outcome, Problem, Role
 from syncd.sync.proof import STORE, Target
 from syncd.workspace import Workspace
@@ -67,9 +68,9 @@ def copy_of(target: Target, head: str | None) -> Copy:
     commit, confirmed, error, workspace = checks.commit, checks.confirmed, checks.error, target.workspace
     if not error and checks.failed:
         error = Problem(name, Code.DRILL_FAILED, "it failed its last restore drill", "run `syncd verify`")
-    if not error and commit and address and _is_gone(address):
+    if not error and commit and address and _is_gone(workspace, address):
         remedy = "plug in or mount its disk, then run `syncd backup`"
-        error = Problem(name, Code.VANISHED, f"{address.location} is not there", remedy)
+        error = Problem(name, Code.VANISHED, f"this machine's backup in {address.location} is not there", remedy)
     if not error and commit and address and lacks_key_change(workspace.context_for(address), workspace.places):
         error = Problem(name, Code.OLD_KEYS, "when last read, it lacked the last key change", "run `syncd backup`")
     if error:
@@ -83,11 +84,13 @@ def copy_of(target: Target, head: str | None) -> Copy:
     return Copy(address, standing, commit, confirmed, checks.drilled, error)
 
 
-def _is_gone(address: Address) -> bool:
+def _is_gone(workspace: Workspace, address: Address) -> bool:
     if address.role is not Role.FOLDER:
         return is_unmounted(address.location)
+    keys, machine = keyring.find(workspace.places), workspace.machine
+    own = keys.mirror_of(machine.id) if keys else machine.folder
     try:
-        return not mirrors_in(Path(address.location))
+        return all(mirror.stem != own for mirror in mirrors_in(Path(address.location)))
     except OSError:
         return True
 

@@ -126,12 +126,13 @@ def test_status_heeds_a_doctor_that_found_no_repository(a, remote):
     assert [a.json(command, code=None)["verdict"] for command in ("doctor", "status")] == ["FAIL"] * 2
 
 
-def test_status_does_not_vouch_for_a_copy_that_was_deleted_from_its_folder(a, remote, tmp_path):
+@pytest.mark.parametrize("options", [(), ("--encrypt",)])
+def test_status_does_not_take_another_machines_copy_for_its_own(a, remote, tmp_path, options):
     a.add_skill("one")
-    a.call("init", remote, env={"BACKUP_ROOT": tmp_path / "usb"})
+    a.call("init", remote, *options, env={"BACKUP_ROOT": tmp_path / "usb", "SYNCD_PASSPHRASE": "a long passphrase"})
     assert a.json("status")["verdict"] == "OK"
     (copy,) = (tmp_path / "usb/syncd").glob("*.git")
-    shutil.rmtree(copy)
+    copy.rename(copy.with_stem("encrypted-" + "0" * 16 if options else "other"))
     assert a.json("status", code=None)["verdict"] == "PARTIAL"
 
 

@@ -15,7 +15,7 @@ from syncd.destinations.vault.boxes import Purpose, pad, seal, unseal
 from syncd.destinations.vault.carrier import Carrier
 from syncd.destinations.vault.chain import Tip
 from syncd.destinations.vault.errors import Locked, NotEncrypted, OtherVault, Tampered
-from syncd.destinations.vault.keyring import MIRROR_PREFIX, Keyring
+from syncd.destinations.vault.keyring import Keyring
 from syncd.errors import SyncdError
 from syncd.model import Role
 from syncd.store import upkeep
@@ -47,7 +47,7 @@ class Vault:
         """`mirror` names another machine's copy in a backup folder. `on_new_keys` is told of a later epoch."""
         self._context, self._local, self._role = context, context.local, context.address.role
         self._keyring, self._on_new_keys = keyring, on_new_keys
-        self._carrier = Carrier(context, mirror or MIRROR_PREFIX + keyring.opaque(context.machine.id))
+        self._carrier = Carrier(context, mirror or keyring.mirror_of(context.machine.id))
         self._cipher, self._plain = self._carrier.cipher, self._carrier.plain
         self._accepted = context.files.fact(self._carrier.folder / (mirror or "accepted"), _Accepted)
         self._fetched: list[Tip | None] = []

@@ -44,6 +44,10 @@ class Keyring:
         """What a destination knows a machine by."""
         return hashlib.sha256(self.vault + machine_id.encode()).hexdigest()[:16]
 
+    def mirror_of(self, machine_id: str) -> str:
+        """The name of a machine's copy in a backup folder."""
+        return MIRROR_PREFIX + self.opaque(machine_id)
+
 
 def _folder(places: Places) -> Path:
     return places.data / "vault"

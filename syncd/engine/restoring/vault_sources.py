@@ -8,7 +8,7 @@ from syncd.destinations.opening import Guarded, is_vault_mirror
 from syncd.destinations.vault import wrappings
 from syncd.destinations.vault.destination import Vault
 from syncd.destinations.vault.errors import NotEncrypted
-from syncd.destinations.vault.keyring import MIRROR_PREFIX, Keyring
+from syncd.destinations.vault.keyring import Keyring
 from syncd.engine import keys
 from syncd.engine.restoring.reading import Reading, copy_problem, folder_heads, head_of
 from syncd.engine.setup import holding
@@ -91,7 +91,7 @@ def _copies_of(workspace: Workspace, heads: list[str], machine: str, found: list
     """A copy's name says nothing, but the commits in it pair each machine's name with its id."""
     known = machines_in(workspace.store, heads)
     ids = [each for name, each in known if slug(machine) == slug(name) or machine == unique_name(name, each)]
-    return {MIRROR_PREFIX + keyring.opaque(identity) for keyring in found for identity in ids}
+    return {keyring.mirror_of(identity) for keyring in found for identity in ids}
 
 
 def _to_keep(held: Keyring | None, found: list[Keyring]) -> Keyring:
