@@ -8,8 +8,8 @@ from syncd.codes import Code
 from syncd.files.observation import Missing, Reason
 from syncd.model import FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
 from syncd.sync.ancestry import nearest
-from syncd.sync.brake import asset_of, losses
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
+from syncd.sync.losses import asset_of, losses
 from syncd.sync.planning import Planning
 
 
@@ -147,7 +147,7 @@ def put_back_losses(work: Planning) -> None:
     taken = {above for path, change in work.changes.items() if change.new for above in parents(path)}
     lost = {
         path: work.changes[path]
-        for path in losses(work, work.changes, work.renames, work.seen.blank.__contains__)
+        for path in losses(work, work.changes, work.renames, work.seen.blank)
         if path not in taken and path not in work.renames and work.changes.keys().isdisjoint(parents(path))
         if (placed := work.layout.owner(path)) and not placed.preset.disposable
     }

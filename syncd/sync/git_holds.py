@@ -9,8 +9,8 @@ from syncd.files.observation import Reason
 from syncd.model import Aside, AsideReason, Change, Problem, is_within
 from syncd.store.history import has_had
 from syncd.sync.ancestry import share_kept
-from syncd.sync.brake import asset_of
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
+from syncd.sync.losses import asset_of
 from syncd.sync.planning import Planning
 
 _KEPT_BY_AN_EDIT = 0.9

@@ -10,9 +10,9 @@ from syncd.store import commits, queries, records
 from syncd.store.history import Past, past_across_moves, unbraked_losses
 from syncd.store.trees import Trees
 from syncd.sync.ancestry import Joined, find_bases
-from syncd.sync.brake import emptied
 from syncd.sync.commit import commit_tree, merging_onto, missing_root_records
 from syncd.sync.doubt import outdated_notes
+from syncd.sync.losses import emptied
 from syncd.sync.merging import Edits, Merging, set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.rewrites import Sides

@@ -13,8 +13,9 @@ from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Prob
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.sync import absences, doubt, git_holds, sidecars
-from syncd.sync.brake import brake_incoming, brake_outgoing, emptied
+from syncd.sync.brake import brake_incoming, brake_outgoing
 from syncd.sync.holds import Hold, as_on_disk
+from syncd.sync.losses import emptied
 from syncd.sync.merging import Edits, Merging, set_aside
 from syncd.sync.planning import Planning, Situation
 

@@ -174,3 +174,18 @@ def test_accepting_a_hold_after_the_state_was_lost_keeps_the_lines_that_never_ar
     a.call("sync", code=3)
     a.call("accept", "--all")
     assert a.git("grep", "Fridays", "main")
+
+
+def test_an_empty_file_that_is_made_again_hides_no_wipe(pair):
+    a, b = pair
+    for name in ("USER.md", "SOUL.md"):
+        a.write(f"notes/{name}", facts(1, 2, 3))
+    a.write("notes/HEARTBEAT.md", "")
+    sync(a, b)
+    wanted = files_in(b.home / "notes")
+    wipe(a.home / "notes")
+    for name, text in {"USER.md": "# User\n", "SOUL.md": "# Soul\n", "HEARTBEAT.md": ""}.items():
+        a.write(f"notes/{name}", text)
+    assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held"]
+    sync(b)
+    assert files_in(b.home / "notes") == wanted
