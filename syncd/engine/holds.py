@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-from syncd.checks.brake import is_blank
 from syncd.codes import Code
 from syncd.engine.history.naming import choose
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
-from syncd.model import Entry, Problem, is_within, parents
+from syncd.model import Change, Problem, is_within, parents
 from syncd.state.sync import State
 from syncd.store.history import Past, past_of
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
 from syncd.sync.holds import Hold, HoldKind, Release
-from syncd.sync.merging import Edits
+from syncd.sync.losses import begun_anew, is_blank
+from syncd.sync.merging import Edits, set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.observe import observe
 from syncd.sync.report import Saved
@@ -146,22 +146,22 @@ def _lost_from_main(workspace: Workspace, state: State, holds: list[Hold], roots
     incoming = [hold for hold in holds if hold.kind is HoldKind.INCOMING]
     lost += [(asset, state.base or "") for hold in incoming for asset in hold.assets]
 
-    def is_empty(entry: Entry) -> bool:
-        return entry.is_file and is_blank(store.read(entry.sha))
-
     def is_vacant(path: str) -> bool:
         if (there := store.trees.get(main, path)) and there.is_file:
-            return is_empty(there)
+            return is_blank(store, there)
         return not there and not any(store.trees.in_the_way(main, path))
 
+    held = {path for hold in holds for path in hold.changes}
     files = dict(each for asset, tree in lost for each in store.trees.walk(store.trees.get(tree, asset), asset))
     # This disk may have been behind, and another machine would take its old version for an edit.
     past = past_of(store, state.head)
     for path in (path for hold in incoming for path in _lost_with(hold, state, past)):
         versions = (each.entry for each in past(path) if each.entry)
-        if last := next((each for each in versions if not is_empty(each)), None):
+        if last := next((each for each in versions if not is_blank(store, each)), None):
             files[path] = last
     edits: Edits = {p: entry for p, entry in files.items() if entry != store.trees.get(main, p) and is_vacant(p)}
+    taken = {path: Change(entry, store.trees.file(main, path)) for path, entry in files.items()}
+    edits |= set_aside(store, begun_anew(store, taken, files.keys() - edits.keys() - held), workspace.machine)
     return edits, {asset for asset, _ in lost}
 
 

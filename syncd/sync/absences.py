@@ -9,7 +9,7 @@ from syncd.files.observation import Missing, Reason
 from syncd.model import FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
 from syncd.sync.ancestry import nearest
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
-from syncd.sync.losses import asset_of, losses
+from syncd.sync.losses import asset_of, begun_anew, losses
 from syncd.sync.planning import Planning
 
 
@@ -65,6 +65,15 @@ def name_aliases(work: Planning) -> None:
             work.findings.problems.append(Problem(alias.prefix, Code.DROPPED, f"no longer saved: {message}", remedy))
         else:
             work.findings.notes.append(Problem(name, Code.SAME_FOLDER, message))
+
+
+def set_aside_begun_anew(work: Planning) -> None:
+    """For the deletions that wait outside the brake, which holds such a file instead."""
+    state = work.state
+    was_gone = {*state.git_removed, *state.git_busy, *state.waiting} - work.seen.reverted
+    for aside in begun_anew(work.draft, work.changes, was_gone):
+        work.asides.append(aside)
+        state.arrivals.pop(aside.path, None)
 
 
 def keep_unseen(work: Planning) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Set
 
 from syncd.checks import brake
 from syncd.files.layout import Placed
-from syncd.model import SKILL_FILE, Change, Changes, is_within, parents
+from syncd.model import SKILL_FILE, Aside, Change, Changes, is_within, parents
 from syncd.state.sync import Deletion
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
-from syncd.sync.losses import Toll, asset_of, assets_at, is_blank, is_visible, losses, toll_of
+from syncd.sync.losses import Toll, asset_of, assets_at, begun_anew, is_blank, is_visible, losses, toll_of
 from syncd.sync.planning import Planning
 
 
@@ -28,6 +28,14 @@ def brake_outgoing(work: Planning) -> None:
     for prefix in [*sorted(linking), *sorted((losing | state.held_out.keys()) - linking)]:
         if (placed := layout.by_prefix.get(prefix)) and work.is_seen(placed):
             _brake_root(work, placed, toll_of(work, placed, lost))
+    # What is held through a link is listed in its own root too, which takes over once the link leads somewhere.
+    for hold in work.holds:
+        for root, asset in _assets_of(work, (path for path in hold.changes if not is_within(path, hold.path))):
+            state.held_out[root] = sorted({*state.held_out.get(root, ()), asset})
+
+
+def _assets_of(work: Planning, paths: Iterable[str]) -> set[tuple[str, str]]:
+    return {(placed.prefix, asset_of(work, placed, path)) for path in paths if (placed := work.layout.owner(path))}
 
 
 def _is_sure(work: Planning, placed: Placed | None) -> bool:
@@ -38,9 +46,11 @@ def _is_sure(work: Planning, placed: Placed | None) -> bool:
 def _brake_root(work: Planning, placed: Placed, toll: Toll) -> None:
     """Decides by asset. Of an asset that is held, no change goes out that takes a saved line."""
     state, changes = work.state, work.changes_in(placed)
-    was_held = set(state.held_out.get(placed.prefix, ()))
-    for asset in toll.cut.keys() & was_held:
-        if work.release.covers(asset) and not toll.cut[asset]:  # its content has nowhere else to be deleted from
+    was_held = {asset_of(work, placed, each) for each in state.held_out.get(placed.prefix, ())}
+    for asset in filter(work.release.covers, toll.cut.keys() & was_held):
+        for root, cause in _assets_of(work, toll.cut[asset]):
+            state.held_out[root] = [each for each in state.held_out.get(root, ()) if each != cause]
+        if not toll.cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
     asset_at = {path: asset_of(work, placed, path) for path in toll.lost | toll.moved | toll.thinned}
     counted = toll.lost | toll.wiped | {path for path in toll.thinned if asset_at[path] in was_held}
@@ -70,9 +80,16 @@ def _around(assets: set[str], paths: Iterable[str]) -> set[str]:
     return assets.intersection(up for path in paths for up in (path, *parents(path)))
 
 
-def brake_incoming(work: Planning, writes: Changes) -> None:
-    """Takes out of `writes` the losses that no machine's brake has passed, if they are many."""
+def brake_incoming(work: Planning, writes: Changes) -> list[Aside]:
+    """Takes out of `writes` the losses that no machine's brake has passed, if they are many.
+
+    Returns the held versions that a file which was begun anew elsewhere replaces.
+    """
     state = work.state
+    was_held = (path for assets in state.held_in.values() for asset in assets for path, _ in work.base.files(asset))
+    asides = [
+        aside for aside in begun_anew(work.draft, writes, was_held) if not is_blank(work.draft, writes[aside.path].new)
+    ]
     unbraked = {path for path in state.unbraked if path in writes}
     lost = set()
     if unbraked:
@@ -100,6 +117,7 @@ def brake_incoming(work: Planning, writes: Changes) -> None:
             # `restore` may have to put these back too, for the machines that have them.
             kept = (path for path in state.unbraked if path not in own or path in held)
             state.unbraked = [*kept, *(path for path in never_here if is_within(path, placed.prefix))]
+    return asides
 
 
 def _weigh(
@@ -119,7 +137,7 @@ def _weigh(
     state, root = work.state, placed.prefix
     gone = {path: asset_of(work, placed, path) for path in changes if path in lost}
     going = {asset for path, asset in gone.items() if not is_sure or path in (asset, f"{asset}/{SKILL_FILE}")}
-    was_held = set(holds.pop(root, ()))
+    was_held = {asset_of(work, placed, each) for each in holds.pop(root, ())}  # a skill may have formed around one
     going |= stuck | was_held.intersection(gone.values())
     if not going or placed.preset.disposable:
         return set()

@@ -44,7 +44,7 @@ def commit_plan(workspace: Workspace, state: State, plan: Plan, message: str | N
         return False
     if message is None:
         skills = [aside.path.rpartition("/")[0] for aside in broken]
-        subject = f"Set aside a broken edit of {skills[0].rpartition('/')[2]}" if skills else "Drop a broken edit"
+        subject = f"Set aside a broken edit of {skills[0].rpartition('/')[2]}" if skills else "Update what is set aside"
         message = for_command(workspace, subject, skills)
     commit_tree(workspace, state, tree, [state.head] if state.head else [], message)
     return bool(plan.saves)

@@ -8,13 +8,9 @@ from syncd.codes import Code
 from syncd.files.observation import Reason
 from syncd.model import Aside, AsideReason, Change, Problem, is_within
 from syncd.store.history import has_had
-from syncd.sync.ancestry import share_kept
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.losses import asset_of
 from syncd.sync.planning import Planning
-
-_KEPT_BY_AN_EDIT = 0.9
-"""Git may have brought the file back first. A skill that is begun anew may still share its frontmatter."""
 
 
 def keep_removed(work: Planning) -> None:
@@ -22,7 +18,6 @@ def keep_removed(work: Planning) -> None:
     state, arriving = work.state, dict[str, None]()
     stuck: dict[Problem, None] = {}
     was_gone = {*state.git_removed, *state.git_busy}
-    _set_aside_begun_anew(work, was_gone)
     state.git_removed, state.git_busy = sorted(was_gone.intersection(work.seen.faulty)), []
     for path, why in work.seen.no_opinion.items():
         if why.reason not in (Reason.GIT_REMOVED, Reason.GIT_BUSY) or not (placed := work.layout.owner(path)):
@@ -41,16 +36,6 @@ def keep_removed(work: Planning) -> None:
     work.findings.problems += stuck
     if arriving:
         work.base.move(arriving)
-
-
-def _set_aside_begun_anew(work: Planning, was_gone: set[str]) -> None:
-    """An agent that finds no file starts a new one, and cannot know which lines that replaces."""
-    for path in sorted(was_gone & work.changes.keys() - work.seen.reverted):
-        old, new = work.changes[path]
-        if old and new and share_kept(work.draft.read, old, new) <= _KEPT_BY_AN_EDIT:
-            detail = "it was written anew, without some saved lines, after another git had removed it"
-            work.asides.append(Aside(path, AsideReason.CONFLICT, detail, old))
-            work.state.arrivals.pop(path, None)
 
 
 def hold_brought_back(work: Planning) -> None:

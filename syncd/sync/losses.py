@@ -9,12 +9,14 @@ from msgspec import Struct
 
 from syncd.checks import brake
 from syncd.files.layout import Layout, Placed
-from syncd.model import LINK, SKILL_FILE, TREE, Changes, Entry, Kind, is_within, parents
+from syncd.model import LINK, SKILL_FILE, TREE, Aside, AsideReason, Changes, Entry, Kind, is_within, parents
 from syncd.store.trees import Objects
 from syncd.sync.ancestry import share_kept
 from syncd.sync.planning import Planning
 
 _KEPT_BY_AN_EDIT = 0.5
+_KEPT_BY_A_RETURN = 0.9
+"""A file that was gone may have come back with an edit. A skill that is begun anew may still share its frontmatter."""
 
 
 class Toll(Struct, frozen=True):
@@ -42,7 +44,7 @@ def toll_of(work: Planning, placed: Placed, lost: Set[str]) -> Toll:
     kept = {
         path: share_kept(work.draft.read, old, new)
         for path, (old, new) in changes.items()
-        if old and new and path not in work.seen.blank
+        if old and new and path not in work.seen.blank and not is_blank(work.draft, old)
     }
     thinned = {path for path, share in kept.items() if share < 1}
     unseen = {path for fault in work.seen.faulty if is_within(fault, root) for path, _ in work.base.files(fault)}
@@ -62,6 +64,16 @@ def losses(work: Planning, changes: Changes, renames: Mapping[str, str], blank: 
         for path, (old, new) in changes.items()
         if old and (path in blank and old.is_file and not is_blank(work.draft, old) if new else path not in kept)
     }
+
+
+def begun_anew(objects: Objects, changes: Changes, was_gone: Iterable[str]) -> Iterator[Aside]:
+    """The saved versions to set aside. Whoever finds no file starts a new one, and cannot know what that replaces."""
+    for path in sorted(changes.keys() & was_gone):
+        old, new = changes[path]
+        if old and new and not is_blank(objects, old) and share_kept(objects.read, old, new) <= _KEPT_BY_A_RETURN:
+            yield Aside(
+                path, AsideReason.CONFLICT, "it was written anew while it was gone, without some saved lines", old
+            )
 
 
 def is_blank(objects: Objects, entry: Entry | None) -> bool:
@@ -116,7 +128,7 @@ def _is_skill(work: Planning, placed: Placed, folder: str) -> bool:
 
 def asset_of(work: Planning, placed: Placed, path: str) -> str:
     """The innermost skill, so that one SKILL.md above many skills cannot make them count as one."""
-    inside = itertools.takewhile(lambda folder: is_within(folder, placed.prefix), parents(path))
+    inside = itertools.takewhile(lambda folder: is_within(folder, placed.prefix), (path, *parents(path)))
     return next((folder for folder in inside if _is_skill(work, placed, folder)), path)
 
 

@@ -44,6 +44,7 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     folded = sidecars.fold(work)
     absences.name_passed_over(work)
     absences.name_left_behind(work)
+    absences.set_aside_begun_anew(work)
     git_holds.keep_removed(work)
     absences.keep_unseen(work)
     is_joining = _find_bases(work)
@@ -58,7 +59,8 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     offered = work.base.differences(tree, work.layout.by_prefix)
     writes = sidecars.without_sidecars(work.draft, tree, offered)
     tree = sidecars.unfold(work, tree, folded)
-    brake_incoming(work, writes)
+    replaced = brake_incoming(work, writes)
+    tree = work.trees.edit(tree, set_aside(work.draft, replaced, situation.machine))
     absences.keep_unsaved_skills(work, writes)
     if blocked := work.untouchable:
         writes = {path: change for path, change in writes.items() if blocked.isdisjoint((path, *parents(path)))}

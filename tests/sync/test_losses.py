@@ -255,3 +255,28 @@ def test_an_agents_next_write_releases_no_hold_and_survives_the_restore(with_not
     a.call("restore")
     assert {"- first", "- second", "- learnt today"} <= set(a.read("notes/MEMORY.md").splitlines())
     assert a.read(NOTES[0]) == b.read(NOTES[0])
+
+
+def test_a_skill_held_through_its_link_stays_held_when_it_is_installed_again(linked):
+    a, b = linked
+    a.append(".agents/skills/s0/SKILL.md", "Never deploy on Fridays.\n")
+    a.write(".agents/skills/s0/mine.md", "My own notes.\n")
+    sync(a, b)
+    delete_linked(a)
+    a.call("sync", code=3)
+    a.write(".agents/skills/s0/SKILL.md", skill("s0"))
+    a.call("sync", code=3)
+    a.call("restore")
+    sync(a, b)
+    assert b.git("grep", "Fridays", "main")
+    assert b.read(".agents/skills/s0/mine.md") == "My own notes.\n"
+
+
+@pytest.mark.parametrize("target", ["--all", "claude/skills"])
+def test_accepting_the_links_lets_out_what_was_held_through_them(linked, target):
+    a, b = linked
+    delete_linked(a)
+    a.call("sync", code=3)
+    a.call("accept", target)
+    sync(a, b)
+    assert not (b.home / ".agents/skills/s0").exists()

@@ -1,9 +1,12 @@
 """Life goes on in a root that was wiped, and nothing that is done there takes a saved line with it."""
 
+import shutil
+
 import pytest
 
-from tests.support import codes, fake_token, files_in, skill, sync
-from tests.sync.test_holds import MEMORY, MINE, facts, wipe, wipe_skills
+from tests.remote_edits import push_by_hand
+from tests.support import codes, fake_token, files_in, git, skill, sync
+from tests.sync.test_holds import MEMORY, MINE, facts, replace_folder, wipe, wipe_skills
 
 pytestmark = pytest.mark.in_process
 ONE = ".claude/skills/one/SKILL.md"
@@ -189,3 +192,88 @@ def test_an_empty_file_that_is_made_again_hides_no_wipe(pair):
     assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held"]
     sync(b)
     assert files_in(b.home / "notes") == wanted
+
+
+def add_notes(a, b, count):
+    a.write(MEMORY, facts(101, 102, 103))
+    for number in range(count):
+        a.write(f"notes/{number}.md", facts(number * 10, number * 10 + 1))
+    sync(a, b)
+
+
+def test_a_file_begun_anew_elsewhere_does_not_replace_a_held_one_in_silence(pair, remote):
+    a, b = pair
+    add_notes(a, b, 4)
+    push_by_hand(remote, {f"memory/{name}.md": None for name in ("MEMORY", 0, 1, 2)})
+    assert codes(a.json("sync", code=3)["problems"]) == ["incoming-deletions-held"]
+    push_by_hand(remote, {"memory/MEMORY.md": "- begun anew\n"})
+    assert codes(a.json("sync", code=3)["notes"]) == ["conflict"]
+    a.call("restore")
+    a.call("resolve", "MEMORY.md", "--both")
+    assert {*facts(101, 102, 103).splitlines(), "- begun anew"} == set(a.read(MEMORY).splitlines())
+
+
+def test_restore_sets_aside_an_earlier_loss_that_was_begun_anew(pair):
+    a, b = pair
+    add_notes(a, b, 4)
+    (a.home / MEMORY).unlink()
+    sync(a)
+    wipe(a.home / "notes")
+    a.call("sync", code=3)
+    a.write(MEMORY, "- begun anew\n")
+    assert "conflict" in codes(a.json("restore")["notes"])
+    a.call("resolve", "MEMORY.md", "--both")
+    assert {*facts(101, 102, 103).splitlines(), "- begun anew"} == set(a.read(MEMORY).splitlines())
+
+
+def test_the_held_half_of_a_rename_is_set_aside_for_a_file_begun_anew(pair):
+    a, b = pair
+    add_notes(a, b, 4)
+    (a.home / MEMORY).rename(a.home / "notes/archive.md")
+    a.append("notes/archive.md", f"- token {fake_token()}\n")
+    assert codes(a.json("sync", code=3)["problems"]) == ["deletions-held", "secret"]
+    a.write(MEMORY, "- begun anew\n")
+    assert codes(a.json("sync", code=3)["notes"]) == ["conflict"]
+    assert a.git("grep", "number 102", "main")
+
+
+def test_a_new_skill_above_held_files_does_not_end_their_hold(pair):
+    a, b = pair
+    for number in range(12):
+        a.write(f".claude/skills/research/{number}.md", facts(number))
+    sync(a, b)
+    shutil.rmtree(a.skills / "research")
+    a.call("sync", code=3)
+    a.add_skill("research")
+    for _ in range(2):
+        a.call("sync", code=3)
+    a.call("restore")
+    assert a.read(".claude/skills/research/3.md") == facts(3)
+
+
+def test_filling_two_empty_files_is_no_wipe(pair):
+    a, b = pair
+    for name in ("USER.md", "SOUL.md"):
+        a.write(f"notes/{name}", "")
+    sync(a, b)
+    (a.home / MEMORY).unlink()
+    a.write("notes/USER.md", facts(1))
+    a.write("notes/SOUL.md", facts(2))
+    assert a.json("sync")["verdict"] == "OK"
+
+
+def test_a_busy_git_does_not_end_the_doubt_about_a_replaced_folder(pair):
+    a, b = pair
+    add_notes(a, b, 4)
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "notes"]):
+        git(*command, cwd=a.home / "notes")
+    a.write("notes/new.md", facts(77, 78))
+    sync(a, b)
+    git("clone", "-q", a.home / "notes", a.home / "copy")
+    replace_folder(a.home / "notes", a.home / "copy")
+    lock = a.write("notes/.git/index.lock", "")
+    a.call("sync", code=None)
+    lock.unlink()
+    a.call("sync", code=None)
+    sync(b)
+    assert b.read("notes/new.md") == facts(77, 78)

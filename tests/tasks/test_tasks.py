@@ -91,7 +91,7 @@ def test_a_summary_in_one_of_two_projects_leaves_holds_as_they_are(a):
     broken.write_text("No frontmatter\n")
     for _ in range(2):
         a.run("backup", "-m", "Open the shop", cwd=shop, code=3)
-    assert "Drop a broken edit" not in subjects(a)
+    assert "Update what is set aside" not in subjects(a)
 
 
 def test_the_daemon_waits_for_an_open_task_and_pushes_its_commit(a, remote):
