@@ -130,6 +130,11 @@ class Workspace:
         placed = [Placed(root, prefix_of(root, self.machine), os.path.realpath(root.path)) for root in roots]
         self.layout = Layout(placed, off_limits, map(os.path.realpath, filter(os.path.isabs, places)))
         self._rules: dict[str, Rules] = {}
+        self.skipped = set(map(os.path.realpath, self.config.skip))
+
+    def skips(self, path: str | Path) -> bool:
+        """Whether discovery must leave a folder alone, by whichever link it is reached."""
+        return bool(self.skipped) and os.path.realpath(path) in self.skipped
 
     @property
     def destinations(self) -> list[Address]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from syncd.engine.manage_projects import adopt_current
 from syncd.engine.manage_roots import discover, take_roots
+from syncd.hosts.checkouts import checkout_at
 from syncd.roots.given import Given, take_backup_root
 from syncd.roots.manage import covering_root
 from syncd.roots.projects import name_lost_work_trees, unadopted
@@ -63,8 +64,11 @@ def unsaved_from(workspace: Workspace, given: Given, cwd: Path | None, *, rehash
 def _gate_memory(workspace: Workspace, cwd: Path | None) -> Path | None:
     """The memory that an OK from this folder must cover, unless the user or a link has a say in it."""
     memory = _memory_above(cwd) if workspace.config.discover else None
-    is_plain = memory and memory not in workspace.config.skip and os.path.realpath(memory) == str(memory)
-    return memory if is_plain else None
+    if not memory or os.path.realpath(memory) != str(memory):
+        return None
+    top = memory.parent.parent
+    project = checkout.main if (checkout := checkout_at(top)) else top
+    return None if any(map(workspace.skips, (memory, top, project))) else memory
 
 
 def _memory_above(cwd: Path | None) -> Path | None:

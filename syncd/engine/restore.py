@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -18,16 +19,17 @@ from syncd.engine.history.revisions import commits_at, tree_at
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.restoring.copy_out import copy_out, left_alone
 from syncd.engine.restoring.heads import fetch_heads, merge_heads
-from syncd.engine.restoring.placing import Placing, Wishes, place_roots
+from syncd.engine.restoring.placing import Placing, Wishes, place_roots, project_places
 from syncd.engine.restoring.reading import Reading, source_address, tell_of_unsaved
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
 from syncd.files.layout import prefix_of
-from syncd.model import Address, Depth, Outcome, Problem, Report, Role, Root
+from syncd.model import SKILL_FILE, Address, Depth, Outcome, Problem, Report, Role, Root
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.given import Given
-from syncd.roots.manage import add_roots
+from syncd.roots.manage import add_roots, covering_root
+from syncd.roots.plan import is_there
 from syncd.state.lost_settings import UNKNOWN
 from syncd.store.commits import descends
 from syncd.store.records import without_artifacts
@@ -63,7 +65,8 @@ def restore(places: Places, progress: Progress, request: Request) -> Report:
         return _from_source(places, progress, address, request, replace(reading, expects_vault=True))
     from syncd.engine import holds
 
-    with Workspace(places, progress, create=False, name=request.machine) as workspace:
+    writes = not request.only_copies and places.store.exists()
+    with Workspace(places, progress, create=writes, name=request.machine) as workspace:
         head = workspace.require_history().head
         assert head
         if request.only_copies or request.wishes.from_machine:
@@ -137,12 +140,16 @@ def _with_given(workspace: Workspace, tree: str | None, wishes: Wishes) -> Wishe
     """`$MEMORY_DIR` and `$SKILL_DIR` say where the roots go that they would have made."""
     given, own = Given.read(workspace.places), {root.name for root in workspace.config.roots}
     implied = {"memory": given.memory, "skills": given.skills[0] if len(given.skills) == 1 else None}
-    usable = {
-        name: path
-        for name, path in implied.items()
-        if path and name not in own and workspace.store.trees.get(tree, name)
-    }
-    return wishes if wishes.to else replace(wishes, mapped=usable | dict(wishes.mapped))
+    for name, path in () if wishes.to else implied.items():
+        if path and name not in own and workspace.store.trees.get(tree, name) and _is_unclaimed(workspace, tree, path):
+            wishes = replace(wishes, mapped={name: path, **wishes.mapped})
+    return wishes
+
+
+def _is_unclaimed(workspace: Workspace, tree: str | None, path: Path) -> bool:
+    """A variable may also name a part of a root, one skill, or a project's memory."""
+    in_projects = (os.path.realpath(root.path) for root in project_places(workspace, tree).values())
+    return not (covering_root(workspace, path) or is_there(path / SKILL_FILE) or os.path.realpath(path) in in_projects)
 
 
 def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, request: Request) -> Report:

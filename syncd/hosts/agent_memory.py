@@ -70,12 +70,12 @@ class AgentMemory:
     def __init__(self, places: Places, homes: Iterable[Home], known: Iterable[Path]) -> None:
         self._places, self._known = places, list(known)
         first = {home.label: home for home in homes}
-        self.claude_home, self._gemini_home = first["claude"], first["gemini"]
+        self.claude_home, self.gemini_home = first["claude"], first["gemini"]
         self.user_home = Path(os.path.realpath(places.home))
 
     @cached_property
     def gemini(self) -> dict[Path, Path]:
-        return gemini.memory_folders(self._gemini_home.path)
+        return gemini.memory_folders(self.gemini_home.path)
 
     @cached_property
     def _listed(self) -> list[str]:

@@ -31,8 +31,9 @@ def undiscovered(workspace: Workspace) -> list[Root]:
 def in_homes(workspace: Workspace) -> list[Root]:
     if not workspace.config.discover:
         return []
-    known = {*workspace.config.skip, *(root.path for root in workspace.config.roots)}
+    known = {root.path for root in workspace.config.roots}
     fresh = [root for root in _candidates(workspace) if root.path not in known and is_there(root.path)]
+    fresh = [root for root in fresh if not workspace.skips(root.path)]
     new: dict[str, Root] = {}
     # Where one known folder is a link to another, the real one becomes the root.
     for root in sorted(fresh, key=lambda root: os.path.realpath(root.path) != str(root.path)):

@@ -79,7 +79,7 @@ def placeable(workspace: Workspace, tree: str | None) -> list[Root]:
     """The known folders that the repository holds and that this machine has yet to make roots of."""
     config, lost, new = workspace.config, lost_roots(workspace), []
     for record in _elsewhere(workspace, tree) if config.discover else ():
-        if (root := known_place(workspace, record)) and root.path not in config.skip:
+        if (root := known_place(workspace, record)) and not workspace.skips(root.path):
             others = [*config.roots, *(each for each in lost if each.path != root.path)]
             if not clashing_root(root.name, others) and not covering_root(workspace, root.path):
                 new.append(root)

@@ -13,7 +13,8 @@ from syncd.errors import SyncdError
 from syncd.files.contents import read_or_none
 from syncd.files.layout import prefix_of
 from syncd.model import Problem, Root, Scope
-from syncd.roots.manage import check_place, covering_root
+from syncd.roots.manage import as_before_loss, check_place, covering_root, removed_names
+from syncd.roots.project_ids import project_id_of
 from syncd.workspace import Workspace
 
 
@@ -49,7 +50,7 @@ class RootPlan:
         """About the changes, and so true only once they are made."""
         self.by_name = {root.name: root for root in workspace.config.roots}
         self.by_path = {root.path: root for root in workspace.config.roots}
-        self._skip, self._released = set(workspace.config.skip), set[Path]()
+        self._released = set[Path]()
         self._reals: set[str] = set()
 
     @property
@@ -106,7 +107,7 @@ class RootPlan:
         return self.adds and self.is_vacant(path)
 
     def is_vacant(self, path: Path) -> bool:
-        if path in self.by_path or path in self._skip or os.path.realpath(path) in self._reals:
+        if path in self.by_path or self.workspace.skips(path) or os.path.realpath(path) in self._reals:
             return False
         try:
             check_place(self.workspace, path, must_exist=False)
@@ -123,8 +124,15 @@ class RootPlan:
         is_wanted = exists or (
             root.scope is Scope.SHARED and root.name not in self.by_name and self.in_repository(root)
         )
-        if not is_wanted or not self.can_take(root.path):
+        if (
+            not is_wanted
+            or not self.can_take(root.path)
+            or (root.project and root.name in removed_names(self.workspace))
+        ):
             return
+        before = as_before_loss(self.workspace, root.path, root)
+        if before and project_id_of(before.name) in (None, project_id_of(root.name)) and self.is_free(before.name):
+            root = before
         if self.is_free(root.name):
             self.change(None, root)
         elif exists:

@@ -68,9 +68,11 @@ class ProjectPlan(RootPlan):
             # It was given a place by hand, and its project may have been joined with another since.
             if (own := project_id_of(root.name)) and (settled := self.register.settled_id(own)) != own:
                 self._rename(root, settled, is_same_project=True)
+        kept_out = {path for folder in self.workspace.skipped for _, path in self._memory_folders(Path(folder))}
         for home in self._homes if self.adds else ():
             for root in home_memory(home, self.workspace.places.home):
-                self.offer(root)
+                if root.path not in kept_out:
+                    self.offer(root)
         return self
 
     def take(self, folders: Sequence[Path]) -> ProjectPlan:
@@ -78,7 +80,7 @@ class ProjectPlan(RootPlan):
         for project in self.workspace.config.projects:
             if project.path in self._seen and (real := Path(os.path.realpath(project.path))) != project.path:
                 self._attempt(partial(self._follow_link, project), real)
-        folders = [path for path in folders if path not in self.workspace.config.skip and os.path.isdir(path)]
+        folders = [path for path in folders if not self.workspace.skips(path) and os.path.isdir(path)]
         folders = [path for path in folders if path in self.projects or not is_cut_off(path)]
         identified = [folder for folder in folders if self._attempt(self._identify, folder)]
         present = {each.id: path for path, each in self.projects.items() if each.id and os.path.isdir(path)}
@@ -202,10 +204,15 @@ class ProjectPlan(RootPlan):
         return self.register.settled_id(own, identities)
 
     def _sight(self, project: Project, folder: Path, before: Sighting | None) -> Sighting:
-        is_new = before is not None and self.marks.is_replaced(folder) and not self._has_its_files(project)
+        was_left = before is not None and not project.id and bool(identity.strength(before.identities[-1]))
+        is_new = was_left or (
+            before is not None and self.marks.is_replaced(folder) and not self._has_its_files(project)
+        )
         seen = sight(self.workspace, replace(project, path=folder), self._home, before, is_new_folder=is_new)
         if before is None:
             return self._recognise(project, folder, seen) if project.id and not project.identity else seen
+        if was_left and set(seen.identities).isdisjoint(before.identities):  # by a project that has moved away
+            return structs.replace(seen, replaces=_UNKNOWN)
         is_clone = seen.replaces == project.id and identity.strength(seen.identities[-1])
         if (
             is_clone
@@ -229,8 +236,9 @@ class ProjectPlan(RootPlan):
         if not self.register.knows(project.id, seen) and (is_rival or not self._has_its_files(project)):
             self._unsure.add(folder)
             return structs.replace(seen, replaces=project.id)
-        bound = self.by_path.get(self._memory.claude_default(folder))
-        return structs.replace(seen, replaces=_UNKNOWN) if bound and has_own_name(bound) else seen
+        places = (self._memory.claude_default(folder), self._memory.gemini.get(folder))
+        is_kept_apart = any(has_own_name(self.by_path[path]) for path in places if path in self.by_path)
+        return structs.replace(seen, replaces=_UNKNOWN) if is_kept_apart else seen
 
     def _own_roots(self, project: Project) -> list[Root]:
         return [root for root in self.by_name.values() if root.project == project.path]
@@ -289,7 +297,7 @@ class ProjectPlan(RootPlan):
         assert project_id
         for name, path in self._memory_folders(folder):
             root = project_root(project_id, name, path, folder)
-            if name != "claude-memory" or not self._is_mixed(root, folder):
+            if not self._is_mixed(root, folder):
                 self._claim(root)
         stored = self.workspace.store.trees.children(
             self.workspace.store.trees.get(self.tree, f"projects/{project_id}")
@@ -310,11 +318,15 @@ class ProjectPlan(RootPlan):
                 del self.projects[path]
 
     def _is_mixed(self, root: Root, folder: Path) -> bool:
-        """Whether Claude's folder holds another project's memory too. If so it is saved under its own name."""
-        if root.path != self._memory.claude_default(folder):
+        """Whether an agent's folder holds another project's memory too. If so it is saved under its own name."""
+        if root.path == self._memory.claude_default(folder):
+            home = self._memory.claude_home
+            rivals = [path for path in self._memory.rivals(folder) if not self._memory.claude_moved(path)]
+        elif root.path == self._memory.gemini.get(folder):
+            home, rivals = self._memory.gemini_home, []
+        else:
             return False
         tilde, bound = self.workspace.places.tilde, self.by_path.get(root.path)
-        rivals = [path for path in self._memory.rivals(folder) if not self._memory.claude_moved(path)]
         replaces = self._seen[folder].replaces
         if rivals:
             if bound and bound.project and bound.scope is Scope.SHARED:
@@ -327,9 +339,9 @@ class ProjectPlan(RootPlan):
         else:
             return False
         if is_there(root.path) or self.in_repository(root):
-            message = f"Claude files {names} under this one name, so it is backed up and not shared"
+            message = f"{home.agent.name.title()} files {names} under this one name, so it is backed up and not shared"
             self.warnings.append(Problem(tilde(root.path), Code.FOLDER_CLASH, message, remedy))
-        self.offer(own_name_root(self._memory.claude_home, root.path.parent.name))
+        self.offer(own_name_root(home, root.path.parent.name))
         return True
 
     def _claim(self, root: Root) -> None:

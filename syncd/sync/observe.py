@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -98,8 +97,7 @@ def observe(
 
 def _left_behind(workspace: Workspace, state: State) -> Iterator[str]:
     for place, mark in state.released.items():
-        skipped = map(os.path.realpath, workspace.config.skip)
-        is_wanted = is_still_there(place, mark) and os.path.realpath(place) not in skipped
+        is_wanted = is_still_there(place, mark) and not workspace.skips(place)
         if is_wanted and not covering_root(workspace, Path(place)):
             yield place
 

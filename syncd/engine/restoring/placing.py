@@ -17,7 +17,7 @@ from syncd.model import Problem, Root, Scope, is_within
 from syncd.roots.elsewhere import is_by_request, known_place, project_notes, repository_roots, stray_notes
 from syncd.roots.given import Given
 from syncd.roots.ledgers import ledger_parts
-from syncd.roots.manage import check_place, removed_names
+from syncd.roots.manage import check_place, covering_root, removed_names
 from syncd.roots.project_ids import project_id_of
 from syncd.roots.project_plan import ProjectPlan
 from syncd.roots.projects import projects_around
@@ -65,7 +65,7 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     heir = chosen if own or wishes.from_machine or not _still_shares(workspace, commit, listed) else None
     if chosen == workspace.machine.folder and not (wishes.to or wishes.from_machine):
         _tell_of_predecessors(workspace, commit, tree, listed, result)
-    in_projects = {} if wishes.to else _project_places(workspace, tree)
+    in_projects = {} if wishes.to else project_places(workspace, tree)
     waiting: list[RootRecord] = []
     sources = {record.name: chosen for record in listed if chosen and _machine_of(record) == chosen}
     in_use = {*wishes.mapped, *(root.name for root in workspace.config.roots)} - sources.keys()
@@ -148,7 +148,7 @@ def _take(result: Placing, record: RootRecord, root: Root, staying: list[Root]) 
     result.places[record.path] = root
 
 
-def _project_places(workspace: Workspace, tree: str | None) -> dict[str, Root]:
+def project_places(workspace: Workspace, tree: str | None) -> dict[str, Root]:
     """Where the projects that are on this machine want their roots. `discover` places ledgers, and what is renamed."""
     plan = ProjectPlan(workspace, tree, None, adds=True).everywhere()
     if memory := Given.read(workspace.places).memory:
@@ -246,6 +246,10 @@ def _place(workspace: Workspace, record: RootRecord, wishes: Wishes, result: Pla
     own = next((root for root in workspace.config.roots if root.name == record.name), None)
     if path := wishes.mapped.get(record.name):
         check_place(workspace, path, must_exist=False)
+        around = covering_root(workspace, path)
+        if around and around.root.name not in wishes.mapped and (own is None or own.path != path):
+            message = f"not restored: {path} is in the root {around.root.name}"
+            raise SyncdError(Code.SAME_FOLDER, message, _map(record))
         if own is None:
             return _root(record, path)
         return own if own.path == path else replace(own, path=path, project=None)
@@ -257,7 +261,7 @@ def _place(workspace: Workspace, record: RootRecord, wishes: Wishes, result: Pla
     if record.name in removed_names(workspace):
         return None
     if known := known_place(workspace, record):
-        if known.path in workspace.config.skip:
+        if workspace.skips(known.path):
             return None
         return known if record.path == record.name else replace(known, scope=Scope.MACHINE)
     return _root(record, _suggested(workspace, record, wishes))

@@ -18,7 +18,7 @@ def cut_config(world, node, rng):
     good = node.machine.config.read_bytes()
     start = good.index(bytes(world.folder))
     inside = range(start + 1, start + len(bytes(world.folder)) + 1)
-    lengths = [each for each in range(good.index(b"skip:")) if each not in inside]
+    lengths = [each for each in range(len(good.partition(b"skip:")[0])) if each not in inside]
     length = rng.choice(rng.choice([lengths, [each for each in lengths if good[:each].endswith(b"\n")]]))
     damage.cut(node.machine.config, length)
     world.tell(f"it ends with {good[:length][-30:]}")

@@ -1,0 +1,127 @@
+"""What the user keeps out stays out, and one project's memory never becomes another's."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.roots.people import URL
+from tests.support import codes, git, skill
+
+pytestmark = pytest.mark.in_process
+OTHER = "git@git.example.invalid:client/other.git"
+
+
+def skip(machine, path):
+    machine.config.write_text(machine.config.read_text().replace("\nskip:\n", f"\nskip:\n  - {path}\n"))
+
+
+def test_nothing_of_a_skipped_project_is_saved(a, ann):
+    skip(a, app := ann.project("client"))
+    ann.start_claude_in(app)
+    a.write(ann.memory(app), "- confidential\n")
+    a.write("client/.superagent/memory/MEMORY.md", "- confidential\n")
+    a.call("backup", cwd=app)
+    assert ann.saved() == []
+
+
+def test_a_removed_root_does_not_return_through_a_link(a, remote):
+    a.add_skill("one")
+    (a.home / ".agents").mkdir()
+    (a.home / ".agents/skills").symlink_to(a.skills)
+    a.call("init", remote)
+    stored = a.stored()
+    a.call("remove", "claude/skills")
+    a.add_skill("private")
+    a.call("backup", code=None)
+    assert a.stored() == stored
+
+
+def test_a_removed_root_does_not_return_when_its_project_moves(a, ann):
+    app = ann.project("app")
+    notes = a.write("app/CLAUDE.local.md", "- shared\n")
+    a.call("backup", cwd=app)
+    a.call("remove", notes)
+    a.append(notes, "- private\n")
+    a.call("backup", cwd=app.rename(a.home / "moved"))
+    assert "private" not in a.git("log", "-p", "main")
+
+
+def test_geminis_memory_of_a_replaced_project_is_not_the_new_ones(a, ann):
+    app = ann.project("app")
+    a.write(".gemini/projects.json", json.dumps({"projects": {str(app): "app"}}))
+    a.write(".gemini/tmp/app/memory/MEMORY.md", "- about the first\n")
+    a.call("backup", cwd=app)
+    shutil.rmtree(app)
+    ann.project("fresh", OTHER).rename(app)
+    assert "folder-clash" in codes(a.json("backup", cwd=app)["notes"])
+    assert [path.split("/")[0] for path in ann.saved()] == ["machines", "projects"]
+
+
+@pytest.fixture
+def vacated(a, ann):
+    """The place of a project that has moved away."""
+    app = ann.project("app")
+    a.write(ann.memory(app), "- about the first\n")
+    a.call("backup", cwd=app)
+    a.call("backup", cwd=app.rename(a.home / "moved"))
+    return app
+
+
+def test_a_repository_where_a_project_moved_away_does_not_get_its_memory(a, ann, vacated):
+    ann.project("fresh", OTHER).rename(vacated)
+    a.call("backup", cwd=vacated)
+    assert not [path for path in ann.saved() if path.startswith("projects/other")]
+
+
+def test_a_plain_folder_where_a_project_moved_away_is_another_project(a, ann, vacated):
+    a.write("app/CLAUDE.local.md", "- about something else\n")
+    a.call("backup", cwd=vacated)
+    assert a.read("moved/CLAUDE.local.md") is None
+    assert len({project.id for project in ann.projects()}) == 2
+
+
+def test_agent_memory_that_was_shared_by_hand_stays_shared_after_a_lost_config(a, b, remote):
+    memory = a.write(".claude/projects/-gone/memory/MEMORY.md", "- one\n")
+    a.call("init", remote)
+    a.call("add", memory.parent, "--name", "kept")
+    a.call("sync")
+    b.call("restore", remote, "--machine", "b", "--map", f"kept={b.home}/kept")
+    a.config.unlink()
+    a.call("backup", code=3)
+    a.call("init", remote)
+    a.append(memory, "- two\n")
+    a.call("backup")
+    b.call("sync")
+    assert b.read("kept/MEMORY.md") == "- one\n- two\n"
+
+
+def test_a_restore_puts_no_personal_notes_into_the_project_that_the_variable_names(a, ann, b, remote):
+    a.call("backup", env={"MEMORY_DIR": a.write("notes/MEMORY.md", "- personal\n").parent})
+    app = ann.project("app")
+    a.call("backup", env={"MEMORY_DIR": a.write("app/.superagent/memory/MEMORY.md", "- about app\n").parent})
+    git("clone", "-q", app, b.home / "app")
+    git("remote", "set-url", "origin", URL, cwd=b.home / "app")
+    b.call("restore", remote, "--machine", "b", "--yes", env={"MEMORY_DIR": b.home / "app/.superagent/memory"})
+    assert (b.read("app/.superagent/memory/MEMORY.md"), b.read("notes/MEMORY.md")) == ("- about app\n", "- personal\n")
+
+
+def test_a_restore_puts_no_root_inside_another(a, b, remote):
+    a.add_skill("one")
+    a.write("myskills/two/SKILL.md", skill("two"))
+    a.call("init", remote, "--machine", "a", env={"SKILL_DIR": a.home / "myskills"})
+    b.call("init", remote, "--machine", "b")
+    stored = b.stored()
+    b.call("restore", env={"SKILL_DIR": b.skills / "one"})
+    assert codes(b.json("restore", "--map", f"skills={b.skills}/one", code=3)["problems"]) == ["same-folder"]
+    assert (b.stored(), [path.name for path in (b.skills / "one").iterdir()]) == (stored, ["SKILL.md"])
+
+
+def test_a_restore_after_the_id_was_lost_makes_one_new_machine(a, remote):
+    a.call("add", a.write("own/note.md", "- mine\n").parent, "--scope", "machine")
+    a.call("init", remote)
+    for name in ("machine", "machine.spare"):
+        (a.data / name).unlink()
+    a.call("restore", code=None)
+    a.call("backup")
+    assert len(a.stored()) == 2
