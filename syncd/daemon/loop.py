@@ -200,7 +200,7 @@ class Loop:
             log.info(
                 "committed %s %s", saved.commit[:7], read_commit(workspace.store, saved.commit).message.split("\n")[0]
             )
-        self._notes.log(saved.notes)
+        self._notes.log(workspace.notes + saved.notes)
         has_recovered, self._failures = bool(self._failures), 0
         if has_recovered:
             self._record(error=None)

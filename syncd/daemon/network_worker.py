@@ -47,7 +47,7 @@ class NetworkWorker(threading.Thread):
         self._retries: dict[Target, tuple[int, float]] = {}
         """Per destination that fails: how often it has, and when to try again."""
         self._last: dict[Target, Outcome] = {}
-        self._errors = Changes("problem")
+        self._errors, self._notes = Changes("problem"), Changes("note")
         self.delivered: str | None = None
         """The commit that the last round ended with."""
 
@@ -74,6 +74,7 @@ class NetworkWorker(threading.Thread):
             try:
                 report = self._round(jobs)
                 self._errors.log([outcome.error for outcome in report.destinations if outcome.error])
+                self._notes.log(self._workspace.notes)
             except Exception as error:
                 report = Report(Verdict.FAIL, problems=[describe(error)])
                 self._errors.log(report.problems)

@@ -18,6 +18,7 @@ from syncd.errors import SyncdError
 from syncd.model import Role
 from syncd.places import Places
 from syncd.store.commits import tree_of
+from syncd.store.records import check_format
 from syncd.store.repository import Repository
 from syncd.store.trees import Trees
 
@@ -71,6 +72,12 @@ def is_vault_mirror(name: str) -> bool:
     return _VAULT_MIRROR.fullmatch(name) is not None
 
 
+def _refuse_unusable(repository: Repository, head: str) -> None:
+    """A destination proves nothing if a restore from it would be turned away."""
+    refuse_moved(repository, head)
+    check_format(repository, tree_of(repository, head))
+
+
 class Guarded:
     """Keeps plaintext from a vault, everything from a remote that has moved, and dropped files from its successor."""
 
@@ -116,14 +123,14 @@ class Guarded:
     def confirm(self, commit: str) -> str:
         head, local = self._inner.confirm(commit), self._context.local
         if head != commit and local.has(head):
-            refuse_moved(local, head)
+            _refuse_unusable(local, head)
         return head
 
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:
         with self._inner.standalone() as copy:
-            if head := copy.ref():  # a restore would be turned away too
-                refuse_moved(copy, head)
+            if head := copy.ref():
+                _refuse_unusable(copy, head)
             yield copy
 
     def publish_status(self, key: str, status: bytes | None) -> None:

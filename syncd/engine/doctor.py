@@ -121,6 +121,9 @@ def _examine_target(findings: Checkup, target: proof.Target, head: str | None) -
     """Says whether it holds the snapshot. What it said last time proves nothing, so it is asked."""
     workspace, address, checks = target.workspace, target.address, target.checks.read()
     if address is None:  # the store, which has just been read back
+        if head and checks.failed and all(problem.path != proof.STORE for problem in findings.problems):
+            message = "its last restore drill failed"
+            findings.problems.append(Problem(proof.STORE, Code.DRILL_FAILED, message, "run `syncd verify`"))
         return head is not None and not checks.failed
     since = f"last confirmed {age(time.time() - checks.confirmed)}" if checks.confirmed else "never confirmed"
     problem = proof.try_access(workspace, address, workspace.places.env)

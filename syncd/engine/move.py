@@ -22,9 +22,10 @@ from syncd.engine import keys, purge, setup
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Address, Problem, Report, Role
+from syncd.model import Address, Change, Problem, Report, Role
 from syncd.store import commits, records
 from syncd.store.trees import folder
+from syncd.sync.commit import merging_onto
 from syncd.sync.cycle import Cycle
 from syncd.sync.merging import Edits
 from syncd.sync.proof import visiting
@@ -79,7 +80,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
                 old = None if is_same_repository else old
         purge.ignore(workspace, patterns)
         if purges:
-            _adopt(workspace, old, head, purges)
+            _adopt(workspace, head, purges)
         workspace.known_of(new).history.update(seen=seen if seen and is_following and not purges else head)
         if new_keys:
             keys.install(workspace, new_keys)
@@ -184,7 +185,15 @@ def _patterns_for(workspace: Workspace, head: str, purges: list[Purge]) -> dict[
 def _leave_notice(
     workspace: Workspace, old: Address, source: Destination, new: Address, sent: str, *, is_following: bool
 ) -> str | None:
-    """Where there is one already, returns the commit that it says was sent."""
+    """Returns what the new remote must still hold, if that is known: what a notice says was sent.
+
+    If the old remote was rewritten, it is the head last seen there, so that the guard stops this machine as before.
+    """
+    seen = workspace.known_of(old).seen
+
+    def lost_by(head: str) -> str | None:
+        return seen if seen and not commits.descends(workspace.store, head, seen) else None
+
     try:
         for _ in range(_TRIES):
             head = source.fetch()
@@ -195,10 +204,10 @@ def _leave_notice(
                 workspace.notes.append(Problem(old.location, Code.PUSHED_MEANWHILE, message))
             with contextlib.suppress(Overtaken):
                 source.push(with_notice(workspace.store, head, new.location, sent))
-                return None
+                return lost_by(head)
         raise Overtaken()
     except Moved as moved:
-        return moved.notice.sent
+        return lost_by(moved.notice.commit) or moved.notice.sent
     except (SyncdError, OSError) as error:
         message = f"no notice could be left there, because {problem_of(error).message}"
         problem = Problem(old.location, Code.NO_NOTICE, message, "other machines push there until each has followed")
@@ -220,19 +229,21 @@ def _fetch_new(workspace: Workspace, target: Destination, new: Address) -> tuple
         return target.fetch(), True
 
 
-def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Purge]) -> None:
+def _adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
     """The two histories share no late commit, so what is new here is taken from the last that both machines had."""
 
     def is_purged(path: str) -> bool:
         return any(each.target_of(path) for each in purges)
 
-    store, seen = workspace.store, workspace.known_of(old).seen if old else None
+    store, seen = workspace.store, workspace.last_seen
     cycle_for(workspace).save()
     with workspace.locked() as state:
         assert state.head
         read = [each.seen for each in purges if each.seen and commits.descends(store, state.head, each.seen)]
-        common, ours = store.tree_of(read[0] if read else seen), store.tree_of(state.head)
+        read += [seen] if seen and commits.descends(store, state.head, seen) else []
+        common, ours = store.tree_of(read[0] if read else None), store.tree_of(state.head)
         bases = _bases(workspace, state.base, common, ours, head, purges)
+        _refuse_clashes(workspace, state.base, head, {path: base for path, base in bases.items() if is_purged(path)})
         unsent: Edits = {
             each.folder: store.trees.get(ours, each.folder)
             for each in records.asides(store, ours)
@@ -241,6 +252,20 @@ def _adopt(workspace: Workspace, old: Address | None, head: str, purges: list[Pu
         }
         unsent |= unsent_files(workspace, common, ours, head, is_purged)
         rejoin(workspace, state, head, unsent, bases)
+
+
+def _refuse_clashes(workspace: Workspace, base: str | None, head: str, cleaned: Edits) -> None:
+    """A conflict stores every version, and a merge with no base keeps every line, so either would undo the purge."""
+    trees, merging = workspace.store.trees, merging_onto(workspace, head)
+    for path, shared in cleaned.items():
+        here, there = trees.file(base, path), trees.file(merging.tree, path)
+        if here in (shared, there) or not there:
+            continue
+        sides = ({path: Change(shared, here)}, {path: Change(shared, there)})
+        if not shared or merging.onto(*sides, lambda _: False).keys() - {path}:
+            message = "its edits here cannot be merged into the cleaned file without what was dropped; nothing was sent"
+            remedy = "move it out of its folder, follow again, and then make your edits in the file that arrives"
+            raise SyncdError(Code.CONFLICT, message, remedy, path)
 
 
 def _bases(

@@ -66,6 +66,9 @@ def _fetch(workspace: Workspace, wanted: str | None, notes: list[Problem]) -> di
     for address in filter(None, (target.address for target in targets_of(workspace))):
         if heads and wanted and is_whole(workspace.store, wanted):
             break
+        checks = workspace.known_of(address).checks.read()
+        if address.role is not Role.REMOTE and checks.outdated and checks.outdated == checks.commit:
+            continue  # it has yet to get the history that a rejoin adopted
         workspace.progress.step(f"Fetching from {address.name}")
         try:
             with proof.visiting(workspace, address) as destination:

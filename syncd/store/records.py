@@ -11,8 +11,9 @@ from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import FILE, TREE, Aside, AsideReason, Entry, Kind, Machine, blob_id
 from syncd.store.commits import read_commit
+from syncd.store.repository import Repository
 from syncd.store.store import Store
-from syncd.store.trees import Objects
+from syncd.store.trees import Objects, Trees
 
 FORMAT = 1
 FORMAT_PATH = ".syncd/format"
@@ -64,8 +65,8 @@ def format_entry(store: Objects) -> Entry:
     return Entry(FILE, store.add("blob", b"%d\n" % FORMAT))
 
 
-def check_format(store: Objects, tree: str | None) -> None:
-    entry = store.trees.get(tree, FORMAT_PATH)
+def check_format(store: Repository, tree: str | None) -> None:
+    entry = Trees(store).get(tree, FORMAT_PATH)
     if entry is None or entry.sha == blob_id(b"%d\n" % FORMAT):
         return
     version = store.read(entry.sha).strip() if entry.is_file else b""

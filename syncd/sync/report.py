@@ -79,14 +79,13 @@ def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, O
 def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
     for stored in records.asides(workspace.store, tree):
         aside = stored.aside
-        if aside.reason is AsideReason.STALE_REWRITE:
+        if aside.reason is not AsideReason.BROKEN:
             command = f"syncd resolve {aside.path}"
             remedy = (
                 f"if they were lost by accident run `{command} --both`; if they were meant to go, `{command} --keep`"
+                if aside.reason is AsideReason.STALE_REWRITE
+                else f"see `syncd conflicts`, then `{command}` with --keep, --other or --both"
             )
-            yield Problem(aside.path, Code.CONFLICT, f"{aside.detail}; both versions are stored", remedy)
-        elif aside.reason is not AsideReason.BROKEN:
-            remedy = f"see `syncd conflicts`, then `syncd resolve {aside.path}` with --keep, --other or --both"
             yield Problem(aside.path, Code.CONFLICT, f"{aside.detail}; both versions are stored", remedy)
         elif stored.machine_id != workspace.machine.id:
             message = f"{stored.machine_name} has an edit that breaks it; this is the last good version"

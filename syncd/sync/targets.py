@@ -70,6 +70,13 @@ class Remote(Target):
                 "its history was rewritten or reset, so nothing is pushed; changes are still saved here",
                 "`syncd sync --rejoin` adopts its history and keeps your edits; `syncd sync --republish` pushes ours",
             )
+        if rewritten and not head and recovery is Recovery.REJOIN:
+            raise SyncdError(
+                Code.HISTORY_REWRITTEN,
+                "it is empty, so there is no history to adopt, and nothing is pushed",
+                "`syncd sync --republish` pushes ours, with all that it ever held; "
+                f"`syncd move {self.address.location} --without FILE` leaves a file out",
+            )
         guard_foreign(workspace, self.address, head)
         return head, rewritten or seen is None
 

@@ -11,7 +11,7 @@ import pytest
 
 from syncd.daemon.loop import TICK
 from syncd.state.file import StateFile
-from tests.support import fake_token, git, skill, wait_for
+from tests.support import damage, fake_token, git, skill, wait_for
 
 MEMORY = "notes/MEMORY.md"
 QUICK = ("--debounce", "0.1", "--poll", "0.5")
@@ -278,3 +278,11 @@ def test_a_root_of_one_file_does_not_hide_its_neighbours_in_another_root(a, remo
     time.sleep(TICK * 2)
     a.append("notes/work/todo.md", "- two\n")
     wait_for(lambda: "two" in saved(a, "memory/work/todo.md"))
+
+
+def test_it_logs_that_it_repaired_a_folder(a, tmp_path):
+    a.add_skill("one")
+    a.call("init", env={"BACKUP_ROOT": (disk := tmp_path / "disk")})
+    damage(next(disk.glob("syncd/*.git")))
+    a.start_daemon()
+    wait_for(lambda: "written anew" in (a.read(a.data / "syncd.log") or ""))

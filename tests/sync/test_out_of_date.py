@@ -10,6 +10,7 @@ import pytest
 
 from syncd.places import Places
 from syncd.tasks import freshness
+from tests.remote_edits import push_by_hand
 from tests.support import Machine, damage, files_in, git
 
 pytestmark = pytest.mark.in_process
@@ -158,3 +159,22 @@ def test_a_visit_that_failed_brings_no_news(a, remote, tmp_path):
     remote.rename(tmp_path / "away")
     a.call("backup", code=1)
     assert not freshness.is_fresh(Places.find(a.env), str(a.home.resolve()))
+
+
+def test_no_command_vouches_for_a_remote_that_went_on_to_a_newer_format(pair, remote):
+    push_by_hand(remote, {".syncd/format": "2\n"})
+    commands = ("backup", "verify", "doctor", "status")
+    assert [pair[0].json(command, code=None)["verdict"] for command in commands] == ["FAIL"] * 4
+
+
+def test_doctor_says_why_a_store_that_was_put_back_is_not_trusted_yet(a, tmp_path):
+    a.add_skill("one")
+    a.call("init")
+    shutil.copytree(a.store / "objects", tmp_path / "good")
+    damage(a.store)
+    a.call("doctor", code=1)
+    shutil.rmtree(a.store / "objects")
+    shutil.copytree(tmp_path / "good", a.store / "objects")
+    assert [problem["remedy"] for problem in a.json("doctor", code=1)["problems"]] == ["run `syncd verify`"]
+    a.call("verify")
+    a.call("doctor")
