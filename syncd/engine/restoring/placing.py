@@ -248,7 +248,7 @@ def _place(workspace: Workspace, record: RootRecord, wishes: Wishes, result: Pla
         check_place(workspace, path, must_exist=False)
         around = covering_root(workspace, path)
         if around and around.root.name not in wishes.mapped and (own is None or own.path != path):
-            message = f"not restored: {path} is in the root {around.root.name}"
+            message = f"not restored: {path} is in the place of the root {around.root.name}"
             raise SyncdError(Code.SAME_FOLDER, message, _map(record))
         if own is None:
             return _root(record, path)
