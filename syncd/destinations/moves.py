@@ -91,17 +91,27 @@ class Purge(NamedTuple):
 
 
 def unmet_purges(repository: Repository, theirs: str, ours: str | None) -> Iterator[Purge]:
-    """The purges in their history that ours still has the dropped commits of."""
-    trees = Trees(repository)
-    for entry in trees.children(trees.get(tree_of(repository, theirs), _PURGES)).values():
-        purge = None
+    """The purges in their history that ours still has the dropped commits of, and then any others that ours lacks.
+
+    A later purge may name only commits that an earlier one wrote, which ours cannot have.
+    """
+    purges = _purges_in(repository, theirs)
+    unmet = [each for each in purges if ours and any(_still_has(repository, ours, theirs, c) for c in each.commits)]
+    yield from unmet
+    if ours and unmet:
+        known = _purges_in(repository, ours)
+        yield from (each for each in purges if each not in unmet and each not in known)
+
+
+def _purges_in(repository: Repository, head: str) -> list[Purge]:
+    trees, purges = Trees(repository), []
+    for entry in trees.children(trees.get(tree_of(repository, head), _PURGES)).values():
         with contextlib.suppress(*_UNREADABLE):
             values = json.loads(repository.read(entry.sha))
             commits = [each for each in values["commits"] if _COMMIT.fullmatch(each)]
             seen = _COMMIT.fullmatch(str(values.get("seen")))
-            purge = Purge(frozenset(values["paths"]), tuple(commits), seen[0] if seen else None)
-        if purge and ours and any(_still_has(repository, ours, theirs, each) for each in purge.commits):
-            yield purge
+            purges.append(Purge(frozenset(values["paths"]), tuple(commits), seen[0] if seen else None))
+    return purges
 
 
 def _still_has(repository: Repository, ours: str, theirs: str, commit: str) -> bool:

@@ -60,10 +60,10 @@ def lacks_key_change(context: Context, places: Places) -> bool:
     return bool(keys and keys.epoch) and open_vault(context, places).lacks_key_change()
 
 
-def accept_rewrite(destination: Destination) -> None:
+def accept_rewrite(destination: Destination, *, undoing_purges: bool = True) -> None:
     """For --rejoin and --republish: a vault may now have been rolled back, forked or emptied, but never forged."""
     if isinstance(destination, Guarded):
-        destination.accepts_rewrite = True
+        destination.undoes_purges = undoing_purges
         if destination.vault:
             destination.vault.accepts_rewrite = True
 
@@ -84,7 +84,7 @@ class Guarded:
     def __init__(self, context: Context, vault: Vault | None = None) -> None:
         self._context, self.vault = context, vault
         self._inner: Destination = vault or open_plain(context)
-        self.accepts_rewrite = False
+        self.undoes_purges = False
 
     def fetch(self) -> str | None:
         head, local = self._inner.fetch(), self._context.local
@@ -93,7 +93,7 @@ class Guarded:
             if not self.vault and keyring.MARKER in names and ".syncd" not in names:
                 raise Encrypted(self._context.address.location)
             refuse_moved(local, head)
-            is_merged = self._context.address.role is Role.REMOTE and not self.accepts_rewrite
+            is_merged = self._context.address.role is Role.REMOTE and not self.undoes_purges
             if is_merged and any(unmet_purges(local, head, local.ref())):
                 raise SyncdError(
                     Code.HISTORY_REWRITTEN,

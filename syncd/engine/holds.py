@@ -151,7 +151,6 @@ def _lost_from_main(workspace: Workspace, state: State, holds: list[Hold], roots
             return is_blank(store, there)
         return not there and not any(store.trees.in_the_way(main, path))
 
-    held = {path for hold in holds for path in hold.changes}
     files = dict(each for asset, tree in lost for each in store.trees.walk(store.trees.get(tree, asset), asset))
     # This disk may have been behind, and another machine would take its old version for an edit.
     past = past_of(store, state.head)
@@ -161,7 +160,7 @@ def _lost_from_main(workspace: Workspace, state: State, holds: list[Hold], roots
             files[path] = last
     edits: Edits = {p: entry for p, entry in files.items() if entry != store.trees.get(main, p) and is_vacant(p)}
     taken = {path: Change(entry, store.trees.file(main, path)) for path, entry in files.items()}
-    edits |= set_aside(store, begun_anew(store, taken, files.keys() - edits.keys() - held), workspace.machine)
+    edits |= set_aside(store, begun_anew(store, taken, files.keys() - edits.keys()), workspace.machine)
     return edits, {asset for asset, _ in lost}
 
 

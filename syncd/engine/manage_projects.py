@@ -44,11 +44,15 @@ def add_project(workspace: Workspace, folder: Path) -> tuple[ProjectPlace, list[
     checkout = checkout_around(real, home)
     if checkout and (checkout.path == real or not has_signs(real)):
         real = checkout.main
-    workspace.change_config(lambda config: replace(config, skip=tuple(path for path in config.skip if path != real)))
+    workspace.change_config(
+        lambda config: replace(config, skip=tuple(path for path in config.skip if os.path.realpath(path) != str(real)))
+    )
     plan = update_projects(workspace, lambda plan: plan.take([real]), adds=True)
     for failure in plan.failures:
         raise SyncdError(failure.code, failure.message, failure.remedy, str(folder))
-    project = plan.projects[real]
+    if not (project := plan.projects.get(real)):
+        remedy = "take its repository off `skip` in the config; if that was lost, see `syncd status`"
+        raise SyncdError(Code.NO_SUCH_PROJECT, "it is skipped", remedy, str(folder))
     place = next(each for each in describe_projects(workspace, plan.tree) if each.path == project.path)
     return place, [root for root in workspace.config.roots if root.name in place.roots]
 

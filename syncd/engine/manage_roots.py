@@ -124,7 +124,9 @@ def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | No
         message = f"it is already saved, as part of the root {covering.root.name}"
         raise SyncdError(Code.INSIDE_ROOT, message, "roots never nest; nothing needs doing", str(path))
     old = covering.root if covering else None
-    root = old or known_root_at(workspace, path) or Root("", path, _guess_kind(path))
+    root = (
+        old or known_root_at(workspace, path) or _known_in_project(workspace, path) or Root("", path, _guess_kind(path))
+    )
     others = [each for each in workspace.config.roots if each != old]
     if name:
         name = nfc(name).strip("/")
@@ -149,6 +151,15 @@ def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | No
         with workspace.locked() as state:
             rehome(workspace, state, RootChange(old, root, carries=True, others_follow=False))
     return root
+
+
+def _known_in_project(workspace: Workspace, path: Path) -> Root | None:
+    real = Path(os.path.realpath(path.parent), path.name)
+    for project in workspace.config.projects:
+        for name, preset in IN_PROJECT.items():
+            if project.id and real == project.path / preset.path:
+                return project_root(project.id, name, real, project.path)
+    return None
 
 
 def _guess_kind(path: Path) -> Kind:

@@ -7,7 +7,7 @@ Wherever that stops, the same command goes on from there, since it finds the new
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from syncd.codes import Code
@@ -22,8 +22,9 @@ from syncd.engine import keys, purge, setup
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Address, Change, Problem, Report, Role
-from syncd.store import commits, records
+from syncd.model import Address, AsideReason, Change, Problem, Report, Role, blob_id
+from syncd.state.sync import State
+from syncd.store import commits, queries, records
 from syncd.store.trees import folder
 from syncd.sync.commit import merging_onto
 from syncd.sync.cycle import Cycle
@@ -189,16 +190,18 @@ def _leave_notice(
 
     If the old remote was rewritten, it is the head last seen there, so that the guard stops this machine as before.
     """
-    seen = workspace.known_of(old).seen
+    seen, last_error = workspace.known_of(old).seen, workspace.known_of(old).checks.read().error
 
-    def lost_by(head: str) -> str | None:
+    def lost_by(head: str | None) -> str | None:
+        if head is None:
+            return seen if last_error and last_error.code == Code.HISTORY_REWRITTEN else None
         return seen if seen and not commits.descends(workspace.store, head, seen) else None
 
     try:
         for _ in range(_TRIES):
             head = source.fetch()
             if not head or not workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"):
-                return None
+                return lost_by(None)
             if not commits.descends(workspace.store, workspace.require_history().head or head, head):
                 message = "another machine pushed there meanwhile; its changes arrive when it follows"
                 workspace.notes.append(Problem(old.location, Code.PUSHED_MEANWHILE, message))
@@ -212,7 +215,7 @@ def _leave_notice(
         message = f"no notice could be left there, because {problem_of(error).message}"
         problem = Problem(old.location, Code.NO_NOTICE, message, "other machines push there until each has followed")
         (workspace.notes if is_following else workspace.problems).append(problem)
-        return None
+        return lost_by(None)
 
 
 def _fetch_new(workspace: Workspace, target: Destination, new: Address) -> tuple[str | None, bool]:
@@ -243,7 +246,10 @@ def _adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
         read += [seen] if seen and commits.descends(store, state.head, seen) else []
         common, ours = store.tree_of(read[0] if read else None), store.tree_of(state.head)
         bases = _bases(workspace, state.base, common, ours, head, purges)
-        _refuse_clashes(workspace, state.base, head, {path: base for path, base in bases.items() if is_purged(path)})
+        for path in _leaks(workspace, state, head, bases, is_purged):
+            message = "as it is here, it would bring back what was dropped from the history; nothing was sent"
+            remedy = "move it out of its folder, follow again, and then make your edits in what has arrived"
+            raise SyncdError(Code.COPY_REMAINS, message, remedy, path)
         unsent: Edits = {
             each.folder: store.trees.get(ours, each.folder)
             for each in records.asides(store, ours)
@@ -254,18 +260,30 @@ def _adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
         rejoin(workspace, state, head, unsent, bases)
 
 
-def _refuse_clashes(workspace: Workspace, base: str | None, head: str, cleaned: Edits) -> None:
-    """A conflict stores every version, and a merge with no base keeps every line, so either would undo the purge."""
-    trees, merging = workspace.store.trees, merging_onto(workspace, head)
-    for path, shared in cleaned.items():
-        here, there = trees.file(base, path), trees.file(merging.tree, path)
-        if here in (shared, there) or not there:
-            continue
+def _leaks(
+    workspace: Workspace, state: State, head: str, bases: Edits, is_purged: Callable[[str], bool]
+) -> Iterator[str]:
+    """The files here whose unpushed work would carry dropped content into the new history."""
+    store, merging = workspace.store, merging_onto(workspace, head)
+    assert state.head
+    for path in filter(is_purged, bases):
+        shared, here, there = bases[path], store.trees.file(state.base, path), store.trees.file(merging.tree, path)
         sides = ({path: Change(shared, here)}, {path: Change(shared, there)})
-        if not shared or merging.onto(*sides, lambda _: False).keys() - {path}:
-            message = "its edits here cannot be merged into the cleaned file without what was dropped; nothing was sent"
-            remedy = "move it out of its folder, follow again, and then make your edits in the file that arrives"
-            raise SyncdError(Code.CONFLICT, message, remedy, path)
+        # A conflict stores every version, an edit beats a deletion, and a merge with no base keeps every line.
+        is_edited = here not in (shared, there) and (shared or there)
+        if is_edited and (not shared or not there or merging.onto(*sides, lambda _: False).keys() - {path}):
+            yield path
+    for stored in records.asides(store, store.tree_of(state.head)):
+        is_ours = stored.aside.reason is AsideReason.BROKEN and stored.machine_id == workspace.machine.id
+        if is_ours and is_purged(stored.aside.path):
+            yield stored.aside.path
+    purged = [path for path in queries.paths_ever(store, state.head) if is_purged(path)]
+    dropped = {sha for _, sha in commits.versions_in_history(store, state.head, purged)} if purged else set()
+    dropped -= {blob_id(b""), *(sha for sha, _ in queries.objects_with_paths(store, head))}
+    files = store.trees.walk(folder(state.base))
+    yield from (
+        path for path, entry in files if entry.sha in dropped and not is_purged(path) and workspace.layout.owner(path)
+    )
 
 
 def _bases(

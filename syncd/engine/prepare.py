@@ -8,9 +8,8 @@ from pathlib import Path
 
 from syncd.engine.manage_projects import adopt_current
 from syncd.engine.manage_roots import discover, take_roots
-from syncd.hosts.checkouts import checkout_at
 from syncd.roots.given import Given, take_backup_root
-from syncd.roots.manage import covering_root
+from syncd.roots.manage import covering_root, skips_project
 from syncd.roots.projects import name_lost_work_trees, unadopted
 from syncd.roots.summaries_file import take_summaries
 from syncd.sync.cycle import Cycle
@@ -66,9 +65,7 @@ def _gate_memory(workspace: Workspace, cwd: Path | None) -> Path | None:
     memory = _memory_above(cwd) if workspace.config.discover else None
     if not memory or os.path.realpath(memory) != str(memory):
         return None
-    top = memory.parent.parent
-    project = checkout.main if (checkout := checkout_at(top)) else top
-    return None if any(map(workspace.skips, (memory, top, project))) else memory
+    return None if workspace.skips(memory) or skips_project(workspace, memory.parent.parent) else memory
 
 
 def _memory_above(cwd: Path | None) -> Path | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from syncd.codes import Code
 from syncd.files.layout import Placed
-from syncd.model import Aside, Change, Problem
+from syncd.model import Aside, Change, Problem, parents
 
 
 class Reason(StrEnum):
@@ -124,6 +124,10 @@ class Observation(Struct, frozen=True):
     def faulty(self) -> list[str]:
         """The paths that should be saved and cannot be."""
         return [path for path, why in self.no_opinion.items() if why.reason.is_fault]
+
+    def behind_faults(self, paths: Iterable[str]) -> list[str]:
+        faulty = set(self.faulty)
+        return sorted(path for path in paths if not faulty.isdisjoint((path, *parents(path))))
 
     @property
     def faults(self) -> list[Problem]:

@@ -15,6 +15,7 @@ from syncd.errors import SyncdError
 from syncd.files.layout import Placed, folders_above
 from syncd.files.scan import MAX_FILES, TOO_MANY, count_files
 from syncd.hosts.agent_memory import home_memory
+from syncd.hosts.checkouts import checkout_around
 from syncd.hosts.homes import homes, private_folders, roots_of
 from syncd.model import Root
 from syncd.state.kinds import Setting
@@ -50,6 +51,12 @@ def covering_root(workspace: Workspace, path: Path) -> Placed | None:
     if inside and placed and workspace.rules(placed).covers(placed.inner(inside), is_folder=path.is_dir()):
         return placed
     return placed if placed and inside == placed.prefix else None
+
+
+def skips_project(workspace: Workspace, folder: Path) -> bool:
+    """A repository's subfolders and work trees are skipped with it."""
+    checkout = checkout_around(folder, Path(os.path.realpath(workspace.places.home))) if workspace.skipped else None
+    return workspace.skips(folder) or bool(checkout and workspace.skips(checkout.main))
 
 
 def lost_roots(workspace: Workspace) -> list[Root]:

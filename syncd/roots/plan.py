@@ -13,7 +13,7 @@ from syncd.errors import SyncdError
 from syncd.files.contents import read_or_none
 from syncd.files.layout import prefix_of
 from syncd.model import Problem, Root, Scope
-from syncd.roots.manage import as_before_loss, check_place, covering_root, removed_names
+from syncd.roots.manage import as_before_loss, check_place, covering_root
 from syncd.roots.project_ids import project_id_of
 from syncd.workspace import Workspace
 
@@ -124,11 +124,7 @@ class RootPlan:
         is_wanted = exists or (
             root.scope is Scope.SHARED and root.name not in self.by_name and self.in_repository(root)
         )
-        if (
-            not is_wanted
-            or not self.can_take(root.path)
-            or (root.project and root.name in removed_names(self.workspace))
-        ):
+        if not is_wanted or not self.can_take(root.path):
             return
         before = as_before_loss(self.workspace, root.path, root)
         if before and project_id_of(before.name) in (None, project_id_of(root.name)) and self.is_free(before.name):

@@ -13,7 +13,7 @@ from msgspec import structs
 from syncd.codes import Code
 from syncd.config import Project
 from syncd.errors import SyncdError, problem_of
-from syncd.hosts import claude, identity
+from syncd.hosts import claude, gemini, identity
 from syncd.hosts.agent_memory import AgentMemory, has_own_name, home_memory, own_name_root
 from syncd.hosts.checkouts import checkout_around, checkout_at, has_cloned_link, is_cut_off, work_trees
 from syncd.hosts.homes import homes
@@ -21,6 +21,7 @@ from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import Problem, Root, Scope
 from syncd.roots.folder_marks import FolderMarks
 from syncd.roots.ledgers import PRESET, mark_ledgers, plan_ledgers, release_ledgers
+from syncd.roots.manage import skips_project
 from syncd.roots.plan import RootPlan, is_there
 from syncd.roots.project_ids import Register, identities_of, project_id_of, sight, sightings
 from syncd.state.sightings import Sighting
@@ -68,19 +69,27 @@ class ProjectPlan(RootPlan):
             # It was given a place by hand, and its project may have been joined with another since.
             if (own := project_id_of(root.name)) and (settled := self.register.settled_id(own)) != own:
                 self._rename(root, settled, is_same_project=True)
-        kept_out = {path for folder in self.workspace.skipped for _, path in self._memory_folders(Path(folder))}
+        kept_out = set(self._memory_of_skipped())
         for home in self._homes if self.adds else ():
             for root in home_memory(home, self.workspace.places.home):
                 if root.path not in kept_out:
                     self.offer(root)
         return self
 
+    def _memory_of_skipped(self) -> Iterator[Path]:
+        for home in self._homes if self.workspace.skipped else ():
+            if home.agent.name == "claude":
+                yield from (claude.default_memory(home.path, Path(each)) for each in self.workspace.skipped)
+            elif home.agent.name == "gemini":
+                folders = gemini.memory_folders(home.path).items()
+                yield from (path for top, path in folders if skips_project(self.workspace, top))
+
     def take(self, folders: Sequence[Path]) -> ProjectPlan:
         """`folders` are real paths. A failure costs one project."""
         for project in self.workspace.config.projects:
             if project.path in self._seen and (real := Path(os.path.realpath(project.path))) != project.path:
                 self._attempt(partial(self._follow_link, project), real)
-        folders = [path for path in folders if not self.workspace.skips(path) and os.path.isdir(path)]
+        folders = [path for path in folders if not skips_project(self.workspace, path) and os.path.isdir(path)]
         folders = [path for path in folders if path in self.projects or not is_cut_off(path)]
         identified = [folder for folder in folders if self._attempt(self._identify, folder)]
         present = {each.id: path for path, each in self.projects.items() if each.id and os.path.isdir(path)}
@@ -289,8 +298,8 @@ class ProjectPlan(RootPlan):
             yield "claude-memory", moved
         elif (checkout := checkout_around(folder, self._home)) is None or checkout.main == folder:
             yield "claude-memory", self._memory.claude_default(folder)
-        if gemini := self._memory.gemini.get(folder):
-            yield "gemini-memory", gemini
+        if place := self._memory.gemini.get(folder):
+            yield "gemini-memory", place
 
     def _find_roots(self, folder: Path) -> None:
         project_id, env = self.projects[folder].id, self.workspace.places.env

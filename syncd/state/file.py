@@ -150,6 +150,19 @@ class TextCopy:
         self.path.unlink(missing_ok=True)
 
 
+class SealedCopy(TextCopy):
+    """It ends in a comment with its checksum, so that a cut copy is not taken for a whole one."""
+
+    _SEAL = "\n# Copied by syncd, checksum "
+
+    def read(self) -> str | None:
+        text, _, checksum = (super().read() or "").rpartition(self._SEAL)
+        return text if checksum == f"{zlib.crc32(text.encode())}\n" else None
+
+    def write(self, text: str) -> None:
+        super().write(f"{text}{self._SEAL}{zlib.crc32(text.encode())}\n")
+
+
 class Slips:
     """A cache of one plain JSON file per key, so that writers need no lock. Nothing is flushed to disk."""
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from syncd.state import kinds
-from syncd.state.file import PULLED, Cache, Fact, Stamp, T, TextCopy, Witness
+from syncd.state.file import PULLED, Cache, Fact, SealedCopy, Stamp, T, TextCopy, Witness
 from syncd.state.sightings import Sightings
 
 
@@ -21,7 +21,7 @@ class StateFolder:
         self.projects = self.fact(own / "projects", Sightings)
         self.removed_roots = self.fact(own / "removed-roots", kinds.RemovedRoots)
         self.lost_settings = self.fact(own / "lost-settings", kinds.LostSettings)
-        self.last_good_config = TextCopy(data / "config.last-good.yaml")
+        self.last_good_config = SealedCopy(data / "config.last-good.yaml")
         self.config_before_loss = TextCopy(data / "config.before-loss.yaml")
         """It is there only while some setting is lost."""
         self.store_checks = self.fact(own / "store-checks", kinds.Checks)

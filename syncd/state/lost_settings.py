@@ -42,10 +42,13 @@ def named_by(config: Config) -> Iterator[LostSetting]:
 
 
 def still_lost(settings: Sequence[LostSetting], config: Config) -> list[LostSetting]:
-    """A destination or a root is back once its place is, under whatever name."""
+    """A destination or a root is back once its place is, under whatever name. So is a root that has moved."""
     present = set(map(_identity, named_by(config)))
     present |= {(Setting.GUARD, "skip", str(root.path)) for root in config.roots}  # adding a folder ends its skip
     present |= {_identity(UNKNOWN)} if config.remote else set()
+    names = {root.name for root in config.roots}
+    moved = (each for each in settings if each.kind is Setting.ROOT and each.name in names)
+    present |= {_identity(each) for each in moved if not os.path.lexists(each.value)}
     return [each for each in dict.fromkeys(settings) if _identity(each) not in present]
 
 

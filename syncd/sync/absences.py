@@ -12,6 +12,9 @@ from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.losses import asset_of, begun_anew, losses
 from syncd.sync.planning import Planning
 
+_KEPT_BY_A_RETURN = 0.9
+"""Git may have brought the file back first. A skill that is begun anew may still share its frontmatter."""
+
 
 def name_passed_over(work: Planning) -> None:
     """Derives the findings from what the scan has no opinion on. Nothing that was saved leaves in silence."""
@@ -70,8 +73,11 @@ def name_aliases(work: Planning) -> None:
 def set_aside_begun_anew(work: Planning) -> None:
     """For the deletions that wait outside the brake, which holds such a file instead."""
     state = work.state
-    was_gone = {*state.git_removed, *state.git_busy, *state.waiting} - work.seen.reverted
-    for aside in begun_anew(work.draft, work.changes, was_gone):
+    by_git = {*state.git_removed, *state.git_busy} - work.seen.reverted
+    for aside in (
+        *begun_anew(work.draft, work.changes, by_git, _KEPT_BY_A_RETURN),
+        *begun_anew(work.draft, work.changes, state.waiting.keys() - by_git - work.seen.reverted),
+    ):
         work.asides.append(aside)
         state.arrivals.pop(aside.path, None)
 
@@ -126,7 +132,7 @@ def hold_half_renames(work: Planning) -> None:
     waiting = {path: half for path, half in state.waiting.items() if path in deleted and half in unsaved}
     if unsaved and (deleted := {path: change for path, change in deleted.items() if path not in work.renames}):
         waiting = _halves(work, deleted, unsaved) | waiting
-    state.waiting = {}
+    state.waiting = {path: state.waiting[path] for path in seen.behind_faults(state.waiting)}
     asset = {path: asset_of(work, placed, path) for path in waiting if (placed := work.layout.owner(path))}
     for half in sorted(set(waiting.values())):
         wanted = {asset[path] for path in asset if waiting[path] == half and path in work.changes}

@@ -22,12 +22,15 @@ def brake_outgoing(work: Planning) -> None:
     renames = {old: new for old, new in work.renames.items() if _is_sure(work, layout.owner(old))}
     renames = {old: new for old, new in renames.items() if not _around(held, [old])}
     lost = losses(work, work.changes, renames, work.seen.blank)
+    found = dict(work.changes)
     linking = {placed.prefix for path in work.seen.dangling if (placed := layout.owner(path))}
     losing = {placed.prefix for path in lost if (placed := layout.owner(path))}
     # Roots with links come first, since their hold may cover a deletion in another.
     for prefix in [*sorted(linking), *sorted((losing | state.held_out.keys()) - linking)]:
         if (placed := layout.by_prefix.get(prefix)) and work.is_seen(placed):
-            _brake_root(work, placed, toll_of(work, placed, lost))
+            # What a hold on links has taken still counts in the root that lost it.
+            changes = {path: change for path, change in found.items() if is_within(path, prefix)}
+            _brake_root(work, placed, toll_of(work, placed, changes, lost), changes)
     # What is held through a link is listed in its own root too, which takes over once the link leads somewhere.
     for hold in work.holds:
         for root, asset in _assets_of(work, (path for path in hold.changes if not is_within(path, hold.path))):
@@ -43,9 +46,9 @@ def _is_sure(work: Planning, placed: Placed | None) -> bool:
     return not (doubt and doubt.holds_any_loss)
 
 
-def _brake_root(work: Planning, placed: Placed, toll: Toll) -> None:
+def _brake_root(work: Planning, placed: Placed, toll: Toll, changes: Changes) -> None:
     """Decides by asset. Of an asset that is held, no change goes out that takes a saved line."""
-    state, changes = work.state, work.changes_in(placed)
+    state = work.state
     was_held = {asset_of(work, placed, each) for each in state.held_out.get(placed.prefix, ())}
     for asset in filter(work.release.covers, toll.cut.keys() & was_held):
         for root, cause in _assets_of(work, toll.cut[asset]):
@@ -59,7 +62,7 @@ def _brake_root(work: Planning, placed: Placed, toll: Toll) -> None:
     unjudged = _around(was_held, toll.unseen) | {asset_of(work, placed, path) for path in toll.unseen if toll.is_wiped}
     is_sure = _is_sure(work, placed) and not toll.is_wiped
     listed = _weigh(work, placed, changes, counted, state.held_out, stuck | unjudged, is_sure=is_sure)
-    if assets := listed & (stuck | {asset_at[path] for path in counted}):
+    if assets := listed & (stuck | {asset_at[path] for path in counted if path in work.changes}):
         _hold(work, placed, toll, assets, {path: changes[path] for path in asset_at if asset_at[path] in assets})
 
 
@@ -86,7 +89,7 @@ def brake_incoming(work: Planning, writes: Changes) -> list[Aside]:
     Returns the held versions that a file which was begun anew elsewhere replaces.
     """
     state = work.state
-    was_held = (path for assets in state.held_in.values() for asset in assets for path, _ in work.base.files(asset))
+    was_held = {path for assets in state.held_in.values() for asset in assets for path, _ in work.base.files(asset)}
     asides = [
         aside for aside in begun_anew(work.draft, writes, was_held) if not is_blank(work.draft, writes[aside.path].new)
     ]
@@ -95,7 +98,7 @@ def brake_incoming(work: Planning, writes: Changes) -> list[Aside]:
     if unbraked:
         from syncd.merge.renames import find_renames
 
-        renames = find_renames(writes, work.draft.read)
+        renames = {old: new for old, new in find_renames(writes, work.draft.read).items() if old not in was_held}
         blank = {path for path in unbraked if is_blank(work.draft, writes[path].new)}
         lost = unbraked & losses(work, writes, renames, blank)
     away = [path for path in state.unbraked if not work.layout.owner(path) and work.base.has(path)]

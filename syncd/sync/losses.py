@@ -15,8 +15,6 @@ from syncd.sync.ancestry import share_kept
 from syncd.sync.planning import Planning
 
 _KEPT_BY_AN_EDIT = 0.5
-_KEPT_BY_A_RETURN = 0.9
-"""A file that was gone may have come back with an edit. A skill that is begun anew may still share its frontmatter."""
 
 
 class Toll(Struct, frozen=True):
@@ -37,8 +35,8 @@ class Toll(Struct, frozen=True):
     is_wiped: bool
 
 
-def toll_of(work: Planning, placed: Placed, lost: Set[str]) -> Toll:
-    root, changes = placed.prefix, work.changes_in(placed)
+def toll_of(work: Planning, placed: Placed, changes: Changes, lost: Set[str]) -> Toll:
+    root = placed.prefix
     lost = changes.keys() & lost
     moved = {path for path, change in changes.items() if not change.new} - lost
     kept = {
@@ -66,14 +64,14 @@ def losses(work: Planning, changes: Changes, renames: Mapping[str, str], blank: 
     }
 
 
-def begun_anew(objects: Objects, changes: Changes, was_gone: Iterable[str]) -> Iterator[Aside]:
+def begun_anew(objects: Objects, changes: Changes, was_gone: Iterable[str], most_kept: float = 1) -> Iterator[Aside]:
     """The saved versions to set aside. Whoever finds no file starts a new one, and cannot know what that replaces."""
     for path in sorted(changes.keys() & was_gone):
         old, new = changes[path]
-        if old and new and not is_blank(objects, old) and share_kept(objects.read, old, new) <= _KEPT_BY_A_RETURN:
-            yield Aside(
-                path, AsideReason.CONFLICT, "it was written anew while it was gone, without some saved lines", old
-            )
+        kept = share_kept(objects.read, old, new) if old and new and not is_blank(objects, old) else 1
+        if old and kept < 1 and kept <= most_kept:
+            detail = "it was written anew while it was gone, without some saved lines"
+            yield Aside(path, AsideReason.CONFLICT, detail, old)
 
 
 def is_blank(objects: Objects, entry: Entry | None) -> bool:

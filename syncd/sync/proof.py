@@ -143,7 +143,8 @@ class Target:
 
     def judge_later(self, head: str) -> None:
         """A restore gives the head. One that comes after the snapshot must be work that is yet to arrive here."""
-        if (store := self.workspace.store).has(head) and store.is_left_behind(head):
+        store = self.workspace.store
+        if head == self.checks.read().outdated or (store.has(head) and store.is_left_behind(head)):
             remedy = "run `syncd backup`; for a mirror, first put an empty repository in its place"
             raise SyncdError(Code.NOT_HELD, "it goes on past the snapshot, with commits that were given up", remedy)
 

@@ -61,7 +61,7 @@ class Remote(Target):
         workspace = self.workspace
         workspace.progress.step(f"Fetching from {self.name}")
         if recovery:
-            accept_rewrite(remote)
+            accept_rewrite(remote, undoing_purges=recovery is Recovery.REPUBLISH)
         head, seen = remote.fetch(), workspace.known_of(self.address).seen
         rewritten = seen is not None and not (head and descends(workspace.store, head, seen))
         if rewritten and not recovery:

@@ -14,9 +14,9 @@ _PASSPHRASE = "granite-otter-violin-meadow-compass"
 
 
 def problems_about(name, report, code=None):
-    """The problems that name a root or a destination, under this code or any."""
+    """The problems that name a root or a destination, under this code or any. A config lost with its copy names all."""
     problems = [each for each in report["problems"] if code in (None, each["code"])]
-    return [each for each in problems if name in f"{each['path']} {each['message']}"]
+    return [each for each in problems if name in f"{each['path']} {each['message']}" or each["path"] == "config.yaml"]
 
 
 class Node:

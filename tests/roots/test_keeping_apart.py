@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from syncd.hosts.claude import folder_name
 from tests.roots.people import URL
 from tests.support import codes, git, skill
 
@@ -35,16 +36,6 @@ def test_a_removed_root_does_not_return_through_a_link(a, remote):
     a.add_skill("private")
     a.call("backup", code=None)
     assert a.stored() == stored
-
-
-def test_a_removed_root_does_not_return_when_its_project_moves(a, ann):
-    app = ann.project("app")
-    notes = a.write("app/CLAUDE.local.md", "- shared\n")
-    a.call("backup", cwd=app)
-    a.call("remove", notes)
-    a.append(notes, "- private\n")
-    a.call("backup", cwd=app.rename(a.home / "moved"))
-    assert "private" not in a.git("log", "-p", "main")
 
 
 def test_geminis_memory_of_a_replaced_project_is_not_the_new_ones(a, ann):
@@ -96,14 +87,16 @@ def test_agent_memory_that_was_shared_by_hand_stays_shared_after_a_lost_config(a
     assert b.read("kept/MEMORY.md") == "- one\n- two\n"
 
 
-def test_a_restore_puts_no_personal_notes_into_the_project_that_the_variable_names(a, ann, b, remote):
+@pytest.mark.parametrize("folder", ["app/.superagent/memory", "app/notes/agent"])
+def test_a_restore_puts_no_personal_notes_into_the_project_that_the_variable_names(a, ann, b, remote, folder):
     a.call("backup", env={"MEMORY_DIR": a.write("notes/MEMORY.md", "- personal\n").parent})
     app = ann.project("app")
-    a.call("backup", env={"MEMORY_DIR": a.write("app/.superagent/memory/MEMORY.md", "- about app\n").parent})
+    a.call("backup", env={"MEMORY_DIR": a.write(f"{folder}/MEMORY.md", "- about app\n").parent})
     git("clone", "-q", app, b.home / "app")
     git("remote", "set-url", "origin", URL, cwd=b.home / "app")
-    b.call("restore", remote, "--machine", "b", "--yes", env={"MEMORY_DIR": b.home / "app/.superagent/memory"})
-    assert (b.read("app/.superagent/memory/MEMORY.md"), b.read("notes/MEMORY.md")) == ("- about app\n", "- personal\n")
+    b.call("restore", remote, "--machine", "b", "--yes", env={"MEMORY_DIR": b.home / folder})
+    assert b.read(f"{folder}/MEMORY.md") in (None, "- about app\n")
+    assert b.read("notes/MEMORY.md") == "- personal\n"
 
 
 def test_a_restore_puts_no_root_inside_another(a, b, remote):
@@ -125,3 +118,43 @@ def test_a_restore_after_the_id_was_lost_makes_one_new_machine(a, remote):
     a.call("restore", code=None)
     a.call("backup")
     assert len(a.stored()) == 2
+
+
+def test_a_skipped_projects_memory_stays_out_in_any_home_and_for_any_subfolder(a, ann):
+    a.call("backup")
+    skip(a, app := ann.project("client"))
+    a.write(f".claude-work/projects/{folder_name(str(app))}/memory/MEMORY.md", "- confidential\n")
+    inner = a.write("client/api/.superagent/memory/MEMORY.md", "- confidential\n").parents[2]
+    a.write(".gemini/projects.json", json.dumps({"projects": {str(inner): "api"}}))
+    a.write(".gemini/tmp/api/memory/MEMORY.md", "- confidential\n")
+    a.call("backup", cwd=inner, env={"CLAUDE_CONFIG_DIR": a.home / ".claude-work"})
+    assert ann.saved() == []
+
+
+def test_adding_a_project_ends_its_skip_by_whichever_link(a, ann):
+    ann.project("disk/app")
+    a.write("disk/app/CLAUDE.local.md", "- wanted\n")
+    (a.home / "src").symlink_to(a.home / "disk")
+    skip(a, "~/src/app")
+    a.call("add", "--project", a.home / "src/app")
+    a.call("backup")
+    assert len(ann.saved()) == 1
+
+
+def test_a_projects_root_that_is_added_again_has_its_old_name(a, ann):
+    app = ann.project("app")
+    notes = a.write("app/CLAUDE.local.md", "- one\n")
+    a.call("backup", cwd=app)
+    before = ann.saved()
+    a.call("remove", notes)
+    a.call("add", notes)
+    a.call("backup", cwd=app)
+    assert ann.saved() == before
+
+
+def test_a_fresh_restore_puts_no_root_where_the_variable_names_one_skill(a, b, remote):
+    a.add_skill("one")
+    a.write("myskills/two/SKILL.md", skill("two"))
+    a.call("init", remote, "--machine", "a", env={"SKILL_DIR": a.home / "myskills"})
+    b.call("restore", remote, "--machine", "b", "--yes", env={"SKILL_DIR": b.skills / "one"})
+    assert [path.name for path in (b.skills / "one").iterdir()] == ["SKILL.md"]

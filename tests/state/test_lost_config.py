@@ -374,3 +374,19 @@ def test_naming_a_lost_folder_again_does_not_take_an_empty_mount_point_for_it(a,
     a.call("destination", "add", "disk", disk, "--folder")
     a.call("backup", code=None)
     assert not list(disk.iterdir())
+
+
+def test_a_cut_copy_is_not_taken_for_all_that_a_lost_config_named(a):
+    copy = a.data / "config.last-good.yaml"
+    copy.write_text(copy.read_text().partition("\nroots:")[0])
+    a.config.unlink()
+    assert "cannot tell what was covered" in dropped(a.json("backup", code=1))["config.yaml"]["message"]
+
+
+def test_a_lost_root_is_back_when_the_config_returns_with_its_new_place(a):
+    moved = a.config.read_text().replace("~/notes", "~/moved")
+    (a.home / "notes").rename(a.home / "moved")
+    a.config.unlink()
+    assert "memory" in dropped(a.json("backup", code=None))
+    a.config.write_text(moved)
+    assert a.json("backup")["verdict"] == "OK"

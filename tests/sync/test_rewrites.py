@@ -20,6 +20,15 @@ def reset(remote, commit):
     git("--git-dir", remote, "update-ref", "refs/heads/main", commit)
 
 
+def history_of(repository):
+    return git("--git-dir", repository, "log", "--all", "-p", "-m")
+
+
+def empty(remote):
+    shutil.rmtree(remote)
+    git("init", "-q", "--bare", remote)
+
+
 def squash(remote):
     reset(remote, git("--git-dir", remote, "commit-tree", "main^{tree}", "-m", "Squashed"))
 
@@ -434,15 +443,6 @@ def test_an_emptied_mirror_is_filled_while_the_remote_only_refuses_pushes(pair, 
     assert a.json("backup", code=3)["commit"] == head_of(mirror)
 
 
-def history_of(repository):
-    return git("--git-dir", repository, "log", "--all", "-p", "-m")
-
-
-def empty(remote):
-    shutil.rmtree(remote)
-    git("init", "-q", "--bare", remote)
-
-
 def test_following_a_move_republishes_nothing_that_was_purged_before_it(pair, purge, tmp_path):
     a, b = pair
     purge()
@@ -457,48 +457,3 @@ def test_a_rejoin_onto_an_emptied_remote_sends_no_old_history(pair, purge, remot
     empty(remote)
     assert "no history to adopt" in pair[0].call("sync", "--rejoin", code=1).stdout
     assert history_of(remote) == ""
-
-
-def test_a_follower_that_is_behind_takes_the_cleaned_file_at_the_same_address(pair, remote):
-    a, b = pair
-    a.append(MEMORY, "- the door code\n")
-    sync(a, b)
-    a.write(MEMORY, FIRST)
-    sync(a)
-    empty(remote)
-    a.call("move", remote, "--without", a.home / MEMORY, "--keep-current")
-    b.call("move", remote)
-    assert b.read(MEMORY) == FIRST
-    assert "door code" not in history_of(remote)
-
-
-def test_a_follower_whose_edit_clashes_in_a_cleaned_file_waits_and_sends_nothing(pair, tmp_path):
-    a, b = pair
-    a.append(MEMORY, "\n## Door\n\n- the door code\n")
-    sync(a, b)
-    a.write(MEMORY, cleaned := FIRST.replace("first", "first on a"))
-    a.call("move", new := tmp_path / "new.git", "--without", a.home / MEMORY, "--keep-current")
-    edited = b.write(MEMORY, b.read(MEMORY).replace("first", "first on b"))
-    assert "move it out" in b.call("move", new, code=1).stderr
-    assert "first on b" in edited.rename(tmp_path / "mine.md").read_text()
-    b.call("accept", "--all", code=None)
-    b.call("move", new)
-    assert b.read(MEMORY) == cleaned
-    assert "door code" not in history_of(new)
-
-
-def test_a_rebuild_takes_nothing_from_a_folder_that_missed_a_purge(a, remote, tmp_path):
-    a.write(MEMORY, FIRST)
-    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes", "BACKUP_ROOT": (usb := tmp_path / "usb")})
-    before = head_of(remote)
-    leak = a.write("notes/leak.md", "private\n")
-    sync(a)
-    leak.unlink()
-    away = usb.rename(tmp_path / "away")
-    reset(remote, before)
-    a.call("sync", "--rejoin", code=3)
-    shutil.rmtree(a.store)
-    away.rename(usb)
-    a.call("doctor", "--rebuild", code=None)
-    assert codes(a.json("sync", code=3)["problems"]) == ["folder-ahead"]
-    assert "+private" not in history_of(remote)

@@ -277,3 +277,77 @@ def test_a_busy_git_does_not_end_the_doubt_about_a_replaced_folder(pair):
     a.call("sync", code=None)
     sync(b)
     assert b.read("notes/new.md") == facts(77, 78)
+
+
+@pytest.mark.parametrize("is_installed_again", [False, True])
+def test_a_hold_on_links_does_not_hide_that_their_root_was_wiped(pair, is_installed_again):
+    a, b = pair
+    for number, name in enumerate(("p", "q", "r", "own")):
+        a.write(f".agents/skills/{name}/SKILL.md", skill(name, facts(*range(number * 10, number * 10 + 5))))
+    for name in "pqr":
+        (a.skills / name).symlink_to(f"../../.agents/skills/{name}")
+    sync(a, b)
+    wipe(a.home / ".agents/skills")
+    if is_installed_again:
+        a.write(".agents/skills/own/SKILL.md", skill("own"))
+    a.call("sync", code=3)
+    sync(b)
+    assert "number 32" in b.read(".agents/skills/own/SKILL.md")
+    a.call("restore")
+    assert a.git("grep", "number 32", "main")
+
+
+def test_a_new_note_that_arrives_is_no_rename_of_a_held_one(pair, remote):
+    a, b = pair
+    for day in range(1, 5):
+        a.write(f"notes/day-{day}.md", TEMPLATE.format(f"- site {day} opens at {day + 5}"))
+    sync(a, b)
+    wanted = files_in(a.home / "notes")
+    push_by_hand(remote, {f"memory/{name}": None for name in wanted})
+    a.call("sync", code=3)
+    push_by_hand(remote, {"memory/day-5.md": TEMPLATE.format("- fixed the parser")})
+    a.call("sync", code=3)
+    assert wanted.items() < files_in(a.home / "notes").items()
+
+
+@pytest.mark.parametrize("is_wiped_twice", [False, True])
+def test_restore_sets_aside_an_earlier_loss_that_lacks_one_line_of_many(pair, is_wiped_twice):
+    a, b = pair
+    add_notes(a, b, 4)
+    a.write(MEMORY, facts(*range(200, 231)))
+    sync(a)
+    (a.home / MEMORY).unlink()
+    sync(a)
+    for step in ("write", "wipe") if is_wiped_twice else ("wipe", "write"):
+        a.write(MEMORY, facts(*range(200, 230))) if step == "write" else wipe(a.home / "notes")
+        a.call("sync", code=None)
+    a.call("restore")
+    assert a.git("grep", "number 230", "main")
+
+
+def test_a_fault_in_a_file_begun_anew_does_not_end_its_wait(pair):
+    a, b = pair
+    add_notes(a, b, 4)
+    (a.home / MEMORY).rename(a.home / "notes/archive.md")
+    a.append("notes/archive.md", f"- token {fake_token()}\n")
+    a.call("sync", code=3)
+    for text in (f"- begun anew\n- token {fake_token()}\n", "- begun anew\n"):
+        a.write(MEMORY, text)
+        a.call("sync", code=3)
+    assert a.git("grep", "number 102", "main")
+
+
+def test_what_a_git_removed_is_remembered_through_a_fault_in_its_folder(pair):
+    a, b = pair
+    a.write("notes/sub/x.md", facts(1, 2, 3))
+    a.write("notes/sub/y.md", facts(4))
+    for command in (["init", "-q"], ["add", "MEMORY.md", "sub/y.md"], ["commit", "-qm", "notes"]):
+        git(*command, cwd=a.home / "notes")
+    sync(a, b)
+    git("stash", "-u", cwd=a.home / "notes")
+    sync(a)
+    unreadable = a.write("notes/sub/.syncdignore", b"\xff\xfa\n")
+    a.call("sync", code=3)
+    unreadable.unlink()
+    a.write("notes/sub/x.md", "- anew\n")
+    assert "conflict" in codes(a.json("sync")["notes"])

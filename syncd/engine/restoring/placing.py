@@ -65,7 +65,7 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     heir = chosen if own or wishes.from_machine or not _still_shares(workspace, commit, listed) else None
     if chosen == workspace.machine.folder and not (wishes.to or wishes.from_machine):
         _tell_of_predecessors(workspace, commit, tree, listed, result)
-    in_projects = {} if wishes.to else project_places(workspace, tree)
+    in_projects = {} if wishes.to else _project_places(workspace, tree)
     waiting: list[RootRecord] = []
     sources = {record.name: chosen for record in listed if chosen and _machine_of(record) == chosen}
     in_use = {*wishes.mapped, *(root.name for root in workspace.config.roots)} - sources.keys()
@@ -148,7 +148,7 @@ def _take(result: Placing, record: RootRecord, root: Root, staying: list[Root]) 
     result.places[record.path] = root
 
 
-def project_places(workspace: Workspace, tree: str | None) -> dict[str, Root]:
+def _project_places(workspace: Workspace, tree: str | None) -> dict[str, Root]:
     """Where the projects that are on this machine want their roots. `discover` places ledgers, and what is renamed."""
     plan = ProjectPlan(workspace, tree, None, adds=True).everywhere()
     if memory := Given.read(workspace.places).memory:
