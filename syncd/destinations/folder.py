@@ -31,7 +31,8 @@ To read without syncd: git clone NAME.git
 
 def mirrors_in(folder: Path) -> list[Path]:
     """The machines' copies in a backup folder, given the folder or its `syncd` folder."""
-    inner = folder if (folder / BACKUP_MARKER).exists() else folder / "syncd"
+    is_inner = (folder / BACKUP_MARKER).exists() and not (folder / "syncd" / BACKUP_MARKER).exists()
+    inner = folder if is_inner else folder / "syncd"
     return sorted(path for path in inner.glob("*.git") if (path / "objects").is_dir())
 
 

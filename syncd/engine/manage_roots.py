@@ -13,6 +13,7 @@ from syncd.engine.manage_projects import project_holding
 from syncd.errors import SyncdError
 from syncd.files.contents import has_skills
 from syncd.files.layout import prefix_of
+from syncd.hosts.checkouts import checkout_at
 from syncd.hosts.presets import IN_PROJECT, MEMORY_NAMES, PRESETS, PROJECT_PRESETS, USER_PRESETS
 from syncd.model import SKILL_FILE, Kind, Problem, Root, Scope
 from syncd.roots.discover import in_homes
@@ -25,6 +26,7 @@ from syncd.roots.manage import (
     free_name,
     known_root_at,
     removed_names,
+    skips_project,
 )
 from syncd.roots.plan import RootChange
 from syncd.roots.project_plan import ProjectPlan, project_root
@@ -100,7 +102,7 @@ def _in_project(workspace: Workspace, path: Path, kind: Kind) -> Root | None:
 
 
 def _memory_root(workspace: Workspace, path: Path) -> Root:
-    if free_name(workspace, "memory") == "memory":
+    if free_name(workspace, "memory") == "memory" and not skips_project(workspace, path.parent):
         return Root("memory", path, Kind.MEMORY)
     name = free_name(workspace, f"memory-{slug(path.parent.name if path.name == 'memory' else path.name)}")
     message = "a further memory folder is backed up for this machine only"
@@ -178,8 +180,12 @@ def remove_root(workspace: Workspace, name_or_path: str) -> Root:
         names = ", ".join(each.name for each in roots) or "none"
         raise SyncdError(Code.NO_SUCH_ROOT, f"there is no root `{name_or_path}`", f"the roots are: {names}")
 
+    # On the list, the folder of a project would keep all of that project out.
+    is_project = checkout_at(root.path) or any(each.path == root.path for each in workspace.config.projects)
+    is_skipped = not is_project or root.preset or root.project or known_root_at(workspace, root.path)
+
     def remove(config: Config) -> Config:
-        skip = (*config.skip, root.path) if root.path not in config.skip else config.skip
+        skip = (*config.skip, root.path) if is_skipped and root.path not in config.skip else config.skip
         return replace(config, roots=tuple(each for each in config.roots if each != root), skip=skip)
 
     with workspace.locked() as state:

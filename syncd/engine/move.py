@@ -64,8 +64,11 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
             _check_dropped(workspace, head, request)
         else:
             guard_foreign(workspace, new, head)
+            before = workspace.require_history().head
             if old and source:
                 _pull(cycle, Remote(workspace, old), source)
+            if request.keep_current and request.without:
+                purge.refuse_unclean(workspace, before, request.without)
             head = _history_to_send(workspace, request, head)
             workspace.progress.step(f"Pushing to {new.location}")
             target.push(head)
@@ -248,7 +251,10 @@ def _adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
         bases = _bases(workspace, state.base, common, ours, head, purges)
         for path in _leaks(workspace, state, head, bases, is_purged):
             message = "as it is here, it would bring back what was dropped from the history; nothing was sent"
-            remedy = "move it out of its folder, follow again, and then make your edits in what has arrived"
+            remedy = (
+                f"keep a copy outside the roots, undo your edits with `syncd rollback {path}` "
+                "or delete it if it is new, and follow again"
+            )
             raise SyncdError(Code.COPY_REMAINS, message, remedy, path)
         unsent: Edits = {
             each.folder: store.trees.get(ours, each.folder)
@@ -257,6 +263,12 @@ def _adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
             and not is_purged(each.aside.path)
         }
         unsent |= unsent_files(workspace, common, ours, head, is_purged)
+        merging = merging_onto(workspace, head)
+        for path in filter(is_purged, bases):  # a save would word its commit from the dropped version
+            shared, here, there = bases[path], store.trees.file(state.base, path), store.trees.file(merging.tree, path)
+            if shared and here != shared:
+                unsent |= merging.onto({path: Change(shared, here)}, {path: Change(shared, there)}, lambda _: False)
+                bases[path] = here
         rejoin(workspace, state, head, unsent, bases)
 
 

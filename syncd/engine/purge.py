@@ -10,6 +10,7 @@ from syncd.codes import Code
 from syncd.destinations.moves import Purge
 from syncd.engine.history.naming import choose
 from syncd.errors import SyncdError
+from syncd.files.contents import read_or_none
 from syncd.model import TREE, Entry, Problem, blob_id, is_within
 from syncd.store import commits, queries, records
 from syncd.store.rewriting import rewrite_without
@@ -26,6 +27,28 @@ def resolve(workspace: Workspace, head: str, targets: Sequence[str]) -> list[str
         choose(workspace, target, paths, SyncdError(Code.NO_SUCH_TARGET, f"`{target}` is not in the history", remedy))
         for target in targets
     ]
+
+
+def refuse_unclean(workspace: Workspace, before: str | None, targets: Sequence[str]) -> None:
+    """What --keep-current keeps must be what the user saw on the disk. `before` is `main` before the last pull."""
+    store, head = workspace.store, workspace.require_history().head
+    assert head
+    paths, tree = resolve(workspace, head, targets), store.tree_of(head)
+    known = {each.folder for each in records.asides(store, store.tree_of(before))}
+    pulled = [*store.trees.diff(store.tree_of(before), tree)]
+    pulled += [each.aside.path for each in records.asides(store, tree) if each.folder not in known]
+    for path in pulled:
+        if any(is_within(path, each) for each in paths):
+            remedy = "check that it is still clean, see `syncd conflicts`, and move again"
+            raise SyncdError(Code.COPY_REMAINS, "another machine has changed it, so nothing was moved", remedy, path)
+    for top in paths:
+        for path, entry in store.trees.walk(store.trees.get(tree, top), top):
+            if entry.is_file and (placed := workspace.layout.owner(path)):
+                data = read_or_none(placed.local(path), workspace.config.max_file_size)
+                if data is None or blob_id(data) != entry.sha:
+                    message = "its saved version is not the one on the disk, so nothing was moved"
+                    remedy = "save the change first: see `syncd status`, and stop ignoring it if it is ignored"
+                    raise SyncdError(Code.COPY_REMAINS, message, remedy, path)
 
 
 def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_current: bool) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -19,21 +18,16 @@ from syncd.engine.history.revisions import commits_at, tree_at
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.restoring.copy_out import copy_out, left_alone
 from syncd.engine.restoring.heads import fetch_heads, merge_heads
+from syncd.engine.restoring.implied import with_given
 from syncd.engine.restoring.placing import Placing, Wishes, place_roots
 from syncd.engine.restoring.reading import Reading, source_address, tell_of_unsaved
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
 from syncd.files.layout import prefix_of
-from syncd.hosts.checkouts import checkout_at
-from syncd.model import SKILL_FILE, Address, Depth, Outcome, Problem, Report, Role, Root
+from syncd.model import Address, Depth, Outcome, Problem, Report, Role, Root
 from syncd.places import Places
 from syncd.progress import Progress
-from syncd.roots.elsewhere import known_place, repository_roots
-from syncd.roots.given import Given
-from syncd.roots.manage import add_roots, covering_root
-from syncd.roots.plan import is_there
-from syncd.roots.project_plan import ProjectPlan
-from syncd.roots.projects import projects_around
+from syncd.roots.manage import add_roots
 from syncd.state.lost_settings import UNKNOWN
 from syncd.store.commits import descends
 from syncd.store.records import without_artifacts
@@ -140,33 +134,8 @@ def _past(workspace: Workspace, heads: list[str], at: str | None) -> list[str]:
     return found
 
 
-def _with_given(workspace: Workspace, tree: str | None, wishes: Wishes) -> Wishes:
-    """`$MEMORY_DIR` and `$SKILL_DIR` say where the roots go that they would have made."""
-    given, own = Given.read(workspace.places), {root.name for root in workspace.config.roots}
-    implied = {"memory": given.memory, "skills": given.skills[0] if len(given.skills) == 1 else None}
-    for name, path in () if wishes.to else implied.items():
-        if (
-            path
-            and name not in own
-            and workspace.store.trees.get(tree, name)
-            and _is_unclaimed(workspace, tree, name, path)
-        ):
-            wishes = replace(wishes, mapped={name: path, **wishes.mapped})
-    return wishes
-
-
-def _is_unclaimed(workspace: Workspace, tree: str | None, name: str, path: Path) -> bool:
-    """A variable may also name a part of a root, one skill, or a project's memory."""
-    real = Path(os.path.realpath(path))
-    known = (known_place(workspace, record) for record in repository_roots(workspace, tree))
-    in_known = any(real.is_relative_to(os.path.realpath(root.path)) for root in known if root)
-    plan = ProjectPlan(workspace, tree, None, adds=False)
-    in_project = name == "memory" and not checkout_at(real) and projects_around(plan, real.parent)
-    return not (covering_root(workspace, path) or is_there(path / SKILL_FILE) or in_known or in_project)
-
-
 def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, request: Request) -> Report:
-    placing = place_roots(workspace, commit, tree, _with_given(workspace, tree, request.wishes))
+    placing = place_roots(workspace, commit, tree, with_given(workspace, tree, request.wishes))
     copied = copy_out(workspace, commit, placing.places, dry_run=request.dry_run)
     problems = workspace.problems + placing.problems + copied.problems
     notes = [*dict.fromkeys(workspace.notes), *placing.notes, *copied.notes, *conflict_notes(workspace, tree)]
@@ -250,7 +219,7 @@ def _unless_remote(target: proof.Target, commit: str | None) -> Outcome | None:
 def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
     """Makes the roots. Another machine's own files are copied in; all others arrive by the next `sync_disk`."""
     tree = workspace.store.tree_of(commit)
-    placing = place_roots(workspace, commit, tree, _with_given(workspace, tree, wishes))
+    placing = place_roots(workspace, commit, tree, with_given(workspace, tree, wishes))
     others: dict[str, Root] = {}
     for path, root in placing.places.items():
         own = prefix_of(root, workspace.machine)

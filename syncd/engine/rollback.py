@@ -131,7 +131,7 @@ def _held(workspace: Workspace, state: State, saved: Saved, target: str) -> _Hel
             continue
         linked = {_whole_skill(workspace, state, path) for path in hold.undo if not is_within(path, hold.path)}
         for asset in sorted({*hold.assets, *linked}):
-            if not (is_within(asset, target) or is_within(target, asset)):
+            if not (is_within(asset, target) or is_within(target, asset) or (asset in linked and target == hold.path)):
                 continue
             if hold.kind is HoldKind.ROOT_MISSING and is_within(target, asset):
                 asset = _whole_skill(workspace, state, target)

@@ -125,9 +125,10 @@ class Observation(Struct, frozen=True):
         """The paths that should be saved and cannot be."""
         return [path for path, why in self.no_opinion.items() if why.reason.is_fault]
 
-    def behind_faults(self, paths: Iterable[str]) -> list[str]:
-        faulty = set(self.faulty)
-        return sorted(path for path in paths if not faulty.isdisjoint((path, *parents(path))))
+    def out_of_sight(self, paths: Iterable[str]) -> list[str]:
+        """Those that lie behind a fault, or in a root that is missing."""
+        hiding = {*self.faulty, *(each.placed.prefix for each in self.missing)}
+        return sorted(path for path in paths if not hiding.isdisjoint((path, *parents(path))))
 
     @property
     def faults(self) -> list[Problem]:

@@ -20,6 +20,8 @@ class Whereabouts(NamedTuple):
     mark: Mark | None
     has_left: bool = False
     """Whether its last known place is gone, or leads here."""
+    is_away: bool = False
+    """Whether its project is gone too, so that nothing can arrive here."""
 
 
 def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
@@ -27,7 +29,8 @@ def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
     has_left = before not in (None, real) and (
         not os.path.exists(before or "") or os.path.realpath(before or "") == real
     )
-    return Whereabouts(placed.prefix, real, mark is not None or os.path.lexists(real), mark, has_left)
+    exists = mark is not None or os.path.lexists(real)
+    return Whereabouts(placed.prefix, real, exists, mark, has_left, not exists and not missing(placed).has_project)
 
 
 def _mark_of_file(real: str) -> Mark | None:

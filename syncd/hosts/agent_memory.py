@@ -26,6 +26,11 @@ def own_name_root(home: Home, folder: str) -> Root:
     return Root(f"{home.label}/{nfc(inner)}", home.path / inner, Kind.MEMORY, Scope.MACHINE, preset)
 
 
+def is_memory_place(home: Home, real: Path) -> bool:
+    """Whether the agent keeps a project's memory there, or will."""
+    return home.agent.name in _SHELVES and os.path.realpath(own_name_root(home, real.parent.name).path) == str(real)
+
+
 def has_own_name(root: Root) -> bool:
     parts = root.name.split("/")
     return len(parts) == 4 and parts[1] == _SHELVES.get(parts[0]) and parts[3] == "memory"

@@ -312,6 +312,8 @@ class ProjectPlan(RootPlan):
             self.workspace.store.trees.get(self.tree, f"projects/{project_id}")
         )
         for top, checkout in work_trees(folder):
+            if self.workspace.skips(top):
+                continue
             is_first = top == folder and not (checkout and checkout.git_dir == top)
             for name, preset in IN_PROJECT.items():
                 if os.path.lexists(f"{top}/{preset.path}") or (is_first and name in stored):
@@ -356,6 +358,9 @@ class ProjectPlan(RootPlan):
     def _claim(self, root: Root) -> None:
         """Like `offer`, but it can take the name from a folder that the project has left."""
         bound, holder = self.by_path.get(root.path), self.by_name.get(root.name)
+        if bound and bound.name == root.name and not bound.project:  # it was given this name by hand
+            self.change(bound, replace(bound, project=root.project))
+            return
         joins = bound is not None and has_own_name(bound) and bound.scope is Scope.MACHINE
         if bound and not joins:
             return

@@ -132,7 +132,7 @@ def hold_half_renames(work: Planning) -> None:
     waiting = {path: half for path, half in state.waiting.items() if path in deleted and half in unsaved}
     if unsaved and (deleted := {path: change for path, change in deleted.items() if path not in work.renames}):
         waiting = _halves(work, deleted, unsaved) | waiting
-    state.waiting = {path: state.waiting[path] for path in seen.behind_faults(state.waiting)}
+    state.waiting = {path: state.waiting[path] for path in seen.out_of_sight(state.waiting)}
     asset = {path: asset_of(work, placed, path) for path in waiting if (placed := work.layout.owner(path))}
     for half in sorted(set(waiting.values())):
         wanted = {asset[path] for path in asset if waiting[path] == half and path in work.changes}

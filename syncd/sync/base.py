@@ -103,10 +103,12 @@ class Base(Struct, frozen=True):
         is_copy = bool(own_mark and state.own_mark and state.own_mark.is_replaced_by(own_mark))
         for root in roots:
             before = state.places.get(root.prefix)
-            if before and not root.exists and not is_new_machine:
+            # It has not been seen since the data folder came from another machine, because its project was away.
+            is_unmet = is_new_machine or (not root.exists and state.doubts.get(root.prefix) is Doubt.ELSEWHERE)
+            if before and not root.exists and not is_unmet:
                 continue  # it may come back, as when its disk is plugged in
-            doubt = self._doubt(root, before, is_new_machine) if before else self._begin(root, main)
-            if doubt and doubt.absent_arrives and not root.exists:
+            doubt = self._doubt(root, before, is_unmet) if before else self._begin(root, main)
+            if doubt and doubt.absent_arrives and not root.exists and not root.is_away:
                 self.forget(root.prefix)
                 state.joining = [*state.joining, root.prefix]
             elif doubt:

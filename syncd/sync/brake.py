@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Set
 
+from msgspec.structs import replace
+
 from syncd.checks import brake
 from syncd.files.layout import Placed
 from syncd.model import SKILL_FILE, Aside, Change, Changes, is_within, parents
@@ -19,6 +21,7 @@ def brake_outgoing(work: Planning) -> None:
     _expire(work)
     # In another folder, what looks like a rename may be the file as it was before one. What is held went earlier.
     held = set().union(*state.held_out.values())
+    _release_linked(work, held)
     renames = {old: new for old, new in work.renames.items() if _is_sure(work, layout.owner(old))}
     renames = {old: new for old, new in renames.items() if not _around(held, [old])}
     lost = losses(work, work.changes, renames, work.seen.blank)
@@ -37,6 +40,14 @@ def brake_outgoing(work: Planning) -> None:
             state.held_out[root] = sorted({*state.held_out.get(root, ()), asset})
 
 
+def _release_linked(work: Planning, held: Set[str]) -> None:
+    """Or the target's own root, or another link to it, would hold the same deletion again."""
+    dangling = work.seen.dangling
+    if targets := {to for link, to in dangling.items() if to and link in held and work.release.names(link)}:
+        links = (link for link, to in dangling.items() if to in targets)
+        work.release = replace(work.release, linked=frozenset((*targets, *links)))
+
+
 def _assets_of(work: Planning, paths: Iterable[str]) -> set[tuple[str, str]]:
     return {(placed.prefix, asset_of(work, placed, path)) for path in paths if (placed := work.layout.owner(path))}
 
@@ -51,8 +62,6 @@ def _brake_root(work: Planning, placed: Placed, toll: Toll, changes: Changes) ->
     state = work.state
     was_held = {asset_of(work, placed, each) for each in state.held_out.get(placed.prefix, ())}
     for asset in filter(work.release.covers, toll.cut.keys() & was_held):
-        for root, cause in _assets_of(work, toll.cut[asset]):
-            state.held_out[root] = [each for each in state.held_out.get(root, ()) if each != cause]
         if not toll.cut[asset]:  # its content has nowhere else to be deleted from
             work.changes |= {path: Change(entry, None) for path, entry in work.base.files(asset)}
     asset_at = {path: asset_of(work, placed, path) for path in toll.lost | toll.moved | toll.thinned}

@@ -18,7 +18,7 @@ def keep_removed(work: Planning) -> None:
     state, arriving = work.state, dict[str, None]()
     stuck: dict[Problem, None] = {}
     was_gone = {*state.git_removed, *state.git_busy}
-    state.git_removed, state.git_busy = work.seen.behind_faults(was_gone), []
+    state.git_removed, state.git_busy = work.seen.out_of_sight(filter(work.base.has, was_gone)), []
     for path, why in work.seen.no_opinion.items():
         if why.reason not in (Reason.GIT_REMOVED, Reason.GIT_BUSY) or not (placed := work.layout.owner(path)):
             continue

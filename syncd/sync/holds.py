@@ -48,12 +48,14 @@ class Release(Struct, frozen=True):
     """The file whose secret is allowed. Whoever allows one was asked about that, and about no hold."""
     restoring: bool = False
     """A loss that is too small for the brake is put back, not saved."""
+    linked: frozenset[str] = frozenset()
+    """What goes with the held links that are let go: their targets, and the other links to those."""
 
     def names(self, path: str) -> bool:
         return self.target is not None and is_within(path, self.target)
 
     def covers(self, path: str) -> bool:
-        return self.everything or self.names(path)
+        return self.everything or self.names(path) or any(is_within(path, each) for each in self.linked)
 
 
 NO_RELEASE = Release()

@@ -111,3 +111,12 @@ def test_a_root_that_has_left_the_default_folder_is_not_deleted_by_restoring_fro
     a.call("backup")
     a.call("restore", folder, code=None)
     assert "skills/one/SKILL.md" in a.stored()
+
+
+def test_a_backup_folder_inside_another_restores_what_went_into_it(pair, tmp_path):
+    a, b = pair
+    b.call("backup", "--backup-root", usb := tmp_path / "usb")
+    a.append("notes/MEMORY.md", "- late\n")
+    a.call("backup", "--backup-root", usb / "syncd")
+    a.call("restore", usb / "syncd", "--to", tmp_path / "out")
+    assert "late" in (tmp_path / "out/memory/MEMORY.md").read_text()

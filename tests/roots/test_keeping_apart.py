@@ -158,3 +158,49 @@ def test_a_fresh_restore_puts_no_root_where_the_variable_names_one_skill(a, b, r
     a.call("init", remote, "--machine", "a", env={"SKILL_DIR": a.home / "myskills"})
     b.call("restore", remote, "--machine", "b", "--yes", env={"SKILL_DIR": b.skills / "one"})
     assert [path.name for path in (b.skills / "one").iterdir()] == ["SKILL.md"]
+
+
+def test_a_skipped_work_tree_stays_out(a, ann):
+    git("worktree", "add", "-q", "-b", "side", side := a.home / "side", cwd=ann.project("app"))
+    skip(a, side)
+    a.write("side/.superagent/memory/MEMORY.md", "- confidential\n")
+    a.call("backup", cwd=side)
+    assert ann.saved() == []
+
+
+def test_the_variable_in_a_skipped_project_does_not_name_the_personal_memory(a, b, ann, bob):
+    a.call("backup", env={"MEMORY_DIR": a.write("notes/MEMORY.md", "- personal\n").parent})
+    skip(b, app := bob.project("client"))
+    memory = b.write("client/.superagent/memory/MEMORY.md", "- confidential\n")
+    b.call("backup", cwd=app, env={"MEMORY_DIR": memory.parent})
+    a.call("sync")
+    assert (a.read("notes/MEMORY.md"), memory.read_text()) == ("- personal\n", "- confidential\n")
+
+
+def test_a_restore_puts_no_personal_notes_into_claudes_memory_of_a_project(a, ann, b, remote):
+    a.call("backup", env={"MEMORY_DIR": a.write("notes/MEMORY.md", "- personal\n").parent})
+    there = b.home / ".claude/projects/-app/memory"
+    b.call("restore", remote, "--machine", "b", "--yes", env={"MEMORY_DIR": there})
+    assert (b.read(there / "MEMORY.md"), b.read("notes/MEMORY.md")) == (None, "- personal\n")
+
+
+def test_memory_that_was_shared_by_a_clashs_remedy_follows_its_project(a, ann):
+    app = ann.project("app")
+    memory = a.write(ann.memory(app), "- about the first\n")
+    a.call("backup", cwd=app)
+    shutil.rmtree(app)
+    ann.project("fresh", OTHER).rename(app)
+    note = next(each for each in a.json("backup", cwd=app)["notes"] if each["code"] == "folder-clash")
+    memory.write_text("- about the second\n")
+    a.call("add", memory.parent, "--name", note["remedy"].rstrip("`").split()[-1])
+    a.call("backup", cwd=app)
+    a.call("backup", cwd=(moved := app.rename(a.home / "moved")))
+    assert a.read(ann.memory(moved)) == "- about the second\n"
+
+
+def test_removing_a_root_that_is_a_repository_does_not_end_its_project(a, ann):
+    a.call("add", app := ann.project("app"))
+    a.call("remove", "app")
+    a.write(ann.memory(app), "- about app\n")
+    a.call("backup", cwd=app)
+    assert len(ann.saved()) == 1

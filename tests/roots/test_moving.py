@@ -164,3 +164,23 @@ def test_verify_sees_the_memory_that_a_moved_project_has_in_its_new_place(solo):
     moved = app.rename(solo.home / "app2")
     solo.write(solo.memory(moved), "- one\n- two\n")
     solo.machine.call("verify", cwd=moved, code=3)
+
+
+@pytest.mark.parametrize("is_cloned_anew", [False, True])
+def test_a_project_that_a_new_computer_has_elsewhere_keeps_its_base(a, ann, is_cloned_anew):
+    app = ann.project("app")
+    a.write("app/.claude/skills/deploy/SKILL.md", skill("deploy", "Build.\nTest.\nShip.\n"))
+    ann.backup(app)
+    away = shutil.copytree(app, a.home / "elsewhere")
+    shutil.rmtree(app)
+    for name in ("machine", "machine.spare"):
+        (a.data / name).unlink()
+    ann.backup(verdict=Verdict.PARTIAL)
+    wanted = skill("deploy", "Build.\nTest.\nShip.\n" if is_cloned_anew else "Build.\nTest twice.\nShip.\n")
+    if is_cloned_anew:
+        shutil.rmtree(away / ".claude")
+        away = away.rename(app)
+    else:
+        a.write(away / ".claude/skills/deploy/SKILL.md", wanted)
+    ann.backup(away)
+    assert a.read(away / ".claude/skills/deploy/SKILL.md") == wanted

@@ -272,11 +272,26 @@ def test_a_skill_held_through_its_link_stays_held_when_it_is_installed_again(lin
     assert b.read(".agents/skills/s0/mine.md") == "My own notes.\n"
 
 
-@pytest.mark.parametrize("target", ["--all", "claude/skills"])
-def test_accepting_the_links_lets_out_what_was_held_through_them(linked, target):
+@pytest.mark.parametrize("target", ["--all", "claude/skills", "claude/skills/s0"])
+def test_accepting_a_link_lets_out_its_target_though_another_agent_links_there_too(linked, target):
     a, b = linked
+    (codex := a.home / ".codex/skills").mkdir(parents=True)
+    for number in range(3):
+        (codex / f"s{number}").symlink_to(a.home / f".agents/skills/s{number}")
+    sync(a, b)
     delete_linked(a)
     a.call("sync", code=3)
     a.call("accept", target)
-    sync(a, b)
-    assert not (b.home / ".agents/skills/s0").exists()
+    a.call("sync", code=3 if target.endswith("s0") else 0)
+    b.call("sync", code=None)
+    assert [(b.home / f".agents/skills/s{n}").exists() for n in (0, 1)] == [False, target.endswith("s0")]
+
+
+def test_rollback_of_held_links_undoes_their_loss_and_no_edit(linked):
+    a, _ = linked
+    a.add_skill("own", "Never deploy on Fridays.\n")
+    sync(a)
+    delete_linked(a)
+    a.call("sync", code=3)
+    a.call("rollback", "claude/skills")
+    assert [(a.skills / name / "SKILL.md").exists() for name in ("own", "s0")] == [True, True]

@@ -30,10 +30,10 @@ def test_a_follower_whose_edit_clashes_in_a_cleaned_file_waits_and_sends_nothing
     sync(a, b)
     a.write(MEMORY, cleaned := FIRST.replace("first", "first on a"))
     a.call("move", new := tmp_path / "new.git", "--without", a.home / MEMORY, "--keep-current")
-    edited = b.write(MEMORY, b.read(MEMORY).replace("first", "first on b"))
-    assert "move it out" in b.call("move", new, code=1).stderr
-    assert "first on b" in edited.rename(tmp_path / "mine.md").read_text()
-    b.call("accept", "--all", code=None)
+    b.write(MEMORY, b.read(MEMORY).replace("first", "first on b"))
+    assert "keep a copy" in b.call("move", new, code=1).stderr
+    assert "first on b" in b.read(MEMORY)
+    b.call("rollback", "memory/MEMORY.md", code=None)
     b.call("move", new)
     assert b.read(MEMORY) == cleaned
     assert "door code" not in history_of(new)
@@ -101,7 +101,7 @@ def test_a_follower_stops_if_its_unpushed_work_holds_what_was_dropped(pair, tmp_
     a.write(ONE, skill("one"))
     a.call("move", new := tmp_path / "new.git", "--without", a.skills / "one", "--keep-current")
     work(b)
-    assert "move it out" in b.call("move", new, code=1).stderr
+    assert "keep a copy" in b.call("move", new, code=1).stderr
     assert "door code" not in history_of(new)
 
 
@@ -118,3 +118,40 @@ def test_a_follower_that_a_purge_had_stopped_stays_so_when_the_old_remote_is_gon
     a.call("move", new := tmp_path / "new.git", code=3)
     b.call("move", new, code=1)
     assert "+private" not in history_of(new)
+
+
+@pytest.mark.parametrize("how", ["broken", "ignored and deleted"])
+def test_no_version_is_kept_that_the_disk_has_lost(pair, tmp_path, how):
+    a, b = pair
+    door = a.write(DOOR, "the door code\n")
+    sync(a, b)
+    if how == "broken":
+        break_the_skill(a)
+    else:
+        a.write(".claude/skills/.syncdignore", "door.txt\n")
+    door.unlink()
+    result = a.call("move", new := tmp_path / "new.git", "--without", a.skills / "one", "--keep-current", code=1)
+    assert ("not the one on the disk" in result.stderr, history_of(new)) == (True, "")
+
+
+def test_a_move_stops_once_if_its_own_pull_changes_the_cleaned_file(pair, tmp_path):
+    a, b = pair
+    a.append(MEMORY, "- open up with the door code\n")
+    sync(a, b)
+    b.write(MEMORY, b.read(MEMORY).replace("open up", "open the gate"))
+    sync(b)
+    a.write(MEMORY, FIRST)
+    result = a.call("move", new := tmp_path / "new.git", "--without", a.home / MEMORY, "--keep-current", code=1)
+    assert ("another machine has changed it" in result.stderr, history_of(new)) == (True, "")
+
+
+def test_a_followers_commit_message_quotes_nothing_that_was_dropped(pair, tmp_path):
+    a, b = pair
+    a.append(MEMORY, "- the door code\n")
+    sync(a, b)
+    a.write(MEMORY, FIRST)
+    a.call("move", new := tmp_path / "new.git", "--without", a.home / MEMORY, "--keep-current")
+    b.write(MEMORY, edited := FIRST.replace("- first\n", ""))
+    b.call("move", new)
+    sync(a)
+    assert (a.read(MEMORY), "door code" in history_of(new)) == (edited, False)

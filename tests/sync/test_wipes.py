@@ -337,7 +337,8 @@ def test_a_fault_in_a_file_begun_anew_does_not_end_its_wait(pair):
     assert a.git("grep", "number 102", "main")
 
 
-def test_what_a_git_removed_is_remembered_through_a_fault_in_its_folder(pair):
+@pytest.mark.parametrize("is_root_away", [False, True])
+def test_what_a_git_removed_is_remembered_while_it_is_out_of_sight(pair, is_root_away):
     a, b = pair
     a.write("notes/sub/x.md", facts(1, 2, 3))
     a.write("notes/sub/y.md", facts(4))
@@ -346,8 +347,13 @@ def test_what_a_git_removed_is_remembered_through_a_fault_in_its_folder(pair):
     sync(a, b)
     git("stash", "-u", cwd=a.home / "notes")
     sync(a)
-    unreadable = a.write("notes/sub/.syncdignore", b"\xff\xfa\n")
-    a.call("sync", code=3)
-    unreadable.unlink()
+    if is_root_away:
+        away = (a.home / "notes").rename(a.home / "away")
+        a.call("sync", code=3)
+        away.rename(a.home / "notes")
+    else:
+        unreadable = a.write("notes/sub/.syncdignore", b"\xff\xfa\n")
+        a.call("sync", code=3)
+        unreadable.unlink()
     a.write("notes/sub/x.md", "- anew\n")
     assert "conflict" in codes(a.json("sync")["notes"])
