@@ -26,11 +26,10 @@ from syncd.roots.manage import (
     free_name,
     known_root_at,
     removed_names,
-    skips_project,
 )
 from syncd.roots.plan import RootChange
 from syncd.roots.project_plan import ProjectPlan, project_root
-from syncd.roots.projects import projects_around
+from syncd.roots.projects import lies_in_project, projects_around
 from syncd.sync.base import Base
 from syncd.sync.projects import update_projects
 from syncd.sync.rehome import rehome
@@ -98,11 +97,16 @@ def _in_project(workspace: Workspace, path: Path, kind: Kind) -> Root | None:
         name = "-".join(map(slug, inner.split("/")[-4:]))
         name = f"own-{name}" if name in (*PROJECT_PRESETS, "ledgers") else name
         root = Root(f"projects/{project_id}/{name}", real, Kind.MEMORY, project=top)
+    return _own_if_taken(workspace, root)
+
+
+def _own_if_taken(workspace: Workspace, root: Root) -> Root:
+    """A project's second checkout is not merged with the first."""
     return root if free_name(workspace, root.name) == root.name else replace(root, scope=Scope.MACHINE)
 
 
 def _memory_root(workspace: Workspace, path: Path) -> Root:
-    if free_name(workspace, "memory") == "memory" and not skips_project(workspace, path.parent):
+    if free_name(workspace, "memory") == "memory" and not lies_in_project(workspace, path):
         return Root("memory", path, Kind.MEMORY)
     name = free_name(workspace, f"memory-{slug(path.parent.name if path.name == 'memory' else path.name)}")
     message = "a further memory folder is backed up for this machine only"
@@ -160,7 +164,7 @@ def _known_in_project(workspace: Workspace, path: Path) -> Root | None:
     for project in workspace.config.projects:
         for name, preset in IN_PROJECT.items():
             if project.id and real == project.path / preset.path:
-                return project_root(project.id, name, real, project.path)
+                return _own_if_taken(workspace, project_root(project.id, name, real, project.path))
     return None
 
 
@@ -182,6 +186,7 @@ def remove_root(workspace: Workspace, name_or_path: str) -> Root:
 
     # On the list, the folder of a project would keep all of that project out.
     is_project = checkout_at(root.path) or any(each.path == root.path for each in workspace.config.projects)
+    is_project = is_project and root.path.parent.name != ".superagent"
     is_skipped = not is_project or root.preset or root.project or known_root_at(workspace, root.path)
 
     def remove(config: Config) -> Config:

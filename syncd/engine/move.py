@@ -283,8 +283,14 @@ def _leaks(
         sides = ({path: Change(shared, here)}, {path: Change(shared, there)})
         # A conflict stores every version, an edit beats a deletion, and a merge with no base keeps every line.
         is_edited = here not in (shared, there) and (shared or there)
-        if is_edited and (not shared or not there or merging.onto(*sides, lambda _: False).keys() - {path}):
+        if not is_edited:
+            continue
+        if not shared or not there or (edits := merging.onto(*sides, lambda _: False)).keys() - {path}:
             yield path
+        elif merged := edits.get(path):  # a line that was moved outlasts its deletion
+            old, clean, new = (set(store.read(each.sha).splitlines()) for each in (shared, there, merged))
+            if any(map(bytes.strip, (old - clean) & new)):
+                yield path
     for stored in records.asides(store, store.tree_of(state.head)):
         is_ours = stored.aside.reason is AsideReason.BROKEN and stored.machine_id == workspace.machine.id
         if is_ours and is_purged(stored.aside.path):

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from syncd.engine.manage_projects import adopt_current
 from syncd.engine.manage_roots import discover, take_roots
+from syncd.hosts.checkouts import lost_work_trees
 from syncd.roots.given import Given, take_backup_root
 from syncd.roots.manage import covering_root, skips_project
-from syncd.roots.projects import name_lost_work_trees, unadopted
+from syncd.roots.projects import name_unsaved_project, unadopted
 from syncd.roots.summaries_file import take_summaries
 from syncd.sync.cycle import Cycle
 from syncd.sync.default_folder import take_default_folder
@@ -25,6 +26,7 @@ _GATE_MEMORY = ".superagent/memory"
 
 def cycle_for(workspace: Workspace) -> Cycle:
     """A cycle that belongs to no task."""
+    take_summaries(workspace)
     return Cycle(workspace, TaskNarrator(workspace))
 
 
@@ -34,7 +36,7 @@ def prepare(workspace: Workspace, given: Given, cwd: Path | None = None) -> None
     discover(workspace, cwd)
     if cwd:
         adopt_current(workspace, cwd)
-        name_lost_work_trees(workspace, cwd)
+        name_unsaved_project(workspace, cwd)
     take_roots(workspace, given)
     if not given.memory and (memory := _gate_memory(workspace, cwd)):  # one in the home folder is no project's
         take_roots(workspace, Given(memory))
@@ -54,7 +56,7 @@ def take_folders(workspace: Workspace, given: Given, cwd: Path | None = None) ->
 def unsaved_from(workspace: Workspace, given: Given, cwd: Path | None, *, rehash: bool = False) -> Saved:
     """What a backup from this folder would save, with the folders that `prepare` would add. It writes nothing."""
     if cwd:
-        name_lost_work_trees(workspace, cwd)
+        name_unsaved_project(workspace, cwd)
     named = filter(None, (given.memory or _gate_memory(workspace, cwd), *given.skills))
     unknown = [path for path in named if not covering_root(workspace, path)]
     return find_unsaved(workspace, unknown + (unadopted(workspace, cwd) if cwd else []), rehash=rehash)
@@ -64,6 +66,9 @@ def _gate_memory(workspace: Workspace, cwd: Path | None) -> Path | None:
     """The memory that an OK from this folder must cover, unless the user or a link has a say in it."""
     memory = _memory_above(cwd) if workspace.config.discover else None
     if not memory or os.path.realpath(memory) != str(memory):
+        return None
+    home = Path(os.path.realpath(workspace.places.home))
+    if any(map(memory.is_relative_to, lost_work_trees(memory.parent, home))):  # `name_unsaved_project` tells of it
         return None
     return None if workspace.skips(memory) or skips_project(workspace, memory.parent.parent) else memory
 

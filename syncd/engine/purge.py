@@ -10,11 +10,11 @@ from syncd.codes import Code
 from syncd.destinations.moves import Purge
 from syncd.engine.history.naming import choose
 from syncd.errors import SyncdError
-from syncd.files.contents import read_or_none
-from syncd.model import TREE, Entry, Problem, blob_id, is_within
+from syncd.model import TREE, Entry, Problem, blob_id, is_within, parents
 from syncd.store import commits, queries, records
 from syncd.store.rewriting import rewrite_without
 from syncd.sync.messages import for_command
+from syncd.sync.unsaved import preview
 from syncd.workspace import Workspace
 
 _NAMES_IN_MANY_ROOTS = ("MEMORY.md", "SKILL.md")
@@ -41,14 +41,15 @@ def refuse_unclean(workspace: Workspace, before: str | None, targets: Sequence[s
         if any(is_within(path, each) for each in paths):
             remedy = "check that it is still clean, see `syncd conflicts`, and move again"
             raise SyncdError(Code.COPY_REMAINS, "another machine has changed it, so nothing was moved", remedy, path)
-    for top in paths:
-        for path, entry in store.trees.walk(store.trees.get(tree, top), top):
-            if entry.is_file and (placed := workspace.layout.owner(path)):
-                data = read_or_none(placed.local(path), workspace.config.max_file_size)
-                if data is None or blob_id(data) != entry.sha:
-                    message = "its saved version is not the one on the disk, so nothing was moved"
-                    remedy = "save the change first: see `syncd status`, and stop ignoring it if it is ignored"
-                    raise SyncdError(Code.COPY_REMAINS, message, remedy, path)
+    state = store.peek()
+    seen = preview(workspace, state)[0].seen
+    unsure = {*seen.changes, *seen.no_opinion, *(each.placed.prefix for each in seen.missing)}
+    for path, entry in (each for top in paths for each in store.trees.walk(store.trees.get(tree, top), top)):
+        is_here = entry == store.trees.file(state.base, path) and unsure.isdisjoint((path, *parents(path)))
+        if workspace.layout.owner(path) and not is_here:
+            message = "its saved version is not the one on the disk, so nothing was moved"
+            remedy = "save the change first: see `syncd status`, and stop ignoring it if it is ignored"
+            raise SyncdError(Code.COPY_REMAINS, message, remedy, path)
 
 
 def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_current: bool) -> str:
@@ -57,7 +58,8 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     current = {path: store.trees.get(store.tree_of(head), path) for path in paths}
     rewritten = rewrite_without(store, head, paths)
     _refuse_copies(workspace, head, rewritten.head, current)
-    edits = Purge.of(paths, rewritten.earliest, workspace.last_seen).edit(store) | (current if keep_current else {})
+    kept = _clean(workspace, head, current) if keep_current else {}
+    edits = Purge.of(paths, rewritten.earliest, workspace.last_seen).edit(store) | kept
     tree = store.trees.edit(store.tree_of(rewritten.head), edits)
     for record in records.roots(store, store.tree_of(head)):
         if record.renamed and not record.is_edited_since and (held := store.trees.get(tree, record.path)):
@@ -66,6 +68,22 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
             tree = store.trees.edit(tree, {path: records.put(store, values)})  # the purge is no edit to an old name
     message = for_command(workspace, "Drop files from the history")
     return commits.write_commit(store, tree, [rewritten.head], message, workspace.machine.name)
+
+
+def _clean(workspace: Workspace, head: str, current: dict[str, Entry | None]) -> dict[str, Entry | None]:
+    """The present versions, less the copies of a dropped one that no root here has, as under an earlier name."""
+    store, kept = workspace.store, dict[str, Entry | None]()
+    for top, entry in current.items():
+        kept |= store.trees.walk(entry, top)
+    versions = commits.versions_in_history(store, head, list(current))
+    past = {sha: path for path, sha in versions if (now := kept.get(path)) and now.sha != sha and sha != blob_id(b"")}
+    for path, entry in list(kept.items()):
+        if entry and entry.sha in past:
+            if workspace.layout.owner(path):
+                message = f"it is an earlier version of {past[entry.sha]}, so nothing was moved"
+                raise SyncdError(Code.COPY_REMAINS, message, "clean or delete it too, and move again", path)
+            del kept[path]
+    return kept
 
 
 def _refuse_copies(workspace: Workspace, old: str, new: str, current: dict[str, Entry | None]) -> None:

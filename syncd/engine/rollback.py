@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from syncd.codes import Code
 from syncd.engine.history.latest import subject_of, undoes_trailers
@@ -72,6 +72,9 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         else:
             # The latest change is the one that holds the secret, and undoing that would destroy it.
             _refuse([each for each in saved.problems if each.code == Code.SECRET and is_within(each.path, path)])
+            if not held.on_disk:  # the latest change is a loss that only its own remedy can undo
+                cut = [hold for hold in saved.holds if hold.kind is HoldKind.DELETIONS]
+                _refuse([hold.problem for hold in cut if _concerns(replace(hold.problem, path=path), set(hold.assets))])
             plan = Plan() if held.on_disk else undo_latest(workspace, before, path)
         written = {*plan.edits, *held.on_disk}
         _refuse([each for each in saved.problems if each.code not in _LIFTED and _concerns(each, written)])
@@ -129,9 +132,11 @@ def _held(workspace: Workspace, state: State, saved: Saved, target: str) -> _Hel
     for hold in saved.holds:
         if hold.kind not in (HoldKind.DELETIONS, HoldKind.ROOT_MISSING):
             continue
-        linked = {_whole_skill(workspace, state, path) for path in hold.undo if not is_within(path, hold.path)}
+        linked = {_whole_skill(workspace, state, path) for path in hold.undo} - set(hold.assets)
+        linked = set() if hold.kind is HoldKind.ROOT_MISSING else linked
         for asset in sorted({*hold.assets, *linked}):
-            if not (is_within(asset, target) or is_within(target, asset) or (asset in linked and target == hold.path)):
+            is_named = is_within(asset, target) or is_within(target, asset)
+            if not (is_named or (asset in linked and is_within(hold.path, target))):
                 continue
             if hold.kind is HoldKind.ROOT_MISSING and is_within(target, asset):
                 asset = _whole_skill(workspace, state, target)
@@ -140,6 +145,10 @@ def _held(workspace: Workspace, state: State, saved: Saved, target: str) -> _Hel
                     _refuse([Problem(anew, Code.UNSAVED, "it was begun anew", "`syncd restore` keeps both versions")])
                 held.deleted.append(asset)
                 held.on_disk |= lost
+    for path in (*state.git_removed, *state.git_busy):
+        if is_within(path, target):
+            held.deleted.append(path)
+            held.on_disk[path] = None
     return held
 
 

@@ -21,7 +21,7 @@ class Whereabouts(NamedTuple):
     has_left: bool = False
     """Whether its last known place is gone, or leads here."""
     is_away: bool = False
-    """Whether its project is gone too, so that nothing can arrive here."""
+    """Whether it is missing, and syncd will not make it unasked."""
 
 
 def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
@@ -30,7 +30,9 @@ def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
         not os.path.exists(before or "") or os.path.realpath(before or "") == real
     )
     exists = mark is not None or os.path.lexists(real)
-    return Whereabouts(placed.prefix, real, exists, mark, has_left, not exists and not missing(placed).has_project)
+    gone = None if exists else missing(placed)
+    is_away = gone is not None and (not gone.has_project or gone.is_cut_off or not placed.root.preset)
+    return Whereabouts(placed.prefix, real, exists, mark, has_left, is_away)
 
 
 def _mark_of_file(real: str) -> Mark | None:

@@ -55,8 +55,17 @@ def covering_root(workspace: Workspace, path: Path) -> Placed | None:
 
 def skips_project(workspace: Workspace, folder: Path) -> bool:
     """A repository's subfolders and work trees are skipped with it."""
-    checkout = checkout_around(folder, Path(os.path.realpath(workspace.places.home))) if workspace.skipped else None
-    return workspace.skips(folder) or bool(checkout and workspace.skips(checkout.main))
+    if not (skipped := skipped_projects(workspace)):
+        return False
+    checkout = checkout_around(folder, Path(os.path.realpath(workspace.places.home)))
+    return os.path.realpath(folder) in skipped or bool(checkout and os.path.realpath(checkout.main) in skipped)
+
+
+def skipped_projects(workspace: Workspace) -> set[str]:
+    """A place in an agent's home stands for that root alone, though it may be a link to a repository."""
+    skip = workspace.config.skip
+    tops = [home.path for home in homes(workspace.places, workspace.config.homes)] if skip else []
+    return {os.path.realpath(path) for path in skip if not any(map(path.is_relative_to, tops))}
 
 
 def lost_roots(workspace: Workspace) -> list[Root]:

@@ -21,7 +21,7 @@ from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import Problem, Root, Scope
 from syncd.roots.folder_marks import FolderMarks
 from syncd.roots.ledgers import PRESET, mark_ledgers, plan_ledgers, release_ledgers
-from syncd.roots.manage import skips_project
+from syncd.roots.manage import skipped_projects, skips_project
 from syncd.roots.plan import RootPlan, is_there
 from syncd.roots.project_ids import Register, identities_of, project_id_of, sight, sightings
 from syncd.state.sightings import Sighting
@@ -77,9 +77,10 @@ class ProjectPlan(RootPlan):
         return self
 
     def _memory_of_skipped(self) -> Iterator[Path]:
-        for home in self._homes if self.workspace.skipped else ():
+        skipped = skipped_projects(self.workspace)
+        for home in self._homes if skipped else ():
             if home.agent.name == "claude":
-                yield from (claude.default_memory(home.path, Path(each)) for each in self.workspace.skipped)
+                yield from (claude.default_memory(home.path, Path(each)) for each in skipped)
             elif home.agent.name == "gemini":
                 folders = gemini.memory_folders(home.path).items()
                 yield from (path for top, path in folders if skips_project(self.workspace, top))
@@ -312,7 +313,7 @@ class ProjectPlan(RootPlan):
             self.workspace.store.trees.get(self.tree, f"projects/{project_id}")
         )
         for top, checkout in work_trees(folder):
-            if self.workspace.skips(top):
+            if top != folder and self.workspace.skips(top):
                 continue
             is_first = top == folder and not (checkout and checkout.git_dir == top)
             for name, preset in IN_PROJECT.items():

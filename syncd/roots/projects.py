@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from syncd.codes import Code
-from syncd.hosts.checkouts import checkout_at, folders_up, lost_work_trees
+from syncd.hosts.checkouts import checkout_at, folders_up, is_cut_off, lost_work_trees
 from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Problem
 from syncd.roots.ledgers import PLANS
+from syncd.roots.manage import skips_project
 from syncd.roots.project_ids import Register, identities_of, project_id_of, sightings
 from syncd.roots.project_plan import ProjectPlan
 from syncd.state.sync import State
@@ -35,9 +36,16 @@ def unadopted(workspace: Workspace, cwd: Path) -> list[Path]:
     return [root.path for root in plan.take(projects_around(plan, cwd)).uncovered] if plan.adds else []
 
 
-def name_lost_work_trees(workspace: Workspace, cwd: Path) -> None:
+def name_unsaved_project(workspace: Workspace, cwd: Path) -> None:
+    """An OK from a project's folder must not seem to cover a project that is left out."""
+    if skips_project(workspace, cwd):
+        message, remedy = (
+            "this project is on `skip`, so nothing new in it is saved",
+            "`syncd add --project` takes it in",
+        )
+        workspace.notes.append(Problem(workspace.places.tilde(cwd), Code.IGNORED, message, remedy))
     config, home = workspace.config, Path(os.path.realpath(workspace.places.home))
-    known = {*config.skip, *(project.path for project in config.projects)}
+    known = {*map(Path, workspace.skipped), *(project.path for project in config.projects)}
     lost = lost_work_trees(Path(os.path.realpath(cwd)), home) - known if config.discover or config.projects else ()
     for top in sorted(filter(has_signs, lost)):
         shown = workspace.places.tilde(top)
@@ -62,6 +70,15 @@ def projects_around(plan: ProjectPlan, start: Path) -> list[Path]:
     if is_plain and (plan.has_memory(start) or (not found and plan.is_awaited(start))):
         found.insert(0, start)
     return list(dict.fromkeys(found))
+
+
+def lies_in_project(workspace: Workspace, path: Path) -> bool:
+    """Even in one that is skipped or that git has lost track of. A repository of its own lies in none."""
+    real = Path(os.path.realpath(path.parent), path.name)
+    if checkout_at(real):
+        return False
+    plan = plan_projects(workspace, workspace.store.peek(), adds=False)
+    return bool(projects_around(plan, real.parent)) or any(map(is_cut_off, real.parents))
 
 
 def has_signs(folder: Path) -> bool:

@@ -108,7 +108,7 @@ class Base(Struct, frozen=True):
             if before and not root.exists and not is_unmet:
                 continue  # it may come back, as when its disk is plugged in
             doubt = self._doubt(root, before, is_unmet) if before else self._begin(root, main)
-            if doubt and doubt.absent_arrives and not root.exists and not root.is_away:
+            if doubt and doubt.absent_arrives and not root.exists and not (root.is_away and is_unmet):
                 self.forget(root.prefix)
                 state.joining = [*state.joining, root.prefix]
             elif doubt:

@@ -31,13 +31,12 @@ def brake_outgoing(work: Planning) -> None:
     # Roots with links come first, since their hold may cover a deletion in another.
     for prefix in [*sorted(linking), *sorted((losing | state.held_out.keys()) - linking)]:
         if (placed := layout.by_prefix.get(prefix)) and work.is_seen(placed):
-            # What a hold on links has taken still counts in the root that lost it.
-            changes = {path: change for path, change in found.items() if is_within(path, prefix)}
-            _brake_root(work, placed, toll_of(work, placed, changes, lost), changes)
+            _brake_root(work, placed, toll_of(work, placed, found, lost))
     # What is held through a link is listed in its own root too, which takes over once the link leads somewhere.
     for hold in work.holds:
         for root, asset in _assets_of(work, (path for path in hold.changes if not is_within(path, hold.path))):
             state.held_out[root] = sorted({*state.held_out.get(root, ()), asset})
+            state.deletions = [each for each in state.deletions if each.asset != asset or not work.base.has(asset)]
 
 
 def _release_linked(work: Planning, held: Set[str]) -> None:
@@ -57,9 +56,9 @@ def _is_sure(work: Planning, placed: Placed | None) -> bool:
     return not (doubt and doubt.holds_any_loss)
 
 
-def _brake_root(work: Planning, placed: Placed, toll: Toll, changes: Changes) -> None:
+def _brake_root(work: Planning, placed: Placed, toll: Toll) -> None:
     """Decides by asset. Of an asset that is held, no change goes out that takes a saved line."""
-    state = work.state
+    state, changes = work.state, toll.changes
     was_held = {asset_of(work, placed, each) for each in state.held_out.get(placed.prefix, ())}
     for asset in filter(work.release.covers, toll.cut.keys() & was_held):
         if not toll.cut[asset]:  # its content has nowhere else to be deleted from

@@ -131,7 +131,7 @@ def end_doubts(work: Planning) -> None:
     A root has joined once it has been seen, but for the files that could not be saved.
     """
     state, faults = work.state, [*work.seen.faulty, *_about_to_show(work)]
-    unjudged = [*faults, *state.git_busy, *(hold.path for hold in work.holds)]
+    unjudged = [*faults, *state.git_busy, *(path for hold in work.holds for path in (hold.path, *hold.changes))]
     for prefix in [placed.prefix for placed in work.doubted()]:
         if state.doubts[prefix] is Doubt.RESUMED or not any(is_within(path, prefix) for path in unjudged):
             del state.doubts[prefix]

@@ -45,7 +45,8 @@ def hold_brought_back(work: Planning) -> None:
     added = {path: new.sha for path, (old, new) in work.changes.items() if new and not old and path not in moved}
     back = [path for path in sorted(added) if path in work.seen.reverted or state.git_back.get(path) == added[path]]
     back = [path for path in back if not work.trees.get(work.main, path) and not work.release.covers(path)]
-    state.git_back = {path: added[path] for path in back}
+    state.git_back = {path: state.git_back[path] for path in work.seen.out_of_sight(state.git_back)}
+    state.git_back |= {path: added[path] for path in back}
     for placed in work.layout.roots:
         if held := {path: work.changes[path] for path in back if is_within(path, placed.prefix)}:
             paths = list(held)

@@ -18,8 +18,9 @@ _KEPT_BY_AN_EDIT = 0.5
 
 
 class Toll(Struct, frozen=True):
-    """Each way in which the unsaved changes of one root take something that was saved. All but `cut` hold paths."""
+    """Each way in which the unsaved changes of one root take something that was saved."""
 
+    changes: Changes
     lost: set[str]
     """Deleted, emptied, or moved to where no agent loads it."""
     moved: set[str]
@@ -35,8 +36,10 @@ class Toll(Struct, frozen=True):
     is_wiped: bool
 
 
-def toll_of(work: Planning, placed: Placed, changes: Changes, lost: Set[str]) -> Toll:
+def toll_of(work: Planning, placed: Placed, found: Changes, lost: Set[str]) -> Toll:
+    """`found` has the changes of all roots, with those that a hold has taken since."""
     root = placed.prefix
+    changes = {path: change for path, change in found.items() if is_within(path, root)}
     lost = changes.keys() & lost
     moved = {path for path, change in changes.items() if not change.new} - lost
     kept = {
@@ -51,7 +54,7 @@ def toll_of(work: Planning, placed: Placed, changes: Changes, lost: Set[str]) ->
         gone |= moved
     is_wiped = bool(lost) and len(gone | unseen) >= brake.FEW and _is_all(work, root, gone)
     wiped = {path for path in thinned | moved if is_wiped and (path in gone or is_visible(root, path))}
-    return Toll(lost, moved, thinned, wiped, unseen, _cut_off(work, placed), is_wiped)
+    return Toll(changes, lost, moved, thinned, wiped, unseen, _cut_off(work, placed, found), is_wiped)
 
 
 def losses(work: Planning, changes: Changes, renames: Mapping[str, str], blank: Set[str]) -> set[str]:
@@ -106,7 +109,7 @@ def _is_all(work: Planning, root: str, paths: Set[str]) -> bool:
     )
 
 
-def _cut_off(work: Planning, placed: Placed) -> dict[str, Changes]:
+def _cut_off(work: Planning, placed: Placed, changes: Changes) -> dict[str, Changes]:
     found: dict[str, Changes] = {}
     for link, target in work.seen.dangling.items():
         entry = work.trees.get(work.state.base, link) if is_within(link, placed.prefix) else None
@@ -114,7 +117,7 @@ def _cut_off(work: Planning, placed: Placed) -> dict[str, Changes]:
             continue
         if entry.mode != LINK:
             found |= {asset: {} for asset in assets_at(work, placed, entry, link)}
-        elif target and (cause := {p: c for p, c in work.changes.items() if not c.new and is_within(p, target)}):
+        elif target and (cause := {p: c for p, c in changes.items() if not c.new and is_within(p, target)}):
             found[link] = cause
     return found
 

@@ -261,3 +261,16 @@ def test_control_characters_in_a_name_reach_no_terminal(a):
     a.write(".claude/skills/one/\x1b[2J\nBACKUP-OK.md", fake_token())
     lines = a.run("backup", code=3).stdout.splitlines()
     assert "\x1b" not in "".join(lines) and not any(line.startswith("BACKUP-OK") for line in lines)
+
+
+@pytest.mark.parametrize("command", ["accept", "rollback", "move"])
+def test_every_command_that_saves_knows_a_folders_summaries(a, remote, tmp_path, command):
+    a.add_skill("one")
+    a.call("init", remote, env={"BACKUP_ROOT": (usb := tmp_path / "usb")})
+    file = a.write(usb / "task-summaries/SUMMARIES.md", saved := "# Summaries\n\n- one\n")
+    a.call("backup")
+    (path,) = [each for each in a.stored() if each.endswith("SUMMARIES.md")]
+    file.write_text(written := saved + "- two\n" if command == "move" else "")
+    a.call(command, {"accept": "--all", "rollback": path, "move": tmp_path / "new.git"}[command])
+    a.call("verify" if command == "move" else "backup")
+    assert file.read_text() == (saved if command == "rollback" else written)

@@ -204,3 +204,50 @@ def test_removing_a_root_that_is_a_repository_does_not_end_its_project(a, ann):
     a.write(ann.memory(app), "- about app\n")
     a.call("backup", cwd=app)
     assert len(ann.saved()) == 1
+
+
+def test_a_backup_in_a_skipped_project_says_so(a, ann):
+    skip(a, app := ann.project("client"))
+    assert "ignored" in codes(a.json("backup", cwd=app)["notes"])
+
+
+def test_a_work_tree_that_was_moved_by_hand_does_not_become_the_personal_memory(a, b, ann, bob):
+    a.call("backup", env={"MEMORY_DIR": a.write("notes/MEMORY.md", "- personal\n").parent})
+    git("worktree", "add", "-q", "-b", "side", side := b.home / "side", cwd=bob.project("app"))
+    b.write("side/.superagent/memory/MEMORY.md", "- about app\n")
+    b.call("backup", cwd=side)
+    b.call("backup", cwd=side.rename(b.home / "moved"), code=3)
+    a.call("sync")
+    assert a.read("notes/MEMORY.md") == "- personal\n"
+
+
+def test_a_removed_memory_with_a_git_of_its_own_stays_out(a, ann):
+    git("init", "-q", a.write(".superagent/memory/MEMORY.md", "- one\n").parent)
+    a.call("backup")
+    a.call("remove", "memory")
+    a.write(".superagent/memory/private.md", "- private\n")
+    a.call("backup")
+    assert "memory/private.md" not in a.stored()
+
+
+def test_removing_a_root_that_links_to_a_repository_does_not_end_its_project(a, ann):
+    repository = ann.project("src/skills")
+    a.write("src/skills/one/SKILL.md", skill("one"))
+    (a.home / ".codex").mkdir()
+    (a.home / ".codex/skills").symlink_to(repository)
+    a.call("backup")
+    a.call("remove", "codex/skills")
+    a.write(ann.memory(repository), "- about the repository\n")
+    a.call("backup", cwd=repository)
+    assert [path for path in a.stored() if path.endswith("MEMORY.md")]
+
+
+def test_a_second_checkouts_root_that_is_added_again_stays_its_own(a, ann):
+    for name in ("app", "second"):
+        notes = a.write(ann.project(name) / "CLAUDE.local.md", f"- {name}\n")
+        a.call("backup", cwd=notes.parent)
+    before = ann.saved()
+    a.call("remove", notes)
+    a.call("add", notes)
+    a.call("backup")
+    assert ann.saved() == before

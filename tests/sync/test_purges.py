@@ -54,7 +54,8 @@ def test_a_new_store_neither_takes_nor_trusts_a_folder_that_missed_a_purge(a, re
     away.rename(usb)
     a.call(*first, code=None)
     a.call("sync")
-    assert "+private" not in history_of(remote) + history_of(next(usb.glob("syncd/*.git")))
+    assert "+private" not in history_of(remote)
+    assert head_of(next(usb.glob("syncd/*.git"))) == head_of(remote)
 
 
 def test_a_follower_that_missed_two_purges_meets_both(pair, tmp_path):
@@ -155,3 +156,27 @@ def test_a_followers_commit_message_quotes_nothing_that_was_dropped(pair, tmp_pa
     b.call("move", new)
     sync(a)
     assert (a.read(MEMORY), "door code" in history_of(new)) == (edited, False)
+
+
+def test_a_copy_of_the_uncleaned_version_is_not_kept(pair, tmp_path):
+    a, _ = pair
+    a.append(MEMORY, "- the door code\n")
+    a.write("notes/old.md", a.read(MEMORY))
+    sync(a)
+    a.write(MEMORY, FIRST)
+    without = ["--without", "memory/MEMORY.md", "--without", "memory/old.md", "--keep-current"]
+    assert "clean or delete it too" in a.call("move", new := tmp_path / "new.git", *without, code=1).stderr
+    assert history_of(new) == ""
+
+
+def test_a_follower_that_moved_the_dropped_line_stops(pair, tmp_path):
+    a, b = pair
+    steps = "".join(f"Step {number}.\n" for number in range(8))
+    a.add_skill("one", steps + "Know the door code.\n")
+    sync(a, b)
+    a.add_skill("one", steps)
+    a.write(".claude/skills/one/cafe\u0301.md", "A decomposed name is no unsaved change.\n")
+    a.call("move", new := tmp_path / "new.git", "--without", a.skills / "one", "--keep-current")
+    b.add_skill("one", "Know the door code.\n" + steps)
+    b.call("move", new, code=1)
+    assert "door code" not in history_of(new)
