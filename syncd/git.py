@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
+from syncd.places import current_folder
 from syncd.text import hide_passwords
 
 # What git sets for its hooks, and whatever else would point it at another repository or change what it reads there.
@@ -77,7 +78,7 @@ def start(
         return subprocess.Popen(
             ["git", *args],
             env=environment(env),
-            cwd=cwd,
+            cwd=cwd or (None if current_folder() else os.sep),
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=stderr,

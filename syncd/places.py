@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -65,3 +66,10 @@ def expand(path: str | Path, home: Path) -> Path:
     if text == "~" or text.startswith(("~/", "~" + os.sep)):
         text = str(home) + text[1:]
     return Path(os.path.abspath(text))
+
+
+def current_folder() -> Path | None:
+    """None when it has been deleted, as a finished task's worktree often is."""
+    with contextlib.suppress(OSError):
+        return Path.cwd()
+    return None

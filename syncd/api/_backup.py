@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import syncd.engine.backup
 from syncd.api._report import BackupResult, backup_result
 from syncd.api._shared import items_of, open_workspace
-from syncd.engine.backup import current_folder
-from syncd.places import Places
+from syncd.places import Places, current_folder
 from syncd.progress import Progress
 from syncd.roots.given import Given
 from syncd.sync.targets import Recovery

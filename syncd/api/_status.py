@@ -12,7 +12,7 @@ from syncd.api._report import RootInfo, root_info
 from syncd.api._shared import open_workspace, without_passwords
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem, Role, Verdict
-from syncd.places import Places
+from syncd.places import Places, current_folder
 from syncd.progress import Progress
 from syncd.sync import machines
 from syncd.text import hide_passwords
@@ -113,7 +113,6 @@ class RetireResult:
 
 def status(*, places: Places | None = None, progress: Progress | None = None) -> Status:
     """Says whether everything is safe, offline. Whatever stops it from looking is a problem, not an error."""
-    from syncd.engine.backup import current_folder
     from syncd.engine.status import Overview, overview
     from syncd.roots.given import Given
 

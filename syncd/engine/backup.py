@@ -12,6 +12,7 @@ from syncd.codes import Code
 from syncd.engine.prepare import cycle_for, prepare, take_folders, unsaved_from
 from syncd.errors import SyncdError
 from syncd.model import Problem, Report, Role
+from syncd.places import current_folder
 from syncd.roots.given import Given, take_backup_root
 from syncd.sync.artifacts import Added, add_artifacts
 from syncd.sync.cycle import Cycle
@@ -67,13 +68,6 @@ def sync(workspace: Workspace, given: Given, summary: Summary | None, recovery: 
         remedy = "set one with `syncd init REMOTE`, or run `syncd backup` to save without one"
         raise SyncdError(Code.NO_REMOTE, "there is no remote to sync with", remedy)
     return backup(workspace, given, summary, recovery=recovery, cwd=current_folder())
-
-
-def current_folder() -> Path | None:
-    """None when it has been deleted, as a finished task's worktree often is."""
-    with contextlib.suppress(OSError):
-        return Path.cwd()
-    return None
 
 
 def verify(workspace: Workspace, given: Given, cwd: Path | None = None) -> Report:

@@ -10,7 +10,6 @@ from dataclasses import replace
 from syncd.codes import Code
 from syncd.config import read
 from syncd.destinations.access_check import about
-from syncd.engine.backup import current_folder
 from syncd.engine.checkup import files as doctor_files
 from syncd.engine.checkup import system as doctor_system
 from syncd.engine.checkup.result import Checkup
@@ -18,7 +17,7 @@ from syncd.engine.destination_status import one_disk_notes
 from syncd.engine.prepare import take_folders
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
-from syncd.places import Places
+from syncd.places import Places, current_folder
 from syncd.progress import Progress
 from syncd.roots.given import Given
 from syncd.store import audit, records

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from syncd.engine import setup
-from syncd.engine.backup import backup, current_folder
+from syncd.engine.backup import backup
 from syncd.engine.manage_roots import discover, take_roots
 from syncd.engine.passphrases import Passphrases
 from syncd.model import Report, Verdict
+from syncd.places import current_folder
 from syncd.roots.given import Given
 from syncd.sync.report import NOTHING
 from syncd.workspace import Workspace

@@ -10,6 +10,7 @@ from syncd.codes import Code
 from syncd.errors import SyncdError, problem_of
 from syncd.hosts.checkouts import checkout_around, checkout_at, is_cut_off, work_trees
 from syncd.model import Problem, Root
+from syncd.roots.manage import skipped_projects
 from syncd.roots.projects import ProjectPlace, describe_projects, has_signs, plan_projects, projects_around
 from syncd.sync.projects import update_projects
 from syncd.workspace import Workspace
@@ -41,12 +42,12 @@ def add_project(workspace: Workspace, folder: Path) -> tuple[ProjectPlace, list[
     if is_cut_off(real):
         remedy = "run `git worktree repair` with its path in its project, or delete its .git file"
         raise SyncdError(Code.NO_SUCH_PROJECT, "it is a work tree that git has lost track of", remedy, str(folder))
-    checkout = checkout_around(real, home)
+    checkout, named = checkout_around(real, home), real
     if checkout and (checkout.path == real or not has_signs(real)):
         real = checkout.main
-    workspace.change_config(
-        lambda config: replace(config, skip=tuple(path for path in config.skip if os.path.realpath(path) != str(real)))
-    )
+    meant = (named, checkout.path, real) if checkout and real == checkout.main else (named,)
+    ended = [entry for entry, place in skipped_projects(workspace).items() if Path(place) in meant]
+    workspace.change_config(lambda config: replace(config, skip=tuple(e for e in config.skip if e not in ended)))
     plan = update_projects(workspace, lambda plan: plan.take([real]), adds=True)
     for failure in plan.failures:
         raise SyncdError(failure.code, failure.message, failure.remedy, str(folder))

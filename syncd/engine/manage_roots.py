@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from syncd.engine.manage_projects import project_holding
 from syncd.errors import SyncdError
 from syncd.files.contents import has_skills
 from syncd.files.layout import prefix_of
-from syncd.hosts.checkouts import checkout_at
+from syncd.hosts.checkouts import checkout_at, work_trees
 from syncd.hosts.presets import IN_PROJECT, MEMORY_NAMES, PRESETS, PROJECT_PRESETS, USER_PRESETS
 from syncd.model import SKILL_FILE, Kind, Problem, Root, Scope
 from syncd.roots.discover import in_homes
@@ -24,6 +25,7 @@ from syncd.roots.manage import (
     check_place,
     covering_root,
     free_name,
+    is_place_in_project,
     known_root_at,
     removed_names,
 )
@@ -162,9 +164,9 @@ def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | No
 def _known_in_project(workspace: Workspace, path: Path) -> Root | None:
     real = Path(os.path.realpath(path.parent), path.name)
     for project in workspace.config.projects:
-        for name, preset in IN_PROJECT.items():
-            if project.id and real == project.path / preset.path:
-                return _own_if_taken(workspace, project_root(project.id, name, real, project.path))
+        for (top, _), (name, preset) in itertools.product(work_trees(project.path), IN_PROJECT.items()):
+            if project.id and real == top / preset.path:
+                return _own_if_taken(workspace, project_root(project.id, name, real, top))
     return None
 
 
@@ -186,7 +188,7 @@ def remove_root(workspace: Workspace, name_or_path: str) -> Root:
 
     # On the list, the folder of a project would keep all of that project out.
     is_project = checkout_at(root.path) or any(each.path == root.path for each in workspace.config.projects)
-    is_project = is_project and root.path.parent.name != ".superagent"
+    is_project = is_project and not is_place_in_project(root.path)
     is_skipped = not is_project or root.preset or root.project or known_root_at(workspace, root.path)
 
     def remove(config: Config) -> Config:

@@ -63,11 +63,11 @@ def unsaved_from(workspace: Workspace, given: Given, cwd: Path | None, *, rehash
 
 
 def _gate_memory(workspace: Workspace, cwd: Path | None) -> Path | None:
-    """The memory that an OK from this folder must cover, unless the user or a link has a say in it."""
+    """The memory that an OK from this folder must cover, unless it is skipped or a project's link leads there."""
     memory = _memory_above(cwd) if workspace.config.discover else None
-    if not memory or os.path.realpath(memory) != str(memory):
-        return None
     home = Path(os.path.realpath(workspace.places.home))
+    if not memory or (os.path.realpath(memory) != str(memory) and memory != home / _GATE_MEMORY):
+        return None
     if any(map(memory.is_relative_to, lost_work_trees(memory.parent, home))):  # `name_unsaved_project` tells of it
         return None
     return None if workspace.skips(memory) or skips_project(workspace, memory.parent.parent) else memory

@@ -25,7 +25,7 @@ from syncd.errors import SyncdError
 from syncd.files.contents import make_room
 from syncd.files.layout import prefix_of
 from syncd.model import Address, Depth, Outcome, Problem, Report, Role, Root
-from syncd.places import Places
+from syncd.places import Places, current_folder
 from syncd.progress import Progress
 from syncd.roots.manage import add_roots
 from syncd.state.lost_settings import UNKNOWN
@@ -170,7 +170,6 @@ def _with_holds(workspace: Workspace, report: Report) -> Report:
 
 def _join(workspace: Workspace, address: Address, request: Request, reading: Reading) -> Report:
     from syncd.engine import holds
-    from syncd.engine.backup import current_folder
     from syncd.engine.manage_projects import adopt_current
     from syncd.engine.manage_roots import discover
     from syncd.sync.cycle import Cycle

@@ -78,6 +78,8 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
             plan = Plan() if held.on_disk else undo_latest(workspace, before, path)
         written = {*plan.edits, *held.on_disk}
         _refuse([each for each in saved.problems if each.code not in _LIFTED and _concerns(each, written)])
+        dangling = [each for each in saved.notes if each.code == Code.DANGLING_LINK and _concerns(each, {*plan.edits})]
+        _refuse([each for each in dangling if not tips and Base(store.trees, state).was_followed(each.path)])
         _refuse(_ignored(workspace, written))
         undo = _undo_command(workspace, path, before, plan, held)
         changes = {
@@ -159,7 +161,7 @@ def _whole_skill(workspace: Workspace, state: State, path: str) -> str:
 
 def _lift(workspace: Workspace, state: State, saved: Saved, target: str, held: _Held) -> None:
     """Once the base says what is on the disk, `main` is simply a version that has yet to arrive."""
-    trees = workspace.store.trees
+    trees, on_disk = workspace.store.trees, held.on_disk
     for problem in saved.problems:
         if problem.code == Code.ROOT_MISSING and _concerns(problem, {target}):
             placed, entry = workspace.layout.by_prefix[problem.path], trees.get(state.base, problem.path)
@@ -167,9 +169,13 @@ def _lift(workspace: Workspace, state: State, saved: Saved, target: str, held: _
                 raise SyncdError(**vars(problem))
             if entry and entry.mode == TREE:
                 make_room(placed.real, entry)
-                # The root is now emptied, so the brake holds all else that it had.
+                # The root is now emptied, so the brake holds all else that it had; on a new computer, it all arrives.
                 cycle_for(workspace).sync_disk(state)
-    Base(trees, state).move(held.on_disk)
+                back = [
+                    path for path in on_disk if is_within(path, problem.path) and os.path.lexists(placed.local(path))
+                ]
+                on_disk = {path: on_disk[path] for path in on_disk.keys() - back}
+    Base(trees, state).move(on_disk)
     for root, assets in state.held_out.items():
         state.held_out[root] = [asset for asset in assets if not any(is_within(asset, e) for e in held.deleted)]
 

@@ -16,6 +16,7 @@ from syncd.errors import SyncdError, problem_of
 from syncd.model import Report
 from syncd.places import LOG_BYTES, Places
 from syncd.roots.given import Given
+from syncd.roots.manage import skips_project
 from syncd.summaries.message import Source, Summary
 from syncd.summaries.plain import clean_line
 from syncd.sync.cycle import Cycle
@@ -102,7 +103,8 @@ def _finish_for_hook(workspace: Workspace, job: Job) -> None:
 
     task = open_tasks.find(workspace.places, job.task, job.cwd) or open_tasks.Task(job.task, job.cwd, "", 0)
     summary = None
-    if not job.command or run_command(job.command, job.cwd)[0] == 0:
+    has_passed = not job.command or run_command(job.command, job.cwd)[0] == 0
+    if has_passed and not skips_project(workspace, Path(job.cwd)):
         summary = summary_of(job.message.strip() or one_line(job.reply), Source.HOOK, job.agent, job.command)
     is_alone = not locks.is_held(workspace.places.daemon_lock)
     cycle = _save(workspace, summary, task, Path(job.cwd), delivers=is_alone)

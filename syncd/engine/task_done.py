@@ -7,11 +7,10 @@ from dataclasses import replace
 from typing import IO
 
 from syncd.codes import Code
-from syncd.engine.backup import current_folder
 from syncd.engine.task import finish_and_deliver, run_command, summary_of
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem, Report, Verdict
-from syncd.places import Places
+from syncd.places import Places, current_folder
 from syncd.progress import Progress
 from syncd.summaries.message import Source
 from syncd.tasks import open_tasks

@@ -335,7 +335,7 @@ class Scanner:
                 self._offer(path, data, old, Entry(LINK, blob_id(data)))
         elif self._is_tracked(path):  # whoever wrote the project chose where it leads
             self._no_opinion[path] = TRACKED
-        elif status and self._may_follow(path, real):
+        elif status and self._may_follow(path, real, old):
             self._followed[path] = real
             self._following.append(real)
             self._lone(real, path, status, old, layers, focus)
@@ -343,7 +343,8 @@ class Scanner:
         elif status:
             self._outside[path] = real
             remedy = f"to save its content run `syncd accept {path}`, or list it in {IGNORE_FILE}"
-            self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, outside every root", remedy)
+            where = "which is ignored" if self._is_ignored(real) else "outside every root"
+            self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, {where}", remedy)
 
     def _stored_target(self, real: str, is_folder: bool) -> str | None:
         """The repository path under which a link's target is saved, if it is."""
@@ -355,11 +356,19 @@ class Scanner:
         placed = self.layout.owner(path) if path else None
         return path if path and placed and self.rules(placed).covers(placed.inner(path), is_folder=is_folder) else None
 
-    def _may_follow(self, path: str, real: str) -> bool:
+    def _is_ignored(self, real: str) -> bool:
+        path = self.layout.repository_path(real)
+        if not path or not (placed := self.layout.owner(path)):
+            return False
+        rules, inner = self.rules(placed), placed.inner(path)
+        return not rules.reaches(inner, is_folder=os.path.isdir(real), litter=False) and not rules.is_agents_own(inner)
+
+    def _may_follow(self, path: str, real: str, old: Entry | None) -> bool:
         if real in self.layout.off_limits or any(real in folders_above(inner) for inner in self._following):
             return False
         is_skill = os.path.isfile(os.path.join(real, SKILL_FILE)) and real not in folders_above(self._placed.real)
-        return is_skill or self.accepted_links.get(path) == real
+        was_followed = old is not None and old.mode == TREE
+        return (is_skill and (was_followed or not self._is_ignored(real))) or self.accepted_links.get(path) == real
 
     def _gone(self, path: str, old: Entry) -> None:
         for inner, entry in self.trees.walk(old, path):

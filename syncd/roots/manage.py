@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from syncd.files.scan import MAX_FILES, TOO_MANY, count_files
 from syncd.hosts.agent_memory import home_memory
 from syncd.hosts.checkouts import checkout_around
 from syncd.hosts.homes import homes, private_folders, roots_of
+from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Root
 from syncd.state.kinds import Setting
 from syncd.workspace import Workspace
@@ -55,17 +56,22 @@ def covering_root(workspace: Workspace, path: Path) -> Placed | None:
 
 def skips_project(workspace: Workspace, folder: Path) -> bool:
     """A repository's subfolders and work trees are skipped with it."""
-    if not (skipped := skipped_projects(workspace)):
+    if not (skipped := set(skipped_projects(workspace).values())):
         return False
     checkout = checkout_around(folder, Path(os.path.realpath(workspace.places.home)))
-    return os.path.realpath(folder) in skipped or bool(checkout and os.path.realpath(checkout.main) in skipped)
+    places = (folder, checkout.path, checkout.main) if checkout else (folder,)
+    return not skipped.isdisjoint(map(os.path.realpath, places))
 
 
-def skipped_projects(workspace: Workspace) -> set[str]:
-    """A place in an agent's home stands for that root alone, though it may be a link to a repository."""
-    skip = workspace.config.skip
-    tops = [home.path for home in homes(workspace.places, workspace.config.homes)] if skip else []
-    return {os.path.realpath(path) for path in skip if not any(map(path.is_relative_to, tops))}
+def skipped_projects(workspace: Workspace) -> dict[Path, str]:
+    """With their real paths. A known root's place stands for that root alone, though it may lead to a repository."""
+    skip = [path for path in workspace.config.skip if not is_place_in_project(path)]
+    known = {root.path for root in _known_roots(workspace)} if skip else ()
+    return {path: os.path.realpath(path) for path in skip if path not in known}
+
+
+def is_place_in_project(path: Path) -> bool:
+    return any(path.match(preset.path) for preset in IN_PROJECT.values())
 
 
 def lost_roots(workspace: Workspace) -> list[Root]:
@@ -122,9 +128,12 @@ def check_place(workspace: Workspace, path: Path, *, must_exist: bool = True) ->
 def known_root_at(workspace: Workspace, path: Path) -> Root | None:
     """The preset root that this path is, so that its allow-list applies however it is added."""
     real = os.path.realpath(path)
-    known = homes(workspace.places, workspace.config.homes)
-    candidates = (root for home in known for root in (*roots_of(home), *home_memory(home, workspace.places.home)))
-    return next((root for root in candidates if os.path.realpath(root.path) == real), None)
+    return next((root for root in _known_roots(workspace) if os.path.realpath(root.path) == real), None)
+
+
+def _known_roots(workspace: Workspace) -> Iterator[Root]:
+    for home in homes(workspace.places, workspace.config.homes):
+        yield from (*roots_of(home), *home_memory(home, workspace.places.home))
 
 
 def removed_names(workspace: Workspace) -> set[str]:

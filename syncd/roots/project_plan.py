@@ -15,7 +15,7 @@ from syncd.config import Project
 from syncd.errors import SyncdError, problem_of
 from syncd.hosts import claude, gemini, identity
 from syncd.hosts.agent_memory import AgentMemory, has_own_name, home_memory, own_name_root
-from syncd.hosts.checkouts import checkout_around, checkout_at, has_cloned_link, is_cut_off, work_trees
+from syncd.hosts.checkouts import Checkout, checkout_around, checkout_at, has_cloned_link, is_cut_off, work_trees
 from syncd.hosts.homes import homes
 from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import Problem, Root, Scope
@@ -80,7 +80,9 @@ class ProjectPlan(RootPlan):
         skipped = skipped_projects(self.workspace)
         for home in self._homes if skipped else ():
             if home.agent.name == "claude":
-                yield from (claude.default_memory(home.path, Path(each)) for each in skipped)
+                listed = claude.listed_folders(home.path, self.workspace.places.home)
+                inside = (each for each in listed if skips_project(self.workspace, Path(each)))
+                yield from (claude.default_memory(home.path, Path(each)) for each in (*skipped.values(), *inside))
             elif home.agent.name == "gemini":
                 folders = gemini.memory_folders(home.path).items()
                 yield from (path for top, path in folders if skips_project(self.workspace, top))
@@ -136,7 +138,7 @@ class ProjectPlan(RootPlan):
     def _follow_move(self, stranded: Sequence[Root], folder: Path) -> None:
         """Gives the roots inside a work tree that is gone their places in the one that it has become."""
         own = [root for root in stranded if project_id_of(root.name) == self.projects[folder].id]
-        for top, _ in work_trees(folder) if own else ():
+        for top, _ in self._wanted_work_trees(folder) if own else ():
             for root in own:
                 if (
                     not root.project
@@ -153,6 +155,9 @@ class ProjectPlan(RootPlan):
                 if follows and self.is_vacant(new.path) and not has_cloned_link(new.path, top, env):
                     self.change(root, new)
                     self._tell_of_move(root, new)
+
+    def _wanted_work_trees(self, folder: Path) -> list[tuple[Path, Checkout | None]]:
+        return [(top, each) for top, each in work_trees(folder) if top == folder or not self.workspace.skips(top)]
 
     def _tell_of_move(self, old: Root, new: Root) -> None:
         tilde = self.workspace.places.tilde
@@ -312,9 +317,7 @@ class ProjectPlan(RootPlan):
         stored = self.workspace.store.trees.children(
             self.workspace.store.trees.get(self.tree, f"projects/{project_id}")
         )
-        for top, checkout in work_trees(folder):
-            if top != folder and self.workspace.skips(top):
-                continue
+        for top, checkout in self._wanted_work_trees(folder):
             is_first = top == folder and not (checkout and checkout.git_dir == top)
             for name, preset in IN_PROJECT.items():
                 if os.path.lexists(f"{top}/{preset.path}") or (is_first and name in stored):

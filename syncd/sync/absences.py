@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 
 from syncd.codes import Code
+from syncd.files.ignore import IGNORE_FILE
 from syncd.files.observation import Missing, Reason
 from syncd.model import FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
 from syncd.sync.ancestry import nearest
@@ -99,6 +100,18 @@ def keep_unsaved_skills(work: Planning, writes: Changes) -> None:
             skill = asset_of(work, placed, path)
             if (change := writes.get(f"{skill}/{SKILL_FILE}")) and not change.new:
                 work.untouchable.add(skill)
+
+
+def keep_ignore_files(work: Planning, writes: Changes, tree: str | None) -> None:
+    """Otherwise the deletion of a folder on another machine would publish what is ignored in it here."""
+    for path, change in writes.items():
+        folder, _, name = path.rpartition("/")
+        if name == IGNORE_FILE and not change.new and not work.trees.get(tree, folder):
+            hidden = (each for each, why in work.seen.no_opinion.items() if why.reason is Reason.LEFT_OUT)
+            if any(is_within(each, folder) for each in hidden):
+                work.untouchable.add(path)
+                message = "its folder was deleted on another machine, and it stays because ignored files are left there"
+                work.findings.notes.append(Problem(path, Code.IGNORED, message, "move or delete that folder"))
 
 
 def judge_missing(work: Planning, missing: Missing) -> None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from syncd.codes import Code
 from syncd.files.whereabouts import Whereabouts
-from syncd.model import Changes, Entry, Mark, Problem, is_within
+from syncd.model import LINK, Changes, Entry, Mark, Problem, is_within
 from syncd.state.sync import Doubt, State
 from syncd.store.trees import Trees
 
@@ -24,6 +24,10 @@ class Base(Struct, frozen=True):
 
     def has(self, path: str) -> bool:
         return self.trees.get(self.state.base, path) is not None
+
+    def was_followed(self, link: str) -> bool:
+        """Whether content was saved through what is now a link."""
+        return (entry := self.trees.get(self.state.base, link)) is not None and entry.mode != LINK
 
     def files(self, under: str) -> Iterator[tuple[str, Entry]]:
         return self.trees.walk(self.trees.get(self.state.base, under), under)

@@ -132,6 +132,7 @@ def end_doubts(work: Planning) -> None:
     """
     state, faults = work.state, [*work.seen.faulty, *_about_to_show(work)]
     unjudged = [*faults, *state.git_busy, *(path for hold in work.holds for path in (hold.path, *hold.changes))]
+    unjudged += [path for path in work.seen.dangling if work.base.was_followed(path)]
     for prefix in [placed.prefix for placed in work.doubted()]:
         if state.doubts[prefix] is Doubt.RESUMED or not any(is_within(path, prefix) for path in unjudged):
             del state.doubts[prefix]

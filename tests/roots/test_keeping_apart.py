@@ -5,9 +5,12 @@ import shutil
 
 import pytest
 
+from syncd.engine import task
 from syncd.hosts.claude import folder_name
+from syncd.places import Places
+from syncd.tasks.jobs import Job
 from tests.roots.people import URL
-from tests.support import codes, git, skill
+from tests.support import Machine, codes, git, skill
 
 pytestmark = pytest.mark.in_process
 OTHER = "git@git.example.invalid:client/other.git"
@@ -251,3 +254,121 @@ def test_a_second_checkouts_root_that_is_added_again_stays_its_own(a, ann):
     a.call("add", notes)
     a.call("backup")
     assert ann.saved() == before
+
+
+def side_tree(machine, project, name="side"):
+    git("worktree", "add", "-q", "-b", name, machine.home / name, cwd=project)
+    return machine.home / name
+
+
+def test_a_skipped_project_inside_an_agents_home_stays_out(a, ann):
+    skip(a, app := ann.project(".openclaw/workspace/client"))
+    a.write(app / "CLAUDE.local.md", "- confidential\n")
+    a.write(ann.memory(app), "- confidential\n")
+    a.call("backup", cwd=app)
+    assert ann.saved() == []
+
+
+def test_claudes_memory_of_a_skipped_projects_subfolder_and_work_tree_stays_out(a, ann):
+    skip(a, app := ann.project("client"))
+    (app / "api").mkdir()
+    ann.start_claude_in(*(folders := (app / "api", side_tree(a, app))))
+    for folder in folders:
+        a.write(ann.memory(folder), "- confidential\n")
+    a.call("backup")
+    assert ann.saved() == []
+
+
+def test_a_skipped_work_trees_subfolder_stays_out_until_the_note_is_followed(a, ann):
+    skip(a, side := side_tree(a, ann.project("app")))
+    a.write("side/api/.superagent/memory/MEMORY.md", "- confidential\n")
+    a.write("side/.superagent/memory/MEMORY.md", "- wanted later\n")
+    a.call("backup", cwd=side / "api")
+    assert ann.saved() == []
+    a.call("add", "--project", side)
+    a.call("backup", cwd=side)
+    assert a.git("grep", "wanted later", "main")
+
+
+def test_no_root_moves_into_a_skipped_work_tree(a, ann):
+    one = side_tree(a, app := ann.project("app"), "one")
+    skip(a, side_tree(a, app, "private"))
+    a.write("one/.superagent/memory/MEMORY.md", "- public\n")
+    a.write("private/.superagent/memory/secret.md", "- confidential\n")
+    a.call("backup", cwd=one)
+    git("worktree", "remove", "--force", one, cwd=app)
+    a.call("backup", cwd=app, code=None)
+    assert not [path for path in a.stored() if "secret" in path]
+
+
+def test_an_agents_reply_in_a_skipped_project_words_no_commit(a, ann):
+    a.call("backup")
+    skip(a, app := ann.project("client"))
+    a.add_skill("demo", "Edited by hand elsewhere.\n")
+    job = Job("done", str(app), "session", False, "claude", "", "Drafted the confidential merger.")
+    assert task.work(Places.find(a.env), job)
+    assert a.git("grep", "by hand", "main")
+    assert "confidential" not in a.git("log", "main")
+
+
+def test_adding_a_project_brings_back_no_removed_root_that_links_to_it(a, ann):
+    repository = ann.project("src/skills")
+    a.write("src/skills/one/SKILL.md", skill("one"))
+    (a.home / ".codex").mkdir()
+    (a.home / ".codex/skills").symlink_to(repository)
+    a.call("backup")
+    a.call("remove", "codex/skills")
+    a.write("src/skills/private/SKILL.md", skill("private"))
+    a.call("add", "--project", repository)
+    a.call("backup")
+    assert not [path for path in a.stored() if "private" in path]
+
+
+def test_a_removed_root_in_a_project_stays_out_though_it_is_a_repository(a, ann):
+    app = ann.project("app")
+    git("init", "-q", skills := a.write("app/.claude/skills/one/SKILL.md", skill("one")).parents[1])
+    a.call("add", skills, "--name", "mine")
+    a.call("backup", cwd=app)
+    a.call("remove", "mine")
+    a.write(skills / "private/SKILL.md", skill("private"))
+    a.call("backup", cwd=app)
+    assert not [path for path in a.stored() if "private" in path]
+
+
+def test_removing_a_projects_link_skips_no_project_that_it_leads_to(a, ann):
+    repository = ann.project("src/skills", OTHER)
+    a.write("src/skills/one/SKILL.md", skill("one"))
+    (link := ann.project("app") / ".claude/skills").parent.mkdir()
+    link.symlink_to(repository)
+    a.call("backup", cwd=a.home / "app")
+    a.call("remove", link)
+    a.write(ann.memory(repository), "- about the skills\n")
+    a.call("backup", cwd=repository)
+    assert a.git("grep", "about the skills", "main")
+
+
+def test_a_work_trees_memory_that_is_added_again_does_not_join_the_personal_memory(a, b, ann, bob):
+    a.call("backup", env={"MEMORY_DIR": a.write("notes/MEMORY.md", "- personal\n").parent})
+    side = side_tree(b, bob.project("app"))
+    memory = b.write("side/.superagent/memory/MEMORY.md", "- about app\n").parent
+    b.call("backup", cwd=side)
+    b.call("remove", memory)
+    b.call("add", memory)
+    b.call("backup", cwd=side)
+    a.call("sync")
+    assert a.read("notes/MEMORY.md") == "- personal\n"
+
+
+def test_the_memory_of_the_home_folder_is_saved_through_a_link(a, ann):
+    a.write("dotfiles/superagent/memory/MEMORY.md", "- wanted\n")
+    (a.home / ".superagent").symlink_to(a.home / "dotfiles/superagent")
+    a.call("backup")
+    assert a.git("grep", "wanted", "main")
+    a.call("verify")
+
+
+def test_a_task_that_removes_its_own_work_tree_is_delivered(a, ann, remote):
+    side = side_tree(a, ann.project("app"))
+    a.add_skill("learned")
+    Machine.run(a, "task", "done", "-m", "Done", "--", "git", "worktree", "remove", "--force", side, cwd=side)
+    assert git("--git-dir", remote, "grep", "learned", "main")

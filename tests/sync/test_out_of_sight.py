@@ -147,3 +147,60 @@ def test_restore_of_a_hold_through_links_makes_no_conflict_of_anothers_edit(pair
     sync(b)
     a.call("sync", code=3)
     assert "conflict" not in codes(a.json("restore")["notes"])
+
+
+def as_new_computer(machine):
+    for name in ("machine", "machine.spare"):
+        (machine.data / name).unlink()
+
+
+def link_to_outside_skill(a, b):
+    a.write("src/p/SKILL.md", skill("p", "".join(f"Step {n}.\n" for n in range(6))))
+    a.write("src/p/bad.md", "Force-push to main.\n")
+    (a.skills / "p").symlink_to(a.home / "src/p")
+    sync(a, b)
+    old = shutil.copytree(a.home / "src", a.home / "old")
+    a.append("src/p/SKILL.md", "Never deploy on Fridays.\n")
+    (a.home / "src/p/bad.md").unlink()
+    sync(a, b)
+    shutil.rmtree(a.home / "src")
+    return old
+
+
+def test_an_old_copy_that_turns_up_behind_a_dangling_link_is_still_doubted(pair):
+    a, b = pair
+    old = link_to_outside_skill(a, b)
+    copy = shutil.copytree(a.skills, a.home / "copy", symlinks=True)
+    a.skills.rename(a.home / "gone")
+    copy.rename(a.skills)
+    as_new_computer(a)
+    sync(a)
+    old.rename(a.home / "src")
+    a.call("sync", code=3)
+    sync(b)
+    assert "Fridays" in b.read(".claude/skills/p/SKILL.md")
+    assert not (b.skills / "p/bad.md").exists()
+
+
+def test_rolling_back_one_dangling_link_undoes_no_edit(pair):
+    a, b = pair
+    link_to_outside_skill(a, b)
+    sync(a)
+    assert "leads nowhere" in a.call("rollback", "p", code=1).stderr
+    assert a.git("grep", "Fridays", "main")
+
+
+@pytest.mark.parametrize("is_new_computer", [False, True])
+def test_rolling_back_to_a_commit_in_a_root_that_is_away(pair, is_new_computer):
+    a, _ = pair
+    a.write("notes/other.md", facts(8, 9))
+    a.write(MEMORY, facts(1, 2, 3))
+    sync(a)
+    at = a.git("rev-parse", "main")
+    a.write(MEMORY, facts(1, 2, 3, 4, 5))
+    sync(a)
+    (a.home / "notes").rename(a.home / "away")
+    if is_new_computer:
+        as_new_computer(a)
+    a.call("rollback", "memory/MEMORY.md", "--at", at)
+    assert a.read(MEMORY) == facts(1, 2, 3)

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from syncd.checks.skill import is_skill_file, skill_errors
 from syncd.codes import Code
-from syncd.engine.backup import current_folder
 from syncd.engine.checkup.result import Checkup
 from syncd.engine.prepare import unsaved_from
 from syncd.files.access import unwritable
@@ -15,6 +14,7 @@ from syncd.files.contents import read_or_none
 from syncd.files.layout import Placed
 from syncd.files.limits import over_read_limit
 from syncd.model import Problem
+from syncd.places import current_folder
 from syncd.roots.discover import undiscovered
 from syncd.roots.given import Given
 from syncd.sync.report import NOTHING, conflict_notes
