@@ -103,6 +103,15 @@ def unmet_purges(repository: Repository, theirs: str, ours: str | None) -> Itera
         yield from (each for each in purges if each not in unmet and each not in known)
 
 
+def refuse_purged(repository: Repository, head: str, location: str) -> None:
+    if any(unmet_purges(repository, head, repository.ref())):
+        raise SyncdError(
+            Code.HISTORY_REWRITTEN,
+            "files were dropped from its history that this machine's history still holds, so nothing is pushed",
+            f"run `syncd move {location}`, which adopts its history and keeps your edits",
+        )
+
+
 def _purges_in(repository: Repository, head: str) -> list[Purge]:
     trees, purges = Trees(repository), []
     for entry in trees.children(trees.get(tree_of(repository, head), _PURGES)).values():

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from syncd.codes import Code
 from syncd.config import Config
 from syncd.destinations.base import Context, Destination
-from syncd.destinations.moves import refuse_moved, unmet_purges
+from syncd.destinations.moves import refuse_moved, refuse_purged
 from syncd.destinations.plain import open_plain
 from syncd.destinations.vault import keyring
 from syncd.errors import SyncdError
@@ -93,13 +93,8 @@ class Guarded:
             if not self.vault and keyring.MARKER in names and ".syncd" not in names:
                 raise Encrypted(self._context.address.location)
             refuse_moved(local, head)
-            is_merged = self._context.address.role is Role.REMOTE and not self.undoes_purges
-            if is_merged and any(unmet_purges(local, head, local.ref())):
-                raise SyncdError(
-                    Code.HISTORY_REWRITTEN,
-                    "files were dropped from its history that this machine's history still holds, so nothing is pushed",
-                    f"run `syncd move {self._context.address.location}`, which adopts its history and keeps your edits",
-                )
+            if self._context.address.role is Role.REMOTE and not self.undoes_purges:
+                refuse_purged(local, head, self._context.address.location)
         return head
 
     def push(self, commit: str) -> None:

@@ -85,7 +85,8 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         purge.ignore(workspace, patterns)
         if purges:
             _adopt(workspace, head, purges)
-        workspace.known_of(new).history.update(seen=seen if seen and is_following and not purges else head)
+        seen = seen if seen and is_following and not purges else head
+        workspace.known_of(new).history.update(seen=seen, stopped=None)
         if new_keys:
             keys.install(workspace, new_keys)
             keyring.discard(workspace.files.staged_keys)
@@ -193,11 +194,11 @@ def _leave_notice(
 
     If the old remote was rewritten, it is the head last seen there, so that the guard stops this machine as before.
     """
-    seen, last_error = workspace.known_of(old).seen, workspace.known_of(old).checks.read().error
+    seen, stopped = workspace.known_of(old).seen, workspace.known_of(old).history.read().stopped
 
     def lost_by(head: str | None) -> str | None:
         if head is None:
-            return seen if last_error and last_error.code == Code.HISTORY_REWRITTEN else None
+            return seen if stopped == Code.HISTORY_REWRITTEN else None
         return seen if seen and not commits.descends(workspace.store, head, seen) else None
 
     try:
@@ -218,7 +219,7 @@ def _leave_notice(
         message = f"no notice could be left there, because {problem_of(error).message}"
         problem = Problem(old.location, Code.NO_NOTICE, message, "other machines push there until each has followed")
         (workspace.notes if is_following else workspace.problems).append(problem)
-        return lost_by(None)
+        return seen if problem_of(error).code == Code.HISTORY_REWRITTEN else lost_by(None)
 
 
 def _fetch_new(workspace: Workspace, target: Destination, new: Address) -> tuple[str | None, bool]:
@@ -256,17 +257,22 @@ def _adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
                 "or delete it if it is new, and follow again"
             )
             raise SyncdError(Code.COPY_REMAINS, message, remedy, path)
-        unsent: Edits = {
-            each.folder: store.trees.get(ours, each.folder)
-            for each in records.asides(store, ours)
-            if not any(store.trees.get(tree, each.folder) for tree in (common, store.tree_of(head)))
-            and not is_purged(each.aside.path)
-        }
+        unsent = Edits()
+        for each in records.asides(store, ours):
+            path = each.aside.path
+            if any(store.trees.get(tree, each.folder) for tree in (common, store.tree_of(head))):
+                continue
+            if not is_purged(path):
+                unsent[each.folder] = store.trees.get(ours, each.folder)
+            elif any(store.trees.get(store.tree_of(head), top) for one in purges if (top := one.target_of(path))):
+                message = "it has a conflict, and the version that is set aside would be left behind; nothing was sent"
+                remedy = f"see `syncd conflicts`, run `syncd resolve {path}`, and follow again"
+                raise SyncdError(Code.UNSAVED, message, remedy, path)
         unsent |= unsent_files(workspace, common, ours, head, is_purged)
         merging = merging_onto(workspace, head)
         for path in filter(is_purged, bases):  # a save would word its commit from the dropped version
             shared, here, there = bases[path], store.trees.file(state.base, path), store.trees.file(merging.tree, path)
-            if shared and here != shared:
+            if shared and here and here != shared:
                 unsent |= merging.onto({path: Change(shared, here)}, {path: Change(shared, there)}, lambda _: False)
                 bases[path] = here
         rejoin(workspace, state, head, unsent, bases)
@@ -298,6 +304,12 @@ def _leaks(
     purged = [path for path in queries.paths_ever(store, state.head) if is_purged(path)]
     dropped = {sha for _, sha in commits.versions_in_history(store, state.head, purged)} if purged else set()
     dropped -= {blob_id(b""), *(sha for sha, _ in queries.objects_with_paths(store, head))}
+    renamed = set(purged)
+    for before, after in queries.renames(store, state.head) if purged else ():
+        renamed.update([after] if before in renamed else [])
+    for path in renamed.difference(purged):
+        if store.trees.get(state.base, path) and not store.trees.get(merging.tree, path):
+            yield path
     files = store.trees.walk(folder(state.base))
     yield from (
         path for path, entry in files if entry.sha in dropped and not is_purged(path) and workspace.layout.owner(path)

@@ -10,7 +10,7 @@ from syncd.codes import Code
 from syncd.destinations.moves import Purge
 from syncd.engine.history.naming import choose
 from syncd.errors import SyncdError
-from syncd.model import TREE, Entry, Problem, blob_id, is_within, parents
+from syncd.model import TREE, AsideReason, Entry, Problem, blob_id, is_within, parents
 from syncd.store import commits, queries, records
 from syncd.store.rewriting import rewrite_without
 from syncd.sync.messages import for_command
@@ -41,6 +41,11 @@ def refuse_unclean(workspace: Workspace, before: str | None, targets: Sequence[s
         if any(is_within(path, each) for each in paths):
             remedy = "check that it is still clean, see `syncd conflicts`, and move again"
             raise SyncdError(Code.COPY_REMAINS, "another machine has changed it, so nothing was moved", remedy, path)
+    for each in records.asides(store, tree):
+        if each.aside.reason is not AsideReason.BROKEN and any(is_within(each.aside.path, path) for path in paths):
+            message = "it has a conflict, and the version that is set aside would be dropped, so nothing was moved"
+            remedy = f"see `syncd conflicts`, run `syncd resolve {each.aside.path}`, and move again"
+            raise SyncdError(Code.UNSAVED, message, remedy, each.aside.path)
     state = store.peek()
     seen = preview(workspace, state)[0].seen
     unsure = {*seen.changes, *seen.no_opinion, *(each.placed.prefix for each in seen.missing)}
@@ -91,13 +96,14 @@ def _refuse_copies(workspace: Workspace, old: str, new: str, current: dict[str, 
     store = workspace.store
     versions = commits.versions_in_history(store, old, list(current))
     dropped = {sha: path for path, sha in versions if sha != blob_id(b"")}
-    for sha, other in queries.objects_with_paths(store, new):
-        if sha not in dropped:
-            continue
-        message = f"a version of {dropped[sha]} is also stored as {other}"
+    copies = [(dropped[sha], other) for sha, other in queries.objects_with_paths(store, new) if sha in dropped]
+    paths = {path for path, _ in versions}
+    copies += [(path, other) for other, path in queries.renames(store, old) if path in paths and other not in paths]
+    for path, other in dict.fromkeys(copies):
+        message = f"a version of {path} is also stored as {other}"
         remedy = f"add `--without {other}` to drop it too"
         # Skills share licences and the like, and dropping one skill must not take them from the others.
-        if dropped[sha] in current or not store.trees.get(store.tree_of(new), other):
+        if path in current or not store.trees.get(store.tree_of(new), other):
             raise SyncdError(Code.COPY_REMAINS, f"{message}, so nothing was moved", remedy)
         workspace.notes.append(Problem(other, Code.COPY_REMAINS, message, "move again without it if that matters"))
 

@@ -33,6 +33,8 @@ class RemoteHistory(Struct, frozen=True):
     """The remote's last known head."""
     approved: bool = False
     """Lets the next push go to someone else's repository."""
+    stopped: str | None = None
+    """The code with which it turned this machine away, for a rewrite or a move. A later failure does not end that."""
 
 
 class Held(Struct, frozen=True):

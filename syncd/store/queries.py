@@ -25,6 +25,13 @@ def paths_ever(repository: Repository, head: str) -> set[str]:
     return set(filter(None, listing.decode("utf-8", "surrogateescape").split("\0")))
 
 
+def renames(repository: Repository, head: str) -> list[tuple[str, str]]:
+    """Oldest first, each file that a commit replaced by a like one at another path, with that path."""
+    options = ("--format=", "--name-status", "-z", "-M", "-l0", "--diff-filter=R", "--topo-order", "--reverse")
+    fields = repository.git("log", *options, head).out.decode("utf-8", "surrogateescape").split("\0")
+    return list(zip(fields[1::3], fields[2::3], strict=True))
+
+
 def objects_with_paths(repository: Repository, head: str) -> Iterator[tuple[str, str]]:
     """Every object in a history, each with one of the paths that it has had."""
     for line in repository.git("rev-list", "--objects", head).text.splitlines():

@@ -9,7 +9,7 @@ from functools import cached_property
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.whereabouts import whereabouts
-from syncd.model import AsideReason, Changes, Entry, Problem, is_within, parents
+from syncd.model import SKILL_FILE, AsideReason, Changes, Entry, Problem, is_within, parents
 from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
@@ -155,7 +155,11 @@ def rejoin(workspace: Workspace, state: State, head: str, unsent: Edits, bases: 
         else:
             edits[path] = there if is_ahead else here if is_behind else None
     deleted = sides.their_deletions(differing, state.unsettled)
-    base.move(edits | deleted | (bases or {}))
+    edits |= deleted | (bases or {})
+    # A skill that was deleted here and edited there comes back whole.
+    absent = {path for path, (here, _) in differing.items() if not here}
+    back = {path.rpartition("/")[0] for path in absent if path.endswith(f"/{SKILL_FILE}") and not edits.get(path)}
+    base.move({path: entry for path, entry in edits.items() if path not in absent or back.isdisjoint(parents(path))})
     base.keep_only(prefixes)
     for known in workspace.files.every_destination():
         if commit := known.checks.read().commit:

@@ -81,13 +81,20 @@ class Remote(Target):
         return head, rewritten or seen is None
 
     def saw(self, head: str | None) -> None:
-        self.workspace.known_of(self.address).history.update(seen=head)
+        self.workspace.known_of(self.address).history.update(seen=head, stopped=None)
+
+    def failed(self, error: SyncdError | OSError) -> Outcome:
+        if isinstance(error, SyncdError) and error.code in (Code.HISTORY_REWRITTEN, Code.MOVED):
+            with contextlib.suppress(OSError):
+                known = self.workspace.known_of(self.address)
+                known.history.update(seen=known.seen, stopped=error.code)
+        return super().failed(error)
 
     def push(self, remote: Destination, commit: str) -> None:
         self.workspace.progress.step(f"Pushing to {self.name}")
         remote.push(commit)
         known = self.workspace.known_of(self.address)
-        known.history.update(seen=commit, approved=False)
+        known.history.update(seen=commit, approved=False, stopped=None)
         known.pulled.write(time.time())  # it took the push, so it had nothing new
 
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
@@ -100,7 +107,8 @@ class Mirror(Target):
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         workspace, commit = self.workspace, delivery.commit
         error = next((each.error for target, each in delivery.earlier.items() if isinstance(target, Remote)), None)
-        if error and error.code in _STOPS_MIRRORS:
+        was_stopped = (remote := workspace.config.remote) and workspace.known_of(remote).history.read().stopped
+        if error and (was_stopped or error.code in _STOPS_MIRRORS):
             raise SyncdError(
                 Code.REMOTE_STOPPED, "nothing is pushed to it while the remote is stopped", "mend the remote"
             )

@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 
-from tests.support import skill, sync
+from tests.support import files_in, git, skill, sync
 from tests.sync.test_rewrites import FIRST, MEMORY, empty, head_of, history_of, reset
 
 pytestmark = pytest.mark.in_process
 ONE, DOOR = ".claude/skills/one/SKILL.md", ".claude/skills/one/door.txt"
+STEPS = "".join(f"Step {n} of many.\n" for n in range(8))
 
 
 def test_a_follower_that_is_behind_takes_the_cleaned_file_at_the_same_address(pair, remote):
@@ -153,6 +154,8 @@ def test_a_followers_commit_message_quotes_nothing_that_was_dropped(pair, tmp_pa
     a.write(MEMORY, FIRST)
     a.call("move", new := tmp_path / "new.git", "--without", a.home / MEMORY, "--keep-current")
     b.write(MEMORY, edited := FIRST.replace("- first\n", ""))
+    assert "syncd resolve" in b.call("move", new, code=1).stderr  # the edit also drops a line that had just arrived
+    b.call("resolve", "memory/MEMORY.md", "--keep")
     b.call("move", new)
     sync(a)
     assert (a.read(MEMORY), "door code" in history_of(new)) == (edited, False)
@@ -180,3 +183,181 @@ def test_a_follower_that_moved_the_dropped_line_stops(pair, tmp_path):
     b.add_skill("one", "Know the door code.\n" + steps)
     b.call("move", new, code=1)
     assert "door code" not in history_of(new)
+
+
+@pytest.fixture
+def encrypted_pair(a, b, remote):
+    for machine in (a, b):
+        machine.env["SYNCD_PASSPHRASE"] = "a long enough passphrase"
+    a.write(MEMORY, FIRST)
+    a.call("init", remote, "--encrypt", "--machine", "a", env={"MEMORY_DIR": a.home / "notes"})
+    b.call("restore", remote, "--machine", "b", "--yes")
+    return a, b
+
+
+def purge_by_reset(a, b, remote):
+    before = head_of(remote)
+    leak = a.write("notes/leak.md", "private\n")
+    sync(a, b)
+    leak.unlink()
+    reset(remote, before)
+    a.call("sync", "--rejoin")
+
+
+def test_a_later_failure_does_not_make_a_follower_forget_a_rewrite(pair, remote, tmp_path):
+    a, b = pair
+    purge_by_reset(a, b, remote)
+    b.call("sync", code=1)
+    shutil.rmtree(remote)
+    b.call("sync", code=1)
+    a.call("move", new := tmp_path / "new.git", code=3)
+    assert "--rejoin" in b.call("move", new, code=1).stdout
+    assert "+private" not in history_of(new)
+
+
+def test_a_stopped_machine_fills_no_mirror_once_the_old_remote_is_gone(pair, remote, tmp_path):
+    a, b = pair
+    leak = a.write("notes/leak.md", "private\n")
+    sync(a, b)
+    leak.unlink()
+    a.call("move", new := tmp_path / "new.git", "--without", "memory/leak.md")
+    git("init", "--bare", "-b", "main", mirror := tmp_path / "mirror.git")
+    b.call("destination", "add", "mirror", mirror, code=None)
+    b.call("sync", code=1)
+    shutil.rmtree(remote)
+    b.call("sync", code=1)
+    assert "+private" not in history_of(mirror)
+    b.call("move", new)
+    assert head_of(mirror) == head_of(new)
+
+
+def test_an_encrypted_follower_stops_at_an_old_remote_that_was_rewritten(encrypted_pair, remote, tmp_path):
+    a, b = encrypted_pair
+    purge_by_reset(a, b, remote)
+    a.call("move", new := tmp_path / "new.git")
+    assert "--rejoin" in b.call("move", new, code=1).stdout
+    sync(a)
+    assert "+private" not in a.git("log", "-p", "main")
+
+
+def test_an_encrypted_follower_is_told_to_follow_a_purge_at_the_same_address(encrypted_pair, remote):
+    a, b = encrypted_pair
+    a.append(MEMORY, "- the door code\n")
+    sync(a, b)
+    a.write(MEMORY, FIRST)
+    empty(remote)
+    a.call("move", remote, "--without", a.home / MEMORY, "--keep-current")
+    assert "syncd move" in (told := b.call("sync", code=1).stdout) and "--republish" not in told
+    b.call("move", remote)
+    assert b.read(MEMORY) == FIRST
+
+
+def rename_with_its_name(machine):
+    (machine.skills / "one").rename(machine.skills / "uno")
+    machine.write(".claude/skills/uno/SKILL.md", skill("uno", STEPS + "Know the door code.\n"))
+
+
+def test_a_purge_names_the_earlier_name_of_a_skill(pair, tmp_path):
+    a, _ = pair
+    a.add_skill("one", STEPS + "Know the door code.\n")
+    sync(a)
+    rename_with_its_name(a)
+    sync(a)
+    a.add_skill("uno", STEPS)
+    move = ("move", new := tmp_path / "new.git", "--keep-current", "--without", a.skills / "uno")
+    assert "--without claude/skills/one/SKILL.md" in a.call(*move, code=1).stderr
+    a.call(*move, "--without", "claude/skills/one/SKILL.md")
+    assert "door code" not in history_of(new)
+
+
+def test_a_follower_that_renamed_a_purged_skill_waits(pair, tmp_path):
+    a, b = pair
+    a.add_skill("one", STEPS + "Know the door code.\n")
+    sync(a, b)
+    a.add_skill("one", STEPS)
+    a.call("move", new := tmp_path / "new.git", "--without", a.skills / "one", "--keep-current")
+    rename_with_its_name(b)
+    assert "uno/SKILL.md" in b.call("move", new, code=1).stderr
+    shutil.rmtree(b.skills / "uno")
+    b.call("move", new)
+    assert "door code" not in history_of(new)
+
+
+def test_a_purge_that_keeps_a_skill_waits_for_its_conflicts(pair, tmp_path):
+    a, b = pair
+    door = a.write(DOOR, "the door code\n")
+    a.write(script := ".claude/skills/one/run.py", "x = 1\n")
+    sync(a, b)
+    a.write(script, "x = 2\n")
+    b.write(script, "x = 3\n")
+    sync(a, b, a)
+    door.unlink()
+    move = ("move", new := tmp_path / "new.git", "--without", a.skills / "one", "--keep-current")
+    assert "syncd resolve claude/skills/one/run.py" in a.call(*move, code=1).stderr
+    a.call("resolve", "claude/skills/one/run.py", "--keep")
+    a.call(*move)
+    assert "door code" not in history_of(new)
+
+
+def test_a_follower_waits_for_its_own_conflict_in_a_kept_skill(pair, remote, tmp_path):
+    a, b = pair
+    door = a.write(DOOR, "the door code\n")
+    a.write(script := ".claude/skills/one/run.py", "x = 1\n")
+    sync(a, b)
+    a.write(script, "x = 2\n")
+    sync(a)
+    door.unlink()
+    hook = remote / "hooks/pre-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    b.write(script, "x = 3\n")
+    b.call("sync", code=1)
+    hook.unlink()
+    a.call("move", new := tmp_path / "new.git", "--without", a.skills / "one", "--keep-current")
+    b.write(script, "x = 2\n")
+    assert "syncd resolve claude/skills/one/run.py" in b.call("move", new, code=1).stderr
+    b.call("resolve", "claude/skills/one/run.py", "--keep", code=None)
+    b.call("move", new)
+    assert "door code" not in history_of(new)
+
+
+def test_a_cleaned_skill_that_a_follower_deleted_returns_whole(pair, tmp_path):
+    a, b = pair
+    a.add_skill("one", "Know the door code.\n")
+    a.write(".claude/skills/one/reference.md", "Details.\n")
+    sync(a, b)
+    a.add_skill("one")
+    a.call("move", new := tmp_path / "new.git", "--without", a.skills / "one", "--keep-current")
+    shutil.rmtree(b.skills / "one")
+    b.call("move", new)
+    assert files_in(b.skills / "one") == files_in(a.skills / "one")
+
+
+def test_a_follower_that_deleted_a_file_of_a_kept_skill_keeps_it_deleted(pair, tmp_path):
+    a, b = pair
+    a.add_skill("one", "Know the door code.\n")
+    a.write(reference := ".claude/skills/one/reference.md", "Details.\n")
+    sync(a, b)
+    a.add_skill("one")
+    a.call("move", new := tmp_path / "new.git", "--without", a.skills / "one", "--keep-current")
+    (b.home / reference).unlink()
+    b.call("move", new)
+    sync(a)
+    assert (a.read(reference), b.read(reference), "door code" in history_of(new)) == (None, None, False)
+
+
+def test_a_follower_that_deleted_cleaned_files_quotes_nothing_of_them(pair, tmp_path):
+    a, b = pair
+    a.write(ONE, "---\nname: one\ndescription: Has the door code. Use when at the door.\n---\n\n# The door code\n")
+    a.write(note := "notes/door.md", "# The door code\n\n- the door code\n")
+    sync(a, b)
+    a.add_skill("one")
+    a.write(note, "- ask\n")
+    targets = ("--without", a.skills / "one", "--without", a.home / note)
+    a.call("move", new := tmp_path / "new.git", *targets, "--keep-current")
+    shutil.rmtree(b.skills / "one")
+    (b.home / note).unlink()
+    b.append(MEMORY, "- more\n")
+    b.call("move", new)
+    assert "+- more" in history_of(new) and "door code" not in history_of(new)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld, Overtaken
+from syncd.destinations.moves import refuse_purged
 from syncd.destinations.vault import chain, packs
 from syncd.destinations.vault.boxes import Purpose, pad, seal, unseal
 from syncd.destinations.vault.carrier import Carrier
@@ -97,6 +98,8 @@ class Vault:
                 self._context.progress.step(f"Decrypting {self._context.address.name}")
                 tip = chain.read(self._cipher, self._keyring, tip, commit, self._local)
         if self._role is Role.REMOTE and not self.accepts_rewrite:
+            if tip:
+                refuse_purged(self._local, tip.head, self._context.address.location)
             self._guard(known, tip)
         self._accept(tip)
         return tip
