@@ -1,0 +1,114 @@
+"""Takes this machine over to a history that `move --without` wrote, with its unpushed work and no dropped file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from syncd.codes import Code
+from syncd.destinations.moves import Purge
+from syncd.engine.prepare import cycle_for
+from syncd.errors import SyncdError
+from syncd.model import AsideReason, Change, blob_id
+from syncd.state.sync import State
+from syncd.store import commits, queries, records
+from syncd.store.trees import folder
+from syncd.sync.commit import merging_onto
+from syncd.sync.merging import Edits
+from syncd.sync.rewrites import rejoin, unsent_files
+from syncd.workspace import Workspace
+
+
+def adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
+    """The two histories share no late commit, so what is new here is taken from the last that both machines had."""
+
+    def is_purged(path: str) -> bool:
+        return any(each.target_of(path) for each in purges)
+
+    store, seen = workspace.store, workspace.last_seen
+    cycle_for(workspace).save()
+    with workspace.locked() as state:
+        assert state.head
+        read = [each.seen for each in purges if each.seen and commits.descends(store, state.head, each.seen)]
+        read += [seen] if seen and commits.descends(store, state.head, seen) else []
+        common, ours = store.tree_of(read[0] if read else None), store.tree_of(state.head)
+        bases = _bases(workspace, state.base, common, ours, head, purges)
+        for path in _leaks(workspace, state, head, bases, is_purged):
+            message = "as it is here, it would bring back what was dropped from the history; nothing was sent"
+            remedy = (
+                f"keep a copy outside the roots, undo your edits with `syncd rollback {path}` "
+                "or delete it if it is new, and follow again"
+            )
+            raise SyncdError(Code.COPY_REMAINS, message, remedy, path)
+        unsent = Edits()
+        for each in records.asides(store, ours):
+            path = each.aside.path
+            if any(store.trees.get(tree, each.folder) for tree in (common, store.tree_of(head))):
+                continue
+            if not is_purged(path):
+                unsent[each.folder] = store.trees.get(ours, each.folder)
+            elif any(store.trees.get(store.tree_of(head), top) for one in purges if (top := one.target_of(path))):
+                message = "it has a conflict, and the version that is set aside would be left behind; nothing was sent"
+                remedy = f"see `syncd conflicts`, run `syncd resolve {path}`, and follow again"
+                raise SyncdError(Code.UNSAVED, message, remedy, path)
+        unsent |= unsent_files(workspace, common, ours, head, is_purged)
+        merging = merging_onto(workspace, head)
+        for path in filter(is_purged, bases):  # a save would word its commit from the dropped version
+            shared, here, there = bases[path], store.trees.file(state.base, path), store.trees.file(merging.tree, path)
+            if shared and here and here != shared:
+                unsent |= merging.onto({path: Change(shared, here)}, {path: Change(shared, there)}, lambda _: False)
+                bases[path] = here
+        rejoin(workspace, state, head, unsent, bases)
+
+
+def _leaks(
+    workspace: Workspace, state: State, head: str, bases: Edits, is_purged: Callable[[str], bool]
+) -> Iterator[str]:
+    """The files here whose unpushed work would carry dropped content into the new history."""
+    store, merging = workspace.store, merging_onto(workspace, head)
+    assert state.head
+    for path in filter(is_purged, bases):
+        shared, here, there = bases[path], store.trees.file(state.base, path), store.trees.file(merging.tree, path)
+        sides = ({path: Change(shared, here)}, {path: Change(shared, there)})
+        # A conflict stores every version, an edit beats a deletion, and a merge with no base keeps every line.
+        is_edited = here not in (shared, there) and (shared or there)
+        if not is_edited:
+            continue
+        if not shared or not there or (edits := merging.onto(*sides, lambda _: False)).keys() - {path}:
+            yield path
+        elif merged := edits.get(path):  # a line that was moved outlasts its deletion
+            old, clean, new = (set(store.read(each.sha).splitlines()) for each in (shared, there, merged))
+            if any(map(bytes.strip, (old - clean) & new)):
+                yield path
+    for stored in records.asides(store, store.tree_of(state.head)):
+        is_ours = stored.aside.reason is AsideReason.BROKEN and stored.machine_id == workspace.machine.id
+        if is_ours and is_purged(stored.aside.path):
+            yield stored.aside.path
+    purged = [path for path in queries.paths_ever(store, state.head) if is_purged(path)]
+    dropped = {sha for _, sha in commits.versions_in_history(store, state.head, purged)} if purged else set()
+    dropped -= {blob_id(b""), *(sha for sha, _ in queries.objects_with_paths(store, head))}
+    renamed = set(purged)
+    for before, after in queries.renames(store, state.head) if purged else ():
+        renamed.update([after] if before in renamed else [])
+    for path in renamed.difference(purged):
+        if store.trees.get(state.base, path) and not store.trees.get(merging.tree, path):
+            yield path
+    files = store.trees.walk(folder(state.base))
+    yield from (
+        path for path, entry in files if entry.sha in dropped and not is_purged(path) and workspace.layout.owner(path)
+    )
+
+
+def _bases(
+    workspace: Workspace, base: str | None, common: str | None, ours: str | None, head: str, purges: list[Purge]
+) -> Edits:
+    store, theirs, bases = workspace.store, workspace.store.tree_of(head), Edits()
+    known = commits.versions_in_history(store, head, list(workspace.layout.by_prefix))
+    for path, (here, there) in store.trees.diff(base, theirs).items():
+        shared, saved = store.trees.file(common, path), store.trees.file(ours, path)
+        # Of a folder that was kept, a file that is gone was deleted. What was dropped whole stays on the disk.
+        targets = filter(None, (each.target_of(path) for each in purges))
+        is_cleaned = here and any(store.trees.get(theirs, target) for target in targets)
+        is_edited = there and shared and here == saved != shared and (path, shared.sha) in known
+        if is_cleaned or (is_edited and workspace.layout.owner(path)):
+            bases[path] = here if saved == shared else shared
+    return bases
