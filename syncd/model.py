@@ -18,6 +18,7 @@ TREE = 0o040000
 GITLINK = 0o160000
 
 SKILL_FILE = "SKILL.md"
+IGNORE_FILE = ".syncdignore"
 BACKUP_MARKER = "SYNCD-BACKUP.txt"
 BACKUP_IGNORE = b"/.gitignore\n/syncd/\n/task-summaries/\n"
 """The `.gitignore` that syncd puts beside a backup."""

@@ -128,13 +128,13 @@ class Workspace:
         off_limits |= private_folders(self.places, self.config.homes)
         roots = [*self.config.roots, *self.extra_roots]
         placed = [Placed(root, prefix_of(root, self.machine), os.path.realpath(root.path)) for root in roots]
-        self.layout = Layout(placed, off_limits, map(os.path.realpath, filter(os.path.isabs, places)))
+        destinations = map(os.path.realpath, filter(os.path.isabs, places))
+        self.layout = Layout(placed, off_limits, destinations, map(os.path.realpath, self.config.skip))
         self._rules: dict[str, Rules] = {}
-        self.skipped = set(map(os.path.realpath, self.config.skip))
 
     def skips(self, path: str | Path) -> bool:
         """Whether discovery must leave a folder alone, by whichever link it is reached."""
-        return bool(self.skipped) and os.path.realpath(path) in self.skipped
+        return bool(self.layout.skipped) and os.path.realpath(path) in self.layout.skipped
 
     @property
     def destinations(self) -> list[Address]:

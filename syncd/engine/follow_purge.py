@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from syncd.codes import Code
 from syncd.destinations.moves import Purge
@@ -24,13 +24,11 @@ def adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
     def is_purged(path: str) -> bool:
         return any(each.target_of(path) for each in purges)
 
-    store, seen = workspace.store, workspace.last_seen
+    store = workspace.store
     cycle_for(workspace).save()
     with workspace.locked() as state:
         assert state.head
-        read = [each.seen for each in purges if each.seen and commits.descends(store, state.head, each.seen)]
-        read += [seen] if seen and commits.descends(store, state.head, seen) else []
-        common, ours = store.tree_of(read[0] if read else None), store.tree_of(state.head)
+        common, ours = store.tree_of(_last_shared(workspace, state.head, purges)), store.tree_of(state.head)
         bases = _bases(workspace, state.base, common, ours, head, purges)
         for path in _leaks(workspace, state, head, bases, is_purged):
             message = "as it is here, it would bring back what was dropped from the history; nothing was sent"
@@ -58,6 +56,18 @@ def adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
                 unsent |= merging.onto({path: Change(shared, here)}, {path: Change(shared, there)}, lambda _: False)
                 bases[path] = here
         rejoin(workspace, state, head, unsent, bases)
+
+
+def _last_shared(workspace: Workspace, ours: str, purges: list[Purge]) -> str | None:
+    """If the remote's address was changed by hand, only what is known of the old address tells."""
+
+    def in_history(shas: Iterable[str | None]) -> list[str]:
+        return [sha for sha in shas if sha and commits.descends(workspace.store, ours, sha)]
+
+    if told := in_history([*(each.seen for each in purges), workspace.last_seen]):
+        return told[0]
+    seen = in_history(each.history.read().seen for each in workspace.files.every_destination())
+    return max(seen, key=lambda sha: sum(commits.descends(workspace.store, sha, other) for other in seen), default=None)
 
 
 def _leaks(
@@ -89,9 +99,11 @@ def _leaks(
     renamed = set(purged)
     for before, after in queries.renames(store, state.head) if purged else ():
         renamed.update([after] if before in renamed else [])
-    for path in renamed.difference(purged):
-        if store.trees.get(state.base, path) and not store.trees.get(merging.tree, path):
-            yield path
+    yield from (
+        path
+        for path in renamed.difference(purged, queries.paths_ever(store, head))
+        if store.trees.get(state.base, path)
+    )
     files = store.trees.walk(folder(state.base))
     yield from (
         path for path, entry in files if entry.sha in dropped and not is_purged(path) and workspace.layout.owner(path)

@@ -29,7 +29,7 @@ from syncd.roots.manage import (
     known_root_at,
     removed_names,
 )
-from syncd.roots.plan import RootChange
+from syncd.roots.plan import RootChange, RootPlan
 from syncd.roots.project_plan import ProjectPlan, project_root
 from syncd.roots.projects import lies_in_project, projects_around
 from syncd.sync.base import Base
@@ -103,8 +103,14 @@ def _in_project(workspace: Workspace, path: Path, kind: Kind) -> Root | None:
 
 
 def _own_if_taken(workspace: Workspace, root: Root) -> Root:
-    """A project's second checkout is not merged with the first."""
-    return root if free_name(workspace, root.name) == root.name else replace(root, scope=Scope.MACHINE)
+    """A project's second checkout is not merged with the first, nor with one that is gone."""
+    if free_name(workspace, root.name) == root.name:
+        return root
+    state, stem = workspace.store.peek(), prefix_of(own := replace(root, scope=Scope.MACHINE), workspace.machine)
+    for prefix, (place, _) in state.former.items():
+        if prefix.startswith(f"{stem}-") and os.path.realpath(place) == os.path.realpath(root.path):
+            return replace(own, name=root.name + prefix.removeprefix(stem))
+    return RootPlan(workspace, workspace.store.tree_of(state.head), None, adds=True).spare(root)
 
 
 def _memory_root(workspace: Workspace, path: Path) -> Root:

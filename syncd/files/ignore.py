@@ -16,13 +16,12 @@ from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.layout import Placed
 from syncd.hosts import left_out
-from syncd.model import parents
+from syncd.model import IGNORE_FILE, parents
 from syncd.text import decode_settings, nfc
 
 if TYPE_CHECKING:
     from pathspec import PathSpec
 
-IGNORE_FILE = ".syncdignore"
 _MAX_IGNORE_BYTES = 1_000_000
 
 _LITTER_FOLDERS = (

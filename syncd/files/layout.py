@@ -51,7 +51,15 @@ def folders_above(local: str) -> Iterable[str]:
 
 
 class Layout:
-    def __init__(self, roots: Iterable[Placed], off_limits: Iterable[str], destinations: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        roots: Iterable[Placed],
+        off_limits: Iterable[str],
+        destinations: Iterable[str] = (),
+        skipped: Iterable[str] = (),
+    ) -> None:
+        self.skipped = frozenset(skipped)
+        """Real paths that the user keeps out of the backup."""
         self.destinations = frozenset(destinations)
         """Real paths, which are among those off limits."""
         self.off_limits = self.destinations.union(off_limits)

@@ -14,7 +14,7 @@ from syncd.codes import Code
 from syncd.errors import SyncdError, os_problem
 from syncd.files import databases, links
 from syncd.files.focus import Focus, under
-from syncd.files.ignore import IGNORE_FILE, Layers, Rules, is_litter_folder
+from syncd.files.ignore import Layers, Rules, is_litter_folder
 from syncd.files.layout import Layout, Placed, folders_above
 from syncd.files.modes import mode_of
 from syncd.files.observation import TRACKED, Missing, NoOpinion, Observation, Reason
@@ -24,6 +24,7 @@ from syncd.hosts import left_out
 from syncd.model import (
     BACKUP_MARKER,
     EXECUTABLE,
+    IGNORE_FILE,
     LINK,
     SKILL_FILE,
     TREE,
@@ -31,6 +32,7 @@ from syncd.model import (
     Changes,
     Entry,
     blob_id,
+    is_within,
 )
 from syncd.progress import Progress
 from syncd.store.packs import object_id
@@ -335,7 +337,7 @@ class Scanner:
                 self._offer(path, data, old, Entry(LINK, blob_id(data)))
         elif self._is_tracked(path):  # whoever wrote the project chose where it leads
             self._no_opinion[path] = TRACKED
-        elif status and self._may_follow(path, real, old):
+        elif status and self._may_follow(path, real):
             self._followed[path] = real
             self._following.append(real)
             self._lone(real, path, status, old, layers, focus)
@@ -354,21 +356,27 @@ class Scanner:
                 return followed[folder] + text.nfc(real[len(folder) :].replace(os.sep, "/"))
         path = self.layout.repository_path(real)
         placed = self.layout.owner(path) if path else None
-        return path if path and placed and self.rules(placed).covers(placed.inner(path), is_folder=is_folder) else None
+        if not path or not placed:
+            return None
+        rules, inner = self.rules(placed), placed.inner(path)
+        # Only a link that is restored with the project can count on what the project's git holds.
+        is_foreign = is_folder and placed.root.project != self._placed.root.project
+        if is_foreign and any(not inner or is_within(each, inner) for each in rules.tracked):
+            return None
+        return path if rules.covers(inner, is_folder=is_folder) else None
 
     def _is_ignored(self, real: str) -> bool:
         path = self.layout.repository_path(real)
         if not path or not (placed := self.layout.owner(path)):
-            return False
+            return not self.layout.skipped.isdisjoint(folders_above(real))
         rules, inner = self.rules(placed), placed.inner(path)
         return not rules.reaches(inner, is_folder=os.path.isdir(real), litter=False) and not rules.is_agents_own(inner)
 
-    def _may_follow(self, path: str, real: str, old: Entry | None) -> bool:
+    def _may_follow(self, path: str, real: str) -> bool:
         if real in self.layout.off_limits or any(real in folders_above(inner) for inner in self._following):
             return False
         is_skill = os.path.isfile(os.path.join(real, SKILL_FILE)) and real not in folders_above(self._placed.real)
-        was_followed = old is not None and old.mode == TREE
-        return (is_skill and (was_followed or not self._is_ignored(real))) or self.accepted_links.get(path) == real
+        return (is_skill and not self._is_ignored(real)) or self.accepted_links.get(path) == real
 
     def _gone(self, path: str, old: Entry) -> None:
         for inner, entry in self.trees.walk(old, path):

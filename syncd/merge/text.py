@@ -14,7 +14,7 @@ from syncd.merge.markdown import has_words
 from syncd.merge.matching import three_way
 from syncd.merge.memory import merge_memory
 from syncd.merge.repeats import without_repeats
-from syncd.model import SKILL_FILE
+from syncd.model import IGNORE_FILE, SKILL_FILE
 
 _MARKDOWN = ("md", "markdown", "mdc")
 _PROSE = (*_MARKDOWN, "txt", "jsonl", "")
@@ -35,10 +35,17 @@ def is_prose(path: str, *versions: bytes) -> bool:
     return suffix in _PROSE and not (suffix == "" and any(data.startswith((b"#!", b"{")) for data in versions))
 
 
+def is_ignore_file(path: str) -> bool:
+    """Its patterns are united, since setting one side's aside would send what that machine keeps out."""
+    return path.rpartition("/")[2] == IGNORE_FILE
+
+
 def merge_text(path: str, base: bytes, ours: bytes, theirs: bytes, *, memory: bool) -> TextMerge:
     """Only prose in memory has both data and a conflict: it keeps both versions of a line or an entry."""
     if base in (ours, theirs) or ours == theirs:
         return TextMerge(three_way(base, ours, theirs), False)
+    if is_ignore_file(path):
+        return _unite_patterns(base, ours, theirs)
     memory = memory and is_prose(path, base, ours, theirs)
     merged = _keeping_both(path, base, ours, theirs, memory)
     return TextMerge(None, True) if merged.conflict and not memory else merged
@@ -63,6 +70,18 @@ def combine_all(path: str, current: bytes, others: Sequence[tuple[bytes, bytes]]
     for base, other in others:
         data = None if data is None else combine(path, base, data, other, disputed)
     return data
+
+
+def _unite_patterns(base: bytes, ours: bytes, theirs: bytes) -> TextMerge:
+    if (documents := read_documents(base, ours, theirs)) is None:
+        return TextMerge(None, True)
+    old, mine, other = (document.lines for document in documents)
+    merged = merge_lines(old, mine, other)
+    lines = merged.lines
+    if merged.conflict:
+        dropped, known = set(old).difference(mine), {*old, *other}
+        lines = [line for line in other if line not in dropped] + [line for line in mine if line not in known]
+    return TextMerge(write_merged(lines, *documents, bare_end=False), False)
 
 
 def _added_lines(base: bytes, version: bytes) -> set[str]:

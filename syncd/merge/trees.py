@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from syncd.merge.matching import three_way
 from syncd.merge.moves import Files, Versions, line_up
 from syncd.merge.renames import RECORDS, folder_of, is_skill_file
-from syncd.merge.text import is_prose, merge_text
+from syncd.merge.text import is_ignore_file, is_prose, merge_text
 from syncd.model import EXECUTABLE, FILE, Aside, AsideReason, Changes, Entry, ReadBlob, blob_id
 
 
@@ -93,8 +93,8 @@ class _Merger:
     def _join(self, path: str, ours: Entry, theirs: Entry) -> Entry:
         if _content(ours) == _content(theirs) or self.in_history(path, ours.sha):
             return theirs
-        mergeable = ours.is_file and theirs.is_file and self.is_memory(path) and is_prose(path)
-        if mergeable and (sha := self._merge_content(path, None, ours, theirs)):
+        mergeable = is_ignore_file(path) or (self.is_memory(path) and is_prose(path))
+        if mergeable and ours.is_file and theirs.is_file and (sha := self._merge_content(path, None, ours, theirs)):
             return Entry(theirs.mode, sha)
         self._set_aside(path, "differed from the repository when this machine joined", ours, None)
         return theirs

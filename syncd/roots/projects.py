@@ -45,7 +45,7 @@ def name_unsaved_project(workspace: Workspace, cwd: Path) -> None:
         )
         workspace.notes.append(Problem(workspace.places.tilde(cwd), Code.IGNORED, message, remedy))
     config, home = workspace.config, Path(os.path.realpath(workspace.places.home))
-    known = {*map(Path, workspace.skipped), *(project.path for project in config.projects)}
+    known = {*map(Path, workspace.layout.skipped), *(project.path for project in config.projects)}
     lost = lost_work_trees(Path(os.path.realpath(cwd)), home) - known if config.discover or config.projects else ()
     for top in sorted(filter(has_signs, lost)):
         shown = workspace.places.tilde(top)

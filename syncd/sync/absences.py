@@ -5,9 +5,8 @@ from __future__ import annotations
 import shlex
 
 from syncd.codes import Code
-from syncd.files.ignore import IGNORE_FILE
 from syncd.files.observation import Missing, Reason
-from syncd.model import FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
+from syncd.model import FILE, IGNORE_FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
 from syncd.sync.ancestry import nearest
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.losses import asset_of, begun_anew, losses
@@ -102,16 +101,20 @@ def keep_unsaved_skills(work: Planning, writes: Changes) -> None:
                 work.untouchable.add(skill)
 
 
-def keep_ignore_files(work: Planning, writes: Changes, tree: str | None) -> None:
+def keep_ignore_files(work: Planning, writes: Changes) -> None:
     """Otherwise the deletion of a folder on another machine would publish what is ignored in it here."""
     for path, change in writes.items():
         folder, _, name = path.rpartition("/")
-        if name == IGNORE_FILE and not change.new and not work.trees.get(tree, folder):
-            hidden = (each for each, why in work.seen.no_opinion.items() if why.reason is Reason.LEFT_OUT)
-            if any(is_within(each, folder) for each in hidden):
-                work.untouchable.add(path)
-                message = "its folder was deleted on another machine, and it stays because ignored files are left there"
-                work.findings.notes.append(Problem(path, Code.IGNORED, message, "move or delete that folder"))
+        if name != IGNORE_FILE or change.new:
+            continue
+        others = [each for each, _ in work.base.files(folder) if each != path and each not in work.changes]
+        goes_with_folder = not others or any(each in writes and not writes[each].new for each in others)
+        hidden = (each for each, why in work.seen.no_opinion.items() if why.reason is Reason.LEFT_OUT)
+        if (goes_with_folder or path in work.state.unsettled) and any(is_within(each, folder) for each in hidden):
+            work.untouchable.add(path)
+            message = "another machine deleted it along with other files; it stays here, because ignored files do"
+            remedy = "move or delete those; to have them saved, delete this file"
+            work.findings.notes.append(Problem(path, Code.IGNORED, message, remedy))
 
 
 def judge_missing(work: Planning, missing: Missing) -> None:

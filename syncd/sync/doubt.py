@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from syncd.codes import Code
-from syncd.files.ignore import IGNORE_FILE
 from syncd.files.layout import Placed
-from syncd.model import Change, Entry, Problem, is_within, parents
+from syncd.model import IGNORE_FILE, Change, Entry, Problem, is_within, parents
 from syncd.state.sync import Doubt
 from syncd.sync.ancestry import Joined, Kin, base_from, displaced_by, find_bases, nearest, staying_deleted
 from syncd.sync.holds import Hold, HoldKind, some
@@ -138,6 +137,7 @@ def end_doubts(work: Planning) -> None:
             del state.doubts[prefix]
         elif state.doubts[prefix].absent_arrives:
             state.doubts[prefix] = Doubt.REPLACED
+    faults += [path for path in work.seen.dangling if work.trees.get(work.main, path) and not work.base.has(path)]
     joining, state.joining = state.joining, []
     for top in joining:
         is_seen = (placed := work.layout.owner(top)) is not None and work.is_seen(placed)

@@ -62,7 +62,7 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     replaced = brake_incoming(work, writes)
     tree = work.trees.edit(tree, set_aside(work.draft, replaced, situation.machine))
     absences.keep_unsaved_skills(work, writes)
-    absences.keep_ignore_files(work, writes, tree)
+    absences.keep_ignore_files(work, writes)
     if blocked := work.untouchable:
         writes = {path: change for path, change in writes.items() if blocked.isdisjoint((path, *parents(path)))}
     _conclude(work)

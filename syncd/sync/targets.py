@@ -87,7 +87,8 @@ class Remote(Target):
         if isinstance(error, SyncdError) and error.code in (Code.HISTORY_REWRITTEN, Code.MOVED):
             with contextlib.suppress(OSError):
                 known = self.workspace.known_of(self.address)
-                known.history.update(seen=known.seen, stopped=error.code)
+                if known.history.read().stopped != Code.HISTORY_REWRITTEN:  # a move's notice is no word on that
+                    known.history.update(seen=known.seen, stopped=error.code)
         return super().failed(error)
 
     def push(self, remote: Destination, commit: str) -> None:

@@ -15,7 +15,7 @@ from syncd.files import apply, displaced, links, system
 from syncd.files.layout import Layout
 from syncd.files.limits import over_read_limit
 from syncd.files.placement import Placement, Waiting
-from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem, Step, blob_id
+from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem, Step, blob_id, parents
 from syncd.state.sync import Intent, Phase, State
 from syncd.sync.base import Base
 from syncd.workspace import Workspace
@@ -68,7 +68,9 @@ def stage(workspace: Workspace, layout: Layout, steps: Sequence[Step], result: W
         content = next(contents) if step.new else b""
         try:
             if step.new:
-                apply.stage(step, _link_text(layout, step, content) if step.new.mode == LINK else content)
+                apply.stage(
+                    step, _link_text(layout, step.path, step.target, content) if step.new.mode == LINK else content
+                )
         except (SyncdError, OSError) as error:
             result.failed(step.path, error)
         else:
@@ -76,8 +78,8 @@ def stage(workspace: Workspace, layout: Layout, steps: Sequence[Step], result: W
         workspace.progress.advance()
 
 
-def _link_text(layout: Layout, step: Step, stored: bytes) -> bytes:
-    if text := links.local_form(step.path, stored, step.target, layout):
+def _link_text(layout: Layout, path: str, local: str, stored: bytes) -> bytes:
+    if text := links.local_form(path, stored, local, layout):
         return os.fsencode(text)
     message = f"not written: it links to {os.fsdecode(stored[:200])}, which is in no root on this machine"
     raise SyncdError(Code.UNSAFE_LINK, message, "restore that root, or remove the link from the repository")
@@ -94,6 +96,10 @@ class Writer:
         """Deletions go first, since they make room: for a folder in a file's place, or a name in another case."""
         if changes:
             self.workspace.progress.step("Writing files", len(changes))
+        refused = self._refused_links(changes)
+        changes = (
+            {p: each for p, each in changes.items() if refused.isdisjoint((p, *parents(p)))} if refused else changes
+        )
         for deleting in (True, False):
             paths = sorted(path for path, change in changes.items() if (change.new is None) == deleting)
             for start in range(0, len(paths), ROUND):
@@ -103,6 +109,19 @@ class Writer:
             if old and new and (placed := self.workspace.layout.owner(path)) and placed.preset.limits:
                 self.result.notes += over_read_limit(placed, path, self.workspace.store.read(new.sha))
         return self.result
+
+    def _refused_links(self, changes: Changes) -> set[str]:
+        """A folder does not make room for a link that cannot be made here."""
+        layout, refused = self.workspace.layout, set[str]()
+        emptied = {above for path, change in changes.items() if not change.new for above in parents(path)}
+        for path in emptied & changes.keys():
+            if (new := changes[path].new) and new.mode == LINK and (placed := layout.owner(path)):
+                try:
+                    _link_text(layout, path, placed.local(path), self.workspace.store.read(new.sha))
+                except SyncdError as error:
+                    self.result.failed(path, error)
+                    refused.add(path)
+        return refused
 
     def _round(self, changes: Changes, paths: list[str]) -> None:
         workspace, state, layout = self.workspace, self.state, self.workspace.layout

@@ -54,3 +54,80 @@ def test_a_link_to_an_ignored_skill_is_followed_only_once_accepted(pair, was_sav
     a.call("accept", "claude/skills/private")
     a.call("backup")
     assert has_leaked(a)
+
+
+@pytest.mark.parametrize("installer", [0, 1])
+def test_a_kept_ignore_file_outlasts_a_new_install_of_its_skill(pair, installer):
+    a, b = pair
+    a.write(".claude/skills/one/.syncdignore", "private.md\n")
+    a.write(".claude/skills/one/private.md", PRIVATE)
+    sync(a, b)
+    shutil.rmtree(b.skills / "one")
+    sync(b, a)
+    pair[installer].add_skill("one", "Version two.\n")
+    sync(pair[installer], a, a)
+    assert not has_leaked(a)
+    (a.skills / "one/.syncdignore").unlink()
+    sync(a)
+    assert has_leaked(a)
+
+
+def test_a_folder_that_is_deleted_there_while_a_note_is_added_here(pair):
+    a, b = pair
+    a.write("notes/health/.syncdignore", "private.md\n")
+    a.write("notes/health/gym.md", "- squats\n")
+    a.write("notes/health/private.md", PRIVATE)
+    sync(a, b)
+    shutil.rmtree(b.home / "notes/health")
+    sync(b)
+    a.write("notes/health/diet.md", "- beans\n")
+    sync(a, a)
+    assert not has_leaked(a)
+
+
+@pytest.mark.parametrize("before", [None, "*.log\n"])
+def test_two_machines_each_ignore_something(pair, before):
+    a, b = pair
+    if before:
+        a.write(".claude/skills/.syncdignore", before)
+        sync(a, b)
+    for each in pair:
+        each.write(".claude/skills/.syncdignore", f"{each.name}-only/\n")
+        each.add_skill(f"{each.name}-only", PRIVATE)
+    sync(a, b, a, b)
+    assert a.read(".claude/skills/.syncdignore") == "a-only/\nb-only/\n"
+    assert not has_leaked(b)
+
+
+def test_a_machine_that_joins_keeps_its_own_patterns(pair, remote, machine):
+    a, c = pair[0], machine("c")
+    a.write(".claude/skills/.syncdignore", "*.log\r\n")
+    sync(a)
+    c.write(".claude/skills/.syncdignore", "client/")
+    c.add_skill("client", PRIVATE)
+    c.call("restore", remote, "--machine", "c", "--yes")
+    sync(c)
+    assert c.read(".claude/skills/.syncdignore").split() == ["*.log", "client/"]
+    assert not has_leaked(c)
+
+
+def test_a_saved_skill_that_is_moved_away_ignored_and_linked(pair):
+    a, _ = pair
+    a.write(".agents/skills/open/SKILL.md", skill("open"))
+    a.write(".agents/skills/.syncdignore", "one/\n")
+    (a.skills / "one").rename(a.home / ".agents/skills/one")
+    (a.skills / "one").symlink_to("../../.agents/skills/one")
+    a.append(".agents/skills/one/SKILL.md", PRIVATE)
+    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"]
+    assert not has_leaked(a)
+
+
+def test_a_removed_root_is_not_sent_through_links_to_its_skills(pair):
+    a, _ = pair
+    a.write(".agents/skills/p/SKILL.md", skill("p"))
+    (a.skills / "p").symlink_to("../../.agents/skills/p")
+    sync(a)
+    a.call("remove", "agents/skills")
+    a.append(".agents/skills/p/SKILL.md", PRIVATE)
+    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"]
+    assert not has_leaked(a)

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from syncd.files.links import target_of
-from tests.support import codes, skill, sync
+from tests.support import codes, git, skill, sync
 
 
 def test_a_link_between_roots_is_remade_where_the_roots_are(a, b, remote):
@@ -94,3 +94,31 @@ def test_a_root_that_is_a_link_is_resolved_and_stays_a_link(a, b, remote):
 @pytest.mark.parametrize("stored", ["/etc/passwd", "../../../x", "a/../../x", "../.git/config", "", "a\0b"])
 def test_a_stored_link_that_could_escape_has_no_target(stored):
     assert target_of("claude/skills/link", stored) is None
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize("folder", [".claude/skills", ".agents/skills"])
+def test_a_linked_skill_stays_saved_when_the_project_that_tracks_it_becomes_known(pair, remote, machine, folder):
+    a, c = pair[0], machine("c")
+    (a.skills / "p").symlink_to(a.write(f"app/{folder}/p/SKILL.md", skill("p")).parent)
+    for step in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        git(*step, cwd=a.home / "app")
+    sync(a)
+    a.call("backup", cwd=a.home / "app")
+    c.call("restore", remote, "--machine", "c", "--yes")
+    assert c.read(".claude/skills/p/SKILL.md") == skill("p")
+
+
+@pytest.mark.in_process
+def test_a_folder_stays_where_the_link_that_replaces_it_cannot_be_made(pair):
+    a, b = pair
+    (a.skills / "p").symlink_to(a.write("src/p/SKILL.md", skill("p")).parent)
+    sync(a, b)
+    a.call("add", a.home / "src")
+    sync(a)
+    b.append(".claude/skills/p/SKILL.md", "An edit.\n")
+    for _ in range(2):
+        assert codes(b.json("backup", code=3)["problems"]) == ["unsafe-link"]
+        assert b.read(".claude/skills/p/SKILL.md") == skill("p") + "An edit.\n"
+    sync(a)
+    assert a.read("src/p/SKILL.md") == skill("p") + "An edit.\n"

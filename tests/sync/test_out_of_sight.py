@@ -204,3 +204,16 @@ def test_rolling_back_to_a_commit_in_a_root_that_is_away(pair, is_new_computer):
         as_new_computer(a)
     a.call("rollback", "memory/MEMORY.md", "--at", at)
     assert a.read(MEMORY) == facts(1, 2, 3)
+
+
+def test_an_old_copy_behind_a_link_that_dangled_at_the_join_is_still_old(pair, remote, machine):
+    (a, b), c = pair, machine("c")
+    old = link_to_outside_skill(a, b)
+    c.skills.mkdir(parents=True)
+    (c.skills / "p").symlink_to(c.home / "src/p")
+    c.call("restore", remote, "--machine", "c", "--yes", code=None)
+    shutil.copytree(old, c.home / "src")
+    c.call("backup", code=None)
+    sync(b)
+    assert "Fridays" in b.read(".claude/skills/p/SKILL.md")
+    assert not (b.skills / "p/bad.md").exists()

@@ -361,3 +361,76 @@ def test_a_follower_that_deleted_cleaned_files_quotes_nothing_of_them(pair, tmp_
     b.append(MEMORY, "- more\n")
     b.call("move", new)
     assert "+- more" in history_of(new) and "door code" not in history_of(new)
+
+
+def test_a_notice_does_not_make_a_follower_forget_a_rewrite(pair, remote, tmp_path):
+    a, b = pair
+    purge_by_reset(a, b, remote)
+    b.call("sync", code=1)
+    a.call("move", new := tmp_path / "new.git")
+    b.call("sync", code=1)
+    shutil.rmtree(remote)
+    b.call("move", new, code=1)
+    assert "+private" not in history_of(new)
+
+
+def test_a_stopped_machine_starts_no_move_once_the_old_remote_is_gone(pair, remote, tmp_path):
+    a, b = pair
+    purge_by_reset(a, b, remote)
+    b.call("sync", code=1)
+    shutil.rmtree(remote)
+    new = tmp_path / "new.git"
+    assert "destination remove origin" in b.call("move", new, code=1).stderr
+    assert not git("--git-dir", new, "for-each-ref")
+    b.call("destination", "remove", "origin")
+    b.call("move", new)
+    assert head_of(new) == b.git("rev-parse", "main")
+
+
+def test_a_rename_that_was_pushed_does_not_stop_an_idle_follower(pair, tmp_path):
+    a, b = pair
+    draft = a.write("notes/draft.md", STEPS + "the door code\n")
+    sync(a)
+    draft.unlink()
+    final = a.write("notes/final.md", STEPS)
+    sync(a, b)
+    final.unlink()
+    a.call("move", new := tmp_path / "new.git", "--without", "memory/draft.md")
+    b.call("move", new)
+    assert b.read("notes/final.md") is None
+
+
+@pytest.mark.parametrize("edits_config", [True, False])
+def test_a_follower_that_changed_its_remote_by_hand_keeps_its_work_and_takes_the_cleaned_file(
+    pair, remote, tmp_path, edits_config
+):
+    a, b = pair
+    a.append(MEMORY, "- kept\n- the door code\n")
+    a.write("notes/old.md", "old\n")
+    sync(a, b)
+    a.write(MEMORY, FIRST + "- kept\n")
+    sync(a)
+    a.call("move", new := tmp_path / "new.git", "--without", a.home / MEMORY, "--keep-current")
+    (b.home / "notes/old.md").unlink()
+    if edits_config:
+        b.config.write_text(b.config.read_text().replace(str(remote), str(new)))
+        assert "syncd move" in b.call("sync", code=1).stdout
+    else:
+        b.call("destination", "remove", "origin")
+        assert "syncd move" in b.call("init", new, code=1).stdout
+    b.call("move", new)
+    assert (b.read(MEMORY), b.read("notes/old.md")) == (FIRST + "- kept\n", None)
+
+
+def test_a_skill_that_was_broken_and_renamed_can_be_purged(pair, tmp_path):
+    a, _ = pair
+    a.write(ONE, skill("uno", STEPS + "door code\n").replace("\n---\n\n", "\n\n", 1))
+    a.call("sync", code=3)
+    (a.skills / "one").rename(a.skills / "uno")
+    a.add_skill("uno", STEPS + "door code\n")
+    sync(a)
+    a.add_skill("uno", STEPS)
+    move = ["move", new := tmp_path / "new.git", "--keep-current", "--without", "claude/skills/uno"]
+    assert "`--without claude/skills/one/SKILL.md`" in a.call(*move, code=1).stderr
+    a.call(*move, "--without", "claude/skills/one/SKILL.md")
+    assert "door code" not in history_of(new)
