@@ -14,6 +14,7 @@ from syncd.engine.manage_projects import project_holding
 from syncd.errors import SyncdError
 from syncd.files.contents import has_skills
 from syncd.files.layout import prefix_of
+from syncd.files.whereabouts import is_still_there
 from syncd.hosts.checkouts import checkout_at, work_trees
 from syncd.hosts.presets import IN_PROJECT, MEMORY_NAMES, PRESETS, PROJECT_PRESETS, USER_PRESETS
 from syncd.model import SKILL_FILE, Kind, Problem, Root, Scope
@@ -108,7 +109,8 @@ def _own_if_taken(workspace: Workspace, root: Root) -> Root:
         return root
     state, stem = workspace.store.peek(), prefix_of(own := replace(root, scope=Scope.MACHINE), workspace.machine)
     for prefix, (place, _) in state.former.items():
-        if prefix.startswith(f"{stem}-") and os.path.realpath(place) == os.path.realpath(root.path):
+        is_same = place == os.path.realpath(root.path) and is_still_there(place, state.marks.get(prefix))
+        if is_same and prefix.startswith(f"{stem}-"):
             return replace(own, name=root.name + prefix.removeprefix(stem))
     return RootPlan(workspace, workspace.store.tree_of(state.head), None, adds=True).spare(root)
 

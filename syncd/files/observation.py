@@ -74,6 +74,7 @@ class NoOpinion(NamedTuple):
         return Problem(path, Code(self.reason), self.message, self.remedy, self.line)
 
 
+IGNORED = NoOpinion(Reason.LEFT_OUT, "a pattern leaves it out")
 TRACKED = NoOpinion(
     Reason.TRACKED,
     "its project's git tracks it now, and it differs from the saved version",

@@ -66,6 +66,10 @@ class Placement:
         else:
             folder, _, name = path.rpartition("/")
             target = self._spelt(self._folder(folder, top, real, path), name, path)
+        if change.old and change.old.is_file and os.path.islink(target):
+            raise SyncdError(
+                Code.IN_THE_WAY, "not written: it has become a link that is not followed", "mend the link", path
+            )
         if change.old is None and self.is_there(target) and os.path.isdir(target) and not os.path.islink(target):
             if os.listdir(target) or path == top:
                 raise SyncdError(Code.IN_THE_WAY, "not written: a folder has its name here", "move that folder", path)

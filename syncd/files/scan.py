@@ -17,7 +17,7 @@ from syncd.files.focus import Focus, under
 from syncd.files.ignore import Layers, Rules, is_litter_folder
 from syncd.files.layout import Layout, Placed, folders_above
 from syncd.files.modes import mode_of
-from syncd.files.observation import TRACKED, Missing, NoOpinion, Observation, Reason
+from syncd.files.observation import IGNORED, TRACKED, Missing, NoOpinion, Observation, Reason
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
 from syncd.files.whereabouts import missing
 from syncd.hosts import left_out
@@ -169,7 +169,7 @@ class Scanner:
                 child = f"{path}/{name}"
                 if why := self._passed_over(item.path, layers, child[start:], name, is_folder, bool(record)):
                     self._no_opinion[child] = why
-                    if why is not _LEFT_OUT and not record and item.path in self.layout.destinations:
+                    if why.reason is not Reason.LEFT_OUT and not record and item.path in self.layout.destinations:
                         self._name_strays(item.path, child, layers)
                     continue
                 status = None if is_folder else item.stat(follow_symlinks=False)
@@ -224,7 +224,9 @@ class Scanner:
         self, local: str, layers: Layers, inner: str, name: str, is_folder: bool, is_saved: bool
     ) -> NoOpinion | None:
         if self._rules.leaves_out(layers, inner, name, is_folder):
-            return _LEFT_OUT
+            return IGNORED if self._rules.users_word(layers, inner, is_folder) else _LEFT_OUT
+        if self._following and self._is_ignored(local) and not self._is_ignored(self._following[-1]):
+            return _LEFT_OUT  # by the patterns of the root that the link leads into
         if other := self.layout.by_real.get(local):
             why = f"it has become the root {other.root.name}", f"`syncd remove {other.root.name}` saves it here again"
             return NoOpinion(Reason.FOREIGN, *why) if is_saved else _LEFT_OUT
@@ -321,9 +323,10 @@ class Scanner:
             written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)
             is_folder, exists = os.path.isdir(real), os.path.exists(local)
             if is_folder and self._rules.leaves_out(layers, self._placed.inner(path), path.rpartition("/")[2], True):
-                self._no_opinion[path] = _LEFT_OUT
+                self._no_opinion[path] = IGNORED
                 return
-            target = self._stored_target(hop, is_folder) or (self._stored_target(real, is_folder) if exists else None)
+            target = self._stored_target(path, hop, is_folder)
+            target = target or (self._stored_target(path, real, is_folder) if exists else None)
             status = os.stat(real) if exists else None
         except (OSError, SyncdError) as error:
             self._unreadable(path, error if isinstance(error, OSError) else OSError(str(error)))
@@ -348,7 +351,7 @@ class Scanner:
             where = "which is ignored" if self._is_ignored(real) else "outside every root"
             self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, {where}", remedy)
 
-    def _stored_target(self, real: str, is_folder: bool) -> str | None:
+    def _stored_target(self, link: str, real: str, is_folder: bool) -> str | None:
         """The repository path under which a link's target is saved, if it is."""
         followed = {target: path for path, target in self._followed.items() if target in self._following}
         for folder in folders_above(real):
@@ -359,10 +362,11 @@ class Scanner:
         if not path or not placed:
             return None
         rules, inner = self.rules(placed), placed.inner(path)
-        # Only a link that is restored with the project can count on what the project's git holds.
-        is_foreign = is_folder and placed.root.project != self._placed.root.project
-        if is_foreign and any(not inner or is_within(each, inner) for each in rules.tracked):
-            return None
+        if is_folder and placed.root.project not in (None, self._placed.root.project):
+            # A link that is restored without the project cannot count on what its git holds, here or elsewhere.
+            is_tracked = any(not inner or is_within(each, inner) for each in rules.tracked)
+            if is_tracked or self.in_main(f"{link}/{SKILL_FILE}"):
+                return None
         return path if rules.covers(inner, is_folder=is_folder) else None
 
     def _is_ignored(self, real: str) -> bool:

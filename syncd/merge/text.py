@@ -80,7 +80,10 @@ def _unite_patterns(base: bytes, ours: bytes, theirs: bytes) -> TextMerge:
     lines = merged.lines
     if merged.conflict:
         dropped, known = set(old).difference(mine), {*old, *other}
-        lines = [line for line in other if line not in dropped] + [line for line in mine if line not in known]
+        # The last pattern that matches decides, so a new `!` comes with all that follows it.
+        turn = next((n for n, line in enumerate(mine) if line.startswith("!") and line not in known), len(mine))
+        lines = [line for line in other if line not in dropped] + [line for line in mine[:turn] if line not in known]
+        lines += [line for line in mine[turn:] if line in other or line not in old]
     return TextMerge(write_merged(lines, *documents, bare_end=False), False)
 
 

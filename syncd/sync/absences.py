@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from syncd.codes import Code
-from syncd.files.observation import Missing, Reason
+from syncd.files.observation import IGNORED, Missing, Reason
 from syncd.model import FILE, IGNORE_FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
 from syncd.sync.ancestry import nearest
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
@@ -102,17 +102,13 @@ def keep_unsaved_skills(work: Planning, writes: Changes) -> None:
 
 
 def keep_ignore_files(work: Planning, writes: Changes) -> None:
-    """Otherwise the deletion of a folder on another machine would publish what is ignored in it here."""
+    """Otherwise a rollback, or a deletion on another machine, would publish what is ignored here."""
     for path, change in writes.items():
         folder, _, name = path.rpartition("/")
-        if name != IGNORE_FILE or change.new:
-            continue
-        others = [each for each, _ in work.base.files(folder) if each != path and each not in work.changes]
-        goes_with_folder = not others or any(each in writes and not writes[each].new for each in others)
-        hidden = (each for each, why in work.seen.no_opinion.items() if why.reason is Reason.LEFT_OUT)
-        if (goes_with_folder or path in work.state.unsettled) and any(is_within(each, folder) for each in hidden):
+        hidden = (each for each, why in work.seen.no_opinion.items() if why is IGNORED)
+        if name == IGNORE_FILE and not change.new and any(is_within(each, folder) for each in hidden):
             work.untouchable.add(path)
-            message = "another machine deleted it along with other files; it stays here, because ignored files do"
+            message = "it was deleted from the backup, and stays here because its folder has ignored files"
             remedy = "move or delete those; to have them saved, delete this file"
             work.findings.notes.append(Problem(path, Code.IGNORED, message, remedy))
 

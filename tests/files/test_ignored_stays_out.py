@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import codes, skill, sync
+from tests.support import codes, git, skill, sync
 
 pytestmark = pytest.mark.in_process
 PRIVATE = "My diagnosis.\n"
@@ -29,13 +29,14 @@ def test_an_ignored_file_in_a_skill_that_another_machine_takes_away(pair, is_ren
     assert "ignored" not in codes(a.json("backup")["notes"])
 
 
-def test_an_ignore_file_that_is_deleted_alone_goes_everywhere(pair):
+def test_a_deleted_ignore_file_goes_wherever_it_hides_nothing(pair):
     a, b = pair
     a.write(".claude/skills/one/.syncdignore", "later.md\n")
     a.write(".claude/skills/one/later.md", "Wanted now.\n")
+    b.write(".claude/skills/one/.DS_Store", "litter")
     sync(a, b)
-    (b.skills / "one/.syncdignore").unlink()
-    sync(b, a, b)
+    (a.skills / "one/.syncdignore").unlink()
+    sync(a, b, b)
     assert b.read(".claude/skills/one/later.md") == "Wanted now.\n"
 
 
@@ -72,7 +73,8 @@ def test_a_kept_ignore_file_outlasts_a_new_install_of_its_skill(pair, installer)
     assert has_leaked(a)
 
 
-def test_a_folder_that_is_deleted_there_while_a_note_is_added_here(pair):
+@pytest.mark.parametrize("note", ["diet.md", "gym.md"])
+def test_a_folder_that_is_deleted_there_while_a_note_is_written_here(pair, note):
     a, b = pair
     a.write("notes/health/.syncdignore", "private.md\n")
     a.write("notes/health/gym.md", "- squats\n")
@@ -80,7 +82,7 @@ def test_a_folder_that_is_deleted_there_while_a_note_is_added_here(pair):
     sync(a, b)
     shutil.rmtree(b.home / "notes/health")
     sync(b)
-    a.write("notes/health/diet.md", "- beans\n")
+    a.append(f"notes/health/{note}", "- beans\n")
     sync(a, a)
     assert not has_leaked(a)
 
@@ -130,4 +132,39 @@ def test_a_removed_root_is_not_sent_through_links_to_its_skills(pair):
     a.call("remove", "agents/skills")
     a.append(".agents/skills/p/SKILL.md", PRIVATE)
     assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"]
+    assert not has_leaked(a)
+
+
+def test_a_rollback_leaves_an_ignore_file_that_hides_something(pair):
+    a, _ = pair
+    a.write(".claude/skills/one/.syncdignore", "private.md\n")
+    a.write(".claude/skills/one/private.md", PRIVATE)
+    a.append(".claude/skills/one/SKILL.md", "A bad step.\n")
+    sync(a)
+    assert "stays here" in a.call("rollback", "one", code=3).stdout
+    sync(a)
+    assert "bad step" not in a.read(".claude/skills/one/SKILL.md")
+    assert not has_leaked(a)
+
+
+def test_united_patterns_keep_out_what_both_sides_keep_out(pair):
+    a, b = pair
+    a.write("notes/.syncdignore", "*.log\nprivate.md\n")
+    b.write("notes/.syncdignore", "drafts/*\n!drafts/*.md\nprivate.md\n")
+    b.write("notes/drafts/private.md", PRIVATE)
+    b.write("notes/drafts/open.md", "Open.\n")
+    sync(a, b, b, a)
+    assert a.read("notes/drafts/open.md") == "Open.\n"
+    assert not has_leaked(b)
+
+
+def test_a_link_into_a_project_obeys_the_patterns_there(pair):
+    a, _ = pair
+    (a.skills / "p").symlink_to(a.write("app/.claude/skills/p/SKILL.md", skill("p")).parent)
+    a.write("app/.claude/skills/.syncdignore", "*.local.md\n")
+    a.write("app/.claude/skills/p/me.local.md", PRIVATE)
+    for step in (["init"], ["add", ".claude/skills/p/SKILL.md"], ["commit", "-m", "Start"]):
+        git(*step, cwd=a.home / "app")
+    a.call("backup", cwd=a.home / "app")
+    assert "claude/skills/p/SKILL.md" in a.stored()
     assert not has_leaked(a)

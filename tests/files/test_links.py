@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -122,3 +123,40 @@ def test_a_folder_stays_where_the_link_that_replaces_it_cannot_be_made(pair):
         assert b.read(".claude/skills/p/SKILL.md") == skill("p") + "An edit.\n"
     sync(a)
     assert a.read("src/p/SKILL.md") == skill("p") + "An edit.\n"
+
+
+@pytest.mark.in_process
+def test_a_link_into_a_project_stays_when_another_machine_commits_the_skill_there(pair):
+    a, b = pair
+    app = a.write("app/README", "An app.\n").parent
+    for step in (
+        ["init"],
+        ["add", "."],
+        ["commit", "-m", "Start"],
+        ["remote", "add", "origin", "https://example.invalid/x/app"],
+    ):
+        git(*step, cwd=app)
+    shutil.copytree(app, b.home / "app")
+    a.write("app/.claude/skills/p/SKILL.md", skill("p"))
+    for each in pair:
+        each.call("backup", cwd=each.home / "app")
+    (a.skills / "p").symlink_to(app / ".claude/skills/p")
+    sync(a, b)
+    git("add", ".", cwd=app)
+    sync(a)
+    b.append(".claude/skills/p/SKILL.md", "From b.\n")
+    sync(b, a, b)
+    assert (b.skills / "p").is_symlink()
+    assert b.read(".claude/skills/p/SKILL.md") == skill("p") + "From b.\n"
+
+
+@pytest.mark.in_process
+def test_an_edit_that_meets_a_dangling_link_names_the_link(pair):
+    a, b = pair
+    (a.skills / "one/ref.md").symlink_to(a.write("docs/ref.md", "One.\n"))
+    a.call("accept", "claude/skills/one/ref.md")
+    sync(a, b)
+    (a.home / "docs").rename(a.home / "away")
+    b.append(".claude/skills/one/ref.md", "Two.\n")
+    sync(b)
+    assert codes(a.json("backup", code=3)["problems"]) == ["in-the-way"]

@@ -374,24 +374,26 @@ def test_a_task_that_removes_its_own_work_tree_is_delivered(a, ann, remote):
     assert git("--git-dir", remote, "grep", "learned", "main")
 
 
-def test_a_new_work_tree_does_not_get_the_memory_of_a_removed_one(a, remote):
+@pytest.mark.parametrize("place", ["first", "second"])
+def test_a_new_work_tree_does_not_get_the_memory_of_a_removed_one(a, remote, place):
     a.add_skill("one")
     a.call("init", remote)
     app = a.write("app/README", "An app.\n").parent
     for step in (["init"], ["add", "."], ["commit", "-m", "Start"]):
         git(*step, cwd=app)
 
-    def back_up(name):
-        a.write(f"{name}/notes/MEMORY.md", f"- about {name}\n")
-        a.write(f"{name}/notes/{name}.md", f"- only {name}\n")
-        a.call("backup", cwd=a.home / name, env={"MEMORY_DIR": a.home / name / "notes"})
+    def back_up(name, top=None):
+        top = top or name
+        a.write(f"{top}/notes/MEMORY.md", f"- about {name}\n")
+        a.write(f"{top}/notes/{name}.md", f"- only {name}\n")
+        a.call("backup", cwd=a.home / top, env={"MEMORY_DIR": a.home / top / "notes"})
 
     back_up("app")
     git("worktree", "add", "-b", "first", a.home / "first", cwd=app)
     back_up("first")
     git("worktree", "remove", "--force", a.home / "first", cwd=app)
     back_up("app")
-    git("worktree", "add", "-b", "second", a.home / "second", cwd=app)
-    back_up("second")
-    assert a.read("second/notes/MEMORY.md") == "- about second\n"
-    assert a.read("second/notes/first.md") is None
+    git("worktree", "add", "-b", "second", a.home / place, cwd=app)
+    back_up("second", place)
+    assert a.read(f"{place}/notes/MEMORY.md") == "- about second\n"
+    assert a.read(f"{place}/notes/first.md") is None
