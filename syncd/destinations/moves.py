@@ -76,17 +76,20 @@ class Purge(NamedTuple):
     """The earliest commits that held them. A history that has one of these must not be merged back in."""
     seen: str | None
     """The last commit that was read from the old remote. What was pushed there after it is not in the new history."""
+    made_from: str | None
+    """The commit that was written anew."""
 
     @classmethod
-    def of(cls, paths: Iterable[str], commits: Iterable[str], seen: str | None) -> Purge:
-        return cls(frozenset(map(_hash, paths)), tuple(sorted(commits)), seen)
+    def of(cls, paths: Iterable[str], commits: Iterable[str], seen: str | None, made_from: str) -> Purge:
+        return cls(frozenset(map(_hash, paths)), tuple(sorted(commits)), seen, made_from)
 
     def target_of(self, path: str) -> str | None:
         """The dropped file or folder that a path is, or lies in."""
         return next((each for each in (path, *parents(path)) if _hash(each) in self.hashes), None)
 
     def edit(self, repository: Repository) -> dict[str, Entry]:
-        record = _put(repository, {"paths": sorted(self.hashes), "commits": self.commits, "seen": self.seen})
+        values = {"paths": sorted(self.hashes), "commits": self.commits, "seen": self.seen, "from": self.made_from}
+        record = _put(repository, values)
         return {f"{_PURGES}/{record.sha[:16]}.json": record}
 
 
@@ -118,8 +121,10 @@ def _purges_in(repository: Repository, head: str) -> list[Purge]:
         with contextlib.suppress(*_UNREADABLE):
             values = json.loads(repository.read(entry.sha))
             commits = [each for each in values["commits"] if _COMMIT.fullmatch(each)]
-            seen = _COMMIT.fullmatch(str(values.get("seen")))
-            purges.append(Purge(frozenset(values["paths"]), tuple(commits), seen[0] if seen else None))
+            seen, made_from = (
+                values[key] if _COMMIT.fullmatch(str(values.get(key))) else None for key in ("seen", "from")
+            )
+            purges.append(Purge(frozenset(values["paths"]), tuple(commits), seen, made_from))
     return purges
 
 

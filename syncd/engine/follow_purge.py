@@ -28,9 +28,10 @@ def adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
     cycle_for(workspace).save()
     with workspace.locked() as state:
         assert state.head
-        common, ours = store.tree_of(_last_shared(workspace, state.head, purges)), store.tree_of(state.head)
+        last = _last_shared(workspace, state.head, purges)
+        common, ours = store.tree_of(last), store.tree_of(state.head)
         bases = _bases(workspace, state.base, common, ours, head, purges)
-        for path in _leaks(workspace, state, head, bases, is_purged):
+        for path in _leaks(workspace, state, head, last, bases, is_purged):
             message = "as it is here, it would bring back what was dropped from the history; nothing was sent"
             remedy = (
                 f"keep a copy outside the roots, undo your edits with `syncd rollback {path}` "
@@ -48,6 +49,8 @@ def adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
                 message = "it has a conflict, and the version that is set aside would be left behind; nothing was sent"
                 remedy = f"see `syncd conflicts`, run `syncd resolve {path}`, and follow again"
                 raise SyncdError(Code.UNSAVED, message, remedy, path)
+        resolved = (each.folder for each in records.asides(store, common) if not store.trees.get(ours, each.folder))
+        unsent |= {path: None for path in resolved if store.trees.get(store.tree_of(head), path)}
         unsent |= unsent_files(workspace, common, ours, head, is_purged)
         merging = merging_onto(workspace, head)
         for path in filter(is_purged, bases):  # a save would word its commit from the dropped version
@@ -55,7 +58,7 @@ def adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
             if shared and here and here != shared:
                 unsent |= merging.onto({path: Change(shared, here)}, {path: Change(shared, there)}, lambda _: False)
                 bases[path] = here
-        rejoin(workspace, state, head, unsent, bases)
+        rejoin(workspace, state, head, unsent, bases, pushed=last)
 
 
 def _last_shared(workspace: Workspace, ours: str, purges: list[Purge]) -> str | None:
@@ -64,14 +67,14 @@ def _last_shared(workspace: Workspace, ours: str, purges: list[Purge]) -> str | 
     def in_history(shas: Iterable[str | None]) -> list[str]:
         return [sha for sha in shas if sha and commits.descends(workspace.store, ours, sha)]
 
-    if told := in_history([*(each.seen for each in purges), workspace.last_seen]):
+    if told := in_history([*(each.made_from for each in purges), *(each.seen for each in purges), workspace.last_seen]):
         return told[0]
     seen = in_history(each.history.read().seen for each in workspace.files.every_destination())
     return max(seen, key=lambda sha: sum(commits.descends(workspace.store, sha, other) for other in seen), default=None)
 
 
 def _leaks(
-    workspace: Workspace, state: State, head: str, bases: Edits, is_purged: Callable[[str], bool]
+    workspace: Workspace, state: State, head: str, last: str | None, bases: Edits, is_purged: Callable[[str], bool]
 ) -> Iterator[str]:
     """The files here whose unpushed work would carry dropped content into the new history."""
     store, merging = workspace.store, merging_onto(workspace, head)
@@ -80,7 +83,7 @@ def _leaks(
         shared, here, there = bases[path], store.trees.file(state.base, path), store.trees.file(merging.tree, path)
         sides = ({path: Change(shared, here)}, {path: Change(shared, there)})
         # A conflict stores every version, an edit beats a deletion, and a merge with no base keeps every line.
-        is_edited = here not in (shared, there) and (shared or there)
+        is_edited = here not in (shared, there) and (shared or there or not last)
         if not is_edited:
             continue
         if not shared or not there or (edits := merging.onto(*sides, lambda _: False)).keys() - {path}:
@@ -97,13 +100,9 @@ def _leaks(
     dropped = {sha for _, sha in commits.versions_in_history(store, state.head, purged)} if purged else set()
     dropped -= {blob_id(b""), *(sha for sha, _ in queries.objects_with_paths(store, head))}
     renamed = set(purged)
-    for before, after in queries.renames(store, state.head) if purged else ():
+    for before, after in queries.renames(store, f"{last}..{state.head}" if last else state.head) if purged else ():
         renamed.update([after] if before in renamed else [])
-    yield from (
-        path
-        for path in renamed.difference(purged, queries.paths_ever(store, head))
-        if store.trees.get(state.base, path)
-    )
+    yield from (path for path in renamed.difference(purged) if store.trees.get(state.base, path))
     files = store.trees.walk(folder(state.base))
     yield from (
         path for path, entry in files if entry.sha in dropped and not is_purged(path) and workspace.layout.owner(path)
@@ -115,12 +114,12 @@ def _bases(
 ) -> Edits:
     store, theirs, bases = workspace.store, workspace.store.tree_of(head), Edits()
     known = commits.versions_in_history(store, head, list(workspace.layout.by_prefix))
-    for path, (here, there) in store.trees.diff(base, theirs).items():
+    for path, (here, _) in store.trees.diff(base, theirs).items():
         shared, saved = store.trees.file(common, path), store.trees.file(ours, path)
         # Of a folder that was kept, a file that is gone was deleted. What was dropped whole stays on the disk.
         targets = filter(None, (each.target_of(path) for each in purges))
         is_cleaned = here and any(store.trees.get(theirs, target) for target in targets)
-        is_edited = there and shared and here == saved != shared and (path, shared.sha) in known
+        is_edited = shared and here == saved != shared and (path, shared.sha) in known
         if is_cleaned or (is_edited and workspace.layout.owner(path)):
             bases[path] = here if saved == shared else shared
     return bases

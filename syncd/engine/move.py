@@ -142,7 +142,7 @@ def _pull(cycle: Cycle, old: Remote, source: Destination) -> None:
             raise
         if stopped := cycle.workspace.known_of(old.address).history.read().stopped:
             message = "it had been rewritten or moved when it was last read, so this history may hold what was purged"
-            remedy = f"move from a machine that is in step, or run `syncd destination remove {old.name}` to send it all"
+            remedy = "move from a machine that is in step; to send it all, put the new address in the config instead"
             raise SyncdError(Code(stopped), message, remedy, old.address.location) from error
         message = f"the old remote was not read, because {cause.message}"
         remedy = "what other machines had pushed only there arrives when they follow"

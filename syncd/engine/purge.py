@@ -64,7 +64,7 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     rewritten = rewrite_without(store, head, paths)
     _refuse_copies(workspace, head, rewritten.head, current)
     kept = _clean(workspace, head, current) if keep_current else {}
-    edits = Purge.of(paths, rewritten.earliest, workspace.last_seen).edit(store) | kept
+    edits = Purge.of(paths, rewritten.earliest, workspace.last_seen, head).edit(store) | kept
     tree = store.trees.edit(store.tree_of(rewritten.head), edits)
     for record in records.roots(store, store.tree_of(head)):
         if record.renamed and not record.is_edited_since and (held := store.trees.get(tree, record.path)):
@@ -129,14 +129,17 @@ def ignore_patterns(workspace: Workspace, head: str, paths: Sequence[str]) -> di
         if not entry or not roots:
             continue
         inner = path[len(roots[0].prefix) + 1 :]
+        pattern = "/" + re.sub(r"[\\*?\[\] ]", r"\\\g<0>", inner)
         if inner and not workspace.rules(roots[0]).covers(inner, is_folder=entry.mode == TREE):
+            if pattern in workspace.config.ignore:  # a move that was stopped has not said so yet
+                patterns[path] = pattern
             continue
         # A pattern in the config holds in every root, and must not take another file out of the backup.
         twins = [each for each in workspace.layout.roots if trees.get(tree, f"{each.prefix}/{inner}")]
         if not inner or inner in _NAMES_IN_MANY_ROOTS or len(twins) > 1:
             remedy = "delete it, or list it in a .syncdignore; if it has been cleaned, move with --keep-current"
             raise SyncdError(Code.STILL_HERE, "it is still on this machine, and would be sent again", remedy, path)
-        patterns[path] = "/" + re.sub(r"[\\*?\[\] ]", r"\\\g<0>", inner)
+        patterns[path] = pattern
     return patterns
 
 

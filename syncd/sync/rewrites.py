@@ -121,10 +121,13 @@ def unsent_files(
     return unsent
 
 
-def rejoin(workspace: Workspace, state: State, head: str, unsent: Edits, bases: Edits | None = None) -> bool:
+def rejoin(
+    workspace: Workspace, state: State, head: str, unsent: Edits, bases: Edits | None = None, pushed: str | None = None
+) -> bool:
     """Adopts a rewritten history, and sets the base so that every live file counts as what it is to that history.
 
-    `unsent` is committed on top of it, and `bases` are for files of which the caller knows more.
+    `unsent` is committed on top of it, and `bases` and `pushed` are for a caller that knows more than the remote's
+    last head.
     Like `merge_head`, it says whether `main` moved.
     """
     store, old = workspace.store, state.head
@@ -133,7 +136,7 @@ def rejoin(workspace: Workspace, state: State, head: str, unsent: Edits, bases: 
     prefixes = list(workspace.layout.by_prefix)
     base = Base(store.trees, state)
     differing = base.differences(tree, prefixes)
-    sides = Sides(store, old, head, workspace.last_seen)
+    sides = Sides(store, old, head, pushed or workspace.last_seen)
     only_ours = [path for path, (here, _) in differing.items() if here and not sides.they_had(path, here)]
     _refuse_while_held(workspace, state, only_ours)
     edits = Edits()

@@ -380,9 +380,9 @@ def test_a_stopped_machine_starts_no_move_once_the_old_remote_is_gone(pair, remo
     b.call("sync", code=1)
     shutil.rmtree(remote)
     new = tmp_path / "new.git"
-    assert "destination remove origin" in b.call("move", new, code=1).stderr
+    assert "new address in the config" in b.call("move", new, code=1).stderr
     assert not git("--git-dir", new, "for-each-ref")
-    b.call("destination", "remove", "origin")
+    b.config.write_text(b.config.read_text().replace(str(remote), str(new)))
     b.call("move", new)
     assert head_of(new) == b.git("rev-parse", "main")
 

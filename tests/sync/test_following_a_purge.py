@@ -1,0 +1,125 @@
+"""Following a purge gives what following a plain move gives, but for the dropped files."""
+
+import pytest
+
+from syncd.engine import move
+from tests.support import sync
+from tests.sync.test_purges import DOOR, ONE, STEPS
+from tests.sync.test_rewrites import FIRST, MEMORY, history_of
+
+pytestmark = pytest.mark.in_process
+
+
+@pytest.fixture
+def new(tmp_path):
+    return tmp_path / "new.git"
+
+
+@pytest.fixture
+def purge(pair, new):
+    """The command that drops a file which has nothing to do with the rest of the story."""
+    a, b = pair
+    leak = a.write("notes/leak.md", "private\n")
+    sync(a, b)
+    leak.unlink()
+    return "move", new, "--without", "memory/leak.md"
+
+
+@pytest.mark.parametrize("path", [MEMORY, ONE])
+def test_an_idle_follower_that_changed_its_remote_by_hand_undoes_no_removal(pair, remote, new, purge, path):
+    a, b = pair
+    before = a.read(path)
+    a.append(path, "- a wrong fact\n")
+    sync(a, b)
+    a.write(path, before)
+    a.call(*purge)
+    b.config.write_text(b.config.read_text().replace(str(remote), str(new)))
+    b.call("move", new)
+    sync(a)
+    assert a.read(path) == b.read(path) == before
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_what_the_mover_deletes_during_the_move_stays_deleted(pair, remote, purge, monkeypatch, is_interrupted):
+    a, _ = pair
+    a.append(MEMORY, "- a wrong fact\n")
+    scratch, leave_notice = a.write("notes/scratch.md", "scratch\n"), move._leave_notice
+
+    def meanwhile(*args, **options):
+        monkeypatch.setattr(move, "_leave_notice", leave_notice)
+        a.write(MEMORY, FIRST + "- something else\n")
+        scratch.unlink()
+        if is_interrupted:
+            raise KeyboardInterrupt
+        return leave_notice(*args, **options)
+
+    monkeypatch.setattr(move, "_leave_notice", meanwhile)
+    if is_interrupted:
+        assert a.call(*purge, code=None).returncode
+    a.call(*purge)
+    assert (a.read(MEMORY), scratch.exists()) == (FIRST + "- something else\n", False)
+
+
+def test_a_followers_removal_of_a_line_beats_a_deletion(pair, new, purge):
+    a, b = pair
+    plan = a.write("notes/plan.md", STEPS)
+    sync(a)
+    a.append("notes/plan.md", "A wrong step.\n")
+    sync(a, b)
+    plan.unlink()
+    a.call(*purge)
+    b.write("notes/plan.md", STEPS)
+    b.call("move", new)
+    assert b.read("notes/plan.md") == STEPS
+
+
+def test_a_conflict_that_a_follower_resolved_stays_resolved(pair, new, purge):
+    a, b = pair
+    for each in pair:
+        each.write(".claude/skills/one/run.py", f"name = {each.name!r}\n")
+    sync(a, b, a)
+    a.call(*purge)
+    assert "run.py" in b.call("conflicts", code=None).stdout
+    b.call("resolve", "claude/skills/one/run.py", "--keep", code=None)
+    b.call("move", new)
+    assert "run.py" not in b.call("conflicts", code=None).stdout
+
+
+def test_a_follower_that_renamed_a_cleaned_file_to_a_name_once_used_waits(pair, new):
+    a, b = pair
+    old = a.write("notes/todo.md", "buy milk\n")
+    sync(a)
+    old.unlink()
+    sync(a)
+    a.write("notes/draft.md", STEPS + "the door code\n")
+    sync(a, b)
+    a.write("notes/draft.md", STEPS)
+    a.call("move", new, "--without", "memory/draft.md", "--keep-current")
+    (b.home / "notes/draft.md").rename(b.home / "notes/todo.md")
+    b.append("notes/todo.md", "One more step.\n")
+    b.call("move", new, code=1)
+    assert "door code" not in history_of(new)
+
+
+def test_a_follower_that_was_restored_from_a_folder_sends_no_dropped_file(a, b, remote, new, tmp_path):
+    a.add_skill("one")
+    door = a.write(DOOR, "the door code\n")
+    a.call("init", remote)
+    a.call("backup", "--backup-root", usb := tmp_path / "usb")
+    b.call("restore", usb, "--machine", "b", "--yes")
+    door.unlink()
+    sync(a)
+    a.call("move", new, "--without", a.skills / "one", "--keep-current")
+    b.call("move", new, code=1)
+    assert "door code" not in history_of(new)
+
+
+def test_a_follower_that_was_stopped_once_is_still_told_what_is_ignored(pair, new):
+    a, b = pair
+    a.write("notes/door.md", "the door code\n")
+    sync(a, b)
+    a.call("move", new, "--without", "memory/door.md")
+    copy = b.write("notes/copy.md", "the door code\n")
+    b.call("move", new, code=1)
+    copy.unlink()
+    assert "take /door.md out of `ignore`" in b.call("move", new).stdout
