@@ -18,6 +18,7 @@ from syncd.daemon.timers import Timers
 from syncd.daemon.watcher import Watcher
 from syncd.engine.prepare import cycle_for
 from syncd.files.layout import folders_above
+from syncd.model import IGNORE_FILE
 from syncd.roots.discover import lookouts
 from syncd.roots.given import Given
 from syncd.roots.summaries_file import summaries_files
@@ -108,17 +109,19 @@ class Loop:
             if local in self._signals:
                 self._heed(local)
             elif paths := self._repository_paths(local):
-                self._touch(paths, now)
+                # Patterns also count behind links, from any root.
+                self._touch(None if os.path.basename(local) == IGNORE_FILE else paths, now)
             elif os.path.dirname(local) == self._displaced:
                 self._touch([], now)
 
     def _repository_paths(self, local: str) -> list[str]:
+        """A file behind a followed link may lie in a root too."""
+        paths: list[str] = []
         for folder in folders_above(local):
-            if folder in self._places:
-                return [path + nfc(local[len(folder) :].replace(os.sep, "/")) for path in self._places[folder]]
+            paths += [path + nfc(local[len(folder) :].replace(os.sep, "/")) for path in self._places.get(folder, ())]
             if folder in self._workspace.layout.off_limits:
                 break
-        return []
+        return paths
 
     def _heed(self, ref: str) -> None:
         """A `main` was written: the store's, by a command, or a local remote's, by another machine."""

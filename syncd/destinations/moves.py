@@ -88,7 +88,12 @@ class Purge(NamedTuple):
         return next((each for each in (path, *parents(path)) if _hash(each) in self.hashes), None)
 
     def edit(self, repository: Repository) -> dict[str, Entry]:
-        values = {"paths": sorted(self.hashes), "commits": self.commits, "seen": self.seen, "from": self.made_from}
+        values: dict[str, object] = {
+            "paths": sorted(self.hashes),
+            "commits": self.commits,
+            "seen": self.seen,
+            "from": self.made_from,
+        }
         record = _put(repository, values)
         return {f"{_PURGES}/{record.sha[:16]}.json": record}
 

@@ -176,7 +176,7 @@ class Scanner:
             except FileNotFoundError:
                 self._no_opinion[f"{path}/{name}"] = _LEFT_OUT  # gone since the listing: the next scan will see that
                 continue
-            except OSError as error:
+            except (OSError, SyncdError) as error:
                 self._unreadable(f"{path}/{name}", error)
                 continue
             mark = status and record and fingerprint(status, record[-20:], logs.get(name, ()), record[:6] == b"100755")
@@ -325,11 +325,11 @@ class Scanner:
             if is_folder and self._rules.leaves_out(layers, self._placed.inner(path), path.rpartition("/")[2], True):
                 self._no_opinion[path] = IGNORED
                 return
-            target = self._stored_target(path, hop, is_folder)
-            target = target or (self._stored_target(path, real, is_folder) if exists else None)
+            target = self._stored_target(hop, is_folder) or (self._stored_target(real, is_folder) if exists else None)
             status = os.stat(real) if exists else None
+            is_ignored = exists and not target and self._is_ignored(real)
         except (OSError, SyncdError) as error:
-            self._unreadable(path, error if isinstance(error, OSError) else OSError(str(error)))
+            self._unreadable(path, error)
             return
         if not exists:
             self._no_opinion[path] = NoOpinion(Reason.DANGLING_LINK, f"it links to {written}, which leads nowhere")
@@ -340,7 +340,7 @@ class Scanner:
                 self._offer(path, data, old, Entry(LINK, blob_id(data)))
         elif self._is_tracked(path):  # whoever wrote the project chose where it leads
             self._no_opinion[path] = TRACKED
-        elif status and self._may_follow(path, real):
+        elif status and self._may_follow(path, real, is_ignored):
             self._followed[path] = real
             self._following.append(real)
             self._lone(real, path, status, old, layers, focus)
@@ -348,10 +348,10 @@ class Scanner:
         elif status:
             self._outside[path] = real
             remedy = f"to save its content run `syncd accept {path}`, or list it in {IGNORE_FILE}"
-            where = "which is ignored" if self._is_ignored(real) else "outside every root"
+            where = "which is ignored" if is_ignored else "outside every root"
             self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, {where}", remedy)
 
-    def _stored_target(self, link: str, real: str, is_folder: bool) -> str | None:
+    def _stored_target(self, real: str, is_folder: bool) -> str | None:
         """The repository path under which a link's target is saved, if it is."""
         followed = {target: path for path, target in self._followed.items() if target in self._following}
         for folder in folders_above(real):
@@ -362,11 +362,10 @@ class Scanner:
         if not path or not placed:
             return None
         rules, inner = self.rules(placed), placed.inner(path)
-        if is_folder and placed.root.project not in (None, self._placed.root.project):
-            # A link that is restored without the project cannot count on what its git holds, here or elsewhere.
-            is_tracked = any(not inner or is_within(each, inner) for each in rules.tracked)
-            if is_tracked or self.in_main(f"{link}/{SKILL_FILE}"):
-                return None
+        # Only a link that is restored with the project can count on what the project's git holds.
+        is_foreign = is_folder and placed.root.project != self._placed.root.project
+        if is_foreign and any(not inner or is_within(each, inner) for each in rules.tracked):
+            return None
         return path if rules.covers(inner, is_folder=is_folder) else None
 
     def _is_ignored(self, real: str) -> bool:
@@ -376,11 +375,11 @@ class Scanner:
         rules, inner = self.rules(placed), placed.inner(path)
         return not rules.reaches(inner, is_folder=os.path.isdir(real), litter=False) and not rules.is_agents_own(inner)
 
-    def _may_follow(self, path: str, real: str) -> bool:
+    def _may_follow(self, path: str, real: str, is_ignored: bool) -> bool:
         if real in self.layout.off_limits or any(real in folders_above(inner) for inner in self._following):
             return False
         is_skill = os.path.isfile(os.path.join(real, SKILL_FILE)) and real not in folders_above(self._placed.real)
-        return (is_skill and not self._is_ignored(real)) or self.accepted_links.get(path) == real
+        return (is_skill and not is_ignored) or self.accepted_links.get(path) == real
 
     def _gone(self, path: str, old: Entry) -> None:
         for inner, entry in self.trees.walk(old, path):
@@ -398,8 +397,8 @@ class Scanner:
         if self._files > self._limit:
             raise _TooMany
 
-    def _unreadable(self, path: str, error: OSError) -> None:
-        problem = os_problem(error, path, Code.UNREADABLE)
+    def _unreadable(self, path: str, error: OSError | SyncdError) -> None:
+        problem = error.problem if isinstance(error, SyncdError) else os_problem(error, path, Code.UNREADABLE)
         self._no_opinion[path] = NoOpinion(Reason.UNREADABLE, f"cannot be read: {problem.message}", problem.remedy)
 
 

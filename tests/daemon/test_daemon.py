@@ -286,3 +286,23 @@ def test_it_logs_that_it_repaired_a_folder(a, tmp_path):
     damage(next(disk.glob("syncd/*.git")))
     a.start_daemon()
     wait_for(lambda: "written anew" in (a.read(a.data / "syncd.log") or ""))
+
+
+def test_a_change_behind_a_link_into_a_project_is_saved_under_both_names(a, remote):
+    a.add_skill("one")
+    a.call("init", remote)
+    (a.skills / "p").symlink_to(a.write("app/.claude/skills/p/SKILL.md", skill("p")).parent)
+    for step in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        git(*step, cwd=a.home / "app")
+    a.write("app/.claude/skills/.syncdignore", "later.md\n")
+    a.write("app/.claude/skills/p/later.md", "Later.\n")
+    a.write("app/.claude/skills/p/notes.md", "One.\n")
+    a.call("backup", cwd=a.home / "app")
+    names = [path for path in a.stored() if path.endswith("notes.md")]
+    assert len(names) == 2
+    start(a)
+    time.sleep(2 * TICK)  # past the scans of its start
+    a.append("app/.claude/skills/p/notes.md", "Two.\n")
+    wait_for(lambda: all("Two" in saved(a, name) for name in names))
+    a.write("app/.claude/skills/.syncdignore", "")
+    wait_for(lambda: saved(a, "claude/skills/p/later.md"))

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from syncd.files.links import target_of
+from tests.roots.people import URL
 from tests.support import codes, git, skill, sync
 
 
@@ -125,16 +126,12 @@ def test_a_folder_stays_where_the_link_that_replaces_it_cannot_be_made(pair):
     assert a.read("src/p/SKILL.md") == skill("p") + "An edit.\n"
 
 
-@pytest.mark.in_process
-def test_a_link_into_a_project_stays_when_another_machine_commits_the_skill_there(pair):
+@pytest.fixture
+def linked(pair):
+    """Both machines have a project's untracked skill, and a link to it among their own."""
     a, b = pair
     app = a.write("app/README", "An app.\n").parent
-    for step in (
-        ["init"],
-        ["add", "."],
-        ["commit", "-m", "Start"],
-        ["remote", "add", "origin", "https://example.invalid/x/app"],
-    ):
+    for step in (["init"], ["add", "."], ["commit", "-m", "Start"], ["remote", "add", "origin", URL]):
         git(*step, cwd=app)
     shutil.copytree(app, b.home / "app")
     a.write("app/.claude/skills/p/SKILL.md", skill("p"))
@@ -142,12 +139,40 @@ def test_a_link_into_a_project_stays_when_another_machine_commits_the_skill_ther
         each.call("backup", cwd=each.home / "app")
     (a.skills / "p").symlink_to(app / ".claude/skills/p")
     sync(a, b)
+    assert (b.skills / "p").is_symlink()
+    return a, b, app
+
+
+@pytest.mark.in_process
+def test_an_edit_through_a_link_stays_in_the_project_when_another_machine_commits_the_skill(linked):
+    a, b, app = linked
     git("add", ".", cwd=app)
     sync(a)
     b.append(".claude/skills/p/SKILL.md", "From b.\n")
-    sync(b, a, b)
-    assert (b.skills / "p").is_symlink()
-    assert b.read(".claude/skills/p/SKILL.md") == skill("p") + "From b.\n"
+    sync(b, b)
+    assert b.read("app/.claude/skills/p/SKILL.md") == skill("p") + "From b.\n"
+    assert b.git("grep", "--name-only", "From b", "main").startswith("main:projects/")
+
+
+@pytest.mark.in_process
+def test_a_skill_that_replaces_a_link_is_not_undone_by_a_machine_that_has_the_link(linked):
+    a, b, _ = linked
+    (a.skills / "p").unlink()
+    a.add_skill("p", "My own way.\n")
+    sync(a, b, a)
+    assert a.read(".claude/skills/p/SKILL.md") == b.read(".claude/skills/p/SKILL.md") == skill("p", "My own way.\n")
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize("folder", ["skills", "skills/p"])
+def test_a_bad_pattern_behind_a_link_stops_nothing_else(linked, folder):
+    a, _, app = linked
+    git("add", ".", cwd=app)
+    sync(a)
+    a.write(f"app/.claude/{folder}/.syncdignore", "drafts\\\n")
+    a.append("notes/MEMORY.md", "- third\n")
+    assert "bad-pattern" in codes(a.json("backup", code=3)["problems"])
+    assert "third" in a.git("show", "main:memory/MEMORY.md")
 
 
 @pytest.mark.in_process
