@@ -108,7 +108,10 @@ class Guarded:
         return repaired
 
     def _refuse_encrypted_folder(self) -> None:
-        """A machine that has lost its data folder must not go on to the same disk in plaintext."""
+        """A machine that has lost its data folder must not go on to the same disk in plaintext.
+
+        Nor does a plain copy there prove anything, since a restore passes over it.
+        """
         address = self._context.address
         if not self.vault and address.role is Role.FOLDER:
             copies = Path(address.location, "syncd").glob(keyring.MIRROR_PREFIX + "*.git")
@@ -116,6 +119,7 @@ class Guarded:
                 raise Encrypted(address.location)
 
     def confirm(self, commit: str) -> str:
+        self._refuse_encrypted_folder()
         head, local = self._inner.confirm(commit), self._context.local
         if head != commit and local.has(head):
             _refuse_unusable(local, head)
@@ -123,6 +127,7 @@ class Guarded:
 
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:
+        self._refuse_encrypted_folder()
         with self._inner.standalone() as copy:
             if head := copy.ref():
                 _refuse_unusable(copy, head)

@@ -14,7 +14,7 @@ from syncd.store import commits, queries, records
 from syncd.store.trees import folder
 from syncd.sync.commit import merging_onto
 from syncd.sync.merging import Edits
-from syncd.sync.rewrites import rejoin, unsent_files
+from syncd.sync.rewrites import Sides, rejoin, unsent_files
 from syncd.workspace import Workspace
 
 
@@ -30,7 +30,7 @@ def adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
         assert state.head
         last = _last_shared(workspace, state.head, purges)
         common, ours = store.tree_of(last), store.tree_of(state.head)
-        bases = _bases(workspace, state.base, common, ours, head, purges)
+        bases = _bases(workspace, state.base, Sides(store, state.head, head, last), head, purges)
         for path in _leaks(workspace, state, head, last, bases, is_purged):
             message = "as it is here, it would bring back what was dropped from the history; nothing was sent"
             remedy = (
@@ -109,17 +109,17 @@ def _leaks(
     )
 
 
-def _bases(
-    workspace: Workspace, base: str | None, common: str | None, ours: str | None, head: str, purges: list[Purge]
-) -> Edits:
+def _bases(workspace: Workspace, base: str | None, sides: Sides, head: str, purges: list[Purge]) -> Edits:
     store, theirs, bases = workspace.store, workspace.store.tree_of(head), Edits()
-    known = commits.versions_in_history(store, head, list(workspace.layout.by_prefix))
     for path, (here, _) in store.trees.diff(base, theirs).items():
-        shared, saved = store.trees.file(common, path), store.trees.file(ours, path)
+        shared, saved = store.trees.file(sides.pushed, path), store.trees.file(sides.saved, path)
         # Of a folder that was kept, a file that is gone was deleted. What was dropped whole stays on the disk.
         targets = filter(None, (each.target_of(path) for each in purges))
-        is_cleaned = here and any(store.trees.get(theirs, target) for target in targets)
-        is_edited = shared and here == saved != shared and (path, shared.sha) in known
-        if is_cleaned or (is_edited and workspace.layout.owner(path)):
+        if here and any(store.trees.get(theirs, target) for target in targets):
             bases[path] = here if saved == shared else shared
+        elif here == saved != shared and workspace.layout.owner(path):
+            if here and sides.they_took(path, here):  # an earlier follower has brought it along
+                bases[path] = here
+            elif shared and sides.they_had(path, shared):
+                bases[path] = shared
     return bases

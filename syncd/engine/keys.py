@@ -32,7 +32,7 @@ def wrappings_in(workspace: Workspace, address: Address, mirror: str = "") -> by
 
 def opens(held: Keyring, data: bytes) -> bool:
     keys = wrappings.parse(data)
-    return keys.vault == held.vault and (keys.epoch < held.epoch or data == held.wrappings)
+    return data == held.wrappings or (keys.epoch < held.epoch and keys.is_part_of(held))
 
 
 def keyring_for(files: list[bytes], held: Sequence[Keyring | None], passphrases: Passphrases) -> Keyring:
@@ -157,7 +157,8 @@ def unlock(workspace: Workspace, passphrases: Passphrases, *, other_vault: bool 
         if any(wrappings.parse(data).vault != held.vault for data in files) and workspace.config.remote:
             raise OtherVault()
         # Keys that were replaced are never taken back, whatever a destination offers.
-        files = [data for data in files if not opens(held, data) and wrappings.parse(data).vault == held.vault]
+        parsed = {data: wrappings.parse(data) for data in files if data != held.wrappings}
+        files = [data for data, keys in parsed.items() if keys.vault == held.vault and keys.epoch >= held.epoch]
         files += [held.newer] if held.newer else []
         files = files or [held.wrappings]
     if not files:

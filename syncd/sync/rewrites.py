@@ -9,7 +9,7 @@ from functools import cached_property
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.whereabouts import whereabouts
-from syncd.model import SKILL_FILE, AsideReason, Changes, Entry, Problem, is_within, parents
+from syncd.model import FILE, SKILL_FILE, AsideReason, Changes, Entry, Problem, is_within, parents
 from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
@@ -40,6 +40,10 @@ class Sides:
 
     def they_had(self, path: str, entry: Entry) -> bool:
         return has_had(self._their_past(path), entry.sha)
+
+    def they_took(self, path: str, entry: Entry) -> bool:
+        """Whether they had it as often as we did, so that ours is no return to an earlier version."""
+        return times_made(self._their_past(path), entry) >= max(times_made(self._our_past(path), entry), 1)
 
     @cached_property
     def _fork(self) -> str | None:
@@ -169,7 +173,12 @@ def rejoin(
             known.checks.update(outdated=commit)
     if old:
         store.set_ref(old, EARLIER + old)
-    state.head, state.unbraked, state.arrivals, state.deletions = head, list(deleted), {}, []
+    state.head, state.unbraked, state.deletions = head, list(deleted), []
+    state.arrivals = {
+        path: shas
+        for path, shas in state.arrivals.items()
+        if all(sides.they_had(path, Entry(FILE, sha)) for sha in shas)
+    }
     store.remove_refs(EXPORTS)  # or a default folder's history would go on from what was purged
     state.leaving, state.former = old, {}  # the base of a removed root names versions that `main` may now lack
     if unsent:

@@ -1,5 +1,7 @@
 """Following a purge gives what following a plain move gives, but for the dropped files."""
 
+import shutil
+
 import pytest
 
 from syncd.engine import move
@@ -123,3 +125,34 @@ def test_a_follower_that_was_stopped_once_is_still_told_what_is_ignored(pair, ne
     b.call("move", new, code=1)
     copy.unlink()
     assert "take /door.md out of `ignore`" in b.call("move", new).stdout
+
+
+@pytest.mark.parametrize("path", [MEMORY, "notes/scratch.md"])
+def test_a_second_follower_undoes_no_deletion_by_the_first(pair, machine, remote, new, purge, path):
+    (a, b), c = pair, machine("c")
+    sync(a)
+    c.call("restore", remote, "--machine", "c", "--yes")
+    before = b.read(path)
+    b.append(path, "- a wrong fact\n")
+    sync(b, c)
+    shutil.rmtree(remote)
+    a.call(*purge, code=3)
+    b.call("move", new)
+    if before:
+        b.write(path, before)
+    else:
+        (b.home / path).unlink()
+    sync(b)
+    c.call("move", new)
+    sync(b)
+    assert b.read(path) == before
+
+
+def test_a_stale_rewrite_after_a_purge_is_still_a_conflict(pair, purge):
+    a, b = pair
+    b.append(MEMORY, "- b's fact\n")
+    sync(b)
+    a.call(*purge)
+    a.write(MEMORY, FIRST + "- a's fact\n")
+    sync(a)
+    assert "b's fact" in a.call("conflicts", code=None).stdout

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld, Overtaken
 from syncd.destinations.moves import refuse_purged
-from syncd.destinations.vault import chain, packs
+from syncd.destinations.vault import chain, packs, wrappings
 from syncd.destinations.vault.boxes import Purpose, pad, seal, unseal
 from syncd.destinations.vault.carrier import Carrier
 from syncd.destinations.vault.chain import Tip
@@ -92,8 +92,7 @@ class Vault:
         tip = None
         if commit:
             self._settle_pending(self._cipher, commit)
-            resumes = known and self._local.has(known.head) and descends(self._cipher, commit, known.commit)
-            tip = known if resumes else None
+            tip = known if known and self._can_resume(known, commit) else None
             if not tip or tip.commit != commit:
                 self._context.progress.step(f"Decrypting {self._context.address.name}")
                 tip = chain.read(self._cipher, self._keyring, tip, commit, self._local)
@@ -103,6 +102,11 @@ class Vault:
             self._guard(known, tip)
         self._accept(tip)
         return tip
+
+    def _can_resume(self, known: Tip, commit: str) -> bool:
+        if not (self._local.has(known.head) and descends(self._cipher, commit, known.commit)):
+            return False
+        return wrappings.parse(chain.wrappings_at(self._cipher, known.commit)).is_part_of(self._keyring)
 
     def _settle_pending(self, cipher: Repository, commit: str) -> None:
         """A key change that was killed after its push is finished here."""

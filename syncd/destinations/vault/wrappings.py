@@ -46,6 +46,11 @@ class Wrappings:
     successions: bytes
     """An empty box by each earlier master key, which tells its holders that this epoch is no forgery."""
 
+    def is_part_of(self, keyring: Keyring) -> bool:
+        """Machines that share no remote can each make their own epoch of one number."""
+        masters = keyring.masters[self.epoch :]
+        return bool(masters) and unseal(masters[0], Purpose.SECRETS, self.secrets, self.header) is not None
+
     def follows(self, keyring: Keyring) -> bool:
         box = self.successions[keyring.epoch * OVERHEAD :][:OVERHEAD]
         body = self.header + self.by_passphrase + self.by_recovery_key + self.secrets
