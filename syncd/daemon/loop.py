@@ -47,6 +47,7 @@ class Loop:
         self._dirty: set[str] | None = None
         """Repository paths to scan; None for all."""
         self._followed: dict[str, str] = {}
+        self._dangling: list[str] = []
         self._places: dict[str, list[str]] = {}
         """Real paths to watch, with their repository paths. One skill may be linked into several agents' folders."""
         self._signals: dict[str, object] = {}
@@ -134,6 +135,8 @@ class Loop:
                 self._worker.request(now=not is_ours)
             if main != self._saved:  # whoever moved it may have changed what is covered
                 self._stamps[Path(ref)] = "unseen"
+                if self._dangling:  # or have begun to follow a link, which must then be watched
+                    self._touch(self._dangling, time.monotonic())
 
     def _tick(self, now: float) -> None:
         slept, self._last_tick = abs(time.time() - self._last_tick) > _SLEPT, time.time()
@@ -178,9 +181,9 @@ class Loop:
 
     def _watch(self, now: float) -> None:
         self._places = {}
-        for path, real in self._followed.items():
+        roots = {placed.prefix: placed.real for placed in self._workspace.layout.roots}
+        for path, real in (self._followed | roots).items():
             self._places.setdefault(real, []).append(path)
-        self._places |= {placed.real: [placed.prefix] for placed in self._workspace.layout.roots}
         moved = self._watcher.watch({*self._places, *self._signals, self._displaced})
         self._hear(moved, now if self._dirty is not None else now - self._debounce.quiet)
         if self._watcher.failure and not self._polling:
@@ -199,6 +202,7 @@ class Loop:
         saved = cycle_for(workspace).save(dirty)
         self._saved = saved.commit
         self._followed = saved.followed if saved.is_whole else self._followed | saved.followed
+        self._dangling = [note.path for note in saved.notes if note.code == Code.DANGLING_LINK]
         if saved.committed and saved.commit:
             log.info(
                 "committed %s %s", saved.commit[:7], read_commit(workspace.store, saved.commit).message.split("\n")[0]

@@ -310,7 +310,7 @@ class Scanner:
                 self._no_opinion[path] = why
                 return False
             if old and old.mode == TREE:
-                self._gone(path, old)
+                self._gone(path, old, is_replaced=True)
             self._changes[path] = change
         self._count(len(data))
         return True
@@ -325,7 +325,10 @@ class Scanner:
             if is_folder and self._rules.leaves_out(layers, self._placed.inner(path), path.rpartition("/")[2], True):
                 self._no_opinion[path] = IGNORED
                 return
-            target = self._stored_target(hop, is_folder) or (self._stored_target(real, is_folder) if exists else None)
+            # The base decides once there is one, or each commit and checkout in a project would turn the link over.
+            needs_copy = is_folder and (old.mode == TREE if old else self._holds_tracked(real))
+            places = (hop, real) if exists else (hop,)
+            target = next(filter(None, (self._stored_target(each, is_folder, needs_copy) for each in places)), None)
             status = os.stat(real) if exists else None
             is_ignored = exists and not target and self._is_ignored(real)
         except (OSError, SyncdError) as error:
@@ -351,22 +354,26 @@ class Scanner:
             where = "which is ignored" if is_ignored else "outside every root"
             self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, {where}", remedy)
 
-    def _stored_target(self, real: str, is_folder: bool) -> str | None:
-        """The repository path under which a link's target is saved, if it is."""
+    def _holds_tracked(self, real: str) -> bool:
+        path = self.layout.repository_path(real)
+        if not path or not (placed := self.layout.owner(path)):
+            return False
+        return any(is_within(f"{placed.prefix}/{each}", path) for each in self.rules(placed).tracked)
+
+    def _stored_target(self, real: str, is_folder: bool, needs_copy: bool) -> str | None:
+        """The repository path under which a link's target is saved, if it is.
+
+        With `needs_copy` another project does not count, since the link may be restored where that is absent.
+        """
         followed = {target: path for path, target in self._followed.items() if target in self._following}
         for folder in folders_above(real):
             if folder in followed:
                 return followed[folder] + text.nfc(real[len(folder) :].replace(os.sep, "/"))
         path = self.layout.repository_path(real)
         placed = self.layout.owner(path) if path else None
-        if not path or not placed:
+        if not path or not placed or (needs_copy and placed.root.project not in (None, self._placed.root.project)):
             return None
-        rules, inner = self.rules(placed), placed.inner(path)
-        # Only a link that is restored with the project can count on what the project's git holds.
-        is_foreign = is_folder and placed.root.project != self._placed.root.project
-        if is_foreign and any(not inner or is_within(each, inner) for each in rules.tracked):
-            return None
-        return path if rules.covers(inner, is_folder=is_folder) else None
+        return path if self.rules(placed).covers(placed.inner(path), is_folder=is_folder) else None
 
     def _is_ignored(self, real: str) -> bool:
         path = self.layout.repository_path(real)
@@ -381,9 +388,10 @@ class Scanner:
         is_skill = os.path.isfile(os.path.join(real, SKILL_FILE)) and real not in folders_above(self._placed.real)
         return (is_skill and not is_ignored) or self.accepted_links.get(path) == real
 
-    def _gone(self, path: str, old: Entry) -> None:
+    def _gone(self, path: str, old: Entry, *, is_replaced: bool = False) -> None:
+        """What is ignored now stays saved, unless a file or a link needs its folder's name."""
         for inner, entry in self.trees.walk(old, path):
-            if not self._rules.reaches(self._placed.inner(inner), litter=False):
+            if not is_replaced and not self._rules.reaches(self._placed.inner(inner), litter=False):
                 self._no_opinion[inner] = _LEFT_OUT
             elif self._is_tracked(inner):
                 self._no_opinion[inner] = TRACKED

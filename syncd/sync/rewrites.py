@@ -9,7 +9,7 @@ from functools import cached_property
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.whereabouts import whereabouts
-from syncd.model import FILE, SKILL_FILE, AsideReason, Changes, Entry, Problem, is_within, parents
+from syncd.model import FILE, SKILL_FILE, AsideReason, Changes, Entry, Problem, blob_id, is_within, parents
 from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
@@ -177,7 +177,7 @@ def rejoin(
     state.arrivals = {
         path: shas
         for path, shas in state.arrivals.items()
-        if all(sides.they_had(path, Entry(FILE, sha)) for sha in shas)
+        if all(sides.they_had(path, Entry(FILE, sha)) for sha in shas if sha != blob_id(b""))
     }
     store.remove_refs(EXPORTS)  # or a default folder's history would go on from what was purged
     state.leaving, state.former = old, {}  # the base of a removed root names versions that `main` may now lack

@@ -306,3 +306,16 @@ def test_a_change_behind_a_link_into_a_project_is_saved_under_both_names(a, remo
     wait_for(lambda: all("Two" in saved(a, name) for name in names))
     a.write("app/.claude/skills/.syncdignore", "")
     wait_for(lambda: saved(a, "claude/skills/p/later.md"))
+
+
+def test_a_link_that_a_command_began_to_follow_is_watched(a, remote):
+    a.add_skill("one")
+    a.call("init", remote)
+    (a.skills / "p").symlink_to(a.home / "src/p")
+    start(a)
+    time.sleep(2 * TICK)  # past the scans of its start
+    a.write("src/p/SKILL.md", skill("p"))
+    a.call("backup")
+    time.sleep(TICK)
+    a.append("src/p/SKILL.md", "Two.\n")
+    wait_for(lambda: "Two" in saved(a, "claude/skills/p/SKILL.md"))

@@ -143,15 +143,67 @@ def linked(pair):
     return a, b, app
 
 
+@pytest.fixture
+def followed(pair):
+    """One machine links to a skill on a branch of its project, and the other has real files."""
+    a, b = pair
+    app = a.write("app/.claude/skills/other/SKILL.md", skill("other")).parents[3]
+    for step in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"], ["checkout", "-b", "feature"]):
+        git(*step, cwd=app)
+    a.write("app/.claude/skills/p/SKILL.md", skill("p"))
+    for step in (["add", "."], ["commit", "-m", "A skill"]):
+        git(*step, cwd=app)
+    a.write("app/.claude/skills/untracked/SKILL.md", skill("untracked"))
+    a.call("backup", cwd=app)
+    (a.skills / "p").symlink_to(app / ".claude/skills/p")
+    sync(a, b)
+    return a, b, app
+
+
 @pytest.mark.in_process
-def test_an_edit_through_a_link_stays_in_the_project_when_another_machine_commits_the_skill(linked):
+@pytest.mark.parametrize("step", [["checkout", "main"], ["rm", "-r", "--cached", ".claude/skills/p"]])
+def test_git_at_work_in_a_project_takes_no_linked_skill_from_another_machine(followed, step):
+    a, b, app = followed
+    a.write("app/.claude/skills/p/__pycache__/x.pyc", "litter")
+    git(*step, cwd=app)
+    a.call("sync", code=None)
+    sync(b)
+    assert b.read(".claude/skills/p/SKILL.md") == skill("p")
+    assert not (b.skills / "p").is_symlink()
+
+
+@pytest.mark.in_process
+def test_a_link_by_way_of_an_untracked_link_to_a_tracked_skill_is_followed(followed):
+    a, b, app = followed
+    (app / ".claude/skills/alias").symlink_to("other")
+    (a.skills / "other").symlink_to(app / ".claude/skills/alias")
+    sync(a, b)
+    assert b.read(".claude/skills/other/SKILL.md") == skill("other")
+
+
+@pytest.mark.in_process
+def test_a_skill_with_a_file_that_was_ignored_later_can_be_moved_and_linked(pair):
+    a, b = pair
+    a.write(".claude/skills/one/run.log", "log\n")
+    a.write(".agents/skills/z/SKILL.md", skill("z"))
+    sync(a, b)
+    a.write(".claude/skills/one/.syncdignore", "*.log\n")
+    (a.skills / "one").rename(a.home / ".agents/skills/one")
+    (a.skills / "one").symlink_to("../../.agents/skills/one")
+    sync(a, b)
+    assert (b.skills / "one").is_symlink()
+    assert b.read(".claude/skills/one/SKILL.md") == skill("one")
+
+
+@pytest.mark.in_process
+def test_a_link_into_a_project_stays_when_another_machine_commits_the_skill(linked):
     a, b, app = linked
     git("add", ".", cwd=app)
     sync(a)
     b.append(".claude/skills/p/SKILL.md", "From b.\n")
     sync(b, b)
-    assert b.read("app/.claude/skills/p/SKILL.md") == skill("p") + "From b.\n"
-    assert b.git("grep", "--name-only", "From b", "main").startswith("main:projects/")
+    assert (b.skills / "p").is_symlink()
+    assert b.read(".claude/skills/p/SKILL.md") == skill("p") + "From b.\n"
 
 
 @pytest.mark.in_process
@@ -165,10 +217,8 @@ def test_a_skill_that_replaces_a_link_is_not_undone_by_a_machine_that_has_the_li
 
 @pytest.mark.in_process
 @pytest.mark.parametrize("folder", ["skills", "skills/p"])
-def test_a_bad_pattern_behind_a_link_stops_nothing_else(linked, folder):
-    a, _, app = linked
-    git("add", ".", cwd=app)
-    sync(a)
+def test_a_bad_pattern_behind_a_link_stops_nothing_else(followed, folder):
+    a, _, _ = followed
     a.write(f"app/.claude/{folder}/.syncdignore", "drafts\\\n")
     a.append("notes/MEMORY.md", "- third\n")
     assert "bad-pattern" in codes(a.json("backup", code=3)["problems"])

@@ -148,11 +148,13 @@ def test_a_second_follower_undoes_no_deletion_by_the_first(pair, machine, remote
     assert b.read(path) == before
 
 
-def test_a_stale_rewrite_after_a_purge_is_still_a_conflict(pair, purge):
+@pytest.mark.parametrize("path", [MEMORY, "notes/topic.md"])
+def test_a_stale_rewrite_after_a_purge_is_still_a_conflict(pair, purge, path):
     a, b = pair
-    b.append(MEMORY, "- b's fact\n")
+    stale = a.read(path) or ""
+    b.append(path, "- b's fact\n")
     sync(b)
     a.call(*purge)
-    a.write(MEMORY, FIRST + "- a's fact\n")
+    a.write(path, stale + "- a's fact\n")
     sync(a)
     assert "b's fact" in a.call("conflicts", code=None).stdout
