@@ -159,6 +159,8 @@ def unlock(workspace: Workspace, passphrases: Passphrases, *, other_vault: bool 
         # Keys that were replaced are never taken back, whatever a destination offers.
         parsed = {data: wrappings.parse(data) for data in files if data != held.wrappings}
         files = [data for data, keys in parsed.items() if keys.vault == held.vault and keys.epoch >= held.epoch]
+        # Only a remote can say which of two machines' own changes counts.
+        files = [data for data in files if workspace.config.remote or parsed[data].follows(held)]
         files += [held.newer] if held.newer else []
         files = files or [held.wrappings]
     if not files:

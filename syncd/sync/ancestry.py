@@ -54,9 +54,9 @@ def lines_of(data: bytes) -> set[bytes]:
 
 
 def times_made(versions: Sequence[Version], entry: Entry) -> int:
-    """How often a file has come to be this version. A merge counts only if it was the first to."""
-    first = next((each for each in reversed(versions) if each.entry == entry), None)
-    made = (each.entry for each in versions if not each.is_merge or each is first)
+    """How often a file has come to be this version. A merge counts only if it was the first to make its own."""
+    first = {each.entry: each for each in versions}
+    made = (each.entry for each in versions if not each.is_merge or each is first[each.entry])
     return sum(each == entry for each, _ in itertools.groupby(made))
 
 

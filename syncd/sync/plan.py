@@ -12,6 +12,7 @@ from syncd.files.observation import Observation
 from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Problem, is_within, parents
 from syncd.state.sync import State
 from syncd.store import records
+from syncd.store.history import has_had
 from syncd.sync import absences, doubt, git_holds, sidecars
 from syncd.sync.brake import brake_incoming, brake_outgoing
 from syncd.sync.holds import Hold, as_on_disk
@@ -150,7 +151,8 @@ def _stale_rewrites(work: Planning) -> Iterator[Aside]:
             stale = next((sha for sha in earlier if drops_arrivals(read(sha), read(last), read(new.sha))), None)
             if stale:
                 detail = "a rewrite dropped lines that had just arrived from another machine"
-                yield Aside(path, AsideReason.STALE_REWRITE, detail, old, Entry(FILE, stale))
+                is_purged = read(stale) and not has_had(work.situation.past(path), stale)
+                yield Aside(path, AsideReason.STALE_REWRITE, detail, old, None if is_purged else Entry(FILE, stale))
 
 
 def _shrunk(work: Planning) -> Iterator[Problem]:

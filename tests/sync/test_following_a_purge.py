@@ -1,13 +1,14 @@
 """Following a purge gives what following a plain move gives, but for the dropped files."""
 
 import shutil
+import time
 
 import pytest
 
 from syncd.engine import move
 from tests.support import sync
 from tests.sync.test_purges import DOOR, ONE, STEPS
-from tests.sync.test_rewrites import FIRST, MEMORY, history_of
+from tests.sync.test_rewrites import FIRST, MEMORY, head_of, history_of, reset
 
 pytestmark = pytest.mark.in_process
 
@@ -158,3 +159,38 @@ def test_a_stale_rewrite_after_a_purge_is_still_a_conflict(pair, purge, path):
     a.write(path, stale + "- a's fact\n")
     sync(a)
     assert "b's fact" in a.call("conflicts", code=None).stdout
+
+
+@pytest.mark.parametrize("how", ["purge", "--rejoin", "--republish"])
+def test_a_return_to_one_side_of_a_merge_is_an_edit(pair, remote, new, purge, how):
+    a, b = pair
+    b.append(MEMORY, "- a wrong fact\n")
+    sync(b)
+    time.sleep(1.1)  # history is listed by date, and the version returned to must be the later one
+    a.append(MEMORY, "- a's fact\n")
+    wanted = a.read(MEMORY)
+    sync(a, b)
+    merged = head_of(remote)
+    b.write(MEMORY, wanted)
+    if how == "purge":
+        a.call(*purge)
+        b.call("move", new)
+    else:
+        sync(b)
+        reset(remote, merged)
+        a.add_skill("three")
+        sync(a)
+        b.call("sync", how)
+    assert b.read(MEMORY) == wanted
+
+
+def test_a_follower_that_edits_the_cleaned_line_sends_no_dropped_version(pair, new):
+    a, b = pair
+    a.append(MEMORY, "- the door code\n")
+    sync(a, b)
+    a.write(MEMORY, FIRST + "- taken out\n")
+    a.call("move", new, "--without", "memory/MEMORY.md", "--keep-current")
+    b.call("move", new)
+    b.write(MEMORY, FIRST)
+    sync(b)
+    assert "door code" not in history_of(new)

@@ -50,3 +50,11 @@ def test_no_command_vouches_for_a_plain_copy_beside_a_vault(a, b, tmp_path):
     b.call("verify", code=1)
     assert b.json("status")["verdict"] == "FAIL"
     b.call("backup", code=1)
+
+
+def test_unlock_keeps_the_keys_that_this_machine_made(a, b, usb):
+    for each in (a, b):
+        each.call("key", "passwd", env={"SYNCD_NEW_PASSPHRASE": f"the passphrase of {each.name}"})
+    for each in (a, b):
+        each.call("key", "unlock", env={"SYNCD_PASSPHRASE": f"the passphrase of {each.name}"})
+        each.call("verify")
