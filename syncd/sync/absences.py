@@ -105,8 +105,8 @@ def keep_ignore_files(work: Planning, writes: Changes) -> None:
     """Otherwise a rollback, or a deletion on another machine, would publish what is ignored here."""
     for path, change in writes.items():
         folder, _, name = path.rpartition("/")
-        hidden = (each for each, why in work.seen.no_opinion.items() if why is IGNORED)
-        if name == IGNORE_FILE and not change.new and any(is_within(each, folder) for each in hidden):
+        hidden = (each for each, why in work.seen.no_opinion.items() if why is IGNORED and is_within(each, folder))
+        if name == IGNORE_FILE and not change.new and any(not work.trees.get(work.main, each) for each in hidden):
             work.untouchable.add(path)
             message = "it was deleted from the backup, and stays here because its folder has ignored files"
             remedy = "move or delete those; to have them saved, delete this file"
