@@ -325,10 +325,12 @@ class Scanner:
             if is_folder and self._rules.leaves_out(layers, self._placed.inner(path), path.rpartition("/")[2], True):
                 self._no_opinion[path] = IGNORED
                 return
-            # The base decides once there is one, or each commit and checkout in a project would turn the link over.
-            needs_copy = is_folder and (old.mode == TREE if old else self._holds_tracked(real))
             places = (hop, real) if exists else (hop,)
-            target = next(filter(None, (self._stored_target(each, is_folder, needs_copy) for each in places)), None)
+            target = self._first_stored(places, is_folder, needs_copy=False)
+            # A link that is stored stays one, or a commit in the project would turn it over on every machine.
+            is_stored = target and old == Entry(LINK, blob_id(links.stored_form(path, target, written)))
+            if target and is_folder and not is_stored and self._is_gits(real, old):
+                target = self._first_stored(places, is_folder, needs_copy=True)
             status = os.stat(real) if exists else None
             is_ignored = exists and not target and self._is_ignored(real)
         except (OSError, SyncdError) as error:
@@ -354,11 +356,17 @@ class Scanner:
             where = "which is ignored" if is_ignored else "outside every root"
             self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, {where}", remedy)
 
-    def _holds_tracked(self, real: str) -> bool:
-        path = self.layout.repository_path(real)
-        if not path or not (placed := self.layout.owner(path)):
+    def _is_gits(self, real: str, old: Entry | None) -> bool:
+        """Whether a project's git tracks files in a linked folder, or may have taken away the skill that was there."""
+        was_skill = old and old.mode == TREE and SKILL_FILE in self.trees.listing(old.sha)
+        if was_skill and not os.path.lexists(os.path.join(real, SKILL_FILE)):
+            return True
+        if not (path := self.layout.repository_path(real)) or not (placed := self.layout.owner(path)):
             return False
         return any(is_within(f"{placed.prefix}/{each}", path) for each in self.rules(placed).tracked)
+
+    def _first_stored(self, places: Sequence[str], is_folder: bool, *, needs_copy: bool) -> str | None:
+        return next(filter(None, (self._stored_target(each, is_folder, needs_copy) for each in places)), None)
 
     def _stored_target(self, real: str, is_folder: bool, needs_copy: bool) -> str | None:
         """The repository path under which a link's target is saved, if it is.

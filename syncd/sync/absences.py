@@ -106,11 +106,17 @@ def keep_ignore_files(work: Planning, writes: Changes) -> None:
     for path, change in writes.items():
         folder, _, name = path.rpartition("/")
         hidden = (each for each, why in work.seen.no_opinion.items() if why is IGNORED and is_within(each, folder))
-        if name == IGNORE_FILE and not change.new and any(not work.trees.get(work.main, each) for each in hidden):
+        if name == IGNORE_FILE and not change.new and any(hidden) and not _came_with_a_copy(work, path):
             work.untouchable.add(path)
             message = "it was deleted from the backup, and stays here because its folder has ignored files"
             remedy = "move or delete those; to have them saved, delete this file"
             work.findings.notes.append(Problem(path, Code.IGNORED, message, remedy))
+
+
+def _came_with_a_copy(work: Planning, path: str) -> bool:
+    """This machine deleted it, and its folder has been replaced since."""
+    deleter = next((each.machine_id for each in work.situation.past(path) if not each.is_merge), None)
+    return deleter == work.situation.machine.id and any(is_within(path, each.prefix) for each in work.doubted())
 
 
 def judge_missing(work: Planning, missing: Missing) -> None:

@@ -111,12 +111,17 @@ class Writer:
         return self.result
 
     def _refused_links(self, changes: Changes) -> set[str]:
-        """A folder does not make room for a link that cannot be made here."""
+        """A folder does not make room for a link that cannot be made here, nor is it emptied through a link for one."""
         layout, refused = self.workspace.layout, set[str]()
         emptied = {above for path, change in changes.items() if not change.new for above in parents(path)}
         for path in emptied & changes.keys():
             if (new := changes[path].new) and new.mode == LINK and (placed := layout.owner(path)):
                 try:
+                    if path in self.followed:
+                        message = (
+                            f"not written: another machine made it a link, and here it links to {self.followed[path]}"
+                        )
+                        raise SyncdError(Code.IN_THE_WAY, message, "remove this link, and the other takes its place")
                     _link_text(layout, path, placed.local(path), self.workspace.store.read(new.sha))
                 except SyncdError as error:
                     self.result.failed(path, error)

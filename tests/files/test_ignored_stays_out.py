@@ -168,3 +168,15 @@ def test_a_link_into_a_project_obeys_the_patterns_there(pair):
     a.call("backup", cwd=a.home / "app")
     assert "claude/skills/p/SKILL.md" in a.stored()
     assert not has_leaked(a)
+
+
+def test_an_ignore_file_stays_for_a_folder_that_was_saved_before_it_was_ignored(pair):
+    a, b = pair
+    a.write("notes/health/gym.md", "- squats\n")
+    sync(a, b)
+    a.write("notes/.syncdignore", "health/\n")
+    a.write("notes/health/private.md", PRIVATE)
+    sync(a, b)
+    (b.home / "notes/.syncdignore").unlink()
+    sync(b, a, a)
+    assert not has_leaked(a)

@@ -166,10 +166,50 @@ def test_git_at_work_in_a_project_takes_no_linked_skill_from_another_machine(fol
     a, b, app = followed
     a.write("app/.claude/skills/p/__pycache__/x.pyc", "litter")
     git(*step, cwd=app)
-    a.call("sync", code=None)
-    sync(b)
+    for each in (a, b):
+        each.call("sync", code=None)
     assert b.read(".claude/skills/p/SKILL.md") == skill("p")
     assert not (b.skills / "p").is_symlink()
+
+
+@pytest.mark.in_process
+def test_a_skill_that_is_moved_into_a_project_and_linked_is_saved_once(linked):
+    a, b, app = linked
+    (a.skills / "one").rename(app / ".claude/skills/one")
+    (a.skills / "one").symlink_to(app / ".claude/skills/one")
+    sync(a, b)
+    assert "claude/skills/one" in a.stored()
+    assert (b.skills / "one").resolve() == b.home / "app/.claude/skills/one"
+
+
+@pytest.mark.in_process
+def test_a_link_that_is_pointed_at_a_tracked_skill_is_followed(followed):
+    a, b, app = followed
+    (a.skills / "other").symlink_to(a.write(".agents/skills/other/SKILL.md", skill("other", "Old.\n")).parent)
+    sync(a, b)
+    (a.skills / "other").unlink()
+    (a.skills / "other").symlink_to(app / ".claude/skills/other")
+    sync(a, b)
+    assert b.read(".claude/skills/other/SKILL.md") == skill("other")
+
+
+@pytest.mark.in_process
+def test_nothing_is_deleted_through_a_link_to_make_room_for_another(pair):
+    a, b = pair
+    (a.skills / "p").symlink_to((source := a.write("src/p/SKILL.md", skill("p"))).parent)
+    a.write(".agents/skills/z/SKILL.md", skill("z"))
+    a.config.write_text(
+        a.config.read_text().replace("name: claude/skills\n", "name: claude/skills\n    write_links: true\n")
+    )
+    sync(a, b)
+    (b.skills / "p").rename(b.home / ".agents/skills/p")
+    (b.skills / "p").symlink_to("../../.agents/skills/p")
+    sync(b)
+    assert codes(a.json("backup", code=3)["problems"]) == ["in-the-way"]
+    (a.skills / "p").unlink()
+    sync(a)
+    assert (a.skills / "p").resolve() == a.home / ".agents/skills/p"
+    assert source.read_text() == skill("p")
 
 
 @pytest.mark.in_process
