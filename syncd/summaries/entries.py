@@ -82,14 +82,14 @@ def _table_header(lines: list[str], place: int) -> str:
 
 def _holds(existing: bytes, summary: str) -> bool:
     lines = _lines(existing)[-_TAIL_LINES:]
-    wanted = _phrases(summary)
+    wanted = (_phrases(summary), _phrases(f": {summary}"))  # after our date, a list marker counts as words
     latest = [entry.source for entry in entries_in(lines)[-_LATEST:]]
     # Under an agent's heading, all of syncd's later entries would count as that one.
     own = [index for index, line in enumerate(lines) if _OWN in line]
     if len(own) >= _LATEST:
         recent = set(lines[own[-_LATEST] :])
         latest = [[line for line in entry if line in recent] for entry in latest]
-    return any(wanted in _phrases(clean("\n".join(entry))) for entry in latest)
+    return any(each in _phrases(clean("\n".join(entry))) for entry in latest for each in wanted)
 
 
 def _phrases(text: str) -> str:

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from syncd.summaries.entries import append_entry, new_entries
@@ -90,6 +90,10 @@ def test_nothing_malformed_raises(old, more, summary):
 
 
 @given(st.text())
+@example("0、")
+@example("1、修复登录")
+@example("1. Fix login")
+@example("[x] Fix login")
 def test_any_summary_is_appended_once(summary):
     data = OLD.encode() + (append_entry(OLD.encode(), summary, WHEN) or b"")
     assert append_entry(data, summary, WHEN) is None
