@@ -72,9 +72,10 @@ class GitWork:
                 removed |= {file.path: _BUSY for file in gone}
         emptied = {each for each, files in missing.items() if files and files.keys() <= removed.keys()}
         kept = {path for each, files in missing.items() if each not in emptied for path in files}
+        if removed:  # a first save would otherwise hold one more table of every file
+            seen = replace(seen, changes={path: each for path, each in seen.changes.items() if path not in removed})
         return replace(
             seen,
-            changes={path: change for path, change in seen.changes.items() if path not in removed},
             no_opinion={**seen.no_opinion, **{path: why for path, why in removed.items() if path not in kept}},
             missing=tuple(each for each in seen.missing if each not in emptied),
             reverted=reverted,

@@ -112,14 +112,15 @@ def _hold_losses(work: Planning) -> None:
 def _merge(work: Planning, is_joining: Callable[[str], bool]) -> str | None:
     """Merges the disk's changes onto `main`, and moves the base with them."""
     situation, prefixes = work.situation, work.layout.by_prefix
-    edits = _broken_edits(work)
+    broken = _broken_edits(work)
     if not work.changes:
-        return work.trees.edit(work.main, edits)
+        return work.trees.edit(work.main, broken)
     theirs = work.base.differences(work.main, prefixes)
     merging = Merging(work.draft, work.main, situation.past, work.layout.is_memory, situation.machine)
-    edits |= merging.onto(work.changes, theirs, is_joining)
+    edits = merging.onto(work.changes, theirs, is_joining)
     asides = [*(aside for aside in work.asides if aside.path in work.changes), *_stale_rewrites(work)]
-    tree = work.trees.edit(work.main, edits | set_aside(work.draft, asides, situation.machine))
+    edits |= broken | set_aside(work.draft, asides, situation.machine)  # in place: it may hold every file
+    tree = work.trees.edit(work.main, edits)
     if theirs:
         work.base.move(as_on_disk(work.changes))
     else:
