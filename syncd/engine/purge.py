@@ -12,7 +12,7 @@ from syncd.engine.history.naming import choose
 from syncd.errors import SyncdError
 from syncd.model import TREE, AsideReason, Entry, Problem, blob_id, is_within, parents
 from syncd.store import commits, queries, records
-from syncd.store.rewriting import rewrite_without
+from syncd.store.rewriting import paths_set_aside, rewrite_without
 from syncd.sync.messages import for_command
 from syncd.sync.unsaved import preview
 from syncd.workspace import Workspace
@@ -99,7 +99,7 @@ def _refuse_copies(workspace: Workspace, old: str, new: str, current: dict[str, 
     copies = [(dropped[sha], other) for sha, other in queries.objects_with_paths(store, new) if sha in dropped]
     paths = {path for path, _ in versions}
     copies += [(path, other) for other, path in queries.renames(store, old) if path in paths and other not in paths]
-    owners = _paths_set_aside(workspace, old) if any(is_within(other, records.ASIDE) for _, other in copies) else {}
+    owners = paths_set_aside(store, old) if any(is_within(other, records.ASIDE) for _, other in copies) else {}
     for path, stored in dict.fromkeys(copies):
         if (other := owners.get(stored.rpartition("/")[0], stored)) in paths:
             continue
@@ -109,13 +109,6 @@ def _refuse_copies(workspace: Workspace, old: str, new: str, current: dict[str, 
         if path in current or not store.trees.get(store.tree_of(new), other):
             raise SyncdError(Code.COPY_REMAINS, f"{message}, so nothing was moved", remedy)
         workspace.notes.append(Problem(other, Code.COPY_REMAINS, message, "move again without it if that matters"))
-
-
-def _paths_set_aside(workspace: Workspace, head: str) -> dict[str, str]:
-    """For the folder of each version that was ever set aside, the file by whose name it is dropped."""
-    store = workspace.store
-    trees = map(store.tree_of, store.git("rev-list", "--full-history", head, "--", records.ASIDE).text.split())
-    return {each.folder: each.aside.path for tree in trees for each in records.asides(store, tree)}
 
 
 def ignore_patterns(workspace: Workspace, head: str, paths: Sequence[str]) -> dict[str, str]:

@@ -50,6 +50,12 @@ def rewrite_without(store: Store, head: str, paths: Sequence[str]) -> Rewritten:
     return Rewritten(renamed.get(head.encode(), head.encode()).decode(), earliest)
 
 
+def paths_set_aside(store: Store, head: str) -> dict[str, str]:
+    """For the folder of each version that was ever set aside, the file by whose name it is dropped."""
+    trees = map(store.tree_of, store.git("rev-list", "--full-history", head, "--", records.ASIDE).text.split())
+    return {each.folder: each.aside.path for tree in trees for each in records.asides(store, tree)}
+
+
 def _scrubbed(message: bytes) -> bytes:
     """A message made from a diff quotes the file. That of a root's move does not, and is the record of it."""
     if message.startswith(b"Move ") and b"\nSyncd-Source: command\n" in message:
