@@ -16,6 +16,7 @@ from syncd.files import databases, links
 from syncd.files.focus import Focus, under
 from syncd.files.ignore import Layers, Rules, is_litter_folder
 from syncd.files.layout import Layout, Placed, folders_above
+from syncd.files.link_targets import LinkTargets
 from syncd.files.modes import mode_of
 from syncd.files.observation import IGNORED, TRACKED, Missing, NoOpinion, Observation, Reason
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
@@ -32,7 +33,6 @@ from syncd.model import (
     Changes,
     Entry,
     blob_id,
-    is_within,
 )
 from syncd.progress import Progress
 from syncd.store.packs import object_id
@@ -61,6 +61,7 @@ class Scanner:
     rehash: bool = False
 
     def scan(self, focus: Focus | None) -> Observation:
+        self._targets = LinkTargets(self.layout, self.rules)
         self._changes: Changes = {}
         self._no_opinion: dict[str, NoOpinion] = {}
         self._missing: list[Missing] = []
@@ -225,7 +226,7 @@ class Scanner:
     ) -> NoOpinion | None:
         if self._rules.leaves_out(layers, inner, name, is_folder):
             return IGNORED if self._rules.users_word(layers, inner, is_folder) else _LEFT_OUT
-        if self._following and self._is_ignored(local) and not self._is_ignored(self._following[-1]):
+        if self._following and self._targets.is_ignored(local) and not self._targets.is_ignored(self._following[-1]):
             return _LEFT_OUT  # by the patterns of the root that the link leads into
         if other := self.layout.by_real.get(local):
             why = f"it has become the root {other.root.name}", f"`syncd remove {other.root.name}` saves it here again"
@@ -326,13 +327,16 @@ class Scanner:
                 self._no_opinion[path] = IGNORED
                 return
             places = (hop, real) if exists else (hop,)
-            target = self._first_stored(places, is_folder, needs_copy=False)
+            following = {to: link for link, to in self._followed.items() if to in self._following}
+            target = self._targets.saved_as(places, is_folder, following)
             # A link that is stored stays one, or a commit in the project would turn it over on every machine.
             is_stored = target and old == Entry(LINK, blob_id(links.stored_form(path, target, written)))
-            if target and is_folder and not is_stored and self._is_gits(real, old):
-                target = self._first_stored(places, is_folder, needs_copy=True)
+            if target and is_folder and not is_stored:
+                was_skill = bool(old and old.mode == TREE and SKILL_FILE in self.trees.listing(old.sha))
+                if self._targets.is_left_to_git(real, was_skill=was_skill):
+                    target = self._targets.saved_as(places, is_folder, following, only_for=self._placed)
             status = os.stat(real) if exists else None
-            is_ignored = exists and not target and self._is_ignored(real)
+            is_ignored = exists and not target and self._targets.is_ignored(real)
         except (OSError, SyncdError) as error:
             self._unreadable(path, error)
             return
@@ -355,40 +359,6 @@ class Scanner:
             remedy = f"to save its content run `syncd accept {path}`, or list it in {IGNORE_FILE}"
             where = "which is ignored" if is_ignored else "outside every root"
             self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, {where}", remedy)
-
-    def _is_gits(self, real: str, old: Entry | None) -> bool:
-        """Whether a project's git tracks files in a linked folder, or may have taken away the skill that was there."""
-        was_skill = old and old.mode == TREE and SKILL_FILE in self.trees.listing(old.sha)
-        if was_skill and not os.path.lexists(os.path.join(real, SKILL_FILE)):
-            return True
-        if not (path := self.layout.repository_path(real)) or not (placed := self.layout.owner(path)):
-            return False
-        return any(is_within(f"{placed.prefix}/{each}", path) for each in self.rules(placed).tracked)
-
-    def _first_stored(self, places: Sequence[str], is_folder: bool, *, needs_copy: bool) -> str | None:
-        return next(filter(None, (self._stored_target(each, is_folder, needs_copy) for each in places)), None)
-
-    def _stored_target(self, real: str, is_folder: bool, needs_copy: bool) -> str | None:
-        """The repository path under which a link's target is saved, if it is.
-
-        With `needs_copy` another project does not count, since the link may be restored where that is absent.
-        """
-        followed = {target: path for path, target in self._followed.items() if target in self._following}
-        for folder in folders_above(real):
-            if folder in followed:
-                return followed[folder] + text.nfc(real[len(folder) :].replace(os.sep, "/"))
-        path = self.layout.repository_path(real)
-        placed = self.layout.owner(path) if path else None
-        if not path or not placed or (needs_copy and placed.root.project not in (None, self._placed.root.project)):
-            return None
-        return path if self.rules(placed).covers(placed.inner(path), is_folder=is_folder) else None
-
-    def _is_ignored(self, real: str) -> bool:
-        path = self.layout.repository_path(real)
-        if not path or not (placed := self.layout.owner(path)):
-            return not self.layout.skipped.isdisjoint(folders_above(real))
-        rules, inner = self.rules(placed), placed.inner(path)
-        return not rules.reaches(inner, is_folder=os.path.isdir(real), litter=False) and not rules.is_agents_own(inner)
 
     def _may_follow(self, path: str, real: str, is_ignored: bool) -> bool:
         if real in self.layout.off_limits or any(real in folders_above(inner) for inner in self._following):

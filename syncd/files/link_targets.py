@@ -1,0 +1,57 @@
+"""What a link's target is to the backup: saved under a name, left to a project's git, or ignored."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from syncd.files.ignore import Rules
+from syncd.files.layout import Layout, Placed, folders_above
+from syncd.model import SKILL_FILE, is_within
+from syncd.text import nfc
+
+
+@dataclass(frozen=True)
+class LinkTargets:
+    layout: Layout
+    rules: Callable[[Placed], Rules]
+
+    def saved_as(
+        self, places: Sequence[str], is_folder: bool, following: Mapping[str, str], only_for: Placed | None = None
+    ) -> str | None:
+        """The repository path of the first of these places that is saved.
+
+        `following` has the real paths of the links that the scan is inside, with their repository paths. With
+        `only_for`, another project than that root's does not count, since the link may be restored where it is absent.
+        """
+        for real in places:
+            for folder in folders_above(real):
+                if folder in following:
+                    return following[folder] + nfc(real[len(folder) :].replace(os.sep, "/"))
+            if found := self._in_root(real):
+                placed, path = found
+                counts = not only_for or placed.root.project in (None, only_for.root.project)
+                if counts and self.rules(placed).covers(placed.inner(path), is_folder=is_folder):
+                    return path
+        return None
+
+    def is_left_to_git(self, real: str, *, was_skill: bool) -> bool:
+        """Whether a project's git tracks files in a folder, or may have taken away the skill that was there."""
+        if was_skill and not os.path.lexists(os.path.join(real, SKILL_FILE)):
+            return True
+        if not (found := self._in_root(real)):
+            return False
+        placed, path = found
+        return any(is_within(f"{placed.prefix}/{each}", path) for each in self.rules(placed).tracked)
+
+    def is_ignored(self, real: str) -> bool:
+        if not (found := self._in_root(real)):
+            return not self.layout.skipped.isdisjoint(folders_above(real))
+        placed, path = found
+        rules, inner = self.rules(placed), placed.inner(path)
+        return not rules.reaches(inner, is_folder=os.path.isdir(real), litter=False) and not rules.is_agents_own(inner)
+
+    def _in_root(self, real: str) -> tuple[Placed, str] | None:
+        path = self.layout.repository_path(real)
+        return (placed, path) if path and (placed := self.layout.owner(path)) else None
