@@ -25,6 +25,10 @@ def is_spacing(line: str) -> bool:
     return not line or line.isspace() or (line[0] in "-*_=" and _RULE.match(line) is not None)
 
 
+def introduces_list(line: str) -> bool:
+    return line.rstrip().endswith((":", "：", "**"))
+
+
 def is_indented(line: str) -> bool:
     return line[:1].isspace()
 
@@ -86,6 +90,18 @@ class Outline:
         """The line of the heading that something of this level falls under at this place, or -1."""
         before = bisect_left(self._above[level], place)
         return self._above[level][before - 1] if before else -1
+
+    @cached_property
+    def dividers(self) -> list[int]:
+        """The lines that begin another list: headings, rules, and those that lead into one."""
+        leads = {line for line in set(self.lines) if introduces_list(line) and not BULLET.match(line.lstrip())}
+        leads.update(filter(_RULE.match, set(self.lines)))
+        return sorted({*self.headings, *(index for index, line in enumerate(self.lines) if line in leads)})
+
+    def divider(self, place: int) -> int:
+        """The last of those above a place, or -1."""
+        before = bisect_left(self.dividers, place)
+        return self.dividers[before - 1] if before else -1
 
     def ends_section(self, place: int) -> bool:
         while place < len(self.lines) and is_spacing(self.lines[place]):

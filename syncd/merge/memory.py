@@ -110,17 +110,17 @@ def _gather(base: Outline, ours: Side, our_places: list[int], theirs: Side, thei
     for place in their_places:
         tree, _ = parse(theirs.additions[place].lines)
         local[place] = Counter(block.key for block in tree.entries if _stands_alone(block))
-        entries.update({(base.section(place), key): times for key, times in local[place].items()})
+        entries.update({(base.divider(place), key): times for key, times in local[place].items()})
         homes.update({(base.section(place, child.level), child.title): place for child in tree.children})
     trees = {place: parse(ours.additions[place].lines) for place in our_places}
     for place, (tree, _) in trees.items():
         met = local.get(place, Counter()) & Counter(block.key for block in tree.entries)
-        entries.subtract({(base.section(place), key): times for key, times in met.items()})
+        entries.subtract({(base.divider(place), key): times for key, times in met.items()})
     moves: list[tuple[int, list[str]]] = []
     for place, (tree, tail) in trees.items():
         kept = []
         for block in tree.entries:
-            key = (base.section(place), block.key)
+            key = (base.divider(place), block.key)
             if entries[key] > 0 and block.key not in local.get(place, ()) and _stands_alone(block):
                 entries[key] -= 1
             else:

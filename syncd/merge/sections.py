@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from syncd.merge.markdown import BULLET, TABLE_RULE, Outline, heading_level, is_indented, is_spacing
+from syncd.merge.markdown import BULLET, TABLE_RULE, Outline, heading_level, introduces_list, is_indented, is_spacing
 
 
 class Form(Enum):
@@ -118,7 +118,7 @@ def _continues(block: Block, form: Form, line: str, *, spaced: bool, fence: bool
     if form is Form.ROW:
         return not spaced and TABLE_RULE.match(line) is not None
     # A list that a line introduces is part of that line's entry.
-    return not spaced and block.form is Form.PROSE and block.lines[0].rstrip().endswith((":", "：", "**"))
+    return not spaced and block.form is Form.PROSE and introduces_list(block.lines[0])
 
 
 def _indent(line: str) -> int:

@@ -13,7 +13,7 @@ from syncd.merge.lines import Lines, merge_lines
 from syncd.merge.markdown import has_words
 from syncd.merge.matching import three_way
 from syncd.merge.memory import merge_memory
-from syncd.merge.repeats import without_repeats
+from syncd.merge.repeats import joins_two_lists, without_repeats
 from syncd.model import IGNORE_FILE, SKILL_FILE
 
 _MARKDOWN = ("md", "markdown", "mdc")
@@ -118,12 +118,14 @@ def _keeping_both(
     else:
         merged = merge_lines(*versions)
     lines = merged.lines
-    if disputed is not None or not base:
-        lines = without_repeats(lines, *versions[1:])
+    has_true_base = bool(base) and disputed is None
+    if memory or not has_true_base:
+        lines = without_repeats(lines, *versions[1:], whole_entries=has_true_base)
     conflict = merged.conflict
     if memory and suffix != "jsonl" and disputed is None and not conflict:
         old, mine, other = (split_frontmatter(version)[1] for version in versions)
-        conflict = keeps_two_versions(old, mine, other, split_frontmatter(lines)[1])
+        bodies = (old, mine, other, split_frontmatter(lines)[1])
+        conflict = keeps_two_versions(*bodies) or (has_true_base and joins_two_lists(*bodies))
     return TextMerge(write_merged(lines, *documents, bare_end=separated), conflict)
 
 

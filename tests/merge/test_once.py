@@ -80,3 +80,72 @@ def test_a_separated_entry_split_on_one_side_and_edited_on_the_other_is_there_on
 def test_a_deleted_line_that_the_other_side_split_off_is_a_conflict():
     for _, conflict in merge(f"{TEA}{VIM}{ZSH}{GIT}", f"{TEA}{VIM}{ZSH}", f"{TEA}{VIM}{ZSH}§\nnew\n{GIT}"):
         assert conflict
+
+
+def test_keeping_both_sides_drops_no_copy_of_a_line_that_one_side_has_twice():
+    line = b"- Restart the server and wait for its log\n"
+    base = b"- Build\n## Later\n- Ship\n"
+    current = b"- Build\n" + line + b"## Later\n- Ship\n" + line
+    assert combine("SKILL.md", base, current, b"- Build\n- Ship\n").count(line) == 2
+
+
+def test_an_entry_that_both_added_stands_once_where_one_side_removed_the_headings():
+    for text, _ in merge("## One\n## Two\n", TEA, f"{TEA}## One\n{VIM}"):
+        assert sorted(text.splitlines(keepends=True)) == [TEA, VIM]
+
+
+@pytest.mark.parametrize("base", ["", "Old.\n"])
+@pytest.mark.parametrize("leads", [("Always:", "Never:"), ("**Staging**", "**Production**")])
+def test_one_line_that_the_sides_added_to_different_lists_stays_in_both(base, leads):
+    lists = [f"{lead}\n{TEA}" for lead in leads]
+    for text, _ in merge(base, *(f"Old.\n\n{each}" for each in lists)):
+        assert all(each in text for each in lists)
+
+
+@pytest.mark.parametrize("gap", ["", "\n  "])
+def test_entries_that_only_open_alike_both_stay_whole(gap):
+    entries = [f"{TEA}{gap}in the morning.\n", f"{TEA}{gap}unless there is coffee.\n"]
+    for text, _ in merge("- Old\n", f"- Old\n{entries[0]}- Apples\n", f"- Old\n{entries[1]}- Pears\n"):
+        assert all(each in text for each in entries)
+
+
+@pytest.mark.parametrize("old", ["", VIM])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "Staging:\n- one\n{}\nProduction:\n- two\n{}",
+        "Staging:\n\n- one\n{}\nProduction:\n\n- two\n{}",
+        "Staging\n---\n- one\n{}\nProduction\n---\n- two\n{}",
+        "---\nlikes:\n- one\n{}---\n\n- two\n{}",
+    ],
+)
+def test_one_change_to_each_of_two_lists_is_made_in_both(page, old):
+    merged = merge(page.format(old, old), page.format(TEA, old), page.format(old, TEA))
+    assert [text for text, _ in merged] == [page.format(TEA, TEA)] * 2
+
+
+@pytest.mark.parametrize("label", ["Production:\n\n", "Production\n---\n", "---\n", "## Production\n"])
+@pytest.mark.parametrize("first", ["- one\n{}- two\n", "- one\n- two\n{}", "- one\n- two\n\nStaging\n---\n{}"])
+def test_an_entry_that_one_side_added_to_a_new_list_does_not_leave_either_in_silence(first, label):
+    base = "- one\n- two\n"
+    for text, conflict in merge(base, first.format(TEA), f"{base}\n{label}{TEA}"):
+        assert conflict or text.count(TEA) == 2
+
+
+def test_keeping_both_sides_of_a_script_tells_its_labelled_blocks_apart():
+    page, line = "  # staging:\n{}echo a\n  # production:\n{}echo b\n".format, "systemctl restart the worker now\n"
+    versions = (each.encode() for each in (page("", ""), page(line, ""), page("", line)))
+    assert combine("run.sh", *versions).decode() == page(line, line)
+
+
+@pytest.mark.parametrize("base", ["- one\n", f"{TEA}- one\n"])
+@pytest.mark.parametrize("entry", [TEA, "Deploys need **two approvals**\n", f"Steps:\n\n{TEA}"])
+def test_an_entry_below_two_new_labels_does_not_leave_either_in_silence(base, entry):
+    for text, conflict in merge(base, *(f"{base}\n**{label}**\n\n{entry}" for label in ("Staging", "Production"))):
+        assert conflict or text.count(entry) == base.count(entry) + 2
+
+
+def test_a_log_whose_entries_share_a_line_grows_at_the_top_without_a_conflict():
+    first, second, third, fourth = (f"Status: done\nTask: {name}\n---\n" for name in ("tea", "vim", "zsh", "git"))
+    base = second + first
+    assert merge(base, third + base, fourth + base) == [(fourth + third + base, False), (third + fourth + base, False)]
