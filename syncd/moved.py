@@ -48,6 +48,7 @@ MODULES = {
     "engine.health.doctor_system": "engine.checkup.system",
     "engine.health.overview": "engine.status",
     "engine.health.standing": "engine.destination_status",
+    "engine.history.revisions": "engine.history.points sync.several_heads",
     "engine.moving.plain_copy": "engine.export",
     "engine.moving.purge": "engine.purge store.rewriting",
     "engine.projects.adoption": "sync.projects roots.projects engine.manage_projects",

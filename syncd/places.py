@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from syncd.codes import Code
+from syncd.errors import SyncdError
+
 LOG_BYTES = 1_000_000
 """The size at which the log is turned over."""
 
@@ -51,6 +54,8 @@ class Places:
         return self.data / "syncd.log"
 
     def expand(self, path: str | Path) -> Path:
+        if path == "":  # as from a variable that is not set; it must not mean the current folder
+            raise SyncdError(Code.USAGE, "a path or name is empty", "give one; `.` is the current folder")
         return expand(path, self.home)
 
     def tilde(self, path: Path) -> str:

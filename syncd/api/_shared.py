@@ -23,8 +23,10 @@ OPTIONAL = {"optional": True}
 def open_workspace(
     places: Places | None, progress: Progress | None = None, *, create: bool = True, machine: str | None = None
 ) -> Workspace:
+    from syncd.files.databases import spare_callers_own
     from syncd.workspace import Workspace
 
+    spare_callers_own()
     return Workspace(places or Places.find(), progress, create=create, name=machine)
 
 

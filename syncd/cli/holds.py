@@ -62,12 +62,19 @@ def resolve(target: str, as_json: bool, **flags: bool) -> int:
     if len(chosen) != 1:
         raise click.UsageError("give one of --keep, --other, --both and --edit")
     progress = progress_for(as_json)
+    typed: dict[str, bytes] = {}
 
     def edit(path: str, data: bytes) -> bytes:
         progress.close()
-        return _edit(path, data)
+        typed[path] = _edit(path, data)
+        return typed[path]
 
-    result = api.resolve(target, chosen[0], edit=edit, progress=progress)
+    try:
+        result = api.resolve(target, chosen[0], edit=edit, progress=progress)
+    except BaseException:
+        for path, data in typed.items():
+            output.say(f"What you typed for {path} is kept in {_keep(data)}", err=True)
+        raise
     if as_json:
         output.print_json(result)
     else:
@@ -75,6 +82,14 @@ def resolve(target: str, as_json: bool, **flags: bool) -> int:
             output.say(f"Resolved {path}. Other machines get it at the next sync.")
         show_problems("problem", result.problems)
     return 3 if result.problems else 0
+
+
+def _keep(data: bytes) -> str:
+    import tempfile
+
+    with tempfile.NamedTemporaryFile(prefix="syncd-resolve-", suffix=".txt", delete=False) as file:
+        file.write(data)
+    return file.name
 
 
 def _edit(path: str, data: bytes) -> bytes:

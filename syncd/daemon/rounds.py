@@ -26,4 +26,5 @@ def refresh(workspace: Workspace, given: Given) -> None:
         workspace.problems.append(workspace.config_problem)
     else:
         workspace.extra_roots, workspace.extra_destinations = [], []
-        prepare(workspace, given)
+        prepare(workspace, given.without_removed(workspace))
+        given.without_removed(workspace)  # it notes the roots that were just added

@@ -120,6 +120,17 @@ def refuse_purged(repository: Repository, head: str, location: str) -> None:
         )
 
 
+def refuse_unpurged(repository: Repository, head: str) -> None:
+    """A history that has the record of the purge as well was republished on purpose."""
+    unmet = unmet_purges(repository, ours, head) if (ours := repository.ref()) else ()
+    if any(each not in _purges_in(repository, head) for each in unmet):
+        raise SyncdError(
+            Code.HISTORY_REWRITTEN,
+            "it still holds files that were dropped from this machine's history, so it is not merged",
+            "use the remote that the purge made, or an empty repository; if this is a destination, remove it first",
+        )
+
+
 def _purges_in(repository: Repository, head: str) -> list[Purge]:
     trees, purges = Trees(repository), []
     for entry in trees.children(trees.get(tree_of(repository, head), _PURGES)).values():

@@ -151,6 +151,7 @@ class GitRemote:
         context = self._context
         result = repository.run(*args, patience=context.patience, on_progress=context.progress.transfer)
         if result.code:
+            repository.check_refs()  # or our own damage would be blamed on the remote
             raise explain(result.err + "\n" + result.text)
         return result
 

@@ -12,7 +12,7 @@ from enum import StrEnum
 from syncd.codes import Code
 from syncd.engine.history.latest import Walk, stretches
 from syncd.engine.history.naming import find
-from syncd.engine.history.revisions import commits_at, tree_at
+from syncd.engine.history.points import commits_at
 from syncd.engine.history.timeline import Revision, Timeline, is_record
 from syncd.errors import SyncdError
 from syncd.files import databases
@@ -20,6 +20,7 @@ from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Problem,
 from syncd.state.sync import State
 from syncd.store import queries
 from syncd.sync.holds import HoldKind
+from syncd.sync.several_heads import tree_at
 from syncd.sync.unsaved import preview
 from syncd.workspace import Workspace
 

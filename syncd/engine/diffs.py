@@ -32,6 +32,8 @@ def _mode(change: Change) -> list[str]:
 def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]:
     before, after = as_text(old), as_text(new)
     header = [f"--- {old_label}", f"+++ {new_label}"]
+    if old == new:
+        return [*header, "At most the mode differs" if old else "It is empty"]
     if before is None or after is None or before.count("\n") + after.count("\n") > _MOST_LINES:
         return [*header, f"Binary or very long: {len(old):,} bytes against {len(new):,}"]
     lines = list(difflib.unified_diff(_lines(before), _lines(after), old_label, new_label, lineterm=""))

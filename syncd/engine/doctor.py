@@ -91,6 +91,7 @@ def store_damage(workspace: Workspace) -> Problem | None:
                 raise Damaged(store.path, "its HEAD is missing")
             if (state := store.peek()).head:
                 audit.check_files(store, state.head, None, thorough=True)
+            store.check_refs()
             if state.base:
                 require_whole(store, state.base)
     except (Damaged, OSError) as error:

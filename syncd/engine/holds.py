@@ -20,7 +20,7 @@ from syncd.sync.losses import begun_anew, is_blank
 from syncd.sync.merging import Edits, set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.observe import observe
-from syncd.sync.report import Saved
+from syncd.sync.report import Saved, conflict_notes
 from syncd.text import count
 from syncd.workspace import Workspace
 
@@ -41,6 +41,8 @@ def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[P
     with workspace.locked() as state:
         saved = cycle.sync_disk(state)
     held = [problem for problem in saved.problems if problem.code in HOLDS]
+    notes = conflict_notes(workspace, workspace.store.tree_of(state.head))
+    held += [note for note in notes if note.code is Code.BROKEN_ELSEWHERE]
     by_git = state.git_removed + state.git_busy
     held += [Problem(path, Code.TRACKED_ELSEWHERE, "its deletion was held") for path in by_git]
     if target is None:
@@ -77,12 +79,13 @@ def _named(workspace: Workspace, target: str, held: list[Problem], holds: list[H
     path = choose(workspace, target, [*assets, *(each.path for each in held)], nothing)
     by_folder = (*_BY_ALL, Code.TRACKED_ELSEWHERE)
     chosen = [each for each in held if each.path == path or (each.code in by_folder and is_within(each.path, path))]
+    chosen += [each for each in held if each.code is Code.BROKEN_ELSEWHERE and each.path.rpartition("/")[0] == path]
     if not chosen and (kinds := [hold.kind for asset, hold in assets.items() if is_within(asset, path)]):
         what = "deletion" if kinds[0] in DELETIONS else "older version"
         chosen = [Problem(path, Code(kinds[0]), f"its {what} was held")]
     if not chosen:
         inside = ", ".join(each.path for each in held if is_within(each.path, path))
-        message = "a secret, a link or a missing root is accepted by its own path"
+        message = "a secret, a link, a missing root or another machine's edit is accepted by its own path"
         raise SyncdError(Code.NO_HOLD, message, f"name one of {inside}")
     return path, chosen
 

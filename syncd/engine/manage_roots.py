@@ -135,7 +135,7 @@ def _skills_root(workspace: Workspace, path: Path) -> Root:
 def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | None, scope: Scope | None) -> Root:
     """Given a folder that is a root already, changes its name, kind or scope."""
     check_place(workspace, path)
-    covering = covering_root(workspace, path)
+    covering = covering_root(workspace, path, strict=True)
     if covering and covering.real != os.path.realpath(path):
         message = f"it is already saved, as part of the root {covering.root.name}"
         raise SyncdError(Code.INSIDE_ROOT, message, "roots never nest; nothing needs doing", str(path))

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from syncd.codes import Code
 from syncd.destinations.base import Destination, Overtaken
-from syncd.destinations.moves import Moved, Purge, unmet_purges, with_notice, without_notice
+from syncd.destinations.moves import Moved, Purge, refuse_unpurged, unmet_purges, with_notice, without_notice
 from syncd.destinations.opening import Encrypted, Guarded, accept_rewrite
 from syncd.destinations.plain import create_if_absent, location_of
 from syncd.destinations.vault import keyring
@@ -57,6 +57,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         head, _ = _fetch_new(workspace, target, new)
         is_following = bool(head and workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"))
         if head and is_following:
+            refuse_unpurged(workspace.store, head)
             _check_dropped(workspace, head, request)
         else:
             guard_foreign(workspace, new, head)

@@ -10,7 +10,7 @@ from syncd.engine.manage_projects import adopt_current
 from syncd.engine.manage_roots import discover, take_roots
 from syncd.hosts.checkouts import lost_work_trees
 from syncd.roots.given import Given, take_backup_root
-from syncd.roots.manage import covering_root, skips_project
+from syncd.roots.manage import covering_root, ignored_note, skips_project
 from syncd.roots.projects import name_unsaved_project, unadopted
 from syncd.roots.summaries_file import take_summaries
 from syncd.sync.cycle import Cycle
@@ -70,7 +70,8 @@ def _gate_memory(workspace: Workspace, cwd: Path | None) -> Path | None:
         return None
     if any(map(memory.is_relative_to, lost_work_trees(memory.parent, home))):  # `name_unsaved_project` tells of it
         return None
-    return None if workspace.skips(memory) or skips_project(workspace, memory.parent.parent) else memory
+    is_left_out = workspace.skips(memory) or skips_project(workspace, memory.parent.parent)
+    return None if is_left_out or ignored_note(workspace, memory) else memory
 
 
 def _memory_above(cwd: Path | None) -> Path | None:

@@ -14,7 +14,7 @@ from syncd.config import Config
 from syncd.destinations.opening import Encrypted
 from syncd.destinations.vault import keyring
 from syncd.engine import setup
-from syncd.engine.history.revisions import commits_at, tree_at
+from syncd.engine.history.points import commits_at
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.restoring.copy_out import copy_out, left_alone
 from syncd.engine.restoring.heads import fetch_heads, merge_heads
@@ -33,6 +33,7 @@ from syncd.store.commits import descends
 from syncd.store.records import without_artifacts
 from syncd.sync import machines, proof
 from syncd.sync.report import Saved, conflict_notes
+from syncd.sync.several_heads import tree_at
 from syncd.sync.targets import Remote
 from syncd.workspace import Workspace
 
@@ -55,7 +56,8 @@ class Request:
 
 def restore(places: Places, progress: Progress, request: Request) -> Report:
     if request.source:
-        address, passphrases = source_address(request.source, places), Passphrases(places, request.ask)
+        address = source_address(request.source, places, joining=not request.only_copies)
+        passphrases = Passphrases(places, request.ask)
         reading = Reading(passphrases, request.wishes.from_machine, not request.only_copies, keys=keyring.find(places))
         if not (passphrases.is_given or _must_be_vault(places, address, request)):
             with contextlib.suppress(Encrypted):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from syncd.codes import Code
 from syncd.engine.history.latest import subject_of, undoes_trailers
 from syncd.engine.history.naming import find
-from syncd.engine.history.revisions import commits_at
+from syncd.engine.history.points import commits_at
 from syncd.engine.history.timeline import Revision, is_record
 from syncd.engine.history.undoing import Plan, return_to, undo_latest
 from syncd.engine.prepare import cycle_for

@@ -32,6 +32,11 @@ class NoSnapshot(OSError):
         super().__init__(errno.EBUSY, cause)
 
 
+def spare_callers_own() -> None:
+    """Reading one that this process has open would cost it its locks, and then perhaps its commits."""
+    system.spare_open_files((_HEADER, *_SHM_HEADERS))
+
+
 def database_of(path: str) -> str:
     """The path of the database that a sidecar of this name would belong to. Any other path is returned as it is."""
     return path.rpartition("-")[0] if path.endswith(SIDECARS) else path
@@ -59,6 +64,8 @@ def sidecars_in(items: Mapping[str, os.DirEntry[str]]) -> tuple[set[str], dict[s
             status = items[name].stat(follow_symlinks=False)
             if not is_sidecar(items[name].path, head_of):
                 continue
+        except system.OpenHere:
+            pass  # a sidecar of a database that is named when it is read
         except OSError:
             continue  # it is named when it is read as a file
         names.add(name)

@@ -7,7 +7,7 @@ import functools
 import os
 import re
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +16,13 @@ from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.layout import Placed
 from syncd.hosts import left_out
-from syncd.model import IGNORE_FILE, parents
+from syncd.model import BACKUP_MARKER, IGNORE_FILE, SKILL_FILE, parents
 from syncd.text import decode_settings, nfc
 
 if TYPE_CHECKING:
     from pathspec import PathSpec
 
+VENV_MARKER = "pyvenv.cfg"
 _MAX_IGNORE_BYTES = 1_000_000
 
 _LITTER_FOLDERS = (
@@ -55,6 +56,13 @@ def compile_patterns(lines: tuple[str, ...]) -> PathSpec[Any]:
         raise SyncdError(Code.BAD_PATTERN, f"a pattern is not valid ({error})", "correct it") from None
 
 
+def innermost_word(layers: Layers, inner: str, is_folder: bool) -> bool | None:
+    for start, spec in layers:
+        if (word := spec.check_file(inner[start:] + "/" * is_folder).include) is not None:
+            return word
+    return None
+
+
 class Rules:
     """Paths here are relative to the root."""
 
@@ -67,9 +75,23 @@ class Rules:
         self._layers: dict[str, Layers] = {}
 
     @functools.cached_property
+    def _gits_answer(self) -> tuple[frozenset[str], SyncdError | OSError | None]:
+        if not self._placed.is_in_project:
+            return frozenset(), None
+        try:
+            return left_out.tracked_files(self._placed.root.path, self._env), None
+        except (SyncdError, OSError) as error:
+            return frozenset(), error
+
+    @functools.cached_property
     def tracked(self) -> frozenset[str]:
         """Left to the project's own git, or a switch of branch would spread to other machines."""
-        return left_out.tracked_files(self._placed.root.path, self._env) if self._placed.is_in_project else frozenset()
+        return self._gits_answer[0]
+
+    @property
+    def git_failure(self) -> SyncdError | OSError | None:
+        """With one, nobody can tell what is tracked."""
+        return self._gits_answer[1]
 
     @functools.cached_property
     def _bundled(self) -> frozenset[str]:
@@ -85,11 +107,12 @@ class Rules:
         return ((len(inner) + 1 if inner else 0, compile_patterns(lines)), *layers) if lines else layers
 
     def users_word(self, layers: Layers, inner: str, is_folder: bool) -> bool | None:
-        """True if the user leaves it out, False if they take it back in, None if they say nothing."""
-        for start, spec in layers:
-            if (word := spec.check_file(inner[start:] + "/" * is_folder).include) is not None:
-                return word
-        return None
+        """True if the user leaves it out, False if they take it back in, None if they say nothing.
+
+        What the config leaves out stays out, since an ignore file can come from another machine.
+        """
+        word = innermost_word(layers, inner, is_folder)
+        return bool(innermost_word(self._top, inner, is_folder)) if word is False else word
 
     def leaves_out(self, layers: Layers, inner: str, name: str, is_folder: bool, *, litter: bool = True) -> bool:
         if name[0] == "." and (name == ".git" or TEMP_NAME.fullmatch(name)):
@@ -97,6 +120,27 @@ class Rules:
         if layers and (word := self.users_word(layers, inner, is_folder)) is not None:
             return word
         return bool(self._agents_own(inner) or (litter and (is_litter_folder if is_folder else _litter_file)(name)))
+
+    def marker(self, outer: Layers, inner: str, holds: Callable[[str], bool]) -> str | None:
+        """The file that shows a folder to be a virtual environment or a backup, and so not the user's."""
+        if holds(SKILL_FILE):
+            return None
+        if holds(VENV_MARKER) and self.users_word(outer, inner, True) is not False:
+            return VENV_MARKER
+        return BACKUP_MARKER if holds(BACKUP_MARKER) else None
+
+    def is_foreign(self, inner: str, is_saved: Callable[[str], bool]) -> bool:
+        """Whether it is in a folder that is left out for what it holds. `is_saved` takes a repository path."""
+        layers, local, walked = self._top, self._placed.real, ""
+        for name in inner.split("/") if inner else ():
+            layers = self.enter(layers, walked, local)
+            local, walked = os.path.join(local, name), f"{walked}/{name}" if walked else name
+            if self.marker(layers, walked, functools.partial(_holds, local)):
+                return True
+            is_skill = self._bundled and _holds(local, SKILL_FILE)
+            if is_skill and not is_saved(f"{self._placed.prefix}/{walked}") and self.is_unchanged_bundle(local):
+                return True
+        return False
 
     def is_agents_own(self, inner: str) -> bool:
         names = inner.split("/")
@@ -106,22 +150,33 @@ class Rules:
         """Whether a path is syncd's to save and to write."""
         return not self.is_tracked(inner) and self.reaches(inner, is_folder=is_folder, litter=litter)
 
+    def is_ignored(self, inner: str, *, is_folder: bool) -> bool:
+        """Whether it is left out by the user's wish."""
+        return any(self.users_word(*step) for step in self._way_to(inner, is_folder))
+
     def is_tracked(self, inner: str) -> bool:
         return bool(self.tracked) and not self.tracked.isdisjoint((inner, *parents(inner)))
 
     def reaches(self, inner: str, *, is_folder: bool = False, litter: bool = True) -> bool:
         """Whether no rule leaves a path out."""
-        if not inner:
-            return True
-        layers, walked, names = None, "", inner.split("/")
+        return not any(
+            self.leaves_out(layers, walked, walked.rpartition("/")[2], as_folder, litter=litter)
+            for layers, walked, as_folder in self._way_to(inner, is_folder)
+        )
+
+    def _way_to(self, inner: str, is_folder: bool) -> Iterator[tuple[Layers, str, bool]]:
+        """Each step down to a path: the patterns in force, the path so far, and whether that is a folder."""
+        layers, walked, names = None, "", inner.split("/") if inner else []
         for index, name in enumerate(names):
             if walked not in self._layers:
                 self._layers[walked] = self.enter(layers, walked, os.path.join(self._placed.real, *names[:index]))
             layers = self._layers[walked]
             walked = f"{walked}/{name}" if walked else name
-            if self.leaves_out(layers, walked, name, is_folder or index < len(names) - 1, litter=litter):
-                return False
-        return True
+            yield layers, walked, is_folder or index < len(names) - 1
+
+
+def _holds(folder: str, name: str) -> bool:
+    return os.path.lexists(os.path.join(folder, name))
 
 
 def _read_patterns(path: str) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from syncd.text import nfc
 class LinkTargets:
     layout: Layout
     rules: Callable[[Placed], Rules]
+    is_saved: Callable[[str], bool]
 
     def saved_as(
         self, places: Sequence[str], is_folder: bool, following: Mapping[str, str], only_for: Placed | None = None
@@ -26,13 +27,13 @@ class LinkTargets:
         `only_for`, another project than that root's does not count, since the link may be restored where it is absent.
         """
         for real in places:
-            for folder in folders_above(real):
-                if folder in following:
-                    return following[folder] + nfc(real[len(folder) :].replace(os.sep, "/"))
-            if found := self._in_root(real):
+            if found := self._behind_link(real, following) or self._in_root(real):
                 placed, path = found
                 counts = not only_for or placed.root.project in (None, only_for.root.project)
-                if counts and self.rules(placed).covers(placed.inner(path), is_folder=is_folder):
+                rules, inner = self.rules(placed), placed.inner(path)
+                if rules.git_failure:
+                    raise rules.git_failure
+                if counts and rules.covers(inner, is_folder=is_folder) and not rules.is_foreign(inner, self.is_saved):
                     return path
         return None
 
@@ -45,13 +46,22 @@ class LinkTargets:
         placed, path = found
         return any(is_within(f"{placed.prefix}/{each}", path) for each in self.rules(placed).tracked)
 
-    def is_ignored(self, real: str) -> bool:
-        if not (found := self._in_root(real)):
-            return not self.layout.skipped.isdisjoint(folders_above(real))
-        placed, path = found
-        rules, inner = self.rules(placed), placed.inner(path)
-        return not rules.reaches(inner, is_folder=os.path.isdir(real), litter=False) and not rules.is_agents_own(inner)
+    def is_ignored(self, real: str, following: Mapping[str, str] = {}) -> bool:
+        in_root = self._in_root(real)
+        if not in_root and not self.layout.skipped.isdisjoint(folders_above(real)):
+            return True
+        return any(
+            ".git" in path.split("/")
+            or self.rules(placed).is_ignored(placed.inner(path), is_folder=os.path.isdir(real))
+            for placed, path in filter(None, (in_root, self._behind_link(real, following)))
+        )
+
+    def _behind_link(self, real: str, following: Mapping[str, str]) -> tuple[Placed, str] | None:
+        top = next((folder for folder in folders_above(real) if folder in following), None) if following else None
+        return self._owned(top and following[top] + nfc(real[len(top) :].replace(os.sep, "/")))
 
     def _in_root(self, real: str) -> tuple[Placed, str] | None:
-        path = self.layout.repository_path(real)
+        return self._owned(self.layout.repository_path(real))
+
+    def _owned(self, path: str | None) -> tuple[Placed, str] | None:
         return (placed, path) if path and (placed := self.layout.owner(path)) else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 
 from syncd.checks.paths import unsafe_because
 from syncd.codes import Code
@@ -18,6 +18,15 @@ from syncd.text import nfc
 
 class Waiting(SyncdError):
     """Not written, by a rule that the user knows. It is a note."""
+
+
+def first_other_file(local: str, path: str, known: Container[str]) -> str | None:
+    """In the folder `local`, whose repository path is `path`, a file whose repository path is not known."""
+    for folder, _, names in os.walk(local):
+        for file in (os.path.join(folder, name) for name in sorted(names)):
+            if path + nfc(file[len(local) :].replace(os.sep, "/")) not in known:
+                return file
+    return None
 
 
 class Placement:

@@ -14,12 +14,13 @@ from syncd.codes import Code
 from syncd.errors import SyncdError, os_problem
 from syncd.files import databases, links
 from syncd.files.focus import Focus, under
-from syncd.files.ignore import Layers, Rules, is_litter_folder
+from syncd.files.ignore import VENV_MARKER, Layers, Rules, innermost_word, is_litter_folder
 from syncd.files.layout import Layout, Placed, folders_above
 from syncd.files.link_targets import LinkTargets
 from syncd.files.modes import mode_of
 from syncd.files.observation import IGNORED, TRACKED, Missing, NoOpinion, Observation, Reason
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
+from syncd.files.system import OpenHere
 from syncd.files.whereabouts import missing
 from syncd.hosts import left_out
 from syncd.model import (
@@ -42,6 +43,9 @@ MAX_FILES = 200_000
 TOO_MANY = NoOpinion(Reason.TOO_MANY, f"it holds over {MAX_FILES:,} files", "add the folders that matter instead")
 _MAX_DEPTH = 100
 _LEFT_OUT = NoOpinion(Reason.LEFT_OUT)
+_OVERRULED = NoOpinion(
+    Reason.FOREIGN, f"a `!` in a {IGNORE_FILE} cannot undo the config's `ignore`", "to save it, put the `!` there"
+)
 _ELSEWHERE = "move its files out of it"
 
 
@@ -61,7 +65,7 @@ class Scanner:
     rehash: bool = False
 
     def scan(self, focus: Focus | None) -> Observation:
-        self._targets = LinkTargets(self.layout, self.rules)
+        self._targets = LinkTargets(self.layout, self.rules, self._is_saved)
         self._changes: Changes = {}
         self._no_opinion: dict[str, NoOpinion] = {}
         self._missing: list[Missing] = []
@@ -76,6 +80,9 @@ class Scanner:
         found = (self._changes, self._no_opinion, tuple(self._missing))
         return Observation(*found, *links, self._files, self._bytes, is_whole=focus is None)
 
+    def _is_saved(self, path: str) -> bool:
+        return self.trees.get(self.base, path) is not None or self.in_main(path)
+
     def _root(self, placed: Placed, focus: Focus | None) -> None:
         self._rules, self._placed, self._limit = self.rules(placed), placed, self._files + MAX_FILES
         self._following: list[str] = []
@@ -88,7 +95,9 @@ class Scanner:
             self._unreadable(placed.prefix, error)
         else:
             try:
-                if old or self._rules.covers(""):
+                if failure := self._rules.git_failure:
+                    self._unreadable(placed.prefix, failure)
+                elif old or self._rules.covers(""):
                     self._lone(placed.real, placed.prefix, status, old, None, focus)
                 else:
                     self._no_opinion[placed.prefix] = _LEFT_OUT
@@ -119,7 +128,7 @@ class Scanner:
                 return
             with os.scandir(local) as listing:
                 items = {item.name: item for item in listing}
-            if outer is not None and (foreign := self._foreign(local, path, items, outer, tree)):
+            if outer is not None and (foreign := self._foreign(local, path, items, outer)):
                 self._no_opinion[path] = foreign
                 if BACKUP_MARKER in items and not tree:
                     self._name_strays(local, path, outer)
@@ -225,7 +234,8 @@ class Scanner:
         self, local: str, layers: Layers, inner: str, name: str, is_folder: bool, is_saved: bool
     ) -> NoOpinion | None:
         if self._rules.leaves_out(layers, inner, name, is_folder):
-            return IGNORED if self._rules.users_word(layers, inner, is_folder) else _LEFT_OUT
+            is_ignored = self._rules.users_word(layers, inner, is_folder)
+            return _ignored(layers, inner, is_folder, is_saved) if is_ignored else _LEFT_OUT
         if self._following and self._targets.is_ignored(local) and not self._targets.is_ignored(self._following[-1]):
             return _LEFT_OUT  # by the patterns of the root that the link leads into
         if other := self.layout.by_real.get(local):
@@ -237,19 +247,15 @@ class Scanner:
             return NoOpinion(Reason.FOREIGN, "it is a destination, an agent's home or syncd's own folder", _ELSEWHERE)
         return None
 
-    def _foreign(
-        self, local: str, path: str, names: Mapping[str, object], outer: Layers, tree: str | None
-    ) -> NoOpinion | None:
+    def _foreign(self, local: str, path: str, names: Mapping[str, object], outer: Layers) -> NoOpinion | None:
         """A backup, a virtual environment or an agent's own skill, each known by what it holds."""
-        if SKILL_FILE in names:
-            bundled = self._placed.preset.bundled and not tree and not self.in_main(path)
-            return _LEFT_OUT if bundled and self._rules.is_unchanged_bundle(local) else None
-        if "pyvenv.cfg" in names and self._rules.users_word(outer, self._placed.inner(path), True) is not False:
+        if SKILL_FILE in names and self._placed.preset.bundled and not self._is_saved(path):
+            return _LEFT_OUT if self._rules.is_unchanged_bundle(local) else None
+        marker = self._rules.marker(outer, self._placed.inner(path), names.__contains__)
+        if marker == VENV_MARKER:
             remedy = f"to save it, put `!{path.rpartition('/')[2]}` in {IGNORE_FILE} beside it"
             return NoOpinion(Reason.FOREIGN, "it has a pyvenv.cfg, and so is a virtual environment", remedy)
-        return (
-            NoOpinion(Reason.FOREIGN, "it holds a backup made by syncd", _ELSEWHERE) if BACKUP_MARKER in names else None
-        )
+        return NoOpinion(Reason.FOREIGN, "it holds a backup made by syncd", _ELSEWHERE) if marker else None
 
     def _name_strays(self, local: str, path: str, layers: Layers) -> None:
         """For a destination that was never saved. One that was is named as a whole."""
@@ -285,6 +291,10 @@ class Scanner:
             message = f"no consistent copy of this database could be made: {error.strerror}"
             remedy = "close the program that uses it, or open and close it once; or ignore it"
             self._no_opinion[path] = NoOpinion(Reason.NO_SNAPSHOT, message, remedy)
+            return None
+        except OpenHere as error:
+            remedy = "close it before the call, or run the `syncd` command from that program"
+            self._no_opinion[path] = NoOpinion(Reason.NO_SNAPSHOT, f"not saved: {error.strerror}", remedy)
             return None
         except OSError as error:
             if os.path.lexists(local) or not isinstance(error, FileNotFoundError):
@@ -323,8 +333,9 @@ class Scanner:
         try:
             written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)
             is_folder, exists = os.path.isdir(real), os.path.exists(local)
-            if is_folder and self._rules.leaves_out(layers, self._placed.inner(path), path.rpartition("/")[2], True):
-                self._no_opinion[path] = IGNORED
+            inner = self._placed.inner(path)
+            if is_folder and self._rules.leaves_out(layers, inner, path.rpartition("/")[2], True):
+                self._no_opinion[path] = _ignored(layers, inner, True, bool(old))
                 return
             places = (hop, real) if exists else (hop,)
             following = {to: link for link, to in self._followed.items() if to in self._following}
@@ -336,7 +347,7 @@ class Scanner:
                 if self._targets.is_left_to_git(real, was_skill=was_skill):
                     target = self._targets.saved_as(places, is_folder, following, only_for=self._placed)
             status = os.stat(real) if exists else None
-            is_ignored = exists and not target and self._targets.is_ignored(real)
+            is_ignored = exists and not target and any(self._targets.is_ignored(each, following) for each in places)
         except (OSError, SyncdError) as error:
             self._unreadable(path, error)
             return
@@ -357,7 +368,7 @@ class Scanner:
         elif status:
             self._outside[path] = real
             remedy = f"to save its content run `syncd accept {path}`, or list it in {IGNORE_FILE}"
-            where = "which is ignored" if is_ignored else "outside every root"
+            where = "which is ignored" if is_ignored else "which no root saves"
             self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, {where}", remedy)
 
     def _may_follow(self, path: str, real: str, is_ignored: bool) -> bool:
@@ -386,6 +397,10 @@ class Scanner:
     def _unreadable(self, path: str, error: OSError | SyncdError) -> None:
         problem = error.problem if isinstance(error, SyncdError) else os_problem(error, path, Code.UNREADABLE)
         self._no_opinion[path] = NoOpinion(Reason.UNREADABLE, f"cannot be read: {problem.message}", problem.remedy)
+
+
+def _ignored(layers: Layers, inner: str, is_folder: bool, is_saved: bool) -> NoOpinion:
+    return _OVERRULED if is_saved and innermost_word(layers, inner, is_folder) is False else IGNORED
 
 
 def count_files(top: str, most: int) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import functools
 import os
@@ -20,6 +21,33 @@ _JUST_WRITTEN_NS = 100_000_000
 _WRITER_WAIT_SECONDS = 2
 _OLD = ".old"
 SEES_WRITERS = sys.platform == "linux"
+_spared: set[tuple[int, int]] = set()
+
+
+def spare_open_files(headers: tuple[bytes, ...]) -> None:
+    """From now on refuses to read those that this process has open and that begin so.
+
+    Closing any descriptor of a file drops all of the process's locks on it, also those of a program that embeds syncd.
+    """
+    global _spared
+    found = set()
+    for name in os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ():
+        with contextlib.suppress(OSError):
+            status = os.fstat(int(name))
+            if stat.S_ISREG(status.st_mode) and os.pread(int(name), max(map(len, headers)), 0).startswith(headers):
+                found.add((status.st_dev, status.st_ino))
+    _spared = found
+
+
+class OpenHere(OSError):
+    def __init__(self, local: str) -> None:
+        super().__init__(errno.EBUSY, "the program that calls syncd has it open", local)
+
+
+def _open(local: str) -> int:
+    if _spared and ((status := os.lstat(local)).st_dev, status.st_ino) in _spared:
+        raise OpenHere(local)
+    return os.open(local, _READ)
 
 
 def exists(local: str) -> bool:
@@ -36,7 +64,7 @@ def exists(local: str) -> bool:
 def read_file(local: str, limit: int) -> tuple[bytes, os.stat_result]:
     """A regular file's bytes, as they were at one moment. A pipe that took its place cannot block this."""
     for pause in (0.002, 0.01, 0.03, 0.06, 0.1, 0):
-        descriptor = os.open(local, _READ)
+        descriptor = _open(local)
         try:
             before = os.fstat(descriptor)
             if not stat.S_ISREG(before.st_mode):
@@ -65,7 +93,7 @@ def read_start(local: str, most: int) -> bytes | None:
     try:
         if not stat.S_ISREG(os.lstat(local).st_mode):
             return None
-        with open(os.open(local, _READ), "rb") as file:
+        with open(_open(local), "rb") as file:
             return file.read(min(most, os.fstat(file.fileno()).st_size))
     except OSError as error:
         if error.errno in _NO_SUCH_NAME:
@@ -94,7 +122,7 @@ def is_open(local: str, *, by_readers: bool = True) -> bool | None:
     if os.path.islink(local):
         return False
     try:
-        descriptor = os.open(local, _READ)
+        descriptor = _open(local)
     except OSError:
         return None
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +45,8 @@ class Checkout(NamedTuple):
         return git.run("--git-dir", str(self.git_dir), *args, env=offline, stdin=stdin, patience=patience)
 
     def has_commit(self, name: str, env: Mapping[str, str]) -> bool:
-        return self.git("cat-file", "-e", name + "^{commit}", env=env).code == 0
+        """False only if git says that it lacks it, and not if git fails."""
+        return self.git("rev-parse", "-q", "--verify", name + "^{commit}", env=env).code != 1
 
 
 def first_line(path: Path) -> str:
@@ -99,6 +101,12 @@ def is_cut_off(folder: Path) -> bool:
     return first_line(folder / ".git").startswith("gitdir: ") and not checkout_at(folder)
 
 
+def has_broken_head(start: Path) -> bool:
+    """Git takes such a checkout for a plain folder."""
+    top = next((folder for folder in (start, *start.parents) if os.path.lexists(folder / ".git")), start)
+    return os.path.isfile(top / ".git/index") and not re.match("ref: |[0-9a-f]{40}", first_line(top / ".git/HEAD"))
+
+
 def lost_work_trees(start: Path, home: Path) -> set[Path]:
     """Those that git lost track of in a move by hand: the one around a folder, and those inside its project."""
     top = next((folder for folder in folders_up(start, home) if os.path.lexists(folder / ".git")), None)
@@ -118,11 +126,15 @@ def names_in(folder: Path) -> list[str]:
         return []
 
 
+def list_tracked(folder: Path, name: str, env: Mapping[str, str]) -> Result:
+    """Also in a checkout that another user owns: without a monitor, this runs no program that its config names."""
+    settings = ("-c", "core.fsmonitor=false", "-c", "safe.directory=*", "--literal-pathspecs")
+    return git.run(*settings, "ls-files", "-z", "--", name, env=env, cwd=folder)
+
+
 def came_with_clone(path: Path, top: Path, env: Mapping[str, str]) -> bool:
     """Whether the project's git tracks this very name. If so, whoever wrote the project chose it."""
-    inner = path.relative_to(top).as_posix()
-    listed = git.run("-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "--", inner, env=env, cwd=top)
-    return bool(listed.out)
+    return bool(list_tracked(top, path.relative_to(top).as_posix(), env).out)
 
 
 def has_cloned_link(path: Path, top: Path, env: Mapping[str, str]) -> bool:

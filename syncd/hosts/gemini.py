@@ -10,17 +10,22 @@ from syncd.hosts.checkouts import first_line, names_in
 
 
 def memory_folders(gemini_home: Path) -> dict[Path, Path]:
-    """By the real path of the project. A folder's own `.project_root` has the last word, as it does for Gemini."""
+    """The first for each project."""
+    found: dict[Path, Path] = {}
+    for project, folder in owned_folders(gemini_home):
+        found.setdefault(project, folder)
+    return found
+
+
+def owned_folders(gemini_home: Path) -> list[tuple[Path, Path]]:
+    """Each after its project's real path. A folder's own `.project_root` has the last word, as it does for Gemini."""
     listed = json_field(gemini_home / "projects.json", "projects")
     pairs = listed.items() if isinstance(listed, dict) else ()
     owners = {name: path for path, name in pairs if _is_name(name) and is_path(path)}
     for name in names_in(gemini_home / "tmp"):
         if is_path(owner := first_line(gemini_home / "tmp" / name / ".project_root").strip()):
             owners[name] = owner
-    found: dict[Path, Path] = {}
-    for name, owner in owners.items():
-        found.setdefault(Path(os.path.realpath(owner)), gemini_home / "tmp" / name / "memory")
-    return found
+    return [(Path(os.path.realpath(owner)), gemini_home / "tmp" / name / "memory") for name, owner in owners.items()]
 
 
 def _is_name(name: object) -> bool:

@@ -8,8 +8,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from syncd import git
-from syncd.hosts.checkouts import names_in
+from syncd.codes import Code
+from syncd.errors import SyncdError
+from syncd.hosts.checkouts import has_broken_head, list_tracked, names_in
 from syncd.model import BACKUP_IGNORE, BACKUP_MARKER
 from syncd.text import nfc
 
@@ -25,9 +26,10 @@ def tracked_files(path: Path, env: Mapping[str, str]) -> frozenset[str]:
     folder, name = (path, ".") if path.is_dir() else (path.parent, path.name)
     if not folder.is_dir():
         return frozenset()
-    listed = git.run(
-        "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z", "--", name, env=env, cwd=folder
-    )
+    listed = list_tracked(folder, name, env)
+    if listed.code and ("not a git repository" not in listed.err or has_broken_head(folder)):
+        message = f"its project's git does not say what it tracks ({' '.join(listed.err.split())})"
+        raise SyncdError(Code.UNREADABLE, message, "mend that, until `git status` works there")
     names = filter(None, listed.out.decode("utf-8", "surrogateescape").split("\0"))
     return frozenset(nfc(each) if name == "." else "" for each in names)
 

@@ -15,7 +15,7 @@ from syncd.hosts.homes import homes, roots_of
 from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Root, Scope
 from syncd.roots.ledgers import PLANS
-from syncd.roots.manage import as_before_loss, covering_root, free_name
+from syncd.roots.manage import as_before_loss, covering_root, free_name, ignored_note
 from syncd.roots.plan import is_there
 from syncd.roots.projects import plan_projects
 from syncd.workspace import Workspace
@@ -39,6 +39,9 @@ def in_homes(workspace: Workspace) -> list[Root]:
     for root in sorted(fresh, key=lambda root: os.path.realpath(root.path) != str(root.path)):
         real = os.path.realpath(root.path)
         if covering_root(workspace, root.path) or real in new or real in folders_above(str(workspace.places.home)):
+            continue
+        if note := ignored_note(workspace, root.path):
+            workspace.notes += [note] * (note not in workspace.notes)
             continue
         if before := as_before_loss(workspace, root.path, root):
             root = before

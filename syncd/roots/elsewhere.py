@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -48,7 +49,9 @@ def known_place(workspace: Workspace, record: RootRecord) -> Root | None:
 
 def is_by_request(record: RootRecord) -> bool:
     """Task summaries and deliverables belong to a backup folder, and have no place of their own on a machine."""
-    return record.name.startswith(("task-summaries", "artifacts"))
+    if record.name.startswith("artifacts"):
+        return not record.place and re.fullmatch(r"artifacts(-\d+)?/[^/]+", record.name) is not None
+    return re.fullmatch(r"task-summaries-[0-9a-f]{8}", record.name) is not None
 
 
 def project_notes(workspace: Workspace, tree: str | None, waiting: list[RootRecord]) -> Iterator[Problem]:

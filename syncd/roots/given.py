@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from syncd.model import Address, Role
 from syncd.places import Places
+from syncd.roots.manage import covering_root, ignored_note, removed_names
 from syncd.workspace import Workspace
 
 
@@ -17,6 +18,7 @@ class Given:
     memory: Path | None = None
     skills: tuple[Path, ...] = ()
     backup_root: Path | None = None
+    _met: dict[Path, str] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @classmethod
     def read(
@@ -32,6 +34,19 @@ class Given:
             tuple(places.expand(path) for path in skills if path),
             places.expand(backup_root) if backup_root else None,
         )
+
+    def without_removed(self, workspace: Workspace) -> Given:
+        """For a process that lives on: a path that an earlier call found in a root stays out once that is removed."""
+        removed = set()
+        for path in filter(None, (self.memory, *self.skills)):
+            if placed := covering_root(workspace, path):
+                self._met[path] = placed.root.name
+            elif path in self._met and (
+                workspace.skips(path) or ignored_note(workspace, path) or self._met[path] in removed_names(workspace)
+            ):
+                removed.add(path)
+        skills = tuple(path for path in self.skills if path not in removed)
+        return Given(None if self.memory in removed else self.memory, skills, self.backup_root)
 
 
 def take_backup_root(workspace: Workspace, given: Given) -> Address | None:

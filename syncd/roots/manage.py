@@ -18,7 +18,7 @@ from syncd.hosts.agent_memory import home_memory
 from syncd.hosts.checkouts import checkout_around
 from syncd.hosts.homes import homes, private_folders, roots_of
 from syncd.hosts.presets import IN_PROJECT
-from syncd.model import Root
+from syncd.model import Problem, Root
 from syncd.state.kinds import Setting
 from syncd.workspace import Workspace
 
@@ -38,6 +38,8 @@ def add_roots(workspace: Workspace, roots: Iterable[Root]) -> None:
 
     if roots:
         workspace.change_config(add)
+        untrue = {(workspace.places.tilde(root.path), Code.NOT_COVERED) for root in workspace.config.roots}
+        workspace.notes[:] = [note for note in workspace.notes if (note.path, note.code) not in untrue]
 
 
 def _with_home(workspace: Workspace, config: Config, root: Root) -> dict[str, Path]:
@@ -45,13 +47,34 @@ def _with_home(workspace: Workspace, config: Config, root: Root) -> dict[str, Pa
     return dict(config.homes) | {home.label: home.path for home in known if root.path.is_relative_to(home.path)}
 
 
-def covering_root(workspace: Workspace, path: Path) -> Placed | None:
-    """The root whose scan reaches a path."""
+def covering_root(workspace: Workspace, path: Path, *, strict: bool = False) -> Placed | None:
+    """The root whose scan reaches a path, or reports a bad ignore file on the way. With `strict`, that is raised."""
+    if not (found := _root_around(workspace, path)):
+        return None
+    placed, inner = found
+    try:
+        return placed if not inner or workspace.rules(placed).covers(inner, is_folder=path.is_dir()) else None
+    except (SyncdError, OSError):
+        if strict:
+            raise
+        return placed
+
+
+def ignored_note(workspace: Workspace, path: Path) -> Problem | None:
+    """For a place that the user ignores in a root. As a new root of its own, it would escape that pattern."""
+    if not (found := _root_around(workspace, path)) or covering_root(workspace, path):
+        return None
+    placed, inner = found
+    if not workspace.rules(placed).is_ignored(inner, is_folder=path.is_dir()):
+        return None
+    place, message = workspace.places.tilde(path), f"not backed up, because the root {placed.root.name} ignores it"
+    return Problem(place, Code.NOT_COVERED, message, f"run `syncd add {place}`, or list it under `skip` in the config")
+
+
+def _root_around(workspace: Workspace, path: Path) -> tuple[Placed, str] | None:
     inside = workspace.layout.repository_path(os.path.realpath(path))
     placed = workspace.layout.owner(inside) if inside else None
-    if inside and placed and workspace.rules(placed).covers(placed.inner(inside), is_folder=path.is_dir()):
-        return placed
-    return placed if placed and inside == placed.prefix else None
+    return (placed, placed.inner(inside)) if inside and placed else None
 
 
 def skips_project(workspace: Workspace, folder: Path) -> bool:

@@ -13,7 +13,7 @@ from syncd.errors import SyncdError
 from syncd.files.contents import read_or_none
 from syncd.files.layout import prefix_of
 from syncd.model import Problem, Root, Scope
-from syncd.roots.manage import as_before_loss, check_place, covering_root
+from syncd.roots.manage import as_before_loss, check_place, covering_root, ignored_note
 from syncd.roots.project_ids import project_id_of
 from syncd.workspace import Workspace
 
@@ -48,6 +48,8 @@ class RootPlan:
         self.changes: list[RootChange] = []
         self.notes: list[Problem] = []
         """About the changes, and so true only once they are made."""
+        self.warnings: list[Problem] = []
+        """True whether or not the changes are made."""
         self.by_name = {root.name: root for root in workspace.config.roots}
         self.by_path = {root.path: root for root in workspace.config.roots}
         self._released = set[Path]()
@@ -121,10 +123,11 @@ class RootPlan:
         if root.path in self.by_path:
             return
         exists = is_there(root.path)
-        is_wanted = exists or (
-            root.scope is Scope.SHARED and root.name not in self.by_name and self.in_repository(root)
-        )
-        if not is_wanted or not self.can_take(root.path):
+        waits = root.scope is Scope.SHARED and root.name not in self.by_name and self.in_repository(root)
+        if not (exists or waits) or not self.can_take(root.path):
+            return
+        if not waits and (note := ignored_note(self.workspace, root.path)):
+            self.warnings.append(note)
             return
         before = as_before_loss(self.workspace, root.path, root)
         if before and project_id_of(before.name) in (None, project_id_of(root.name)) and self.is_free(before.name):

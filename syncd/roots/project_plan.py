@@ -21,7 +21,7 @@ from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
 from syncd.model import Problem, Root, Scope
 from syncd.roots.folder_marks import FolderMarks
 from syncd.roots.ledgers import PRESET, mark_ledgers, plan_ledgers, release_ledgers
-from syncd.roots.manage import skipped_projects, skips_project
+from syncd.roots.manage import ignored_note, skipped_projects, skips_project
 from syncd.roots.plan import RootPlan, is_there
 from syncd.roots.project_ids import Register, identities_of, project_id_of, sight, sightings
 from syncd.state.sightings import Sighting
@@ -43,8 +43,6 @@ class ProjectPlan(RootPlan):
         """By real path, as they will be."""
         self.known = dict(self.projects)
         self.sighted: dict[Path, Sighting] = {}
-        self.warnings: list[Problem] = []
-        """True whether or not the changes are made."""
         self.failures: list[Problem] = []
         stored = workspace.files.projects.read()
         self.marks = FolderMarks(workspace, stored)
@@ -84,7 +82,7 @@ class ProjectPlan(RootPlan):
                 inside = (each for each in listed if skips_project(self.workspace, Path(each)))
                 yield from (claude.default_memory(home.path, Path(each)) for each in (*skipped.values(), *inside))
             elif home.agent.name == "gemini":
-                folders = gemini.memory_folders(home.path).items()
+                folders = gemini.owned_folders(home.path)
                 yield from (path for top, path in folders if skips_project(self.workspace, top))
 
     def take(self, folders: Sequence[Path]) -> ProjectPlan:
@@ -151,7 +149,7 @@ class ProjectPlan(RootPlan):
                 is_heir = root.scope is Scope.SHARED and root.preset != PRESET and is_there(new.path)
                 is_same = self.marks.has_moved(root.project, top)
                 env = self.workspace.places.env
-                follows = is_same or (is_heir and self.adds)
+                follows = is_same or (is_heir and self.adds and not ignored_note(self.workspace, new.path))
                 if follows and self.is_vacant(new.path) and not has_cloned_link(new.path, top, env):
                     self.change(root, new)
                     self._tell_of_move(root, new)
@@ -368,10 +366,12 @@ class ProjectPlan(RootPlan):
         joins = bound is not None and has_own_name(bound) and bound.scope is Scope.MACHINE
         if bound and not joins:
             return
-        if holder and _has_left(holder, root) and (joins or self.can_take(root.path)):
+        if holder and _has_left(holder, root) and (joins or self._can_pass(holder, root)):
+            root = replace(root, scope=holder.scope, kind=holder.kind)
             self._tell_of_move(holder, root)
             stays = is_there(holder.path)
-            if is_there(root.path) and not (bound and self.in_repository(bound)):
+            is_placed = is_there(root.path) or root.scope is Scope.MACHINE  # `offer` places only shared roots
+            if is_placed and not (bound and self.in_repository(bound)):
                 if bound:
                     self.change(bound, None)
                 self.change(holder, root, abandons=stays)
@@ -383,6 +383,12 @@ class ProjectPlan(RootPlan):
             self.change(bound, root, carries=True)
         elif holder and holder.project != root.project:
             self.change(bound, self.spare(root), carries=True)
+
+    def _can_pass(self, holder: Root, root: Root) -> bool:
+        """A root follows its own checkout into an ignored place, but is not handed to another checkout there."""
+        old, new = holder.project, root.project
+        is_own = old == new or bool(old and new and self.marks.has_moved(old, new))
+        return self.can_take(root.path) and (is_own or not ignored_note(self.workspace, root.path))
 
 
 def _has_left(holder: Root, root: Root) -> bool:

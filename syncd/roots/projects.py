@@ -33,7 +33,11 @@ class ProjectPlace:
 def unadopted(workspace: Workspace, cwd: Path) -> list[Path]:
     """The folders that exist and that `adopt_current` would add. It writes nothing."""
     plan = plan_projects(workspace, workspace.store.peek())
-    return [root.path for root in plan.take(projects_around(plan, cwd)).uncovered] if plan.adds else []
+    if not plan.adds:
+        return []
+    plan.take(projects_around(plan, cwd))
+    workspace.notes += [note for note in plan.warnings if note not in workspace.notes]
+    return [root.path for root in plan.uncovered]
 
 
 def name_unsaved_project(workspace: Workspace, cwd: Path) -> None:

@@ -59,11 +59,16 @@ def descends(repository: Repository, commit: str, ancestor: str) -> bool:
     return repository.run("merge-base", "--is-ancestor", ancestor, commit).code == 0
 
 
-def merge_base(repository: Repository, one: str, *others: str) -> str | None:
-    result = repository.run("merge-base", one, *others)
+def merge_bases(repository: Repository, one: str, *others: str) -> list[str]:
+    """There are several where each side has merged the other. The newest is first."""
+    result = repository.run("merge-base", "--all", one, *others)
     if result.code > 1 or (result.code and result.err):
         raise repository.failure(result)
-    return result.text or None
+    return result.text.split()
+
+
+def merge_base(repository: Repository, one: str, *others: str) -> str | None:
+    return next(iter(merge_bases(repository, one, *others)), None)
 
 
 def versions_in_history(repository: Repository, head: str, paths: Sequence[str]) -> set[tuple[str, str]]:

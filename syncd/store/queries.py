@@ -81,6 +81,11 @@ def moves_after(repository: Repository, since: str | None, head: str) -> list[tu
     return [(each.split()[0], old, new) for each in listed for old, new in _MOVE.findall(each)[-1:]]
 
 
+def is_changed_after(repository: Repository, since: Sequence[str], heads: Sequence[str], path: str) -> bool:
+    """Whether any commit in between changes a path, even if a later one takes that back."""
+    return bool(repository.git("rev-list", "-1", "--full-history", *heads, "--not", *since, "--", path).out)
+
+
 def commits_after(repository: Repository, since: str | None, head: str, most: int = -1) -> list[str]:
     """Each comes before its parents. None are found if either end is not stored here."""
     span = [head, f"^{since}"] if since else [head]

@@ -207,6 +207,12 @@ class Repository:
             raise Damaged(self.path, f"{name} does not name a commit")
         return value.decode()
 
+    def check_refs(self) -> None:
+        """Raises for one of syncd's own that names no commit. git stumbles over it in any fetch."""
+        for path in self.path.glob("refs/syncd/**/[!.]*"):
+            if path.is_file() and path.suffix != ".lock":
+                self.ref(path.relative_to(self.path).as_posix())
+
     def set_ref(self, sha: str, name: str = MAIN) -> None:
         """The caller holds the lock that guards this ref. No lock file is made, so none can be left behind."""
         self.flush()

@@ -11,13 +11,20 @@ from syncd.model import Entry, is_within
 from syncd.store import records
 from syncd.store.store import Store
 
-_SHA = re.compile(rb"\b[0-9a-f]{40}\b")
+SHORT_ID = 12
+_ID = re.compile(rb"\b(?:[0-9a-f]{40}|[0-9a-f]{%d})\b" % SHORT_ID)
+_UNDOES = re.compile(r"^Syncd-Undoes: (.*)$", re.MULTILINE)
 
 
 class Rewritten(NamedTuple):
     head: str
     earliest: list[str]
     """The commits that changed although their parents did not."""
+
+
+def undone_in(message: str) -> list[str]:
+    """The short ids of the commits that a rollback's message names."""
+    return " ".join(_UNDOES.findall(message)).split()
 
 
 def rewrite_without(store: Store, head: str, paths: Sequence[str]) -> Rewritten:
@@ -30,6 +37,7 @@ def rewrite_without(store: Store, head: str, paths: Sequence[str]) -> Rewritten:
     shas = store.git("rev-list", "--reverse", "--topo-order", head).text.split()
     renamed: dict[bytes, bytes] = {}
     held: dict[str, dict[str, Entry]] = {}
+    scrubbed: set[str] = set()
     earliest = []
     for sha, raw in zip(shas, store.read_many(shas), strict=True):
         header, _, message = raw.partition(b"\n\n")
@@ -41,12 +49,15 @@ def rewrite_without(store: Store, head: str, paths: Sequence[str]) -> Rewritten:
             if not held[sha]:
                 continue
             earliest.append(sha)
-        if held[sha] not in ([held[parent] for parent in parents] or [{}]):
+        undone = undone_in(message.decode("latin-1"))  # a rollback quotes what it undoes
+        if held[sha] not in ([held[parent] for parent in parents] or [{}]) or not scrubbed.isdisjoint(undone):
             message = _scrubbed(message)
+            scrubbed.add(sha[:SHORT_ID])
         tree = store.trees.edit(tree, dict.fromkeys(held[sha])) or store.add("tree", b"")
-        # Ids in messages are those of a task's range, which must go on naming the same commits.
-        rest = _SHA.sub(lambda match: renamed.get(match[0], match[0]), b"\n".join([*lines, b"", message]))
-        renamed[sha.encode()] = store.add("commit", b"tree %s\n%s" % (tree.encode(), rest)).encode()
+        # Ids in messages are those of a task's range or of a rollback, which must go on naming the same commits.
+        rest = _ID.sub(lambda match: renamed.get(match[0], match[0]), b"\n".join([*lines, b"", message]))
+        new = store.add("commit", b"tree %s\n%s" % (tree.encode(), rest)).encode()
+        renamed[sha.encode()], renamed[sha[:SHORT_ID].encode()] = new, new[:SHORT_ID]
     return Rewritten(renamed.get(head.encode(), head.encode()).decode(), earliest)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -158,21 +158,23 @@ class Trees:
 
     def edit(self, tree: str | None, edits: Mapping[str, Entry | None]) -> str | None:
         """Sets or deletes paths, and drops folders that end up empty. An entry replaces all that was at its path."""
-        if not edits:
-            return tree
-        below: dict[str, dict[str, Entry | None]] = {}
+        return self._edit(tree, edits, edits, 0) if edits else tree
+
+    def _edit(self, tree: str | None, edits: Mapping[str, Entry | None], paths: Iterable[str], at: int) -> str | None:
+        """`paths` lie in this tree, and their part inside it begins `at` characters in."""
+        below: dict[str, list[str]] = {}
         here: dict[str, Entry | None] = {}
-        for path, entry in edits.items():
-            name, _, rest = path.partition("/")
+        for path in paths:
+            name, _, rest = path[at:].partition("/")
             if rest:
-                below.setdefault(name, {})[rest] = entry
+                below.setdefault(name, []).append(path)
             else:
-                here[name] = entry
+                here[name] = edits[path]
         listing = dict(self.listing(tree))
         for name, inner in below.items():
             old = entry_of(listing[name]) if name in listing else None
             is_folder = old is not None and old.mode == TREE
-            new = folder(self.edit(old.sha if old and is_folder else None, inner))
+            new = folder(self._edit(old.sha if old and is_folder else None, edits, inner, at + len(name) + 1))
             if new or (is_folder and here.get(name) is None):
                 here[name] = new
         in_order = True

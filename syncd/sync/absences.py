@@ -114,7 +114,9 @@ def keep_ignore_files(work: Planning, writes: Changes) -> None:
 
 
 def _came_with_a_copy(work: Planning, path: str) -> bool:
-    """This machine deleted it, and its folder has been replaced since."""
+    """This machine deleted it, and its folder has been replaced since. One that was being kept never left."""
+    if path in work.state.unsettled:
+        return False
     deleter = next((each.machine_id for each in work.situation.past(path) if not each.is_merge), None)
     return deleter == work.situation.machine.id and any(is_within(path, each.prefix) for each in work.doubted())
 

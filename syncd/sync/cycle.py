@@ -182,13 +182,13 @@ class Cycle(Struct):
             # A rewritten history has copies of this machine's own commits.
             renewed = not self.recovery and machines.part_from_twin(workspace, state.head, head)
             moved = head is not None and self._take(state, head, self.recovery if is_unrelated else None)
+            remote.saw(head)  # at once, or a purge of what was just taken in could go unnoticed
             if adopt_roots(workspace, state) or moved or state.head != self.saved.commit:
                 earlier = self.saved
                 saved = self.sync_disk(state, None if earlier.is_whole or renewed else ())
                 saved.notes = list(dict.fromkeys(earlier.notes + saved.notes))
                 saved.applied |= earlier.applied
                 self.arrived |= moved
-        remote.saw(head)
         workspace.known_of(remote.address).pulled.write(began)
         return head
 

@@ -153,7 +153,8 @@ class GitWork:
     def _also_tracked(self) -> Iterator[tuple[str, Path]]:
         layout = self._workspace.layout
         places: list[tuple[Placed | None, str]] = [(placed, placed.real) for placed in layout.roots]
-        places += [(layout.owner(link), real) for link, real in self._followed.items()]
+        behind = ((layout.owner(link), real) for link, real in self._followed.items())
+        places += [(placed, real) for placed, real in behind if placed and placed.root.write_links]
         told = set()
         for placed, real in places:
             # What a project's git tracks is left to it, and a root of scope machine goes to no other machine.

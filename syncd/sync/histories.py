@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from syncd.model import Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import State
@@ -16,6 +16,7 @@ from syncd.sync.losses import emptied
 from syncd.sync.merging import Edits, Merging, set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.rewrites import Sides
+from syncd.sync.several_heads import Merges
 from syncd.workspace import Workspace
 
 
@@ -32,7 +33,8 @@ def merge_head(
         return False
     tree = store.tree_of(head)
     records.check_format(store, tree)
-    common = commits.merge_base(store, ours, head) if ours else None
+    shared = commits.merge_bases(store, ours, head) if ours else []
+    common = next(iter(shared), None)
     if common:
         state.unbraked = sorted({*state.unbraked, *unbraked_losses(store, head, common)})
     if ours == common:
@@ -46,7 +48,7 @@ def merge_head(
     machine_id: str | None = workspace.machine.id
     if is_older and not common:
         ours, head, machine_id = head, ours, None
-    tree = _merged_tree(workspace, state, ours, head, common, kinds, machine_id, pushed)
+    tree = _merged_tree(workspace, state, ours, head, shared, kinds, machine_id, pushed)
     tree = store.trees.edit(tree, missing_root_records(workspace, tree))
     subject = "Merge changes from other machines" if common else f"Join {workspace.machine.name}"
     _commit_merge(workspace, state, tree, [head, ours], subject)
@@ -58,14 +60,17 @@ def _merged_tree(
     state: State,
     ours: str,
     head: str,
-    common: str | None,
+    shared: Sequence[str],
     kinds: dict[str, Kind],
     machine_id: str | None,
     pushed: str | None,
 ) -> str | None:
     """A root that the common commit lacks is joined: its files get what base their side's history gives them."""
     store, merging = workspace.store, merging_onto(workspace, head, kinds)
-    trees, base, tree = store.trees, store.tree_of(common), merging.tree
+    common = next(iter(shared), None)
+    trees, tree = store.trees, merging.tree
+    start = Merges(workspace).start(shared, [ours, head])
+    base = start.tree
     mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
     if common and any(path.startswith(records.ROOTS) for path in mine.keys() & theirs.keys()):
         bases, left = _moved_on_both_sides(workspace, ours, head, common)
@@ -93,7 +98,9 @@ def _merged_tree(
     known |= joined.bases
     mine, theirs = rebased(trees, mine, known, sides.saved), rebased(trees, theirs, known, tree)
     edits = merging.onto(mine, theirs, lambda path: path not in known and is_new(path))
-    return trees.edit(tree, edits | set_aside(store, joined.asides, workspace.machine))
+    merged = trees.edit(tree, edits)
+    asides = [*joined.asides, *start.outvoted(store, store.tree_of(ours), tree, merged)]
+    return trees.edit(merged, set_aside(store, asides, workspace.machine))
 
 
 def join_files(

@@ -54,6 +54,10 @@ class Release(Struct, frozen=True):
     def names(self, path: str) -> bool:
         return self.target is not None and is_within(path, self.target)
 
+    def names_skill_of(self, path: str) -> bool:
+        """For a SKILL.md, which a word on its whole root does not reach."""
+        return self.target in (path, path.rpartition("/")[0])
+
     def covers(self, path: str) -> bool:
         return self.everything or self.names(path) or any(is_within(path, each) for each in self.linked)
 

@@ -8,7 +8,7 @@ from syncd.destinations.vault.keyring import is_encrypted
 from syncd.files.ignore import compile_patterns
 from syncd.files.observation import TRACKED, NoOpinion, Reason
 from syncd.files.system import is_listed
-from syncd.model import SKILL_FILE, Aside, AsideReason, Change, Problem
+from syncd.model import SKILL_FILE, Aside, AsideReason, Change, Entry, Problem
 from syncd.state.sync import State
 from syncd.store.draft import Draft
 from syncd.sync.holds import NO_RELEASE, Release
@@ -51,7 +51,10 @@ class Intake:
         workspace = self._workspace
         if not (placed := workspace.layout.owner(path)) or not workspace.rules(placed).is_tracked(placed.inner(path)):
             return False
-        return change.new != workspace.store.trees.file(self._main, path)
+        return change.new != self._in_main(path)
+
+    def _in_main(self, path: str) -> Entry | None:
+        return self._workspace.store.trees.file(self._main, path)
 
     def _remember(self, data: bytes, sha: str) -> None:
         """Past a limit the content reads as empty. That costs a preview some precision, and a backup nothing."""
@@ -66,9 +69,10 @@ class Intake:
         if config.allow_secrets and compile_patterns(config.allow_secrets).match_file(path):
             return None
         remembered = self._state.secrets.get(path)
-        found = (
-            remembered[1:] if remembered and remembered[0] == change.new.sha else self._new_secret(path, data, change)
-        )
+        if remembered and remembered[0] == change.new.sha and self._in_main(path) == change.old:
+            found: tuple[str, int] | None = remembered[1:]
+        else:
+            found = self._new_secret(path, data, change)
         if not found:
             return None
         kind, line = found
@@ -85,7 +89,7 @@ class Intake:
         if not (secrets := find_secrets(data, path)):
             return None
         store = self._workspace.store
-        versions = filter(None, (change.old, store.trees.file(self._main, path)))
+        versions = filter(None, (change.old, self._in_main(path)))
         allowed = {line for entry in versions for line in store.read(entry.sha).splitlines()}
         lines = data.split(b"\n")
         if len(secrets) >= MOST_REPORTED:  # the list was cut short, so look again at the new lines alone

@@ -133,10 +133,14 @@ def _broken_edits(work: Planning) -> Edits:
     wanted = {(aside.path, aside.version): aside for aside in work.seen.broken}
     edits, machine = Edits(), work.situation.machine
     for stored in records.asides(work.draft, work.main):
-        is_ours = stored.aside.reason is AsideReason.BROKEN and stored.machine_id == machine.id
+        if stored.aside.reason is not AsideReason.BROKEN:
+            continue
+        is_ours = stored.machine_id == machine.id
         is_seen = not (placed := work.layout.owner(stored.aside.path)) or work.is_seen(placed)
         if is_ours and is_seen and not wanted.pop((stored.aside.path, stored.aside.version), None):
             edits[stored.folder] = None
+        elif not is_ours and work.release.names_skill_of(stored.aside.path):
+            edits[stored.folder] = None  # a machine that still has that edit records it again
     return edits | set_aside(work.draft, wanted.values(), machine)
 
 

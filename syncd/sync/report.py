@@ -89,4 +89,5 @@ def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
             yield Problem(aside.path, Code.CONFLICT, f"{aside.detail}; both versions are stored", remedy)
         elif stored.machine_id != workspace.machine.id:
             message = f"{stored.machine_name} has an edit that breaks it; this is the last good version"
-            yield Problem(aside.path, Code.BROKEN_ELSEWHERE, message, "mend it on that machine")
+            remedy = f"mend it on that machine; if that is gone, run `syncd accept {aside.path}`"
+            yield Problem(aside.path, Code.BROKEN_ELSEWHERE, message, remedy)

@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from syncd.codes import Code
 from syncd.destinations.base import Destination, Overtaken
+from syncd.destinations.moves import refuse_unpurged
 from syncd.destinations.opening import accept_rewrite
 from syncd.errors import SyncdError
 from syncd.model import Address, Outcome, Problem, Role
@@ -77,6 +78,8 @@ class Remote(Target):
                 "`syncd sync --republish` pushes ours, with all that it ever held; "
                 f"`syncd move {self.address.location} --without FILE` leaves a file out",
             )
+        if head and not recovery:
+            refuse_unpurged(workspace.store, head)
         guard_foreign(workspace, self.address, head)
         return head, rewritten or seen is None
 

@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from syncd.codes import Code
+from syncd.errors import SyncdError
 from syncd.files import displaced
 from syncd.files.apply import holds
 from syncd.files.placement import Placement
-from syncd.model import Problem
+from syncd.model import LINK, Problem
 from syncd.roots.discover import undiscovered
 from syncd.state.sync import State
 from syncd.sync.observe import Observed, locate_roots, observe, plan_for
 from syncd.sync.plan import Plan
 from syncd.sync.report import Saved, has_files
-from syncd.sync.writing import Written, place
+from syncd.sync.writing import Written, link_text, place
 from syncd.workspace import Workspace
 
 _REMEDY = "run `syncd backup`"
@@ -52,9 +53,14 @@ def _unapplied(workspace: Workspace, observed: Observed, plan: Plan) -> Written:
     """Finds the writes' places as a backup would, so it meets the same obstacles."""
     placement, result = Placement(workspace.layout, workspace.rules, observed.seen.followed, dry_run=True), Written()
     for step in place(workspace.layout, placement, plan.writes, sorted(plan.writes.keys() - plan.saves), result):
-        result.problems.append(
-            Problem(step.path, Code.NOT_APPLIED, "the snapshot has another version than this disk", _REMEDY)
-        )
+        try:
+            if step.new and step.new.mode == LINK:
+                link_text(workspace.layout, step.path, step.target, observed.contents.read(step.new.sha))
+        except SyncdError as error:
+            result.failed(step.path, error)
+        else:
+            message = "the snapshot has another version than this disk"
+            result.problems.append(Problem(step.path, Code.NOT_APPLIED, message, _REMEDY))
     return result
 
 

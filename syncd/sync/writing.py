@@ -14,7 +14,7 @@ from syncd.errors import SyncdError, os_problem
 from syncd.files import apply, displaced, links, system
 from syncd.files.layout import Layout
 from syncd.files.limits import over_read_limit
-from syncd.files.placement import Placement, Waiting
+from syncd.files.placement import Placement, Waiting, first_other_file
 from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem, Step, blob_id, parents
 from syncd.state.sync import Intent, Phase, State
 from syncd.sync.base import Base
@@ -69,7 +69,7 @@ def stage(workspace: Workspace, layout: Layout, steps: Sequence[Step], result: W
         try:
             if step.new:
                 apply.stage(
-                    step, _link_text(layout, step.path, step.target, content) if step.new.mode == LINK else content
+                    step, link_text(layout, step.path, step.target, content) if step.new.mode == LINK else content
                 )
         except (SyncdError, OSError) as error:
             result.failed(step.path, error)
@@ -78,7 +78,7 @@ def stage(workspace: Workspace, layout: Layout, steps: Sequence[Step], result: W
         workspace.progress.advance()
 
 
-def _link_text(layout: Layout, path: str, local: str, stored: bytes) -> bytes:
+def link_text(layout: Layout, path: str, local: str, stored: bytes) -> bytes:
     if text := links.local_form(path, stored, local, layout):
         return os.fsencode(text)
     message = f"not written: it links to {os.fsdecode(stored[:200])}, which is in no root on this machine"
@@ -117,12 +117,17 @@ class Writer:
         for path in emptied & changes.keys():
             if (new := changes[path].new) and new.mode == LINK and (placed := layout.owner(path)):
                 try:
+                    if not self.workspace.rules(placed).covers(placed.inner(path), is_folder=True, litter=False):
+                        continue
+                    link_text(layout, path, placed.local(path), self.workspace.store.read(new.sha))
                     if path in self.followed:
                         message = (
                             f"not written: another machine made it a link, and here it links to {self.followed[path]}"
                         )
                         raise SyncdError(Code.IN_THE_WAY, message, "remove this link, and the other takes its place")
-                    _link_text(layout, path, placed.local(path), self.workspace.store.read(new.sha))
+                    if left := first_other_file(placed.local(path), path, changes):
+                        message = f"not written: another machine made it a link, and its folder here also holds {left}"
+                        raise SyncdError(Code.IN_THE_WAY, message, "move or delete that")
                 except SyncdError as error:
                     self.result.failed(path, error)
                     refused.add(path)

@@ -133,6 +133,8 @@ def resolve(world, node, rng):
         }
         world.ledger.replace(dropped[choice])
         world.ledger.disputed.add(path)
+        if choice == "--both":
+            world.ledger.combined.update(dict.fromkeys(aside | current, sum(each == path for each, _ in shown)))
         if choice != "--keep":
             world.ledger.touch(node.name, Act.REVIVE, [path])
     return True

@@ -77,6 +77,8 @@ class Ledger:
         self.modes = {path: executable for path, (_, executable) in files.items()}
         self.acts, self.joined, self.disputed, self.deleted = [], {}, set(), set()
         self.old_conflicts = set(conflicts)
+        self.combined = Counter()
+        """Per mark, how many versions `resolve --both` has combined with a file that held it."""
         self.doubted = set()
         """Paths whose base was in doubt. An old version may return from a conflict with another machine."""
 
@@ -158,10 +160,9 @@ class Ledger:
             self.judged["under both versions of an entry in conflict"] += 1
         elif copies > 1:
             baseless = _hides_a_rename(acts) or _revives(acts)
-            require(
-                baseless and not any(_in_one_list(mark, data) for data in holders.values()),
-                f"doubled: {mark} in {holders}",
-            )
+            # Combining one version can leave a line in two lists, and a second can make one list of them.
+            in_one_list = self.combined[mark] < 2 and any(_in_one_list(mark, data) for data in holders.values())
+            require(baseless and not in_one_list, f"doubled: {mark} in {holders}")
             self.judged["in two places for want of a base"] += 1
         if mark in self.deleted or not (mark in self.owed or self.copies[mark] or disputed):
             excused = disputed or _revives(acts) or _edit_beats_delete(acts) or _hides_a_rename(acts)

@@ -319,3 +319,22 @@ def test_a_link_that_a_command_began_to_follow_is_watched(a, remote):
     time.sleep(TICK)
     a.append("src/p/SKILL.md", "Two.\n")
     wait_for(lambda: "Two" in saved(a, "claude/skills/p/SKILL.md"))
+
+
+@pytest.mark.parametrize("twist", [None, "it has its own git", "its name is used again"])
+def test_a_root_from_the_daemons_variables_stays_removed(a, twist):
+    a.add_skill("one")
+    a.env["MEMORY_DIR"] = str(a.write(MEMORY, "- one\n").parent)
+    if twist == "it has its own git":
+        git("init", cwd=a.home / "notes")
+    a.start_daemon(*QUICK)
+    del a.env["MEMORY_DIR"]
+    wait_for(lambda: saved(a, "claude/skills/one/SKILL.md"))
+    assert len(a.stored()) == 2
+    a.run("remove", a.home / "notes")
+    if twist == "its name is used again":
+        a.run("add", a.write("public/MEMORY.md", "- one\n").parent, "--name", "memory")
+    a.write("notes/private.md", "The door code.\n")
+    a.write(".agents/skills/new/SKILL.md", skill("new"))  # saved only once the daemon has looked around again
+    wait_for(lambda: saved(a, "agents/skills/new/SKILL.md"))
+    assert len(a.stored()) == 3

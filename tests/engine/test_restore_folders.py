@@ -120,3 +120,11 @@ def test_a_backup_folder_inside_another_restores_what_went_into_it(pair, tmp_pat
     a.call("backup", "--backup-root", usb / "syncd")
     a.call("restore", usb / "syncd", "--to", tmp_path / "out")
     assert "late" in (tmp_path / "out/memory/MEMORY.md").read_text()
+
+
+def test_one_machines_copy_in_a_folder_does_not_become_a_remote(a, b, tmp_path):
+    a.add_skill("one")
+    a.call("backup", "--backup-root", usb := tmp_path / "usb", "--artifacts", a.write("report.txt", "Done.\n"))
+    b.call("restore", usb / "syncd/mistyped.git", "--yes", code=1)
+    b.call("restore", next(usb.glob("syncd/*.git")), "--yes")
+    assert b.stored() == ["claude/skills/one/SKILL.md"] and "url:" not in b.config.read_text()

@@ -10,6 +10,7 @@ import sys
 
 import pytest
 
+from syncd import api
 from syncd.files import apply, databases, scan
 from syncd.model import FILE, Entry, Step, blob_id
 from tests.remote_edits import push_by_hand
@@ -370,3 +371,15 @@ def test_a_stored_log_that_does_not_fit_is_a_problem_and_undoes_nothing(pair, st
     assert facts(db(b)) == facts(b.home / "out/memory/facts.db") == ["first", "second"]
     opened(db(b)).add("third")
     sync(b)
+
+
+def test_a_program_that_calls_the_api_keeps_the_locks_on_its_own_database(pair):
+    a, _ = pair
+    path, places = a.home / "notes/own.db", api.Places.find(a.env)
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as own:
+        own.executescript("PRAGMA journal_mode = WAL; CREATE TABLE facts (fact); INSERT INTO facts VALUES (1)")
+        assert [each.path for each in api.backup(places=places).problems] == ["memory/own.db"]
+        # A program that finds no lock takes itself for the last user, and deletes the log.
+        subprocess.run([sys.executable, "-c", PROGRAM, path], input=b"SELECT * FROM facts\n", check=True)
+        assert os.path.exists(f"{path}-wal")
+    assert api.backup(places=places).verdict == "OK" and "memory/own.db" in a.stored()

@@ -1,10 +1,12 @@
 """What the user ignores is published neither by another machine's change nor by a link."""
 
+import json
+import re
 import shutil
 
 import pytest
 
-from tests.support import codes, git, skill, sync
+from tests.support import codes, git, skill, sync, wait_for
 
 pytestmark = pytest.mark.in_process
 PRIVATE = "My diagnosis.\n"
@@ -180,3 +182,188 @@ def test_an_ignore_file_stays_for_a_folder_that_was_saved_before_it_was_ignored(
     (b.home / "notes/.syncdignore").unlink()
     sync(b, a, a)
     assert not has_leaked(a)
+
+
+def test_an_ignored_link_hides_its_skill_from_a_link_that_leads_through_it(pair):
+    a, _ = pair
+    a.write(".agents/skills/.syncdignore", "private/\n")
+    (a.home / ".agents/skills/private").symlink_to(a.write("src/private/SKILL.md", skill("private", PRIVATE)).parent)
+    (a.skills / "private").symlink_to("../../.agents/skills/private")
+    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"]
+    assert not has_leaked(a)
+
+
+def test_a_link_in_a_linked_skill_does_not_publish_what_that_skill_ignores(pair):
+    a, _ = pair
+    real = a.write("src/p/SKILL.md", skill("p")).parent
+    a.write("src/p/.syncdignore", "drafts/\n")
+    (real / "next").symlink_to(a.write("src/p/drafts/q/SKILL.md", skill("q", PRIVATE)).parent)
+    (a.skills / "p").symlink_to(real)
+    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"]
+    assert not has_leaked(a)
+
+
+def test_an_ignore_file_that_was_kept_stays_when_its_root_is_replaced_by_a_copy(pair):
+    a, _ = pair
+    a.write(".claude/skills/one/.syncdignore", "private.md\n")
+    a.write(".claude/skills/one/private.md", PRIVATE)
+    a.append(".claude/skills/one/SKILL.md", "A bad step.\n")
+    sync(a)
+    a.call("rollback", "one", code=3)
+    shutil.copytree(a.skills, a.home / "copy")
+    shutil.rmtree(a.skills)
+    (a.home / "copy").rename(a.skills)
+    sync(a, a)
+    assert not has_leaked(a)
+
+
+def set_ignore(machine, *patterns):
+    machine.config.write_text(re.sub(r"(?m)^ignore:.*$", f"ignore: {list(patterns)}", machine.config.read_text()))
+
+
+def test_no_ignore_file_takes_in_what_the_config_leaves_out(pair):
+    a, b = pair
+    set_ignore(a, "private.md")
+    a.write("notes/private.md", PRIVATE)
+    b.write("notes/.syncdignore", "*\n!*.md\n!.syncdignore\n")
+    sync(b, a, a)
+    assert a.read("notes/.syncdignore") and not has_leaked(a)
+
+
+def test_a_saved_file_on_which_the_config_and_an_ignore_file_disagree_is_named(pair):
+    a, _ = pair
+    a.write("notes/.syncdignore", "!keep.log\n")
+    a.write("notes/keep.log", "One.\n")
+    sync(a)
+    set_ignore(a, "*.log")
+    assert codes(a.json("backup", code=3)["problems"]) == ["dropped"]
+    set_ignore(a, "*.log", "!keep.log")
+    a.append("notes/keep.log", "Two.\n")
+    sync(a)
+    assert a.git("show", "main:memory/keep.log") == "One.\nTwo."
+
+
+@pytest.mark.parametrize(
+    ("pattern", "private", "cwd"),
+    [
+        ("skills/", "skills/one/private.md", "."),
+        ("client/", "client/CLAUDE.local.md", "client"),
+        (".superagent/", ".superagent/memory/MEMORY.md", "."),
+    ],
+)
+def test_discovery_makes_no_root_of_what_is_ignored_inside_one(a, remote, pattern, private, cwd):
+    work = a.write("work/skills/one/SKILL.md", skill("one")).parents[2]
+    git("init", "-q", work / "client")
+    a.call("add", work)
+    (a.home / ".claude").mkdir()
+    a.skills.symlink_to(work / "skills")
+    a.call("init", remote)
+    set_ignore(a, pattern)
+    a.write(work / private, PRIVATE)
+    assert codes(a.json("status", cwd=work / cwd)["notes"]).count("not-covered") == 1
+    (note,) = (each for each in a.json("backup", cwd=work / cwd)["notes"] if each["code"] == "not-covered")
+    assert not has_leaked(a)
+    a.call("add", note["path"])
+    assert "not-covered" not in codes(a.json("backup", cwd=work / cwd)["notes"]) and has_leaked(a)
+
+
+def test_a_root_in_an_ignored_place_reaches_a_second_machine(a, b, remote):
+    def check_out(machine):
+        git("init", "-q", app := machine.home / "work/app")
+        git("remote", "add", "origin", "git@example.com:me/app.git", cwd=app)
+        return app
+
+    memory = "work/app/.superagent/memory"
+    a.write(f"{memory}/MEMORY.md", "- Gate\n")
+    a.call("init", remote)
+    a.call("backup", cwd=(app := check_out(a)))
+    a.write("work/.syncdignore", "app/\n")
+    a.call("add", a.home / "work")
+    a.call("backup", cwd=app)
+    b.call("restore", remote, "--yes")
+    b.write(f"{memory}/new.md", "- Learnt later\n")
+    b.call("backup", cwd=check_out(b))
+    sync(a)
+    assert b.read(f"{memory}/MEMORY.md") == "- Gate\n" and a.read(f"{memory}/new.md") == "- Learnt later\n"
+
+
+def test_a_work_tree_inside_a_git_folder_is_not_taken_for_ignored(a, remote):
+    a.call("add", a.write("work/notes.md", "Notes.\n").parent)
+    a.call("init", remote)
+    git("init", "-q", app := a.home / "work/app")
+    git("-c", "user.name=x", "-c", "user.email=x@example.com", "commit", "-q", "--allow-empty", "-m", "x", cwd=app)
+    git("worktree", "add", "-q", tree := app / ".git/trees/feature", cwd=app)
+    a.write(tree / ".superagent/memory/MEMORY.md", "- Of the feature\n")
+    a.call("backup", cwd=tree)
+    assert a.git("log", "-SOf the feature", "main")
+
+
+def test_a_bad_ignore_file_on_the_way_to_an_agents_folder_stops_only_its_root(a, remote):
+    work = a.write("work/skills/one/SKILL.md", skill("one")).parents[2]
+    a.call("add", work)
+    (a.home / ".claude").mkdir()
+    a.skills.symlink_to(work / "skills")
+    a.call("add", a.write("notes/MEMORY.md", "- One\n").parent, "--name", "memory")
+    a.call("init", remote)
+    a.write("work/.syncdignore", b"\xff\xe9x\n")
+    a.append("notes/MEMORY.md", "- Two\n")
+    assert codes(a.json("backup", code=3)["problems"]) == ["bad-pattern"]
+    assert a.git("show", "main:memory/MEMORY.md") == "- One\n- Two"
+    assert "not UTF-8" in a.call("add", work / "skills", code=1).stderr
+
+
+def test_a_running_daemon_makes_no_root_of_its_memory_folder_once_that_is_ignored(a, remote):
+    memory = a.write("work/memory/MEMORY.md", "- One\n").parent
+    a.call("add", memory.parent)
+    a.call("init", remote)
+    a.env["MEMORY_DIR"] = str(memory)
+    a.start_daemon()
+    a.write("work/notes.md", "Notes.\n")
+    wait_for(lambda: "work/notes.md" in a.stored())
+    a.write("work/.syncdignore", "memory/\n")
+    wait_for(lambda: "work/.syncdignore" in a.stored())
+    a.write(memory / "private.md", PRIVATE)
+    a.add_skill("new")  # a new root, so the daemon sets itself up again
+    wait_for(lambda: "claude/skills/new/SKILL.md" in a.stored())
+    a.write("work/last.md", "Notes.\n")
+    wait_for(lambda: "work/last.md" in a.stored())
+    assert not [path for path in a.stored() if "private" in path]
+
+
+def test_an_ignored_work_tree_does_not_take_over_the_root_of_one_that_is_removed(a, remote):
+    a.call("add", a.write("work/.syncdignore", "client/\n").parent)
+    a.call("init", remote)
+    git("init", "-q", app := a.home / "app")
+    git("-c", "user.name=x", "-c", "user.email=x@example.com", "commit", "-q", "--allow-empty", "-m", "x", cwd=app)
+    for tree, text in (("trial", "Open.\n"), ("work/client", PRIVATE)):
+        git("worktree", "add", "-q", a.home / tree, cwd=app)
+        a.write(f"{tree}/CLAUDE.local.md", text)
+        a.call("backup", cwd=a.home / "trial")
+    git("worktree", "remove", "--force", a.home / "trial", cwd=app)
+    a.call("backup", cwd=app, code=None)
+    assert not has_leaked(a)
+
+
+def test_a_place_that_becomes_a_root_is_not_called_uncovered(a, b, remote):
+    a.add_skill("one")
+    a.call("init", remote)
+    b.write("work/skills/two/SKILL.md", skill("two"))
+    b.call("add", b.write("work/.syncdignore", "skills/\n").parent)
+    (b.home / ".claude").mkdir()
+    b.skills.symlink_to(b.home / "work/skills")
+    assert "not backed up" not in b.call("init", remote).stdout
+    assert "claude/skills/two/SKILL.md" in b.stored()
+
+
+@pytest.mark.parametrize("new_name", ["app", "renamed"])
+def test_a_projects_memory_follows_its_setting_into_an_ignored_place(a, remote, new_name):
+    git("init", "-q", app := a.home / "app")
+    git("remote", "add", "origin", "git@example.com:me/app.git", cwd=app)
+    a.call("add", a.write("work/.syncdignore", "memory/\n").parent)
+    a.call("init", remote)
+    for folder in ("first", "work/memory"):
+        a.write(app / ".claude/settings.local.json", json.dumps({"autoMemoryDirectory": str(a.home / folder)}))
+        a.write(f"{folder}/MEMORY.md", f"- Kept in {folder}\n")
+        a.call("backup", cwd=app)
+        assert a.git("log", f"-SKept in {folder}", "main")
+        a.call("backup", cwd=(app := app.rename(a.home / new_name)))

@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 from syncd.files.links import target_of
+from syncd.hosts.left_out import bundle_hash
+from tests.files.test_ignored_stays_out import set_ignore
 from tests.roots.people import URL
 from tests.support import codes, git, skill, sync
 
@@ -275,3 +277,134 @@ def test_an_edit_that_meets_a_dangling_link_names_the_link(pair):
     b.append(".claude/skills/one/ref.md", "Two.\n")
     sync(b)
     assert codes(a.json("backup", code=3)["problems"]) == ["in-the-way"]
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize("is_taken_in", [False, True])
+def test_a_skill_that_a_package_brings_is_restored_through_its_link(a, b, remote, is_taken_in):
+    a.add_skill("one")
+    a.write(".claude/skills/one/env/pyvenv.cfg", "home = /usr\n")
+    real = a.write(".claude/skills/one/env/lib/pkg/demo/SKILL.md", skill("demo"))
+    if is_taken_in:
+        a.write(".claude/skills/one/.syncdignore", "!env\n")
+    (a.skills / "demo").symlink_to(real.parent)
+    a.call("init", remote)
+    b.call("restore", remote)
+    assert b.read(".claude/skills/demo/SKILL.md") == skill("demo")
+    assert (b.skills / "demo").is_symlink() == is_taken_in
+
+
+@pytest.mark.in_process
+def test_a_link_to_a_file_in_a_virtual_environment_is_not_ok_until_accepted(a):
+    a.add_skill("one")
+    a.write(".claude/skills/one/env/pyvenv.cfg", "home = /usr\n")
+    (a.skills / "one/ref.md").symlink_to(a.write(".claude/skills/one/env/ref.md", "One.\n"))
+    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"]
+    a.call("accept", "claude/skills/one/ref.md")
+    assert a.git("show", "main:claude/skills/one/ref.md") == "One."
+
+
+@pytest.mark.in_process
+def test_a_bundled_skill_that_another_agent_links_to_is_restored(a, b, remote):
+    real = a.write(".hermes/skills/dev/plan/SKILL.md", skill("plan")).parent
+    a.write(".hermes/skills/.bundled_manifest", f"plan:{bundle_hash(real)}\n")
+    a.add_skill("one")
+    (a.skills / "plan").symlink_to(real)
+    a.call("init", remote)
+    b.call("restore", remote)
+    assert b.read(".claude/skills/plan/SKILL.md") == skill("plan")
+
+
+@pytest.mark.in_process
+def test_a_link_to_litter_inside_a_linked_skill_is_not_ok(a):
+    real = a.write("src/p/SKILL.md", skill("p")).parent
+    (real / "ref.md").symlink_to(a.write("src/p/node_modules/pkg/ref.md", "One.\n"))
+    a.add_skill("one")
+    (a.skills / "p").symlink_to(real)
+    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"]
+
+
+@pytest.mark.in_process
+def test_nobody_is_told_to_remove_a_link_for_one_that_cannot_be_made(pair):
+    a, b = pair
+    for each in pair:
+        (each.skills / "p").symlink_to(each.write("src/p/SKILL.md", skill("p")).parent)
+    sync(a, b, a)
+    a.call("add", a.home / "src")
+    sync(a)
+    assert codes(b.json("backup", code=3)["problems"]) == ["unsafe-link"]
+
+
+@pytest.mark.in_process
+def test_a_skill_stays_whole_while_litter_keeps_a_link_from_its_place(pair):
+    a, b = pair
+    litter = b.write(".claude/skills/one/.DS_Store", "x")
+    (a.home / ".agents/skills").mkdir(parents=True)
+    (a.skills / "one").rename(a.home / ".agents/skills/one")
+    (a.skills / "one").symlink_to("../../.agents/skills/one")
+    sync(a)
+    [problem] = b.json("backup", code=3)["problems"]
+    assert str(litter) in problem["message"] and b.read(".claude/skills/one/SKILL.md") == skill("one")
+    litter.unlink()
+    sync(b)
+    assert (b.skills / "one").is_symlink() and b.read(".claude/skills/one/SKILL.md") == skill("one")
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize("damaged", ["config", "index", "HEAD"])
+def test_a_project_whose_git_fails_is_left_as_it_was_saved(followed, damaged):
+    a, b, app = followed
+    (a.skills / "one/ref.md").symlink_to(app / ".claude/skills/other/SKILL.md")
+    a.call("accept", "claude/skills/one/ref.md")
+    before, good = a.stored(), (app / ".git" / damaged).read_bytes()
+    (app / ".git" / damaged).write_text("[oops\n")
+    assert set(codes(a.json("backup", code=3)["problems"])) == {"unreadable"}
+    assert a.stored() == before and a.git("show", "main:claude/skills/one/ref.md") == skill("other").strip()
+    (app / ".git" / damaged).write_bytes(good)
+    sync(a, b)
+    assert a.stored() == before
+
+
+@pytest.mark.in_process
+def test_a_deleted_link_to_a_skill_that_equals_its_bundle_stays_deleted(a, b, remote):
+    real = a.write(".hermes/skills/dev/plan/SKILL.md", skill("plan")).parent
+    a.write(".hermes/skills/dev/mine/SKILL.md", skill("mine"))
+    a.add_skill("one")
+    (a.skills / "plan").symlink_to(real)
+    a.call("init", remote)
+    a.write(".hermes/skills/.bundled_manifest", f"plan:{bundle_hash(real)}\n")
+    b.call("restore", remote, "--yes")
+    (b.skills / "plan").unlink()
+    shutil.rmtree(b.home / ".hermes/skills/dev/plan")
+    sync(b, a, a, b)
+    assert not os.path.lexists(a.skills / "plan") and not os.path.lexists(b.skills / "plan")
+
+
+@pytest.mark.in_process
+def test_an_ignored_skill_is_no_problem_when_another_machine_makes_it_a_link(pair):
+    a, b = pair
+    set_ignore(b, "one")
+    b.write(".claude/skills/one/private.md", "Mine.\n")
+    (a.home / ".agents/skills").mkdir(parents=True)
+    (a.skills / "one").rename(a.home / ".agents/skills/one")
+    (a.skills / "one").symlink_to("../../.agents/skills/one")
+    sync(a, b)
+    assert b.read(".claude/skills/one/SKILL.md") == skill("one")
+
+
+@pytest.mark.in_process
+def test_a_linked_skill_on_which_the_config_and_an_ignore_file_disagree_is_named(pair):
+    a, _ = pair
+    (a.skills / "tmp-p").symlink_to(a.write("src/p/SKILL.md", skill("tmp-p")).parent)
+    a.write(".claude/skills/.syncdignore", "!tmp-p/\n")
+    sync(a)
+    set_ignore(a, "tmp-*/")
+    assert codes(a.json("backup", code=3)["problems"]) == ["dropped"]
+
+
+@pytest.mark.in_process
+def test_status_and_backup_name_the_same_cause_for_a_link_that_cannot_be_made(followed):
+    a, b, app = followed
+    (a.skills / "mine").symlink_to(app / ".claude/skills/untracked")
+    assert "tracked-elsewhere" not in codes(a.json("backup")["notes"])
+    assert codes(b.json("backup", code=3)["problems"]) == codes(b.json("status")["problems"]) == ["unsafe-link"]

@@ -14,7 +14,7 @@ from syncd.files import scan
 from syncd.hosts.other_git import OtherGit
 from syncd.places import Places
 from syncd.workspace import Workspace
-from tests.support import codes, fake_token, git, skill, sync
+from tests.support import Machine, codes, fake_token, git, skill, sync
 
 pytestmark = pytest.mark.in_process
 MINE = "app/.claude/skills/mine/SKILL.md"
@@ -596,3 +596,32 @@ def test_restore_does_not_delete_a_new_skill_that_has_a_deleted_ones_name(a, dot
     assert a.read(ONE) == text
     a.call("accept", "one")
     sync(a)
+
+
+def test_a_project_that_another_user_owns_keeps_its_tracked_files(a, monkeypatch):
+    app = a.write("app/.claude/skills/team/SKILL.md", skill("team")).parents[3]
+    for step in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        git(*step, cwd=app)
+    a.write(MINE, skill("mine"))
+    run = runner.run
+
+    def as_a_stranger(*args, env, **options):  # git's own switch stands in for a second user
+        is_in_app = str(options.get("cwd")).startswith(str(app))
+        return run(*args, env={**env, "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"} if is_in_app else env, **options)
+
+    monkeypatch.setattr(runner, "run", as_a_stranger)
+    a.call("backup", cwd=app)
+    assert [path.split("/")[-2] for path in a.stored()] == ["mine"]
+
+
+def test_a_projects_root_that_git_cannot_enter_stops_nothing_else(a):
+    app = a.write(MINE, skill("mine")).parents[3]
+    git("init", cwd=app)
+    a.call("backup", cwd=app)
+    a.add_skill("one")
+    (app / ".claude/skills").chmod(0)
+    try:
+        Machine.run(a, "backup", code=3, unprivileged=True)
+    finally:
+        (app / ".claude/skills").chmod(0o755)
+    assert "claude/skills/one/SKILL.md" in a.stored()

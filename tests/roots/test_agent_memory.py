@@ -112,3 +112,31 @@ def test_a_malformed_agent_file_costs_no_memory(solo, content):
     solo.write(".gemini/tmp/x/memory/MEMORY.md", "- gemini\n")
     solo.backup()
     assert [path.split("/")[2] for path in solo.saved()] == ["claude", "gemini"]
+
+
+def test_memory_of_scope_machine_stays_so_when_it_moves(ann, bob):
+    here, there = ann.project("app"), bob.project("app")
+    ann.write(ann.memory(here), "- both\n")
+    ann.backup(here)
+    bob.backup(there)
+    old = bob.memory(there).parent
+    bob.machine.call("add", old, "--scope", "machine")
+    bob.append(old / "MEMORY.md", "- only for bob\n")
+    bob.backup(there)
+    there = there.rename(there.with_name("app-new"))
+    bob.memory(there).parent.parent.mkdir()
+    old.rename(bob.memory(there).parent)
+    bob.backup(there)
+    ann.backup()
+    assert ann.read(ann.memory(here)) == "- both\n"
+    assert bob.read(bob.memory(there)) == "- both\n- only for bob\n"
+
+
+def test_each_gemini_folder_of_a_skipped_project_stays_out(ann):
+    here, config = ann.project("secret"), ann.machine.config
+    for name in ("secret", "secret-1"):
+        ann.write(f".gemini/tmp/{name}/.project_root", str(here))
+        ann.write(f".gemini/tmp/{name}/memory/MEMORY.md", "- private\n")
+    config.write_text(config.read_text().replace("\nskip:\n", "\nskip:\n  - ~/secret\n"))
+    ann.backup()
+    assert ann.saved() == []

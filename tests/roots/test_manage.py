@@ -211,3 +211,21 @@ def test_a_damaged_record_makes_a_restore_partial_until_a_commit_mends_it(pair, 
     sync(a)
     c.call("restore", remote, "--to", c.home / "out")
     assert c.read("out/memory/MEMORY.md") == a.read("notes/MEMORY.md")
+
+
+@pytest.mark.parametrize("name", ["artifacts", "artifacts-notes", "task-summaries"])
+def test_a_root_that_is_named_like_a_backup_folders_own_is_restored(a, b, remote, name):
+    a.call("add", a.write(f"{name}/plan.md", "Mine.\n").parent)
+    a.call("init", remote)
+    b.call("restore", remote, "--yes")
+    assert b.read(f"{name}/plan.md") == "Mine.\n"
+
+
+@pytest.mark.parametrize("command", [["rollback"], ["remove"], ["add"], ["destination", "add", "usb", "--folder"]])
+def test_an_empty_argument_is_not_the_current_folder(pair, command):
+    a, _ = pair
+    a.append("notes/MEMORY.md", "- third\n")
+    a.call("backup")
+    before = a.git("rev-parse", "main"), a.config.read_text()
+    a.call(*command, "", code=1, cwd=a.home / "notes")
+    assert (a.git("rev-parse", "main"), a.config.read_text()) == before

@@ -259,3 +259,25 @@ def test_a_store_that_was_lost_or_put_back_displaces_no_later_backup(a, b, tmp_p
     a.call("backup")
     b.call("restore", tmp_path / "usb", "--yes")
     assert files_in(a.skills).keys() == files_in(b.skills).keys() == {"one/SKILL.md", "two/SKILL.md"}
+
+
+@pytest.mark.parametrize("name", ["artifacts", "artifact-files"])
+def test_a_cut_ref_in_the_store_is_mended_and_not_blamed_on_the_remote(pair, tmp_path, name):
+    a, b = pair
+    a.call("destination", "add", "usb", tmp_path / "usb", "--folder")
+    a.call("backup", "--artifacts", a.write("report.txt", "Done.\n"))
+    next(a.store.glob(f"refs/syncd/folders/*/{name}")).write_bytes(b"")
+    b.add_skill("three")
+    sync(b)
+    said = a.call("backup", code=1).stdout
+    assert "syncd doctor" in said and "empty repository" not in said
+    a.call("doctor", "--rebuild", code=None)
+    sync(a)
+    assert (a.skills / "three").is_dir()
+
+
+@pytest.mark.parametrize("name", [".DS_Store", "one.lock"])
+def test_a_stray_file_among_the_refs_is_no_damage(pair, name):
+    a, _ = pair
+    a.write(a.store / "refs/syncd" / name, b"\0\0\0\1Bud1")
+    assert a.json("doctor")["problems"] == []

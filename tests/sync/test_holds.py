@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.remote_edits import push_by_hand
-from tests.support import codes, fake_token, files_in, git, skill, sync, wait_for
+from tests.support import Machine, codes, fake_token, files_in, git, skill, sync, wait_for
 
 pytestmark = pytest.mark.in_process
 MEMORY = "notes/MEMORY.md"
@@ -508,3 +508,40 @@ def test_an_emptying_on_the_web_is_held_in_a_skill_that_is_edited_here(pair, rem
     a.append(".claude/skills/one/SKILL.md", "One more step.\n")
     a.call("sync", code=3)
     assert a.read(MINE) == facts(1)
+
+
+def test_a_secret_that_another_machine_allowed_stops_holding(pair):
+    a, b = pair
+    for each in pair:
+        each.write("notes/api.md", f"token: {fake_token()}\n")
+        each.call("backup", code=3)
+    a.at_terminal("accept", "memory/api.md", typed="y\n")
+    sync(a, b)
+
+
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_the_note_on_another_machines_broken_edit_can_be_ended(pair, is_gone):
+    a, b = pair
+    b.write(".claude/skills/one/SKILL.md", "no frontmatter\n")
+    b.call("backup", code=3)
+    assert codes(a.json("backup")["notes"]) == ["broken-elsewhere"]
+    assert "its own path" in a.call("accept", "claude/skills", code=1).stderr
+    a.call("accept", "one")
+    sync(a)
+    if not is_gone:
+        b.call("backup", code=3)
+    assert codes(a.json("backup")["notes"]) == ([] if is_gone else ["broken-elsewhere"])
+    assert a.read(".claude/skills/one/SKILL.md") == skill("one")
+    assert b.read(".claude/skills/one/SKILL.md") == "no frontmatter\n"
+
+
+def test_what_was_typed_to_settle_a_conflict_outlasts_a_refusal(pair):
+    a, b = pair
+    a.add_skill("one", "Steps on a.\n")
+    b.add_skill("one", "Steps on b.\n")
+    sync(a, b)
+    typed = b.write("typed.md", "An hour of work, and no frontmatter.\n")
+    env = {"EDITOR": f"cp {typed}", "TMPDIR": str(b.home)}
+    said = Machine.run(b, "resolve", "one", "--edit", env=env, code=1).stderr
+    [kept] = b.home.glob("syncd-resolve-*")
+    assert str(kept) in said and kept.read_text() == typed.read_text()

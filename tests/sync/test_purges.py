@@ -1,9 +1,11 @@
 """A machine that lags behind a purge sends none of it back."""
 
 import shutil
+from unittest import mock
 
 import pytest
 
+from syncd.sync.cycle import Cycle
 from tests.support import files_in, git, skill, sync
 from tests.sync.test_rewrites import FIRST, MEMORY, empty, head_of, history_of, reset
 
@@ -434,3 +436,75 @@ def test_a_skill_that_was_broken_and_renamed_can_be_purged(pair, tmp_path):
     assert "`--without claude/skills/one/SKILL.md`" in a.call(*move, code=1).stderr
     a.call(*move, "--without", "claude/skills/one/SKILL.md")
     assert "door code" not in history_of(new)
+
+
+def test_a_purge_by_hand_is_noticed_after_a_pull_that_was_interrupted(pair, remote):
+    a, b = pair
+    clean, sync_disk = head_of(remote), Cycle.sync_disk
+    a.write("notes/leak.md", "the door code\n")
+    sync(a)
+
+    def interrupted(self, state, *args, **options):
+        if state.head != clean:
+            raise KeyboardInterrupt
+        return sync_disk(self, state, *args, **options)
+
+    with mock.patch.object(Cycle, "sync_disk", interrupted):
+        assert b.call("sync", code=None).returncode
+    reset(remote, clean)
+    b.call("sync", code=1)
+    assert "door code" not in history_of(remote)
+
+
+def test_a_purged_file_that_an_ignore_file_takes_in_is_not_sent_again(pair, tmp_path):
+    a, _ = pair
+    a.write("notes/.syncdignore", "*\n!*.md\n!.syncdignore\n")
+    leak = a.write("notes/leak.md", "the door code\n")
+    sync(a)
+    a.call("move", new := tmp_path / "new.git", "--without", leak)
+    assert "door code" not in history_of(new)
+
+
+def test_a_purge_drops_the_quote_in_a_rollbacks_subject(pair, tmp_path):
+    a, _ = pair
+    a.append(MEMORY, "- the door code\n")
+    a.append(ONE, "One more step.\n")
+    sync(a)
+    a.call("rollback", "one")
+    a.write(MEMORY, FIRST)
+    a.call("move", new := tmp_path / "new.git", "--without", a.home / MEMORY, "--keep-current")
+    assert "door code" not in history_of(new)
+
+
+def test_a_rollback_goes_on_back_after_a_purge(pair, tmp_path):
+    a, _ = pair
+    leak = a.write("notes/leak.md", "the door code\n")
+    sync(a)
+    leak.unlink()
+    for version in "1234":
+        a.add_skill("one", f"Version {version}.\n")
+        a.call("backup", "-m", f"Write version {version}")
+    for _ in range(2):
+        a.call("rollback", "one")
+    a.call("move", tmp_path / "new.git", "--without", leak)
+    a.call("rollback", "one")
+    assert a.read(ONE) == skill("one", "Version 1.\n")
+
+
+@pytest.mark.parametrize("command", ["sync", "move", "restore"])
+def test_a_mirror_from_before_a_purge_is_not_merged_as_the_remote(pair, tmp_path, command):
+    a, _ = pair
+    a.call("destination", "add", "nas", nas := tmp_path / "nas.git")
+    leak = a.write("notes/leak.md", "the door code\n")
+    sync(a)
+    leak.unlink()
+    a.call("move", tmp_path / "new.git", "--without", leak, code=3)
+    a.call("destination", "remove", "origin" if command == "sync" else "nas")
+    if command == "restore":
+        a.call("destination", "remove", "origin")
+    result = a.call(command, *([] if command == "sync" else [nas]), code=1)
+    assert "is not merged" in result.stdout + result.stderr and not leak.exists()
+    if command == "sync":
+        a.call("destination", "remove", "nas")
+    a.call("move", third := tmp_path / "third.git")
+    assert "door code" not in history_of(third)

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from syncd.engine.history.timeline import Revision, Timeline
 from syncd.model import SKILL_FILE, Change, Changes, is_within, parents
+from syncd.store.rewriting import SHORT_ID, undone_in
 from syncd.store.store import Store
 from syncd.summaries.assets import asset_of
 from syncd.summaries.message import parse
 
 RUN_SECONDS = 600
-_ID_DIGITS = 12
 _IDS_PER_LINE = 4
-_UNDOES = re.compile(r"^Syncd-Undoes: (.*)$", re.MULTILINE)
 
 
 def undoes_trailers(revisions: Iterable[Revision]) -> str:
     """A rollback names what it undid, so that the next one, on any machine, goes further back."""
-    ids = list(dict.fromkeys(revision.node.sha[:_ID_DIGITS] for revision in revisions))
+    ids = list(dict.fromkeys(revision.node.sha[:SHORT_ID] for revision in revisions))
     lines = (ids[start : start + _IDS_PER_LINE] for start in range(0, len(ids), _IDS_PER_LINE))
     return "".join(f"Syncd-Undoes: {' '.join(line)}\n" for line in lines)
 
 
 def undone_by(revision: Revision) -> list[str]:
-    return " ".join(_UNDOES.findall(revision.node.message)).split()
+    return undone_in(revision.node.message)
 
 
 def subject_of(change: list[Revision]) -> str:
@@ -96,7 +94,7 @@ class Walk:
         if revision.node.sha in self._taken:
             return []
         self._taken.add(revision.node.sha)
-        undone = self._undone.get(revision.node.sha[:_ID_DIGITS], set())
+        undone = self._undone.get(revision.node.sha[:SHORT_ID], set())
         changes = {path: change for path, change in revision.changes.items() if path not in undone}
         if all(old and new for old, new in changes.values()):
             return [replace(revision, changes=changes)] if changes else []

@@ -20,6 +20,8 @@ _LATELY_SECONDS = 7 * 86400
 
 def by_place(workspace: Workspace, target: str) -> list[str]:
     """The repository paths that a target means if it is read as a local path or as a path from a root's name."""
+    if not target:
+        return []
     local, layout = workspace.places.expand(target), workspace.layout
     spelt = (
         nfc(f"{placed.prefix}/{local.relative_to(top).as_posix()}".removesuffix("/."))

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 
 from syncd.codes import Code
 from syncd.engine.history.latest import Walk, asset_within, stretches
-from syncd.engine.history.revisions import tree_at
 from syncd.engine.history.timeline import Revision, Timeline
 from syncd.errors import SyncdError
 from syncd.model import Change, Entry, Problem, parents
 from syncd.store.history import deleted_paths
 from syncd.summaries.message import parse
 from syncd.sync.merging import Edits
+from syncd.sync.several_heads import tree_at
 from syncd.text import count
 from syncd.workspace import Workspace
 

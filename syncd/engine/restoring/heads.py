@@ -7,7 +7,7 @@ from pathlib import Path
 
 from syncd.codes import Code
 from syncd.destinations.folder import mirrors_in
-from syncd.destinations.moves import unmet_purges
+from syncd.destinations.moves import refuse_unpurged, unmet_purges
 from syncd.destinations.opening import Guarded, is_vault_mirror
 from syncd.engine.restoring.reading import Reading, folder_heads, head_of
 from syncd.engine.setup import holding
@@ -44,6 +44,8 @@ def fetch_heads(workspace: Workspace, address: Address, reading: Reading) -> lis
         raise SyncdError(Code.NOT_A_BACKUP, "it holds no syncd backup", "check the address", address.location)
     for tree in trees:
         records.check_format(workspace.store, tree)
+    for head in () if copies else heads:
+        refuse_unpurged(workspace.store, head)
     heads = _without_purged(workspace, heads) if copies else heads
     return sorted(heads, key=lambda head: -read_commit(workspace.store, head).time)
 

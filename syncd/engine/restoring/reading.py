@@ -27,8 +27,10 @@ from syncd.text import age, count, slug
 from syncd.workspace import Workspace
 
 
-def source_address(text: str, places: Places) -> Address:
+def source_address(text: str, places: Places, *, joining: bool) -> Address:
     location = location_of(text, places)
+    if joining and os.path.isabs(location) and Path(location) in mirrors_in(Path(location).parent):
+        location = os.path.dirname(location)  # one machine's copy in a backup folder must not become a remote
     if os.path.isabs(location) and (mirrors := mirrors_in(Path(location))):
         return Address("folder", str(mirrors[0].parent.parent), Role.FOLDER)
     return Address("origin", location, Role.REMOTE)

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from datetime import datetime
 
 from syncd.codes import Code
 from syncd.dates import parse_date
 from syncd.errors import SyncdError
-from syncd.store import commits, queries, records
+from syncd.store import commits, queries
 from syncd.store.history import Graph
 from syncd.store.repository import Repository
-from syncd.sync.commit import merging_onto
-from syncd.workspace import Workspace
 
 _REVISION = re.compile(r"(?i)(head|main|[0-9a-f]{4,40})((?:[~^]\d{0,6})*)")
 
@@ -47,14 +44,3 @@ def _tips(graph: Graph, when: float, now: float) -> list[str]:
             made.add(node.sha)
             built_on.update(node.parents)
     return sorted(made - built_on, key=graph.index.__getitem__)
-
-
-def tree_at(workspace: Workspace, tips: Sequence[str]) -> str | None:
-    """All that had been saved anywhere: the tips, merged as the machines would have merged them then."""
-    store, tree = workspace.store, workspace.store.tree_of(tips[0])
-    for number, tip in enumerate(tips[1:], 1):
-        base = store.tree_of(commits.merge_base(store, tip, *tips[:number]))
-        kinds = {record.path: record.kind for record in records.roots(store, tree)}
-        ours, theirs = store.trees.diff(base, tree), store.trees.diff(base, tree := store.tree_of(tip))
-        tree = store.trees.edit(tree, merging_onto(workspace, tip, kinds).onto(ours, theirs, lambda path: False))
-    return tree
