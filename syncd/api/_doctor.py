@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from dataclasses import dataclass
 
-from syncd.api._shared import without_passwords
+from syncd.api._shared import enter, without_passwords
 from syncd.engine.checkup.result import Checkup
 from syncd.engine.doctor import examine, open_workspace
 from syncd.model import Problem, Verdict
@@ -32,7 +32,7 @@ class DoctorResult:
 
 def doctor(*, rebuild: bool = False, places: Places | None = None, progress: Progress | None = None) -> DoctorResult:
     """Finds what is wrong. It mends nothing, except that `rebuild` first replaces a damaged store."""
-    places = places or Places.find()
+    places = enter(places)
     findings = Checkup()
     with contextlib.closing(progress or Progress()) as progress:
         workspace = open_workspace(findings, places, progress)

@@ -9,7 +9,7 @@ from pathlib import Path
 from syncd.api._destinations import ConfirmPush, push_question
 from syncd.api._keys import AskPassphrase, unshown_key
 from syncd.api._report import BackupResult, backup_result
-from syncd.api._shared import OPTIONAL, items_of, open_workspace
+from syncd.api._shared import OPTIONAL, enter, items_of, open_workspace
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.engine.passphrases import Passphrases
 from syncd.model import Report
@@ -49,7 +49,7 @@ def init(
     import syncd.engine.init
     from syncd.engine.setup import leaving_nothing
 
-    places = places or Places.find()
+    places = enter(places)
     with leaving_nothing(places), open_workspace(places, progress, machine=machine) as workspace:
         report = syncd.engine.init.init(
             workspace,
@@ -88,7 +88,7 @@ def restore(
     def confirm(name: str, path: Path) -> bool:
         return confirm_place is not None and not (accept_places or dry_run) and confirm_place(name, path)
 
-    places = places or Places.find()
+    places = enter(places)
     mapped = {nfc(name): places.expand(path) for name, path in (root_paths or {}).items()}
     wishes = Wishes(places.expand(to) if to else None, mapped, from_machine, accept_places, confirm)
     request = syncd.engine.restore.Request(

@@ -20,14 +20,20 @@ OPTIONAL = {"optional": True}
 """Marks a field of a result that the JSON leaves out while it is None."""
 
 
+def enter(places: Places | None) -> Places:
+    """Begins an operation that may read the user's files."""
+    from syncd.files.databases import spare_callers_own
+
+    spare_callers_own()
+    return places or Places.find()
+
+
 def open_workspace(
     places: Places | None, progress: Progress | None = None, *, create: bool = True, machine: str | None = None
 ) -> Workspace:
-    from syncd.files.databases import spare_callers_own
     from syncd.workspace import Workspace
 
-    spare_callers_own()
-    return Workspace(places or Places.find(), progress, create=create, name=machine)
+    return Workspace(enter(places), progress, create=create, name=machine)
 
 
 def items_of(given: str | Path | Iterable[str | Path]) -> list[str]:

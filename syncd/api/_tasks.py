@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import IO
 
 from syncd.api._report import BackupResult, backup_result
-from syncd.api._shared import OPTIONAL, items_of
+from syncd.api._shared import OPTIONAL, enter, items_of
 from syncd.places import Places
 from syncd.progress import Progress
 
@@ -44,5 +44,5 @@ def finish_task(
     """Saves and delivers the task's changes under `message`, which is recorded only if `command` exits 0."""
     from syncd.engine.task_done import task_done
 
-    report, code = task_done(places or Places.find(), progress, message or "", items_of(command), command_output)
+    report, code = task_done(enter(places), progress, message or "", items_of(command), command_output)
     return FinishTaskResult(**vars(backup_result(report)), command_exit_code=code if command else None)

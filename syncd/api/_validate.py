@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from syncd.api._shared import OPTIONAL, items_of
 from syncd.checks.findings import HOSTS, Finding, Severity
 from syncd.engine.validate import overridden, repair, select
+from syncd.files.databases import spare_callers_own
 from syncd.validate.judge import judge
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def validate(
         if on_fix:
             on_fix(repaired[-1])
 
+    spare_callers_own()
     if fix:
         names = repair(names, config, record)
     judgement = judge(overridden(each, strict, hosts) for each in select(names, config, staged=staged, pushed=pushed))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import functools
+import itertools
 import os
 import re
 import stat
@@ -14,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 from syncd.checks.paths import TEMP_NAME
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.files.layout import Placed
+from syncd.files.layout import Placed, folders_above
+from syncd.files.system import read_linked
 from syncd.hosts import left_out
 from syncd.model import BACKUP_MARKER, IGNORE_FILE, SKILL_FILE, parents
 from syncd.text import decode_settings, nfc
@@ -63,6 +65,17 @@ def innermost_word(layers: Layers, inner: str, is_folder: bool) -> bool | None:
     return None
 
 
+def is_ignored_from_above(real: str) -> bool:
+    """For a place in no root, such as one in a linked skill: whether ignore files in the folders above leave it out."""
+    layers: Layers = ()
+    for folder, step in itertools.pairwise(reversed([*folders_above(real)])):
+        if lines := _read_patterns(os.path.join(folder, IGNORE_FILE)):
+            layers = ((len(nfc(os.path.join(folder, ""))), compile_patterns(lines)), *layers)
+        if layers and innermost_word(layers, nfc(step).replace(os.sep, "/"), os.path.isdir(step)):
+            return True
+    return False
+
+
 class Rules:
     """Paths here are relative to the root."""
 
@@ -98,7 +111,7 @@ class Rules:
         return left_out.bundled_hashes(Path(self._placed.real)) if self._placed.preset.bundled else frozenset()
 
     def is_unchanged_bundle(self, local: str) -> bool:
-        return bool(self._bundled) and left_out.bundle_hash(Path(local)) in self._bundled
+        return bool(self._bundled) and left_out.bundle_hash(Path(local), read_linked) in self._bundled
 
     def enter(self, outer: Layers | None, inner: str, local: str | None) -> Layers:
         """The patterns in force inside a folder. `local` is None if it is known to have no ignore file."""

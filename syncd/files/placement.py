@@ -20,12 +20,12 @@ class Waiting(SyncdError):
     """Not written, by a rule that the user knows. It is a note."""
 
 
-def first_other_file(local: str, path: str, known: Container[str]) -> str | None:
-    """In the folder `local`, whose repository path is `path`, a file whose repository path is not known."""
-    for folder, _, names in os.walk(local):
-        for file in (os.path.join(folder, name) for name in sorted(names)):
-            if path + nfc(file[len(local) :].replace(os.sep, "/")) not in known:
-                return file
+def first_unknown(local: str, path: str, known: Container[str]) -> str | None:
+    """Below the folder `local`, whose repository path is `path`, anything whose repository path is not known."""
+    for folder, folders, files in os.walk(local):
+        for each in (os.path.join(folder, name) for name in sorted(files + folders)):
+            if path + nfc(each[len(local) :].replace(os.sep, "/")) not in known:
+                return each
     return None
 
 

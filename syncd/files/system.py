@@ -101,6 +101,12 @@ def read_start(local: str, most: int) -> bytes | None:
         raise
 
 
+def read_linked(local: str | os.PathLike[str], most: int = -1) -> bytes:
+    """A file's bytes, also through a link."""
+    with open(_open(os.path.realpath(local)), "rb") as file:
+        return file.read(most)
+
+
 def is_listed(local: str) -> bool:
     """Whether a name exists with this very spelling, also on a disk that ignores case."""
     folder, name = os.path.split(local)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from syncd.codes import Code
@@ -57,7 +57,7 @@ def bundled_hashes(skills: Path) -> frozenset[str]:
     return frozenset(line.rpartition(":")[2].strip() for line in lines if ":" in line)
 
 
-def bundle_hash(skill: Path) -> str | None:
+def bundle_hash(skill: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> str | None:
     """As Hermes computes it: each file's relative path, then its bytes, in order of path."""
     digest = hashlib.md5(usedforsecurity=False)
     try:
@@ -65,7 +65,7 @@ def bundle_hash(skill: Path) -> str | None:
             if path.is_file():
                 if path.stat().st_size > 50_000_000:
                     return None
-                digest.update(str(path.relative_to(skill)).encode("utf-8", "surrogateescape") + path.read_bytes())
+                digest.update(str(path.relative_to(skill)).encode("utf-8", "surrogateescape") + read(path))
     except OSError:
         return None
     return digest.hexdigest()

@@ -12,13 +12,14 @@ from syncd.codes import Code
 from syncd.config import Config
 from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
+from syncd.files.ignore import is_ignored_from_above
 from syncd.files.layout import Placed, folders_above
 from syncd.files.scan import MAX_FILES, TOO_MANY, count_files
 from syncd.hosts.agent_memory import home_memory
 from syncd.hosts.checkouts import checkout_around
 from syncd.hosts.homes import homes, private_folders, roots_of
 from syncd.hosts.presets import IN_PROJECT
-from syncd.model import Problem, Root
+from syncd.model import IGNORE_FILE, Problem, Root
 from syncd.state.kinds import Setting
 from syncd.workspace import Workspace
 
@@ -61,14 +62,23 @@ def covering_root(workspace: Workspace, path: Path, *, strict: bool = False) -> 
 
 
 def ignored_note(workspace: Workspace, path: Path) -> Problem | None:
-    """For a place that the user ignores in a root. As a new root of its own, it would escape that pattern."""
-    if not (found := _root_around(workspace, path)) or covering_root(workspace, path):
+    """For a place that the user ignores. As a new root of its own, it would escape that pattern."""
+    if not (why := _why_ignored(workspace, path)):
         return None
-    placed, inner = found
-    if not workspace.rules(placed).is_ignored(inner, is_folder=path.is_dir()):
-        return None
-    place, message = workspace.places.tilde(path), f"not backed up, because the root {placed.root.name} ignores it"
+    place, message = workspace.places.tilde(path), f"not backed up, because {why}"
     return Problem(place, Code.NOT_COVERED, message, f"run `syncd add {place}`, or list it under `skip` in the config")
+
+
+def _why_ignored(workspace: Workspace, path: Path) -> str | None:
+    if not (found := _root_around(workspace, path)):
+        try:
+            return f"a {IGNORE_FILE} above it ignores it" if is_ignored_from_above(os.path.realpath(path)) else None
+        except (SyncdError, OSError):
+            return f"a {IGNORE_FILE} above it is unreadable or not valid, and may ignore it"
+    placed, inner = found
+    if covering_root(workspace, path) or not workspace.rules(placed).is_ignored(inner, is_folder=path.is_dir()):
+        return None
+    return f"the root {placed.root.name} ignores it"
 
 
 def _root_around(workspace: Workspace, path: Path) -> tuple[Placed, str] | None:

@@ -14,7 +14,7 @@ from syncd.errors import SyncdError, os_problem
 from syncd.files import apply, displaced, links, system
 from syncd.files.layout import Layout
 from syncd.files.limits import over_read_limit
-from syncd.files.placement import Placement, Waiting, first_other_file
+from syncd.files.placement import Placement, Waiting, first_unknown
 from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem, Step, blob_id, parents
 from syncd.state.sync import Intent, Phase, State
 from syncd.sync.base import Base
@@ -113,8 +113,8 @@ class Writer:
     def _refused_links(self, changes: Changes) -> set[str]:
         """A folder does not make room for a link that cannot be made here, nor is it emptied through a link for one."""
         layout, refused = self.workspace.layout, set[str]()
-        emptied = {above for path, change in changes.items() if not change.new for above in parents(path)}
-        for path in emptied & changes.keys():
+        going = {each for path, change in changes.items() if not change.new for each in (path, *parents(path))}
+        for path in going & changes.keys():
             if (new := changes[path].new) and new.mode == LINK and (placed := layout.owner(path)):
                 try:
                     if not self.workspace.rules(placed).covers(placed.inner(path), is_folder=True, litter=False):
@@ -125,7 +125,7 @@ class Writer:
                             f"not written: another machine made it a link, and here it links to {self.followed[path]}"
                         )
                         raise SyncdError(Code.IN_THE_WAY, message, "remove this link, and the other takes its place")
-                    if left := first_other_file(placed.local(path), path, changes):
+                    if left := first_unknown(placed.local(path), path, going):
                         message = f"not written: another machine made it a link, and its folder here also holds {left}"
                         raise SyncdError(Code.IN_THE_WAY, message, "move or delete that")
                 except SyncdError as error:

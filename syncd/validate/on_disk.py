@@ -16,6 +16,7 @@ from syncd.checks.policy import CONFIG_NAMES, Policy, parse_policy
 from syncd.checks.skill import is_skill_file
 from syncd.codes import Code
 from syncd.errors import SyncdError
+from syncd.files.system import read_linked
 from syncd.validate.judge import MOST_BYTES, Selection, owner, skills_by_folder
 
 _SKIPPED = frozenset((".git", "node_modules", "__pycache__", ".venv", ".tox", ".trash"))
@@ -35,8 +36,7 @@ class Disk:
             os.scandir(path).close()  # a folder is selected only when listing it failed: this raises the cause
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "not a regular file")
-        with open(path, "rb") as file:
-            return file.read(MOST_BYTES) if status.st_size > MOST_BYTES else file.read()
+        return read_linked(path, MOST_BYTES if status.st_size > MOST_BYTES else -1)
 
     def exists(self, path: str) -> bool:
         return os.path.exists(path)

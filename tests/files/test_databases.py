@@ -383,3 +383,15 @@ def test_a_program_that_calls_the_api_keeps_the_locks_on_its_own_database(pair):
         subprocess.run([sys.executable, "-c", PROGRAM, path], input=b"SELECT * FROM facts\n", check=True)
         assert os.path.exists(f"{path}-wal")
     assert api.backup(places=places).verdict == "OK" and "memory/own.db" in a.stored()
+
+
+@pytest.mark.parametrize("operation", ["doctor", "validate", "finish_task", "restore"])
+def test_no_operation_costs_its_caller_the_locks_on_a_database(pair, operation, monkeypatch):
+    a, _ = pair
+    monkeypatch.chdir(a.home)
+    path, places = a.home / "notes/own.db", api.Places.find(a.env)
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as own:
+        own.executescript("PRAGMA journal_mode = WAL; CREATE TABLE facts (fact); INSERT INTO facts VALUES (1)")
+        api.validate(path.parent) if operation == "validate" else getattr(api, operation)(places=places)
+        subprocess.run([sys.executable, "-c", PROGRAM, path], input=b"SELECT * FROM facts\n", check=True)
+        assert os.path.exists(f"{path}-wal")

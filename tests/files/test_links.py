@@ -408,3 +408,21 @@ def test_status_and_backup_name_the_same_cause_for_a_link_that_cannot_be_made(fo
     (a.skills / "mine").symlink_to(app / ".claude/skills/untracked")
     assert "tracked-elsewhere" not in codes(a.json("backup")["notes"])
     assert codes(b.json("backup", code=3)["problems"]) == codes(b.json("status")["problems"]) == ["unsafe-link"]
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize("is_link", [False, True])
+def test_a_folder_that_holds_an_unsaved_folder_is_not_emptied_for_a_link(pair, is_link):
+    a, b = pair
+    (b.home / "tools").mkdir()
+    extra = b.skills / "one/.venv"
+    extra.symlink_to(b.home / "tools") if is_link else extra.mkdir()
+    (a.home / ".agents/skills").mkdir(parents=True)
+    (a.skills / "one").rename(a.home / ".agents/skills/one")
+    (a.skills / "one").symlink_to("../../.agents/skills/one")
+    sync(a)
+    assert codes(b.json("backup", code=3)["problems"]) == ["in-the-way"]
+    assert (b.skills / "one/SKILL.md").exists()
+    extra.unlink() if is_link else extra.rmdir()
+    sync(b)
+    assert (b.skills / "one").is_symlink()
