@@ -49,7 +49,7 @@ def init(
     import syncd.engine.init
     from syncd.engine.setup import leaving_nothing
 
-    places = enter(places)
+    places = places or Places.find()
     with leaving_nothing(places), open_workspace(places, progress, machine=machine) as workspace:
         report = syncd.engine.init.init(
             workspace,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fnmatch
 import functools
-import itertools
 import os
 import re
 import stat
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from syncd.checks.paths import TEMP_NAME
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.files.layout import Placed, folders_above
+from syncd.files.layout import Placed
 from syncd.files.system import read_linked
 from syncd.hosts import left_out
 from syncd.model import BACKUP_MARKER, IGNORE_FILE, SKILL_FILE, parents
@@ -63,17 +62,6 @@ def innermost_word(layers: Layers, inner: str, is_folder: bool) -> bool | None:
         if (word := spec.check_file(inner[start:] + "/" * is_folder).include) is not None:
             return word
     return None
-
-
-def is_ignored_from_above(real: str) -> bool:
-    """For a place in no root, such as one in a linked skill: whether ignore files in the folders above leave it out."""
-    layers: Layers = ()
-    for folder, step in itertools.pairwise(reversed([*folders_above(real)])):
-        if lines := _read_patterns(os.path.join(folder, IGNORE_FILE)):
-            layers = ((len(nfc(os.path.join(folder, ""))), compile_patterns(lines)), *layers)
-        if layers and innermost_word(layers, nfc(step).replace(os.sep, "/"), os.path.isdir(step)):
-            return True
-    return False
 
 
 class Rules:

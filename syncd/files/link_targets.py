@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from syncd.files.ignore import Rules, is_ignored_from_above
+from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed, folders_above
 from syncd.model import SKILL_FILE, is_within
 from syncd.text import nfc
@@ -45,10 +45,6 @@ class LinkTargets:
             return False
         placed, path = found
         return any(is_within(f"{placed.prefix}/{each}", path) for each in self.rules(placed).tracked)
-
-    def is_kept_out(self, real: str, following: Mapping[str, str]) -> bool:
-        """For where a link leads. The folders above that count too, whether or not a scan has been through them."""
-        return self.is_ignored(real, following) or (not self._in_root(real) and is_ignored_from_above(real))
 
     def is_ignored(self, real: str, following: Mapping[str, str] = {}) -> bool:
         in_root = self._in_root(real)

@@ -347,7 +347,7 @@ class Scanner:
                 if self._targets.is_left_to_git(real, was_skill=was_skill):
                     target = self._targets.saved_as(places, is_folder, following, only_for=self._placed)
             status = os.stat(real) if exists else None
-            is_ignored = exists and not target and any(self._targets.is_kept_out(each, following) for each in places)
+            is_ignored = exists and not target and any(self._targets.is_ignored(each, following) for each in places)
         except (OSError, SyncdError) as error:
             self._unreadable(path, error)
             return

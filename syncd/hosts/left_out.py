@@ -57,7 +57,7 @@ def bundled_hashes(skills: Path) -> frozenset[str]:
     return frozenset(line.rpartition(":")[2].strip() for line in lines if ":" in line)
 
 
-def bundle_hash(skill: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> str | None:
+def bundle_hash(skill: Path, read: Callable[[Path], bytes]) -> str | None:
     """As Hermes computes it: each file's relative path, then its bytes, in order of path."""
     digest = hashlib.md5(usedforsecurity=False)
     try:

@@ -12,14 +12,13 @@ from syncd.codes import Code
 from syncd.config import Config
 from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
-from syncd.files.ignore import is_ignored_from_above
 from syncd.files.layout import Placed, folders_above
 from syncd.files.scan import MAX_FILES, TOO_MANY, count_files
 from syncd.hosts.agent_memory import home_memory
 from syncd.hosts.checkouts import checkout_around
 from syncd.hosts.homes import homes, private_folders, roots_of
 from syncd.hosts.presets import IN_PROJECT
-from syncd.model import IGNORE_FILE, Problem, Root
+from syncd.model import Problem, Root
 from syncd.state.kinds import Setting
 from syncd.workspace import Workspace
 
@@ -50,7 +49,7 @@ def _with_home(workspace: Workspace, config: Config, root: Root) -> dict[str, Pa
 
 def covering_root(workspace: Workspace, path: Path, *, strict: bool = False) -> Placed | None:
     """The root whose scan reaches a path, or reports a bad ignore file on the way. With `strict`, that is raised."""
-    if not (found := _root_around(workspace, path)):
+    if not (found := _root_around(workspace, os.path.realpath(path))):
         return None
     placed, inner = found
     try:
@@ -62,27 +61,30 @@ def covering_root(workspace: Workspace, path: Path, *, strict: bool = False) -> 
 
 
 def ignored_note(workspace: Workspace, path: Path) -> Problem | None:
-    """For a place that the user ignores. As a new root of its own, it would escape that pattern."""
-    if not (why := _why_ignored(workspace, path)):
+    """For a place that the user ignores in a root. As a new root of its own, it would escape that pattern."""
+    if covering_root(workspace, path) or not (placed := _ignoring_root(workspace, path)):
         return None
-    place, message = workspace.places.tilde(path), f"not backed up, because {why}"
+    place, message = workspace.places.tilde(path), f"not backed up, because the root {placed.root.name} ignores it"
     return Problem(place, Code.NOT_COVERED, message, f"run `syncd add {place}`, or list it under `skip` in the config")
 
 
-def _why_ignored(workspace: Workspace, path: Path) -> str | None:
-    if not (found := _root_around(workspace, path)):
-        try:
-            return f"a {IGNORE_FILE} above it ignores it" if is_ignored_from_above(os.path.realpath(path)) else None
-        except (SyncdError, OSError):
-            return f"a {IGNORE_FILE} above it is unreadable or not valid, and may ignore it"
-    placed, inner = found
-    if covering_root(workspace, path) or not workspace.rules(placed).is_ignored(inner, is_folder=path.is_dir()):
-        return None
-    return f"the root {placed.root.name} ignores it"
+def _ignoring_root(workspace: Workspace, path: Path) -> Placed | None:
+    """A link on the way is judged where it stands, as well as where it leads."""
+    links = (each for each in (path, *path.parents) if os.path.islink(each))
+    spellings = (Path(os.path.realpath(link.parent), path.relative_to(link.parent)) for link in links)
+    for local in (os.path.realpath(path), *map(str, spellings)):
+        if found := _root_around(workspace, local):
+            placed, inner = found
+            try:
+                if workspace.rules(placed).is_ignored(inner, is_folder=path.is_dir()):
+                    return placed
+            except (SyncdError, OSError):
+                return placed  # its scan reports the bad ignore file
+    return None
 
 
-def _root_around(workspace: Workspace, path: Path) -> tuple[Placed, str] | None:
-    inside = workspace.layout.repository_path(os.path.realpath(path))
+def _root_around(workspace: Workspace, local: str) -> tuple[Placed, str] | None:
+    inside = workspace.layout.repository_path(local)
     placed = workspace.layout.owner(inside) if inside else None
     return (placed, placed.inner(inside)) if inside and placed else None
 

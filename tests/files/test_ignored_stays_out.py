@@ -369,42 +369,17 @@ def test_a_projects_memory_follows_its_setting_into_an_ignored_place(a, remote, 
         a.call("backup", cwd=(app := app.rename(a.home / new_name)))
 
 
-@pytest.mark.parametrize(
-    ("pattern", "private"),
-    [
-        ("CLAUDE.local.md", "CLAUDE.local.md"),
-        (".superagent/", ".superagent/memory/MEMORY.md"),
-        ("/CLAUDE.local.md\nnot-a-pattern\\", "CLAUDE.local.md"),
-    ],
-)
-def test_discovery_in_a_linked_skill_obeys_its_ignore_file(pair, pattern, private):
-    a, _ = pair
-    git("init", "-q", real := a.write("src/p/SKILL.md", skill("p")).parent)
-    a.write(real / ".syncdignore", pattern + "\n")
-    a.write(real / private, PRIVATE)
-    (a.skills / "p").symlink_to(real)
-    assert "not-covered" in codes(a.json("backup", cwd=real, code=None)["notes"]) and not has_leaked(a)
-
-
-def test_a_link_beside_a_linked_skill_does_not_publish_what_that_skill_ignores(pair):
-    a, _ = pair
-    (a.skills / "p").symlink_to(a.write("src/p/SKILL.md", skill("p")).parent)
-    a.write("src/p/.syncdignore", "/drafts/\n")
-    a.write("src/p/drafts/q/SKILL.md", skill("q", PRIVATE))
-    (a.skills / "q").symlink_to("p/drafts/q")
-    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"] and not has_leaked(a)
-    a.call("accept", "claude/skills/q")
-    assert has_leaked(a)
-
-
-def test_renaming_a_root_does_not_publish_the_project_that_it_ignores(a, remote):
-    a.write("work/.syncdignore", "client/\n")
-    git("init", "-q", a.write("work/client/CLAUDE.local.md", PRIVATE).parent)
-    a.add_skill("one")
+@pytest.mark.parametrize("link", ["CLAUDE.local.md", ".superagent/memory"])
+def test_discovery_makes_no_root_of_an_ignored_link(a, remote, link):
+    git("init", "-q", app := a.home / "work/app")
+    a.write("work/.syncdignore", link.partition("/")[0] + "\n")
+    private = a.write("private/MEMORY.md", PRIVATE)
+    (app / link).parent.mkdir(exist_ok=True)
+    (app / link).symlink_to(private if link.endswith(".md") else private.parent)
     a.call("add", a.home / "work")
     a.call("init", remote)
-    (a.home / "work").rename(a.home / "jobs")
-    assert "not-covered" in codes(a.json("backup", cwd=a.home / "jobs/client", code=3)["notes"]) and not has_leaked(a)
+    a.call("backup", cwd=app)
+    assert not has_leaked(a)
 
 
 def test_a_folder_is_taken_back_whole_unless_a_pattern_is_repeated(pair):

@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -307,7 +308,7 @@ def test_a_link_to_a_file_in_a_virtual_environment_is_not_ok_until_accepted(a):
 @pytest.mark.in_process
 def test_a_bundled_skill_that_another_agent_links_to_is_restored(a, b, remote):
     real = a.write(".hermes/skills/dev/plan/SKILL.md", skill("plan")).parent
-    a.write(".hermes/skills/.bundled_manifest", f"plan:{bundle_hash(real)}\n")
+    a.write(".hermes/skills/.bundled_manifest", f"plan:{bundle_hash(real, Path.read_bytes)}\n")
     a.add_skill("one")
     (a.skills / "plan").symlink_to(real)
     a.call("init", remote)
@@ -372,7 +373,7 @@ def test_a_deleted_link_to_a_skill_that_equals_its_bundle_stays_deleted(a, b, re
     a.add_skill("one")
     (a.skills / "plan").symlink_to(real)
     a.call("init", remote)
-    a.write(".hermes/skills/.bundled_manifest", f"plan:{bundle_hash(real)}\n")
+    a.write(".hermes/skills/.bundled_manifest", f"plan:{bundle_hash(real, Path.read_bytes)}\n")
     b.call("restore", remote, "--yes")
     (b.skills / "plan").unlink()
     shutil.rmtree(b.home / ".hermes/skills/dev/plan")
