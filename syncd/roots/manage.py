@@ -49,7 +49,7 @@ def _with_home(workspace: Workspace, config: Config, root: Root) -> dict[str, Pa
 
 def covering_root(workspace: Workspace, path: Path, *, strict: bool = False) -> Placed | None:
     """The root whose scan reaches a path, or reports a bad ignore file on the way. With `strict`, that is raised."""
-    if not (found := _root_around(workspace, os.path.realpath(path))):
+    if not (found := _root_around(workspace, path)):
         return None
     placed, inner = found
     try:
@@ -62,29 +62,17 @@ def covering_root(workspace: Workspace, path: Path, *, strict: bool = False) -> 
 
 def ignored_note(workspace: Workspace, path: Path) -> Problem | None:
     """For a place that the user ignores in a root. As a new root of its own, it would escape that pattern."""
-    if covering_root(workspace, path) or not (placed := _ignoring_root(workspace, path)):
+    if not (found := _root_around(workspace, path)) or covering_root(workspace, path):
+        return None
+    placed, inner = found
+    if not workspace.rules(placed).is_ignored(inner, is_folder=path.is_dir()):
         return None
     place, message = workspace.places.tilde(path), f"not backed up, because the root {placed.root.name} ignores it"
     return Problem(place, Code.NOT_COVERED, message, f"run `syncd add {place}`, or list it under `skip` in the config")
 
 
-def _ignoring_root(workspace: Workspace, path: Path) -> Placed | None:
-    """A link on the way is judged where it stands, as well as where it leads."""
-    links = (each for each in (path, *path.parents) if os.path.islink(each))
-    spellings = (Path(os.path.realpath(link.parent), path.relative_to(link.parent)) for link in links)
-    for local in (os.path.realpath(path), *map(str, spellings)):
-        if found := _root_around(workspace, local):
-            placed, inner = found
-            try:
-                if workspace.rules(placed).is_ignored(inner, is_folder=path.is_dir()):
-                    return placed
-            except (SyncdError, OSError):
-                return placed  # its scan reports the bad ignore file
-    return None
-
-
-def _root_around(workspace: Workspace, local: str) -> tuple[Placed, str] | None:
-    inside = workspace.layout.repository_path(local)
+def _root_around(workspace: Workspace, path: Path) -> tuple[Placed, str] | None:
+    inside = workspace.layout.repository_path(os.path.realpath(path))
     placed = workspace.layout.owner(inside) if inside else None
     return (placed, placed.inner(inside)) if inside and placed else None
 

@@ -369,17 +369,34 @@ def test_a_projects_memory_follows_its_setting_into_an_ignored_place(a, remote, 
         a.call("backup", cwd=(app := app.rename(a.home / new_name)))
 
 
-@pytest.mark.parametrize("link", ["CLAUDE.local.md", ".superagent/memory"])
-def test_discovery_makes_no_root_of_an_ignored_link(a, remote, link):
+def test_skip_keeps_out_a_link_that_a_pattern_does_not(a, remote):
     git("init", "-q", app := a.home / "work/app")
-    a.write("work/.syncdignore", link.partition("/")[0] + "\n")
-    private = a.write("private/MEMORY.md", PRIVATE)
-    (app / link).parent.mkdir(exist_ok=True)
-    (app / link).symlink_to(private if link.endswith(".md") else private.parent)
+    a.write("work/.syncdignore", "CLAUDE.local.md\n")
+    (app / "CLAUDE.local.md").symlink_to(a.write("private/me.md", PRIVATE))
     a.call("add", a.home / "work")
     a.call("init", remote)
+    a.config.write_text(re.sub(r"(?m)^skip:.*\n", "", a.config.read_text()) + "skip: [~/work/app/CLAUDE.local.md]\n")
     a.call("backup", cwd=app)
     assert not has_leaked(a)
+
+
+def test_ignoring_the_link_to_an_agents_home_leaves_its_skills_covered(a, remote):
+    a.write(".config/.syncdignore", "opencode\n")
+    (a.home / "dotfiles/opencode").mkdir(parents=True)
+    (a.home / ".config/opencode").symlink_to("../dotfiles/opencode")
+    a.call("add", a.home / ".config")
+    a.call("init", remote)
+    a.write(".config/opencode/skills/one/SKILL.md", skill("one"))
+    a.call("backup")
+    assert any(path.endswith("skills/one/SKILL.md") for path in a.stored())
+
+
+def test_a_bad_ignore_file_in_no_root_keeps_no_memory_out(pair):
+    a, _ = pair
+    git("init", "-q", app := a.write("src/app/.superagent/memory/MEMORY.md", "- done\n").parents[2])
+    a.write(app / ".syncdignore", "build\\\n")
+    a.call("backup", cwd=app)
+    assert any(path.endswith("superagent-memory/MEMORY.md") for path in a.stored())
 
 
 def test_a_folder_is_taken_back_whole_unless_a_pattern_is_repeated(pair):
