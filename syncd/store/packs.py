@@ -91,7 +91,8 @@ class PackWriter:
         checksum = digest.digest()
         self._file.write(checksum)
         _close_durably(self._file)
-        entries = [(sha, value >> 32, value & 0xFFFFFFFF) for sha, value in sorted(self._index.items())]
+        # Emptied on the way, since this is where a first backup needs most memory.
+        entries = [(sha, *divmod(self._index.pop(sha), 1 << 32)) for sha in sorted(self._index)]
         with open(self._temp.with_suffix(".i"), "xb") as index:
             write_pack_index_v2(index, entries, checksum)
             _close_durably(index)
