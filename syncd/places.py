@@ -8,9 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from syncd.codes import Code
-from syncd.errors import SyncdError
-
 LOG_BYTES = 1_000_000
 """The size at which the log is turned over."""
 
@@ -55,6 +52,9 @@ class Places:
 
     def expand(self, path: str | Path) -> Path:
         if path == "":  # as from a variable that is not set; it must not mean the current folder
+            from syncd.codes import Code  # only now, since a hook cannot wait for these
+            from syncd.errors import SyncdError
+
             raise SyncdError(Code.USAGE, "a path or name is empty", "give one; `.` is the current folder")
         return expand(path, self.home)
 

@@ -193,5 +193,5 @@ def test_a_hook_returns_though_its_input_stays_open_and_imports_nothing_heavy(a)
         imported = {line.rpartition(b"|")[2].strip() for line in process.stderr}
         assert process.wait(30) == 0
     assert b"syncd.tasks.open_tasks" in imported
-    assert not imported & {b"click", b"yaml", b"dulwich", b"syncd.workspace"}
+    assert not imported & {b"click", b"yaml", b"dulwich", b"syncd.workspace", b"syncd.model"}
     wait_for(lambda: not workers(a))
