@@ -74,10 +74,12 @@ class Workspace:
         self.progress.close()
         self.store.close()
 
+    def note_once(self, *notes: Problem) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
     def _tell_of_loss(self, path: Path) -> None:
         message = "it is missing or damaged, and so is its spare copy; syncd no longer relies on what it said"
-        if (note := Problem(self.places.tilde(path), Code.STATE_LOST, message, "check the disk")) not in self.notes:
-            self.notes.append(note)
+        self.note_once(Problem(self.places.tilde(path), Code.STATE_LOST, message, "check the disk"))
 
     def _config_lock(self) -> contextlib.AbstractContextManager[None]:
         return locks.hold(self.places.data / "config.lock")

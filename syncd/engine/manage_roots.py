@@ -83,7 +83,7 @@ def take_roots(workspace: Workspace, given: Given) -> None:
         note = Problem(
             placed.prefix, Code.LEFT_TO_GIT, message, "commit them there, or untrack them with `git rm --cached`"
         )
-        workspace.notes += [note] if note not in workspace.notes else []
+        workspace.note_once(note)
 
 
 def _in_project(workspace: Workspace, path: Path, kind: Kind) -> Root | None:

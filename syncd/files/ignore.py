@@ -132,10 +132,8 @@ class Rules:
 
     def is_foreign(self, inner: str, is_saved: Callable[[str], bool]) -> bool:
         """Whether it is in a folder that is left out for what it holds. `is_saved` takes a repository path."""
-        layers, local, walked = self._top, self._placed.real, ""
-        for name in inner.split("/") if inner else ():
-            layers = self.enter(layers, walked, local)
-            local, walked = os.path.join(local, name), f"{walked}/{name}" if walked else name
+        for layers, walked, _ in self._way_to(inner, is_folder=True):
+            local = os.path.join(self._placed.real, *walked.split("/"))
             if self.marker(layers, walked, functools.partial(_holds, local)):
                 return True
             is_skill = self._bundled and _holds(local, SKILL_FILE)

@@ -24,7 +24,7 @@ from syncd.workspace import Workspace
 def undiscovered(workspace: Workspace) -> list[Root]:
     """The folders that exist and that `discover` would add. It writes nothing."""
     plan = plan_projects(workspace, workspace.store.peek()).everywhere()
-    workspace.notes += [note for note in (*plan.warnings, *plan.failures) if note not in workspace.notes]
+    workspace.note_once(*plan.warnings, *plan.failures)
     return in_homes(workspace) + plan.uncovered
 
 
@@ -41,7 +41,7 @@ def in_homes(workspace: Workspace) -> list[Root]:
         if covering_root(workspace, root.path) or real in new or real in folders_above(str(workspace.places.home)):
             continue
         if note := ignored_note(workspace, root.path):
-            workspace.notes += [note] * (note not in workspace.notes)
+            workspace.note_once(note)
             continue
         if before := as_before_loss(workspace, root.path, root):
             root = before

@@ -36,7 +36,7 @@ def unadopted(workspace: Workspace, cwd: Path) -> list[Path]:
     if not plan.adds:
         return []
     plan.take(projects_around(plan, cwd))
-    workspace.notes += [note for note in plan.warnings if note not in workspace.notes]
+    workspace.note_once(*plan.warnings)
     return [root.path for root in plan.uncovered]
 
 
