@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint soak bench
+.PHONY: run test test-hosts test-disks lint soak bench
 
 run: .venv/.run
 	@$(BIN)/python examples/first_run.py
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n auto -q
+
+test-hosts: .venv/.dev
+	tests/gitea/run $(BIN)/python -m pytest -q -m hosts tests/gitea
+
+test-disks: .venv/.dev
+	tests/disks/run $(BIN)/python -m pytest -q -m disks tests/disks --timeout 0
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -15,6 +14,8 @@ from syncd import durable, git, locks
 from syncd.codes import Code
 from syncd.config import Config, read
 from syncd.destinations.base import Context
+from syncd.destinations.identity import Identities
+from syncd.disks import Disks
 from syncd.errors import SyncdError
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed, prefix_of
@@ -122,6 +123,8 @@ class Workspace:
         self.problems[:] = [*self.dropped, *(each for each in self.problems if each not in told)]
         self.machine = replace(self.machine, name=self.config.machine or self.machine.name)
         own = [str(self.places.data), str(self.places.config_dir)]
+        self.disks = Disks([*own, self.places.home])
+        self.identities = Identities(self.places, self.disks)
         # The rest of a backup folder may be the user's.
         places = [
             os.path.join(each.location, "syncd" if each.role is Role.FOLDER else "") for each in self.destinations
@@ -130,7 +133,7 @@ class Workspace:
         off_limits |= private_folders(self.places, self.config.homes)
         roots = [*self.config.roots, *self.extra_roots]
         placed = [Placed(root, prefix_of(root, self.machine), os.path.realpath(root.path)) for root in roots]
-        destinations = map(os.path.realpath, filter(os.path.isabs, places))
+        destinations = map(self.disks.resolve, filter(os.path.isabs, places))
         self.layout = Layout(placed, off_limits, destinations, map(os.path.realpath, self.config.skip))
         self._rules: dict[str, Rules] = {}
 
@@ -196,9 +199,8 @@ class Workspace:
         return state
 
     def folder_for(self, address: Address) -> Path:
-        """Where this machine keeps what it knows about a destination. A new name or password changes nothing."""
-        key = hide_passwords(address.location).rstrip("/").encode("utf-8", "surrogateescape")
-        return self.places.data / "destinations" / hashlib.sha256(key).hexdigest()[:16]
+        """Where this machine keeps what it knows about a destination."""
+        return self.identities.folder_for(address)
 
     def known_of(self, address: Address) -> DestinationFiles:
         return self.files.of_destination(self.folder_for(address))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -24,6 +25,19 @@ class Overtaken(SyncdError):
 class NotHeld(SyncdError):
     def __init__(self, commit: str) -> None:
         super().__init__(Code.NOT_HELD, f"it does not hold commit {commit[:7]}", "run `syncd backup`")
+
+
+class TooLarge(SyncdError):
+    """The host refuses a push for its size."""
+
+
+class FileRefused(SyncdError):
+    """The host refuses these versions of files, so it takes no commit whose history has one."""
+
+    def __init__(self, versions: Collection[tuple[str, str]], message: str, remedy: str, code: Code) -> None:
+        super().__init__(code, message, remedy)
+        self.versions = frozenset(versions)
+        """The repository path and blob id of each."""
 
 
 class Context(NamedTuple):

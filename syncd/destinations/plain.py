@@ -20,9 +20,10 @@ def open_plain(context: Context) -> Destination:
         from syncd.destinations.folder import BackupFolder
 
         return BackupFolder(context)
+    from syncd.destinations.path_remote import PathRemote
     from syncd.destinations.remote import GitRemote
 
-    return GitRemote(context)
+    return PathRemote(context) if os.path.isabs(context.address.location) else GitRemote(context)
 
 
 def location_of(text: str, places: Places) -> str:

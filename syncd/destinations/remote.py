@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import time
 from collections.abc import Iterator
-from pathlib import Path
 
-from syncd import durable, git
+from syncd import git
 from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld, Overtaken
 from syncd.destinations.failures import explain
 from syncd.errors import SyncdError
 from syncd.model import FILE, Entry
-from syncd.store import audit
 from syncd.store.commits import descends, tree_of, write_commit
 from syncd.store.repository import MAIN, Damaged, Repository, scratch
 from syncd.store.trees import Trees
 
 STATUS = "refs/syncd/status/"
-_STALE_LOCK_SECONDS = 3
 
 
 class GitRemote:
@@ -67,14 +62,8 @@ class GitRemote:
         return next((name for name in (MAIN, "HEAD", *self._refs) if name in self._refs and STATUS not in name), MAIN)
 
     def push(self, commit: str) -> None:
-        try:
-            self._push(f"{commit}:{MAIN}")
-        except Overtaken:
-            if not self._clear_stale_locks():
-                raise
-            self._push(f"{commit}:{MAIN}")
+        self._push(f"{commit}:{MAIN}")
         self._context.known.fetched.update(head=commit)
-        self._make_main_default()
 
     def _push(self, refspec: str) -> None:
         options = (
@@ -86,27 +75,10 @@ class GitRemote:
             "--recurse-submodules=no",
         )
         settings = ("-c", "pack.useBitmaps=false", "-c", "push.negotiate=false")
-        self._git(self._local, *settings, "push", *options, "--", self._url, refspec)
+        self._git(self._local, *settings, "push", *options, *self._push_options(), "--", self._url, refspec)
 
-    def _clear_stale_locks(self) -> bool:
-        """At a local path, git is our own child and dies with us. A live git holds these locks for milliseconds."""
-        if not os.path.isabs(self._url):
-            return False
-        found = {path: _identity(path) for name in (MAIN, "HEAD") if (path := Path(self._url, name + ".lock")).exists()}
-        deadline = time.monotonic() + _STALE_LOCK_SECONDS
-        while found and time.monotonic() < deadline:
-            time.sleep(0.05)
-            found = {path: identity for path, identity in found.items() if identity and _identity(path) == identity}
-        for path in found:
-            path.unlink(missing_ok=True)
-        return bool(found)
-
-    def _make_main_default(self) -> None:
-        """So that a plain clone checks out the files. On a server only its owner can do this."""
-        head, wanted = Path(self._url, "HEAD"), f"ref: {MAIN}\n".encode()
-        with contextlib.suppress(OSError):
-            if head.is_absolute() and head.parent.name != ".git" and head.read_bytes() != wanted:
-                durable.write(head, wanted, 0o666)
+    def _push_options(self) -> list[str]:
+        return []
 
     def confirm(self, commit: str) -> str:
         self._list()
@@ -115,10 +87,6 @@ class GitRemote:
             head = self._fetch_into(self._local)
         if not head or (head != commit and not descends(self._local, head, commit)):
             raise NotHeld(commit)
-        if os.path.isabs(self._url) and os.path.isdir(os.path.join(self._url, "objects")):
-            # On our own disks, so asking is not all we can do.
-            with Repository(Path(self._url), self._local.env) as there:
-                audit.check_files(there, commit, self._context.known.files)
         return head
 
     @contextlib.contextmanager
@@ -154,11 +122,3 @@ class GitRemote:
             repository.check_refs()  # or our own damage would be blamed on the remote
             raise explain(result.err + "\n" + result.text)
         return result
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    return status.st_ino, status.st_ctime_ns
