@@ -40,12 +40,12 @@ def summaries_files(workspace: Workspace) -> list[Path]:
 
 
 def append_summary(workspace: Workspace, summary: str) -> None:
-    """With encryption, a backup folder holds nothing readable from syncd."""
+    """An encrypted folder gets nothing readable, whether or not this machine has its key."""
     from syncd.destinations.vault.keyring import is_encrypted
 
     grew = False
     for address in () if workspace.config.encryption or is_encrypted(workspace.places) else _folders(workspace):
-        if _has_vanished(workspace, address):
+        if _has_vanished(workspace, address) or _holds_vault(address):
             continue
         try:
             grew |= _append(Path(address.location, NAME, _FILE), summary, workspace.config.max_file_size)
@@ -66,6 +66,12 @@ def _folders(workspace: Workspace) -> list[Address]:
 def _has_vanished(workspace: Workspace, address: Address) -> bool:
     was_used = workspace.known_of(address).was_used
     return was_used and not address.export_of and not os.path.isdir(Path(address.location, "syncd"))
+
+
+def _holds_vault(address: Address) -> bool:
+    from syncd.destinations.opening import is_vault_mirror
+
+    return any(is_vault_mirror(copy.stem) for copy in Path(address.location, "syncd").glob("*.git"))
 
 
 def _append(path: Path, summary: str, limit: int) -> bool:

@@ -173,3 +173,16 @@ def test_with_encryption_no_summary_or_artifact_is_readable_in_the_folder(a, b, 
     a.run("verify", cwd=project)
     b.run("restore", folder, "--to", b.home / "out", env=key)
     assert b.read("out/artifacts/out/report.md") == "figures\n"
+
+
+def test_a_plain_machine_writes_nothing_into_an_encrypted_folder(a, b, remote):
+    usb = a.home / "usb"
+    a.write(".claude/CLAUDE.md", "- Be brief\n")
+    a.call("init", remote, "--encrypt", "--yes", env={"SYNCD_PASSPHRASE": os.urandom(12).hex()})
+    a.call("backup", "--backup-root", usb)
+    before = files_in(usb), sorted(usb.rglob("*"))
+    b.write(".claude/CLAUDE.md", "- Be kind\n")
+    b.write("out/report.md", "figures\n")
+    report = b.call("backup", "-m", "Count the takings", "--artifacts", "out", "--backup-root", usb, code=1)
+    assert "it is encrypted and this machine is not" in report.stdout
+    assert (files_in(usb), sorted(usb.rglob("*"))) == before
