@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+from tests.disks.loop import Disk
+
+_IS_PRIVATE = "DISKS_ARE_PRIVATE" in os.environ  # read before a test's environment is cleared
+
+
+@pytest.fixture(autouse=True)
+def in_own_mount_namespace(request):
+    if request.node.get_closest_marker("disks") and not _IS_PRIVATE:
+        pytest.fail("this test mounts disks: run it with `make test-disks`, or under tests/disks/run", pytrace=False)
+
+
+@pytest.fixture
+def new_disk(memory_folder):
+    """Makes mounted disks: `new_disk("usb")`."""
+    made = []
+
+    def make(name):
+        made.append(disk := Disk(memory_folder / name))
+        disk.format()
+        disk.mount()
+        return disk
+
+    yield make
+    for disk in made:
+        disk.unmount()
+
+
+@pytest.fixture
+def disk(new_disk):
+    return new_disk("disk")

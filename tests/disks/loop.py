@@ -1,0 +1,69 @@
+"""An ext4 image on a loop device, whose power can be cut."""
+
+import contextlib
+import fcntl
+import os
+import struct
+import subprocess
+from pathlib import Path
+
+_SHUTDOWN, _WITHOUT_FLUSHING = 0x8004587D, 2
+# Nothing is written on a timer, nor as a favour to a program that renames a file without flushing it.
+_OPTIONS = "commit=3600,noauto_da_alloc"
+
+
+class NotOurDisk(Exception):
+    pass
+
+
+def _run(*command):
+    result = subprocess.run([*map(str, command)], capture_output=True, text=True)
+    assert result.returncode == 0, f"{command}: {result.stderr}"
+    return result.stdout.strip()
+
+
+class Disk:
+    def __init__(self, folder):
+        folder.mkdir(parents=True)
+        self.image, self.path = folder.resolve() / "image", folder.resolve() / "mount"
+        self.path.mkdir()
+        self.device = None
+        """The number of the loop device, while it is mounted."""
+
+    def format(self, megabytes=256):
+        with open(self.image, "xb") as file:
+            file.truncate(megabytes << 20)
+        _run("mkfs.ext4", "-q", "-b", 4096, "-E", "lazy_itable_init=0,lazy_journal_init=0", self.image)
+
+    def mount(self):
+        loop = _run("losetup", "--find", "--show", self.image)
+        try:
+            _run("mount", "-t", "ext4", "-o", _OPTIONS, loop, self.path)
+            self.device = os.stat(loop).st_rdev
+        finally:
+            _run("losetup", "--detach", loop)  # put off until the unmount, so that even a killed test leaves none
+
+    def unmount(self):
+        if self.device is not None:
+            _run("umount", self.path)
+            self.device = None
+
+    @contextlib.contextmanager
+    def own_descriptor(self):
+        """The guard: in a folder that failed to mount, a descriptor would stand for the machine's own disk."""
+        descriptor = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            device = os.fstat(descriptor).st_dev
+            backing = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}/loop/backing_file")
+            if device != self.device or not backing.exists() or backing.read_text() != f"{self.image}\n":
+                raise NotOurDisk(f"{self.path} is not on the loop device of {self.image}")
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def cut_power(self):
+        """Drops all that was not flushed, and mounts the disk again."""
+        with self.own_descriptor() as descriptor:
+            fcntl.ioctl(descriptor, _SHUTDOWN, struct.pack("I", _WITHOUT_FLUSHING))
+        self.unmount()
+        self.mount()
