@@ -146,8 +146,9 @@ def version(workspace: Workspace, target: str, at: str | None) -> Version:
     commit, tree = tips[0], tree_at(workspace, tips)
     is_deleted = at is None and not store.trees.get(tree, path)
     if is_deleted:
-        parents = (parent for node in Timeline(store, head, path).nodes() for parent in node.parents)
-        commit = next((parent for parent in parents if store.trees.get(store.tree_of(parent), path)), head)
+        timeline = Timeline(store, head, path)
+        around = (timeline.original(sha) for node in timeline.nodes() for sha in (node.sha, *node.parents))
+        commit = next((sha for sha in around if store.trees.get(store.tree_of(sha), path)), head)
         tree = store.tree_of(commit)
     if not (entry := store.trees.get(tree, path)):
         raise SyncdError(Code.NOT_THERE, "it did not exist at that time", "`syncd log` shows its history", path)

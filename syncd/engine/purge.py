@@ -12,7 +12,7 @@ from syncd.engine.history.naming import choose
 from syncd.errors import SyncdError
 from syncd.model import TREE, AsideReason, Entry, Problem, blob_id, is_within, parents
 from syncd.store import commits, queries, records
-from syncd.store.rewriting import paths_set_aside, rewrite_without
+from syncd.store.rewriting import keep_old_names, paths_set_aside, rewrite_without
 from syncd.sync.messages import for_command
 from syncd.sync.unsaved import preview
 from syncd.workspace import Workspace
@@ -65,12 +65,7 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     _refuse_copies(workspace, head, rewritten.head, current)
     kept = _clean(workspace, head, current) if keep_current else {}
     edits = Purge.of(paths, rewritten.earliest, workspace.last_seen, head).edit(store) | kept
-    tree = store.trees.edit(store.tree_of(rewritten.head), edits)
-    for record in records.roots(store, store.tree_of(head)):
-        if record.renamed and not record.is_edited_since and (held := store.trees.get(tree, record.path)):
-            path = records.root_record_path(record.path)
-            values = records.load(store, store.trees.get(tree, path)) | {"renamed_at": held.sha}
-            tree = store.trees.edit(tree, {path: records.put(store, values)})  # the purge is no edit to an old name
+    tree = keep_old_names(store, store.tree_of(head), store.trees.edit(store.tree_of(rewritten.head), edits))
     message = for_command(workspace, "Drop files from the history")
     return commits.write_commit(store, tree, [rewritten.head], message, workspace.machine.name)
 

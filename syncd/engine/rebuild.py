@@ -15,6 +15,7 @@ from syncd.progress import Progress
 from syncd.roots.given import Given
 from syncd.roots.summaries_file import take_summaries
 from syncd.state.sync import State
+from syncd.store import stand_ins
 from syncd.store.commits import descends
 from syncd.store.mending import Mender, is_whole, newest_after
 from syncd.store.records import without_artifacts
@@ -129,11 +130,18 @@ def _needed_by(state: State) -> Iterator[str]:
         yield from (entry.sha for entry in (step.old, step.new) if entry)
 
 
+def _proved_by(target: proof.Target) -> str | None:
+    """A mirror may hold a stand-in that was never in `main`."""
+    commit, store = target.checks.read().commit, target.workspace.store
+    is_mirror = target.address and target.address.role is Role.MIRROR
+    return None if is_mirror and commit and store.has(commit) and stand_ins.read(store, commit).stands_for else commit
+
+
 def _anchor(workspace: Workspace, abandoned: list[str]) -> str | None:
     """The latest whole commit that is known, from outside the store, to have been part of this machine's `main`."""
     store, remote, anchor = workspace.store, workspace.config.remote, None
     known = [workspace.known_of(remote).seen] if remote else []
-    known += [target.checks.read().commit for target in targets_of(workspace)]
+    known += [_proved_by(target) for target in targets_of(workspace)]
     for number, proved in enumerate(known):
         commit = without_artifacts(store, proved) if proved and is_whole(store, proved) else None
         if commit and (anchor is None or descends(store, commit, anchor)):

@@ -9,7 +9,7 @@ from pathlib import Path
 from syncd import locks
 from syncd.state.file import Fact, encode
 from syncd.state.sync import State
-from syncd.store import commits
+from syncd.store import commits, stand_ins
 from syncd.store.repository import Damaged, Repository
 from syncd.store.trees import Trees
 
@@ -86,8 +86,8 @@ class Store(Repository):
     def is_left_behind(self, commit: str) -> bool:
         """Whether it is, or goes on from, a commit that `main` had until a rejoin gave it up."""
         earlier = self.git("for-each-ref", "--format=%(objectname)", EARLIER).text.split()
-        shared = filter(None, (commits.merge_base(self, commit, each) for each in earlier))
-        return any(not commits.descends(self, self.ref() or each, each) for each in shared)
+        shared = (sha for each in earlier for sha in stand_ins.shared_work(self, commit, each)[:1])
+        return any(not stand_ins.includes(self, self.ref() or each, each) for each in shared)
 
     def remove_refs(self, pattern: str) -> None:
         for path in self.path.glob(pattern):

@@ -17,7 +17,7 @@ from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
 from syncd.model import Address, Change, Entry, Findings, Kind, Problem, Root, blob_id
 from syncd.roots.manage import check_place
-from syncd.store import commits, records
+from syncd.store import commits, records, stand_ins
 from syncd.store.store import Store
 from syncd.sync.default_folder import ARTIFACT_FILES, ref_for
 from syncd.sync.intake import Intake
@@ -132,7 +132,7 @@ def with_artifacts(workspace: Workspace, address: Address, snapshot: str) -> str
         added = list(store.trees.diff(store.tree_of(last), tree, _top(store, snapshot)))
         subject = f"Add {count(len(added), 'artifact')}" if added else "Carry the artifacts forward"
         # After a purge, the last one leads to what was dropped.
-        follows = last and commits.descends(store, snapshot, records.without_artifacts(store, last))
+        follows = last and stand_ins.includes(store, snapshot, records.without_artifacts(store, last))
         parents = [snapshot, last] if last and follows else [snapshot]
         made = commits.write_commit(
             store, tree, parents, for_command(workspace, subject, added), workspace.machine.name

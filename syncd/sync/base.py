@@ -43,6 +43,18 @@ class Base(Struct, frozen=True):
         """To versions that were saved from the disk or written to it, or that its files are taken to stem from."""
         self.state.base = self.trees.edit(self.state.base, versions)
 
+    def withdraw(self, changes: Changes) -> None:
+        """Follows `main` where it gives up versions that the disk may still hold. Those then count as unsaved."""
+
+        def without(tree: str | None) -> str | None:
+            edits = {path: new for path, (old, new) in changes.items() if self.trees.file(tree, path) == old}
+            return self.trees.edit(tree, edits)
+
+        state = self.state
+        state.base = without(state.base)
+        shelved = ((prefix, place, without(tree)) for prefix, (place, tree) in state.former.items())
+        state.former = {prefix: (place, tree) for prefix, place, tree in shelved if tree}
+
     def catch_up(self, main: str | None, prefixes: Collection[str]) -> None:
         """For roots that are as `main` has them. It shares their trees, and builds none."""
         now = {prefix: self.trees.get(main, prefix) for prefix in prefixes}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from syncd.model import Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import State
-from syncd.store import commits, queries, records
+from syncd.store import commits, queries, records, stand_ins
 from syncd.store.history import Past, past_across_moves, unbraked_losses
 from syncd.store.trees import Trees
 from syncd.sync.ancestry import Joined, find_bases
@@ -33,17 +33,16 @@ def merge_head(
         return False
     tree = store.tree_of(head)
     records.check_format(store, tree)
-    shared = commits.merge_bases(store, ours, head) if ours else []
+    shared = stand_ins.shared_work(store, ours, head) if ours else []
     common = next(iter(shared), None)
     if common:
         state.unbraked = sorted({*state.unbraked, *unbraked_losses(store, head, common)})
-    if ours == common:
+    if not ours or (ours == common and commits.descends(store, head, ours)):
         state.head = head
         if edits := missing_root_records(workspace, tree):  # deleted by hand
             _commit_merge(workspace, state, store.trees.edit(tree, edits), [head], "Describe the roots again")
         store.save(state)
         return True
-    assert ours
     kinds = {record.path: record.kind for record in records.roots(store, tree)}
     machine_id: str | None = workspace.machine.id
     if is_older and not common:

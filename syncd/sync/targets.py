@@ -8,11 +8,12 @@ import time
 from enum import StrEnum
 
 from syncd.codes import Code
-from syncd.destinations.base import Destination, Overtaken
+from syncd.destinations.base import Destination, FileRefused, Overtaken
 from syncd.destinations.moves import refuse_unpurged
 from syncd.destinations.opening import accept_rewrite
 from syncd.errors import SyncdError
 from syncd.model import Address, Outcome, Problem, Role
+from syncd.store import stand_ins
 from syncd.store.commits import descends
 from syncd.store.records import without_artifacts
 from syncd.sync import artifacts, default_folder
@@ -22,6 +23,9 @@ from syncd.workspace import Workspace
 _STARTER_FILE = re.compile(r"(readme|licen[cs]e|copying)([._-].*)?|\.git(ignore|attributes|keep)", re.IGNORECASE)
 # A remote that is stopped for one of these reasons may have been purged, and its mirrors with it.
 _STOPS_MIRRORS = (Code.HISTORY_REWRITTEN, Code.NEWER_FORMAT, Code.MOVED, Code.UNSAVED)
+# With these the remote was read, and was not found rewritten.
+_REFUSALS = (Code.PUSH_REFUSED, Code.FILE_REFUSED)
+_MIRROR_PUSHES = 4
 
 
 class Recovery(StrEnum):
@@ -101,32 +105,39 @@ class Remote(Target):
         known.history.update(seen=commit, approved=False, stopped=None)
         known.pulled.write(time.time())  # it took the push, so it had nothing new
 
+    def get_past(self, remote: Destination, refusal: FileRefused) -> None:
+        """Takes refused versions out of the commits that it lacks, or raises. A part of those may have gone out."""
+        from syncd.sync.refusals import clear_main
+
+        clear_main(self.workspace, self.address, remote.fetch(), refusal)
+
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         return self.prove(destination, delivery.commit, deep=delivery.deep, asked=not delivery.pushed)
 
 
 class Mirror(Target):
+    """It is never forced. Where it cannot have `main` itself, it gets a line of stand-ins: see `mirror_line.py`."""
+
     address: Address
 
+    def expected(self, snapshot: str) -> str:
+        last = self.checks.read().commit
+        return last if last and stand_ins.is_copy_of(self.workspace.store, last, snapshot) else snapshot
+
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
-        workspace, commit = self.workspace, delivery.commit
+        workspace = self.workspace
         error = next((each.error for target, each in delivery.earlier.items() if isinstance(target, Remote)), None)
         was_stopped = (remote := workspace.config.remote) and workspace.known_of(remote).history.read().stopped
         if error and (was_stopped or error.code in _STOPS_MIRRORS):
             raise SyncdError(
                 Code.REMOTE_STOPPED, "nothing is pushed to it while the remote is stopped", "mend the remote"
             )
-        if error and error.code != Code.PUSH_REFUSED and self._was_reset(destination):
+        if error and error.code not in _REFUSALS and self._was_reset(destination):
             message = "it was emptied or reset, so nothing is pushed until the remote shows whether that was a purge"
             raise SyncdError(Code.REMOTE_STOPPED, message, "mend the remote")
-        head = destination.fetch()
-        if not (head and descends(workspace.store, head, commit)):
-            guard_foreign(workspace, self.address, head)
-            workspace.progress.step(f"Pushing to {self.name}")
-            with contextlib.suppress(Overtaken):  # if by another machine that has our commit too, the proof passes
-                destination.push(commit)
+        commit, asked = self._send(destination, _still_current(workspace, delivery.commit))
         try:
-            return self.prove(destination, commit, deep=delivery.deep, asked=head == commit)
+            return self.prove(destination, commit, deep=delivery.deep, asked=asked)
         except SyncdError as error:
             if error.code != Code.NOT_HELD:
                 raise
@@ -135,10 +146,27 @@ class Mirror(Target):
             )
             raise SyncdError(Code.MIRROR_DIVERGED, "the mirror has commits that `main` lacks", remedy) from None
 
+    def _send(self, destination: Destination, snapshot: str) -> tuple[str, bool]:
+        """Returns the commit that it should now hold for the snapshot, and whether it just named that as its head."""
+        from syncd.sync import mirror_line
+
+        workspace, tried = self.workspace, list[str | None]()
+        while True:
+            head = destination.fetch()
+            if head and (commit := mirror_line.holder(workspace.store, head, snapshot)):
+                return commit, commit == head
+            if head in tried or len(tried) == _MIRROR_PUSHES:
+                return snapshot, False
+            tried.append(head)
+            guard_foreign(workspace, self.address, head)
+            workspace.progress.step(f"Pushing to {self.name}")
+            with contextlib.suppress(Overtaken):  # perhaps by another machine that has our commit too
+                return mirror_line.push(workspace, self.address, destination, head, snapshot), False
+
     def _was_reset(self, destination: Destination) -> bool:
         try:
             if held := self.workspace.known_of(self.address).held.read().commit:
-                destination.confirm(held)
+                destination.confirm(self.expected(held))
         except SyncdError as error:
             if error.code not in (Code.NOT_HELD, Code.OLD_KEYS):
                 raise
@@ -156,15 +184,16 @@ class Folder(Target):
 
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         workspace, address = self.workspace, self.address
+        snapshot = _still_current(workspace, delivery.commit)
         try:
             self.catch_up(destination)
-            commit = artifacts.with_artifacts(workspace, address, delivery.commit)
+            commit = artifacts.with_artifacts(workspace, address, snapshot)
             destination.push(commit)
             return self.prove(destination, commit, deep=delivery.deep)
         except SyncdError as error:
             if error.code not in (Code.DAMAGED, Code.NOT_HELD):
                 raise
-            if not destination.repair(commit := artifacts.with_artifacts(workspace, address, delivery.commit)):
+            if not destination.repair(commit := artifacts.with_artifacts(workspace, address, snapshot)):
                 raise
             outcome = self.prove(destination, commit, deep=True)
             message = f"its copy was written anew, because {error.problem.message}"
@@ -214,6 +243,13 @@ class DefaultFolder(Folder):
 
     def _guard_later_work(self, head: str) -> None:
         """Its history is its own, and an earlier one stays within reach there."""
+
+
+def _still_current(workspace: Workspace, snapshot: str) -> str:
+    """`main` may have been written again since it was at the snapshot, and a copy must not be set back to that."""
+    store = workspace.store
+    head = store.ref() or snapshot
+    return snapshot if stand_ins.current(store, head, snapshot) == snapshot else head
 
 
 def guard_foreign(workspace: Workspace, address: Address, head: str | None) -> None:

@@ -80,8 +80,8 @@ class Walk:
         return older.is_automatic and same_machine and abs(last.node.time - older.node.time) < RUN_SECONDS
 
     def _trees(self, revision: Revision) -> tuple[str | None, str | None]:
-        node = revision.node
-        return self._store.tree_of(node.parents[0] if node.parents else None), self._store.tree_of(node.sha)
+        node, first, tree_of = revision.node, self._timeline.original, self._store.tree_of
+        return tree_of(first(node.parents[0]) if node.parents else None), tree_of(first(node.sha))
 
     def _is_whole(self, revision: Revision, *, created: bool) -> bool:
         """Whether a commit created the target, or else deleted it."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import LINK, SKILL_FILE, parents
-from syncd.store import queries
+from syncd.store import queries, stand_ins
 from syncd.store.history import deleted_paths
 from syncd.text import nfc
 from syncd.workspace import Workspace
@@ -72,7 +72,8 @@ def find(workspace: Workspace, head: str, target: str, also: Iterable[str] = (),
     if found and wary and found not in (nfc(target).rstrip("/"), *by_place(workspace, target)):
         found = _match(workspace, target, paths | deleted_paths(store, [head], since=time.time() - _LATELY_SECONDS))
     if not found:
-        paths |= deleted_paths(store, [head])
+        kept = stand_ins.kept_heads(store).values()
+        paths |= deleted_paths(store, [head, *kept]).union(*(queries.paths_in(store, tip) for tip in kept))
         found = _match(workspace, target, paths)
     if not found:
         raise _unknown(workspace, target, paths)

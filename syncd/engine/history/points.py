@@ -8,7 +8,7 @@ from datetime import datetime
 from syncd.codes import Code
 from syncd.dates import parse_date
 from syncd.errors import SyncdError
-from syncd.store import commits, queries
+from syncd.store import queries, stand_ins
 from syncd.store.history import Graph
 from syncd.store.repository import Repository
 
@@ -16,12 +16,20 @@ _REVISION = re.compile(r"(?i)(head|main|[0-9a-f]{4,40})((?:[~^]\d{0,6})*)")
 
 
 def commits_at(repository: Repository, head: str, text: str) -> list[str]:
-    """Newest first. A date gives several where machines had changes at that time that were merged only later."""
+    """Newest first. A date gives several where machines had changes at that time that were merged only later.
+
+    Each is given as it was first written, with any version that a host refused.
+    """
+    originals = stand_ins.originals(repository)
+    return [originals.get(sha, sha) for sha in _named(repository, head, text)]
+
+
+def _named(repository: Repository, head: str, text: str) -> list[str]:
     text, now = text.strip(), datetime.now()
     if match := _REVISION.fullmatch(text):
         revision = (head if match[1].lower() in ("head", "main") else match[1]) + match[2]
         found = queries.commit_named(repository, revision)
-        if found and commits.descends(repository, head, found):
+        if found and stand_ins.includes(repository, head, found):
             return [found]
     if (when := parse_date(text, now)) is None:
         cause = "names no one commit in this history" if match else "is neither a commit nor a date"

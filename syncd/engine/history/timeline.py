@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from syncd.model import Aside, Changes, is_within
-from syncd.store import history, records
+from syncd.store import history, records, stand_ins
 from syncd.store.history import Graph, Node
 from syncd.store.repository import Repository
 from syncd.store.store import Store
@@ -53,8 +53,11 @@ class Timeline:
     def __init__(
         self, store: Store, head: str, path: str | None = None, *, discarded: bool = True, indexed: bool = True
     ) -> None:
-        """`discarded` keeps the changes to `path` that lost a conflict. `indexed` is not for changing files."""
-        self._store, self._path = store, path
+        """`discarded` keeps the changes to `path` that lost a conflict. `indexed` is not for changing files.
+
+        A commit that was written again without a refused version is read as it first was.
+        """
+        self._store, self._path, self._originals = store, path, stand_ins.originals(store)
         with ThreadPoolExecutor(1) as pool:  # two walks of all history, each in a git process of its own
             beside = Repository(store.path, store.env)
             walk = (
@@ -65,6 +68,16 @@ class Timeline:
             self.graph = Graph(store, head)
             self._claims = _claims(self.graph)
             self._touching = walk.result() if walk else None
+        if path and self._touching is not None and self._originals:
+            kept = stand_ins.kept_heads(store).values()
+            old = {
+                sha for tip in kept for sha in history.touching(store, tip, path, discarded=discarded, indexed=False)
+            }
+            self._touching -= self._originals.keys()
+            self._touching |= {new for new, first in self._originals.items() if first in old}
+
+    def original(self, sha: str) -> str:
+        return self._originals.get(sha, sha)
 
     def nodes(self) -> Iterator[Node]:
         return (node for node in self.graph.nodes if self._touches(node))
@@ -87,10 +100,11 @@ class Timeline:
         return [node for node in _covered(self.graph, task) if self._touches(node) and self.task_of(node) is task]
 
     def read(self, nodes: Sequence[Node]) -> list[Revision]:
-        changes = history.changes_of(self._store, [node.sha for node in nodes], self._path) if nodes else {}
+        shas = [self.original(node.sha) for node in nodes]
+        changes = history.changes_of(self._store, shas, self._path) if nodes else {}
         return [
-            Revision(node, parse(node.message), self._users_files(changes[node.sha]), self.task_of(node))
-            for node in nodes
+            Revision(node, parse(node.message), self._users_files(changes[sha]), self.task_of(node))
+            for node, sha in zip(nodes, shas, strict=True)
         ]
 
     def _users_files(self, changes: Changes) -> Changes:
@@ -125,10 +139,10 @@ class Timeline:
                     yield [node, *members]
 
     def _conflicts(self, merge: Node) -> list[Aside]:
-        store, tree = self._store, self._store.tree_of(merge.sha)
+        store, tree = self._store, self._store.tree_of(self.original(merge.sha))
         if not store.trees.get(tree, records.ASIDE):
             return []
-        parents = [store.tree_of(parent) for parent in merge.parents]
+        parents = [store.tree_of(self.original(parent)) for parent in merge.parents]
         return [
             stored.aside
             for stored in records.asides(store, tree)

@@ -90,9 +90,13 @@ def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str])
     return Plan(edits, notes=notes + (_others_work(workspace, head, target, tips) if edits else []))
 
 
+def _in_graph(timeline: Timeline, tips: Sequence[str]) -> list[str]:
+    return [sha for sha in timeline.graph.index if timeline.original(sha) in tips]
+
+
 def _others_work(workspace: Workspace, head: str, target: str, tips: Sequence[str]) -> list[Problem]:
     timeline = Timeline(workspace.store, head, target, discarded=False, indexed=False)
-    later = {node.sha for node in timeline.graph.between(tips, head)}
+    later = {node.sha for node in timeline.graph.between(_in_graph(timeline, tips), head)}
     by_machine: dict[str, list[str]] = {}
     for node in timeline.nodes():
         if node.sha in later and len(node.parents) < 2:

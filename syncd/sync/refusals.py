@@ -1,0 +1,110 @@
+"""Goes on after a host has refused versions of files: names those that stand in the way, or leaves them behind."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Collection
+
+from syncd.codes import Code
+from syncd.destinations.base import FileRefused
+from syncd.errors import SyncdError
+from syncd.files.observation import Reason
+from syncd.model import Address, AsideReason, Problem, Role, is_within, parents
+from syncd.state.sync import State
+from syncd.store import records
+from syncd.store.rewriting import LeftOut, keep_old_names, leave_out
+from syncd.store.stand_ins import KEPT
+from syncd.sync.base import Base
+from syncd.sync.commit import commit_tree
+from syncd.sync.messages import for_command
+from syncd.sync.observe import observe
+from syncd.text import count
+from syncd.workspace import Workspace
+
+_MOST_NAMED = 5
+
+
+def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal: FileRefused) -> None:
+    """Writes the commits that the remote lacks again, without the refused versions. `sent` is the remote's head.
+
+    It raises unless `main` then has fewer of them. The old commits get their ref before the state moves `main`, so a
+    crash leaves one whole history or the other.
+    """
+    store = workspace.store
+    with workspace.locked() as state:
+        old, tree = state.head, store.tree_of(state.head)
+        assert old
+        standing = refused_in(workspace, old, refusal)
+        # To take back a version that the remote has would delete it on other machines.
+        unsent = set(standing).difference(refused_in(workspace, sent, refusal))
+        if blocking := sorted(set(standing) - _no_longer_saved(workspace, state, unsent)):
+            raise in_the_way(workspace, remote, old, blocking, refusal)
+        new = leave_out(store, old, refusal.versions, [sent] if sent else [])
+        if not new.holders:
+            raise refusal
+        _refuse_shared(workspace, new, refusal)
+        store.set_ref(old, KEPT + new.head)
+        state.head, state.leaving = new.head, old
+        if standing:
+            kept = keep_old_names(store, tree, store.tree_of(new.head))
+            Base(store.trees, state).withdraw(store.trees.diff(tree, kept))
+            message = for_command(workspace, f"Leave out {count(len(standing), 'file')} that a host refuses", standing)
+            commit_tree(workspace, state, kept, [new.head], message)
+    for path, commit in new.holders.items():
+        message = f"{remote.name} refuses a version of it, which was left out there and stays in this machine's history"
+        command = f"syncd show --at {commit[:12]} {'-- ' if path.startswith('-') else ''}{shlex.quote(path)}"
+        workspace.note_once(Problem(path, Code.HISTORY_KEPT_HERE, message, f"`{command}` prints it"))
+
+
+def refused_in(workspace: Workspace, commit: str | None, refusal: FileRefused) -> list[str]:
+    """The paths at which a commit has a refused version."""
+    trees, tree = workspace.store.trees, workspace.store.tree_of(commit)
+    return sorted(path for path, blob in refusal.versions if (entry := trees.file(tree, path)) and entry.sha == blob)
+
+
+def _no_longer_saved(workspace: Workspace, state: State, paths: Collection[str]) -> set[str]:
+    """Those that the user has taken out of the backup. No change on the disk would ever take them out of `main`."""
+    if not paths or workspace.dropped:  # a root that the config has lost was not given up
+        return set()
+    owners = {path: workspace.layout.owner(path) for path in paths if not is_within(path, ".syncd")}
+    unseen = observe(workspace, state, [path for path in owners if owners[path]], keep=False).seen.no_opinion
+    passed_over = {*state.given_up, *(path for path, why in unseen.items() if why.reason is Reason.LEFT_OUT)}
+    return {path for path, placed in owners.items() if not placed or not passed_over.isdisjoint((path, *parents(path)))}
+
+
+def _refuse_shared(workspace: Workspace, new: LeftOut, refusal: FileRefused) -> None:
+    """Other machines have what an earlier remote held, or this one before it was emptied."""
+    for known in workspace.files.every_destination():
+        has_others = any(each[0] != workspace.machine.id for each in known.statuses.read().machines)
+        if has_others and not new.changed.isdisjoint((known.seen, known.checks.read().commit)):
+            options = " ".join(f"--without {shlex.quote(path)}" for path in new.holders)
+            remedy = (
+                "other machines have that history, so it is not written again; lift the host's rule, "
+                f"or run `syncd move EMPTY_REPOSITORY {options}`, with --keep-current for a file that you still have"
+            )
+            raise SyncdError(Code(refusal.code), refusal.problem.message, remedy)
+
+
+def in_the_way(
+    workspace: Workspace, address: Address, snapshot: str, paths: list[str], refusal: FileRefused
+) -> SyncdError:
+    """Says what takes each of these paths out of the snapshot."""
+    asides = {each.folder: each for each in records.asides(workspace.store, workspace.store.tree_of(snapshot))}
+    state, steps = workspace.store.peek(), []
+    for path in paths[:_MOST_NAMED]:
+        stored, placed = asides.get(path.rpartition("/")[0]), workspace.layout.owner(path)
+        if stored and stored.aside.reason is AsideReason.BROKEN:
+            steps.append(f"mend {stored.aside.path} on {stored.machine_name}, whose broken edit is set aside")
+        elif stored:
+            steps.append(f"settle its conflict with `syncd resolve {shlex.quote(stored.aside.path)}`")
+        elif path in (*state.git_removed, *state.git_busy):
+            steps.append(f"save its deletion with `syncd accept {shlex.quote(path)}`")
+        elif address.role is Role.REMOTE:
+            steps.append(f"change, delete or ignore {path}")
+        elif placed and workspace.rules(placed).covers(placed.inner(path)):
+            steps.append(f"change or delete {path}")
+        else:
+            steps.append(f"change or delete {path} on a machine that saves it")
+    more = f", and likewise for {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    remedy = f"{refusal.problem.remedy}; pushes go on once you {' and '.join(dict.fromkeys(steps))}{more}"
+    return SyncdError(Code(refusal.code), refusal.problem.message, remedy)
