@@ -62,7 +62,7 @@ def ssh_server(folder):
         pytest.skip("sshd is not installed (Debian: openssh-server)")
     server = SshServer(folder, free_port())
     folder.mkdir(parents=True)
-    git("init", "-q", "--bare", server.repository)
+    git("init", "-q", "--bare", "-b", "main", server.repository)
     for name in ("host", "client", "stranger"):
         make_key(folder / name)
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{server.port} {(folder / 'host.pub').read_text()}")
@@ -84,7 +84,12 @@ def ssh_server(folder):
 
 
 class HttpServer(http.server.ThreadingHTTPServer):
-    """While `hung` is set it accepts requests and never answers them."""
+    """While `hung` is set it accepts requests and never answers them.
+
+    The other switches stand in for a host or its proxy: `body_limit` turns away a larger request with 413, or with
+    `hangs_up` by closing the connection; `refusal` is the status and text with which every push is answered; and with
+    `creates` a push makes a missing repository.
+    """
 
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Backend)
@@ -92,6 +97,9 @@ class HttpServer(http.server.ThreadingHTTPServer):
         self.password = "pw" + os.urandom(8).hex()
         self.url = f"http://127.0.0.1:{self.server_address[1]}/remote.git"
         self.hung, self.closing, self.hung_requests = False, threading.Event(), 0
+        self.body_limit, self.hangs_up, self.refusal, self.creates = None, False, None, False
+        self.handshakes = []
+        """The service that each was for."""
 
     def give_password(self, machine, password=None):
         """Through a real credential helper."""
@@ -113,6 +121,18 @@ class _Backend(http.server.BaseHTTPRequestHandler):
             self.wfile.write(b"HTTP/1.0 401 No\r\nWWW-Authenticate: Basic\r\nContent-Length: 0\r\n\r\n")
             return
         path, _, query = self.path.partition("?")
+        if query:
+            server.handshakes.append(query.removeprefix("service=git-"))
+        if server.body_limit and len(body) > server.body_limit:
+            if not server.hangs_up:
+                self._refuse(413, "")
+            return
+        if self.path.endswith("git-receive-pack"):
+            if server.refusal:
+                self._refuse(*server.refusal)
+                return
+            if server.creates and not server.repository.exists():
+                git("init", "-q", "--bare", "-b", "main", server.repository)
         env = {
             "PATH": os.environ["PATH"],
             "HOME": str(server.folder),
@@ -132,6 +152,9 @@ class _Backend(http.server.BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
+    def _refuse(self, status, text):
+        self.wfile.write(f"HTTP/1.0 {status} No\r\nContent-Type: text/plain\r\n\r\n{text}".encode())
+
     def _body(self):
         if self.headers["Transfer-Encoding"] != "chunked":
             return self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -148,7 +171,7 @@ class _Backend(http.server.BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def http_server(folder):
     with HttpServer(folder) as server:
-        git("init", "-q", "--bare", server.repository)
+        git("init", "-q", "--bare", "-b", "main", server.repository)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield server

@@ -52,6 +52,8 @@ class Context(NamedTuple):
     files: StateFolder
     patience: float
     progress: Progress
+    may_create: bool = False
+    """Whether a git host that has no such repository counts as empty, since some make one for the first push."""
 
     @property
     def known(self) -> DestinationFiles:
