@@ -32,6 +32,15 @@ def shorten(text: str, columns: int) -> str:
     return set_cell_size(head, max(columns - 1, 0)).rstrip() + "…"
 
 
+def cut_between_words(text: str, length: int) -> str:
+    """The word that the cut falls in goes too: half a credential would no longer be recognised as one."""
+    if len(text) <= length:
+        return text
+    head = text[:length]
+    invisible = {char for char in set(head) if not char.isprintable() and not char.isspace()}
+    return head.rstrip("".join([*map(chr, range(33, 127)), *invisible]))
+
+
 def hide_passwords(text: str) -> str:
     """Removes credentials from the URLs in a text. Over HTTP a user name alone is often a token."""
 

@@ -53,6 +53,35 @@ def fake_token():
     return "gh" + "p_" + "R8kq2LmZ7vXw4TnB9cYd3HsF6jPa1UeG5oWi"[::-1]
 
 
+def spellings(token):
+    """A token as escapes, markup and invisible characters leave it, by name. Its random part stays whole."""
+    head, rest = token[:3], token[4:]
+    marks = {
+        "plain": "_",
+        "markdown": "\\_",
+        "markdown in json": "\\\\_",
+        "json": "\\u005f",
+        "yaml": "\\x5F",
+        "yaml over two lines": "_\\\n    ",
+        "percent": "%5F",
+        "percent twice": "%255f",
+        "entity": "&#95;",
+        "hex entity in json": "\\u0026#x5f;",
+        "named entity": "&lowbar;",
+        "colour": "\x1b[1;31m_\x1b[0m",
+        "colour in json": "_\\u001b[0m",
+        "zero width": "_\u200b",
+        "byte order mark": "\ufeff_",
+        "direction": "_\u2066\u202c",
+        "soft hyphen": "_\xad",
+        "control": "_\x07",
+        "code": "_`",
+        "bold": "_**",
+        "comment": "<!-- x -->_",
+    }
+    return {name: head + mark + rest for name, mark in marks.items()}
+
+
 def git(*args, cwd=None, check=True, input=None):
     result = subprocess.run(["git", *map(str, args)], cwd=cwd, capture_output=True, text=True, input=input)
     assert not check or result.returncode == 0, result.stderr

@@ -106,6 +106,24 @@ def read(local: str, limit: int, *, has_sidecars: bool = False) -> tuple[bytes, 
     raise NoSnapshot("it keeps changing while it is read")
 
 
+def values_in(data: bytes) -> bytes | None:
+    """A database's text and blobs, one a line. In the file, a long one is cut into pages. None for any other file."""
+    if not data.startswith(_HEADER):
+        return None
+    import sqlite3
+
+    values: list[bytes] = []
+    with contextlib.suppress(sqlite3.Error, AttributeError), contextlib.closing(sqlite3.connect(":memory:")) as copy:
+        copy.text_factory = bytes
+        copy.deserialize(data[:18] + b"\1\1" + data[20:])  # these two bytes would ask for a log
+        for (name,) in copy.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage").fetchall():
+            with contextlib.suppress(sqlite3.Error, UnicodeError):
+                table = name.decode().replace('"', '""')
+                for row in copy.execute(f'SELECT * FROM "{table}"'):
+                    values += (value for value in row if isinstance(value, bytes))
+    return b"\n".join(values)
+
+
 def _logs(local: str) -> dict[str, bytes]:
     """The headers of the logs that SQLite would apply, by suffix."""
     heads = {suffix: head_of(local + suffix) or b"" for suffix in LOGS}

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
+from syncd.checks.names import redact_name
 from syncd.errors import SyncdError
 from syncd.hosts.checkouts import Checkout
 from syncd.text import nfc, slug, visible
@@ -52,7 +53,7 @@ def normalise_url(url: str, base: Path, home: Path) -> str:
 
 
 def printable(text: str) -> str:
-    return visible(nfc(text))
+    return visible(redact_name(nfc(text)))
 
 
 def _bare(path: str) -> str:

@@ -39,11 +39,11 @@ def parse(data: bytes) -> Payload | None:
 
 
 def opening(text: str) -> str:
-    """The cut falls between words: half a credential would no longer be recognised as one."""
     if len(text) <= LONGEST_REPLY:
         return text
-    head = text[:LONGEST_REPLY]
-    return head.rstrip("".join(map(chr, range(33, 127))))
+    from syncd.text import cut_between_words  # an agent waits for this module
+
+    return cut_between_words(text, LONGEST_REPLY)
 
 
 def answer(agent: str | None) -> str:

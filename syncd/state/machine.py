@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
+from syncd.checks.names import redact_name
 from syncd.marks import mark_of
 from syncd.model import Machine, Mark
 from syncd.state.file import Fact
@@ -63,7 +64,7 @@ def identify(
 ) -> Machine:
     """A data folder that was copied gets a new id: two machines with one id would overwrite each other's copies."""
     file = Fact(data / "machine", Identity, on_lost=on_lost)
-    known = file.read()
+    known, name = file.read(), name and redact_name(name)
     here = _surroundings(data, known)
     if renew or not known.id or _was_copied(known, here):
         identity = os.urandom(8).hex()

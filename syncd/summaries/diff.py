@@ -199,5 +199,5 @@ def _quote(lines: list[str]) -> str:
     for line in sorted(lines, key=lambda each: heading_level(each) > 0):
         text = without_date(without_markup(line)).strip("| ")
         if has_words(text) and not _NOISE.match(line):
-            return shorten(text, _QUOTED_COLUMNS)
+            return shorten(clean(text), _QUOTED_COLUMNS)  # taking markup out can join the halves of a secret
     return ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from syncd.checks.secrets import redact
-from syncd.text import hide_passwords
+from syncd.text import cut_between_words, hide_passwords
 
 _WINDOW = 64_000
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\u200b\ufeff\u202a-\u202e\u2066-\u2069]")
@@ -30,12 +30,10 @@ DATE = rf"(?:(?:{_WEEKDAY},? )?{_DAY}(?: ?[(（]?{_WEEKDAY}[)）]?)?(?:[T ,_]{{0
 
 def clean(text: str) -> str:
     """Redacted lines with no control characters. Redaction comes before any cut that could hide a secret's shape."""
-    if len(text) > _WINDOW:
-        # The cut may fall inside a credential, so the word that it falls in goes too.
-        head = text[:_WINDOW]
-        text = head[: max(head.rfind(" "), head.rfind("\n"), _WINDOW - 4000)]
-    text = _CONTROLS.sub(" ", _LINE_ENDS.sub("\n", _ESCAPES.sub("", text)))
-    text = redact(hide_passwords(_SURROGATES.sub("\ufffd", text)))
+    # Taking a character out can join a secret's halves, and can also join it to the word before.
+    text = redact(hide_passwords(cut_between_words(text, _WINDOW)))
+    plain = _SURROGATES.sub("\ufffd", _CONTROLS.sub(" ", _LINE_ENDS.sub("\n", _ESCAPES.sub("", text))))
+    text = text if plain == text else redact(hide_passwords(plain))
     return "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
 
 

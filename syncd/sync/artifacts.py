@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from syncd.checks.names import redact_name
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.ignore import Rules
@@ -64,7 +65,7 @@ def _name(workspace: Workspace, address: Address, path: Path, tree: str | None) 
     file, key = workspace.known_of(address).artifacts, os.path.realpath(path)
     tag = blob_id(os.fsencode(key))[:8]
     owners = file.read().owners
-    name = ".".join(map(slug, path.name.strip(".").rsplit(".", 1)))
+    name = ".".join(map(slug, redact_name(path.name).strip(".").rsplit(".", 1)))
     if owners.setdefault(name.casefold(), "" if workspace.store.trees.get(tree, name) else tag) != tag:
         return f"{tag}-{name}"
     file.update(owners=owners)
@@ -74,7 +75,7 @@ def _name(workspace: Workspace, address: Address, path: Path, tree: str | None) 
 def _scan(workspace: Workspace, placed: Placed, intake: Intake) -> Observation:
     def admit(path: str, data: bytes, change: Change) -> NoOpinion | None:
         assert change.new
-        if change.new.is_file and (secret := intake.secret_in(path, data, change)):
+        if secret := intake.secret_in(path, data, change):
             return secret
         workspace.store.add("blob", data, change.new.sha)
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping, Sequence
 
+from syncd.checks.names import redact_name
 from syncd.files.layout import Placed
 from syncd.model import Aside, Entry, Kind, Scope
 from syncd.roots.project_ids import missing_project_records
@@ -84,7 +85,7 @@ def root_record(workspace: Workspace, placed: Placed) -> Entry:
         "name": root.name,
         "kind": str(root.kind),
         "scope": str(root.scope),
-        "place": place,
+        "place": place if redact_name(place) == place else "",
     }
     if root.preset:
         values["preset"] = root.preset

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from syncd.checks.brake import is_blank
+from syncd.checks.names import secret_in_name
 from syncd.codes import Code
 from syncd.destinations.vault.keyring import is_encrypted
+from syncd.files.databases import values_in
 from syncd.files.ignore import compile_patterns
 from syncd.files.observation import TRACKED, NoOpinion, Reason
 from syncd.files.system import is_listed
@@ -36,7 +40,7 @@ class Intake:
             return TRACKED
         if change.old and change.old.sha == change.new.sha:
             return None
-        secret = self.secret_in(path, data, change) if change.new.is_file else None
+        secret = self.secret_in(path, data, change)
         if self._keep and not secret:
             self._workspace.store.add("blob", data, change.new.sha)
         elif not self._keep or change.old is None:
@@ -69,6 +73,8 @@ class Intake:
         if config.allow_secrets and compile_patterns(config.allow_secrets).match_file(path):
             return None
         remembered = self._state.secrets.get(path)
+        if kind := self._new_in_name(path):
+            return self._held(path, NoOpinion(Reason.SECRET, f"its path holds {kind}", "rename it"))
         if remembered and remembered[0] == change.new.sha and self._in_main(path) == change.old:
             found: tuple[str, int] | None = remembered[1:]
         else:
@@ -76,27 +82,35 @@ class Intake:
         if not found:
             return None
         kind, line = found
-        if is_encrypted(self._workspace.places):
-            self.notes.append(Problem(path, Code.SECRET, f"holds {kind}, which is saved encrypted", "", line))
-            return None
-        self.secrets[path] = (change.new.sha, kind, line)
-        return NoOpinion(Reason.SECRET, f"holds {kind}", "remove it from the file", line)
+        why = self._held(path, NoOpinion(Reason.SECRET, f"holds {kind}", "remove it from the file", line))
+        if why:
+            self.secrets[path] = (change.new.sha, kind, line)
+        return why
+
+    def _held(self, path: str, why: NoOpinion) -> NoOpinion | None:
+        if not is_encrypted(self._workspace.places):
+            return why
+        self.notes.append(Problem(path, Code.SECRET, f"{why.message}, which is saved encrypted", "", why.line))
+        return None
+
+    def _new_in_name(self, path: str) -> str | None:
+        names = path.split("/")
+        for depth, kind in enumerate(map(secret_in_name, names), 1):
+            if kind and not self._workspace.store.trees.get(self._main, "/".join(names[:depth])):
+                return kind
+        return None
 
     def _new_secret(self, path: str, data: bytes, change: Change) -> tuple[str, int] | None:
         """One that is already in the repository was allowed by someone, and does not hold up every later edit."""
-        from syncd.checks.secrets import MOST_REPORTED, find_secrets
+        from syncd.checks.secrets import find_secrets
 
-        if not (secrets := find_secrets(data, path)):
-            return None
-        store = self._workspace.store
-        versions = filter(None, (change.old, self._in_main(path)))
-        allowed = {line for entry in versions for line in store.read(entry.sha).splitlines()}
-        lines = data.split(b"\n")
-        if len(secrets) >= MOST_REPORTED:  # the list was cut short, so look again at the new lines alone
-            secrets = find_secrets(b"\n".join(b"" if line.rstrip(b"\r") in allowed else line for line in lines), path)
-        for secret in secrets:
-            span = lines[secret.line - 1 : secret.line + (6 if "private key" in secret.kind else 0)]
-            if not span or not allowed.issuperset(filter(None, (line.rstrip(b"\r") for line in span))):
+        def saved() -> Iterator[bytes]:
+            for entry in filter(None, (change.old, self._in_main(path))):
+                yield (version := self._workspace.store.read(entry.sha))
+                yield values_in(version) or b""
+
+        for text in filter(None, (data, values_in(data))):
+            for secret in find_secrets(text, path, known=saved()):
                 return secret.kind, secret.line
         return None
 

@@ -1,14 +1,16 @@
 import base64
+import json
 import random
 import string
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from syncd.checks.secrets import Secret, find_secrets, redact
+from syncd.checks.secrets import Secret, find_secrets, redact, redact_file
 from syncd.checks.tokens import TOKENS
-from tests.support import fake_token
+from tests.support import fake_token, spellings
 
 HEX, UPPER = "0123456789abcdef", string.ascii_uppercase + "234567"
 
@@ -126,3 +128,86 @@ def test_no_surroundings_hide_a_token(before, after):
     redacted = redact(f"{before}{fake_token()} {after}")
     assert fake_token() not in redacted
     assert redacted.endswith(after)
+
+
+WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+SPELLINGS = spellings(fake_token())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", *WIDE])
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_an_escaped_token_is_found_and_redacted_whole(name, encoding):
+    text = "# 上海\r\n\r\n- 上{}上 is a\\_b &amp; 100%25\r\n"
+    data = text.format(SPELLINGS[name]).encode(encoding)
+    assert find_secrets(data, "note.md") == [Secret("a GitHub token", 3)]
+    assert redact_file(data, "note.md") == text.format("[redacted]").encode(encoding)
+    assert redact(text.format(SPELLINGS[name])) == text.format("[redacted]")
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "gb18030", *WIDE])
+@pytest.mark.parametrize("beside", "上一乡丄鍵丣")
+@pytest.mark.parametrize("token", ["sk" + "-" + noise(48), "AK" + "IA" + noise(16, UPPER)], ids=["key", "id"])
+def test_a_letter_whose_bytes_look_like_ascii_hides_no_token_beside_it(token, beside, encoding):
+    text = f"笔记\n{beside}{{}}{beside}\nend\n"
+    assert redact_file(text.format(token).encode(encoding), "a.md") == text.format("[redacted]").encode(encoding)
+    assert redact(json.dumps(text.format(token))) == json.dumps(text.format("[redacted]"))
+
+
+@pytest.mark.parametrize("first", ["utf-8", "gbk", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("second", ["utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("padding", ["", "."])
+def test_lines_that_tools_appended_in_two_encodings_each_keep_their_own(first, second, padding):
+    def file(one, other):
+        return f"# Notes 上{padding}\n- one {one} here\n".encode(first) + f"- two {other} there\r\n".encode(second)
+
+    assert redact_file(file(fake_token(), "hf" + "_" + noise(34)), "a.md") == file("[redacted]", "[redacted]")
+
+
+def test_a_stray_nul_hides_no_token():
+    assert redact_file(f"a {fake_token()[:9]}\0{fake_token()[9:]} b\n".encode(), "a.md") == b"a [redacted] b\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("postgres:\\/\\/app:{}@db.example.com", noise(14)),
+        (quote("postgres://app:", safe="") + "{}%40db.example.com", noise(14)),
+        ("aws\\_secret\\_access\\_key = {}", noise(19) + "\\/" + noise(20)),
+        ("id {}", "AK\u200bIA" + noise(16, UPPER)),
+        ("key {}", "sk-ant" + "-api03-" + noise(50) + "\\_" + noise(44)),
+        ("key {}", "hf" + "_" + noise(70)),
+        ('"{}"', private_key("\\n").replace(noise(64), noise(30) + "\\/" + noise(33))),
+        ("{}\nnotes", private_key().replace(noise(65), "\n".join([noise(64)] * 900))),
+        ("{}\nnotes", private_key().rpartition("\n")[0] + "=="),
+        ("| {} | later |", "\u200b".join(fake_token())),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_no_part_of_a_long_or_escaped_credential_is_left(text, value):
+    assert kinds(text.format(value))
+    assert redact_file(text.format(value).encode(), "a.md") == text.format("[redacted]").encode()
+
+
+def test_the_unlabelled_secret_beside_a_key_id_goes_with_it():
+    text = "Deploy as {}\n{}\nsince commit " + noise(40, HEX)
+    pair = text.format("AK" + "IA" + noise(16, UPPER), noise(19) + "/" + noise(20))
+    assert redact(pair) == text.format("[redacted]", "[redacted]")
+
+
+def test_the_notes_between_a_cut_key_and_the_next_stay():
+    cut = private_key().rpartition("\n" + noise(9))[0]
+    assert redact(f"{cut}\n- a note\n{private_key()}") == "[redacted]\n- a note\n[redacted]"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_known_secret_hides_no_new_one(encoding):
+    old = "- 上\n" + f"- {fake_token()}\n" * 150
+    known = [old.encode(encoding)]
+    assert not find_secrets(f"{old}- more\n".encode(encoding), "a.md", known=known)
+    new = f"{old}- {fake_token()} hf" + f"_{noise(34)}\n"
+    assert find_secrets(new.encode(encoding), "a.md", known=known) == [Secret("a Hugging Face token", 152)]
+
+
+@pytest.mark.parametrize("unit", ["\\", "a\\_", "%25", "a`", "a<!--", "&#", "a\0", "\x1b[", "\u200b"], ids=ascii)
+def test_an_escaped_token_is_found_after_a_long_run_of_escapes(unit):
+    assert kinds(unit * 30_000 + "\n" + SPELLINGS["markdown"]) == ["a GitHub token"]
