@@ -24,6 +24,8 @@ class DestinationInfo:
 
 ConfirmPush = Callable[[DestinationInfo, list[RootInfo]], bool]
 """Asks whether these roots may be pushed to a repository that holds other content."""
+ConfirmPublic = Callable[[DestinationInfo], bool]
+"""Asks whether the roots may be pushed, unencrypted, to a repository that anyone can read."""
 
 
 def add_destination(
@@ -32,6 +34,7 @@ def add_destination(
     *,
     folder: bool = False,
     confirm_push: ConfirmPush | None = None,
+    confirm_public: ConfirmPublic | None = None,
     places: Places | None = None,
     progress: Progress | None = None,
 ) -> DestinationInfo:
@@ -39,8 +42,9 @@ def add_destination(
     from syncd.engine import setup
 
     with open_workspace(places, progress) as workspace:
-        confirm = push_question(workspace, confirm_push)
-        return _info(setup.add_destination(workspace, name, str(location), confirm, is_folder=folder))
+        confirm, public = push_question(workspace, confirm_push), public_question(confirm_public)
+        added = setup.add_destination(workspace, name, str(location), confirm, is_folder=folder, confirm_public=public)
+    return _info(added)
 
 
 def remove_destination(name: str, *, places: Places | None = None, progress: Progress | None = None) -> DestinationInfo:
@@ -63,6 +67,10 @@ def push_question(workspace: Workspace, confirm_push: ConfirmPush | None) -> Cal
         return confirm_push is not None and confirm_push(_info(address), roots)
 
     return confirm
+
+
+def public_question(confirm_public: ConfirmPublic | None) -> Callable[[Address], bool]:
+    return lambda address: confirm_public is not None and confirm_public(_info(address))
 
 
 def _info(address: Address) -> DestinationInfo:

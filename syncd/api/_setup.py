@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from syncd.api._destinations import ConfirmPush, push_question
+from syncd.api._destinations import ConfirmPublic, ConfirmPush, public_question, push_question
 from syncd.api._keys import AskPassphrase, unshown_key
 from syncd.api._report import BackupResult, backup_result
 from syncd.api._shared import OPTIONAL, enter, items_of, open_workspace
@@ -41,6 +41,7 @@ def init(
     machine: str | None = None,
     discover: bool = True,
     confirm_push: ConfirmPush | None = None,
+    confirm_public: ConfirmPublic | None = None,
     ask_passphrase: AskPassphrase | None = None,
     places: Places | None = None,
     progress: Progress | None = None,
@@ -58,6 +59,7 @@ def init(
             machine=machine,
             find_roots=discover,
             encrypt_with=Passphrases(places, ask_passphrase) if encrypt else None,
+            confirm_public=public_question(confirm_public),
         )
     return _result(workspace, report)
 
@@ -73,6 +75,7 @@ def restore(
     dry_run: bool = False,
     accept_places: bool = False,
     confirm_place: Callable[[str, Path], bool] | None = None,
+    confirm_public: ConfirmPublic | None = None,
     ask_passphrase: AskPassphrase | None = None,
     places: Places | None = None,
     progress: Progress | None = None,
@@ -103,6 +106,7 @@ def move(
     encrypt: bool = False,
     without: str | Path | Sequence[str | Path] = (),
     keep_current: bool = False,
+    confirm_public: ConfirmPublic | None = None,
     ask_passphrase: AskPassphrase | None = None,
     places: Places | None = None,
     progress: Progress | None = None,
@@ -115,7 +119,8 @@ def move(
     with open_workspace(places, progress, create=False) as workspace:
         workspace.require_history()
     with open_workspace(places, progress) as workspace:
-        request = syncd.engine.move.Request(str(remote), encrypt, tuple(items_of(without)), keep_current)
+        targets, public = tuple(items_of(without)), public_question(confirm_public)
+        request = syncd.engine.move.Request(str(remote), encrypt, targets, keep_current, public)
         report = syncd.engine.move.move(workspace, request, Passphrases(workspace.places, ask_passphrase))
     return _result(workspace, report)
 

@@ -7,7 +7,7 @@ import click
 from syncd import api
 from syncd.cli import output
 from syncd.cli.progress import progress_for
-from syncd.cli.prompts import push_prompt, yes_option
+from syncd.cli.prompts import public_prompt, push_prompt, yes_option
 
 
 @click.group()
@@ -33,7 +33,12 @@ def add(name: str, location: str, folder: bool, yes: bool, as_json: bool) -> Non
     """Add a destination. The next backup fills it."""
     progress = progress_for(as_json)
     added = api.add_destination(
-        name, location, folder=folder, confirm_push=push_prompt(progress, yes), progress=progress
+        name,
+        location,
+        folder=folder,
+        confirm_push=push_prompt(progress, yes),
+        confirm_public=public_prompt(progress, yes),
+        progress=progress,
     )
     output.print_json(added) if as_json else output.say(_line(added))
 

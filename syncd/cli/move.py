@@ -8,7 +8,7 @@ from syncd import api
 from syncd.cli import output
 from syncd.cli.key import show_with_recovery_key
 from syncd.cli.progress import progress_for
-from syncd.cli.prompts import passphrase_prompt
+from syncd.cli.prompts import passphrase_prompt, public_prompt, yes_if_public_option
 
 
 @click.command()
@@ -16,8 +16,9 @@ from syncd.cli.prompts import passphrase_prompt
 @click.option("--encrypt", is_flag=True, help="Encrypt from now on. A setup that is encrypted always stays so.")
 @click.option("--without", metavar="TARGET", multiple=True, help="Drop a file or a skill from the whole history.")
 @click.option("--keep-current", is_flag=True, help="With --without: the files are clean now, so keep them as they are.")
+@yes_if_public_option
 @output.json_option
-def move(new_remote: str, encrypt: bool, without: tuple[str, ...], keep_current: bool, as_json: bool) -> int:
+def move(new_remote: str, encrypt: bool, without: tuple[str, ...], keep_current: bool, yes: bool, as_json: bool) -> int:
     """Move to a new remote, or follow a move that another machine made.
 
     NEW_REMOTE is an empty repository; at a local path, one is created. The old remote gets a notice that stops other
@@ -38,6 +39,7 @@ def move(new_remote: str, encrypt: bool, without: tuple[str, ...], keep_current:
         encrypt=encrypt,
         without=without,
         keep_current=keep_current,
+        confirm_public=public_prompt(progress, yes),
         ask_passphrase=passphrase_prompt(progress),
         progress=progress,
     )

@@ -12,7 +12,10 @@ from syncd.places import Places
 from syncd.progress import Progress
 from syncd.text import hide_passwords, visible
 
-yes_option = click.option("--yes", is_flag=True, help="Push even to a repository that holds other content.")
+yes_option = click.option(
+    "--yes", is_flag=True, help="Push even to a repository that is public or holds other content."
+)
+yes_if_public_option = click.option("--yes", is_flag=True, help="Push even to a repository that anyone can read.")
 
 
 def confirm(progress: Progress, question: str) -> bool:
@@ -26,6 +29,11 @@ def passphrase_prompt(progress: Progress) -> Callable[[str], str] | None:
         return str(click.prompt(question, hide_input=True, err=True))
 
     return ask if output.at_terminal() else None
+
+
+def public_prompt(progress: Progress, yes: bool) -> Callable[[api.DestinationInfo], bool]:
+    question = "Anyone can read {} with no login. Push your skills and memory there, unencrypted?"
+    return lambda destination: yes or confirm(progress, question.format(destination.location))
 
 
 def push_prompt(progress: Progress, yes: bool) -> Callable[[api.DestinationInfo, list[api.RootInfo]], bool]:

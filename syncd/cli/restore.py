@@ -7,7 +7,7 @@ import click
 from syncd import api
 from syncd.cli.output import json_option
 from syncd.cli.progress import progress_for
-from syncd.cli.prompts import confirm, passphrase_prompt
+from syncd.cli.prompts import confirm, passphrase_prompt, public_prompt
 from syncd.cli.report import show_report
 
 
@@ -19,7 +19,11 @@ from syncd.cli.report import show_report
 @click.option("--from-machine", metavar="NAME", help="Whose machine-scope roots to take.")
 @click.option("--machine", metavar="NAME", help="This machine's name.")
 @click.option("--dry-run", is_flag=True, help="Say what would be written, and write nothing.")
-@click.option("--yes", is_flag=True, help="Accept suggested places that are under home, new and not hidden.")
+@click.option(
+    "--yes",
+    is_flag=True,
+    help="Accept suggested places that are under home, new and not hidden, and join a repository that anyone can read.",
+)
 @json_option
 def restore(
     source: str | None,
@@ -58,6 +62,7 @@ def restore(
         dry_run=dry_run,
         accept_places=yes,
         confirm_place=lambda name, path: confirm(progress, f"Restore the root {name} to {path}?"),
+        confirm_public=public_prompt(progress, yes),
         ask_passphrase=passphrase_prompt(progress),
         progress=progress,
     )

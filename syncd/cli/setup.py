@@ -8,7 +8,7 @@ from syncd import api
 from syncd.cli import output
 from syncd.cli.key import show_with_recovery_key
 from syncd.cli.progress import progress_for
-from syncd.cli.prompts import passphrase_prompt, push_prompt, yes_option
+from syncd.cli.prompts import passphrase_prompt, public_prompt, push_prompt, yes_option
 
 
 @click.command()
@@ -38,6 +38,7 @@ def init(remote: str | None, encrypt: bool, machine: str | None, no_discover: bo
         machine=machine,
         discover=not no_discover,
         confirm_push=push_prompt(progress, yes),
+        confirm_public=public_prompt(progress, yes),
         ask_passphrase=passphrase_prompt(progress),
         progress=progress,
     )

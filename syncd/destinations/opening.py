@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from syncd.codes import Code
 from syncd.config import Config
 from syncd.destinations.base import Context, Destination
+from syncd.destinations.exposure import Lookout, can_be_public
 from syncd.destinations.moves import refuse_moved, refuse_purged
 from syncd.destinations.plain import open_plain
 from syncd.destinations.vault import keyring
@@ -79,15 +80,25 @@ def _refuse_unusable(repository: Repository, head: str) -> None:
 
 
 class Guarded:
-    """Keeps plaintext from a vault, everything from a remote that has moved, and dropped files from its successor."""
+    """Keeps plaintext from a vault and from the public, all from a moved remote, and dropped files from the next."""
 
     def __init__(self, context: Context, vault: Vault | None = None) -> None:
         self._context, self.vault = context, vault
         self._inner: Destination = vault or open_plain(context)
+        self._lookout = Lookout(context) if not vault and can_be_public(context.address) else None
         self.undoes_purges = False
 
+    def _reading(self) -> contextlib.AbstractContextManager[None]:
+        return self._lookout.reading() if self._lookout else contextlib.nullcontext()
+
+    def _pushing(self, *, is_status: bool = False) -> contextlib.AbstractContextManager[None]:
+        return self._lookout.pushing(is_status=is_status) if self._lookout else contextlib.nullcontext()
+
     def fetch(self) -> str | None:
-        head, local = self._inner.fetch(), self._context.local
+        with self._reading():
+            head, local = self._inner.fetch(), self._context.local
+            if self._lookout:
+                self._lookout.saw(head)
         if head:
             names = Trees(local).listing(tree_of(local, head))
             if not self.vault and keyring.MARKER in names and ".syncd" not in names:
@@ -99,7 +110,8 @@ class Guarded:
 
     def push(self, commit: str) -> None:
         self._refuse_encrypted_folder()
-        self._inner.push(commit)
+        with self._pushing():
+            self._inner.push(commit)
 
     def repair(self, commit: str) -> bool:
         self._refuse_encrypted_folder()
@@ -120,7 +132,8 @@ class Guarded:
 
     def confirm(self, commit: str) -> str:
         self._refuse_encrypted_folder()
-        head, local = self._inner.confirm(commit), self._context.local
+        with self._reading():
+            head, local = self._inner.confirm(commit), self._context.local
         if head != commit and local.has(head):
             _refuse_unusable(local, head)
         return head
@@ -128,13 +141,14 @@ class Guarded:
     @contextlib.contextmanager
     def standalone(self) -> Iterator[Repository]:
         self._refuse_encrypted_folder()
-        with self._inner.standalone() as copy:
+        with self._reading(), self._inner.standalone() as copy:
             if head := copy.ref():
                 _refuse_unusable(copy, head)
             yield copy
 
     def publish_status(self, key: str, status: bytes | None) -> None:
-        self._inner.publish_status(key, status)
+        with self._pushing(is_status=True):
+            self._inner.publish_status(key, status)
 
     def statuses(self) -> dict[str, bytes]:
         return self._inner.statuses()

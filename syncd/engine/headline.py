@@ -28,7 +28,7 @@ def headline(found: Overview) -> str:
 def warnings(found: Overview) -> list[str]:
     """What is wrong even if every destination holds this machine's snapshot."""
     codes = [note.code for note in found.notes]
-    doubts = []
+    doubts = [f"anyone can read {note.path}" for note in found.notes if note.code == Code.PUBLIC_REMOTE]
     if Code.ONE_DISK in codes:
         doubts.append("every copy is on the same disk as your files")
     troubled = [each for each in found.machines if not each.is_here and each.verdict is not Verdict.OK]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from syncd.engine import setup
+from syncd.engine import exposure, setup
 from syncd.engine.backup import backup
 from syncd.engine.manage_roots import discover, take_roots
 from syncd.engine.passphrases import Passphrases
@@ -23,6 +23,7 @@ def init(
     machine: str | None = None,
     find_roots: bool = True,
     encrypt_with: Passphrases | None = None,
+    confirm_public: setup.Confirm = exposure.never,
 ) -> Report:
     given = Given.read(workspace.places)
     address = setup.remote_address(workspace, remote) if remote else None
@@ -30,16 +31,18 @@ def init(
         from syncd.engine.keys import turn_on
 
         turn_on(workspace, address, encrypt_with)
+    setup.check_machine_name(machine)
+    head = setup.read_new(workspace, address, confirm_public) if address else None
     setup.name_machine(workspace, machine)
     if not find_roots:
         workspace.change_config(lambda config: replace(config, discover=False))
     if address and workspace.dropped:  # if nothing is known of the lost config, discovery waits for the remote
-        setup.connect(workspace, address, confirm)
+        setup.connect(workspace, address, head, confirm)
         address = None
     discover(workspace)
     take_roots(workspace, given)
     if address:
-        setup.connect(workspace, address, confirm)
+        setup.connect(workspace, address, head, confirm)
     setup.remember_backup_root(workspace, given)
     report = backup(workspace, given, cwd=current_folder())
     if report.problems == [NOTHING] and not any(outcome.error for outcome in report.destinations):

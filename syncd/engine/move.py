@@ -18,7 +18,7 @@ from syncd.destinations.plain import create_if_absent, location_of
 from syncd.destinations.vault import keyring
 from syncd.destinations.vault.destination import Vault
 from syncd.destinations.vault.keyring import Keyring
-from syncd.engine import follow_purge, keys, purge, setup
+from syncd.engine import exposure, follow_purge, keys, purge, setup
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError, problem_of
@@ -42,6 +42,7 @@ class Request:
     encrypt: bool = False
     without: tuple[str, ...] = ()
     keep_current: bool = False
+    confirm_public: setup.Confirm = exposure.never
 
 
 def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Report:
@@ -50,7 +51,10 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
     cycle = cycle_for(workspace)
     if not cycle.save().commit:
         raise SyncdError(Code.NOTHING_SAVED, "nothing has been saved on this machine yet", "run `syncd init REMOTE`")
+    exposure.look_again(workspace, new)
     new_keys = _keys_for(workspace, new, passphrases, encrypt=request.encrypt or was_encrypted)
+    if not new_keys:
+        exposure.require_consent(workspace, new, request.confirm_public)
     with _leaving(workspace, old) as source, setup.holding(workspace, new) as context:
         target = Guarded(context, Vault(context, new_keys) if new_keys else None)
         accept_rewrite(target)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from syncd import locks
@@ -15,6 +15,8 @@ from syncd.destinations.base import Context
 from syncd.destinations.folder import make_backup_folder
 from syncd.destinations.plain import create_if_absent, is_unmounted, location_of
 from syncd.destinations.vault import keyring
+from syncd.engine import exposure
+from syncd.engine.exposure import Confirm as Confirm
 from syncd.errors import SyncdError
 from syncd.model import Address, Role
 from syncd.places import Places
@@ -25,9 +27,6 @@ from syncd.sync import proof
 from syncd.sync.targets import guard_foreign
 from syncd.text import hide_passwords
 from syncd.workspace import Workspace
-
-Confirm = Callable[[Address], bool]
-"""Asks whether the roots may be pushed to a repository that holds other content."""
 
 _WRONG_MODE = (Code.ENCRYPTED, Code.NOT_ENCRYPTED, Code.OTHER_VAULT, Code.MOVED)
 
@@ -47,9 +46,13 @@ def leaving_nothing(places: Places) -> Iterator[None]:
         raise
 
 
-def name_machine(workspace: Workspace, name: str | None) -> None:
+def check_machine_name(name: str | None) -> None:
     if name is not None and not (name.strip() and name.isprintable()):
         raise SyncdError(Code.BAD_NAME, "a machine's name must be one line of text", "choose another with --machine")
+
+
+def name_machine(workspace: Workspace, name: str | None) -> None:
+    check_machine_name(name)
     workspace.change_config(lambda config: replace(config, machine=name or config.machine or workspace.machine.name))
 
 
@@ -92,30 +95,56 @@ def holding(workspace: Workspace, address: Address) -> Iterator[Context]:
         yield context
 
 
-def prepare_git(workspace: Workspace, address: Address, confirm: Confirm) -> None:
-    """Creates a local repository, and asks before one that may be a team's. An unreachable one is reported later."""
+def prepare_git(
+    workspace: Workspace, address: Address, confirm: Confirm, confirm_public: Confirm = exposure.never
+) -> None:
+    """Asks before a repository that is public or may be a team's. An unreachable one is reported later."""
+    _approve(workspace, address, read_new(workspace, address, confirm_public), confirm)
+
+
+def read_new(workspace: Workspace, address: Address, confirm_public: Confirm) -> str | None:
+    """Creates a local repository, and asks before a public one. Returns its head, if it has one and can be read."""
     if not workspace.known_of(address).seen:  # one that was used and is gone may be on an unplugged disk
         create_if_absent(address.location, workspace.places)
     with workspace.locked():
         pass
+    exposure.look_again(workspace, address)
     try:
         with proof.visiting(workspace, address) as destination:
-            guard_foreign(workspace, address, destination.fetch())
+            head = destination.fetch()
+    except SyncdError as error:
+        if error.code in _WRONG_MODE:
+            raise
+        return None
+    exposure.require_consent(workspace, address, confirm_public)
+    return head
+
+
+def _approve(workspace: Workspace, address: Address, head: str | None, confirm: Confirm) -> None:
+    try:
+        guard_foreign(workspace, address, head)
     except SyncdError as error:
         if error.code == Code.FOREIGN_REPOSITORY:
             if not confirm(address):
                 raise
             workspace.known_of(address).history.update(approved=True)
-        elif error.code in _WRONG_MODE:
-            raise
 
 
-def connect(workspace: Workspace, address: Address, confirm: Confirm) -> None:
-    prepare_git(workspace, address, confirm)
+def connect(workspace: Workspace, address: Address, head: str | None, confirm: Confirm) -> None:
+    """For one that `read_new` has read."""
+    _approve(workspace, address, head, confirm)
     set_destination(workspace, address)
 
 
-def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm, *, is_folder: bool) -> Address:
+def add_destination(
+    workspace: Workspace,
+    name: str,
+    text: str,
+    confirm: Confirm,
+    *,
+    is_folder: bool,
+    confirm_public: Confirm = exposure.never,
+) -> Address:
     if not name.strip() or not name.isprintable() or name == proof.STORE:
         raise SyncdError(Code.BAD_NAME, f"`{name}` cannot name a destination", "choose another name")
     location = str(workspace.places.expand(text)) if is_folder else location_of(text, workspace.places)
@@ -136,7 +165,7 @@ def add_destination(workspace: Workspace, name: str, text: str, confirm: Confirm
         _keep_place_of_lost_remote(workspace, address)
         if address != workspace.config.remote and not is_lost and is_unmounted(location):
             workspace.known_of(address).start_anew()  # likewise a mirror
-        prepare_git(workspace, address, confirm)
+        prepare_git(workspace, address, confirm, confirm_public)
     set_destination(workspace, address)
     return address
 

@@ -59,6 +59,8 @@ class DestinationFiles:
         """Inside the store, so that a used destination never passes for a new one while there is history."""
         self.checks = state.fact(folder / "checks", kinds.Checks, witness)
         self.history = state.fact(folder / "history", kinds.RemoteHistory)
+        self.exposure = state.fact(folder / "exposure", kinds.Exposure)
+        self.probed = Cache(folder / "probed", kinds.Probed)
         self.artifacts = state.fact(artifacts, kinds.ArtifactNames)
         self.files = Cache(folder / "files", kinds.Audited)
         self.fetched = Cache(folder / "fetched", kinds.Fetched)

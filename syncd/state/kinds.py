@@ -37,6 +37,37 @@ class RemoteHistory(Struct, frozen=True):
     """The code with which it turned this machine away, for a rewrite or a move. A later failure does not end that."""
 
 
+class Exposure(Struct, frozen=True):
+    """Whether strangers can read a plain destination on a network."""
+
+    readable: bool = False
+    """By the last read with no login that got a clear answer."""
+    pushed: bool = False
+    allowed: bool = False
+    """Whether the user has said that it may be public."""
+
+    @property
+    def lets_pushes_go(self) -> bool:
+        return self.pushed or self.allowed
+
+
+class Answer(StrEnum):
+    READABLE = "readable"
+    REFUSED = "refused"
+    UNKNOWN = "unknown"
+    """There is no address to try, or the answer was neither of those."""
+    SILENT = "silent"
+
+
+class Probed(Struct, frozen=True):
+    """The last read with no login."""
+
+    answer: Answer = Answer.UNKNOWN
+    time: float = 0
+    silent: float = 0
+    """While none is answered, when one was last waited for in full."""
+
+
 class Held(Struct, frozen=True):
     commit: str | None = None
     """The last snapshot that a destination gave proof of."""

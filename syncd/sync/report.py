@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from syncd.checks.verdict import decide
 from syncd.codes import Code
+from syncd.destinations.exposure import MAKE_PRIVATE, can_be_public
+from syncd.destinations.vault.keyring import is_encrypted
 from syncd.files.observation import Observation
-from syncd.model import AsideReason, Findings, Outcome, Problem, Report
+from syncd.model import Address, AsideReason, Findings, Outcome, Problem, Report
 from syncd.roots.elsewhere import waiting_notes
 from syncd.state.sync import State
 from syncd.store import records
@@ -61,6 +63,8 @@ def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, O
     destinations = [outcome for target, outcome in outcomes.items() if not target.is_backstop]
     tree = workspace.store.tree_of(saved.commit)
     notes = [*saved.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
+    refused = {outcome.name for outcome in destinations if outcome.error and outcome.error.code == Code.PUBLIC_REMOTE}
+    notes += [note for note in public_notes(workspace) if note.path not in refused]
     # A note from an earlier pass may be about a change that has become a deletion since.
     named = {(problem.path, problem.code) for problem in problems}
     notes = [note for note in notes if note.code not in _WAITS or (note.path, note.code) not in named]
@@ -74,6 +78,18 @@ def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, O
         list(dict.fromkeys(problems)),
         list(dict.fromkeys(workspace.notes + notes)),
     )
+
+
+def plain_on_network(workspace: Workspace, addresses: Iterable[Address]) -> list[Address]:
+    found = list(filter(can_be_public, addresses))
+    return [] if not found or workspace.config.encryption or is_encrypted(workspace.places) else found
+
+
+def public_notes(workspace: Workspace) -> Iterator[Problem]:
+    for address in plain_on_network(workspace, workspace.destinations):
+        if workspace.known_of(address).exposure.read().readable:
+            message = "anyone can read it with no login, and it is not encrypted"
+            yield Problem(address.name, Code.PUBLIC_REMOTE, message, f"unless that is meant, {MAKE_PRIVATE}")
 
 
 def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:

@@ -17,6 +17,8 @@ from syncd.files.contents import count_folders
 from syncd.hosts import agent_hooks
 from syncd.model import Problem
 from syncd.places import Places
+from syncd.state.kinds import Answer
+from syncd.sync.report import plain_on_network, public_notes
 from syncd.text import shorten, size
 from syncd.workspace import Workspace
 
@@ -64,6 +66,17 @@ def _git_hooks(workspace: Workspace) -> Iterator[Path]:
             result = git.run("rev-parse", "--git-path", "hooks/pre-commit", env=workspace.places.env, cwd=folder)
             if not result.code and b"syncd hooks uninstall git" in (hook := folder / result.text).read_bytes():
                 yield hook.resolve()
+
+
+def examine_exposure(findings: Checkup, workspace: Workspace) -> None:
+    """By the reads with no login that went beside the visits."""
+    findings.notes += public_notes(workspace)
+    for address in plain_on_network(workspace, findings.reached):
+        known = workspace.known_of(address)
+        if known.probed.read().answer is Answer.REFUSED:
+            findings.passed(address.name, "it refused a read with no login")
+        elif not known.exposure.read().readable:
+            findings.passed(address.name, "syncd cannot tell who can read it; check that at its host")
 
 
 def examine_limits(findings: Checkup, workspace: Workspace) -> None:
