@@ -13,45 +13,55 @@ _MOST_LINKS = 40
 
 
 class Disks:
-    """Goes by the table of mounts as it was first read, and touches no other disk than those of the `own` paths."""
+    """Goes by the table of mounts as it was first read, and touches only the disks of syncd's own and the roots."""
 
-    def __init__(self, own: Iterable[str | Path]) -> None:
-        self._own = list(own)
-
-    @cached_property
-    def _mounts(self) -> set[PurePath]:
-        return set(map(PurePath, _mount_points()))
+    def __init__(self, own: Iterable[str | Path], roots: Iterable[str] = ()) -> None:
+        """`roots` are real paths."""
+        self._own, self._roots = list(own), list(roots)
 
     @cached_property
-    def _near(self) -> set[PurePath]:
-        """The mounts on the way to the own paths."""
-        reals = {PurePath(real) for path in self._own for real in (path, os.path.realpath(path))}
-        return {folder for real in reals for folder in (real, *real.parents)} & self._mounts
+    def _mounts(self) -> set[str]:
+        return mount_points()
+
+    @cached_property
+    def _needed(self) -> list[str]:
+        paths = (*map(str, self._own), *map(os.path.realpath, self._own), *self._roots)
+        return [os.path.join(os.path.normcase(path), "") for path in paths]
 
     def is_far(self, location: str) -> bool:
         """Whether it is a path on another disk."""
         return os.path.isabs(location) and self._follow(location)[1]
+
+    def is_near(self, location: str) -> bool:
+        return os.path.isabs(location) and not self.is_far(location)
 
     def resolve(self, path: str | Path) -> str:
         """Like `realpath`, but links on another disk stay as they are."""
         return self._follow(path)[0]
 
     def _follow(self, path: str | Path) -> tuple[str, bool]:
-        real, left, links = PurePath(), list(PurePath(path).parts), 0
+        real, left, links = "", list(PurePath(path).parts), 0
         while left:
-            name = left.pop(0)
-            real = real.parent if name == os.pardir else real / name
-            if (real in self._mounts or real == real.parent) and real not in self._near:
-                return os.path.normpath(real.joinpath(*left)), True
+            real = os.path.normpath(os.path.join(real, left.pop(0)))
+            if self._is_other_disk(os.path.normcase(real)):
+                return os.path.normpath(os.path.join(real, *left)), True
             if links < _MOST_LINKS and os.path.islink(real):
-                real, left, links = real.parent, [*PurePath(os.readlink(real)).parts, *left], links + 1
-        return str(real), False
+                real, left, links = os.path.dirname(real), [*PurePath(os.readlink(real)).parts, *left], links + 1
+        return real, False
+
+    def _is_other_disk(self, folder: str) -> bool:
+        is_top = folder in self._mounts or folder == os.path.dirname(folder)
+        return is_top and not any(path.startswith(os.path.join(folder, "")) for path in self._needed)
 
 
-def _mount_points() -> list[str]:
+def mount_points() -> set[str]:
+    return set(map(os.path.normcase, _listed()))
+
+
+def _listed() -> list[str]:
     if sys.platform == "linux" and os.path.exists(table := "/proc/self/mounts"):  # psutil takes 10 ms to import
         fields = (line.split()[1] for line in Path(table).read_bytes().splitlines())
-        return ["/", *(os.fsdecode(re.sub(rb"\\(\d{3})", lambda m: bytes([int(m[1], 8)]), each)) for each in fields)]
+        return [os.fsdecode(re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), each)) for each in fields]
     import psutil
 
     return [each.mountpoint for each in psutil.disk_partitions(all=True)]

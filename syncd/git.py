@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -27,7 +28,10 @@ _REPOSITORY_VARIABLES = frozenset(
         *("DEFAULT_HASH", "DEFAULT_REF_FORMAT", "GLOB_PATHSPECS", "ICASE_PATHSPECS", "NOGLOB_PATHSPECS"),
     )
 )
-_running: set[subprocess.Popen[bytes]] = set()
+Children = set[subprocess.Popen[bytes]]
+_started: Children = set()
+owners: ContextVar[tuple[Children, ...]] = ContextVar("owners", default=(_started,))
+"""Each of these gets every git that is started in this context, so that another thread can watch or end it."""
 
 
 class Result(NamedTuple):
@@ -75,7 +79,7 @@ def start(
 ) -> subprocess.Popen[bytes]:
     """Starts git in a session of its own, where ssh finds no terminal to ask on."""
     try:
-        return subprocess.Popen(
+        process = subprocess.Popen(
             ["git", *args],
             env=environment(env),
             cwd=cwd or (None if current_folder() else os.sep),
@@ -87,6 +91,10 @@ def start(
         )
     except FileNotFoundError as error:
         raise (missing() if error.filename in ("git", None) else error) from None
+    for children in owners.get():
+        children -= {each for each in children.copy() if each.returncode is not None}
+        children.add(process)
+    return process
 
 
 def widen(pipe: IO[bytes]) -> None:
@@ -108,7 +116,6 @@ def run(
 ) -> Result:
     """Runs git to its end, or until it has printed nothing for `patience` seconds."""
     process = start(*args, env=env, cwd=cwd, stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE)
-    _running.add(process)
     try:
         if patience is None:
             out, err = process.communicate(stdin)
@@ -117,8 +124,6 @@ def run(
     except BaseException:
         stop(process)
         raise
-    finally:
-        _running.discard(process)
     return Result(process.returncode, out, hide_passwords(err.decode("utf-8", "replace")))
 
 
@@ -163,7 +168,7 @@ def _follow(
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:
-    """Asks first, so that git can remove its lock files."""
+    """Asks first, so that git can remove its lock files. One that is stuck on a dead disk may outlive even a kill."""
     if sys.platform == "win32":
         process.kill()
     elif process.poll() is None:
@@ -172,9 +177,10 @@ def stop(process: subprocess.Popen[bytes]) -> None:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(1)
             os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(1)
 
 
-def stop_all() -> None:
-    for process in list(_running):
+def stop_all(children: Children = _started) -> None:
+    for process in children.copy():
         stop(process)

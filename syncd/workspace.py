@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import os
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from syncd import durable, git, locks
 from syncd.codes import Code
 from syncd.config import Config, read
 from syncd.destinations.base import Context
+from syncd.destinations.deadline import SUMMARIES_FOLDER, Deadline
 from syncd.destinations.identity import Identities
 from syncd.disks import Disks
 from syncd.errors import SyncdError
@@ -34,6 +36,8 @@ from syncd.text import hide_passwords
 if TYPE_CHECKING:
     from syncd.state.config_guard import ConfigGuard
 
+T = TypeVar("T")
+
 
 class Workspace:
     def __init__(
@@ -43,7 +47,7 @@ class Workspace:
         if not shutil.which("git", path=places.env.get("PATH")):
             raise git.missing()
         self.places, self.progress = places, progress or Progress()
-        self.store = Store(places.store, places.env, self._tell_of_loss)
+        self._open_store()
         self.extra_roots: list[Root] = []
         """Roots for this call alone."""
         self.extra_destinations: list[Address] = []
@@ -54,6 +58,10 @@ class Workspace:
         self.config = Config()
         self.tolerates_bad_config = False
         """For the daemon, which must go on saving while someone edits the config."""
+        self.awake: dict[str, bool] = {}
+        """For each backup folder on another disk that was asked during this call, whether it answered."""
+        self.knocks = True
+        """Whether a save may spend a moment on finding that out. The daemon's may not."""
         self.config_problem: Problem | None = None
         self.dropped: list[Problem] = []
         """What a deleted or cut config has lost. `refresh` keeps these among the `problems`."""
@@ -74,6 +82,19 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         self.progress.close()
         self.store.close()
+
+    def _open_store(self) -> None:
+        self.store = Store(self.places.store, self.places.env, self._tell_of_loss)
+        self._is_locked = False
+
+    def fork(self, progress: Progress) -> Workspace:
+        """One like it for another thread, with no findings yet."""
+        other = copy.copy(self)
+        other._open_store()
+        other.progress, other.files = progress, StateFolder(self.places.data, other._tell_of_loss)
+        other.extra_roots, other.extra_destinations = list(self.extra_roots), list(self.extra_destinations)
+        other.problems, other.notes, other.awake, other._rules = [], [], dict(self.awake), {}
+        return other
 
     def note_once(self, *notes: Problem) -> None:
         self.notes += [note for note in notes if note not in self.notes]
@@ -123,8 +144,6 @@ class Workspace:
         self.problems[:] = [*self.dropped, *(each for each in self.problems if each not in told)]
         self.machine = replace(self.machine, name=self.config.machine or self.machine.name)
         own = [str(self.places.data), str(self.places.config_dir)]
-        self.disks = Disks([*own, self.places.home])
-        self.identities = Identities(self.places, self.disks)
         # The rest of a backup folder may be the user's.
         places = [
             os.path.join(each.location, "syncd" if each.role is Role.FOLDER else "") for each in self.destinations
@@ -133,6 +152,11 @@ class Workspace:
         off_limits |= private_folders(self.places, self.config.homes)
         roots = [*self.config.roots, *self.extra_roots]
         placed = [Placed(root, prefix_of(root, self.machine), os.path.realpath(root.path)) for root in roots]
+        self.disks = Disks(
+            [*own, str(self.places.home)],
+            (each.real for each in placed if not each.root.name.startswith(SUMMARIES_FOLDER)),
+        )
+        self.identities = Identities(self.places, self.disks)
         destinations = map(self.disks.resolve, filter(os.path.isabs, places))
         self.layout = Layout(placed, off_limits, destinations, map(os.path.realpath, self.config.skip))
         self._rules: dict[str, Rules] = {}
@@ -182,14 +206,18 @@ class Workspace:
     @contextlib.contextmanager
     def locked(self) -> Iterator[State]:
         """The store's lock and state. The state is saved on the way out, unless there is an error."""
-        with self.store.locked() as state:
-            if state.machine not in ("", self.machine.id):
-                stored = identify(self.places.data, self.machine.name, create=False)
-                if stored.id == state.machine:  # another process or thread has renewed it
-                    self.machine = stored
-            self.refresh()
-            state.machine = state.machine or self.machine.id
-            yield state
+        self._is_locked = True
+        try:
+            with self.store.locked() as state:
+                if state.machine not in ("", self.machine.id):
+                    stored = identify(self.places.data, self.machine.name, create=False)
+                    if stored.id == state.machine:  # another process or thread has renewed it
+                        self.machine = stored
+                self.refresh()
+                state.machine = state.machine or self.machine.id
+                yield state
+        finally:
+            self._is_locked = False
 
     def require_history(self) -> State:
         """The state, for a command that only reads."""
@@ -214,3 +242,13 @@ class Workspace:
         durable.make_folder(folder := self.folder_for(address), 0o700)
         patience = self.config.network_timeout
         return Context(address, self.store, self.machine, folder, self.files, patience, self.progress)
+
+    def deadline_of(self, address: Address) -> Deadline:
+        is_far = self.disks.is_far(address.location)
+        return Deadline(address, self.folder_for(address), self.config.network_timeout, is_far=is_far)
+
+    def watched(self, address: Address, work: Callable[[], T], patience: float | None = None) -> T:
+        """Work that is given up keeps the store that it had. Under the store's lock none is: a flush may take long."""
+        deadline = self.deadline_of(address)
+        deadline.patience = patience or deadline.patience
+        return deadline.watch(work, lambda: self._is_locked, self._open_store)

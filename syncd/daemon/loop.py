@@ -16,6 +16,7 @@ from syncd.daemon.network_worker import NetworkWorker
 from syncd.daemon.rounds import describe, refresh
 from syncd.daemon.timers import Timers
 from syncd.daemon.watcher import Watcher
+from syncd.disks import mount_points
 from syncd.engine.prepare import cycle_for
 from syncd.files.layout import folders_above
 from syncd.model import IGNORE_FILE
@@ -55,6 +56,7 @@ class Loop:
         self._lookouts: list[Path] = []
         self._stamps: dict[Path, object] = {}
         self._setup: object = None
+        self._mounts: set[str] | None = None
         self._saved: str | None = None
         self._next_tick = self._next_rescan = self._not_before = 0.0
         self._last_tick, self._failures, self._polling = time.time(), 0, False
@@ -84,6 +86,7 @@ class Loop:
     def _step(self) -> None:
         try:
             now = self.last_step = time.monotonic()
+            self._heed_mounts(now)
             self._hear(self._watcher.take(), now)
             if now >= self._next_tick:
                 self._next_tick = now + TICK
@@ -98,6 +101,13 @@ class Loop:
             self._record(error=problem.message)
             if self._problems.log([problem]):
                 self._worker.request(now=True)
+
+    def _heed_mounts(self, now: float) -> None:
+        """A destination that a disk was mounted over is no longer this thread's to look at."""
+        before, self._mounts = self._mounts, mount_points()
+        if before not in (None, self._mounts):
+            self._lookouts, self._signals, self._next_tick = [], {}, now
+            self._look_around(now)
 
     def _touch(self, paths: Iterable[str] | None, when: float) -> None:
         self._dirty = None if paths is None or self._dirty is None else self._dirty | set(paths)
@@ -132,7 +142,7 @@ class Loop:
             is_ours = ref == os.path.realpath(self._workspace.places.store / MAIN)
             main = self._workspace.store.ref()
             if not is_ours or main != self._worker.delivered:
-                self._worker.request(now=not is_ours)
+                self._worker.announce_commit(now=not is_ours)
             if main != self._saved:  # whoever moved it may have changed what is covered
                 self._stamps[Path(ref)] = "unseen"
                 if self._dangling:  # or have begun to follow a link, which must then be watched
@@ -174,7 +184,7 @@ class Loop:
         remote = workspace.config.remote
         repositories = [
             str(workspace.places.store),
-            *([remote.location] if remote and os.path.isabs(remote.location) else []),
+            *([remote.location] if remote and workspace.disks.is_near(remote.location) else []),
         ]
         refs = [os.path.realpath(os.path.join(repository, MAIN)) for repository in repositories]
         self._signals = {ref: self._signals.get(ref) for ref in refs}
@@ -212,7 +222,7 @@ class Loop:
         if has_recovered:
             self._record(error=None)
         if self._problems.log(saved.problems) or saved.commit != self._worker.delivered or has_recovered:
-            self._worker.request(now=urgent)
+            self._worker.announce_commit(now=urgent)
         if any(problem.code == Code.BUSY for problem in saved.problems):
             self._touch([], time.monotonic())
         workspace.store.close()

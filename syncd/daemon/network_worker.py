@@ -1,4 +1,4 @@
-"""The daemon's second thread: everything that can hang, so that a commit never waits for it."""
+"""The daemon's second thread: it serves the remote and sends errands to the others, so no commit waits for any."""
 
 from __future__ import annotations
 
@@ -20,8 +20,10 @@ from syncd.roots.given import Given
 from syncd.sync import machines
 from syncd.sync.cycle import Cycle
 from syncd.sync.housekeeping import tidy_store
+from syncd.sync.lanes import Lanes
 from syncd.sync.proof import Target
 from syncd.sync.targets import Remote
+from syncd.sync.visits import Errands, has_timed_out
 from syncd.tasks.narrator import TaskNarrator
 from syncd.workspace import Workspace
 
@@ -41,6 +43,9 @@ class NetworkWorker(threading.Thread):
         self._workspace, self._given, self._poll = workspace, given, poll
         self._on_report, self._on_job = on_report, on_job
         self._signal = threading.Condition()
+        self._lanes = Lanes(self._signal)
+        self._sending: Cycle | None = None
+        """The round's cycle, for as long as the remote may be keeping it."""
         self._push_wanted = self._now_wanted = self._stopping = False
         self._jobs: set[Job] = set()
         self._spacing, self._next_poll, self._active_until = pacing.Spacing(), 0.0, 0.0
@@ -57,7 +62,14 @@ class NetworkWorker(threading.Thread):
             self._push_wanted, self._now_wanted = True, self._now_wanted or now
             self._stopping |= stop
             self._jobs |= {job} if job else set()
-            self._signal.notify()
+            self._signal.notify_all()
+
+    def announce_commit(self, *, now: bool) -> None:
+        """If the remote is keeping this thread, the other targets get the commit without it."""
+        self.request(now=now)
+        with self._signal:
+            if self._sending:
+                self._sending.send_early(self._lanes)
 
     def forget_failures(self) -> None:
         """After a sleep or a change of config, what failed may well work."""
@@ -72,49 +84,60 @@ class NetworkWorker(threading.Thread):
                 jobs, stopping = self._jobs, self._stopping
                 self._jobs, self._push_wanted, self._now_wanted = set(), False, False
             try:
-                report = self._round(jobs)
-                self._errors.log([outcome.error for outcome in report.destinations if outcome.error])
-                self._notes.log(self._workspace.notes)
+                if report := self._round(jobs, is_last=stopping):
+                    self._errors.log([outcome.error for outcome in report.destinations if outcome.error])
+                    self._notes.log(self._workspace.notes)
             except Exception as error:
                 report = Report(Verdict.FAIL, problems=[describe(error)])
                 self._errors.log(report.problems)
                 with contextlib.suppress(SyncdError):  # a busy lock must not end this thread
-                    machines.record(self._workspace, report, {})
+                    machines.record(self._workspace, report)
                 self._next_poll, self._retries = time.monotonic() + min(self._poll, 30), {}
+            self._sending = None
             self._workspace.store.close()
             if stopping:
                 return
-            self._on_report(report)
+            if report:
+                self._on_report(report)
 
     def _due(self) -> float:
         if self._now_wanted or self._stopping:
             return 0
         if self._push_wanted:
             return max(self._spacing.next_allowed(), 0)
-        return min((self._next_poll, *(when for _, when in list(self._retries.values()))))
+        retries = (when for target, (_, when) in self._retries.copy().items() if not self._lanes.is_busy(target))
+        return min((self._next_poll, *retries))
 
-    def _round(self, jobs: set[Job]) -> Report:
+    def _round(self, jobs: set[Job], *, is_last: bool) -> Report | None:
+        """None if the next round falls due while a target has yet to answer. That round takes the answer."""
         workspace, deep = self._workspace, Job.DRILL in jobs
         refresh(workspace, self._given)
-        cycle, recalled = Cycle(workspace, TaskNarrator(workspace), deep=deep), set()
-
-        def recall(target: Target, commit: str | None) -> Outcome | None:
-            if outcome := self._recall(target, commit):
-                recalled.add(target)
-            return outcome
-
+        cycle = Cycle(workspace, TaskNarrator(workspace), deep=deep, learn=self._learn)
         is_thorough = deep or Job.BACKUP in jobs
         if not is_thorough:
-            cycle.recall = recall
+            cycle.recall = self._recall
         # The main thread saves what changes. While it fails, a verdict needs a look of its own.
-        report = cycle.run(None if is_thorough or workspace.files.daemon.read().error else ())
-        self._retries = {target: retry for target, retry in self._retries.items() if target in cycle.outcomes}
-        for target in cycle.outcomes.keys() - recalled:
-            self._learn(target, cycle.outcomes[target])
-        self.delivered = cycle.saved.commit
-        self._plan(pushed=cycle.pushed, arrived=cycle.arrived)
+        focus = None if is_thorough or workspace.files.daemon.read().error else ()
+        cycle.save(focus, rehash=focus is None and cycle.is_drilling())
+
+        def wait(errands: Errands) -> bool:
+            self._sending, self.delivered = None, cycle.saved.commit
+            with self._signal:
+                targets = {*cycle.outcomes, *errands}
+                self._retries = {target: retry for target, retry in self._retries.items() if target in targets}
+            self._plan(pushed=cycle.pushed, arrived=cycle.arrived)
+            silent = {target: last for target in errands if has_timed_out(last := self._last.get(target)) and last}
+            awaited = [errand for target, errand in errands.items() if target not in silent]
+            cycle.outcomes |= silent
+            return self._lanes.wait(awaited, (lambda: math.inf) if is_last else self._due)
+
+        self._sending = cycle
+        is_served = cycle.serve(self._lanes, wait)
         if cycle.saved.applied:
             log.info("applied %d changes from other machines", len(cycle.saved.applied))
+        report, telling = cycle.conclude(self._lanes) if is_served else (None, [])
+        if is_last:
+            self._lanes.wait(telling)
         self._keep_house(jobs)
         return report
 
@@ -125,16 +148,22 @@ class NetworkWorker(threading.Thread):
             return last if time.monotonic() < retry[1] else None
         if not last or last.error or isinstance(target, Remote) or target.is_drill_due():
             return None
+        if target.address and target.workspace.deadline_of(target.address).was_silent:
+            return None
         copy = copy_of(target, commit)
         return last if copy.standing is Standing.CURRENT and (target.address or copy.commit == commit) else None
 
     def _learn(self, target: Target, outcome: Outcome) -> None:
-        self._last[target] = outcome
-        if outcome.error:
-            failures = self._retries.get(target, (0, 0))[0] + 1
-            self._retries[target] = (failures, time.monotonic() + pacing.backoff(failures))
-        else:
-            self._retries.pop(target, None)
+        """No round waits for a target that has timed out, so its return needs a round of its own."""
+        with self._signal:
+            if has_timed_out(self._last.get(target)) and not has_timed_out(outcome) and not isinstance(target, Remote):
+                self.request(now=True)
+            self._last[target] = outcome
+            if outcome.error:
+                failures = self._retries.get(target, (0, 0))[0] + 1
+                self._retries[target] = (failures, time.monotonic() + pacing.backoff(failures))
+            else:
+                self._retries.pop(target, None)
 
     def _plan(self, *, pushed: bool, arrived: bool) -> None:
         now, remote = time.monotonic(), self._workspace.config.remote
@@ -145,11 +174,15 @@ class NetworkWorker(threading.Thread):
         if arrived:
             self._active_until = now + pacing.ACTIVE_FOR
         interval = min(self._poll, pacing.ACTIVE_POLL if now < self._active_until else math.inf)
-        self._next_poll = now + (interval if is_network else _LOCAL_POLL)
+        self._next_poll = now + (
+            interval if remote and not self._workspace.disks.is_near(remote.location) else _LOCAL_POLL
+        )
 
     def _keep_house(self, jobs: set[Job]) -> None:
         if Job.REPACK in jobs and not tidy_store(self._workspace, fully=True):
             jobs.discard(Job.REPACK)
+            with self._signal:
+                self._jobs.add(Job.REPACK)
         for job in jobs:
             log.info("ran the scheduled %s", job)
             self._on_job(job)

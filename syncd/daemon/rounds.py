@@ -8,6 +8,7 @@ from syncd.engine.prepare import prepare
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem
 from syncd.roots.given import Given
+from syncd.roots.summaries_file import drop_summaries, take_summaries
 from syncd.workspace import Workspace
 
 
@@ -21,9 +22,12 @@ def describe(error: Exception) -> Problem:
 def refresh(workspace: Workspace, given: Given) -> None:
     """Sets the workspace up as a new command would. While the config is broken, the last good one stays in use."""
     workspace.problems, workspace.notes = [], []
+    workspace.knocks, workspace.awake = False, {}
+    drop_summaries(workspace)  # their disk may no longer answer
     workspace.refresh()
     if workspace.config_problem:
         workspace.problems.append(workspace.config_problem)
+        take_summaries(workspace)
     else:
         workspace.extra_roots, workspace.extra_destinations = [], []
         prepare(workspace, given.without_removed(workspace))

@@ -14,8 +14,10 @@ from syncd.errors import SyncdError
 from syncd.model import Problem, Report, Role
 from syncd.places import current_folder
 from syncd.roots.given import Given, take_backup_root
+from syncd.roots.summaries_file import is_passed_over
 from syncd.sync.artifacts import Added, add_artifacts
 from syncd.sync.cycle import Cycle
+from syncd.sync.default_folder import ARTIFACT_FILES, ref_for
 from syncd.sync.targets import Folder, Recovery, target_at
 from syncd.tasks import open_tasks
 from syncd.tasks.narrator import TaskNarrator
@@ -38,7 +40,8 @@ def backup(
     """A summary ends a task that was started by hand; an agent's own hook ends the others."""
     prepare(workspace, given, cwd)
     task = open_tasks.at(workspace.places, str(cwd)) if summary and cwd else None
-    narrator = TaskNarrator(workspace, summary, task, list(filter(None, (cwd, given.memory))), appends=True)
+    folders = list(filter(None, (cwd, given.memory)))
+    narrator = TaskNarrator(workspace, summary, task, folders, summary.text if summary else None)
     cycle = Cycle(workspace, narrator, deep=deep, recovery=recovery)
     cycle.save(rehash=cycle.is_drilling())
     if task and task.is_by_hand:
@@ -57,9 +60,11 @@ def _add_artifacts(workspace: Workspace, given: Given, paths: Sequence[Path]) ->
         message, remedy = "not saved: artifacts go to a backup folder, and there is none", "name one with --backup-root"
         return Added([Problem(str(path), Code.NO_BACKUP_FOLDER, message, remedy) for path in paths])
     for address in folders:  # to know which names are taken; the delivery reports what goes wrong
-        if isinstance(target := target_at(workspace, address), Folder):
-            with contextlib.suppress(SyncdError, OSError), target.visiting() as destination:
-                target.catch_up(destination)
+        target = target_at(workspace, address)
+        has_names = workspace.store.ref(ref_for(workspace, address, ARTIFACT_FILES))
+        if isinstance(target, Folder) and not (has_names and is_passed_over(workspace, address)):
+            with contextlib.suppress(SyncdError, OSError):
+                target.visit(target.catch_up)
     return add_artifacts(workspace, folders, paths)
 
 

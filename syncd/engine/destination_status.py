@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import TypeVar
 
 from syncd.codes import Code
 from syncd.destinations.folder import mirrors_in
 from syncd.destinations.opening import lacks_key_change
 from syncd.destinations.plain import is_unmounted
 from syncd.destinations.vault import keyring
+from syncd.errors import SyncdError
 from syncd.model import Address, Depth, Outcome, Problem, Role
 from syncd.sync.proof import STORE, Target
 from syncd.workspace import Workspace
@@ -21,6 +24,8 @@ from syncd.workspace import Workspace
 FRESH_SECONDS = 26 * 3600
 """The daily backup confirms every destination, so an older confirmation means that something has stopped."""
 _CLOCK_SLACK = 300
+_BRIEFLY = 1
+T = TypeVar("T")
 
 
 class Standing(StrEnum):
@@ -68,9 +73,8 @@ def copy_of(target: Target, head: str | None) -> Copy:
     commit, confirmed, error, workspace = checks.commit, checks.confirmed, checks.error, target.workspace
     if not error and checks.failed:
         error = Problem(name, Code.DRILL_FAILED, "it failed its last restore drill", "run `syncd verify`")
-    if not error and commit and address and _is_gone(workspace, address):
-        remedy = "plug in or mount its disk, then run `syncd backup`"
-        error = Problem(name, Code.VANISHED, f"this machine's backup in {address.location} is not there", remedy)
+    if not error and commit and address:
+        error = _absence(workspace, address)
     if not error and commit and address and lacks_key_change(workspace.context_for(address), workspace.places):
         error = Problem(name, Code.OLD_KEYS, "when last read, it lacked the last key change", "run `syncd backup`")
     if error:
@@ -82,6 +86,28 @@ def copy_of(target: Target, head: str | None) -> Copy:
     else:
         standing = Standing.CURRENT if is_recent(confirmed, time.time()) else Standing.UNCONFIRMED
     return Copy(address, standing, commit, confirmed, checks.drilled, error)
+
+
+def _absence(workspace: Workspace, address: Address) -> Problem | None:
+    if not os.path.isabs(address.location):
+        return None
+    try:
+        is_gone = _look(workspace, address, lambda: _is_gone(workspace, address))
+    except SyncdError:
+        return Problem(address.name, Code.TIMEOUT, "its disk does not answer", "check that disk, or run `syncd backup`")
+    message = f"this machine's backup in {address.location} is not there"
+    remedy = "plug in or mount its disk, then run `syncd backup`"
+    return Problem(address.name, Code.VANISHED, message, remedy) if is_gone else None
+
+
+def _look(workspace: Workspace, address: Address, question: Callable[[], T]) -> T:
+    """Waits only briefly for another disk, and not at all for one that has timed out."""
+    deadline = workspace.deadline_of(address)
+    if not deadline.is_far:
+        return question()
+    if deadline.was_silent or not (workspace.awake.get(address.location) or deadline.answers(_BRIEFLY)):
+        raise deadline.expired()
+    return workspace.watched(address, question, _BRIEFLY)
 
 
 def _is_gone(workspace: Workspace, address: Address) -> bool:
@@ -100,7 +126,13 @@ def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:
     places = [str(workspace.places.data), *(placed.real for placed in workspace.layout.roots)]
     ours = set(map(_device, places)) - {None}
     locations = [address.location for address in workspace.destinations]
-    if all(os.path.isabs(location) and _device(location) in ours for location in locations):
+
+    def is_ours(address: Address) -> bool:
+        with contextlib.suppress(SyncdError):
+            return _look(workspace, address, lambda: _device(address.location)) in ours
+        return False
+
+    if all(map(os.path.isabs, locations)) and all(map(is_ours, workspace.destinations)):
         why = (
             "every destination is on the same disk as this machine's files" if locations else "there is no destination"
         )

@@ -6,6 +6,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from syncd.codes import Code
 from syncd.config import read
@@ -24,6 +25,7 @@ from syncd.store import audit, records
 from syncd.store.queries import require_whole
 from syncd.store.repository import Damaged
 from syncd.sync import proof
+from syncd.sync.lanes import side_by_side
 from syncd.sync.targets import targets_of
 from syncd.text import age
 from syncd.workspace import Workspace
@@ -60,8 +62,12 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
     if head:
         with _step(findings, "files"):
             has_files = doctor_files.examine_files(findings, workspace)
-    holding = [each for each in targets_of(workspace) if _examine_target(findings, each, head)]
-    findings.is_held = has_files and any(not target.is_backstop for target in holding)
+    is_named = any(problem.path == proof.STORE for problem in findings.problems)
+    for target, found in side_by_side(targets_of(workspace), partial(_examine_target, head, is_named)).items():
+        findings.add(found)
+        findings.sound += found.sound
+        findings.reached += found.reached
+        findings.is_held |= has_files and found.is_held and not target.is_backstop
     with _step(findings, "system"):
         findings.notes += one_disk_notes(workspace) if head else ()
         doctor_system.examine_limits(findings, workspace)
@@ -117,11 +123,17 @@ def _examine_store(findings: Checkup, workspace: Workspace) -> str | None:
     return head
 
 
-def _examine_target(findings: Checkup, target: proof.Target, head: str | None) -> bool:
+def _examine_target(head: str | None, is_store_named: bool, target: proof.Target) -> Checkup:
+    findings = Checkup()
+    findings.is_held = _is_held(findings, target, head, is_store_named)
+    return findings
+
+
+def _is_held(findings: Checkup, target: proof.Target, head: str | None, is_store_named: bool) -> bool:
     """Says whether it holds the snapshot. What it said last time proves nothing, so it is asked."""
     workspace, address, checks = target.workspace, target.address, target.checks.read()
     if address is None:  # the store, which has just been read back
-        if head and checks.failed and all(problem.path != proof.STORE for problem in findings.problems):
+        if head and checks.failed and not is_store_named:
             message = "its last restore drill failed"
             findings.problems.append(Problem(proof.STORE, Code.DRILL_FAILED, message, "run `syncd verify`"))
         return head is not None and not checks.failed
@@ -147,8 +159,7 @@ def _examine_target(findings: Checkup, target: proof.Target, head: str | None) -
 
 def _not_holding(target: proof.Target, address: Address, head: str) -> Problem | None:
     try:
-        with target.visiting() as destination:
-            target.confirm(destination, target.require_expected(head))
+        target.visit(lambda destination: target.confirm(destination, target.require_expected(head)))
     except (SyncdError, OSError) as error:
         problem, last = problem_of(error), target.checks.read().error
         if problem.code == Code.NOT_HELD and last and last.code not in (Code.NOT_HELD, Code.UNREACHABLE, Code.TIMEOUT):

@@ -72,8 +72,8 @@ def _idle_roots(workspace: Workspace) -> list[str] | None:
 def _pull(cycle: Cycle, remote: Remote) -> None:
     folder = cycle.workspace.context_for(remote.address).folder
     # While a remote hangs, every prompt would add another process to the queue.
-    with locks.hold(folder / "pull.lock", wait=START_SECONDS), remote.visiting() as destination:
-        cycle.pull(remote, destination)
+    with locks.hold(folder / "pull.lock", wait=START_SECONDS):
+        remote.visit(lambda destination: cycle.pull(remote, destination))
 
 
 def finish(workspace: Workspace, summary: Summary | None, task: open_tasks.Task, cwd: Path | None) -> Saved:

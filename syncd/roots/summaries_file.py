@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from syncd.codes import Code
+from syncd.destinations.deadline import SUMMARIES
 from syncd.errors import os_problem
 from syncd.files.contents import append
 from syncd.files.system import read_file
 from syncd.model import Address, Kind, Role, Root, Scope, blob_id
 from syncd.workspace import Workspace
 
-NAME = "task-summaries"
-_FILE = "SUMMARIES.md"
+NAME, _FILE = os.path.split(SUMMARIES)
+_MOMENT = 0.1
 
 
-def root_for(address: Address) -> Root:
+def root_for(address: Address, resolve: Callable[[str], str] = os.path.realpath) -> Root:
     """Named after its place, so that two backup folders never share a history, whichever a call names."""
-    tag = blob_id(os.fsencode(os.path.realpath(address.location)))[:8]
+    tag = blob_id(os.fsencode(resolve(address.location)))[:8]
     return Root(f"{NAME}-{tag}", Path(address.location, NAME), Kind.MEMORY, Scope.MACHINE)
 
 
@@ -32,6 +34,11 @@ def take_summaries(workspace: Workspace) -> None:
     if roots != workspace.extra_roots:
         workspace.extra_roots = roots
         workspace.refresh()
+
+
+def drop_summaries(workspace: Workspace) -> None:
+    """The caller refreshes the workspace."""
+    workspace.extra_roots = [root for root in workspace.extra_roots if not root.name.startswith(NAME)]
 
 
 def summaries_files(workspace: Workspace) -> list[Path]:
@@ -60,7 +67,19 @@ def append_summary(workspace: Workspace, summary: str) -> None:
 def _folders(workspace: Workspace) -> list[Address]:
     """A link there could lead anywhere, and the default folder may have come with a cloned project."""
     folders = (address for address in workspace.destinations if address.role is Role.FOLDER)
-    return [address for address in folders if not os.path.islink(Path(address.location, NAME))]
+    return [each for each in folders if _is_at_hand(workspace, each) and not os.path.islink(Path(each.location, NAME))]
+
+
+def is_passed_over(workspace: Workspace, address: Address) -> bool:
+    """Whether it is a backup folder whose summaries must wait until a visit has shown that its disk answers."""
+    return address.role is Role.FOLDER and not workspace.awake.get(address.location, True)
+
+
+def _is_at_hand(workspace: Workspace, address: Address) -> bool:
+    if address.location not in workspace.awake and workspace.disks.is_far(address.location):
+        deadline = workspace.deadline_of(address)
+        workspace.awake[address.location] = workspace.knocks and not deadline.was_silent and deadline.answers(_MOMENT)
+    return not is_passed_over(workspace, address)
 
 
 def _has_vanished(workspace: Workspace, address: Address) -> bool:
@@ -69,9 +88,10 @@ def _has_vanished(workspace: Workspace, address: Address) -> bool:
 
 
 def _holds_vault(address: Address) -> bool:
+    from syncd.destinations.folder import mirrors_in
     from syncd.destinations.opening import is_vault_mirror
 
-    return any(is_vault_mirror(copy.stem) for copy in Path(address.location, "syncd").glob("*.git"))
+    return any(is_vault_mirror(copy.stem) for copy in mirrors_in(Path(address.location)))
 
 
 def _append(path: Path, summary: str, limit: int) -> bool:

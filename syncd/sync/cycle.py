@@ -1,7 +1,7 @@
 """The cycle, which every command and the daemon share.
 
 save     observe the roots, plan, apply: commit what changed here, and write what `main` has that the disk lacks
-deliver  for each target: take in what the remote has and save again, send the snapshot, prove that it is held
+deliver  take in what the remote has and save again; then to each target, side by side: send the snapshot, prove it
 verdict  OK only if nothing is left unsaved and every target gave proof
 """
 
@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 
 from msgspec import Struct, field
 
@@ -18,6 +19,7 @@ from syncd.destinations.base import Destination, Overtaken
 from syncd.errors import SyncdError
 from syncd.files.observation import Observation
 from syncd.model import Outcome, Problem, Report
+from syncd.roots.summaries_file import is_passed_over, take_summaries
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.sync import machines
@@ -25,6 +27,7 @@ from syncd.sync.commit import commit_edits, commit_plan
 from syncd.sync.histories import merge_head
 from syncd.sync.holds import NO_RELEASE, Release
 from syncd.sync.housekeeping import tidy_store
+from syncd.sync.lanes import Errand, Lanes, side_by_side
 from syncd.sync.late_writes import merge_late_writes
 from syncd.sync.messages import Narrator
 from syncd.sync.observe import locate_roots, observe, plan_for
@@ -34,6 +37,7 @@ from syncd.sync.proof import Delivery, Target
 from syncd.sync.report import Saved, build_report, has_files
 from syncd.sync.rewrites import Sides, refuse_open_conflicts, rejoin, unsent_files
 from syncd.sync.targets import Recovery, Remote, targets_of
+from syncd.sync.visits import Errands, Visit, Visits, drill
 from syncd.sync.writing import Writer, Written, recover
 from syncd.workspace import Workspace
 
@@ -57,6 +61,8 @@ class Cycle(Struct):
     recovery: Recovery | None = None
     recall: Callable[[Target, str | None], Outcome | None] = lambda target, commit: None
     """An outcome that still stands for a target and a commit, which spares a visit."""
+    learn: Callable[[Target, Outcome], None] = lambda target, outcome: None
+    """Is told what came of a visit. Like `recall`, it is called on that target's thread."""
     saved: Saved = field(default_factory=Saved)
     outcomes: dict[Target, Outcome] = {}
     arrived: bool = False
@@ -130,32 +136,93 @@ class Cycle(Struct):
 
     def deliver(self) -> Report:
         """Takes the snapshot to every target, and gives the verdict."""
-        with contextlib.suppress(SyncdError, OSError):  # the proof that follows says whether anything is wrong
-            tidy_store(self.workspace)
-        for target in targets_of(self.workspace):
-            if outcome := self.recall(target, self.saved.commit) or self._visit(target):
-                self.outcomes[target] = outcome
-        report = build_report(self.workspace, self.saved, self.outcomes)
-        machines.record(self.workspace, report, self.outcomes)
+        with Lanes() as lanes:
+            self.serve(lanes, lambda errands: lanes.wait(errands.values()))
+            report, telling = self.conclude(lanes)
+            lanes.wait(telling)
         return report
 
-    def _visit(self, target: Target) -> Outcome | None:
+    def serve(self, lanes: Lanes, wait: Callable[[Errands], bool]) -> bool:
+        """Says whether `wait` saw it through. That may leave an errand running, if it fills in its outcome."""
+        with contextlib.suppress(SyncdError, OSError):  # the proof that follows says whether anything is wrong
+            tidy_store(self.workspace)
+        while wait(errands := self._send(lanes)):
+            visits = {target: errand.returned for target, errand in errands.items() if errand.returned}
+            self.outcomes |= {target: visit.outcome for target, visit in visits.items()}
+            if not self._save_summaries(visits):
+                return True
+        return False
+
+    def _send(self, lanes: Lanes) -> Errands:
+        """The remote is served on this thread, since it brings changes for the roots."""
+        targets, visits, self.outcomes = targets_of(self.workspace), self._visits(lanes), {}
+        if isinstance(remote := targets[0], Remote):
+            if not self.recovery:
+                visits.send_early(remote, targets[1:])
+            if outcome := self.recall(remote, self.saved.commit) or self._visit_remote(remote):
+                self.outcomes[remote] = outcome
+        others = [target for target in targets if not isinstance(target, Remote)]
+        return visits.send(others, self.saved.commit, dict(self.outcomes)) if self.saved.commit else {}
+
+    def send_early(self, lanes: Lanes) -> None:
+        """For another thread, with a commit that has come while the remote keeps this one."""
+        remote, *others = targets_of(self.workspace)
+        if isinstance(remote, Remote):
+            self._visits(lanes).send_early(remote, others)
+
+    def _visits(self, lanes: Lanes) -> Visits:
+        return Visits(lanes, self._hand_over, self.recall, self.learn, self.deep)
+
+    def _visit_remote(self, remote: Remote) -> Outcome | None:
         """None while there is no snapshot to hold."""
+
+        def serve(destination: Destination) -> Outcome | None:
+            self._exchange(remote, destination)
+            return self._hand_over(remote, destination, self.saved.commit, {}) if self.saved.commit else None
+
         try:
-            if not (self.saved.commit or isinstance(target, Remote)):
-                return None
-            with target.visiting() as destination:
-                if isinstance(target, Remote):
-                    self._exchange(target, destination)
-                if not self.saved.commit:
-                    return None
-                delivery = Delivery(self.saved.commit, self._is_deep(target), self.narrator, self.outcomes, self.pushed)
-                outcome = target.deliver(destination, delivery)
-                if target.address:
-                    self.workspace.known_of(target.address).held.update(commit=delivery.commit)
-                return outcome
+            outcome = remote.visit(serve)
         except (SyncdError, OSError) as error:
-            return target.failed(error)
+            outcome = remote.failed(error)
+        if outcome:
+            self.learn(remote, outcome)
+        return outcome
+
+    def _hand_over(
+        self, target: Target, destination: Destination, commit: str, earlier: Mapping[Target, Outcome]
+    ) -> Outcome:
+        narrator = self.narrator.working_in(target.workspace)
+        outcome = target.deliver(destination, Delivery(commit, self._is_deep(target), narrator, earlier, self.pushed))
+        if target.address:
+            target.workspace.known_of(target.address).held.update(commit=commit)
+        return outcome
+
+    def _save_summaries(self, visits: Mapping[Target, Visit]) -> bool:
+        """Those of folders that were too slow for the save. Says whether there is a new snapshot to deliver."""
+        workspace, before = self.workspace, self.saved.commit
+        late = [
+            target.address.location
+            for target, visit in visits.items()
+            if target.address and visit.outcome.holds_snapshot and is_passed_over(workspace, target.address)
+            if visit.unsaved_summaries or self.narrator.entry
+        ]
+        if late:
+            paths = [visit.unsaved_summaries for visit in visits.values() if visit.unsaved_summaries]
+            workspace.awake |= dict.fromkeys(late, True)
+            take_summaries(workspace)
+            with workspace.locked() as state:
+                self.narrator.add_entry()
+                self._sync_again(state, None if self.saved.is_whole else paths)
+        return self.saved.commit != before
+
+    def conclude(self, lanes: Lanes) -> tuple[Report, list[Errand[None]]]:
+        """The verdict, and the errands that leave it at the destinations."""
+        workspace = self.workspace
+        report = build_report(workspace, self.saved, self.outcomes)
+        machines.record(workspace, report)
+        told = [each for each, outcome in self.outcomes.items() if outcome.holds_snapshot]
+        told = [each for each in told if machines.has_news(each, report)]
+        return report, [lanes.send(Errand(each, partial(machines.publish, report=report)), "status") for each in told]
 
     def _is_deep(self, target: Target) -> bool:
         return self.deep or (self.drills and target.is_drill_due())
@@ -184,13 +251,16 @@ class Cycle(Struct):
             moved = head is not None and self._take(state, head, self.recovery if is_unrelated else None)
             remote.saw(head)  # at once, or a purge of what was just taken in could go unnoticed
             if adopt_roots(workspace, state) or moved or state.head != self.saved.commit:
-                earlier = self.saved
-                saved = self.sync_disk(state, None if earlier.is_whole or renewed else ())
-                saved.notes = list(dict.fromkeys(earlier.notes + saved.notes))
-                saved.applied |= earlier.applied
+                self._sync_again(state, None if self.saved.is_whole or renewed else ())
                 self.arrived |= moved
         workspace.known_of(remote.address).pulled.write(began)
         return head
+
+    def _sync_again(self, state: State, focus: Collection[str] | None) -> None:
+        earlier = self.saved
+        saved = self.sync_disk(state, focus)
+        saved.notes = list(dict.fromkeys(earlier.notes + saved.notes))
+        saved.applied |= earlier.applied
 
     def _take(self, state: State, head: str, recovery: Recovery | None) -> bool:
         """Says whether `main` moved."""
@@ -203,5 +273,8 @@ class Cycle(Struct):
     def verify(self, unsaved: Saved) -> Report:
         """The cycle without its writes: `unsaved` says what a save would do, and each target must hold the rest."""
         assert unsaved.commit
-        self.outcomes = {target: target.verify(unsaved.commit) for target in targets_of(self.workspace)}
+        for target, visit in side_by_side(targets_of(self.workspace), partial(drill, unsaved.commit)).items():
+            self.outcomes[target] = visit.outcome
+            if path := visit.unsaved_summaries:
+                unsaved.problems.append(Problem(path, Code.UNSAVED, "changed since the snapshot", "run `syncd backup`"))
         return build_report(self.workspace, unsaved, self.outcomes)

@@ -6,9 +6,10 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from syncd.files.layout import prefix_of
 from syncd.hosts.checkouts import has_cloned_link
 from syncd.model import Address, Entry, Kind, Role, Root, is_within
-from syncd.roots.summaries_file import root_for
+from syncd.roots.summaries_file import is_passed_over, root_for
 from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.sync.messages import Narrator
@@ -25,8 +26,10 @@ def take_default_folder(workspace: Workspace, memory: Path) -> None:
     location = memory.parent / FOLDER_NAME
     inside = workspace.layout.repository_path(os.path.realpath(memory))
     placed = workspace.layout.owner(inside) if inside else None
-    is_known = os.path.realpath(location) in (os.path.realpath(each.location) for each in workspace.destinations)
-    if not placed or is_known or not memory.exists() or (workspace.destinations and not location.is_dir()):
+    disks, paths = workspace.disks, filter(os.path.isabs, (each.location for each in workspace.destinations))
+    if not placed or disks.resolve(location) in map(disks.resolve, paths) or not memory.exists():
+        return
+    if workspace.destinations and not (disks.is_far(str(location)) or location.is_dir()):
         return
     project = placed.root.project
     if project and location.is_relative_to(project) and has_cloned_link(location, project, workspace.places.env):
@@ -78,7 +81,10 @@ def _parts(workspace: Workspace, address: Address) -> set[str]:
         # Memory folders side by side have the same default folder, and must not take turns in it.
         return root.kind is Kind.SKILLS or (root.kind is Kind.MEMORY and not root.preset and _beside(root, memory))
 
-    parts = {placed.prefix for placed in layout.roots if belongs(placed.root) or placed.root == root_for(address)}
+    summaries = root_for(address, workspace.disks.resolve)
+    parts = {placed.prefix for placed in layout.roots if belongs(placed.root) or placed.root.path == summaries.path}
+    if is_passed_over(workspace, address):
+        parts.add(prefix_of(summaries, workspace.machine))
     parts.update(filter(None, [layout.repository_path(os.path.realpath(memory.path))]))
     return {"/".join(part.split("/")[:2]) if part.startswith("projects/") else part for part in parts}
 

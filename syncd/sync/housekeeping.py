@@ -12,7 +12,7 @@ from syncd.workspace import Workspace
 def tidy_store(workspace: Workspace, *, fully: bool = False) -> bool:
     """Gives way if git is at work elsewhere, and then returns False."""
     store = workspace.store
-    with contextlib.suppress(Busy), store.using_git(alone=True, wait=30 if fully else 0):
+    with contextlib.suppress(Busy), store.using_git(alone=True, wait=0):
         with store.locked():
             upkeep.sweep_repository(store)
         if fully or upkeep.is_untidy(store):

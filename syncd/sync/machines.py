@@ -6,14 +6,13 @@ import contextlib
 import json
 import math
 import time
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from syncd import __version__, locks
 from syncd.codes import Code
 from syncd.destinations.base import Destination
 from syncd.errors import SyncdError
-from syncd.model import Address, Outcome, Problem, Report, Role, Verdict
+from syncd.model import Address, Problem, Report, Role, Verdict
 from syncd.state.kinds import LastVerdict, Verdicts
 from syncd.state.machine import own_tags
 from syncd.store.queries import new_systems_of
@@ -41,32 +40,40 @@ def unique_name(name: str, identity: str) -> str:
     return f"{slug(name)}-{identity[:SHORT_ID]}"
 
 
-def record(workspace: Workspace, report: Report, outcomes: Mapping[Target, Outcome]) -> None:
-    """Keeps the last verdict and the last one of each recent day, and tells the other machines."""
+def record(workspace: Workspace, report: Report) -> None:
+    """Keeps the last verdict, and the last one of each recent day."""
     file = workspace.files.verdicts
     with contextlib.suppress(OSError), locks.hold(workspace.places.data / "verdicts.lock"):
         known = file.read()
         days = known.days | {time.strftime("%Y-%m-%d"): report.verdict}
         last = LastVerdict(report.verdict, time.time(), report.commit or (known.last.commit if known.last else None))
         file.write(Verdicts(last, dict(sorted(days.items())[-_DAYS_KEPT:])))
-    for target, outcome in outcomes.items():
-        if target.address and outcome.holds_snapshot:
-            _publish(workspace, target.address, report)
 
 
-def _publish(workspace: Workspace, address: Address, report: Report) -> None:
-    """Only when the verdict changed or has grown old, since each costs a push. A host may refuse such refs."""
-    file, now = workspace.known_of(address).statuses, time.time()
+def has_news(target: Target, report: Report) -> bool:
+    """Whether the verdict there has changed or grown old. Each time that it is left costs a push."""
+    if not target.address:
+        return False
+    known = target.workspace.known_of(target.address).statuses.read()
+    # Anywhere but at the remote only a restore reads it, and that has nothing to say of an OK.
+    ages = target.address.role is Role.REMOTE or report.verdict is not Verdict.OK
+    is_fresh = not ages or 0 <= time.time() - known.published_at < _REPUBLISH_SECONDS
+    return known.published != _status(target.workspace, report) or not is_fresh
+
+
+def _status(workspace: Workspace, report: Report) -> dict[str, str | int]:
     status: dict[str, str | int] = {"id": workspace.machine.id, "name": workspace.machine.name}
     status["verdict"] = report.verdict
-    if report.verdict is not Verdict.OK:
-        status["problems"] = len(report.problems)
-    known = file.read()
-    # Anywhere but at the remote only a restore reads it, and that has nothing to say of an OK.
-    ages = address.role is Role.REMOTE or report.verdict is not Verdict.OK
-    if known.published == status and (not ages or 0 <= now - known.published_at < _REPUBLISH_SECONDS):
-        return
-    with contextlib.suppress(SyncdError, OSError), visiting(workspace, address) as destination:
+    return status if report.verdict is Verdict.OK else status | {"problems": len(report.problems)}
+
+
+def publish(target: Target, report: Report) -> None:
+    """Leaves the verdict there. A host may refuse such refs."""
+    assert target.address
+    workspace, now = target.workspace, time.time()
+    file, status = workspace.known_of(target.address).statuses, _status(workspace, report)
+
+    def leave(destination: Destination) -> None:
         file.update(published=None)
         try:
             data = json.dumps(status | {"time": now, "syncd": __version__}).encode()
@@ -75,6 +82,9 @@ def _publish(workspace: Workspace, address: Address, report: Report) -> None:
             if error.code != Code.PUSH_REFUSED:
                 raise
         file.update(published=status, published_at=now)
+
+    with contextlib.suppress(SyncdError, OSError):
+        target.visit(leave)
 
 
 def statuses_at(destination: Destination) -> list[MachineStatus]:

@@ -14,6 +14,15 @@ from syncd.workspace import Workspace
 class Narrator(Protocol):
     """Words the commits of the user's changes. Each call is made under the store's lock, before `main` moves."""
 
+    entry: str | None
+    """What goes into each backup folder's SUMMARIES.md."""
+
+    def add_entry(self) -> None:
+        """Adds it to each that is at hand and lacks it. `begin` does so too."""
+
+    def working_in(self, workspace: Workspace) -> Narrator:
+        """The same, for another thread."""
+
     def begin(self, state: State, focus: Collection[str] | None) -> Collection[str]:
         """The roots that have no part in the task at hand, and so get a commit of their own first."""
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from syncd import locks
 from syncd.codes import Code
-from syncd.destinations.base import Destination, NotHeld
+from syncd.destinations.base import Context, Destination, NotHeld
 from syncd.destinations.opening import open_destination
 from syncd.destinations.own_store import OwnStore
 from syncd.destinations.vault.keyring import is_encrypted
@@ -24,26 +24,43 @@ from syncd.store.commits import descends
 from syncd.sync.messages import Narrator
 from syncd.workspace import Workspace
 
+T = TypeVar("T")
 DRILL_SECONDS = 7 * 86400
 STORE = "store"
 
 
 @contextlib.contextmanager
-def visiting(workspace: Workspace, address: Address) -> Iterator[Destination]:
+def holding(workspace: Workspace, address: Address) -> Iterator[Context]:
     """One process at a time talks to a destination. The store's lock may be taken inside, never outside."""
     context = workspace.context_for(address)
-    with locks.hold(context.folder / "lock"), workspace.store.using_git():
+    with workspace.deadline_of(address).turn(), workspace.store.using_git():
+        yield context
+
+
+@contextlib.contextmanager
+def visiting(workspace: Workspace, address: Address) -> Iterator[Destination]:
+    with holding(workspace, address) as context:
         upkeep.sweep(context.folder)
         yield open_destination(context, workspace.places, workspace.config)
 
 
+def visit(workspace: Workspace, address: Address, work: Callable[[Destination], T]) -> T:
+    """Like `visiting`, and it also ends if a disk stops answering halfway."""
+    with visiting(workspace, address) as destination:
+        return workspace.watched(address, lambda: work(destination))
+
+
 def try_access(workspace: Workspace, address: Address, env: Mapping[str, str]) -> Problem | None:
     """Whether a destination can be read and written in an environment. It sends nothing."""
-    from syncd.destinations.access_check import probe
+    from syncd.destinations.access_check import about, probe
 
     workspace.progress.step(f"Trying {address.name}")
-    was_used = workspace.known_of(address).was_used
-    return probe(address, env, was_used=was_used, patience=workspace.config.network_timeout)
+    was_used, patience = workspace.known_of(address).was_used, workspace.config.network_timeout
+    try:
+        workspace.deadline_of(address).require_answer()
+        return workspace.watched(address, lambda: probe(address, env, was_used=was_used, patience=patience))
+    except SyncdError as error:
+        return about(address, error.problem)
 
 
 class Delivery(NamedTuple):
@@ -75,15 +92,12 @@ class Target:
     def checks(self) -> Fact[Checks]:
         return self.workspace.known_of(self.address).checks if self.address else self.workspace.files.store_checks
 
-    @contextlib.contextmanager
-    def visiting(self) -> Iterator[Destination]:
+    def visit(self, work: Callable[[Destination], T]) -> T:
         workspace = self.workspace
         if self.address:
-            with visiting(workspace, self.address) as destination:
-                yield destination
-        else:
-            with locks.hold(workspace.places.data / "audit.lock"), workspace.store.using_git():
-                yield OwnStore(workspace.store, workspace.files.store_files)
+            return visit(workspace, self.address, work)
+        with locks.hold(workspace.places.data / "audit.lock"), workspace.store.using_git():
+            return work(OwnStore(workspace.store, workspace.files.store_files))
 
     def expected(self, snapshot: str) -> str | None:
         """The commit that it must hold for a snapshot. None if no backup has made that commit yet."""
@@ -92,14 +106,6 @@ class Target:
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         """Sends the snapshot, and proves that it is there."""
         return self.prove(destination, delivery.commit, deep=delivery.deep)
-
-    def verify(self, snapshot: str) -> Outcome:
-        """Drills it, and sends nothing."""
-        try:
-            with self.visiting() as destination:
-                return self.prove(destination, self.require_expected(snapshot), deep=True)
-        except (SyncdError, OSError) as error:
-            return self.failed(error)
 
     def require_expected(self, snapshot: str) -> str:
         if commit := self.expected(snapshot):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
@@ -24,7 +23,7 @@ class _Known(TypedDict, total=False):
     remote: str | None
     """The folder of this machine's notes about it."""
     local: str | None
-    """The remote itself, if it is on a local disk."""
+    """The remote itself, if it is on a disk that cannot keep a hook waiting."""
 
 
 def is_fresh(places: Places, cwd: str) -> bool:
@@ -48,7 +47,7 @@ def remember(workspace: Workspace, cwd: str) -> None:
         file.update(
             folders=folders if cwd in folders else [*folders[1 - _FOLDERS :], cwd],
             remote=remote and str(workspace.folder_for(remote)),
-            local=remote.location if remote and os.path.isabs(remote.location) else None,
+            local=remote.location if remote and workspace.disks.is_near(remote.location) else None,
         )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from syncd.model import Changes
 from syncd.roots.summaries_file import append_summary
@@ -24,8 +25,15 @@ class TaskNarrator(Struct):
     task: open_tasks.Task | None = None
     folders: Sequence[Path] = ()
     """They say which project the task was in."""
-    appends: bool = False
-    """Whether the summary also goes into each backup folder's SUMMARIES.md."""
+    entry: str | None = None
+    """What goes into each backup folder's SUMMARIES.md."""
+
+    def add_entry(self) -> None:
+        if self.entry:
+            append_summary(self.workspace, self.entry)
+
+    def working_in(self, workspace: Workspace) -> TaskNarrator:
+        return replace(self, workspace=workspace)
 
     def begin(self, state: State, focus: Collection[str] | None) -> Collection[str]:
         workspace, summary = self.workspace, self.summary
@@ -34,8 +42,7 @@ class TaskNarrator(Struct):
             return ()
         from syncd.tasks.claims import claim_for_file, claim_for_task
 
-        if summary and self.appends:
-            append_summary(workspace, summary.text)
+        self.add_entry()
         if summary:
             self.summary = claim = claim_for_task(workspace, summary, self.task, self.folders)
         else:

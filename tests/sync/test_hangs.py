@@ -1,0 +1,192 @@
+"""One destination that hangs keeps nothing else waiting. tests/disks/ does the same with a real dead mount.
+
+Where a timeout is longer than a test may wait, whatever does happen has not waited for it.
+"""
+
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from syncd.destinations.deadline import Deadline
+from syncd.disks import Disks
+from tests.hangs import copy_in, errors, holds, set_timeout, started, stuck, workers
+from tests.support import codes, fake_token, git, wait_for
+
+FOR_EVER = 3600
+SUMMARIES = "task-summaries/SUMMARIES.md"
+
+
+def has_new_skill(repository, name="two"):
+    return f"claude/skills/{name}/SKILL.md" in git("--git-dir", repository, "ls-tree", "-r", "--name-only", "main")
+
+
+@pytest.fixture
+def spread(a, httpd, tmp_path):
+    """Gives `a` a server and a path as its remote and mirror, in the given order, and a backup folder."""
+
+    def set_up(remote, mirror):
+        httpd.give_password(a)
+        a.add_skill("one")
+        a.call("init", remote)
+        a.call("destination", "add", "mirror", mirror)
+        a.call("destination", "add", "disk", tmp_path / "disk", "--folder")
+        a.call("backup")
+        set_timeout(a, FOR_EVER)
+        return copy_in(tmp_path / "disk")
+
+    return set_up
+
+
+def test_a_hung_remote_keeps_neither_the_mirror_nor_the_folder_waiting(a, httpd, remote, spread):
+    copy = spread(httpd.url, remote)
+    httpd.hung = True
+    a.add_skill("two")
+    with started(a, "backup") as backup:
+        wait_for(lambda: has_new_skill(remote) and has_new_skill(copy))
+        assert backup.poll() is None
+
+
+def test_a_hung_mirror_keeps_no_folder_waiting_and_ctrl_c_ends_its_git(a, httpd, remote, spread):
+    copy = spread(remote, httpd.url)
+    httpd.hung = True
+    a.add_skill("two")
+    with started(a, "backup") as backup:
+        wait_for(lambda: has_new_skill(remote) and has_new_skill(copy) and httpd.hung_requests)
+        children = psutil.Process(backup.pid).children()
+    assert backup.returncode == 130
+    assert children and not any(child.is_running() for child in children)
+
+
+@pytest.mark.parametrize("hung", ["remote", "mirror"])
+def test_the_daemon_serves_the_others_edit_after_edit_while_one_hangs(a, httpd, remote, spread, hung):
+    copy = spread(*((httpd.url, remote) if hung == "remote" else (remote, httpd.url)))
+    httpd.hung = True
+    a.start_daemon("--debounce", "0.1")
+    wait_for(lambda: httpd.hung_requests)
+    for name in ("two", "three"):
+        a.add_skill(name)
+        wait_for(lambda name=name: has_new_skill(remote, name) and has_new_skill(copy, name))
+    assert httpd.hung_requests == 1
+
+
+def test_what_a_slow_remote_brings_still_reaches_the_others_in_that_run(pair, remote, tmp_path):
+    a, b = pair
+    a.call("destination", "add", "mirror", tmp_path / "mirror.git")
+    a.call("destination", "add", "disk", tmp_path / "disk", "--folder")
+    a.call("backup")
+    b.add_skill("three")
+    b.call("sync")
+    a.add_skill("four")
+    slow = f"until git --git-dir {tmp_path}/mirror.git ls-tree -r main | grep -q four; do sleep 0.1; done"
+    hook = a.write("slow", f'#!/bin/sh\ncase $PWD in *remote.git) {slow};; esac\nexec "$@"\n', 0o755)
+    a.write(".gitconfig", f"[uploadpack]\n\tpackObjectsHook = {hook}\n")
+    a.call("backup")
+    assert has_new_skill(remote, "three")
+    assert all(holds(each, a) for each in (remote, tmp_path / "mirror.git", copy_in(tmp_path / "disk")))
+
+
+@pytest.mark.parametrize("command", ["backup", "verify", "doctor"])
+def test_everything_that_hangs_ends_as_partial_by_the_deadline(a, httpd, remote, spread, command):
+    copy = spread(remote, httpd.url)
+    set_timeout(a, 1)
+    httpd.hung = True
+    with stuck(copy):
+        report = a.json(command, code=3)
+    assert {(each["path"], each["code"]) for each in report["problems"]} == {("mirror", "timeout"), ("disk", "timeout")}
+
+
+def test_a_path_remote_that_stops_halfway_ends_by_the_deadline_and_comes_back(a, httpd, remote, spread):
+    copy = spread(remote, httpd.url)
+    set_timeout(a, 1)
+    a.add_skill("two")
+    with stuck(remote):
+        assert errors(a.json("backup", code=3)) == {"origin": "timeout"}
+    assert holds(copy, a) and holds(httpd.repository, a)
+    a.run("backup")
+    assert holds(remote, a)
+
+
+def test_a_command_that_queues_behind_a_visit_which_times_out_does_not_wait_again(a, httpd, remote, spread):
+    spread(remote, httpd.url)
+    set_timeout(a, 4)
+    httpd.hung = True
+    with started(a, "backup", "--json") as first:
+        wait_for(lambda: httpd.hung_requests)
+        assert errors(json.loads(a.call("backup", "--json", code=3).stdout)) == {"mirror": "timeout"}
+        assert errors(json.load(first.stdout)) == {"mirror": "timeout"}
+    assert httpd.hung_requests == 1
+
+
+def test_stuck_threads_do_not_pile_up_and_the_daemon_recovers_without_them(a, remote, tmp_path):
+    a.add_skill("one")
+    a.call("init", remote, env={"BACKUP_ROOT": tmp_path / "disk"})
+    set_timeout(a, 0.3)
+    daemon, copy = a.start_daemon("--debounce", "0.1"), copy_in(tmp_path / "disk")
+    counts = []
+    with stuck(copy):
+        for number in range(5):
+            before = max((path.stat().st_mtime for path in a.data.glob("destinations/*/silent")), default=0)
+            a.add_skill(f"skill-{number}")
+            a.config.write_text(a.config.read_text().replace(f"0.3{'1' * number}\n", f"0.3{'1' * (number + 1)}\n"))
+            wait_for(lambda t=before: any(path.stat().st_mtime > t for path in a.data.glob("destinations/*/silent")))
+            counts.append(min(workers(daemon) for _ in range(10) if not time.sleep(0.03)))
+    assert min(counts[-2:]) <= min(counts[:2])
+    a.call("backup")  # the stuck thread holds no lock
+    set_timeout(a, 30)
+    a.add_skill("two")
+    wait_for(lambda: has_new_skill(copy))
+
+
+@pytest.fixture
+def other_disk(tmp_path):
+    for top in ("/dev/shm", "/tmp", "/var/tmp"):
+        if os.access(top, os.W_OK) and Disks([tmp_path]).is_far(top):
+            with tempfile.TemporaryDirectory(dir=top) as folder:
+                yield Path(folder)
+            return
+    pytest.skip("there is no second disk to write to")
+
+
+@pytest.fixture
+def sleepy(a, other_disk, monkeypatch):
+    """A backup folder on a real second disk. That it is too slow for the save, though not for a visit, is staged."""
+    a.add_skill("one")
+    a.call("init", env={"BACKUP_ROOT": other_disk})
+    a.call("backup", "-m", "Teach it manners")
+    answers = Deadline.answers
+    monkeypatch.setattr(Deadline, "answers", lambda self, seconds: seconds > 5 and answers(self, seconds))
+    return other_disk
+
+
+def saved_summaries(folder):
+    paths = git("--git-dir", copy_in(folder), "ls-tree", "-r", "--name-only", "main").split()
+    (path,) = [path for path in paths if path.endswith("SUMMARIES.md")]
+    return git("--git-dir", copy_in(folder), "show", f"main:{path}")
+
+
+def test_a_summary_reaches_a_disk_that_was_slow_to_wake_and_is_saved_in_that_run(a, sleepy):
+    a.add_skill("two")
+    a.call("backup", "-m", "Add the second skill")
+    assert saved_summaries(sleepy) == (sleepy / SUMMARIES).read_text().strip()
+    assert "Teach it manners" in saved_summaries(sleepy) and "Add the second skill" in saved_summaries(sleepy)
+
+
+def test_no_ok_passes_over_an_edit_of_the_summaries_on_a_slow_disk(a, sleepy):
+    a.call("verify")
+    a.append(sleepy / SUMMARIES, "- by hand\n")
+    assert codes(json.loads(a.call("verify", "--json", code=3).stdout)["problems"]) == ["unsaved"]
+    a.call("backup")
+    assert "by hand" in saved_summaries(sleepy)
+    a.append(sleepy / SUMMARIES, f"- {fake_token()}\n")
+    assert codes(json.loads(a.call("backup", "--json", code=3).stdout)["problems"]) == ["secret"]
+
+
+def test_the_daemon_saves_the_summaries_on_another_disk_though_it_never_watches_there(a, sleepy):
+    a.append(sleepy / SUMMARIES, "- by hand\n")
+    a.start_daemon()
+    wait_for(lambda: "by hand" in saved_summaries(sleepy))
