@@ -37,7 +37,7 @@ def holds(repository, machine):
 
 
 def errors(report):
-    return {each["name"]: each["error"]["code"] for each in report["destinations"] if each["error"]}
+    return {each["path"]: each["code"] for each in report["problems"]}
 
 
 @contextlib.contextmanager
@@ -49,6 +49,7 @@ def started(machine, *args):
             yield process
         finally:
             process.send_signal(2)
+            process.communicate()
 
 
 def workers(process):

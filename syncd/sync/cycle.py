@@ -15,7 +15,7 @@ from functools import partial
 from msgspec import Struct, field
 
 from syncd.codes import Code
-from syncd.destinations.base import Destination, Overtaken
+from syncd.destinations.base import Destination, FileRefused, Overtaken
 from syncd.errors import SyncdError
 from syncd.files.observation import Observation
 from syncd.model import Outcome, Problem, Report
@@ -229,16 +229,19 @@ class Cycle(Struct):
 
     def _exchange(self, remote: Remote, destination: Destination) -> None:
         """Afterwards the remote's head is the snapshot, or comes after it."""
-        for attempt in range(_PUSHES):
-            if self.pull(remote, destination) == self.saved.commit or self.saved.commit is None:
-                break
-            with contextlib.suppress(Overtaken):
+        races = 0
+        while self.pull(remote, destination) != self.saved.commit and self.saved.commit:
+            try:
                 remote.push(destination, self.saved.commit)
+            except FileRefused as refusal:
+                remote.get_past(destination, refusal)  # it raises unless `main` has fewer refused versions now
+            except Overtaken:
+                _back_off(races)
+                if (races := races + 1) == _PUSHES:
+                    raise
+            else:
                 self.pushed = True
                 break
-            _back_off(attempt)
-        else:
-            raise Overtaken()
         machines.remember(self.workspace, remote.address, destination)
 
     def pull(self, remote: Remote, destination: Destination) -> str | None:

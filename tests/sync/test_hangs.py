@@ -97,7 +97,7 @@ def test_everything_that_hangs_ends_as_partial_by_the_deadline(a, httpd, remote,
     httpd.hung = True
     with stuck(copy):
         report = a.json(command, code=3)
-    assert {(each["path"], each["code"]) for each in report["problems"]} == {("mirror", "timeout"), ("disk", "timeout")}
+    assert errors(report) == {"mirror": "timeout", "disk": "timeout"}
 
 
 def test_a_path_remote_that_stops_halfway_ends_by_the_deadline_and_comes_back(a, httpd, remote, spread):
