@@ -53,11 +53,15 @@ class Context(NamedTuple):
     patience: float
     progress: Progress
     may_create: bool = False
-    """Whether a git host that has no such repository counts as empty, since some make one for the first push."""
+    """Whether a missing repository counts as empty, at a git host that will make it for the first push."""
 
     @property
     def known(self) -> DestinationFiles:
         return self.files.of_destination(self.folder)
+
+    def creating(self) -> Context:
+        """For a caller that means to push. A repository that was used and is gone is never made again."""
+        return self._replace(may_create=not (self.known.was_used or self.known.seen))
 
 
 class Destination(Protocol):

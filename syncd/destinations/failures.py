@@ -24,12 +24,15 @@ class Rejected(SyncdError):
 
     def __init__(self, answer: Answer, said: Sequence[str]) -> None:
         self.answer, self.said = answer, said
-        super().__init__(answer.code, f"{answer.cause} ({self.quoted()})", answer.remedy)
+        self.is_about_files = answer in (SECRET, LARGE_FILE, _FSCK)
+        """Whether the words are known to be a host's own, for a file."""
+        code = answer.code if self.is_about_files else Code.PUSH_REFUSED
+        super().__init__(code, f"{answer.cause} ({self.quoted()})", answer.remedy)
 
     def quoted(self, hidden: Iterable[str] = ()) -> str:
         """A scanner's report is not quoted, only its places and links: it may show a secret that syncd cannot spot."""
         text = "\n".join(self.said)
-        if self.answer.pattern == SECRET.pattern:
+        if self.answer is SECRET:
             places = [quote([place]) for place in dict.fromkeys(_PLACE.findall(text))]
             links = [f"to allow it: {link}" for link in dict.fromkeys(_UNBLOCK.findall(text))]
             return "; ".join(places[:5] + links[:5]) or "it does not say where"
@@ -65,7 +68,7 @@ HOOK = Answer(
     "meet or lift the server's rule" + _STAY,
 )
 _FSCK = Answer(
-    r"fsck error in pack|^remote: (error|fatal): object [0-9a-f]{40}: [a-z]\w+: ",
+    r"^remote: .*fsck error in pack|^remote: (error|fatal): object [0-9a-f]{40}: [a-z]\w+: ",
     Code.FILE_REFUSED,
     "the host's check of git objects (`receive.fsckObjects`) refused the push",
     "delete or rename the file, or relax that check on the host",
@@ -262,14 +265,16 @@ _OF_THE_WAY = (
     ),
 )
 _RACE = (
-    r"\((fetch first|non-fast-forward|failed to update refs?|incorrect old value provided|reference already exists)\)"
-    r"|cannot lock ref .*(is at \w+ but expected|reference already exists)"
+    r"\((fetch first|stale info|non-fast-forward|failed to update refs?|incorrect old value provided)\)"
+    r"|\(reference already exists\)|cannot lock ref .*(is at \w+ but expected|reference already exists)"
 )
+_DENIED = r"\[remote rejected\].*(hidden ref|funny ref|refusing to|denied|prohibited|not permitted)"
 _HUNG_UP = r"hung up unexpectedly|unexpected disconnect|RPC failed|Broken pipe|died of signal 13|unpacker error"
 _NOISE = re.compile(
     r"\d+% \(|objects: \d|^(remote: )?Total \d|^Delta compression|^To |^hint:|^Done$|^remote:[\s=*-]*$"
-    r"|^(remote: )?warning:|^Everything up-to-date"
+    r"|^remote: warning: (object |.*recommended maximum file size)|^Everything up-to-date"
 )
+_MOST_LINES = 400
 _PLACE = re.compile(r"^(?:path: |-- )(.+?:\d+)", re.MULTILINE)
 _UNBLOCK = re.compile(r"https://[\w.:/-]{1,200}/unblock-secret/\w{1,60}", re.ASCII)
 
@@ -279,6 +284,7 @@ def explain(printed: str) -> SyncdError:
         return Overtaken()
     lines = [line.strip()[:2000] for line in re.split("[\r\n]", printed)]
     lines = [line for line in lines if line and not _NOISE.search(line)]
+    del lines[_MOST_LINES // 2 : -_MOST_LINES // 2]
     said = [line.removeprefix("remote:").strip() for line in lines if line.startswith("remote:")]
 
     def matching(answer: Answer) -> list[str]:
@@ -291,26 +297,21 @@ def explain(printed: str) -> SyncdError:
         return error(_DISK_FULL, found[:1])
     if declined := matching(HOOK):
         # A hook's words are free text and may name any file, so they are never read as git's own.
-        said = said or declined[:1]
+        said = said or [declined[0].rpartition("\t")[2]]
         known = (SECRET, LARGE_FILE, *_OF_THE_ACCOUNT, *_RULES, _TOO_LARGE)
         answer = next(filter(matching, known), HOOK)
-        if answer in (SECRET, LARGE_FILE, HOOK):
-            return Rejected(answer, said)
-        return error(answer._replace(code=Code.PUSH_REFUSED), said, TooLarge if answer is _TOO_LARGE else SyncdError)
-    if found := matching(_TOO_LARGE):
-        return error(_TOO_LARGE, found[:1], TooLarge)
-    if matching(_FSCK) and "unpacker error" in printed:
+        if answer is _TOO_LARGE:
+            return error(answer._replace(code=Code.PUSH_REFUSED), said, TooLarge)
+        return Rejected(answer, said)
+    if matching(_FSCK):
         return Rejected(_FSCK, said)
     kind = HungUp if "Writing objects" in printed and re.search(_HUNG_UP, printed) else SyncdError
-    for answer in (*_OF_THE_ACCOUNT, *_OF_THE_WAY):
+    for answer in (*_OF_THE_ACCOUNT, _TOO_LARGE, *_OF_THE_WAY):
         if found := matching(answer):
-            is_of_the_line = answer.code is Code.UNREACHABLE
-            return error(answer, found[:1], kind if is_of_the_line else SyncdError)
-    if turned_down := [line for line in lines if "[remote rejected]" in line and kind is not HungUp]:
-        if answer_given := next(filter(matching, _RULES), None):
-            return error(answer_given, said or turned_down)
-        if re.search("hidden ref|funny ref|refusing to|deny|denied|prohibited", turned_down[0]):
-            return Rejected(HOOK._replace(cause="the server refused the push"), said + turned_down[:1])
+            kinds = {Code.PUSH_TOO_LARGE: TooLarge, Code.UNREACHABLE: kind}
+            return error(answer, found[:1], kinds.get(answer.code, SyncdError))
+    if found := [line.rpartition("\t")[2] for line in lines if re.search(_DENIED, line)]:
+        return Rejected(next(filter(matching, _RULES), HOOK), said + found[:1])
     return kind(Code.GIT_FAILED, f"git failed ({quote(lines)})", _OFFLINE)
 
 

@@ -30,7 +30,7 @@ def notes_in(folder: Path) -> Cache[HostNotes]:
 
 def default_branch_notes(name: str, folder: Path) -> list[Problem]:
     """From the folder of this machine's notes on a destination, which is not itself touched."""
-    if not notes_in(folder).read().clones_elsewhere:
+    if not any(notes_in(each).read().clones_elsewhere for each in (folder, folder / "vault")):
         return []
     message = "its default branch is not `main`, so a plain clone looks empty or out of date; syncd is not affected"
     remedy = "make `main` the default in the host's settings, or run `git symbolic-ref HEAD refs/heads/main` there"

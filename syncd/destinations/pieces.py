@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from syncd.codes import Code
 from syncd.destinations.backlog import Backlog, Step, Version, weight_of
 from syncd.destinations.base import Context, TooLarge
-from syncd.destinations.failures import HungUp, Rejected, limit_in
+from syncd.destinations.failures import HOOK, HungUp, Rejected, limit_in
 from syncd.destinations.host_notes import notes_in
 from syncd.destinations.refusals import Inquiry, Rehearse, file_refused
 from syncd.errors import SyncdError
@@ -164,7 +164,7 @@ class Pieces:
             steps = _leading_to(piece.main, self._backlog.steps)
             versions = [version for step in steps for version in step.versions]
         found = Inquiry(rejection, versions, self._backlog, self._head, self._host.rehearse, self._notes).result()
-        if found is not rejection or piece.main:
+        if found is not rejection or piece.main or rejection.answer is not HOOK:
             return found
         if len(piece.versions) == 1 and piece.weight > self._budget:
             try:

@@ -57,6 +57,8 @@ class Inquiry:
         named, is_sure = self._named()
         if named and is_sure:
             return self._refusal(named)
+        if not (named or self._rejection.is_about_files or self._rejection.answer is failures.HOOK):
+            return self._rejection  # a rule that is known, and is about no file
         notes = self._notes.read()
         known = [version for version in self._versions if version.key in notes.refused]
         if known and self._is_refused(known[:1]):
@@ -67,7 +69,7 @@ class Inquiry:
         try:
             can_rehearse = self._rehearse(self._backlog.draft(self._head, (), [self._head]))
         except Rejected as other:
-            if other.said[-1] == self._rejection.said[-1] and self._rejection.answer == failures.HOOK:
+            if other.said[-1] == self._rejection.said[-1] and not self._rejection.is_about_files:
                 return self._rejection  # it says the same of a commit that changes nothing
             can_rehearse = False
         if not can_rehearse:
@@ -102,11 +104,10 @@ class Inquiry:
         ]
         if "gitmodulesSymlink" in text:
             by_id += [each for each in versions if each.entry.mode == LINK and _is_gitmodules(each.path)]
-        is_known_wording = rejection.answer.cause != failures.HOOK.cause
         if by_id:
-            return by_id, is_known_wording
+            return by_id, rejection.is_about_files
         named: list[Version] = []
-        is_sure = is_known_wording
+        is_sure = rejection.is_about_files
         paths = {version.path for version in versions if version.path in text}
         commit = None
         for line in lines:
@@ -114,13 +115,13 @@ class Inquiry:
             commit = next((step.commit for step in self._backlog.steps if step.commit.startswith(words)), commit)
             for path in _paths_in(line, paths):
                 found = self._meant([version for version in versions if version.path == path], commit, line)
-                is_sure = is_sure and (len(found) == 1 or rejection.answer == failures.LARGE_FILE)
+                is_sure = is_sure and (len(found) == 1 or rejection.answer is failures.LARGE_FILE)
                 named += found
         return list(dict.fromkeys(named)), is_sure
 
     def _meant(self, versions: list[Version], commit: str | None, line: str) -> list[Version]:
         """Of the versions of one file."""
-        if self._rejection.answer == failures.LARGE_FILE:
+        if self._rejection.answer is failures.LARGE_FILE:
             limit = failures.limit_in(line)
             too_large = [version for version in versions if limit is not None and version.size > limit]
             return too_large or [max(versions, key=lambda version: version.size)]
@@ -170,10 +171,9 @@ class Inquiry:
         words = {word for word in words if not any(word in version.path for version in versions)}
         contents = local.read_many([each.entry.sha for each in versions if words and 0 < each.size < 16 << 20])
         hidden = {word for content in contents for word in words if word.encode() in content}
-        answer = rejection.answer
-        remedy = "delete or change the file, or lift the server's rule" if answer == failures.HOOK else answer.remedy
+        answer = rejection.answer if rejection.is_about_files else failures.HOOK
         quoted = rejection.quoted(sorted(hidden, key=len, reverse=True))
-        return file_refused(versions, f"{answer.cause} ({quoted})", remedy, answer.code)
+        return file_refused(versions, f"{answer.cause} ({quoted})", answer.remedy, answer.code)
 
 
 def _is_gitmodules(path: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from syncd import git
 from syncd.codes import Code
@@ -35,10 +35,25 @@ class GitRemote:
         self._notes = notes_in(context.folder)
 
     def fetch(self) -> str | None:
-        head = self._fetch_into(self._local, with_statuses=True)
+        try:
+            head = self._fetch_into(self._local, with_statuses=True)
+        except SyncdError as error:
+            if error.code != Code.NOT_FOUND or not self._will_be_made():
+                raise
+            self._is_listed = True
+            return None
         if head and self._left_over() and head == self._local.ref():  # killed between the last piece and tidying up
             self._finish()
         return head
+
+    def _will_be_made(self) -> bool:
+        """Whether the host makes this missing repository for a push. A dry run gets that far and sends nothing."""
+        if not self._context.may_create or self._refs or self._context.known.fetched.read().head:
+            return False
+        result = self._run_push([":refs/syncd/probe"], "--dry-run")
+        if result.code and (error := self._failure(self._local, result)).code in (Code.NOT_FOUND, Code.UNREACHABLE):
+            raise error
+        return not result.code
 
     def _fetch_into(self, repository: Repository, *, with_statuses: bool = False) -> str | None:
         """Without a `main`, the default branch is the history to start from."""
@@ -66,12 +81,7 @@ class GitRemote:
     def _list(self) -> str:
         """Asks for the refs, and returns the branch that has the history."""
         names = ("HEAD", "refs/heads/*", STATUS + "*", AHEAD + "*")
-        try:
-            lines = self._git(self._local, "ls-remote", "--", self._url, *names).text.splitlines()
-        except SyncdError as error:
-            if error.code != Code.NOT_FOUND or not self._context.may_create or self._refs:
-                raise
-            lines = []
+        lines = self._git(self._local, "ls-remote", "--", self._url, *names).text.splitlines()
         self._refs = {name: sha for sha, _, name in (line.partition("\t") for line in lines)}
         self._is_listed = True
         if any(len(sha) != 40 for sha in self._refs.values()):
@@ -87,28 +97,46 @@ class GitRemote:
         return next((name for name in (MAIN, "HEAD", *branches) if name in self._refs), MAIN)
 
     def push(self, commit: str) -> None:
+        self._deliver(commit, self._push)
+
+    def replace_main(self, old: str, new: str, *, keep_as: str) -> None:
+        """Forces `main` from `old` to `new`, or raises Overtaken. In the same step `old` becomes a branch."""
+
+        def push(*refspecs: str) -> None:
+            if f"{new}:{MAIN}" in refspecs:
+                lease = ("--atomic", f"--force-with-lease={MAIN}:{old}")
+                self._push(*refspecs, f"{old}:refs/heads/{keep_as}", options=lease)
+            else:
+                self._push(*refspecs)
+
+        self._deliver(new, push, replacing=old)
+
+    def _deliver(self, commit: str, push: Callable[..., None], replacing: str | None = None) -> None:
+        """All at once, unless that is refused or an earlier push in pieces is unfinished."""
         if self._notes.read().budget:
-            self._push_pieces(commit, None)
+            self._push_pieces(commit, push, replacing, None)
         else:
             try:
-                self._push(f"{commit}:{MAIN}")
+                push(f"{commit}:{MAIN}")
             except (TooLarge, HungUp, Rejected) as error:
-                self._push_pieces(commit, error)
+                self._push_pieces(commit, push, replacing, error)
         self._context.known.fetched.update(head=commit)
         self._finish()
 
-    def _push_pieces(self, commit: str, failure: SyncdError | None) -> None:
+    def _push_pieces(
+        self, commit: str, push: Callable[..., None], replacing: str | None, failure: SyncdError | None
+    ) -> None:
         from syncd.destinations.pieces import Host, Pieces
 
         branch = self._branch() if self._is_listed else self._list()
         head = self._refs.get(branch)
-        if head and not descends(self._local, commit, head):
+        if head and head != replacing and not descends(self._local, commit, head):
             raise Overtaken()
         own = sorted(name for name in self._left_over() if name.startswith(self._own_ahead))
         earlier = own[-1] if own and self._local.has(self._refs[own[-1]]) else ""
         # A new name each time, so that a lock file which a killed git left there stops nothing.
         name = f"{self._own_ahead}{int(time.time())}"
-        host = Host(self._push, self._rehearse, head, name, self._refs.get(earlier))
+        host = Host(push, self._rehearse, head, name, self._refs.get(earlier))
         pieces = Pieces(self._context, host, commit)
         self._remove([each for each in own if each != earlier or not pieces.builds_on_earlier])
         pieces.send(failure)
@@ -140,8 +168,8 @@ class GitRemote:
                 raise
             self._notes.update(undeletable=[*self._notes.read().undeletable, *names])
 
-    def _push(self, *refspecs: str) -> None:
-        if (result := self._run_push(refspecs)).code:
+    def _push(self, *refspecs: str, options: Sequence[str] = ()) -> None:
+        if (result := self._run_push(refspecs, *options)).code:
             raise self._failure(self._local, result)
         moved = {name: sha for sha, _, name in (each.removeprefix("+").partition(":") for each in refspecs)}
         self._refs = {name: sha for name, sha in (self._refs | moved).items() if sha}

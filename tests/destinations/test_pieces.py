@@ -5,6 +5,7 @@ import time
 import pytest
 
 from syncd.destinations.base import FileRefused, Overtaken, TooLarge
+from syncd.destinations.plain import open_plain
 from syncd.errors import SyncdError
 from tests.destinations.hosts import noise, version
 from tests.support import files_in, sync
@@ -171,6 +172,17 @@ def test_a_rule_for_main_alone_still_meets_files_that_were_sent_ahead(ours, host
     with pytest.raises(FileRefused) as caught:
         ours.push()
     assert caught.value.versions == {version("a.md", b"FORBIDDEN")} and "refs/heads/main" not in host.refs()
+
+
+def test_a_history_that_replaces_main_is_sent_ahead_and_takes_over_in_one_step(ours, host):
+    old = ours.commit({"a": b"a"})
+    ours.push()
+    host.limit(150)
+    new = ours.commit(files(2), [ours.commit({"b": noise(90)}, [])])
+    with pytest.raises(Overtaken):
+        open_plain(ours.context).replace_main(ours.commit({"c": b"c"}, []), new, keep_as="kept")
+    open_plain(ours.context).replace_main(old, new, keep_as="kept")
+    assert host.refs() == {"refs/heads/main": new, "refs/heads/kept": old} and host.heads() == [old, new]
 
 
 @over_http

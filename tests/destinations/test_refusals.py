@@ -103,6 +103,12 @@ def test_a_hook_that_names_a_path_is_asked_which_versions_it_means(ours, host, f
     assert refusal(ours).versions == {version("notes/naïve.md", each) for each in (b"FORBIDDEN", b"FORBIDDEN still")}
 
 
+def test_a_path_that_reads_like_a_hosts_rule_is_still_a_file(ours, host, first):
+    ours.commit({"notes/protected branch.md": b"FORBIDDEN"})
+    host.hook(NAMING % "-l")
+    assert refusal(ours).versions == {version("notes/protected branch.md", b"FORBIDDEN")}
+
+
 def test_what_a_hook_repeats_of_a_file_is_not_shown(ours, host, first):
     ours.commit({"notes/a.md": f"FORBIDDEN pin=x7k2m9q4z {fake_token()} \x1b[2J".encode()})
     host.hook(NAMING % "-n")
