@@ -13,6 +13,7 @@ from syncd.files.layout import Placed
 from syncd.hosts.checkouts import checkout_around
 from syncd.model import Root, is_within
 from syncd.roots.project_ids import project_id_of
+from syncd.store import stand_ins
 from syncd.store.commits import Commit, read_commit
 from syncd.store.queries import commits_after
 from syncd.summaries.message import Parsed, Source, Summary, parse
@@ -83,6 +84,7 @@ def unclaimed_range(workspace: Workspace, head: str | None, since: str, foreign:
     """`old..new` around this machine's automatic commits that belong to the task and to no summary yet."""
     store, found, claimed = workspace.store, [], set()
     started = re.fullmatch("[0-9a-f]{40}", since) is not None and store.has(since)
+    since = stand_ins.current(store, head, since) if head and started else since
     for sha, commit, parsed in own_commits(workspace, head, since if started else None):
         if not commit.parents or not (started or commit.time >= time.time() - _LOOK_BACK_SECONDS):
             break
