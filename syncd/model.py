@@ -139,6 +139,8 @@ class AsideReason(StrEnum):
     CONFLICT = "conflict"
     STALE_REWRITE = "stale-rewrite"
     BROKEN = "broken"
+    REDACTED = "redacted"
+    """Release 5ccf9f5 passes over a reason that it does not know, and carries the record along."""
 
 
 @dataclass(frozen=True)

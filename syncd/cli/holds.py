@@ -37,6 +37,8 @@ def conflicts(as_json: bool) -> None:
     for conflict in listed:
         output.say(f"{conflict.path}  {conflict.detail} (met on {conflict.machine})")
         print_diff(conflict.diff + "\n")
+        if conflict.reason == AsideReason.REDACTED:
+            output.say("To take these notes in, use --both. If that machine is still in use, mend the file there.\n")
         if conflict.reason == AsideReason.STALE_REWRITE:
             output.say("If these lines were lost by accident, use --both. If they were meant to go, use --keep.\n")
     output.say(
@@ -120,7 +122,7 @@ def accept(target: str | None, everything: bool, as_json: bool) -> None:
     progress = progress_for(as_json)
 
     def confirm_secret(secret: Problem) -> bool:
-        return confirm(progress, f"{secret.path}:{secret.line} {secret.message}. Store it in history for good?")
+        return confirm(progress, f"{secret.path}:{secret.line} {secret.message}. Store the secret in history for good?")
 
     if target:
         result = api.accept(target, confirm_secret=confirm_secret, progress=progress)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from syncd.checks.paths import unsafe_because
@@ -19,6 +19,7 @@ from syncd.sync.commit import commit_edits
 from syncd.sync.intake import Intake
 from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
+from syncd.sync.redacted import path_here, taken_in
 from syncd.sync.report import Saved
 from syncd.workspace import Workspace
 
@@ -39,12 +40,13 @@ class Conflict:
 
 
 def conflicts(workspace: Workspace, state: State) -> list[Conflict]:
-    store, main = workspace.store, workspace.store.tree_of(state.head)
-    found = [
-        Conflict(stored.folder, stored.aside, stored.machine_name, store.trees.file(main, stored.aside.path))
-        for stored in records.asides(store, main)
-        if stored.aside.reason is not AsideReason.BROKEN
-    ]
+    """With them, the redacted copies that no held file on this machine keeps up to date."""
+    store, main, found = workspace.store, workspace.store.tree_of(state.head), []
+    for folder, aside, _, machine in records.asides(store, main):
+        if aside.reason is AsideReason.REDACTED:
+            aside = replace(aside, path=path_here(aside.path, workspace.layout, workspace.machine))
+        if aside.reason is not AsideReason.BROKEN and folder not in state.redacted:
+            found.append(Conflict(folder, aside, machine, store.trees.file(main, aside.path)))
     return sorted(found, key=lambda conflict: conflict.aside.path)
 
 
@@ -82,8 +84,6 @@ def _result(
     workspace: Workspace, found: list[Conflict], choice: Choice, edit: Callable[[str, bytes], bytes]
 ) -> tuple[int, bytes] | None:
     """The mode and content that one path ends up with, or None if it stays as it is."""
-    from syncd.merge.text import combine_all
-
     read, path, current = workspace.store.read, found[0].aside.path, found[0].current
     if choice is Choice.KEEP:
         return None
@@ -91,10 +91,7 @@ def _result(
         if len({conflict.aside.version for conflict in found}) > 1:
             raise SyncdError(Code.AMBIGUOUS, "several versions are set aside", "use --both or --edit", path)
         return found[0].aside.version.mode, read(found[0].aside.version.sha)
-    asides, data = [conflict.aside for conflict in found], None
-    if current and current.is_file and all(aside.version.is_file for aside in asides):
-        others = [(read(aside.base.sha) if aside.base else b"", read(aside.version.sha)) for aside in asides]
-        data = combine_all(path, read(current.sha), others)
+    data = taken_in(read, path, current, [conflict.aside for conflict in found])
     if data is None:
         raise SyncdError(Code.CANNOT_COMBINE, "the two versions are not both text", "use --keep or --other", path)
     return current.mode if current else FILE, edit(path, data) if choice is Choice.EDIT else data
@@ -116,7 +113,7 @@ def _check(workspace: Workspace, state: State, conflict: Conflict, restored: lis
         raise SyncdError(
             Code.CHANGED, "the file changed meanwhile, so nothing was settled", "run the command again", path
         )
-    if data == store.read(conflict.aside.version.sha):
+    if data == store.read(conflict.aside.version.sha) and conflict.aside.reason is not AsideReason.REDACTED:
         return
     intake = Intake(workspace, state, keep=False)
     if secret := intake.secret_in(path, data, Change(conflict.aside.version, Entry(mode, blob_id(data)))):

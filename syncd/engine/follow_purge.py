@@ -41,6 +41,8 @@ def adopt(workspace: Workspace, head: str, purges: list[Purge]) -> None:
         unsent = Edits()
         for each in records.asides(store, ours):
             path = each.aside.path
+            if each.folder in state.redacted:  # the next save makes it again
+                continue
             if any(store.trees.get(tree, each.folder) for tree in (common, store.tree_of(head))):
                 continue
             if not is_purged(path):
@@ -94,7 +96,7 @@ def _leaks(
                 yield path
     for stored in records.asides(store, store.tree_of(state.head)):
         is_ours = stored.aside.reason is AsideReason.BROKEN and stored.machine_id == workspace.machine.id
-        if is_ours and is_purged(stored.aside.path):
+        if (is_ours or stored.folder in state.redacted) and is_purged(stored.aside.path):
             yield stored.aside.path
     purged = [path for path in queries.paths_ever(store, state.head) if is_purged(path)]
     dropped = {sha for _, sha in commits.versions_in_history(store, state.head, purged)} if purged else set()

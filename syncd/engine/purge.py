@@ -41,12 +41,13 @@ def refuse_unclean(workspace: Workspace, before: str | None, targets: Sequence[s
         if any(is_within(path, each) for each in paths):
             remedy = "check that it is still clean, see `syncd conflicts`, and move again"
             raise SyncdError(Code.COPY_REMAINS, "another machine has changed it, so nothing was moved", remedy, path)
+    state = store.peek()
     for each in records.asides(store, tree):
-        if each.aside.reason is not AsideReason.BROKEN and any(is_within(each.aside.path, path) for path in paths):
+        is_open = each.aside.reason is not AsideReason.BROKEN and each.folder not in state.redacted
+        if is_open and any(is_within(each.aside.path, path) for path in paths):
             message = "it has a conflict, and the version that is set aside would be dropped, so nothing was moved"
             remedy = f"see `syncd conflicts`, run `syncd resolve {each.aside.path}`, and move again"
             raise SyncdError(Code.UNSAVED, message, remedy, each.aside.path)
-    state = store.peek()
     seen = preview(workspace, state)[0].seen
     unsure = {*seen.changes, *seen.no_opinion, *(each.placed.prefix for each in seen.missing)}
     for path, entry in (each for top in paths for each in store.trees.walk(store.trees.get(tree, top), top)):

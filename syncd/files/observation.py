@@ -114,6 +114,8 @@ class Observation(Struct, frozen=True):
     """The edits that break a skill."""
     secrets: Mapping[str, tuple[str, str, int]] = {}
     """Per file that is held for a secret: its blob id, the kind of secret and the line."""
+    redacted: tuple[Aside, ...] = ()
+    """For those that are prose, a copy without its secrets."""
     reverted: Set[str] = frozenset()
     """The changed files in which another git has put back a version of its own, undoing what was saved."""
     left_behind: tuple[str, ...] = ()

@@ -149,7 +149,8 @@ def missing_project_records(workspace: Workspace, tree: str | None) -> dict[str,
     seen = sightings(workspace) if workspace.config.projects else {}
     home = Path(os.path.realpath(workspace.places.home))
     for project in workspace.config.projects:
-        if project.id and identity.ID.fullmatch(project.id) and trees.get(tree, f"projects/{project.id}"):
+        is_saved = records.held_at(workspace.store, tree, f"projects/{project.id}")
+        if project.id and identity.ID.fullmatch(project.id) and is_saved:
             sighting = seen.get(Path(os.path.realpath(project.path)))
             if not sighting or sighting.disowns(project.id) or sighting.chosen != project.identity:
                 continue

@@ -116,6 +116,8 @@ class State:
     """Losses in `main` that no brake has seen and that are not applied yet."""
     secrets: dict[str, tuple[str, str, int]] = field(default_factory=dict)
     """Per held file: its blob id, the kind of secret and the line. Never the value."""
+    redacted: list[str] = field(default_factory=list)
+    """The folders in `main` of the redacted copies that follow those files."""
     accepted_links: dict[str, str] = field(default_factory=dict)
     arrivals: dict[str, list[str]] = field(default_factory=dict)
     """Per file, its versions since the last local write, oldest first."""

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.model import FILE, TREE, Aside, AsideReason, Entry, Kind, Machine, blob_id
-from syncd.store.commits import read_commit
+from syncd.model import FILE, TREE, Aside, AsideReason, Entry, Kind, Machine, blob_id, is_within
+from syncd.store.commits import EMPTY_TREE, read_commit
 from syncd.store.repository import Repository
 from syncd.store.store import Store
 from syncd.store.trees import Objects, Trees
@@ -102,7 +102,7 @@ def roots(store: Objects, tree: str | None, *, empty: bool = False) -> list[Root
     found = []
     for entry in store.trees.children(store.trees.get(tree, ROOTS)).values():
         text = {key: value for key, value in load(store, entry).items() if isinstance(value, str)}
-        if text.get("path") and text.get("name") and ((held := store.trees.get(tree, text["path"])) or empty):
+        if text.get("path") and text.get("name") and ((held := held_at(store, tree, text["path"])) or empty):
             kind = Kind(text["kind"]) if text.get("kind") in list(Kind) else Kind.FILES
             record = RootRecord(
                 text["path"], text["name"], kind, text.get("place", ""), text.get("preset"), text.get("machine")
@@ -144,6 +144,20 @@ def asides(store: Objects, tree: str | None) -> Iterator[StoredAside]:
             if version:
                 aside = Aside(str(values["path"]), AsideReason(values["reason"]), str(values["detail"]), version, base)
                 yield StoredAside(f"{ASIDE}/{name}", aside, str(values["machine_id"]), str(values["machine"]))
+
+
+def redacted(store: Objects, tree: str | None) -> Iterator[StoredAside]:
+    return (each for each in asides(store, tree) if each.aside.reason is AsideReason.REDACTED)
+
+
+def held_at(store: Objects, tree: str | None, path: str) -> Entry | None:
+    """What a root or a project holds. One that has only a redacted copy so far counts as a file or an empty folder."""
+    if entry := store.trees.get(tree, path):
+        return entry
+    copy = next((each.aside for each in redacted(store, tree) if is_within(each.aside.path, path)), None)
+    if copy is None:
+        return None
+    return copy.version if copy.path == path else Entry(TREE, EMPTY_TREE)
 
 
 def without_artifacts(store: Store, head: str) -> str:

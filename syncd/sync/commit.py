@@ -38,6 +38,7 @@ def commit_plan(workspace: Workspace, state: State, plan: Plan, message: str | N
     main = store.tree_of(state.head)
     for sha, (kind, data) in plan.objects.items():
         store.add(kind, data, sha)
+    fresh = set(plan.state.redacted).difference(state.redacted)
     vars(state).update(vars(plan.state))
     if plan.saves or tree != main:
         tree = store.trees.edit(tree, missing_root_records(workspace, tree))
@@ -46,7 +47,10 @@ def commit_plan(workspace: Workspace, state: State, plan: Plan, message: str | N
     if message is None:
         skills = [aside.path.rpartition("/")[0] for aside in broken]
         subject = f"Set aside a broken edit of {skills[0].rpartition('/')[2]}" if skills else "Update what is set aside"
-        message = for_command(workspace, subject, skills)
+        copied = [each.aside.path for each in records.redacted(store, tree) if each.folder in fresh]
+        if copied and not skills:
+            subject = f"Set aside a redacted copy of {copied[0].rpartition('/')[2]}"
+        message = for_command(workspace, subject, skills + copied)
     commit_tree(workspace, state, tree, [state.head] if state.head else [], message)
     return bool(plan.saves)
 
@@ -66,7 +70,7 @@ def missing_root_records(workspace: Workspace, tree: str | None) -> Edits:
         values = records.load(workspace.store, trees.get(tree, path))
         is_reused = str(values.get("renamed", "")) in workspace.layout.by_prefix  # an old name, for another folder
         is_sound = records.has_root_record(workspace.store, tree, placed.prefix) and not is_reused
-        if trees.get(tree, placed.prefix) and not is_sound:
+        if not is_sound and records.held_at(workspace.store, tree, placed.prefix):
             edits[path] = root_record(workspace, placed)
         elif placed.root.scope is Scope.MACHINE and values and values.get("machine") != workspace.machine.name:
             # A restore finds it by the machine's name.

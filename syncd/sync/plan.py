@@ -13,7 +13,7 @@ from syncd.model import FILE, Aside, AsideReason, Changes, Entry, Findings, Prob
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.history import has_had
-from syncd.sync import absences, doubt, git_holds, sidecars
+from syncd.sync import absences, doubt, git_holds, redacted, sidecars
 from syncd.sync.brake import brake_incoming, brake_outgoing
 from syncd.sync.holds import Hold, as_on_disk
 from syncd.sync.losses import emptied
@@ -53,10 +53,11 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     git_holds.hold_brought_back(work)
     _hold_losses(work)
     git_holds.set_aside_reverted(work)
-    remarks = [*work.remarks, *_shrunk(work)]
+    work.remarks += _shrunk(work)
     edited = [path for path in work.state.unbraked if path in work.changes and work.changes[path].new]
     work.rebase(emptied(work.draft, work.main, edited))
     tree = _merge(work, is_joining)
+    tree = work.trees.edit(tree, redacted.update_copies(work, tree))
     offered = work.base.differences(tree, work.layout.by_prefix)
     writes = sidecars.without_sidecars(work.draft, tree, offered)
     tree = sidecars.unfold(work, tree, folded)
@@ -67,9 +68,8 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     if blocked := work.untouchable:
         writes = {path: change for path, change in writes.items() if blocked.isdisjoint((path, *parents(path)))}
     _conclude(work)
-    return Plan(
-        work.changes, work.renames, tree, work.draft.objects, work.state, writes, work.holds, work.findings, remarks
-    )
+    objects, findings = work.draft.objects, work.findings
+    return Plan(work.changes, work.renames, tree, objects, work.state, writes, work.holds, findings, work.remarks)
 
 
 def _find_bases(work: Planning) -> Callable[[str], bool]:

@@ -30,13 +30,8 @@ class Copied(Written):
 
 def copy_out(workspace: Workspace, commit: str, places: Mapping[str, Root], *, dry_run: bool = False) -> Copied:
     """`places` gives, for a root's path in the repository, where it goes."""
-    store, result = workspace.store, Copied()
+    store, unreplayed = workspace.store, list[Problem]()
     trees, tree, past = store.trees, store.tree_of(commit), past_of(store, commit)
-    layout = Layout(
-        [Placed(root, prefix, os.path.realpath(root.path)) for prefix, root in places.items()],
-        workspace.layout.off_limits,
-    )
-    rules = functools.cache(lambda placed: Rules(placed, (), workspace.places.env, obey_user=False))
     offered: Changes = {
         path: Change(None, entry)
         for prefix in places
@@ -46,9 +41,20 @@ def copy_out(workspace: Workspace, commit: str, places: Mapping[str, Root], *, d
     for stored in stored_in(store, tree, offered):
         whole, problems = stored.as_one(store, past)
         changes |= {stored.path: Change(None, whole)} if whole else {}
-        result.problems += problems
+        unreplayed += problems
         store.flush()
-    paths = sorted(changes)
+    result = write_out(workspace, places, changes, dry_run=dry_run)
+    result.problems[:0] = unreplayed
+    return result
+
+
+def write_out(workspace: Workspace, places: Mapping[str, Root], changes: Changes, *, dry_run: bool = False) -> Copied:
+    layout = Layout(
+        [Placed(root, prefix, os.path.realpath(root.path)) for prefix, root in places.items()],
+        workspace.layout.off_limits,
+    )
+    rules = functools.cache(lambda placed: Rules(placed, (), workspace.places.env, obey_user=False))
+    paths, result = sorted(changes), Copied()
     workspace.progress.step("Writing files", len(paths))
     for start in range(0, len(paths), ROUND):
         targets = Placement(layout, rules, {}, dry_run=dry_run)
@@ -63,7 +69,7 @@ def copy_out(workspace: Workspace, commit: str, places: Mapping[str, Root], *, d
                 if targets.is_there(step.temp):
                     apply.discard(step.temp)
             _write(workspace, layout, targets, absent, result)
-        failed = {each.path for each in result.problems if each.code != Code.DATABASE_LOG}
+        failed = {each.path for each in result.problems}
         failed.update(result.applied if dry_run else ())
         _check([step for step in steps if step.path not in failed], result)
     return result
