@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from syncd.api._report import RootInfo, root_info
-from syncd.api._shared import open_workspace
-from syncd.model import Address, Role
+from syncd.api._shared import OPTIONAL, open_workspace, without_passwords
+from syncd.model import Address, Problem, Role
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.text import hide_passwords
@@ -20,6 +20,8 @@ class DestinationInfo:
     name: str
     role: Role
     location: str
+    notes: list[Problem] | None = field(default=None, compare=False, repr=False, metadata=OPTIONAL)
+    """Of a removal that has any, such as that a mirror has become the remote."""
 
 
 ConfirmPush = Callable[[DestinationInfo, list[RootInfo]], bool]
@@ -52,7 +54,8 @@ def remove_destination(name: str, *, places: Places | None = None, progress: Pro
     from syncd.engine import setup
 
     with open_workspace(places, progress) as workspace:
-        return _info(setup.remove_destination(workspace, name))
+        removed = setup.remove_destination(workspace, name)
+    return replace(_info(removed), notes=without_passwords(workspace.notes) or None)
 
 
 def list_destinations(*, places: Places | None = None) -> list[DestinationInfo]:

@@ -47,9 +47,14 @@ def add(name: str, location: str, folder: bool, yes: bool, as_json: bool) -> Non
 @click.argument("name")
 @output.json_option
 def remove(name: str, as_json: bool) -> None:
-    """Stop using a destination. Nothing is deleted there."""
+    """Stop using a destination. Nothing is deleted there. The first mirror takes the remote's place."""
     removed = api.remove_destination(name, progress=progress_for(as_json))
-    output.print_json(removed) if as_json else output.say(f"{name} is no longer used. Its data is untouched.")
+    if as_json:
+        output.print_json(removed)
+        return
+    output.say(f"{name} is no longer used. Its data is untouched.")
+    for note in removed.notes or ():
+        output.print_problem("note", note)
 
 
 @destination.command("list")

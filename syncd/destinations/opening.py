@@ -14,6 +14,7 @@ from syncd.destinations.base import Context, Destination
 from syncd.destinations.exposure import Lookout, can_be_public
 from syncd.destinations.moves import refuse_moved, refuse_purged
 from syncd.destinations.plain import open_plain
+from syncd.destinations.previous import take_over
 from syncd.destinations.vault import keyring
 from syncd.errors import SyncdError
 from syncd.model import Role
@@ -82,8 +83,9 @@ def _refuse_unusable(repository: Repository, head: str) -> None:
 class Guarded:
     """Keeps plaintext from a vault and from the public, all from a moved remote, and dropped files from the next."""
 
-    def __init__(self, context: Context, vault: Vault | None = None) -> None:
-        self._context, self.vault = context, vault
+    def __init__(self, context: Context, vault: Vault | None = None, *, is_moved_to: bool = False) -> None:
+        """A remote that `is_moved_to` is judged by the move, which knows the previous one."""
+        self._context, self.vault, self._is_moved_to = context, vault, is_moved_to
         self._inner: Destination = vault or open_plain(context)
         self._lookout = Lookout(context) if not vault and can_be_public(context.address) else None
         self.undoes_purges = False
@@ -106,6 +108,8 @@ class Guarded:
             refuse_moved(local, head)
             if self._context.address.role is Role.REMOTE and not self.undoes_purges:
                 refuse_purged(local, head, self._context.address.location)
+        if self._context.address.role is Role.REMOTE and not self._is_moved_to:
+            take_over(self._context, head, self._inner.statuses, undoes_purges=self.undoes_purges)
         return head
 
     def push(self, commit: str) -> None:

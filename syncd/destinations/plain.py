@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
 
 from syncd.codes import Code
 from syncd.destinations.base import Context, Destination
+from syncd.destinations.urls import as_path
 from syncd.errors import SyncdError
 from syncd.model import Role
 from syncd.places import Places
@@ -23,15 +24,16 @@ def open_plain(context: Context) -> Destination:
     from syncd.destinations.path_remote import PathRemote
     from syncd.destinations.remote import GitRemote
 
-    return PathRemote(context) if os.path.isabs(context.address.location) else GitRemote(context)
+    if os.path.isabs(path := as_path(context.address.location)):
+        return PathRemote(context._replace(address=replace(context.address, location=path)))
+    return GitRemote(context)
 
 
 def location_of(text: str, places: Places) -> str:
     """A URL as it is, or a local path made absolute. Like git, this takes `host:path` for SSH."""
     if not text.strip() or text.startswith("-") or not text.isprintable():
         raise SyncdError(Code.BAD_LOCATION, f"{text!r} is not a git URL or a path", "give a URL or a path")
-    if text.startswith("file:///"):
-        return str(places.expand(unquote(text.removeprefix("file://"))))
+    text = as_path(text)
     return text if re.match(r"[^/\\]{2,}:", text) else str(places.expand(text))
 
 

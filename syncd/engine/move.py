@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from syncd.codes import Code
+from syncd.destinations import previous
 from syncd.destinations.base import Destination, Overtaken
 from syncd.destinations.moves import Moved, Purge, refuse_unpurged, unmet_purges, with_notice, without_notice
 from syncd.destinations.opening import Encrypted, Guarded, accept_rewrite
@@ -56,7 +57,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
     if not new_keys:
         exposure.require_consent(workspace, new, request.confirm_public)
     with _leaving(workspace, old) as source, setup.holding(workspace, new) as context:
-        target = Guarded(context, Vault(context, new_keys) if new_keys else None)
+        target = Guarded(context, Vault(context, new_keys) if new_keys else None, is_moved_to=True)
         accept_rewrite(target)
         head, _ = _fetch_new(workspace, target, new)
         is_following = bool(head and workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"))
@@ -77,7 +78,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         purges = list(unmet_purges(workspace.store, head, workspace.store.peek().head))
         patterns = _patterns_for(workspace, head, purges)
         # A move is no word on a rewrite, so the guard that follows is given what the history should still hold.
-        seen = workspace.known_of(new).seen if is_following and new == workspace.config.remote else None
+        seen = workspace.known_of(new).seen if is_following and workspace.config.remote and not old else None
         if old and source:
             seen = _leave_notice(workspace, old, source, new, head, is_following=is_following)
             if is_following:
@@ -88,6 +89,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
             follow_purge.adopt(workspace, head, purges)
         seen = seen if seen and is_following and not purges else head
         workspace.known_of(new).history.update(seen=seen, stopped=None)
+        previous.settle(context)
         if new_keys:
             keys.install(workspace, new_keys)
             keyring.discard(workspace.files.staged_keys)
@@ -102,12 +104,13 @@ def _addresses(workspace: Workspace, request: Request) -> tuple[Address | None, 
     """There is no old remote when the machine has none, or has the new one already."""
     location, old = location_of(request.location, workspace.places), workspace.config.remote
     for other in workspace.config.destinations:
-        if other != old and setup.same_location(other.location, location):
+        if other != old and workspace.identities.are_same(other.location, location):
             message = f"the destination {other.name} is already {other.location}"
             raise SyncdError(Code.DESTINATION_EXISTS, message, f"run `syncd destination remove {other.name}` first")
-    if old and setup.same_location(old.location, location):
-        return None, old
-    return old, Address(setup.remote_name(workspace), location, Role.REMOTE)
+    new = Address(setup.remote_name(workspace), location, Role.REMOTE)
+    if old and workspace.identities.are_same(old.location, location):
+        return None, setup.remote_address(workspace, location)
+    return None if old and workspace.folder_for(old) == workspace.folder_for(new) else old, new
 
 
 @contextlib.contextmanager
@@ -124,7 +127,7 @@ def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, e
         if not workspace.known_of(new).seen:
             create_if_absent(new.location, places)
         with contextlib.suppress(Encrypted), setup.holding(workspace, new) as context:
-            accept_rewrite(target := Guarded(context))
+            accept_rewrite(target := Guarded(context, is_moved_to=True))
             _fetch_new(workspace, target, new)
             return None
     held = keyring.load(places) if keyring.is_encrypted(places) else None

@@ -13,19 +13,19 @@ from syncd.codes import Code
 from syncd.config.read import with_roles
 from syncd.destinations.base import Context
 from syncd.destinations.folder import make_backup_folder
+from syncd.destinations.identity import same_location as same_location
 from syncd.destinations.plain import create_if_absent, is_unmounted, location_of
 from syncd.destinations.vault import keyring
 from syncd.engine import exposure
 from syncd.engine.exposure import Confirm as Confirm
 from syncd.errors import SyncdError
-from syncd.model import Address, Role
+from syncd.model import Address, Problem, Role
 from syncd.places import Places
 from syncd.roots.given import Given, take_backup_root
 from syncd.state.folder import remember_contents
 from syncd.store.repository import MAIN
 from syncd.sync import proof
 from syncd.sync.targets import guard_foreign
-from syncd.text import hide_passwords
 from syncd.workspace import Workspace
 
 _WRONG_MODE = (Code.ENCRYPTED, Code.NOT_ENCRYPTED, Code.OTHER_VAULT, Code.MOVED)
@@ -56,16 +56,10 @@ def name_machine(workspace: Workspace, name: str | None) -> None:
     workspace.change_config(lambda config: replace(config, machine=name or config.machine or workspace.machine.name))
 
 
-def same_location(one: str, other: str) -> bool:
-    if os.path.isabs(one) and os.path.isabs(other):
-        return os.path.realpath(one) == os.path.realpath(other)
-    return hide_passwords(one).rstrip("/") == hide_passwords(other).rstrip("/")
-
-
 def remote_address(workspace: Workspace, text: str) -> Address:
     """A remote that was never reached, as after a typing mistake, can simply be replaced."""
     location, current = location_of(text, workspace.places), workspace.config.remote
-    if current and same_location(current.location, location):
+    if current and workspace.identities.are_same(current.location, location):
         return current if os.path.isabs(location) else replace(current, location=location)
     if current and workspace.known_of(current).seen:
         remedy = f"`syncd move` goes to another; `syncd destination remove {current.name}` just lets go of this one"
@@ -151,12 +145,12 @@ def add_destination(
     role = Role.FOLDER if is_folder else Role.MIRROR if workspace.config.remote else Role.REMOTE
     address = Address(name, location, role)
     for other in workspace.config.destinations:
-        is_same = same_location(other.location, location) and (other.role is Role.FOLDER) == is_folder
+        is_same = workspace.identities.are_same(other.location, location) and (other.role is Role.FOLDER) == is_folder
         if is_same != (other.name == name):
             message = f"the destination {other.name} is already {other.location}"
             raise SyncdError(Code.DESTINATION_EXISTS, message, f"run `syncd destination remove {other.name}` first")
         address = replace(address, role=other.role) if is_same else address
-    is_lost = any(each.role and same_location(each.value, location) for each in workspace.lost)
+    is_lost = any(each.role and workspace.identities.are_same(each.value, location) for each in workspace.lost)
     if is_folder:
         make_backup_folder(location)
         if not is_lost:  # naming a folder again is how one that vanished is started anew
@@ -173,7 +167,8 @@ def add_destination(
 def _keep_place_of_lost_remote(workspace: Workspace, address: Address) -> None:
     """The first git destination is the remote, so a mirror that came back first would be merged from."""
     for lost in workspace.lost if not workspace.config.remote else ():
-        if lost.role is Role.REMOTE and lost.name != address.name and not same_location(lost.value, address.location):
+        is_other = lost.name != address.name and not workspace.identities.are_same(lost.value, address.location)
+        if lost.role is Role.REMOTE and is_other:
             message = f"the config has lost the remote {lost.name}, and {address.name} would take its place"
             remedy = f"first run `{lost.command}`, or give it up with `syncd accept {shlex.quote(lost.name)}`"
             raise SyncdError(Code.DROPPED, message, remedy)
@@ -189,6 +184,10 @@ def remove_destination(workspace: Workspace, name: str) -> Address:
             config, destinations=with_roles([each for each in config.destinations if each.name != name])
         )
     )
+    if address.role is Role.REMOTE and (remote := workspace.config.remote):
+        message = "it was a mirror and is the remote now, so what it holds is merged into this machine's files"
+        remedy = "make the same change on each other machine, so that all sync through one remote"
+        workspace.note_once(Problem(remote.name, Code.REMOTE_CHANGED, message, remedy))
     return address
 
 

@@ -24,6 +24,8 @@ class StateFolder:
         self.last_good_config = SealedCopy(data / "config.last-good.yaml")
         self.config_before_loss = TextCopy(data / "config.before-loss.yaml")
         """It is there only while some setting is lost."""
+        self.spellings = self.fact(own / "spellings", kinds.Spellings)
+        self.last_remote = Cache(own / "last-remote", kinds.LastRemote)
         self.store_checks = self.fact(own / "store-checks", kinds.Checks)
         self.store_files = Cache(own / "store-files", kinds.Audited)
         self.verdicts = Cache(own / "verdicts", kinds.Verdicts)
@@ -50,11 +52,21 @@ class StateFolder:
         """Also those that only a flag or a variable has named."""
         return [self.of_destination(checks.parent) for checks in self._data.glob("destinations/*/checks")]
 
+    def every_remote(self) -> list[DestinationFiles]:
+        """Each destination that is or was the remote, and some mirrors."""
+        names = {file.parent.name for top in ("", "spare/") for file in self._data.glob(top + "destinations/*/history")}
+        return [self.of_destination(self._data / "destinations" / name) for name in sorted(names)]
+
+    def knows_destination(self, name: str) -> bool:
+        known = self.of_destination(self._data / "destinations" / name)
+        return known.checks.exists() or known.history.exists() or known.artifacts.exists()
+
 
 class DestinationFiles:
     """What this machine knows about one destination."""
 
     def __init__(self, state: StateFolder, folder: Path, artifacts: Path, witness: Path) -> None:
+        self.folder = folder
         self.held = Witness(witness, kinds.Held)
         """Inside the store, so that a used destination never passes for a new one while there is history."""
         self.checks = state.fact(folder / "checks", kinds.Checks, witness)
@@ -67,6 +79,7 @@ class DestinationFiles:
         self.statuses = Cache(folder / "statuses", kinds.Statuses)
         self.pulled = Stamp(folder / PULLED)
         self._vault_files = folder / "vault" / "files"
+        self._vault_fetched = Cache(folder / "vault" / "fetched", kinds.Fetched)
 
     @property
     def seen(self) -> str | None:
@@ -77,6 +90,11 @@ class DestinationFiles:
     @property
     def was_used(self) -> bool:
         return self.checks.read().commit is not None or self.held.path.exists() or self.files.path.exists()
+
+    @property
+    def was_found_emptied(self) -> bool:
+        fetched = self._vault_fetched.find() or self.fetched.find()
+        return bool(self.history.read().stopped and fetched and not fetched.head)
 
     def start_anew(self) -> None:
         for file in (self.held, self.files, self.statuses):

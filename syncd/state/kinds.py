@@ -68,6 +68,23 @@ class Probed(Struct, frozen=True):
     """While none is answered, when one was last waited for in full."""
 
 
+class Spelling(Struct, frozen=True):
+    place: str
+    """The plainest spelling of where it led when it was last used."""
+    folder: str
+    """The name of the folder of notes about that place."""
+
+
+class Spellings(Struct, frozen=True):
+    known: dict[str, Spelling] = field(default_factory=dict)
+    """By each location that has been used, less its password."""
+
+
+class LastRemote(Struct, frozen=True):
+    folder: str = ""
+    """The name of the folder of notes about the remote that was last fetched from."""
+
+
 class Held(Struct, frozen=True):
     commit: str | None = None
     """The last snapshot that a destination gave proof of."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,36 +11,26 @@ from pathlib import Path
 from syncd import git
 from syncd.codes import Code
 from syncd.engine.checkup.result import Checkup
-from syncd.errors import SyncdError
 from syncd.files.contents import count_folders
 from syncd.hosts import agent_hooks
 from syncd.model import Problem
 from syncd.places import Places
+from syncd.state import git_version
 from syncd.state.kinds import Answer
 from syncd.sync.report import plain_on_network, public_notes
-from syncd.text import shorten, size
+from syncd.text import size
 from syncd.workspace import Workspace
 
-OLDEST_GIT = (2, 32)
-"""The first with `repack --geometric`."""
-_DURABLE_GIT = (2, 36)
 _LITTLE_ROOM = 100_000_000
 WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
 
 
 def examine_git(findings: Checkup, places: Places) -> None:
-    result = git.run("version", env=places.env)
-    if result.code or not (found := re.search(r"(\d+)\.(\d+)\S*", result.text)):
-        raise SyncdError(
-            Code.GIT_BROKEN, f"git does not run ({shorten(result.err.strip(), 200)})", "mend or reinstall it"
-        )
-    version = (int(found[1]), int(found[2]))
-    if version < OLDEST_GIT:
-        raise SyncdError(Code.GIT_TOO_OLD, f"version {found[0]} is too old", "install git 2.36 or later")
-    if version < _DURABLE_GIT:
-        message = f"version {found[0]} does not flush everything that it writes, so a power cut can damage a copy"
-        findings.notes.append(Problem("git", Code.GIT_OLD, message, "install git 2.36 or later"))
-    findings.passed("git", f"version {found[0]}")
+    version, text = git_version.require_version(places.env)
+    if version < git_version.DURABLE:
+        message = f"version {text} does not flush everything that it writes, so a power cut can damage a copy"
+        findings.notes.append(Problem("git", Code.GIT_OLD, message, git_version.UPGRADE))
+    findings.passed("git", f"version {text}")
 
 
 def examine_hooks(findings: Checkup, places: Places, workspace: Workspace | None) -> None:
