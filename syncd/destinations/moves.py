@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from syncd.checks.names import redact_name
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import FILE, Entry, parents
@@ -44,7 +45,7 @@ class Moved(SyncdError):
 
 
 def with_notice(repository: Repository, head: str, location: str, sent: str) -> str:
-    notice = _put(repository, {"to": hide_passwords(location), "sent": sent})
+    notice = _put(repository, {"to": redact_name(hide_passwords(location)), "sent": sent})
     tree = Trees(repository).edit(tree_of(repository, head), {_NOTICE: notice})
     return write_commit(repository, tree, [head], "Move to another remote\n", "syncd")
 

@@ -10,6 +10,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from syncd.checks.names import redact_name
 from syncd.codes import Code
 from syncd.destinations import previous
 from syncd.destinations.base import Destination, Overtaken
@@ -238,7 +239,7 @@ def _fetch_new(workspace: Workspace, target: Destination, new: Address) -> tuple
     try:
         return target.fetch(), False
     except Moved as moved:
-        if moved.notice.to != hide_passwords(new.location):
+        if redact_name(moved.notice.to) != redact_name(hide_passwords(new.location)):
             raise
         target.push(without_notice(workspace.store, moved.notice.commit))
         return target.fetch(), True

@@ -17,6 +17,7 @@ from syncd.store import records
 from syncd.sync.holds import Hold
 from syncd.sync.plan import Plan
 from syncd.sync.proof import Target
+from syncd.sync.redacted import waiting_copy
 from syncd.workspace import Workspace
 
 NOTHING = Problem(
@@ -53,7 +54,8 @@ class Saved(Findings):
 
 
 def has_files(workspace: Workspace, state: State) -> bool:
-    return any(workspace.store.trees.get(state.base, placed.prefix) for placed in workspace.layout.roots)
+    trees = workspace.store.trees
+    return any(trees.get(state.base, placed.prefix) for placed in workspace.layout.roots) or bool(state.redacted)
 
 
 def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, Outcome]) -> Report:
@@ -95,7 +97,10 @@ def public_notes(workspace: Workspace) -> Iterator[Problem]:
 def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
     for stored in records.asides(workspace.store, tree):
         aside = stored.aside
-        if aside.reason is not AsideReason.BROKEN:
+        if aside.reason is AsideReason.REDACTED:
+            if stored.folder not in workspace.store.peek().redacted:  # else the held file's problem tells of it
+                yield waiting_copy(stored, workspace.layout, workspace.machine)
+        elif aside.reason is not AsideReason.BROKEN:
             command = f"syncd resolve {aside.path}"
             remedy = (
                 f"if they were lost by accident run `{command} --both`; if they were meant to go, `{command} --keep`"
