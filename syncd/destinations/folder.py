@@ -17,7 +17,7 @@ from syncd.errors import SyncdError
 from syncd.model import BACKUP_IGNORE, BACKUP_MARKER
 from syncd.store import audit, upkeep
 from syncd.store.commits import descends
-from syncd.store.repository import MAIN, Damaged, Repository
+from syncd.store.repository import MAIN, Damaged, Repository, scratch
 from syncd.store.store import EARLIER
 
 _STATUS = "syncd-status-"
@@ -84,7 +84,7 @@ class BackupFolder:
             copy_history(self._local, mirror, commit, head if follows else None)
             mirror.set_ref(commit)
             if upkeep.is_untidy(mirror):
-                upkeep.repack(mirror)
+                _join_packs(mirror, self._local)
 
     def _prepare(self) -> None:
         inner = self._folder / "syncd"
@@ -155,28 +155,52 @@ class BackupFolder:
 
 def copy_history(source: Repository, target: Repository, commit: str, since: str | None) -> None:
     """Copies what `commit` needs beyond `since` as one pack that stands on its own."""
+    _copy_as_pack(source, target, "--revs", f"{commit}\n^{since}\n" if since else f"{commit}\n")
+
+
+def _join_packs(copy: Repository, local: Repository) -> None:
+    """The new pack is made on this machine's own disk: git would flush it in one call, too long for a slow disk."""
+    paths = (index.with_suffix(".pack") for index in copy.path.glob("objects/pack/pack-*.idx"))
+    packs = sorted((path.stat().st_size, path) for path in paths if path.exists())
+    while packs and packs[-1][0] > sum(size for size, _ in packs[:-1]):
+        packs.pop()  # a large pack is not written, and uploaded, again for the sake of small ones
+    if not packs:
+        return
+    with scratch(local.path, local.env) as reader:
+        reader.borrow_from(copy.path)
+        joined = _copy_as_pack(reader, copy, "--stdin-packs", "".join(f"{path.name}\n" for _, path in packs))
+    copy.close()
+    for _, path in packs:
+        for suffix in (".idx", ".pack") if path.stem != joined else ():
+            if os.name == "nt":  # where a read-only file cannot be removed
+                path.with_suffix(suffix).chmod(0o644)
+            path.with_suffix(suffix).unlink()
+
+
+def _copy_as_pack(source: Repository, target: Repository, selection: str, wanted: str) -> str:
+    """Returns the pack's name, once it is flushed."""
     import tempfile
 
     packs = target.path / "objects/pack"
-    wanted = f"{commit}\n^{since}\n" if since else f"{commit}\n"
     with tempfile.TemporaryDirectory(prefix=durable.TEMP_PREFIX, dir=source.path) as staging:
-        options = ("--revs", "--delta-base-offset", "--no-use-bitmap-index", "-q")
-        name = source.git("pack-objects", *options, f"{staging}/pack", stdin=wanted.encode()).text
+        options = (selection, "--delta-base-offset", "--no-use-bitmap-index", "-q")
+        name = "pack-" + source.git("pack-objects", *options, f"{staging}/pack", stdin=wanted.encode()).text
         for suffix in (".pack", ".idx"):  # git ignores a pack until its index is there
-            _move(Path(staging, f"pack-{name}{suffix}"), packs)
+            _move(Path(staging, name + suffix), packs)
     durable.sync_folder(packs)
+    return name
 
 
 def _move(file: Path, folder: Path) -> None:
+    durable.sync_found([file])
     try:
         os.replace(file, folder / file.name)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
-        temp = folder / (durable.TEMP_PREFIX + file.name)
+        temp = folder / (durable.TEMP_PREFIX + os.urandom(6).hex())
         try:
-            shutil.copyfile(file, temp)
-            durable.sync_file(temp)
+            durable.copy(file, temp)
             os.replace(temp, folder / file.name)
         finally:
             temp.unlink(missing_ok=True)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from syncd import durable
+from syncd import durable, git
 from syncd.destinations.base import Overtaken
 from syncd.destinations.remote import GitRemote
 from syncd.store import audit
 from syncd.store.repository import MAIN, Repository
 
 _STALE_LOCK_SECONDS = 3
+# With these git 2.36 or later flushes as it goes, so that a power cut in mid-push leaves the last backup in place.
+_FLUSHING = ("-c", "core.fsync=committed,derived-metadata", "-c", "core.fsyncMethod=fsync")
 
 
 class PathRemote(GitRemote):
@@ -25,6 +27,30 @@ class PathRemote(GitRemote):
                 raise
             super().push(commit)
         self._make_main_default()
+        self._flush()
+        self._collect_garbage()
+
+    def publish_status(self, key: str, status: bytes | None) -> None:
+        """It comes after the proof, and a ref that a power cut has emptied would stop every later push."""
+        super().publish_status(key, status)
+        self._flush()
+
+    def _push_options(self) -> list[str]:
+        return [f"--receive-pack=git {' '.join(_FLUSHING)} -c receive.autogc=false receive-pack"]
+
+    def _collect_garbage(self) -> None:
+        """Left to the receiving git, this would outlast the proof, and move the refs to an unflushed file."""
+        if there := self._repository():
+            settings = (*_FLUSHING, "-c", "gc.autoDetach=false", "-c", "gc.packRefs=false")
+            git.run(f"--git-dir={there.path}", *settings, "gc", "--auto", "--quiet", env=there.env)
+
+    def _flush(self) -> None:
+        if there := self._repository():
+            audit.flush_changes(there, self._context.known.files)
+
+    def _repository(self) -> Repository | None:
+        path = repository_at(self._url, self._local.env)
+        return Repository(path, self._local.env) if path else None
 
     def _clear_stale_locks(self) -> bool:
         """Here git is our own child and dies with us. A live git holds these locks for milliseconds."""
@@ -46,10 +72,28 @@ class PathRemote(GitRemote):
 
     def confirm(self, commit: str) -> str:
         head = super().confirm(commit)
-        if os.path.isdir(os.path.join(self._url, "objects")):
-            with Repository(Path(self._url), self._local.env) as there:
+        if there := self._repository():
+            with there:
                 audit.check_files(there, commit, self._context.known.files)
         return head
+
+    @contextlib.contextmanager
+    def standalone(self) -> Iterator[Repository]:
+        with super().standalone() as copy:
+            self._flush()
+            yield copy
+
+
+def repository_at(location: str, env: Mapping[str, str]) -> Path | None:
+    """The folder with the objects and refs. Like git, this tries a work tree first, and a name without its suffix."""
+    for suffix in ("/.git", "", ".git/.git", ".git"):
+        path = Path(location.rstrip("/") + suffix)
+        if (path / "objects").is_dir():
+            return path
+        if path.is_file():  # it names the folder, or is a bundle
+            found = git.run(f"--git-dir={path}", "rev-parse", "--path-format=absolute", "--git-common-dir", env=env)
+            return None if found.code else Path(found.text)
+    return None
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

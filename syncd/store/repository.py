@@ -40,6 +40,7 @@ _SETTINGS = (
     "gc.auto=0",
     "maintenance.auto=false",
     "fetch.writeCommitGraph=false",
+    "fetch.unpackLimit=1",
     "repack.writeBitmaps=false",
     "pack.writeReverseIndex=false",
     "pack.packSizeLimit=0",
@@ -48,6 +49,7 @@ _SETTINGS = (
     "color.ui=false",
     "i18n.logOutputEncoding=UTF-8",
 )
+_ADD_PACKS = frozenset({"fetch", "index-pack", "repack"})
 _PLAIN_NAME = re.compile(r"refs(/[a-z0-9-]+)+")
 _PLAIN_REF = re.compile(rb"[0-9a-f]{40}\n")
 _READS_PER_MAPPING = 256
@@ -87,6 +89,10 @@ class Repository:
         for name, content in (("config", _CONFIG), ("HEAD", f"ref: {MAIN}\n".encode())):
             durable.write(self.path / name, content, 0o666)
         return self
+
+    def borrow_from(self, other: Path) -> None:
+        """For a scratch repository: lets it read the objects of the repository at that path."""
+        durable.write(self.path / "objects/info/alternates", os.fsencode(other.absolute() / "objects") + b"\n")
 
     def is_intact(self) -> bool:
         """Whether the files that `create` writes are as it wrote them."""
@@ -230,8 +236,14 @@ class Repository:
         patience: float | None = None,
         on_progress: Callable[[str], None] | None = None,
     ) -> Result:
+        """Packs that git adds are flushed before this returns, so a ref may then name what is in them."""
         self.flush()
-        return git.run(*self._arguments(*args), env=self.env, stdin=stdin, patience=patience, on_progress=on_progress)
+        packs = self.path / "objects/pack"
+        before = None if _ADD_PACKS.isdisjoint(args) else set(packs.glob("pack-*"))
+        result = git.run(*self._arguments(*args), env=self.env, stdin=stdin, patience=patience, on_progress=on_progress)
+        if before is not None:
+            durable.sync_found([*(set(packs.glob("pack-*")) - before), packs])
+        return result
 
     def git(self, *args: str, stdin: bytes | None = None) -> Result:
         """Runs a local git command that can fail only through damage or a full disk."""

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.disks.loop import Disk
+from tests.support import REPO
 
 _IS_PRIVATE = "DISKS_ARE_PRIVATE" in os.environ  # read before a test's environment is cleared
 
@@ -32,3 +33,13 @@ def new_disk(memory_folder):
 @pytest.fixture
 def disk(new_disk):
     return new_disk("disk")
+
+
+@pytest.fixture(params=["installed git", "git 2.33"])
+def any_git(request, monkeypatch, guard_real_home):
+    """Machines that are made after this fixture use that git. 2.33 has no `core.fsync`."""
+    if request.param == "git 2.33":
+        if not (folder := REPO / ".venv/git-2.33/bin").is_dir():
+            pytest.skip("git 2.33 is installed only where micromamba is")
+        monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    return request.param
