@@ -95,7 +95,7 @@ def restore(
     mapped = {nfc(name): places.expand(path) for name, path in (root_paths or {}).items()}
     wishes = Wishes(places.expand(to) if to else None, mapped, from_machine, accept_places, confirm)
     request = syncd.engine.restore.Request(
-        str(source) if source else None, wishes, at, machine, dry_run, ask_passphrase
+        str(source) if source else None, wishes, at, machine, dry_run, ask_passphrase, public_question(confirm_public)
     )
     return backup_result(syncd.engine.restore.restore(places, progress or Progress(), request))
 

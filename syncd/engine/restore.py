@@ -13,7 +13,7 @@ from syncd.codes import Code
 from syncd.config import Config
 from syncd.destinations.opening import Encrypted
 from syncd.destinations.vault import keyring
-from syncd.engine import setup
+from syncd.engine import exposure, setup
 from syncd.engine.history.points import commits_at
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.restoring.copy_out import copy_out, left_alone
@@ -21,6 +21,7 @@ from syncd.engine.restoring.heads import fetch_heads, merge_heads
 from syncd.engine.restoring.implied import with_given
 from syncd.engine.restoring.placing import Placing, Wishes, place_roots
 from syncd.engine.restoring.reading import Reading, source_address, tell_of_unsaved
+from syncd.engine.restoring.redacted import with_copies
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
 from syncd.files.layout import prefix_of
@@ -30,9 +31,9 @@ from syncd.progress import Progress
 from syncd.roots.manage import add_roots
 from syncd.state.lost_settings import UNKNOWN
 from syncd.store.commits import descends
-from syncd.store.records import without_artifacts
+from syncd.store.records import held_at, without_artifacts
 from syncd.sync import machines, proof
-from syncd.sync.report import Saved, conflict_notes
+from syncd.sync.report import Saved, conflict_notes, public_notes
 from syncd.sync.several_heads import tree_at
 from syncd.sync.targets import Remote
 from syncd.workspace import Workspace
@@ -47,6 +48,7 @@ class Request:
     dry_run: bool = False
     ask: Callable[[str], str] | None = None
     """Prompts for a passphrase, if the source turns out to need one. None where there is no terminal."""
+    confirm_public: setup.Confirm = exposure.never
 
     @property
     def only_copies(self) -> bool:
@@ -150,6 +152,8 @@ def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, requ
         notes += [Problem(path, Code.DIFFERS, "differs here; both versions would be kept") for path in copied.differing]
     if request.dry_run:
         notes.append(Problem("", Code.DRY_RUN, f"nothing was written; {len(copied.applied):,} of the files would be"))
+    writes = bool(request.wishes.to) and not request.dry_run
+    problems, notes = with_copies(workspace, tree, placing.places, problems, notes, write=writes)
     steps = []
     if request.at and request.source and not request.wishes.to and not request.dry_run:
         notes.append(Problem("", Code.NOT_JOINED, "this is a past state, so this machine has not joined"))
@@ -179,7 +183,9 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
 
     if address.role is Role.REMOTE:
         address = setup.remote_address(workspace, address.location)
+    exposure.look_again(workspace, address)
     heads = fetch_heads(workspace, address, reading)
+    exposure.require_consent(workspace, address, request.confirm_public)
     if address.role is Role.FOLDER:
         heads = [without_artifacts(workspace.store, head) for head in heads]
     seen = workspace.known_of(address).seen if address.role is Role.REMOTE else None
@@ -203,6 +209,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     if address.role is Role.REMOTE:
         cycle = Cycle(workspace, TaskNarrator(workspace), drills=False, recall=_unless_remote, saved=saved)
         cycle.deliver()
+        placing.notes += public_notes(workspace)
         saved = cycle.saved
         placing.problems += [o.error for target, o in cycle.outcomes.items() if isinstance(target, Remote) and o.error]
     elif not workspace.destinations:
@@ -235,7 +242,7 @@ def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
     new: dict[str, Root] = {}
     folders = []
     for path, root in placing.places.items():
-        entry = workspace.store.trees.get(tree, path)
+        entry = held_at(workspace.store, tree, path)
         if root not in workspace.config.roots and entry:
             folders.append((root.path, entry))
             new[root.name] = root
@@ -251,12 +258,9 @@ def _place(workspace: Workspace, commit: str, wishes: Wishes) -> Placing:
 
 def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list[Outcome], steps: list[str]) -> Report:
     problems = workspace.problems + placing.problems + saved.problems
-    notes = [
-        *workspace.notes,
-        *placing.notes,
-        *saved.notes,
-        *conflict_notes(workspace, workspace.store.tree_of(saved.commit)),
-    ]
+    tree, is_putting_back = workspace.store.tree_of(saved.commit), outcomes[0].name == proof.STORE
+    notes = [*workspace.notes, *placing.notes, *saved.notes, *conflict_notes(workspace, tree)]
+    problems, notes = with_copies(workspace, tree, placing.places, problems, notes, only_own=is_putting_back)
     roots = [placed.root for placed in workspace.layout.roots]
     has_files = saved.has_files or _has_waiting(problems + notes)
     verdict = decide(has_files=has_files, problems=problems, destinations=outcomes)
@@ -267,4 +271,4 @@ def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list
 
 def _has_waiting(findings: list[Problem]) -> bool:
     """Roots that only wait for a place or for their project were read from the backup, so that is no FAIL."""
-    return any(finding.code in (Code.NEEDS_PLACE, Code.PROJECT_WAITS) for finding in findings)
+    return any(finding.code in (Code.NEEDS_PLACE, Code.PROJECT_WAITS, Code.REDACTED) for finding in findings)

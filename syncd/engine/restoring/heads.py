@@ -13,7 +13,7 @@ from syncd.engine.restoring.reading import Reading, folder_heads, head_of
 from syncd.engine.setup import holding
 from syncd.errors import SyncdError
 from syncd.model import Address, Problem, Role
-from syncd.store import records
+from syncd.store import records, stand_ins
 from syncd.store.commits import merge_base, read_commit
 from syncd.store.queries import maker_of
 from syncd.sync.default_folder import EXPORTS
@@ -56,6 +56,8 @@ def merge_heads(workspace: Workspace, heads: list[str]) -> str:
         for index, head in enumerate(heads):
             if workspace.store.is_on_a_ref(head, EXPORTS):
                 continue  # this machine's default folder, which has only what `main` had
+            if state.head and stand_ins.includes(workspace.store, state.head, head):
+                continue  # to merge commits that were written again since would bring back what a host refuses
             part_from_twin(workspace, before := state.head, head)
             if merge_head(workspace, state, head, is_older=index > 0):
                 _tell_of_earlier_copy(workspace, heads[:index], head, (before, state.head))
