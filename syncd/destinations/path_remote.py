@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from syncd import durable, git
@@ -27,12 +27,11 @@ class PathRemote(GitRemote):
                 raise
             super().push(commit)
         self._make_main_default()
-        self._flush()
         self._collect_garbage()
 
-    def publish_status(self, key: str, status: bytes | None) -> None:
-        """It comes after the proof, and a ref that a power cut has emptied would stop every later push."""
-        super().publish_status(key, status)
+    def _push(self, *refspecs: str, options: Sequence[str] = ()) -> None:
+        """A status is flushed too: it comes after the proof, and a ref that a power cut has emptied stops pushes."""
+        super()._push(*refspecs, options=options)
         self._flush()
 
     def _push_options(self) -> list[str]:
