@@ -67,19 +67,29 @@ def master_keys(keys, typed):
     return [secrets[at : at + 32] for at in range(32, len(secrets), 32)] + [master]
 
 
+def sealed_files(vault):
+    """The blobs of each record: its keys, then its parts. A commit that brings no new ones is someone's edit."""
+    seen = {()}
+    for commit in git(vault, "rev-list", "--reverse", "--topo-order", "main").decode().split():
+        files = re.findall(rb"^\d+ blob (\w+)\t(keys|part-\d{4,})$", git(vault, "ls-tree", commit), re.MULTILINE)
+        blobs = tuple(blob.decode() for blob, name in sorted(files, key=lambda file: (len(file[1]), file[1])))
+        if blobs not in seen:
+            seen.add(blobs)
+            yield blobs
+
+
 def records(vault, masters):
     """Each record's head and pack, checked against the chain."""
     previous = bytes(32)
-    for number, commit in enumerate(git(vault, "rev-list", "--reverse", "main").decode().split()):
-        keys, damaged = git(vault, "cat-file", "blob", f"{commit}:keys"), f"record {number} is damaged or out of place"
+    for number, (keys_blob, *parts) in enumerate(sealed_files(vault)):
+        keys, damaged = git(vault, "cat-file", "blob", keys_blob), f"record {number} is damaged or out of place"
         epoch, digest, data = int.from_bytes(keys[25:29], "big"), hashlib.sha256(keys), b""
         if epoch >= len(masters):
             sys.exit(damaged)
-        for name in git(vault, "ls-tree", "--name-only", commit).decode().split():
-            if name.startswith("part-"):
-                box = git(vault, "cat-file", "blob", f"{commit}:{name}")
-                data += unseal(masters[epoch], b"record", box, digest.digest(), damaged)
-                digest.update(box)
+        for part in parts:
+            box = git(vault, "cat-file", "blob", part)
+            data += unseal(masters[epoch], b"record", box, digest.digest(), damaged)
+            digest.update(box)
         _, _, sequence, before, _, head, size = MANIFEST.unpack_from(data.ljust(MANIFEST.size, b"\xff"))
         if (sequence, before) != (number, previous) or len(data) < MANIFEST.size + size:
             sys.exit(damaged)

@@ -11,17 +11,14 @@ from syncd import durable
 from syncd.destinations.base import Context, Destination
 from syncd.destinations.folder import require_present
 from syncd.destinations.plain import open_plain
-from syncd.destinations.vault import chain
+from syncd.destinations.vault import commits
+from syncd.destinations.vault.accepted import folder_of
 from syncd.model import Machine, Role
 from syncd.store import upkeep
 from syncd.store.repository import Repository
 
 # Ciphertext neither compresses nor resembles other ciphertext, and git spends most of a transfer trying.
 _CIPHERTEXT_SETTINGS = b"[core]\n\tcompression = 0\n\tlogAllRefUpdates = false\n[pack]\n\twindow = 0\n"
-
-
-def folder_of(destination_folder: Path) -> Path:
-    return destination_folder / "vault"
 
 
 def tune(repository: Path) -> None:
@@ -62,4 +59,4 @@ class Carrier:
         """The newest `keys` file there, or None if the destination is empty."""
         with self.opened():
             commit = self.plain.fetch()
-            return chain.wrappings_at(self.cipher, commit) if commit else None
+            return commits.wrappings_at(self.cipher, commit) if commit else None

@@ -6,17 +6,20 @@ import contextlib
 import os
 import struct
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 from syncd.codes import Code
-from syncd.destinations.base import Context, NotHeld, Overtaken
+from syncd.destinations.base import Context, FileRefused, NotHeld, Overtaken, TooLarge
 from syncd.destinations.moves import refuse_purged
-from syncd.destinations.vault import chain, packs, wrappings
+from syncd.destinations.remote import GitRemote
+from syncd.destinations.vault import chain, commits, packs, wrappings
+from syncd.destinations.vault.accepted import Accepted, Tip
 from syncd.destinations.vault.boxes import Purpose, pad, seal, unseal
 from syncd.destinations.vault.carrier import Carrier
-from syncd.destinations.vault.chain import Tip
 from syncd.destinations.vault.errors import Locked, NotEncrypted, OtherVault, Tampered
 from syncd.destinations.vault.keyring import Keyring
+from syncd.destinations.vault.sending import Sender, record_refused
 from syncd.errors import SyncdError
 from syncd.model import Role
 from syncd.store import upkeep
@@ -26,14 +29,6 @@ from syncd.store.repository import Repository, scratch
 _STATUS_EPOCH = struct.Struct(">I")
 _STATUS_SIZES = struct.Struct(">BI")
 _TRIES = 12
-
-
-@dataclass(frozen=True)
-class _Accepted:
-    """The end of the chain as it was last read, by which a rollback is noticed."""
-
-    vault: str = ""
-    tip: Tip | None = None
 
 
 class Vault:
@@ -50,7 +45,9 @@ class Vault:
         self._keyring, self._on_new_keys = keyring, on_new_keys
         self._carrier = Carrier(context, mirror or keyring.mirror_of(context.machine.id))
         self._cipher, self._plain = self._carrier.cipher, self._carrier.plain
-        self._accepted = context.files.fact(self._carrier.folder / (mirror or "accepted"), _Accepted)
+        self._accepted = Accepted(context.files, context.folder, mirror)
+        self._sender = Sender(context, self._carrier)
+        self._is_own_copy = self._role is Role.FOLDER and not mirror
         self._fetched: list[Tip | None] = []
         """What the destination held when it was last asked, if it has been."""
         self.accepts_rewrite = False
@@ -67,6 +64,8 @@ class Vault:
             if self._role is Role.FOLDER:  # the copy is this machine's alone, so `backup` may write it anew
                 raise SyncdError(Code.DAMAGED, error.problem.message, "`syncd backup` writes it anew") from None
             raise
+        except (FileRefused, TooLarge) as error:
+            raise record_refused(error) from None
         except SyncdError as error:
             if error.code == Code.DAMAGED and self._carrier.drop_if_damaged():
                 message = "this machine's cache of the vault was damaged, and has been removed"
@@ -95,7 +94,7 @@ class Vault:
             tip = known if known and self._can_resume(known, commit) else None
             if not tip or tip.commit != commit:
                 self._context.progress.step(f"Decrypting {self._context.address.name}")
-                tip = chain.read(self._cipher, self._keyring, tip, commit, self._local)
+                tip = self._read(self._cipher, tip, commit, self._local)
         if self._role is Role.REMOTE and not self.accepts_rewrite:
             if tip:
                 refuse_purged(self._local, tip.head, self._context.address.location)
@@ -103,15 +102,21 @@ class Vault:
         self._accept(tip)
         return tip
 
+    def _read(self, cipher: Repository, after: Tip | None, commit: str, target: Repository) -> Tip:
+        tip = chain.read(cipher, self._keyring, after, commit, target)
+        if tip.edits and self._is_own_copy:
+            raise Tampered("it has commits that syncd did not make")
+        return tip
+
     def _can_resume(self, known: Tip, commit: str) -> bool:
         if not (self._local.has(known.head) and descends(self._cipher, commit, known.commit)):
             return False
-        return wrappings.parse(chain.wrappings_at(self._cipher, known.commit)).is_part_of(self._keyring)
+        return wrappings.parse(commits.wrappings_at(self._cipher, known.commit)).is_part_of(self._keyring)
 
     def _settle_pending(self, cipher: Repository, commit: str) -> None:
         """A key change that was killed after its push is finished here."""
         pending = self._keyring.pending
-        if pending and chain.wrappings_at(cipher, commit) == pending.wrappings:
+        if pending and commits.wrappings_at(cipher, commit) == pending.wrappings:
             self._take_keys(pending)
 
     def _guard(self, known: Tip | None, tip: Tip | None) -> None:
@@ -125,7 +130,11 @@ class Vault:
             return
         elif tip is None:
             cause = "it has been emptied"
-        elif self._cipher.has(known.commit) and descends(self._cipher, known.commit, tip.commit):
+        elif (
+            tip.sequence < known.sequence
+            and self._local.has(known.head)
+            and descends(self._local, known.head, tip.head)
+        ):
             cause = f"it was rolled back from record {known.sequence} to record {tip.sequence}"
         else:
             cause = f"its history has forked, and lacks record {known.sequence}"
@@ -136,12 +145,11 @@ class Vault:
         )
 
     def _known(self) -> Tip | None:
-        accepted = self._accepted.read()
-        return accepted.tip if accepted.vault == self._keyring.vault.hex() else None
+        return self._accepted.tip(self._keyring.vault)
 
     def _accept(self, tip: Tip | None) -> None:
         self._fetched = [tip]
-        self._accepted.update(vault=self._keyring.vault.hex(), tip=tip)
+        self._accepted.keep(self._keyring.vault, tip)
         if tip and self._cipher.ref() != tip.commit:
             self._cipher.set_ref(tip.commit)
             if upkeep.is_untidy(self._cipher):
@@ -156,22 +164,24 @@ class Vault:
                 raise Overtaken()
             if tip and self._role is Role.FOLDER and descends(self._local, tip.head, commit):
                 commit = tip.head  # a quicker backup beside this one may have brought it further
+            if unsent := self._sender.unsent(tip, commit, self._keyring):
+                tip = self._append(tip, unsent.head, sealed=unsent)
             if not tip or (tip.head, tip.epoch) != (commit, self._keyring.epoch):
                 self._append(tip, commit)
 
-    def _append(self, tip: Tip | None, head: str, keyring: Keyring | None = None) -> None:
+    def _append(self, tip: Tip | None, head: str, keyring: Keyring | None = None, sealed: Tip | None = None) -> Tip:
         self._fetched = []
-        new = self._seal(tip, head, keyring or self._keyring)
-        self._plain.push(new.commit)
+        new = self._sender.send(sealed, partial(self._seal, tip, head, keyring or self._keyring))
         if keyring:
             self._take_keys(keyring)
         self._accept(new)
+        return new
 
-    def _seal(self, tip: Tip | None, head: str, keyring: Keyring) -> Tip:
+    def _seal(self, tip: Tip | None, head: str, keyring: Keyring, part: int = chain.PART) -> Tip:
         if keyring.newer:  # the passphrase that was replaced must open nothing new, at any destination
             raise Locked(keyring.newer)
         with packs.thin_pack(self._local, head, tip.head if tip else None) as pack:
-            return chain.append(self._cipher, keyring, tip, head, pack)
+            return chain.append(self._cipher, keyring, tip, head, pack, part)
 
     def change_keys(self, keyring: Keyring) -> None:
         """Starts the next epoch here. The chain has room for one successor, so of two racing changes one is locked."""
@@ -192,6 +202,20 @@ class Vault:
             if (tip := self._fetch()) and tip.epoch < self._keyring.epoch:
                 self._append(tip, tip.head)
 
+    def set_edits_aside(self) -> str | None:
+        """Makes `main` the records alone, which every release reads. Returns the branch that has what `main` had."""
+        with self._working():
+            for _ in range(_TRIES):
+                tip = self._fetch()
+                if not (tip and tip.edits and isinstance(self._plain, GitRemote)):
+                    return None
+                clean, branch = commits.without_edits(self._cipher, tip.commit), f"edits-{tip.commit[:10]}"
+                with contextlib.suppress(Overtaken):
+                    self._plain.replace_main(tip.commit, clean, keep_as=branch)
+                    self._accept(replace(tip, commit=clean, edits=()))
+                    return branch
+            raise Overtaken()
+
     def confirm(self, commit: str) -> str:
         """Records that others have added are checked too, since one bad record on top would stop a restore."""
         with self._working():
@@ -210,8 +234,10 @@ class Vault:
             with self._working(), self._plain.standalone() as cipher:
                 if commit := cipher.ref():
                     self._settle_pending(cipher, commit)
-                    copy.set_ref(chain.read(cipher, self._keyring, None, commit, copy).head)
-                    if chain.wrappings_at(cipher, commit) != self._keyring.wrappings:
+                    tip = self._read(cipher, None, commit, copy)
+                    self._accepted.saw(tip)
+                    copy.set_ref(tip.head)
+                    if commits.wrappings_at(cipher, commit) != self._keyring.wrappings:
                         raise self._old_keys()
             yield copy
 

@@ -42,10 +42,12 @@ class Importer:
 
     def add(self, chunks: Iterable[bytes]) -> None:
         """Takes one pack, which may be empty. All of it is read, and so authenticated, before any of it is used."""
-        rest = iter(chunks)
-        first = next(rest)
-        if len(first) <= _SMALL_PACK:
-            self._join(first + b"".join(rest))
+        rest, first = iter(chunks), b""
+        for chunk in rest:
+            if len(first := first + chunk) > _SMALL_PACK:
+                break
+        else:
+            self._join(first)
             return
         self.finish()
         with packs.spool(self._repository) as file:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from syncd.state.file import StateFile
 
 MARKER = "SYNCD-VAULT"
 """The file by which every commit of a vault is known."""
+KEYS = "keys"
 MIRROR_PREFIX = "encrypted-"
 
 
@@ -47,6 +48,15 @@ class Keyring:
     def mirror_of(self, machine_id: str) -> str:
         """The name of a machine's copy in a backup folder."""
         return MIRROR_PREFIX + self.opaque(machine_id)
+
+
+def part_name(number: int) -> str:
+    return f"part-{number:04}"
+
+
+def is_vault(names: Container[str]) -> bool:
+    """Judges the top of a tree. The marker may have been deleted on a host's pages."""
+    return ".syncd" not in names and (MARKER in names or (KEYS in names and part_name(0) in names))
 
 
 def _folder(places: Places) -> Path:

@@ -6,6 +6,7 @@ from syncd.codes import Code
 from syncd.destinations.base import Context
 from syncd.destinations.opening import Guarded, is_vault_mirror
 from syncd.destinations.vault import wrappings
+from syncd.destinations.vault.accepted import Accepted
 from syncd.destinations.vault.destination import Vault
 from syncd.destinations.vault.errors import NotEncrypted
 from syncd.destinations.vault.keyring import Keyring
@@ -42,6 +43,7 @@ def _from_remote(workspace: Workspace, address: Address, reading: Reading) -> li
     found = keys.keyring_for([data], [reading.keys], reading.passphrases)
     with holding(workspace, address) as context:
         heads = head_of(workspace, Guarded(context, Vault(context, found)), reading)
+        workspace.notes += Accepted(context.files, context.folder).edit_notes(address.name)
     if reading.joining:
         keys.install(workspace, found)
     return heads
