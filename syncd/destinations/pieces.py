@@ -59,10 +59,14 @@ class Pieces:
         self._notes = notes_in(context.folder)
         self._backlog = backlog = Backlog(context.local, commit, host.head)
         self._head, self._ahead, self._todo = host.head, host.ahead, backlog.steps
+        self._there: set[Version] = set()
+        """The versions that the last commit under the temporary ref has."""
         if host.ahead:
             lacking = set(context.local.git("rev-list", commit, f"^{host.ahead}").text.split())
             self._todo = [step for step in backlog.steps if step.commit in lacking]
-            if self._todo == backlog.steps and all(self._unsent(step) == step.versions for step in self._todo):
+            pending = (version for step in self._todo for version in step.versions)
+            self._there = {each for each in pending if backlog.entry_at(host.ahead, each.path) == each.entry}
+            if self._todo == backlog.steps and not self._there:
                 self._ahead = None
         self._budget = self._notes.read().budget or 0
 
@@ -88,6 +92,8 @@ class Pieces:
             if piece.main == self._commit:
                 return
             self._head, self._ahead = piece.main or self._head, piece.ahead or self._ahead
+            if not piece.main:
+                self._there = set() if piece.steps else self._there_after(piece.versions)
             sent = {step.commit for step in piece.steps}
             self._todo = [step for step in self._todo if step.commit not in sent]
             taken += 1
@@ -99,9 +105,12 @@ class Pieces:
         ahead = [f"+{piece.ahead}:{self._host.ahead_ref}"] if piece.ahead else []
         self._host.push(*main, *ahead)
 
+    def _there_after(self, sent: Sequence[Version]) -> set[Version]:
+        paths = {version.path for version in sent}
+        return {version for version in self._there if version.path not in paths}.union(sent)
+
     def _unsent(self, step: Step) -> list[Version]:
-        tree, trees = tree_of(self._context.local, self._ahead), self._backlog.trees
-        return [version for version in step.versions if trees.file(tree, version.path) != version.entry]
+        return [version for version in step.versions if version not in self._there]
 
     def _next(self) -> _Piece:
         steps = _within(self._budget, self._todo, lambda step: weight_of(self._unsent(step)))
@@ -141,9 +150,8 @@ class Pieces:
         heaviest = max(unsent, key=lambda version: version.weight)
         fitting = _within(self._budget - weight_of(()), unsent, lambda version: version.weight)
         versions = [heaviest] if heaviest.weight > self._budget else fitting
-        later = set(unsent) - set(versions)
-        there = [version for version in step.versions if version not in later]
-        ahead = self._backlog.draft(next(iter(step.parents), None), there, [self._ahead, *step.parents])
+        start = self._ahead if self._there else next(iter(step.parents), None)
+        ahead = self._backlog.draft(start, versions, [self._ahead, *step.parents])
         return _Piece([], versions, weight_of(versions), None, ahead)
 
     def _give_way(self, piece: _Piece, error: SyncdError) -> None:
