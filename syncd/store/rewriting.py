@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from syncd.model import Entry, is_within
 from syncd.store import records, stand_ins
-from syncd.store.commits import descends
+from syncd.store.commits import descends, merge_base
 from syncd.store.store import Store
 
 SHORT_ID = 12
@@ -28,7 +28,7 @@ Versions = Set[tuple[str, str]]
 class Rewritten(NamedTuple):
     head: str
     earliest: list[str]
-    """The commits that changed although their parents did not."""
+    """The commits that changed although their parents did not, and any that those stand for."""
 
 
 class LeftOut(NamedTuple):
@@ -115,7 +115,7 @@ def rewrite_without(store: Store, head: str, paths: Sequence[str]) -> Rewritten:
         if not rewriter.has_new_parent(commit):
             if not held[sha]:
                 continue
-            earliest.append(sha)
+            earliest += stand_ins.read(store, sha).names
         undone = undone_in(message.decode("latin-1"))  # a rollback quotes what it undoes
         if held[sha] not in ([held[parent] for parent in parents] or [{}]) or not scrubbed.isdisjoint(undone):
             message = _scrubbed(message)
@@ -140,10 +140,14 @@ def leave_out(store: Store, head: str, versions: Versions, sent: Sequence[str], 
     def refused_in(tree: str | None) -> dict[str, str]:
         return {path: each.sha for path in paths if (each := trees.file(tree, path)) and (path, each.sha) in versions}
 
-    def before(commit: _Commit, path: str, blob: str) -> Entry | None:
-        """What has become of the file in the parent that the version came from."""
-        sources = [sha for sha in commit.parents if refused_in(store.tree_of(sha)).get(path) == blob] or commit.parents
-        tree = store.tree_of(rewriter.now(sources[0])) if sources else None
+    def before(commit: _Commit, path: str) -> Entry | None:
+        """The file as the first parent now has it. A merge takes the other's if the first brings no change to it."""
+        source = next(iter(commit.parents), None)
+        if len(commit.parents) > 1:
+            fork = merge_base(store, *commit.parents)
+            is_unchanged = trees.file(store.tree_of(source), path) == trees.file(store.tree_of(fork), path)
+            source = commit.parents[1] if is_unchanged else source
+        tree = store.tree_of(source and rewriter.now(source))
         return None if path in refused_in(tree) else trees.file(tree, path)
 
     quoted = _quoted_words(store, [each.message for each in rewriter.commits], versions, store.tree_of(head))
@@ -156,7 +160,7 @@ def leave_out(store: Store, head: str, versions: Versions, sent: Sequence[str], 
             if is_within(path, records.ASIDE):  # its record would name a version that is not there
                 edits[path.rpartition("/")[0]] = None
             else:
-                edits[path] = before(commit, path, blob)
+                edits[path] = before(commit, path)
         message = _unquoted(commit.message, quoted)
         if edits or rewriter.has_new_parent(commit) or message != commit.message:
             rewriter.write(commit, edits, message, stand_ins.read(store, commit.sha).names)

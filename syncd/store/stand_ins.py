@@ -59,6 +59,11 @@ def includes(repository: Repository, head: str, commit: str) -> bool:
     return descends(repository, head, commit) or stand_in(repository, head, commit) is not None
 
 
+def brings(repository: Repository, head: str, other: str, commit: str) -> bool:
+    """Whether to merge `head` into `other` would add a commit, or one that stands for it."""
+    return any(commit in each.names for each in _beyond(repository, head, other))
+
+
 def is_copy_of(repository: Repository, copy: str, commit: str) -> bool:
     """Whether `copy` stands for `commit` and has every file of it too."""
     is_named = repository.has(copy) and commit in read(repository, copy).stands_for

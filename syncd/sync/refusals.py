@@ -11,9 +11,8 @@ from syncd.errors import SyncdError
 from syncd.files.observation import Reason
 from syncd.model import Address, AsideReason, Problem, Role, is_within, parents
 from syncd.state.sync import State
-from syncd.store import records
+from syncd.store import records, stand_ins
 from syncd.store.rewriting import LeftOut, keep_old_names, leave_out
-from syncd.store.stand_ins import KEPT
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_tree
 from syncd.sync.messages import for_command
@@ -42,8 +41,8 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         new = leave_out(store, old, refusal.versions, [sent] if sent else [])
         if not new.holders:
             raise refusal
-        _refuse_shared(workspace, new, refusal)
-        store.set_ref(old, KEPT + new.head)
+        _refuse_shared(workspace, new, sent, refusal)
+        store.set_ref(old, stand_ins.KEPT + new.head)
         state.head, state.leaving = new.head, old
         if standing:
             kept = keep_old_names(store, tree, store.tree_of(new.head))
@@ -72,17 +71,27 @@ def _no_longer_saved(workspace: Workspace, state: State, paths: Collection[str])
     return {path for path, placed in owners.items() if not placed or not passed_over.isdisjoint((path, *parents(path)))}
 
 
-def _refuse_shared(workspace: Workspace, new: LeftOut, refusal: FileRefused) -> None:
+def _refuse_shared(workspace: Workspace, new: LeftOut, sent: str | None, refusal: FileRefused) -> None:
     """Other machines have what an earlier remote held, or this one before it was emptied."""
+    store = workspace.store
     for known in workspace.files.every_destination():
-        has_others = any(each[0] != workspace.machine.id for each in known.statuses.read().machines)
-        if has_others and not new.changed.isdisjoint((known.seen, known.checks.read().commit)):
-            options = " ".join(f"--without {shlex.quote(path)}" for path in new.holders)
-            remedy = (
-                "other machines have that history, so it is not written again; lift the host's rule, "
-                f"or run `syncd move EMPTY_REPOSITORY {options}`, with --keep-current for a file that you still have"
-            )
-            raise SyncdError(Code(refusal.code), refusal.problem.message, remedy)
+        if all(each[0] == workspace.machine.id for each in known.statuses.read().machines):
+            continue
+        for commit in new.changed & {known.seen, known.checks.read().commit}:
+            # If the remote has its stand-in, those machines have gone on from that.
+            if not (sent and any(stand_ins.includes(store, sent, sha) for sha in stand_ins.read(store, commit).names)):
+                raise needs_purge(refusal)
+
+
+def needs_purge(refusal: FileRefused) -> SyncdError:
+    """For versions in a history that other machines may have, which is written again only at the user's word."""
+    paths = sorted({path for path, _ in refusal.versions if not is_within(path, ".syncd")})
+    options = " ".join(f"--without {shlex.quote(path)}" for path in paths[:_MOST_NAMED]) or "--without FILE"
+    remedy = (
+        f"other machines may have that history; lift the host's rule, or run `syncd move EMPTY_REPOSITORY {options}`, "
+        "with --keep-current for a file that you have cleaned"
+    )
+    return SyncdError(Code(refusal.code), refusal.problem.message, remedy)
 
 
 def in_the_way(

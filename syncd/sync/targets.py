@@ -17,6 +17,7 @@ from syncd.store import stand_ins
 from syncd.store.commits import descends
 from syncd.store.records import without_artifacts
 from syncd.sync import artifacts, default_folder
+from syncd.sync.default_folder import ref_for
 from syncd.sync.proof import Delivery, Target
 from syncd.workspace import Workspace
 
@@ -24,7 +25,7 @@ _STARTER_FILE = re.compile(r"(readme|licen[cs]e|copying)([._-].*)?|\.git(ignore|
 # A remote that is stopped for one of these reasons may have been purged, and its mirrors with it.
 _STOPS_MIRRORS = (Code.HISTORY_REWRITTEN, Code.NEWER_FORMAT, Code.MOVED, Code.UNSAVED)
 # With these the remote was read, and was not found rewritten.
-_REFUSALS = (Code.PUSH_REFUSED, Code.FILE_REFUSED)
+_REFUSALS = (Code.PUSH_REFUSED, Code.FILE_REFUSED, Code.PUSH_TOO_LARGE)
 _MIRROR_PUSHES = 4
 
 
@@ -135,7 +136,10 @@ class Mirror(Target):
         if error and error.code not in _REFUSALS and self._was_reset(destination):
             message = "it was emptied or reset, so nothing is pushed until the remote shows whether that was a purge"
             raise SyncdError(Code.REMOTE_STOPPED, message, "mend the remote")
-        commit, asked = self._send(destination, _still_current(workspace, delivery.commit))
+        snapshot = _still_current(workspace, delivery.commit)
+        commit, asked = self._send(destination, snapshot)
+        if commit != snapshot and workspace.store.ref(ref := ref_for(workspace, self.address, "line")) != commit:
+            workspace.store.set_ref(commit, ref)  # or each fetch would bring all of the line again
         try:
             return self.prove(destination, commit, deep=delivery.deep, asked=asked)
         except SyncdError as error:
