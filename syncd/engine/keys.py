@@ -23,11 +23,14 @@ from syncd.workspace import Workspace
 _SHORT_PASSPHRASE = 12
 
 
-def wrappings_in(workspace: Workspace, address: Address, mirror: str = "") -> bytes | None:
-    """The newest `keys` file of a git destination, or of one copy in a backup folder. None if it is empty."""
+def wrappings_in(workspace: Workspace, address: Address, mirror: str = "", *, must_exist: bool = False) -> bytes | None:
+    """The newest `keys` file of a git destination, or of one copy in a backup folder. None if it is empty.
+
+    Unless it `must_exist`, so is a repository that the host would make for the first push.
+    """
     workspace.progress.step(f"Fetching from {address.name}")
     with holding(workspace, address) as context:
-        return carrier.Carrier(context, mirror).wrappings()
+        return carrier.Carrier(context if must_exist else context.creating(), mirror).wrappings()
 
 
 def opens(held: Keyring, data: bytes) -> bool:
@@ -179,7 +182,7 @@ def _published(workspace: Workspace, held: Keyring | None) -> list[bytes]:
         copies = [each.stem for each in mirrors_in(Path(address.location))] if address.role is Role.FOLDER else [""]
         for copy in (each for each in copies if not each or is_vault_mirror(each)):
             try:
-                files += filter(None, [wrappings_in(workspace, address, copy)])
+                files += filter(None, [wrappings_in(workspace, address, copy, must_exist=True)])
             except SyncdError as error:
                 failure = failure or error
         if files and address.role is Role.REMOTE:

@@ -43,6 +43,7 @@ def test_a_wrong_token_and_one_that_may_only_read_are_told_apart(gitea, a, repos
 
 def test_the_first_push_creates_a_repository_and_no_later_one_does(gitea, a, b, start, join):
     repository = gitea.unmade()
+    assert b.fails("restore", repository.url, env=KEY)["code"] == "not-found"
     start(a, repository.url)
     join(b, repository.url)
     assert a.live() == b.live() and repository.api("GET")["private"]

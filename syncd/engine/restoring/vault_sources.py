@@ -37,7 +37,7 @@ def vault_heads(workspace: Workspace, address: Address, copies: list[str], readi
 
 
 def _from_remote(workspace: Workspace, address: Address, reading: Reading) -> list[str]:
-    if not (data := keys.wrappings_in(workspace, address)):
+    if not (data := keys.wrappings_in(workspace, address, must_exist=True)):
         return []
     keys.refuse_swap(workspace, address, data)
     found = keys.keyring_for([data], [reading.keys], reading.passphrases)
