@@ -104,6 +104,8 @@ def in_the_way(
         stored, placed = asides.get(path.rpartition("/")[0]), workspace.layout.owner(path)
         if stored and stored.aside.reason is AsideReason.BROKEN:
             steps.append(f"mend {stored.aside.path} on {stored.machine_name}, whose broken edit is set aside")
+        elif stored and stored.folder in state.redacted:
+            steps.append(f"remove every secret from {stored.aside.path}, whose redacted copy is set aside")
         elif stored:
             steps.append(f"settle its conflict with `syncd resolve {shlex.quote(stored.aside.path)}`")
         elif path in (*state.git_removed, *state.git_busy):

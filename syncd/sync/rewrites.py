@@ -92,7 +92,8 @@ def refuse_open_conflicts(workspace: Workspace, state: State, head: str) -> None
     """They are not carried over, since the version that is set aside may be what was purged."""
     store, theirs = workspace.store, past_of(workspace.store, head)
     for each in records.asides(store, store.tree_of(state.head)):
-        if each.aside.reason is not AsideReason.BROKEN and not theirs(f"{each.folder}/record.json"):
+        is_made_again = each.aside.reason is AsideReason.BROKEN or each.folder in state.redacted
+        if not is_made_again and not theirs(f"{each.folder}/record.json"):
             message = f"{each.aside.path} has a conflict that only the history which would be left behind knows of"
             raise SyncdError(Code.UNSAVED, message, f"see `syncd conflicts`, and run `syncd resolve {each.aside.path}`")
 
