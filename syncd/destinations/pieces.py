@@ -196,7 +196,8 @@ class Pieces:
         versions = [
             each for each in self._backlog.versions if each.path == version.path and each.weight > version.weight
         ]
-        cause = f"at {size(version.size)} it does not fit in one push: {error.problem.message}"
+        why = "the host hangs up on every push of it" if isinstance(error, HungUp) else error.problem.message
+        cause = f"it is {size(version.size)}, and {why}"
         remedy = "delete or shrink the file, or raise the limit on the host or its proxy"
         code = Code.PUSH_REFUSED if error.code == Code.PUSH_REFUSED else Code.FILE_REFUSED
         return file_refused([version, *versions], cause, remedy, code)

@@ -172,8 +172,9 @@ class Inquiry:
         contents = local.read_many([each.entry.sha for each in versions if words and 0 < each.size < 16 << 20])
         hidden = {word for content in contents for word in words if word.encode() in content}
         answer = rejection.answer if rejection.is_about_files else failures.HOOK
+        remedy = answer.remedy if rejection.is_about_files else "change the file, or lift the server's rule"
         quoted = rejection.quoted(sorted(hidden, key=len, reverse=True))
-        return file_refused(versions, f"{answer.cause} ({quoted})", answer.remedy, answer.code)
+        return file_refused(versions, f"{answer.cause} ({quoted})", remedy, answer.code)
 
 
 def _is_gitmodules(path: str) -> bool:
