@@ -109,10 +109,14 @@ def redact_file(data: bytes, path: str) -> bytes | None:
 def _texts(data: bytes) -> Iterator[tuple[bytes, int]]:
     """Each way to read the data as a superset of ASCII, with the number of lines that it cannot see."""
     for reading in readings(data):
-        yield reading.text_of(data), narrow_lines(data)
-    yield data, 0
+        yield _with_newlines(reading.text_of(data)), narrow_lines(data)
+    yield _with_newlines(data), 0
     if 0 in data:
         yield data.translate(None, b"\0"), 0
+
+
+def _with_newlines(text: bytes) -> bytes:
+    return text if b"\n" in text else text.replace(b"\r", b"\n")
 
 
 def _by_line(text: bytes, spans: list[_Span], line: int) -> list[Secret]:

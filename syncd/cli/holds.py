@@ -122,7 +122,7 @@ def accept(target: str | None, everything: bool, as_json: bool) -> None:
     progress = progress_for(as_json)
 
     def confirm_secret(secret: Problem) -> bool:
-        return confirm(progress, f"{secret.path}:{secret.line} {secret.message}. Store the secret in history for good?")
+        return confirm(progress, f"{secret.path}:{secret.line} {secret.message}. Store it in history for good?")
 
     if target:
         result = api.accept(target, confirm_secret=confirm_secret, progress=progress)

@@ -12,13 +12,16 @@ from syncd.files.databases import values_in
 from syncd.files.ignore import compile_patterns
 from syncd.files.observation import TRACKED, NoOpinion, Reason
 from syncd.files.system import is_listed
-from syncd.model import SKILL_FILE, Aside, AsideReason, Change, Entry, Problem
+from syncd.model import FILE, SKILL_FILE, Aside, AsideReason, Change, Entry, Problem, blob_id
 from syncd.state.sync import State
+from syncd.store import records
 from syncd.store.draft import Draft
 from syncd.sync.holds import NO_RELEASE, Release
+from syncd.sync.redacted import is_worth_keeping, may_have_copy
 from syncd.workspace import Workspace
 
 _MOST_IN_MEMORY = 32_000_000
+_COPY = "a copy without its secrets, made while the file was held"
 
 
 class Intake:
@@ -31,6 +34,7 @@ class Intake:
         self.notes: list[Problem] = []
         self.blank: set[str] = set()
         self.broken: list[Aside] = []
+        self.redacted: list[Aside] = []
         self.secrets: dict[str, tuple[str, str, int]] = {}
 
     def admit(self, path: str, data: bytes, change: Change) -> NoOpinion | None:
@@ -45,6 +49,8 @@ class Intake:
             self._workspace.store.add("blob", data, change.new.sha)
         elif not self._keep or change.old is None:
             self._remember(data, change.new.sha)
+        if secret and path in self.secrets and change.new.is_file:
+            secret = self._with_copy(path, data, change, secret)
         if is_blank(data):
             self.blank.add(path)
         is_skill = change.new.is_file and path[-9:].upper() == "/SKILL.MD"
@@ -86,6 +92,32 @@ class Intake:
         if why:
             self.secrets[path] = (change.new.sha, kind, line)
         return why
+
+    def _with_copy(self, path: str, data: bytes, change: Change, why: NoOpinion) -> NoOpinion:
+        """The base is redacted too, so that taking the copy in changes no line that the held edit left alone."""
+        from syncd.checks.secrets import redact_file
+
+        assert change.new
+        store, name, old = self._workspace.store, path.rpartition("/")[2], change.old
+        if not may_have_copy(name) or not (copy := redact_file(data, path)):
+            return why
+        base = redact_file(store.read(old.sha), path) if old and old.is_file else None
+        if not is_worth_keeping(name, copy, base):
+            return why
+        version = self._kept(change.new.mode, copy)
+        aside = Aside(path, AsideReason.REDACTED, _COPY, version, self._kept(FILE, base) if base else None)
+        self.redacted.append(aside)
+        is_there = self._keep or any(each.aside == aside for each in records.redacted(store, self._main))
+        state = "is set aside" if is_there else "will be set aside by the next backup"
+        return why._replace(remedy=f"{why.remedy}; meanwhile a redacted copy {state}")
+
+    def _kept(self, mode: int, data: bytes) -> Entry:
+        entry, store = Entry(mode, blob_id(data)), self._workspace.store
+        if not self._keep:
+            self._remember(data, entry.sha)
+        elif not store.has(entry.sha):
+            store.add("blob", data, entry.sha)
+        return entry
 
     def _held(self, path: str, why: NoOpinion) -> NoOpinion | None:
         if not is_encrypted(self._workspace.places):

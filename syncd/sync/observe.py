@@ -90,7 +90,7 @@ def observe(
         if not links <= paths:
             return observe(workspace, state, {*(focus or ()), *links}, keep=keep, rehash=rehash, release=release)
     seen = replace(seen, blank=intake.blank, broken=tuple(intake.broken), secrets=intake.secrets)
-    seen = replace(seen, left_behind=tuple(_left_behind(workspace, state)))
+    seen = replace(seen, redacted=tuple(intake.redacted), left_behind=tuple(_left_behind(workspace, state)))
     seen = GitWork(workspace, state, intake.contents, began_ns).judge(seen)
     return Observed(seen, intake.contents, intake.notes)
 

@@ -7,13 +7,26 @@ from collections.abc import Sequence
 
 from syncd.codes import Code
 from syncd.files.layout import Layout
-from syncd.model import Aside, AsideReason, Entry, Machine, Problem, ReadBlob, is_within, parents
+from syncd.model import SKILL_FILE, Aside, AsideReason, Entry, Machine, Problem, ReadBlob, is_within, parents
 from syncd.store import records
 from syncd.store.records import StoredAside
 from syncd.sync.merging import Edits, set_aside
 from syncd.sync.planning import Planning
 
 _MARK = b"[redacted]"
+_PROSE = (".md", ".markdown", ".mdc", ".txt", ".jsonl")
+
+
+def may_have_copy(name: str) -> bool:
+    """Only prose may. Settings and scripts with one secret often have others, of no known shape."""
+    return name.lower().endswith(_PROSE) and not name.startswith(".")
+
+
+def is_worth_keeping(name: str, copy: bytes, base: bytes | None) -> bool:
+    """A note may be all on the secret's line. A skill's step is of no use without its secret, so it needs others."""
+    if name == SKILL_FILE:
+        return any(_MARK not in line for line in {*copy.splitlines()}.difference((base or b"").splitlines()))
+    return copy != base and bool(copy.replace(_MARK, b"").strip())
 
 
 def update_copies(work: Planning, tree: str | None) -> Edits:
@@ -47,6 +60,8 @@ def _may_be_lost(work: Planning, path: str) -> bool:
     if path in work.changes and (work.changes[path].new or work.release.covers(path)):
         return False
     placed = work.layout.owner(path)
+    if placed and placed.preset.disposable:  # a plan's ledger goes when the plan is done
+        return False
     if not placed or not work.is_seen(placed) or not work.untouchable.isdisjoint((path, *parents(path))):
         return True
     is_shaken = placed.prefix in work.state.doubts or any(is_within(hold.path, placed.prefix) for hold in work.holds)

@@ -114,6 +114,7 @@ def test_an_env_file_counts_only_when_it_is_real():
     real = f"PORT=80\nexport DB_PASSWORD='{noise(12)}'\n"
     for path in (".env", "a/.env.local", "a/prod.env"):
         assert find_secrets(real.encode(), path) == [Secret("a credential in a .env file", 2)]
+    assert find_secrets(real.replace("\n", "\r").encode(), ".env") == [Secret("a credential in a .env file", 2)]
     assert kinds(real, "a/.env.example") == kinds(real, "environment.md") == []
     assert kinds("API_KEY=\nTOKEN=your-token\nSECRET=changeme\nMAX_TOKENS=4096\nPASSWORD=${X}\n", ".env") == []
 

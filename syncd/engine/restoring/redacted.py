@@ -29,15 +29,16 @@ def with_copies(
     only_own: bool = False,
     write: bool = False,
 ) -> tuple[list[Problem], list[Problem]]:
-    """The note on each copy in a restored root becomes a problem. With `write`, the notes are put beside the file."""
+    """Each copy's note becomes a problem, but in another machine's own roots. `write` puts it beside its file."""
     result = Findings(list(problems), list(notes))
     copies = list(records.redacted(workspace.store, tree))
     for stored in copies:
         path, note = stored.aside.path, waiting_copy(stored, workspace.layout, workspace.machine)
         prefix = max((each for each in places if is_within(path, each)), key=len, default=None)
-        if not prefix or (only_own and stored.machine_id != workspace.machine.id):
+        is_owed = prefix or not path.startswith("machines/")  # a project that waits is owed its notes too
+        if not is_owed or (only_own and stored.machine_id != workspace.machine.id):
             continue
-        if write and not unsafe_because(path):
+        if prefix and write and not unsafe_because(path):
             result.notes = [each for each in result.notes if each != note]
             of_file = [each for each in copies if each.aside.path == path]
             if stored == of_file[0]:
