@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import copy
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from syncd import durable, git, locks
+from syncd import durable, locks
+from syncd.checks.names import redact_name
 from syncd.codes import Code
 from syncd.config import Config, read
 from syncd.destinations.base import Context
@@ -26,6 +26,7 @@ from syncd.model import Address, Problem, Role, Root
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.state.folder import DestinationFiles, StateFolder
+from syncd.state.git_version import require_git
 from syncd.state.kinds import LostSetting
 from syncd.state.machine import identify
 from syncd.state.sync import State
@@ -40,12 +41,13 @@ T = TypeVar("T")
 
 
 class Workspace:
+    store: Store
+
     def __init__(
         self, places: Places, progress: Progress | None = None, *, create: bool = True, name: str | None = None
     ) -> None:
         """Without `create`, nothing is written until something is asked for that must write."""
-        if not shutil.which("git", path=places.env.get("PATH")):
-            raise git.missing()
+        require_git(places, remember=create)
         self.places, self.progress = places, progress or Progress()
         self._open_store()
         self.extra_roots: list[Root] = []
@@ -142,7 +144,7 @@ class Workspace:
                 raise
             self.config_problem = error.problem
         self.problems[:] = [*self.dropped, *(each for each in self.problems if each not in told)]
-        self.machine = replace(self.machine, name=self.config.machine or self.machine.name)
+        self.machine = replace(self.machine, name=redact_name(self.config.machine or self.machine.name))
         own = [str(self.places.data), str(self.places.config_dir)]
         # The rest of a backup folder may be the user's.
         places = [
@@ -239,7 +241,7 @@ class Workspace:
         return self.known_of(remote).seen if (remote := self.config.remote) else None
 
     def context_for(self, address: Address) -> Context:
-        durable.make_folder(folder := self.folder_for(address), 0o700)
+        durable.make_folder(folder := self.identities.enter(address), 0o700)
         patience = self.config.network_timeout
         return Context(address, self.store, self.machine, folder, self.files, patience, self.progress)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import syncd.engine.backup
+from syncd.api._destinations import ConfirmPublic, public_question
 from syncd.api._report import BackupResult, backup_result
 from syncd.api._shared import items_of, open_workspace
 from syncd.places import Places, current_folder
@@ -26,6 +27,7 @@ def backup(
     artifacts: str | Path | Sequence[str | Path] = (),
     backup_root: str | Path | None = None,
     deep: bool = False,
+    confirm_public: ConfirmPublic | None = None,
     places: Places | None = None,
     progress: Progress | None = None,
 ) -> BackupResult:
@@ -33,8 +35,9 @@ def backup(
     with open_workspace(places, progress) as workspace:
         given = _given(workspace.places, memory_dir, items_of(skill_dirs), backup_root)
         paths = [workspace.places.expand(path) for path in items_of(artifacts) if path]
+        summary, public = _summary(message), public_question(confirm_public)
         report = syncd.engine.backup.backup(
-            workspace, given, _summary(message), deep=deep, cwd=current_folder(), artifacts=paths
+            workspace, given, summary, deep=deep, cwd=current_folder(), artifacts=paths, confirm_public=public
         )
     return backup_result(report)
 
@@ -43,13 +46,15 @@ def sync(
     message: str | None = None,
     *,
     recovery: Literal["rejoin", "republish"] | None = None,
+    confirm_public: ConfirmPublic | None = None,
     places: Places | None = None,
     progress: Progress | None = None,
 ) -> BackupResult:
     """A backup that needs a remote. `recovery` says how to go on after the remote's history was rewritten."""
     way = Recovery(recovery) if recovery else None
     with open_workspace(places, progress) as workspace:
-        return backup_result(syncd.engine.backup.sync(workspace, Given.read(workspace.places), _summary(message), way))
+        given, public = Given.read(workspace.places), public_question(confirm_public)
+        return backup_result(syncd.engine.backup.sync(workspace, given, _summary(message), way, public))
 
 
 def verify(

@@ -7,6 +7,7 @@ import click
 from syncd import api
 from syncd.cli.output import json_option
 from syncd.cli.progress import progress_for
+from syncd.cli.prompts import public_prompt, yes_if_public_option
 from syncd.cli.report import show_report
 
 message_option = click.option("-m", "--message", metavar="TEXT", help="What was done; it becomes the commit's subject.")
@@ -20,6 +21,7 @@ backup_root_option = click.option("--backup-root", "-BackupRoot", metavar="DIR",
 @click.option("--artifacts", metavar="DIR", multiple=True, help="Deliverables, for this call's backup folder alone.")
 @backup_root_option
 @click.option("--deep", is_flag=True, help="Restore from every destination as a drill, and reread every file.")
+@yes_if_public_option
 @json_option
 def backup(
     message: str | None,
@@ -28,6 +30,7 @@ def backup(
     artifacts: tuple[str, ...],
     backup_root: str | None,
     deep: bool,
+    yes: bool,
     as_json: bool,
 ) -> int:
     """Save everything now, and end with a verdict.
@@ -40,6 +43,7 @@ def backup(
       syncd backup --memory-dir ~/notes --backup-root /mnt/usb/agents
       syncd backup -m "Write the report" --artifacts out --backup-root /mnt/usb/agents
     """
+    progress = progress_for(as_json)
     result = api.backup(
         message,
         memory_dir=memory_dir,
@@ -47,7 +51,8 @@ def backup(
         artifacts=artifacts,
         backup_root=backup_root,
         deep=deep,
-        progress=progress_for(as_json),
+        confirm_public=public_prompt(progress, yes),
+        progress=progress,
     )
     return show_report("backup", result, as_json)
 
@@ -56,8 +61,9 @@ def backup(
 @message_option
 @click.option("--rejoin", is_flag=True, help="Adopt a remote's rewritten history. No edit is lost.")
 @click.option("--republish", is_flag=True, help="Merge a remote's rewritten history, and push ours.")
+@yes_if_public_option
 @json_option
-def sync(message: str | None, rejoin: bool, republish: bool, as_json: bool) -> int:
+def sync(message: str | None, rejoin: bool, republish: bool, yes: bool, as_json: bool) -> int:
     """Exchange changes with the remote.
 
     \b
@@ -67,8 +73,12 @@ def sync(message: str | None, rejoin: bool, republish: bool, as_json: bool) -> i
     """
     if rejoin and republish:
         raise click.UsageError("give --rejoin or --republish, not both")
+    progress = progress_for(as_json)
     result = api.sync(
-        message, recovery="rejoin" if rejoin else "republish" if republish else None, progress=progress_for(as_json)
+        message,
+        recovery="rejoin" if rejoin else "republish" if republish else None,
+        confirm_public=public_prompt(progress, yes),
+        progress=progress,
     )
     return show_report("sync", result, as_json)
 

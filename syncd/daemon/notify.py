@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from syncd.checks.secrets import redact
 from syncd.codes import Code
 from syncd.config import Config
 from syncd.engine.holds import HOLDS
@@ -20,12 +21,12 @@ from syncd.model import Problem, Report, Verdict
 from syncd.places import Places
 from syncd.state.folder import StateFolder
 from syncd.state.kinds import Notified
-from syncd.text import shorten, visible
+from syncd.text import hide_passwords, shorten, visible
 
 STEADY_SECONDS = 6 * 3600
 """How long the network must work before its next failure is news again."""
 _PATIENCE = 60
-_PASSING = (Code.UNREACHABLE, Code.TIMEOUT, Code.GIT_FAILED, Code.OVERTAKEN, Code.BUSY)
+_PASSING = (Code.UNREACHABLE, Code.TIMEOUT, Code.GIT_FAILED, Code.OVERTAKEN, Code.BUSY, Code.RATE_LIMITED)
 _APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 
 log = logging.getLogger("syncd")
@@ -116,7 +117,7 @@ def _deliver(env: Mapping[str, str], config: Config, report: Report, news: list[
         titles = {Event.HOLD: "a change is held", Event.CONFLICT: "a conflict", Event.VERDICT: "the backup is partial"}
         title = f"syncd: {titles[event]}"
     problems = list(dict.fromkeys(matter.problem for matter in news))
-    lines = [shorten(visible(f"{each.path}: {each.message}" if each.path else each.message), 200) for each in problems]
+    lines = [shorten(_safe(f"{each.path}: {each.message}" if each.path else each.message), 200) for each in problems]
     more = [f"and {len(lines) - 3} more"] if len(lines) > 3 else []
     body = "\n".join([*lines[:3], *more, "See `syncd status`."])
     if config.notify and (command := _desktop_command(env, title, body)):
@@ -128,11 +129,16 @@ def _deliver(env: Mapping[str, str], config: Config, report: Report, news: list[
             "SYNCD_TITLE": title,
             "SYNCD_MESSAGE": body,
             "SYNCD_CODE": first.code,
-            "SYNCD_PATH": visible(first.path),
-            "SYNCD_REMEDY": visible(first.remedy),
+            "SYNCD_PATH": _safe(first.path),
+            "SYNCD_REMEDY": _safe(first.remedy),
         }
         inherited = {name: value for name, value in env.items() if "PASSPHRASE" not in name}
         _run(config.notify_command, inherited | details)
+
+
+def _safe(text: str) -> str:
+    """A notification may leave this machine, and a path or a remote's address may hold a credential."""
+    return visible(redact(hide_passwords(text)))
 
 
 def _desktop_command(env: Mapping[str, str], title: str, body: str) -> list[str] | None:

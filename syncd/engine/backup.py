@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syncd.codes import Code
+from syncd.engine import exposure
 from syncd.engine.prepare import cycle_for, prepare, take_folders, unsaved_from
 from syncd.errors import SyncdError
 from syncd.model import Problem, Report, Role
@@ -36,6 +37,7 @@ def backup(
     recovery: Recovery | None = None,
     cwd: Path | None = None,
     artifacts: Sequence[Path] = (),
+    confirm_public: exposure.Confirm = exposure.never,
 ) -> Report:
     """A summary ends a task that was started by hand; an agent's own hook ends the others."""
     prepare(workspace, given, cwd)
@@ -48,7 +50,10 @@ def backup(
         open_tasks.forget(workspace.places, task)
     added = _add_artifacts(workspace, given, artifacts) if artifacts else Added()
     workspace.problems += added.problems
+    exposure.look_again(workspace)
     report = cycle.deliver()
+    if exposure.ask_about_waiting(workspace, confirm_public):
+        report = cycle.deliver()
     return replace(report, files=report.files + added.files, bytes=report.bytes + added.bytes)
 
 
@@ -68,15 +73,22 @@ def _add_artifacts(workspace: Workspace, given: Given, paths: Sequence[Path]) ->
     return add_artifacts(workspace, folders, paths)
 
 
-def sync(workspace: Workspace, given: Given, summary: Summary | None, recovery: Recovery | None) -> Report:
+def sync(
+    workspace: Workspace,
+    given: Given,
+    summary: Summary | None,
+    recovery: Recovery | None,
+    confirm_public: exposure.Confirm = exposure.never,
+) -> Report:
     if not workspace.config.remote and not workspace.dropped:
         remedy = "set one with `syncd init REMOTE`, or run `syncd backup` to save without one"
         raise SyncdError(Code.NO_REMOTE, "there is no remote to sync with", remedy)
-    return backup(workspace, given, summary, recovery=recovery, cwd=current_folder())
+    return backup(workspace, given, summary, recovery=recovery, cwd=current_folder(), confirm_public=confirm_public)
 
 
 def verify(workspace: Workspace, given: Given, cwd: Path | None = None) -> Report:
     """Commits nothing, and changes no root and no destination."""
     workspace.require_history()
     take_folders(workspace, given, cwd)
+    exposure.look_again(workspace, patiently=True)
     return cycle_for(workspace).verify(unsaved_from(workspace, given, cwd, rehash=True))

@@ -11,6 +11,7 @@ from functools import partial
 from syncd.codes import Code
 from syncd.config import read
 from syncd.destinations.access_check import about
+from syncd.engine import exposure
 from syncd.engine.checkup import files as doctor_files
 from syncd.engine.checkup import system as doctor_system
 from syncd.engine.checkup.result import Checkup
@@ -62,6 +63,7 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
     if head:
         with _step(findings, "files"):
             has_files = doctor_files.examine_files(findings, workspace)
+    exposure.look_again(workspace, patiently=True)
     is_named = any(problem.path == proof.STORE for problem in findings.problems)
     for target, found in side_by_side(targets_of(workspace), partial(_examine_target, head, is_named)).items():
         findings.add(found)
@@ -70,6 +72,7 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
         findings.is_held |= has_files and found.is_held and not target.is_backstop
     with _step(findings, "system"):
         findings.notes += one_disk_notes(workspace) if head else ()
+        doctor_system.examine_exposure(findings, workspace)
         doctor_system.examine_limits(findings, workspace)
 
 

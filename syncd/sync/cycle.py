@@ -37,6 +37,7 @@ from syncd.sync.proof import Delivery, Target
 from syncd.sync.report import Saved, build_report, has_files
 from syncd.sync.rewrites import Sides, refuse_open_conflicts, rejoin, unsent_files
 from syncd.sync.targets import Recovery, Remote, targets_of
+from syncd.sync.vault_edits import set_edits_aside
 from syncd.sync.visits import Errands, Visit, Visits, drill
 from syncd.sync.writing import Writer, Written, recover
 from syncd.workspace import Workspace
@@ -193,6 +194,8 @@ class Cycle(Struct):
     ) -> Outcome:
         narrator = self.narrator.working_in(target.workspace)
         outcome = target.deliver(destination, Delivery(commit, self._is_deep(target), narrator, earlier, self.pushed))
+        if self.recovery is Recovery.REPUBLISH:
+            set_edits_aside(target, destination, commit)
         if target.address:
             target.workspace.known_of(target.address).held.update(commit=commit)
         return outcome

@@ -14,12 +14,16 @@ pytestmark = pytest.mark.disks
 FOR_EVER = 3600
 
 
-def run(machine, *args, code=0, env=None):
+def run(machine, *args, code=0):
     """It must exit, and let go of its output."""
-    options = {"env": machine.env | (env or {}), "cwd": machine.home, "stdin": subprocess.DEVNULL, "timeout": 30}
-    result = subprocess.run([*SYNCD, *map(str, args)], capture_output=True, text=True, **options)
-    assert result.returncode == code and "Traceback" not in result.stderr, (args, result.stdout, result.stderr)
-    return result.stdout + result.stderr
+    options = {"env": machine.env, "cwd": machine.home, "stdin": subprocess.DEVNULL, "text": True}
+    process = subprocess.Popen([*SYNCD, *map(str, args)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+    try:
+        shown = process.communicate(timeout=20)[0]
+    finally:
+        process.kill()  # with no wait, which would not end
+    assert process.returncode == code and "Traceback" not in shown, (args, shown)
+    return shown
 
 
 @pytest.fixture

@@ -57,6 +57,11 @@ def desk(a):
     return Desk(a)
 
 
+def test_a_token_in_a_name_is_not_told(desk):
+    desk.consider(held(f"notes/{'x' * 170}/{fake_token()}.md"))
+    assert fake_token()[:12] not in json.dumps(desk.calls(desk.command))
+
+
 def test_a_hold_is_told_once_and_again_after_it_has_cleared(desk):
     assert desk.consider(FINE, held("x"), held("x")) == 1
     assert desk.consider(held("x", "y"), held("y")) == 2
