@@ -41,6 +41,8 @@ class Encrypted(SyncdError):
 
 def open_destination(context: Context, places: Places, config: Config) -> Destination:
     """Either the pin or the config is enough to switch encryption on, so losing one of them leaks nothing."""
+    if context.address in config.destinations:  # any other is only read
+        context = context.creating()
     if config.encryption or keyring.is_encrypted(places):
         return Guarded(context, vault=open_vault(context, places))
     return Guarded(context)

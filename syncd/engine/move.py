@@ -57,7 +57,8 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
     new_keys = _keys_for(workspace, new, passphrases, encrypt=request.encrypt or was_encrypted)
     if not new_keys:
         exposure.require_consent(workspace, new, request.confirm_public)
-    with _leaving(workspace, old) as source, setup.holding(workspace, new) as context:
+    with _leaving(workspace, old) as source, setup.holding(workspace, new) as held:
+        context = held.creating()
         target = Guarded(context, Vault(context, new_keys) if new_keys else None, is_moved_to=True)
         accept_rewrite(target)
         head, _ = _fetch_new(workspace, target, new)
@@ -128,7 +129,7 @@ def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, e
         if not workspace.known_of(new).seen:
             create_if_absent(new.location, places)
         with contextlib.suppress(Encrypted), setup.holding(workspace, new) as context:
-            accept_rewrite(target := Guarded(context, is_moved_to=True))
+            accept_rewrite(target := Guarded(context.creating(), is_moved_to=True))
             _fetch_new(workspace, target, new)
             return None
     held = keyring.load(places) if keyring.is_encrypted(places) else None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from syncd.checks.verdict import decide
 from syncd.codes import Code
 from syncd.destinations.exposure import MAKE_PRIVATE, can_be_public
+from syncd.destinations.host_notes import default_branch_notes
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.files.observation import Observation
 from syncd.model import Address, AsideReason, Findings, Outcome, Problem, Report
@@ -67,6 +68,7 @@ def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, O
     notes = [*saved.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
     refused = {outcome.name for outcome in destinations if outcome.error and outcome.error.code == Code.PUBLIC_REMOTE}
     notes += [note for note in public_notes(workspace) if note.path not in refused]
+    notes += host_notes(workspace)
     # A note from an earlier pass may be about a change that has become a deletion since.
     named = {(problem.path, problem.code) for problem in problems}
     notes = [note for note in notes if note.code not in _WAITS or (note.path, note.code) not in named]
@@ -92,6 +94,11 @@ def public_notes(workspace: Workspace) -> Iterator[Problem]:
         if workspace.known_of(address).exposure.read().readable:
             message = "anyone can read it with no login, and it is not encrypted"
             yield Problem(address.name, Code.PUBLIC_REMOTE, message, f"unless that is meant, {MAKE_PRIVATE}")
+
+
+def host_notes(workspace: Workspace) -> Iterator[Problem]:
+    for address in workspace.destinations:
+        yield from default_branch_notes(address.name, workspace.folder_for(address))
 
 
 def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:

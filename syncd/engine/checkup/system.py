@@ -17,7 +17,7 @@ from syncd.model import Problem
 from syncd.places import Places
 from syncd.state import git_version
 from syncd.state.kinds import Answer
-from syncd.sync.report import plain_on_network, public_notes
+from syncd.sync.report import host_notes, plain_on_network, public_notes
 from syncd.text import size
 from syncd.workspace import Workspace
 
@@ -58,8 +58,8 @@ def _git_hooks(workspace: Workspace) -> Iterator[Path]:
 
 
 def examine_exposure(findings: Checkup, workspace: Workspace) -> None:
-    """By the reads with no login that went beside the visits."""
-    findings.notes += public_notes(workspace)
+    """What a stranger or a plain clone gets from each destination, as the visits found it."""
+    findings.notes += [*public_notes(workspace), *host_notes(workspace)]
     for address in plain_on_network(workspace, findings.reached):
         known = workspace.known_of(address)
         if known.probed.read().answer is Answer.REFUSED:
