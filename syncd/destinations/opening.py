@@ -105,7 +105,7 @@ class Guarded:
                 self._lookout.saw(head)
         if head:
             names = Trees(local).listing(tree_of(local, head))
-            if not self.vault and keyring.MARKER in names and ".syncd" not in names:
+            if not self.vault and keyring.is_vault(names):
                 raise Encrypted(self._context.address.location)
             refuse_moved(local, head)
             if self._context.address.role is Role.REMOTE and not self.undoes_purges:

@@ -19,6 +19,7 @@ from syncd.sync.holds import Hold
 from syncd.sync.plan import Plan
 from syncd.sync.proof import Target
 from syncd.sync.redacted import waiting_copy
+from syncd.sync.vault_edits import edit_notes
 from syncd.workspace import Workspace
 
 NOTHING = Problem(
@@ -68,6 +69,7 @@ def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, O
     notes = [*saved.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
     refused = {outcome.name for outcome in destinations if outcome.error and outcome.error.code == Code.PUBLIC_REMOTE}
     notes += [note for note in public_notes(workspace) if note.path not in refused]
+    notes += edit_notes(workspace, outcomes)
     notes += host_notes(workspace)
     # A note from an earlier pass may be about a change that has become a deletion since.
     named = {(problem.path, problem.code) for problem in problems}
