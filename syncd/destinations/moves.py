@@ -15,6 +15,7 @@ from syncd.errors import SyncdError
 from syncd.model import FILE, Entry, parents
 from syncd.store.commits import descends, read_commit, tree_of, write_commit
 from syncd.store.repository import Repository
+from syncd.store.stand_ins import brings
 from syncd.store.trees import Trees
 from syncd.text import hide_passwords
 
@@ -147,7 +148,7 @@ def _purges_in(repository: Repository, head: str) -> list[Purge]:
 
 def _still_has(repository: Repository, ours: str, theirs: str, commit: str) -> bool:
     """One that they have too was republished on purpose."""
-    return ours != theirs and descends(repository, ours, commit) and not descends(repository, theirs, commit)
+    return ours != theirs and brings(repository, ours, theirs, commit) and not descends(repository, theirs, commit)
 
 
 def _hash(path: str) -> str:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from syncd.checks.names import redact_name
 from syncd.codes import Code
 from syncd.destinations import previous
-from syncd.destinations.base import Destination, Overtaken
+from syncd.destinations.base import Destination, FileRefused, Overtaken
 from syncd.destinations.moves import Moved, Purge, refuse_unpurged, unmet_purges, with_notice, without_notice
 from syncd.destinations.opening import Encrypted, Guarded, accept_rewrite
 from syncd.destinations.plain import create_if_absent, location_of
@@ -29,6 +29,7 @@ from syncd.store import commits
 from syncd.store.trees import folder
 from syncd.sync.cycle import Cycle
 from syncd.sync.proof import visiting
+from syncd.sync.refusals import needs_purge
 from syncd.sync.targets import Remote, guard_foreign
 from syncd.text import hide_passwords
 from syncd.workspace import Workspace
@@ -75,7 +76,10 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
                 purge.refuse_unclean(workspace, before, request.without)
             head = _history_to_send(workspace, request, head)
             workspace.progress.step(f"Pushing to {new.location}")
-            target.push(head)
+            try:
+                target.push(head)
+            except FileRefused as refusal:
+                raise needs_purge(refusal) from None
         Remote(workspace, new).prove(target, head, deep=True)
         purges = list(unmet_purges(workspace.store, head, workspace.store.peek().head))
         patterns = _patterns_for(workspace, head, purges)
