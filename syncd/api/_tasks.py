@@ -27,10 +27,12 @@ class FinishTaskResult(BackupResult):
 
 def start_task(*, places: Places | None = None) -> StartTaskResult:
     """Brings in the remote's changes, waiting 3 seconds at most, and opens a task in the current folder."""
+    from syncd.state.git_version import require_git
     from syncd.tasks import jobs, open_tasks
 
-    cwd = os.getcwd()
-    return StartTaskResult(True, jobs.start(places or Places.find(), open_tasks.key_for(None, "", cwd), cwd))
+    cwd, places = os.getcwd(), places or Places.find()
+    require_git(places, remember=False)
+    return StartTaskResult(True, jobs.start(places, open_tasks.key_for(None, "", cwd), cwd))
 
 
 def finish_task(

@@ -15,7 +15,8 @@ from syncd.errors import SyncdError
 from syncd.state.folder import DestinationFiles
 from syncd.store.commits import descends, merge_base, tree_of
 from syncd.store.queries import machines_in
-from syncd.store.repository import Repository
+from syncd.store.repository import MAIN, Repository
+from syncd.store.stand_ins import includes
 from syncd.store.trees import Trees, folder
 
 _LONGEST_WAIT = 5
@@ -41,8 +42,8 @@ def take_over(
         previous, seen = found
         if as_mirror:  # it may lag. What kept pushes from it as a mirror still does.
             inherits = bool(previous.history.read().stopped)
-        elif head and any(each == context.machine.id for _, each in machines_in(store, [head, f"^{main}"])):
-            inherits = True  # it has copies of this machine's commits, as only a rewrite makes
+        elif head and has_copies_of_ours(context, head):
+            inherits = True
         elif (is_same := _shows_the_same(context, previous)) is not None:
             inherits = is_same
         else:
@@ -55,6 +56,11 @@ def take_over(
 def settle(context: Context) -> None:
     """From now on this remote is judged by what was seen there alone."""
     context.files.last_remote.update(folder=context.folder.name)
+
+
+def has_copies_of_ours(context: Context, head: str) -> bool:
+    """Whether a history has commits by this machine that `main` lacks, as a rewrite leaves them."""
+    return any(each == context.machine.id for _, each in machines_in(context.local, [head, f"^{MAIN}"]))
 
 
 def _held_as_mirror(store: Repository, known: DestinationFiles) -> str | None:
@@ -70,7 +76,7 @@ def _lacked(context: Context, main: str, head: str | None) -> tuple[DestinationF
     holders = [each for each in (head, own) if each and store.has(each)]
     for previous in sorted(context.files.every_remote(), key=lambda each: -each.pulled.read()):
         seen = previous.history.read().seen
-        if seen and descends(store, main, seen) and not any(descends(store, each, seen) for each in holders):
+        if seen and includes(store, main, seen) and not any(includes(store, each, seen) for each in holders):
             return previous, seen
     return None
 

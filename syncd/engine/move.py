@@ -16,7 +16,7 @@ from syncd.destinations import previous
 from syncd.destinations.base import Destination, FileRefused, Overtaken
 from syncd.destinations.moves import Moved, Purge, refuse_unpurged, unmet_purges, with_notice, without_notice
 from syncd.destinations.opening import Encrypted, Guarded, accept_rewrite
-from syncd.destinations.plain import create_if_absent, location_of
+from syncd.destinations.plain import location_of
 from syncd.destinations.vault import keyring
 from syncd.destinations.vault.destination import Vault
 from syncd.destinations.vault.keyring import Keyring
@@ -88,6 +88,8 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         if old and source:
             seen = _leave_notice(workspace, old, source, new, head, is_following=is_following)
             if is_following:
+                if not seen and previous.has_copies_of_ours(context, head):
+                    seen = workspace.known_of(old).seen
                 _, is_same_repository = _fetch_new(workspace, target, new)
                 old = None if is_same_repository else old
         purge.ignore(workspace, patterns)
@@ -120,18 +122,30 @@ def _addresses(workspace: Workspace, request: Request) -> tuple[Address | None, 
 
 
 @contextlib.contextmanager
-def _leaving(workspace: Workspace, old: Address | None) -> Iterator[Destination | None]:
-    """The lock keeps a daemon away from the old remote until the notice is there."""
-    with visiting(workspace, old) if old else contextlib.nullcontext() as source:
+def _leaving(workspace: Workspace, old: Address | None) -> Iterator[Destination | SyncdError | None]:
+    """The lock keeps a daemon away from the old remote until the notice is there. A silent disk gives its error."""
+    with contextlib.ExitStack() as stack:
+        source: Destination | SyncdError | None
+        try:
+            source = stack.enter_context(visiting(workspace, old)) if old else None
+        except SyncdError as error:
+            if error.code != Code.TIMEOUT:
+                raise
+            source = error
         yield source
+
+
+def _reached(source: Destination | SyncdError) -> Destination:
+    if isinstance(source, SyncdError):
+        raise source
+    return source
 
 
 def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, encrypt: bool) -> Keyring | None:
     """An encrypted machine only ever moves to a vault: its history may hold secrets that no check held back."""
     places = workspace.places
     if not encrypt:
-        if not workspace.known_of(new).seen:
-            create_if_absent(new.location, places)
+        setup.create_if_new(workspace, new)
         with contextlib.suppress(Encrypted), setup.holding(workspace, new) as context:
             accept_rewrite(target := Guarded(context.creating(), is_moved_to=True))
             _fetch_new(workspace, target, new)
@@ -147,10 +161,10 @@ def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, e
     return held
 
 
-def _pull(cycle: Cycle, old: Remote, source: Destination) -> None:
+def _pull(cycle: Cycle, old: Remote, source: Destination | SyncdError) -> None:
     """A host that is gone is a reason to move, and so does not stop it."""
     try:
-        cycle.pull(old, source)
+        cycle.pull(old, _reached(source))
     except (SyncdError, OSError) as error:
         if (cause := problem_of(error)).code in _STOPS_A_MOVE:
             raise
@@ -202,7 +216,7 @@ def _patterns_for(workspace: Workspace, head: str, purges: list[Purge]) -> dict[
 
 
 def _leave_notice(
-    workspace: Workspace, old: Address, source: Destination, new: Address, sent: str, *, is_following: bool
+    workspace: Workspace, old: Address, source: Destination | SyncdError, new: Address, sent: str, *, is_following: bool
 ) -> str | None:
     """Returns what the new remote must still hold, if that is known: what a notice says was sent.
 
@@ -217,14 +231,14 @@ def _leave_notice(
 
     try:
         for _ in range(_TRIES):
-            head = source.fetch()
+            head = _reached(source).fetch()
             if not head or not workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"):
                 return lost_by(None)
             if not commits.descends(workspace.store, workspace.require_history().head or head, head):
                 message = "another machine pushed there meanwhile; its changes arrive when it follows"
                 workspace.notes.append(Problem(old.location, Code.PUSHED_MEANWHILE, message))
             with contextlib.suppress(Overtaken):
-                source.push(with_notice(workspace.store, head, new.location, sent))
+                _reached(source).push(with_notice(workspace.store, head, new.location, sent))
                 return lost_by(head)
         raise Overtaken()
     except Moved as moved:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from syncd import locks
 from syncd.codes import Code
 from syncd.config.read import with_roles
-from syncd.destinations.base import Context
 from syncd.destinations.folder import make_backup_folder
 from syncd.destinations.identity import same_location as same_location
 from syncd.destinations.plain import create_if_absent, is_unmounted, location_of
@@ -25,9 +25,11 @@ from syncd.roots.given import Given, take_backup_root
 from syncd.state.folder import remember_contents
 from syncd.store.repository import MAIN
 from syncd.sync import proof
+from syncd.sync.proof import holding as holding
 from syncd.sync.targets import guard_foreign
 from syncd.workspace import Workspace
 
+T = TypeVar("T")
 _WRONG_MODE = (Code.ENCRYPTED, Code.NOT_ENCRYPTED, Code.OTHER_VAULT, Code.MOVED)
 
 
@@ -81,14 +83,6 @@ def set_destination(workspace: Workspace, address: Address) -> None:
     workspace.change_config(lambda config: replace(config, destinations=put(config.destinations)))
 
 
-@contextlib.contextmanager
-def holding(workspace: Workspace, address: Address) -> Iterator[Context]:
-    """A destination's lock, for work that cannot open it in the pinned mode."""
-    context = workspace.context_for(address)
-    with locks.hold(context.folder / "lock"), workspace.store.using_git():
-        yield context
-
-
 def prepare_git(
     workspace: Workspace, address: Address, confirm: Confirm, confirm_public: Confirm = exposure.never
 ) -> None:
@@ -96,16 +90,26 @@ def prepare_git(
     _approve(workspace, address, read_new(workspace, address, confirm_public), confirm)
 
 
+def _at_its_disk(workspace: Workspace, address: Address, work: Callable[[], T]) -> T:
+    """Under the deadline of a visit, for a place that cannot be opened yet."""
+    with holding(workspace, address):
+        return workspace.watched(address, work)
+
+
+def create_if_new(workspace: Workspace, address: Address) -> None:
+    """One that was used and is gone may be on an unplugged disk."""
+    if os.path.isabs(address.location) and not workspace.known_of(address).seen:
+        _at_its_disk(workspace, address, lambda: create_if_absent(address.location, workspace.places))
+
+
 def read_new(workspace: Workspace, address: Address, confirm_public: Confirm) -> str | None:
     """Creates a local repository, and asks before a public one. Returns its head, if it has one and can be read."""
-    if not workspace.known_of(address).seen:  # one that was used and is gone may be on an unplugged disk
-        create_if_absent(address.location, workspace.places)
+    create_if_new(workspace, address)
     with workspace.locked():
         pass
     exposure.look_again(workspace, address)
     try:
-        with proof.visiting(workspace, address) as destination:
-            head = destination.fetch()
+        head = proof.visit(workspace, address, lambda destination: destination.fetch())
     except SyncdError as error:
         if error.code in _WRONG_MODE:
             raise
@@ -152,12 +156,13 @@ def add_destination(
         address = replace(address, role=other.role) if is_same else address
     is_lost = any(each.role and workspace.identities.are_same(each.value, location) for each in workspace.lost)
     if is_folder:
-        make_backup_folder(location)
+        _at_its_disk(workspace, address, lambda: make_backup_folder(location))
         if not is_lost:  # naming a folder again is how one that vanished is started anew
             workspace.known_of(address).start_anew()
     else:
         _keep_place_of_lost_remote(workspace, address)
-        if address != workspace.config.remote and not is_lost and is_unmounted(location):
+        may_restart = address != workspace.config.remote and not is_lost and os.path.isabs(location)
+        if may_restart and _at_its_disk(workspace, address, lambda: is_unmounted(location)):
             workspace.known_of(address).start_anew()  # likewise a mirror
         prepare_git(workspace, address, confirm, confirm_public)
     set_destination(workspace, address)

@@ -102,6 +102,14 @@ def test_rejoin_goes_on_under_an_ssh_alias_without_the_purged_file(a, sshd):
     assert "leak.md" not in git("--git-dir", sshd.repository, "log", "--stat", "main")
 
 
+def test_a_move_to_the_same_repository_at_another_mount_point_does_not_undo_its_purge(a, remote):
+    leak(a, remote)
+    message = git("--git-dir", remote, "log", "-1", "--format=%B", "main")
+    reset(remote, purged := git("--git-dir", remote, "commit-tree", "main^{tree}", input=message))
+    moved = as_if_mounted_elsewhere(a, remote)
+    assert "history-rewritten" in codes(a.json("move", moved, code=1)["problems"]) and head_of(moved) == purged
+
+
 def test_a_remote_that_was_found_emptied_stays_stopped_at_another_mount_point(a, remote):
     empty(remote, leak(a, remote))
     a.call("sync", code=1)

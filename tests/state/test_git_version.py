@@ -14,7 +14,9 @@ def pose_as(machine, version):
     machine.env["PATH"] = f"{program.parent}{os.pathsep}{os.environ['PATH']}"
 
 
-@pytest.mark.parametrize("line", ["init remote.git", "backup", "restore remote.git", "status", "log", "run", "doctor"])
+@pytest.mark.parametrize(
+    "line", ["init remote.git", "backup", "restore remote.git", "status", "task start", "run", "doctor"]
+)
 def test_a_git_that_is_too_old_is_named_before_anything_is_changed(a, line):
     a.add_skill("one")
     pose_as(a, "2.28.0")
