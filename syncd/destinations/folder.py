@@ -13,6 +13,7 @@ from pathlib import Path
 from syncd import durable
 from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld
+from syncd.destinations.whole_parts import whole_part
 from syncd.errors import SyncdError
 from syncd.model import BACKUP_IGNORE, BACKUP_MARKER
 from syncd.store import audit, upkeep
@@ -30,10 +31,19 @@ To read without syncd: git clone NAME.git
 
 
 def mirrors_in(folder: Path) -> list[Path]:
+    """The copies that have objects."""
+    return [path for path in copies_in(folder) if (path / "objects").is_dir()]
+
+
+def copies_in(folder: Path) -> list[Path]:
     """The machines' copies in a backup folder, given the folder or its `syncd` folder."""
     is_inner = (folder / BACKUP_MARKER).exists() and not (folder / "syncd" / BACKUP_MARKER).exists()
     inner = folder if is_inner else folder / "syncd"
-    return sorted(path for path in inner.glob("*.git") if (path / "objects").is_dir())
+    return sorted(path for path in inner.glob("?*.git") if path.is_dir())
+
+
+def is_copy(location: str) -> bool:
+    return os.path.isabs(location) and Path(location) in copies_in(Path(location).parent)
 
 
 def make_backup_folder(location: str) -> None:
@@ -61,11 +71,13 @@ class BackupFolder:
 
     def fetch(self) -> str | None:
         require_present(self._context)
-        head = self._mirror.ref() if self._mirror.exists() else None
-        if head and self._local.ref() is None:
-            audit.copy_objects(self._mirror, self._local, head)
+        part = whole_part(self._context.address, self._context.machine.folder)
+        source = Repository(part, self._local.env) if part else self._mirror
+        head = source.ref() if source.exists() else None
+        if head and self._local.ref() is None and not part:  # a part has other commits too, which are not whole
+            audit.copy_objects(source, self._local, head)
         elif head and not (head in (self._local.ref(), self._known.read().commit) and self._local.has(head)):
-            self._local.git("fetch", "--no-tags", "--no-write-fetch-head", "--", str(self._mirror.path), MAIN)
+            self._local.git("fetch", "--no-tags", "--no-write-fetch-head", "--", str(source.path), MAIN)
         return head
 
     def push(self, commit: str) -> None:
@@ -76,6 +88,7 @@ class BackupFolder:
             head = mirror.ref()
             if head and (head == commit or (self._local.has(head) and descends(self._local, head, commit))):
                 return  # a quicker backup beside this one has brought it further
+            self._require_main_in_place(head)
             upkeep.sweep_repository(mirror)
             follows = head is not None and descends(self._local, commit, head)
             if head and not follows:  # after a rejoin or a rebuild: the earlier history stays within reach
@@ -85,6 +98,12 @@ class BackupFolder:
             mirror.set_ref(commit)
             if upkeep.is_untidy(mirror):
                 _join_packs(mirror, self._local)
+
+    def _require_main_in_place(self, head: str | None) -> None:
+        """To go on from a ref that was lost or set back would leave commits that a restore takes for a newer backup."""
+        mirror, proved = self._mirror, self._known.read().commit
+        if proved and proved != head and mirror.has(proved) and (head is None or descends(mirror, proved, head)):
+            raise Damaged(mirror.path, "main is gone, or was set back")
 
     def _prepare(self) -> None:
         inner = self._folder / "syncd"

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from syncd import durable, git
-from syncd.destinations.base import Overtaken
+from syncd.destinations.base import Context, Overtaken
 from syncd.destinations.remote import GitRemote
+from syncd.destinations.whole_parts import whole_part
 from syncd.store import audit
 from syncd.store.repository import MAIN, Repository
 
@@ -19,6 +20,10 @@ _FLUSHING = ("-c", "core.fsync=committed,derived-metadata", "-c", "core.fsyncMet
 
 
 class PathRemote(GitRemote):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._url = str(whole_part(context.address) or self._url)
+
     def push(self, commit: str) -> None:
         try:
             super().push(commit)

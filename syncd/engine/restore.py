@@ -206,7 +206,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     discover(workspace)
     saved = holds.put_back(workspace, held_in)
     steps = ["syncd service install    (keeps this machine in step from now on)"]
-    if address.role is Role.REMOTE:
+    if address.role is Role.REMOTE and all(each.code != Code.COPY_INCOMPLETE for each in workspace.problems):
         cycle = Cycle(workspace, TaskNarrator(workspace), drills=False, recall=_unless_remote, saved=saved)
         cycle.deliver()
         placing.notes += public_notes(workspace)

@@ -114,11 +114,11 @@ def _stamps(repository: Repository) -> dict[str, str]:
     return {name: f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} flushed" for name, status in files}
 
 
-def is_sound(path: Path, name: str) -> bool:
+def is_sound(path: Path, name: str, *, past_cache: bool = True) -> bool:
     """Whether an object file matches its checksum."""
     digest = hashlib.sha1(usedforsecurity=False)
     with open(path, "rb") as file:
-        if hasattr(os, "posix_fadvise"):  # so that the disk answers, not the cache
+        if past_cache and hasattr(os, "posix_fadvise"):
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         if not name.startswith("pack/"):
             try:

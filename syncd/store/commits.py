@@ -35,7 +35,11 @@ def write_commit(
 
 
 def read_commit(repository: Repository, sha: str) -> Commit:
-    header, _, message = repository.read(sha).decode("utf-8", "replace").partition("\n\n")
+    return parse_commit(repository, sha, repository.read(sha))
+
+
+def parse_commit(repository: Repository, sha: str, raw: bytes) -> Commit:
+    header, _, message = raw.decode("utf-8", "replace").partition("\n\n")
     fields = [line.split(" ") for line in header.split("\n")]
     if fields[0][0] != "tree":
         raise Damaged(repository.path, f"{sha[:10]} is not a commit")

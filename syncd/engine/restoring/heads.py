@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from syncd.codes import Code
-from syncd.destinations.folder import mirrors_in
+from syncd.destinations.folder import copies_in
 from syncd.destinations.moves import refuse_unpurged, unmet_purges
 from syncd.destinations.opening import Guarded, is_vault_mirror
+from syncd.engine.restoring.incomplete import read_copies, read_remote
 from syncd.engine.restoring.reading import Reading, folder_heads, head_of
 from syncd.engine.setup import holding
 from syncd.errors import SyncdError
@@ -29,25 +30,50 @@ def fetch_heads(workspace: Workspace, address: Address, reading: Reading) -> lis
     workspace.progress.step(f"Fetching from {address.name}")
     with workspace.locked():
         pass
-    copies = [mirror.stem for mirror in mirrors_in(Path(address.location))] if address.role is Role.FOLDER else []
-    if reading.expects_vault or any(map(is_vault_mirror, copies)):
+    if address.role is Role.FOLDER:
+        heads = _of_folder(workspace, address, reading)
+    else:
+        heads = read_remote(workspace, address, lambda source: _of_remote(workspace, source, reading))
+    return sorted(heads, key=lambda head: -read_commit(workspace.store, head).time)
+
+
+def _of_remote(workspace: Workspace, address: Address, reading: Reading) -> list[str]:
+    if reading.expects_vault:
         from syncd.engine.restoring.vault_sources import vault_heads
 
-        heads = vault_heads(workspace, address, copies, reading)
-    elif copies:
-        heads = folder_heads(workspace, address, _of_machine(copies, reading.from_machine), Guarded, reading)
+        heads = vault_heads(workspace, address, [], reading)
     else:
         with holding(workspace, address) as context:
             heads = head_of(workspace, Guarded(context), reading)
+    _require_backups(workspace, address, heads)
+    for head in heads:
+        refuse_unpurged(workspace.store, head)
+    return heads
+
+
+def _of_folder(workspace: Workspace, address: Address, reading: Reading) -> list[str]:
+    copies = [copy.stem for copy in copies_in(Path(address.location))]
+    vaults, plain = list(filter(is_vault_mirror, copies)), [name for name in copies if not is_vault_mirror(name)]
+
+    def read(source: Address, names: list[str]) -> list[str]:
+        if vaults or reading.expects_vault:
+            from syncd.engine.restoring.vault_sources import vault_heads
+
+            heads = vault_heads(workspace, source, sorted({*names, *plain}), reading)
+        else:
+            heads = folder_heads(workspace, source, names, Guarded, reading)
+        _require_backups(workspace, source, heads)
+        return _without_purged(workspace, heads)
+
+    return read_copies(workspace, address, vaults or _of_machine(plain, reading.from_machine), read, reading.heads)
+
+
+def _require_backups(workspace: Workspace, address: Address, heads: list[str]) -> None:
     trees = [workspace.store.tree_of(head) for head in heads]
     if not any(workspace.store.trees.get(tree, ".syncd") for tree in trees):
         raise SyncdError(Code.NOT_A_BACKUP, "it holds no syncd backup", "check the address", address.location)
     for tree in trees:
         records.check_format(workspace.store, tree)
-    for head in () if copies else heads:
-        refuse_unpurged(workspace.store, head)
-    heads = _without_purged(workspace, heads) if copies else heads
-    return sorted(heads, key=lambda head: -read_commit(workspace.store, head).time)
 
 
 def merge_heads(workspace: Workspace, heads: list[str]) -> str:

@@ -6,12 +6,12 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from syncd.codes import Code
 from syncd.destinations.base import Context, Destination
-from syncd.destinations.folder import mirrors_in
+from syncd.destinations.folder import copies_in, is_copy
 from syncd.destinations.moves import Moved
 from syncd.destinations.opening import is_vault_mirror
 from syncd.destinations.plain import location_of
@@ -19,7 +19,7 @@ from syncd.destinations.vault.keyring import Keyring
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.setup import holding
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Address, Machine, Problem, Role, Verdict
+from syncd.model import BACKUP_MARKER, Address, Machine, Problem, Role, Verdict
 from syncd.places import Places
 from syncd.store.queries import machines_in
 from syncd.sync.machines import MachineStatus, statuses_at, unique_name
@@ -29,10 +29,13 @@ from syncd.workspace import Workspace
 
 def source_address(text: str, places: Places, *, joining: bool) -> Address:
     location = location_of(text, places)
-    if joining and os.path.isabs(location) and Path(location) in mirrors_in(Path(location).parent):
+    if joining and is_copy(location):
         location = os.path.dirname(location)  # one machine's copy in a backup folder must not become a remote
-    if os.path.isabs(location) and (mirrors := mirrors_in(Path(location))):
-        return Address("folder", str(mirrors[0].parent.parent), Role.FOLDER)
+    if os.path.isabs(location) and (copies := copies_in(Path(location))):
+        return Address("folder", str(copies[0].parent.parent), Role.FOLDER)
+    if os.path.isabs(location) and any(Path(location, each, BACKUP_MARKER).exists() for each in ("", "syncd")):
+        remedy = "if a cloud drive is still at work on it, restore again when that is done"
+        raise SyncdError(Code.COPY_INCOMPLETE, "it is a backup folder, but has no machine's copy", remedy, location)
     return Address("origin", location, Role.REMOTE)
 
 
@@ -46,6 +49,8 @@ class Reading:
     expects_vault: bool = False
     keys: Keyring | None = None
     """Those that this machine holds already."""
+    heads: dict[str, str] = field(default_factory=dict)
+    """Filled with the head of each copy in a backup folder, as it is read."""
 
 
 def head_of(workspace: Workspace, remote: Destination, reading: Reading) -> list[str]:
@@ -86,14 +91,16 @@ def folder_heads(
         try:
             with holding(workspace, address) as context:
                 copy = open_copy(context._replace(machine=Machine(name, name, name)))
-                heads.append(copy.fetch())
+                if head := copy.fetch():
+                    heads.append(head)
+                    reading.heads[name] = head
                 statuses += statuses_at(copy)
         except (SyncdError, OSError) as error:
             failures.append(copy_problem(address, name, error))
-    if failures and not any(heads):
+    if failures and not heads:
         raise SyncdError(**vars(failures[0]))
     workspace.problems += failures
-    found = list(dict.fromkeys(filter(None, heads)))
+    found = list(dict.fromkeys(heads))
     tell_of_unsaved(workspace, statuses, reading.from_machine)
     if found and reading.from_machine:
         known = machines_in(workspace.store, found) | {(each.name, each.id) for each in statuses}
