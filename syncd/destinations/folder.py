@@ -85,10 +85,9 @@ class BackupFolder:
         if not self._mirror.is_intact():
             self._prepare()
         with self._mirror as mirror:
-            head = mirror.ref()
+            head = self._head()
             if head and (head == commit or (self._local.has(head) and descends(self._local, head, commit))):
                 return  # a quicker backup beside this one has brought it further
-            self._require_main_in_place(head)
             upkeep.sweep_repository(mirror)
             follows = head is not None and descends(self._local, commit, head)
             if head and not follows:  # after a rejoin or a rebuild: the earlier history stays within reach
@@ -98,12 +97,6 @@ class BackupFolder:
             mirror.set_ref(commit)
             if upkeep.is_untidy(mirror):
                 _join_packs(mirror, self._local)
-
-    def _require_main_in_place(self, head: str | None) -> None:
-        """To go on from a ref that was lost or set back would leave commits that a restore takes for a newer backup."""
-        mirror, proved = self._mirror, self._known.read().commit
-        if proved and proved != head and mirror.has(proved) and (head is None or descends(mirror, proved, head)):
-            raise Damaged(mirror.path, "main is gone, or was set back")
 
     def _prepare(self) -> None:
         inner = self._folder / "syncd"
@@ -139,7 +132,14 @@ class BackupFolder:
             return None
         if not self._mirror.is_intact():
             raise Damaged(self._mirror.path, "its HEAD or config has changed")
-        return self._mirror.ref()
+        mirror, proved = self._mirror, self._known.read().commit
+        head = mirror.ref()
+        if not proved or proved == head or mirror.ref(EARLIER + proved) or not mirror.has(proved):
+            return head
+        if head is None or descends(mirror, proved, head):
+            # To go on from there would leave commits behind that a restore takes for a newer backup.
+            raise Damaged(mirror.path, "main is gone, or was set back")
+        return head
 
     def repair(self, commit: str) -> bool:
         """The damaged copy is kept beside the new one, which is complete before it takes its place."""

@@ -8,25 +8,28 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from syncd.codes import Code
 from syncd.destinations.moves import unmet_purges
+from syncd.errors import SyncdError
 from syncd.store.arrived import Arrived
 from syncd.store.queries import MACHINE_TRAILER
 from syncd.store.repository import MAIN, Repository
 from syncd.store.store import EARLIER
 
+WAIT = "if a cloud drive is still at work on it, restore again when that is done"
+COPY_REMEDY = f"{WAIT}; if not, `syncd backup` on its machine mends it"
 _SHA = re.compile("[0-9a-f]{40}")
 _VAULT_RECORD = "record\n"
 
 
 class WholePart(NamedTuple):
-    head: str | None
-    """None if no backup in it is whole."""
+    head: str
     lacks_newer: bool
     """Whether there is certain to be a newer one."""
 
 
 def examine_copy(path: Path, view: Repository) -> WholePart | None:
-    """For a machine's copy in a backup folder. None if nothing is amiss."""
+    """For a machine's copy in a backup folder. None if nothing is amiss; it raises if nothing is whole."""
     main, earlier = _main_in(path), _earlier_in(path)
     arrived = Arrived(path, view, main)
     # A history that was given up can be taken up again, and then another was given up after it.
@@ -39,7 +42,8 @@ def examine_copy(path: Path, view: Repository) -> WholePart | None:
     is_line_known = bool(arrived.unbroken.intersection(named)) or not given_up <= arrived.unbroken
     head = _newest(arrived, arrived.whole & own_line if is_line_known else arrived.whole - left_behind, in_packs=True)
     if head is None:
-        return WholePart(None, lacks_newer=True)
+        code = Code.DAMAGED if arrived.has_spoilt_files else Code.COPY_INCOMPLETE
+        raise SyncdError(code, "it is incomplete or damaged, and no backup in it is whole", COPY_REMEDY, str(path))
     # A killed backup leaves commits that no ref leads to, but they are whole, and older than the next.
     others = arrived.commits.keys() - arrived.up_to([head]) - left_behind
     time = arrived.commits[head].time
@@ -63,7 +67,7 @@ def examine_remote(path: Path, view: Repository) -> WholePart | None:
         backups &= arrived.up_to([main])
     tips = arrived.tips(backups)
     head = _newest(arrived, tips - _purged(arrived, tips, tips), in_packs=False)
-    return WholePart(head, lacks_newer=main not in (None, head))
+    return WholePart(head, lacks_newer=main not in (None, head)) if head else None
 
 
 def _newest(arrived: Arrived, commits: Collection[str], *, in_packs: bool) -> str | None:

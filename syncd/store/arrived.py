@@ -35,7 +35,8 @@ class Arrived:
         # A killed repack leaves an index without its pack too, but of objects that another pack has.
         indexes = (view.git("show-index", stdin=(objects / name).read_bytes()) for name in lone.difference(packs))
         expected = (line.split()[1] for index in indexes for line in index.text.splitlines())
-        self.lacks_files = sound != files or any(sha not in kinds for sha in expected)
+        self.has_spoilt_files = sound != files
+        self.lacks_files = self.has_spoilt_files or any(sha not in kinds for sha in expected)
         shas = [sha for sha, kind in kinds.items() if kind == "commit"]
         self.commits = {sha: parse_commit(view, sha, raw) for sha, raw in zip(shas, view.stream(shas), strict=True)}
         self._parents = {sha: commit.parents for sha, commit in self.commits.items()}

@@ -129,11 +129,13 @@ def test_a_whole_copy_is_ok_without_its_empty_folders_and_with_what_a_killed_bac
 
 
 @both_modes
-@pytest.mark.parametrize("faults", [{"0.pack": "cut"}, dict.fromkeys("012", "gone")], ids=["first pack", "no objects"])
-def test_a_copy_with_no_whole_backup_fails_and_writes_nothing(stories, b, tmp_path, mode, faults):
+@pytest.mark.parametrize(
+    ("faults", "code"), [({"0.pack": "cut"}, "damaged"), (dict.fromkeys("012", "gone"), "copy-incomplete")]
+)
+def test_a_copy_with_no_whole_backup_fails_and_writes_nothing(stories, b, tmp_path, mode, faults, code):
     stories[mode].upload(tmp_path / "drive", faults)
     report = b.json("restore", tmp_path / "drive", "--yes", env=stories[mode].env, code=1)
-    assert codes(report["problems"]) == ["copy-incomplete"] and not files_in(b.home)
+    assert codes(report["problems"]) == [code] and not files_in(b.home)
 
 
 def test_a_folder_that_has_only_its_marker_yet_says_so(stories, b, tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from syncd.codes import Code
 from syncd.destinations.folder import is_copy
-from syncd.destinations.incomplete import WholePart, examine_copy, examine_remote
+from syncd.destinations.incomplete import COPY_REMEDY, WAIT, WholePart, examine_copy, examine_remote
 from syncd.destinations.path_remote import repository_at
 from syncd.destinations.whole_parts import WithWholeParts
 from syncd.errors import SyncdError, problem_of
@@ -20,9 +20,7 @@ from syncd.store.commits import descends, read_commit
 from syncd.store.repository import Repository, scratch
 from syncd.workspace import Workspace
 
-_WAIT = "if a cloud drive is still at work on it, restore again when that is done"
-_COPY_REMEDY = f"{_WAIT}; if not, `syncd backup` on its machine mends it"
-_REMOTE_REMEDY = f"{_WAIT}; if not, `syncd move` on a machine that has it all fills a new remote"
+_REMOTE_REMEDY = f"{WAIT}; if not, `syncd move` on a machine that has it all fills a new remote"
 _UNREADABLE = (Code.DAMAGED, Code.GIT_FAILED, Code.NOT_FOUND, Code.NOT_A_BACKUP, Code.OVERTAKEN)
 
 
@@ -41,21 +39,14 @@ class _Parts(contextlib.ExitStack):
         view = self.enter_context(scratch(store.path, store.env))
         if part := self._workspace.watched(self._address, lambda: how(path, view)):
             self.found[name] = part
-            if part.head:
-                view.set_ref(part.head)
-                self._views[name] = view.path
-
-    def examine_copy(self, name: str, path: str) -> None:
-        self.examine(name, Path(path), examine_copy)
-        if name in self.found and name not in self._views:
-            message = "it is incomplete or damaged, and no backup in it is whole"
-            raise SyncdError(Code.COPY_INCOMPLETE, message, _COPY_REMEDY, path)
+            view.set_ref(part.head)
+            self._views[name] = view.path
 
     @property
     def address(self) -> Address:
         return WithWholeParts(**vars(self._address), parts=self._views) if self._views else self._address
 
-    def problem(self, name: str, path: str, head: str, remedy: str = _COPY_REMEDY) -> Problem:
+    def problem(self, name: str, path: str, head: str, remedy: str = COPY_REMEDY) -> Problem:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(read_commit(self._workspace.store, head).time))
         if self.found[name].lacks_newer:
             cause = "a newer backup in it is incomplete"
@@ -77,7 +68,7 @@ def read_copies(
     with _Parts(workspace, address) as parts:
         for name, path in paths.items():
             try:
-                parts.examine_copy(name, path)
+                parts.examine(name, Path(path), examine_copy)
             except (SyncdError, OSError) as error:
                 unread[name] = replace(problem_of(error), path=path)
                 if unread[name].code == Code.TIMEOUT:
@@ -91,7 +82,7 @@ def read_copies(
             if error.code == Code.NO_SUCH_MACHINE and problems:  # a vault names its machine only inside
                 raise SyncdError(**vars(problems[0])) from None
             if error.code == Code.WRONG_PASSPHRASE and parts.found:
-                remedy = f"the folder is incomplete, so it may still take an earlier passphrase; {_WAIT}"
+                remedy = f"the folder is incomplete, so it may still take an earlier passphrase; {WAIT}"
                 raise SyncdError(**vars(replace(error.problem, remedy=remedy))) from None
             raise
         used = [name for name in parts.found if heads_read.get(name) in heads]
@@ -104,7 +95,7 @@ def read_remote(workspace: Workspace, address: Address, read: Callable[[Address]
     location = address.location
     if is_copy(location):
         with _Parts(workspace, address) as parts:
-            parts.examine_copy("", location)
+            parts.examine("", Path(location), examine_copy)
             heads = read(parts.address)
             workspace.problems += [parts.problem("", location, head) for head in heads if parts.found]
         return heads

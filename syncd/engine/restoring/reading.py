@@ -12,6 +12,7 @@ from pathlib import Path
 from syncd.codes import Code
 from syncd.destinations.base import Context, Destination
 from syncd.destinations.folder import copies_in, is_copy
+from syncd.destinations.incomplete import WAIT
 from syncd.destinations.moves import Moved
 from syncd.destinations.opening import is_vault_mirror
 from syncd.destinations.plain import location_of
@@ -34,8 +35,7 @@ def source_address(text: str, places: Places, *, joining: bool) -> Address:
     if os.path.isabs(location) and (copies := copies_in(Path(location))):
         return Address("folder", str(copies[0].parent.parent), Role.FOLDER)
     if os.path.isabs(location) and any(Path(location, each, BACKUP_MARKER).exists() for each in ("", "syncd")):
-        remedy = "if a cloud drive is still at work on it, restore again when that is done"
-        raise SyncdError(Code.COPY_INCOMPLETE, "it is a backup folder, but has no machine's copy", remedy, location)
+        raise SyncdError(Code.COPY_INCOMPLETE, "it is a backup folder, but has no machine's copy", WAIT, location)
     return Address("origin", location, Role.REMOTE)
 
 
