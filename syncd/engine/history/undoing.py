@@ -11,6 +11,7 @@ from syncd.engine.history.timeline import Revision, Timeline
 from syncd.errors import SyncdError
 from syncd.model import Change, Entry, Problem, parents
 from syncd.store.history import deleted_paths
+from syncd.store.stand_ins import stand_in
 from syncd.summaries.message import parse
 from syncd.sync.merging import Edits
 from syncd.sync.several_heads import tree_at
@@ -90,13 +91,10 @@ def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str])
     return Plan(edits, notes=notes + (_others_work(workspace, head, target, tips) if edits else []))
 
 
-def _in_graph(timeline: Timeline, tips: Sequence[str]) -> list[str]:
-    return [sha for sha in timeline.graph.index if timeline.original(sha) in tips]
-
-
 def _others_work(workspace: Workspace, head: str, target: str, tips: Sequence[str]) -> list[Problem]:
     timeline = Timeline(workspace.store, head, target, discarded=False, indexed=False)
-    later = {node.sha for node in timeline.graph.between(_in_graph(timeline, tips), head)}
+    starts = [tip if tip in timeline.graph.index else stand_in(workspace.store, head, tip) for tip in tips]
+    later = {node.sha for node in timeline.graph.between(filter(None, starts), head)}
     by_machine: dict[str, list[str]] = {}
     for node in timeline.nodes():
         if node.sha in later and len(node.parents) < 2:
