@@ -46,7 +46,7 @@ def rebuild_store(places: Places, progress: Progress) -> list[Problem]:
         old, notes = workspace.store, list[Problem]()
         with spare_store(old, "store.salvage") as workspace.store, spare_store(old, "store.rebuilding") as new:
             take_summaries(workspace)
-            heads = _fetch(workspace, salvage_state(old).head, notes)
+            heads = _fetch(workspace, [salvage_state(old).head, *_kept(old)], notes)
             # From here on no command and no daemon can touch the store.
             with old.using_git(alone=True), locks.hold(places.data / "store.lock"):
                 outcome = _fill(workspace, old, new, heads)
@@ -61,11 +61,16 @@ def rebuild_store(places: Places, progress: Progress) -> list[Problem]:
     return notes
 
 
-def _fetch(workspace: Workspace, wanted: str | None, notes: list[Problem]) -> dict[Address, str]:
+def _kept(old: Store) -> list[str]:
+    """The commits with versions that the remote refused. A mirror or a backup folder may have taken them."""
+    return [sha for name, sha in readable_refs(old).items() if name.startswith(stand_ins.KEPT)]
+
+
+def _fetch(workspace: Workspace, wanted: list[str | None], notes: list[Problem]) -> dict[Address, str]:
     """Comes before any salvage, since a destination skips the fetch of a head that the store seems to have."""
     heads: dict[Address, str] = {}
     for address in filter(None, (target.address for target in targets_of(workspace))):
-        if heads and wanted and is_whole(workspace.store, wanted):
+        if heads and all(sha and is_whole(workspace.store, sha) for sha in wanted):
             break
         checks = workspace.known_of(address).checks.read()
         if address.role is not Role.REMOTE and checks.outdated and checks.outdated == checks.commit:
@@ -113,7 +118,7 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
     if head != was:  # a default folder may now have what `main` lacks
         new.remove_refs(EXPORTS)
     new.save(state)
-    if was and head == was:
+    if was and head == was and set(_kept(old)) <= set(refs.values()):
         return "the whole history is back"
     if head or heads:
         return "versions that only the damaged store held may be missing from the history"

@@ -226,7 +226,11 @@ class Folder(Target):
 
     def _is_known(self, head: str) -> bool:
         store = self.workspace.store
-        return store.has(head) and store.is_on_a_ref(without_artifacts(store, head))
+        if not store.has(head):
+            return False
+        snapshot, main = without_artifacts(store, head), store.ref()
+        # A rebuilt store may have only the stand-in for it.
+        return store.is_on_a_ref(snapshot) or bool(main and stand_ins.stand_in(store, main, snapshot))
 
 
 class DefaultFolder(Folder):
