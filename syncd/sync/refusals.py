@@ -8,6 +8,7 @@ from collections.abc import Collection
 from syncd.codes import Code
 from syncd.destinations.base import FileRefused
 from syncd.errors import SyncdError
+from syncd.files.layout import folders_above
 from syncd.files.observation import Reason
 from syncd.model import Address, AsideReason, Problem, Role, is_within, parents
 from syncd.state.sync import State
@@ -66,8 +67,10 @@ def _no_longer_saved(workspace: Workspace, state: State, paths: Collection[str])
     if not paths or workspace.dropped:  # a root that the config has lost was not given up
         return set()
     owners = {path: workspace.layout.owner(path) for path in paths if not is_within(path, ".syncd")}
-    unseen = observe(workspace, state, [path for path in owners if owners[path]], keep=False).seen.no_opinion
-    passed_over = {*state.given_up, *(path for path, why in unseen.items() if why.reason is Reason.LEFT_OUT)}
+    seen = observe(workspace, state, [path for path in owners if owners[path]], keep=False).seen
+    skipped = workspace.layout.skipped
+    passed_over = {*state.given_up, *(path for path, why in seen.no_opinion.items() if why.reason is Reason.LEFT_OUT)}
+    passed_over.update(link for link, real in seen.outside.items() if not skipped.isdisjoint(folders_above(real)))
     return {path for path, placed in owners.items() if not placed or not passed_over.isdisjoint((path, *parents(path)))}
 
 

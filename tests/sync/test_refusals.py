@@ -145,7 +145,7 @@ def test_a_linked_folder_that_is_skipped_stops_nothing(strict, remote):
     (a.skills / "three").symlink_to(a.home / "elsewhere/three")
     refusal(a)
     a.config.write_text(a.config.read_text().replace("\nskip:", "\nskip: [~/elsewhere] #"))
-    sync(a)
+    assert codes(a.json("sync", code=3)["problems"]) == ["outside-link"]
     assert not has_word(remote) and WORD in a.read("elsewhere/three/SKILL.md")
 
 
