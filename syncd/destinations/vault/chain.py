@@ -18,6 +18,7 @@ from syncd.destinations.vault.manifest import NO_RECORD, Manifest
 from syncd.store.repository import Repository
 
 PART = 8 << 20
+wrappings_at = commits.wrappings_at  # the first release has it here
 
 
 def append(cipher: Repository, keyring: Keyring, tip: Tip | None, head: str, pack: IO[bytes], part: int = PART) -> Tip:

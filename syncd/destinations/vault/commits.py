@@ -24,7 +24,7 @@ _SEALED = re.compile(KEYS + r"|part-[0-9]{4,}")
 _INCOMPLETE = "a commit in it is not a record: files are missing, or were added"
 
 
-class Found(NamedTuple):
+class Contents(NamedTuple):
     after: Tip | None
     records: list[list[str]]
     """The blobs of each: the keys, then the parts."""
@@ -69,7 +69,7 @@ def part_size(cipher: Repository, commit: str) -> int:
     return len(cipher.read(_blobs(_listing(cipher, commit))[1]))
 
 
-def find(cipher: Repository, tip: Tip | None, commit: str) -> Found:
+def find(cipher: Repository, tip: Tip | None, commit: str) -> Contents:
     """The records up to `commit`: those after `tip`, or all of them if a merge reaches behind it.
 
     A commit must hold the newest record that its parents hold, which makes it an edit, or else the next one.
@@ -100,7 +100,7 @@ def find(cipher: Repository, tip: Tip | None, commit: str) -> Found:
         edits.update(name for name in listing if name != MARKER and not _SEALED.fullmatch(name))
         if is_edit or has_merge or not _is_file(listing, MARKER):
             edits.add("")
-    return Found(tip, records[1:], tuple(sorted(edits)))
+    return Contents(tip, records[1:], tuple(sorted(edits)))
 
 
 def _listing(cipher: Repository, commit: str) -> trees.Listing:
