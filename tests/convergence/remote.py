@@ -35,10 +35,14 @@ class Remote:
     def restored(self):
         """The files of a restore on a machine that has nothing. It is repeated only if a branch has moved."""
         if (heads := self.heads()) != self._heads:
-            copy = self._reader.disk.home / "copy"
-            copy.mkdir()
-            self._reader.call("restore", self.path, "--to", copy)
-            self._heads = heads
-            self._files = {path: file for path, file in files_in(copy).items() if not path.startswith(STRANGERS)}
-            shutil.rmtree(copy)
+            self._heads, self._files = heads, self.read_out(self.path)[1]
         return self._files
+
+    def read_out(self, source):
+        """The report and the files of such a restore from any source."""
+        copy = self._reader.disk.home / "copy"
+        copy.mkdir()
+        report = self._reader.call("restore", source, "--to", copy)
+        files = {path: file for path, file in files_in(copy).items() if not path.startswith(STRANGERS)}
+        shutil.rmtree(copy)
+        return report, files

@@ -1,6 +1,16 @@
 """Rare events that are no edit and no cycle, in families. Each returns False if it found nothing to act on."""
 
-from tests.convergence.upsets import config, emptying, identity, joining, moves, projects, replacing, state
+from tests.convergence.upsets import (
+    config,
+    destinations,
+    emptying,
+    identity,
+    joining,
+    moves,
+    projects,
+    replacing,
+    state,
+)
 
 FAMILIES = {
     "moved roots": (moves.move_and_link, moves.move_and_edit_config, moves.move_and_add, moves.move_unannounced),
@@ -11,5 +21,12 @@ FAMILIES = {
     "damaged config": (config.delete_config, config.cut_config, config.garble_config),
     "emptied files": (emptying.empty_file, emptying.empty_memory),
     "late joiners": (joining.join_with_old_copy, joining.join_with_edited_copy),
+    "hung destinations": (destinations.remote_hangs, destinations.folder_hangs),
+    "refusals": (
+        destinations.remote_refuses_every_push,
+        destinations.remote_refuses_a_file,
+        destinations.remote_takes_only_small_pushes,
+    ),
+    "lost files": (destinations.remote_loses_its_newest_files, destinations.folder_loses_its_newest_files),
 }
 UPSETS = {upset.__name__: upset for family in FAMILIES.values() for upset in family}
