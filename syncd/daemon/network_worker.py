@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from syncd.codes import Code
 from syncd.daemon import pacing
 from syncd.daemon.logs import Changes, log
 from syncd.daemon.rounds import describe, refresh
@@ -86,7 +87,8 @@ class NetworkWorker(threading.Thread):
             try:
                 if report := self._round(jobs, is_last=stopping):
                     self._errors.log([outcome.error for outcome in report.destinations if outcome.error])
-                    self._notes.log(self._workspace.notes)
+                    public = [note for note in report.notes if note.code == Code.PUBLIC_REMOTE]
+                    self._notes.log(self._workspace.notes + public)
             except Exception as error:
                 report = Report(Verdict.FAIL, problems=[describe(error)])
                 self._errors.log(report.problems)

@@ -1,4 +1,4 @@
-"""Tells the user once about a worse verdict, a hold or a conflict."""
+"""Tells the user once about a worse verdict, a hold, a conflict or a destination that has become public."""
 
 from __future__ import annotations
 
@@ -35,7 +35,16 @@ log = logging.getLogger("syncd")
 class Event(StrEnum):
     HOLD = "hold"
     CONFLICT = "conflict"
+    PUBLIC = "public"
     VERDICT = "verdict"
+
+
+_TITLES = {
+    Event.HOLD: "a change is held",
+    Event.CONFLICT: "a conflict",
+    Event.PUBLIC: "anyone can read the backup",
+    Event.VERDICT: "the backup is partial",
+}
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,8 @@ def _matters(report: Report) -> dict[str, Matter]:
     for note in report.notes:
         if note.code == Code.CONFLICT:
             found[f"conflict {note.path} {note.message}"] = Matter(Event.CONFLICT, note)
+        elif note.code == Code.PUBLIC_REMOTE:
+            found[f"public {note.path}"] = Matter(Event.PUBLIC, note)
     if report.verdict is Verdict.OK:
         return found
     errors = [outcome.error for outcome in report.destinations if outcome.error]
@@ -114,8 +125,7 @@ def _deliver(env: Mapping[str, str], config: Config, report: Report, news: list[
     if report.verdict is Verdict.FAIL and any(matter.event is Event.VERDICT for matter in news):
         title = "syncd: the backup is failing"
     else:
-        titles = {Event.HOLD: "a change is held", Event.CONFLICT: "a conflict", Event.VERDICT: "the backup is partial"}
-        title = f"syncd: {titles[event]}"
+        title = f"syncd: {_TITLES[event]}"
     problems = list(dict.fromkeys(matter.problem for matter in news))
     lines = [shorten(_safe(f"{each.path}: {each.message}" if each.path else each.message), 200) for each in problems]
     more = [f"and {len(lines) - 3} more"] if len(lines) > 3 else []

@@ -35,11 +35,14 @@ def test_the_next_verdict_carries_a_note_until_it_is_private_again(a, forge, com
 
 def test_the_daemon_notices_at_its_next_push_and_goes_on(a, forge):
     a.call("init", forge.with_password)
+    set_in_config(a, "notify_command", "[sh, -c, 'echo $SYNCD_EVENT >> ~/told']")
     a.start_daemon("--debounce", "0.1")
     forge.strangers = "served"
     a.add_skill("two")
     wait_for(lambda: "public-remote" in codes(a.json("status", code=None)["notes"]))
     wait_for(lambda: forge.holds(a) and any("two" in path for path in a.stored()))
+    wait_for(lambda: a.read("told") == "public\n")
+    assert "anyone can read it" in a.read(a.data / "syncd.log")
 
 
 def test_a_visit_that_pushes_nothing_looks_only_at_an_interval(a, forge, monkeypatch):
