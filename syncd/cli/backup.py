@@ -60,7 +60,11 @@ def backup(
 @click.command()
 @message_option
 @click.option("--rejoin", is_flag=True, help="Adopt a remote's rewritten history. No edit is lost.")
-@click.option("--republish", is_flag=True, help="Merge a remote's rewritten history, and push ours.")
+@click.option(
+    "--republish",
+    is_flag=True,
+    help="Merge a remote's rewritten history, and push ours. In a vault, also move web edits to a branch.",
+)
 @yes_if_public_option
 @json_option
 def sync(message: str | None, rejoin: bool, republish: bool, yes: bool, as_json: bool) -> int:
