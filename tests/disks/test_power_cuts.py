@@ -9,7 +9,7 @@ import pytest
 from syncd import durable
 from tests.promises.conftest import old, once, release  # noqa: F401
 from tests.promises.versions import Installation
-from tests.support import Machine, files_in, git
+from tests.support import Machine, codes, fake_token, files_in, git
 
 pytestmark = pytest.mark.disks
 both_modes = pytest.mark.parametrize("mode", [[], ["--encrypt"]], ids=["plain", "encrypted"])
@@ -49,7 +49,8 @@ class Life:
         assert restored["commit"] == report["commit"]
         assert files_in(self.out / "claude/skills") == files_in(self.a.skills) == promised
         after = self.a.json("backup")
-        assert (after["commit"], after["notes"]) == (report["commit"], [])  # so nothing had to be mended
+        assert after["commit"] == report["commit"]
+        assert set(codes(after["notes"])) <= set(codes(report["notes"])) - {"repaired"}  # nothing had to be mended
 
     def first(self):
         self.a.add_skill("one")
@@ -85,9 +86,9 @@ class Life:
 
     def warning_ends(self):
         """The new verdict is sent after the proof."""
-        self.a.write(".claude/skills/broken/SKILL.md", "---\nname: [\n")
+        held = self.a.write(".claude/skills/one/login.sh", f"TOKEN={fake_token()}\n")
         self.a.run("backup", code=3)
-        shutil.rmtree(self.a.skills / "broken")
+        held.unlink()
         return self.edit()
 
     def repack(self):
@@ -143,6 +144,17 @@ def test_a_mirror_is_flushed(any_git, disk, tmp_path, mode):
     life.cut_after(life.edit())
 
 
+@both_modes
+def test_what_a_restore_fetches_from_a_backup_folder_is_flushed(any_git, disk, tmp_path, mode):
+    life = Life(disk, tmp_path, "store", mode)
+    life.b.add_skill("one")
+    life.b.run("init", *mode, "--machine", "b", env={"BACKUP_ROOT": tmp_path / "usb"})
+    life.a.run("restore", tmp_path / "usb", "--machine", "a")
+    life.b.add_skill("two")
+    life.b.run("backup")
+    life.cut_after(life.backup("restore", tmp_path / "usb"))
+
+
 @pytest.mark.parametrize("command", ["backup", "verify"])
 def test_a_commit_that_a_push_left_unflushed_is_flushed_before_it_counts(any_git, disk, tmp_path, command):
     """A plain `git push` stands in for one of syncd's that was killed before its flush."""
@@ -159,9 +171,12 @@ def test_a_commit_that_a_push_left_unflushed_is_flushed_before_it_counts(any_git
 
 @both_modes
 @pytest.mark.parametrize("pusher", ["this machine", "another machine"])
-def test_what_the_release_pushed_without_flushing_is_flushed(old, disk, tmp_path, pusher, mode):  # noqa: F811
+@pytest.mark.parametrize("scheme", ["", "file://"], ids=["path", "file URL"])
+def test_what_the_release_pushed_is_flushed(old, disk, tmp_path, scheme, pusher, mode):  # noqa: F811
     life = Life(disk, tmp_path, "remote", mode)
     life.cut_after(life.first())
+    life.a.config.write_text(life.a.config.read_text().replace(f"url: {life.remote}", f"url: {scheme}{life.remote}"))
+    life.a.run("backup")
     before_upgrade = Installation((life.a if pusher == "this machine" else life.b).home, old)
     before_upgrade.env |= {name: value for name, value in life.a.env.items() if "PASSPHRASE" in name}
     if pusher == "another machine":
