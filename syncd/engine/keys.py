@@ -14,7 +14,7 @@ from syncd.destinations.vault import carrier, keyring, wrappings
 from syncd.destinations.vault.errors import Locked, OtherVault
 from syncd.destinations.vault.keyring import Keyring
 from syncd.engine.passphrases import Passphrases
-from syncd.engine.setup import holding
+from syncd.engine.setup import at_its_disk, holding
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
 from syncd.state.lost_settings import UNKNOWN
@@ -30,7 +30,9 @@ def wrappings_in(workspace: Workspace, address: Address, mirror: str = "", *, mu
     """
     workspace.progress.step(f"Fetching from {address.name}")
     with holding(workspace, address) as context:
-        return carrier.Carrier(context if must_exist else context.creating(), mirror).wrappings()
+        return workspace.watched(
+            address, carrier.Carrier(context if must_exist else context.creating(), mirror).wrappings
+        )
 
 
 def opens(held: Keyring, data: bytes) -> bool:
@@ -128,8 +130,9 @@ def old_copy(address: Address, what: str) -> Problem:
 def _is_to_be_created(workspace: Workspace, address: Address) -> bool:
     """One that was used and is gone may be on an unplugged disk."""
     path = Path(address.location)
-    is_absent = path.is_absolute() and not (path / "HEAD").exists() and not (path / ".git").exists()
-    return is_absent and not workspace.known_of(address).seen
+    if not path.is_absolute() or workspace.known_of(address).seen:
+        return False
+    return at_its_disk(workspace, address, lambda: not (path / "HEAD").exists() and not (path / ".git").exists())
 
 
 def create_repository(workspace: Workspace, address: Address) -> None:
@@ -174,13 +177,24 @@ def unlock(workspace: Workspace, passphrases: Passphrases, *, other_vault: bool 
     return found
 
 
+def _copies_in(workspace: Workspace, address: Address) -> list[str]:
+    """The names of the vaults in a backup folder. A git destination has one, with no name."""
+    if address.role is not Role.FOLDER:
+        return [""]
+    mirrors = at_its_disk(workspace, address, lambda: mirrors_in(Path(address.location)))
+    return [each.stem for each in mirrors if is_vault_mirror(each.stem)]
+
+
 def _published(workspace: Workspace, held: Keyring | None) -> list[bytes]:
     """The remote has the last word. Without it, any copy will do."""
     files: list[bytes] = []
     failure = None
     for address in sorted(workspace.destinations, key=lambda each: each.role is not Role.REMOTE):
-        copies = [each.stem for each in mirrors_in(Path(address.location))] if address.role is Role.FOLDER else [""]
-        for copy in (each for each in copies if not each or is_vault_mirror(each)):
+        try:
+            copies = _copies_in(workspace, address)
+        except SyncdError as error:
+            copies, failure = [], failure or error
+        for copy in copies:
             try:
                 files += filter(None, [wrappings_in(workspace, address, copy, must_exist=True)])
             except SyncdError as error:
@@ -221,7 +235,7 @@ def _current(workspace: Workspace) -> Keyring:
         pass
     if remote := workspace.config.remote:
         with holding(workspace, remote) as context:
-            open_vault(context, workspace.places).fetch()
+            workspace.watched(remote, open_vault(context, workspace.places).fetch)
     held = keyring.load(workspace.places)
     if held.newer:
         raise Locked(held.newer)
@@ -241,7 +255,7 @@ def _change(workspace: Workspace, held: Keyring, new: Keyring) -> list[Problem]:
     if remote:
         with holding(workspace, remote) as context:
             keyring.update(places, propose)
-            open_vault(context, places).change_keys(new)
+            workspace.watched(remote, lambda: open_vault(context, places).change_keys(new))
     else:
         keyring.update(places, propose)
     lost = {each.name for each in workspace.lost if each.role}
@@ -250,7 +264,7 @@ def _change(workspace: Workspace, held: Keyring, new: Keyring) -> list[Problem]:
         try:
             if address != remote:
                 with holding(workspace, address) as context:
-                    open_vault(context, places).send_keys()
+                    workspace.watched(address, open_vault(context, places).send_keys)
         except (SyncdError, OSError) as error:
             message = f"it still has the old keys, because {problem_of(error).message}"
             behind.append(Problem(address.name, Code.OLD_KEYS, message, "the next backup that reaches it changes them"))

@@ -90,7 +90,7 @@ def prepare_git(
     _approve(workspace, address, read_new(workspace, address, confirm_public), confirm)
 
 
-def _at_its_disk(workspace: Workspace, address: Address, work: Callable[[], T]) -> T:
+def at_its_disk(workspace: Workspace, address: Address, work: Callable[[], T]) -> T:
     """Under the deadline of a visit, for a place that cannot be opened yet."""
     with holding(workspace, address):
         return workspace.watched(address, work)
@@ -99,7 +99,7 @@ def _at_its_disk(workspace: Workspace, address: Address, work: Callable[[], T]) 
 def create_if_new(workspace: Workspace, address: Address) -> None:
     """One that was used and is gone may be on an unplugged disk."""
     if os.path.isabs(address.location) and not workspace.known_of(address).seen:
-        _at_its_disk(workspace, address, lambda: create_if_absent(address.location, workspace.places))
+        at_its_disk(workspace, address, lambda: create_if_absent(address.location, workspace.places))
 
 
 def read_new(workspace: Workspace, address: Address, confirm_public: Confirm) -> str | None:
@@ -156,13 +156,13 @@ def add_destination(
         address = replace(address, role=other.role) if is_same else address
     is_lost = any(each.role and workspace.identities.are_same(each.value, location) for each in workspace.lost)
     if is_folder:
-        _at_its_disk(workspace, address, lambda: make_backup_folder(location))
+        at_its_disk(workspace, address, lambda: make_backup_folder(location))
         if not is_lost:  # naming a folder again is how one that vanished is started anew
             workspace.known_of(address).start_anew()
     else:
         _keep_place_of_lost_remote(workspace, address)
         may_restart = address != workspace.config.remote and not is_lost and os.path.isabs(location)
-        if may_restart and _at_its_disk(workspace, address, lambda: is_unmounted(location)):
+        if may_restart and at_its_disk(workspace, address, lambda: is_unmounted(location)):
             workspace.known_of(address).start_anew()  # likewise a mirror
         prepare_git(workspace, address, confirm, confirm_public)
     set_destination(workspace, address)
