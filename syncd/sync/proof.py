@@ -14,6 +14,7 @@ from syncd.codes import Code
 from syncd.destinations.base import Context, Destination, NotHeld
 from syncd.destinations.opening import open_destination
 from syncd.destinations.own_store import OwnStore
+from syncd.destinations.urls import as_path
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Depth, Outcome, Problem, Role
@@ -125,7 +126,7 @@ class Target:
         """
         now, progress = time.time(), self.workspace.progress
         if not deep and not self.checks.read().failed:
-            if not asked or (self.address and os.path.isabs(self.address.location)):
+            if not asked or (self.address and os.path.isabs(as_path(self.address.location))):
                 self.confirm(destination, commit)
             self.checks.update(confirmed=now, commit=commit, error=None)
             return self.outcome(Depth.CONFIRMED)

@@ -13,6 +13,7 @@ from syncd.codes import Code
 from syncd.destinations.base import Context, FileRefused, NotHeld, Overtaken, TooLarge
 from syncd.destinations.moves import refuse_purged
 from syncd.destinations.remote import GitRemote
+from syncd.destinations.urls import as_path
 from syncd.destinations.vault import chain, commits, packs, wrappings
 from syncd.destinations.vault.accepted import Accepted, Tip
 from syncd.destinations.vault.boxes import Purpose, pad, seal, unseal
@@ -224,7 +225,7 @@ class Vault:
                 raise NotHeld(commit)
             if tip.epoch < self._keyring.epoch:
                 raise self._old_keys()
-            if os.path.isabs(self._context.address.location):  # on our own disks, where the files can be read back
+            if os.path.isabs(as_path(self._context.address.location)):  # where the files can be flushed and read back
                 self._plain.confirm(tip.commit)
             return tip.head
 
