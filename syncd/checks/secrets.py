@@ -47,6 +47,8 @@ _REST_OF_WORD = rb"[\w-]{1,4000}"
 _KEY_IDS = ("an AWS access key", "an Alibaba Cloud key", "a Tencent Cloud key")
 _OTHER_HALF = rb"[A-Za-z0-9+/](?:[A-Za-z0-9+/]|\\[+/]){29,}"
 _BESIDE = 500
+_SHAPELESS = ("an AWS secret key", "a password in a URL", "a credential in a .env file")
+_LONGER_THAN_A_WORD = 8
 _AWS_SECRET = rb"""_(?:access_key|ACCESS_KEY)["']?[ \t]{0,20}[=: ][ \t]{0,20}["']?([A-Za-z0-9+/]{40})(?![\w+/])"""
 _URL = rb"""://([^\s:/"'`]{0,200}+):([^\s/"'`]{1,256})@([\w.\[-]{1,255})"""
 _ENV_LINE = (
@@ -94,15 +96,19 @@ def redact(text: str) -> str:
     return text if clean == data else clean.decode("utf-8", "surrogatepass")
 
 
-def redact_file(data: bytes, path: str) -> bytes | None:
-    """The same bytes with each credential replaced, in the encoding that it was in. None if one would remain."""
-    env, wide = _is_env_file(path), readings(data)
+def redact_file(data: bytes, path: str, *, saved: bytes = b"") -> bytes | None:
+    """The same bytes with each credential replaced, in the encoding that it was in. None if one would remain.
+
+    A password also goes where it stands by itself, unless the `saved` version has told it already.
+    """
+    env, wide, saved = _is_env_file(path), readings(data), saved.replace(b"\0", b"")
+    passwords = {each for text, _ in _texts(data) for each in _passwords(_spans(text, env)) if each not in saved}
     for reading in wide:
-        if (clean := _redacted(text := reading.text_of(data), env)) != text:
+        if (clean := _redacted(text := reading.text_of(data), env, passwords)) != text:
             if reading.with_text(data, text) != data:
                 return None
             data = reading.with_text(data, clean)
-    data = _redacted(data, env, thorough=not wide)
+    data = _redacted(data, env, passwords, thorough=not wide)
     return None if find_secrets(data, path) else data
 
 
@@ -130,14 +136,31 @@ def _by_line(text: bytes, spans: list[_Span], line: int) -> list[Secret]:
     return found[:MOST_REPORTED]
 
 
-def _redacted(text: bytes, env: bool, *, thorough: bool = False) -> bytes:
+def _redacted(text: bytes, env: bool, passwords: set[bytes] | None = None, *, thorough: bool = False) -> bytes:
     spans = _spans(text, env, thorough=thorough)
+    passwords = _passwords(spans) if passwords is None else passwords
     parts, done = [], 0
-    for start, end in sorted([*(span[:2] for span in spans), *_other_halves(text, spans)]):
+    for start, end in sorted([*(span[:2] for span in spans), *_other_halves(text, spans), *_repeats(text, passwords)]):
         if start >= done:
             parts += [text[done:start], REDACTED.encode()]
         done = max(done, end)
     return b"".join([*parts, text[done:]])
+
+
+def _passwords(spans: list[_Span]) -> set[bytes]:
+    return {span.value for span in spans if span.kind in _SHAPELESS}
+
+
+def _repeats(text: bytes, passwords: set[bytes]) -> Iterator[tuple[int, int]]:
+    """A password is known only by what surrounds it, and notes repeat it without that."""
+    layers = list(escapes.layers(text)) if passwords else []
+    for password in passwords:
+        pattern = re.escape(password)
+        if len(password) < _LONGER_THAN_A_WORD:
+            pattern += rb"(?<![A-Za-z0-9]%s)(?![A-Za-z0-9])" % pattern
+        yield from (match.span() for match in re.finditer(pattern, text))
+        for layer in layers:
+            yield from (layer.source_of(*match.span()) for match in re.finditer(pattern, layer.text))
 
 
 def _other_halves(text: bytes, spans: list[_Span]) -> Iterator[tuple[int, int]]:

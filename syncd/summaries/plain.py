@@ -31,9 +31,9 @@ DATE = rf"(?:(?:{_WEEKDAY},? )?{_DAY}(?: ?[(（]?{_WEEKDAY}[)）]?)?(?:[T ,_]{{0
 def clean(text: str) -> str:
     """Redacted lines with no control characters. Redaction comes before any cut that could hide a secret's shape."""
     # Taking a character out can join a secret's halves, and can also join it to the word before.
-    text = redact(hide_passwords(cut_between_words(text, _WINDOW)))
+    text = hide_passwords(redact(cut_between_words(text, _WINDOW)))
     plain = _SURROGATES.sub("\ufffd", _CONTROLS.sub(" ", _LINE_ENDS.sub("\n", _ESCAPES.sub("", text))))
-    text = text if plain == text else redact(hide_passwords(plain))
+    text = text if plain == text else hide_passwords(redact(plain))
     return "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
 
 

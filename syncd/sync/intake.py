@@ -99,10 +99,11 @@ class Intake:
 
         assert change.new
         store, name, old = self._workspace.store, path.rpartition("/")[2], change.old
-        if not may_have_copy(name) or not (copy := redact_file(data, path)):
+        if not may_have_copy(name):
             return why
-        base = redact_file(store.read(old.sha), path) if old and old.is_file else None
-        if not is_worth_keeping(name, copy, base):
+        saved = store.read(old.sha) if old and old.is_file else b""
+        copy, base = (redact_file(each, path, saved=saved) for each in (data, saved))
+        if not copy or not is_worth_keeping(name, copy, base):
             return why
         version = self._kept(change.new.mode, copy)
         aside = Aside(path, AsideReason.REDACTED, _COPY, version, self._kept(FILE, base) if base else None)

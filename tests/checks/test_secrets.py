@@ -195,6 +195,15 @@ def test_the_unlabelled_secret_beside_a_key_id_goes_with_it():
     assert redact(pair) == text.format("[redacted]", "[redacted]")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
+def test_a_password_goes_wherever_it_is_repeated(encoding):
+    text = "- mysql://app:{0}@db.acme.io\n- -p{0}上, in Markdown {1}\n- ftp://me:{2}@acme.io, or {2} at the workshop\n"
+    password = f"{noise(6)}_{noise(6)}"
+    data = text.format(password, password.replace("_", "\\_"), "shop").encode(encoding)
+    assert redact_file(data, "a.md") == text.format(*["[redacted]"] * 3).encode(encoding)
+    assert "or shop at" in redact_file(data, "a.md", saved="- the shop\n".encode(encoding)).decode(encoding)
+
+
 def test_the_notes_between_a_cut_key_and_the_next_stay():
     cut = private_key().rpartition("\n" + noise(9))[0]
     assert redact(f"{cut}\n- a note\n{private_key()}") == "[redacted]\n- a note\n[redacted]"

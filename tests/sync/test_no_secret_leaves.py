@@ -42,7 +42,12 @@ def everything_in(*folders):
     return b"\n".join(found)
 
 
+def repeated_password(token):
+    return f"Use postgres://app:{token[4:]}@db.acme.io, or PGPASSWORD={token[4:]}"
+
+
 def plant_in_files(a, tokens):
+    a.write("notes/database.md", repeated_password(tokens["a password in a file"]))
     for way in spellings(tokens["a file"]):
         a.write(f"notes/{way}.md", f"- a note\n- the key is {tokens.escaped(way, way)}\n")
     for codec in ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252"):
@@ -65,6 +70,7 @@ def plant_in_files(a, tokens):
 def plant_in_messages(a, tokens, project):
     for way in ("plain", "markdown", "zero width", "control", "entity", "bold"):
         a.call("backup", "-m", f"{'word ' * 11}{tokens.escaped('-m ' + way, way)}\n\n{tokens['a body']}", code=3)
+    a.call("backup", "-m", repeated_password(tokens["a password in a message"]), code=3)
     a.call("task", "done", "-m", "Check it", "--", "echo", tokens.escaped("a command", "percent"), code=None)
     a.write("shop/plan.md", f"## Task 1: Rotate {tokens.escaped('a plan')}\n")
     a.write("shop/.superpowers/sdd/plan/progress.md", "# SDD ledger - plan: plan.md\n\nTask 1: complete\n")
