@@ -53,7 +53,7 @@ def conflicts(workspace: Workspace, state: State) -> list[Conflict]:
 def resolve(
     workspace: Workspace, target: str, choice: Choice, edit: Callable[[str, bytes], bytes]
 ) -> tuple[list[str], Saved]:
-    """Settles every conflict at or under the target. Returns their paths."""
+    """Settles every conflict at or under the target, or if there is none the redacted copies. Returns their paths."""
     store, cycle = workspace.store, cycle_for(workspace)
     with workspace.locked() as state:
         cycle.sync_disk(state)
@@ -61,6 +61,7 @@ def resolve(
     nothing = SyncdError(Code.NO_CONFLICT, f"there is no conflict at `{target}`", "`syncd conflicts` lists them")
     under = choose(workspace, target, [conflict.aside.path for conflict in listed], nothing)
     chosen = [conflict for conflict in listed if is_within(conflict.aside.path, under)]
+    chosen = [conflict for conflict in chosen if conflict.aside.reason is not AsideReason.REDACTED] or chosen
     paths = sorted({conflict.aside.path for conflict in chosen})
     # An editor may stay open for long, so no lock is held here.
     results = {

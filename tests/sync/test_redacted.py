@@ -104,6 +104,20 @@ def test_taking_a_copy_in_elsewhere_leaves_the_held_file_alone(held):
     assert b.read(MEMORY).count("- week one") == b.read(MEMORY).count("- week two") == 1
 
 
+def test_settling_a_conflict_leaves_a_copy_of_the_same_file_alone(pair, machine, remote):
+    (a, b), c, path = pair, machine("c"), ".claude/skills/one/SKILL.md"
+    c.call("restore", remote, "--yes")
+    a.append(path, f"Use {fake_token()}\nThen tidy up.\n")
+    a.call("sync", code=3)
+    for each in (b, c):
+        each.add_skill("one", f"As {each.name} has it.\n")
+    sync(b, c)
+    c.call("resolve", "one", "--both")
+    assert "[redacted]" not in c.read(path) and codes(c.json("sync")["notes"]) == ["redacted"]
+    c.call("resolve", "one", "--both")
+    assert "Then tidy up." in c.read(path)
+
+
 @pytest.mark.parametrize("lost", ["notes", MEMORY])
 def test_a_copy_outlives_the_loss_of_its_file(held, remote, lost):
     a, _ = held
