@@ -14,6 +14,8 @@ from syncd.destinations.urls import as_path
 from syncd.errors import SyncdError
 from syncd.model import Address, Role
 from syncd.state.kinds import Answer, Exposure, Probed
+from syncd.store.commits import tree_of
+from syncd.store.trees import Trees
 
 if TYPE_CHECKING:
     from syncd.destinations.anonymous import AnonymousRead
@@ -59,8 +61,9 @@ class Lookout:
             yield
 
     def saw(self, head: str | None) -> None:
-        """An empty repository may be another than the one that was pushed to at this address."""
-        if head is None:
+        """One with no backup, be it empty or with a README, may be another than was pushed to at this address."""
+        local = self._context.local
+        if head is None or not Trees(local).get(tree_of(local, head), ".syncd"):
             self._known.exposure.update(pushed=False)
 
     @contextlib.contextmanager

@@ -100,6 +100,21 @@ def test_a_public_repository_in_the_place_of_a_private_mirror_is_asked_about(a, 
     assert codes(a.json("backup", code=3)["problems"]) == ["public-remote"] and not forge.refs()
 
 
+def test_a_remote_that_was_made_anew_with_a_readme_is_asked_about(a, forge, tmp_path):
+    a.call("init", forge.with_password)
+    git("init", "-q", "-b", "main", starter := tmp_path / "starter")
+    (starter / "README.md").write_text("# Backup\n")
+    git("add", ".", cwd=starter)
+    git("commit", "-qm", "Start", cwd=starter)
+    git("push", "-q", "--mirror", forge.repository, cwd=starter)
+    forge.strangers = "served"
+    assert a.json("move", forge.with_password, code=1)["error"]["code"] == "public-remote"
+    assert codes(a.json("sync", "--republish", code=1)["problems"]) == ["public-remote"]
+    assert git("--git-dir", forge.repository, "rev-list", "--count", "--all") == "1"
+    a.call("sync", "--yes")
+    assert forge.holds(a)
+
+
 def test_a_vault_needs_no_question(a, b, public):
     passphrase = {"SYNCD_PASSPHRASE": "correct horse battery staple"}
     assert "public-remote" not in codes(a.json("init", public.with_password, "--encrypt", env=passphrase)["notes"])
