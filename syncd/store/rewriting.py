@@ -33,8 +33,8 @@ class Rewritten(NamedTuple):
 
 class LeftOut(NamedTuple):
     head: str
-    holders: dict[str, str]
-    """For each path, the old commit that brought the last of the versions that were left out."""
+    holders: dict[tuple[str, Entry], str]
+    """For each version that was left out, the old commit that brought it. The oldest comes first."""
     changed: set[str]
     """The old commits that have a stand-in now."""
 
@@ -51,7 +51,7 @@ class _Commit(NamedTuple):
     tree: str
     parents: list[str]
     stamps: list[bytes]
-    """The lines of its author and committer."""
+    """The lines of its author and committer, and the one that says that it withholds."""
     message: bytes
 
     @classmethod
@@ -59,12 +59,12 @@ class _Commit(NamedTuple):
         header, _, message = raw.partition(b"\n\n")
         lines = header.split(b"\n")
         parents = [line[7:].decode() for line in lines if line.startswith(b"parent ")]
-        stamps = [line for line in lines if line.startswith((b"author ", b"committer "))]
+        stamps = [line for line in lines if line.startswith((b"author ", b"committer ", stand_ins.WITHHOLDS))]
         return cls(sha, header[5:45].decode(), parents, stamps, message)
 
     def write(self, store: Store, stands_for: Iterable[str] = ()) -> str:
         lines = [f"tree {self.tree}".encode(), *(f"parent {sha}".encode() for sha in dict.fromkeys(self.parents))]
-        lines += [*self.stamps, *(stand_ins.HEADER + sha.encode() for sha in stands_for)]
+        lines += [*dict.fromkeys(self.stamps), *(stand_ins.HEADER + sha.encode() for sha in stands_for)]
         return store.add("commit", b"\n".join([*lines, b"", self.message]))
 
 
@@ -124,10 +124,18 @@ def rewrite_without(store: Store, head: str, paths: Sequence[str]) -> Rewritten:
     return Rewritten(rewriter.now(head), earliest)
 
 
-def leave_out(store: Store, head: str, versions: Versions, sent: Sequence[str], line: str | None = None) -> LeftOut:
+def leave_out(
+    store: Store,
+    head: str,
+    versions: Versions,
+    sent: Sequence[str],
+    line: str | None = None,
+    withheld: Set[str] = frozenset(),
+) -> LeftOut:
     """Writes stand-ins, in which each of these versions gives way to the one before it, if the file had one.
 
     What `sent` leads to stays as it is. `line` is a mirror's head, whose stand-ins take the place of such commits.
+    `withheld` are the paths that this machine no longer saves.
     """
     trees, rewriter = store.trees, _Rewriter(store, head, sent)
     if line:
@@ -137,8 +145,8 @@ def leave_out(store: Store, head: str, versions: Versions, sent: Sequence[str], 
                 rewriter.rename(sha, stand_ins.stand_in(store, line, sha) or sha)
     paths = sorted({path for path, _ in versions})
 
-    def refused_in(tree: str | None) -> dict[str, str]:
-        return {path: each.sha for path in paths if (each := trees.file(tree, path)) and (path, each.sha) in versions}
+    def refused_in(tree: str | None) -> dict[str, Entry]:
+        return {path: each for path in paths if (each := trees.file(tree, path)) and (path, each.sha) in versions}
 
     def before(commit: _Commit, path: str) -> Entry | None:
         """The file as the first parent now has it. A merge takes the other's if the first brings no change to it."""
@@ -151,21 +159,22 @@ def leave_out(store: Store, head: str, versions: Versions, sent: Sequence[str], 
         return None if path in refused_in(tree) else trees.file(tree, path)
 
     quoted = _quoted_words(store, [each.message for each in rewriter.commits], versions, store.tree_of(head))
-    found: dict[tuple[str, str], str] = {}
+    holders: dict[tuple[str, Entry], str] = {}
     changed = set()
     for commit in rewriter.commits:
         edits = dict[str, Entry | None]()
-        for path, blob in refused_in(commit.tree).items():
-            found.setdefault((path, blob), commit.sha)
+        for path, entry in refused_in(commit.tree).items():
+            holders.setdefault((path, entry), commit.sha)
             if is_within(path, records.ASIDE):  # its record would name a version that is not there
                 edits[path.rpartition("/")[0]] = None
             else:
                 edits[path] = before(commit, path)
         message = _unquoted(commit.message, quoted)
         if edits or rewriter.has_new_parent(commit) or message != commit.message:
-            rewriter.write(commit, edits, message, stand_ins.read(store, commit.sha).names)
+            stamps = commit.stamps if withheld.isdisjoint(edits) else [*commit.stamps, stand_ins.WITHHOLDS]
+            rewriter.write(commit._replace(stamps=stamps), edits, message, stand_ins.read(store, commit.sha).names)
             changed.add(commit.sha)
-    return LeftOut(rewriter.now(head), {path: commit for (path, _), commit in found.items()}, changed)
+    return LeftOut(rewriter.now(head), holders, changed)
 
 
 def join_lines(store: Store, line: str, commit: str) -> str:

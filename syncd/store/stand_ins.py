@@ -12,6 +12,8 @@ from syncd.store.commits import descends, merge_bases, tree_of
 from syncd.store.repository import Repository
 
 HEADER = b"syncd-stands-for "
+WITHHOLDS = b"syncd-withholds yes"
+"""The header of a stand-in that lacks a version which nobody changed or deleted: its machine only ceased to save it."""
 KEPT = "refs/syncd/kept/"
 """Under it, named after the commit that took its place, lies each head that `main` had before it was written again."""
 
@@ -21,6 +23,7 @@ class Written(NamedTuple):
     parents: list[str]
     stands_for: list[str]
     """The one that was written first comes first."""
+    withholds: bool
 
     @property
     def names(self) -> list[str]:
@@ -34,7 +37,7 @@ def _parse(sha: str, raw: bytes) -> Written:
         values = (line.removeprefix(key) for line in lines if line.startswith(key))
         return [value.decode() for value in values if len(value) == 40 and not value.strip(b"0123456789abcdef")]
 
-    return Written(sha, ids(b"parent "), ids(HEADER))
+    return Written(sha, ids(b"parent "), ids(HEADER), WITHHOLDS in lines)
 
 
 def read(repository: Repository, commit: str) -> Written:
@@ -71,7 +74,11 @@ def is_copy_of(repository: Repository, copy: str, commit: str) -> bool:
 
 
 def shared_work(repository: Repository, one: str, other: str) -> list[str]:
-    """Like `merge_bases`, but a commit and its stand-in count as one. The earlier is given, since it lacks nothing."""
+    """Like `merge_bases`, but a commit and its stand-in count as one.
+
+    The earlier is given, since it lacks nothing. But one that withholds is preferred, or what it lacks would count as
+    deleted on a machine that still has it.
+    """
     bases = merge_bases(repository, one, other)
     if one in bases or other in bases:
         return bases
@@ -80,7 +87,7 @@ def shared_work(repository: Repository, one: str, other: str) -> list[str]:
     for ours in _beyond(repository, one, other):
         twin = next(filter(None, map(theirs.get, ours.names)), None)
         if twin and ours.sha not in older:
-            found.append(min(ours, twin, key=lambda each: len(each.stands_for)).sha)
+            found.append(min(ours, twin, key=lambda each: (not each.withholds, len(each.stands_for))).sha)
         if twin or ours.sha in older:
             older.update(ours.parents)
     return repository.git("merge-base", "--independent", *found, *bases).text.split() if found else bases

@@ -10,9 +10,10 @@ from syncd.destinations.base import FileRefused
 from syncd.errors import SyncdError
 from syncd.files.layout import folders_above
 from syncd.files.observation import Reason
-from syncd.model import Address, AsideReason, Problem, Role, is_within, parents
+from syncd.model import Address, AsideReason, Change, Problem, Role, is_within, parents
 from syncd.state.sync import State
 from syncd.store import records, stand_ins
+from syncd.store.commits import merge_base
 from syncd.store.rewriting import LeftOut, keep_old_names, leave_out
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_tree
@@ -36,21 +37,27 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         assert old
         standing = refused_in(workspace, old, refusal)
         # To take back a version that the remote has would delete it on other machines.
-        unsent = set(standing).difference(refused_in(workspace, sent, refusal))
-        if blocking := sorted(set(standing) - _no_longer_saved(workspace, state, unsent)):
+        unsent = {path for path, _ in refusal.versions}.difference(refused_in(workspace, sent, refusal))
+        withheld = _no_longer_saved(workspace, state, unsent)
+        if blocking := sorted(set(standing) - withheld):
             raise in_the_way(workspace, remote, old, blocking, refusal)
-        new = leave_out(store, old, refusal.versions, [sent] if sent else [])
+        new = leave_out(store, old, refusal.versions, [sent] if sent else [], withheld=withheld)
         if not new.holders:
             raise refusal
         _refuse_shared(workspace, new, sent, refusal)
         store.set_ref(old, stand_ins.KEPT + new.head)
         state.head, state.leaving = new.head, old
+        base, kept = Base(store.trees, state), keep_old_names(store, tree, store.tree_of(new.head))
         if standing:
-            kept = keep_old_names(store, tree, store.tree_of(new.head))
-            Base(store.trees, state).withdraw(store.trees.diff(tree, kept))
+            base.withdraw(store.trees.diff(tree, kept))
+        for (path, entry), commit in new.holders.items():
+            if path in withheld:  # its disk may be behind a merge, which has lost this machine's side now
+                fork = store.tree_of(sent and merge_base(store, commit, sent))
+                base.withdraw({path: Change(entry, store.trees.file(fork, path))})
+        if standing:
             message = for_command(workspace, f"Leave out {count(len(standing), 'file')} that a host refuses", standing)
             commit_tree(workspace, state, kept, [new.head], message)
-    for path, commit in new.holders.items():
+    for path, commit in {path: commit for (path, _), commit in new.holders.items()}.items():
         message = f"{remote.name} refuses a version of it, which was left out there and stays in this machine's history"
         command = f"syncd show --at {commit[:12]} {'-- ' if path.startswith('-') else ''}{shlex.quote(path)}"
         workspace.note_once(Problem(path, Code.HISTORY_KEPT_HERE, message, f"`{command}` prints it"))

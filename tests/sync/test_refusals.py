@@ -139,6 +139,35 @@ def test_a_file_that_is_no_longer_saved_stops_nothing_and_stays_on_the_disk(stri
         assert (machine.read(MEMORY), machine.read(BAD)) == (clean + REFUSED, "- " + REFUSED)
 
 
+def test_an_edit_that_is_no_longer_saved_outlasts_one_that_arrives_meanwhile(strict, remote):
+    a, b = strict
+    a.append(MEMORY, "- third\n")
+    a.run("accept", "--all")
+    a.append(MEMORY, REFUSED)
+    refusal(a)
+    b.write(MEMORY, b.read(MEMORY).replace("- first", "- from b\n- first"))
+    a.write("notes/.syncdignore", "*.md\n")
+    sync(b, a)
+    (remote / "hooks/pre-receive").unlink()
+    a.write("notes/.syncdignore", "# nothing\n")
+    sync(a)
+    assert a.read(MEMORY) == b.read(MEMORY) + "- third\n" + REFUSED
+
+
+def test_what_one_machine_no_longer_saves_is_not_deleted_on_another_that_has_it(strict, machine, remote, tmp_path):
+    a, c, usb = strict[0], machine("c"), tmp_path / "usb"
+    a.run("destination", "add", "usb", usb, "--folder")
+    a.write(BAD, REFUSED)
+    refusal(a, code=3)
+    c.run("restore", usb, "--machine", "c", "--yes")
+    c.run("remove", "memory")
+    c.run("init", remote)
+    assert "memory/bad.md" in refusal(a, code=3)["message"] and a.read(BAD) == REFUSED
+    (a.home / BAD).unlink()
+    sync(a, c)
+    assert not has_word(remote)
+
+
 def test_a_linked_folder_that_is_skipped_stops_nothing(strict, remote):
     a, _ = strict
     a.write("elsewhere/three/SKILL.md", skill("three", REFUSED))
