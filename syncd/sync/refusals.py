@@ -44,7 +44,7 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         new = leave_out(store, old, refusal.versions, [sent] if sent else [], withheld=withheld)
         if not new.holders:
             raise refusal
-        _refuse_shared(workspace, new, sent, refusal)
+        _refuse_shared(workspace, remote, new, sent, refusal)
         store.set_ref(old, stand_ins.KEPT + new.head)
         state.head, state.leaving = new.head, old
         base, kept = Base(store.trees, state), keep_old_names(store, tree, store.tree_of(new.head))
@@ -81,13 +81,15 @@ def _no_longer_saved(workspace: Workspace, state: State, paths: Collection[str])
     return {path for path, placed in owners.items() if not placed or not passed_over.isdisjoint((path, *parents(path)))}
 
 
-def _refuse_shared(workspace: Workspace, new: LeftOut, sent: str | None, refusal: FileRefused) -> None:
+def _refuse_shared(workspace: Workspace, remote: Address, new: LeftOut, sent: str | None, refusal: FileRefused) -> None:
     """Other machines have what an earlier remote held, or this one before it was emptied."""
-    store = workspace.store
+    store, own = workspace.store, workspace.known_of(remote)
     for known in workspace.files.every_destination():
         if all(each[0] == workspace.machine.id for each in known.statuses.read().machines):
             continue
-        for commit in new.changed & {known.seen, known.checks.read().commit}:
+        # An earlier remote may be a mirror now, and nobody merges from that.
+        proven = known.checks.read().commit if known.folder == own.folder else None
+        for commit in new.changed & {known.seen, proven}:
             # If the remote has its stand-in, those machines have gone on from that.
             if not (sent and any(stand_ins.includes(store, sent, sha) for sha in stand_ins.read(store, commit).names)):
                 raise needs_purge(refusal)

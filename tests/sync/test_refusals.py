@@ -307,6 +307,19 @@ def test_history_that_other_machines_have_is_not_written_again(pair, remote):
     assert "--without memory/bad.md" in refusal(a)["remedy"] and head_of(a.store) == old
 
 
+def test_an_earlier_remote_that_is_a_mirror_now_stops_nothing(pair, remote, tmp_path):
+    a, new = pair[0], tmp_path / "new.git"
+    sync(a)
+    shutil.copytree(remote, new)
+    refuse_word(new)
+    a.config.write_text(a.config.read_text().replace(str(remote), str(new)))
+    a.run("destination", "add", "old", remote)
+    a.write(BAD, REFUSED)
+    refusal(a, code=3)
+    (a.home / BAD).unlink()
+    sync(a)
+
+
 def test_a_backup_folder_goes_on_and_its_old_copy_stays_restorable(strict, machine, tmp_path, remote):
     a, _ = strict
     usb, stale = tmp_path / "usb", tmp_path / "stale"
