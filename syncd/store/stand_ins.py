@@ -95,7 +95,10 @@ def shared_work(repository: Repository, one: str, other: str) -> list[str]:
 
 def kept_heads(repository: Repository) -> dict[str, str]:
     """For each head that `main` was given when it was written again, the one that it had before."""
-    names = (path.name for path in repository.path.glob(KEPT + "*"))
+    if (repository.path / "packed-refs").exists():  # someone has run `git gc`
+        names = repository.git("for-each-ref", "--format=%(refname:lstrip=3)", KEPT).text.split()
+    else:
+        names = [path.name for path in repository.path.glob(KEPT + "*")]
     return {name: sha for name in names if (sha := repository.ref(KEPT + name))}
 
 

@@ -103,6 +103,7 @@ def test_log_show_and_rollback_still_reach_a_refused_version(strict):
     refusal(a, "-m", "Add it")
     (a.home / BAD).unlink()
     a.run("backup", "-m", "Remove it")
+    a.git("gc", "-q")
 
     removed, added = a.json("log", "bad.md")
     assert [each["files"][0]["change"] for each in (removed, added)] == ["deleted", "added"]
