@@ -1,5 +1,6 @@
 """The power is cut just after an OK. What that OK promised must be on the disk, and the next backup must work."""
 
+import os
 import random
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 from syncd import durable
 from tests.promises.conftest import old, once, release  # noqa: F401
 from tests.promises.versions import Installation
-from tests.support import Machine, codes, fake_token, files_in, git
+from tests.support import Machine, codes, files_in, git
 
 pytestmark = pytest.mark.disks
 both_modes = pytest.mark.parametrize("mode", [[], ["--encrypt"]], ids=["plain", "encrypted"])
@@ -86,7 +87,8 @@ class Life:
 
     def warning_ends(self):
         """The new verdict is sent after the proof."""
-        held = self.a.write(".claude/skills/one/login.sh", f"TOKEN={fake_token()}\n")
+        held = self.a.write(".claude/skills/one/huge.bin", b"")
+        os.truncate(held, 1 << 30)
         self.a.run("backup", code=3)
         held.unlink()
         return self.edit()
