@@ -13,6 +13,7 @@ from pathlib import Path
 from syncd import durable
 from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld
+from syncd.destinations.incomplete import has_unknown_backup
 from syncd.destinations.whole_parts import whole_part
 from syncd.errors import SyncdError
 from syncd.model import BACKUP_IGNORE, BACKUP_MARKER
@@ -68,6 +69,7 @@ class BackupFolder:
         self._folder = Path(context.address.location)
         self._mirror = Repository(self._folder / "syncd" / f"{context.machine.folder}.git", context.local.env)
         self._known = context.known.files
+        self._is_guarded = False
 
     def fetch(self) -> str | None:
         require_present(self._context)
@@ -80,8 +82,25 @@ class BackupFolder:
             self._local.git("fetch", "--no-tags", "--no-write-fetch-head", "--", str(source.path), MAIN)
         return head
 
-    def push(self, commit: str) -> None:
+    def _guard(self, *, only_reads: bool = False) -> None:
+        """A data folder put back from a disk image must not displace later backups that are still arriving.
+
+        A proof judges `main` itself, but would record any other pack as known.
+        """
         require_present(self._context)
+        if self._is_guarded or self._context.address.export_of:
+            return
+        if has_unknown_backup(self._mirror.path, self._local, self._known.read(), but_main=only_reads):
+            message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
+            remedy = (
+                f"run `syncd restore {self._folder}`, which merges the two, once any cloud drive has brought it all; "
+                f"if it stays incomplete or is from before a purge, move {self._mirror.path} elsewhere"
+            )
+            raise SyncdError(Code.FOLDER_AHEAD, message, remedy)
+        self._is_guarded = not only_reads
+
+    def push(self, commit: str) -> None:
+        self._guard()
         if not self._mirror.is_intact():
             self._prepare()
         with self._mirror as mirror:
@@ -127,7 +146,7 @@ class BackupFolder:
             yield mirror
 
     def _head(self) -> str | None:
-        require_present(self._context)
+        self._guard(only_reads=True)
         if not self._mirror.path.exists():
             return None
         if not self._mirror.is_intact():
@@ -143,7 +162,7 @@ class BackupFolder:
 
     def repair(self, commit: str) -> bool:
         """The damaged copy is kept beside the new one, which is complete before it takes its place."""
-        require_present(self._context)
+        self._guard()
         self._prepare()
         path = self._mirror.path
         fresh = Repository(path.with_suffix(".new"), self._local.env)

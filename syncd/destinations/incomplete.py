@@ -11,9 +11,10 @@ from typing import NamedTuple
 from syncd.codes import Code
 from syncd.destinations.moves import unmet_purges
 from syncd.errors import SyncdError
+from syncd.state.kinds import Audited
 from syncd.store.arrived import Arrived
 from syncd.store.queries import MACHINE_TRAILER
-from syncd.store.repository import MAIN, Repository
+from syncd.store.repository import MAIN, Repository, scratch
 from syncd.store.store import EARLIER
 
 WAIT = "if a cloud drive is still at work on it, restore again when that is done"
@@ -68,6 +69,19 @@ def examine_remote(path: Path, view: Repository) -> WholePart | None:
     tips = arrived.tips(backups)
     head = _newest(arrived, tips - _purged(arrived, tips, tips), in_packs=False)
     return WholePart(head, lacks_newer=main not in (None, head)) if head else None
+
+
+def has_unknown_backup(path: Path, local: Repository, proved: Audited, *, but_main: bool) -> bool:
+    """Whether any part of a backup that `local` lacks has come into a copy since its last proof."""
+    main = _main_in(path)
+    if not but_main and main not in (None, proved.commit) and not local.has(main):
+        return True
+    if all(f"pack/{pack.name}" in proved.files for pack in path.glob("objects/pack/pack-*.pack")):
+        return False
+    with scratch(local.path, local.env) as view:
+        arrived = Arrived(path, view, main)
+        others = arrived.commits.keys() - arrived.up_to(filter(None, [main, proved.commit, *_earlier_in(path)]))
+    return not all(map(local.has, others))
 
 
 def _newest(arrived: Arrived, commits: Collection[str], *, in_packs: bool) -> str | None:
