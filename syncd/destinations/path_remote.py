@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from syncd import durable, git
+from syncd.codes import Code
 from syncd.destinations.base import Context, Overtaken
 from syncd.destinations.remote import GitRemote
 from syncd.destinations.whole_parts import whole_part
+from syncd.errors import SyncdError
 from syncd.store import audit
 from syncd.store.repository import MAIN, Repository
 
@@ -38,6 +41,14 @@ class PathRemote(GitRemote):
         """A status is flushed too: it comes after the proof, and a ref that a power cut has emptied stops pushes."""
         super()._push(*refspecs, options=options)
         self._flush()
+
+    def _failure(self, repository: Repository, result: git.Result) -> SyncdError:
+        """To replace a repository that has only partly arrived would drop its newest backups."""
+        error = super()._failure(repository, result)
+        if error.code == Code.DAMAGED:
+            remedy = f"if a cloud drive is still at work on it, wait; if not, {error.problem.remedy}"
+            error.problem = replace(error.problem, remedy=remedy)
+        return error
 
     def _push_options(self) -> list[str]:
         return [f"--receive-pack=git {' '.join(_FLUSHING)} -c receive.autogc=false receive-pack"]

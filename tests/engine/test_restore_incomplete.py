@@ -268,6 +268,30 @@ def test_the_owner_calls_an_incomplete_copy_ok_only_once_it_is_mended(b, tmp_pat
 
 
 @both_modes
+def test_an_owner_put_back_from_a_disk_image_displaces_no_later_backup_that_is_still_arriving(tmp_path, mode):
+    story = Story(tmp_path, mode)
+    owner = story.owner
+    shutil.copytree(owner.home, tmp_path / "image")
+    story.back_up(2).folder.rename(whole := tmp_path / "whole")
+    for faults in ({"HEAD": "gone"}, {MAIN: "gone"}, {MAIN: 0}, {MAIN: 0, "1": "gone"}, {"2": "gone"}):
+        for source, target in ((tmp_path / "image", owner.home), (whole, story.folder)):
+            shutil.rmtree(target, ignore_errors=True)
+            shutil.copytree(source, target)
+        story.spoil(story.copy, faults)
+        before = files_in(story.folder)
+        owner.call("verify", code=1)
+        owner.write(NOTES, "- mine\n" + story.texts[0])
+        assert codes(owner.json("backup", code=1)["problems"]) == ["folder-ahead"]
+        assert files_in(story.folder) == before
+    owner.call("restore", story.folder, code=3)
+    assert codes(owner.json("backup", code=1)["problems"]) == ["folder-ahead"]
+    shutil.copytree(whole, story.folder, dirs_exist_ok=True)
+    owner.call("restore", story.folder)
+    owner.call("backup")
+    assert owner.read(NOTES) == "- mine\n" + story.texts[2]
+
+
+@both_modes
 def test_a_path_remote_is_joined_from_its_whole_part_and_gets_nothing_until_the_rest_is_there(b, tmp_path, mode):
     story = Story(tmp_path, mode, to_remote=True).back_up(2)
     b.env |= story.env
@@ -276,7 +300,7 @@ def test_a_path_remote_is_joined_from_its_whole_part_and_gets_nothing_until_the_
     assert_names(b.json("restore", drive, "--to", tmp_path / "out", code=3), story.commits[1])
     assert codes(b.json("restore", drive, "--yes", "--machine", "b", code=3)["problems"]) == ["copy-incomplete"]
     b.write(NOTES, "- mine\n" + b.read(NOTES))
-    b.call("sync", code=1)
+    assert "wait" in b.json("sync", code=1)["problems"][0]["remedy"]
     assert files_in(drive) == before
     story.upload(drive, {})
     b.call("sync")
