@@ -43,7 +43,7 @@ class Deadline:
             Code.TIMEOUT,
             f"{'its disk' if is_path else 'the server'} did not answer for {self.patience:g} seconds",
             f"check {'that disk' if is_path else 'the network and the server'}, or raise `network_timeout` if it is "
-            "only slow; changes are saved here and go out on the next try",
+            "only slow",
         )
 
     def answers(self, seconds: float) -> bool:

@@ -11,8 +11,11 @@ from pathlib import Path
 from syncd.checks.verdict import decide
 from syncd.codes import Code
 from syncd.config import Config
+from syncd.destinations.deadline import Deadline
 from syncd.destinations.opening import Encrypted
+from syncd.destinations.plain import location_of
 from syncd.destinations.vault import keyring
+from syncd.disks import Disks
 from syncd.engine import exposure, setup
 from syncd.engine.history.points import commits_at
 from syncd.engine.passphrases import Passphrases
@@ -58,6 +61,7 @@ class Request:
 
 def restore(places: Places, progress: Progress, request: Request) -> Report:
     if request.source:
+        _require_answer(places, location_of(request.source, places))
         address = source_address(request.source, places, joining=not request.only_copies)
         passphrases = Passphrases(places, request.ask)
         reading = Reading(passphrases, request.wishes.from_machine, not request.only_copies, keys=keyring.find(places))
@@ -87,12 +91,24 @@ def restore(places: Places, progress: Progress, request: Request) -> Report:
         return _report(workspace, placing, saved, [Outcome(proof.STORE, Depth.RESTORED)], [])
 
 
+def _require_answer(places: Places, location: str) -> None:
+    """Comes before anything else touches the source's disk, and leaves no note of it."""
+    if Disks([places.home]).is_far(location):
+        config = Config()
+        with contextlib.suppress(SyncdError):  # a broken config stops no copy
+            config = _config_in_force(places)
+        with tempfile.TemporaryDirectory(prefix="syncd-") as folder:
+            source = Address("origin", location, Role.REMOTE)
+            Deadline(source, Path(folder), config.network_timeout, is_far=True).require_answer()
+
+
 def _must_be_vault(places: Places, address: Address, request: Request) -> bool:
     """An encrypted machine may write out a plain repository, but not one that stands where its vault was."""
     if request.wishes.to and not keyring.is_encrypted(places):
         return False
-    config = _config_in_force(places)
-    is_own = any(setup.same_location(each.location, address.location) for each in config.destinations)
+    with Workspace(places, create=False) as workspace:
+        config = workspace.config
+        is_own = any(workspace.identities.are_same(each.location, address.location) for each in config.destinations)
     return (config.encryption or keyring.is_encrypted(places)) and (is_own or not request.wishes.to)
 
 

@@ -13,7 +13,6 @@ from syncd import locks
 from syncd.codes import Code
 from syncd.config.read import with_roles
 from syncd.destinations.folder import make_backup_folder
-from syncd.destinations.identity import same_location as same_location
 from syncd.destinations.plain import create_if_absent, is_unmounted, location_of
 from syncd.destinations.vault import keyring
 from syncd.engine import exposure
