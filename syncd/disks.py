@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 _MOST_LINKS = 40
+_OCTAL = re.compile(rb"\\(\d{3})")
 
 
 class Disks:
@@ -20,7 +21,7 @@ class Disks:
         self._own, self._roots = list(own), list(roots)
 
     @cached_property
-    def _mounts(self) -> set[str]:
+    def _mounts(self) -> dict[str, str]:
         return mount_points()
 
     @cached_property
@@ -30,7 +31,15 @@ class Disks:
 
     def is_far(self, location: str) -> bool:
         """Whether it is a path on another disk."""
-        return os.path.isabs(location) and self._follow(location)[1]
+        return self.far_disk_of(location) is not None
+
+    def far_disk_of(self, location: str) -> str | None:
+        """Which other disk it is on. One that is mounted in the place of a dead one counts as another."""
+        if not os.path.isabs(location):
+            return None
+        path, is_far = self._follow(location)
+        folders = map(os.path.normcase, (path, *map(str, PurePath(path).parents)))
+        return next((self._mounts[each] for each in folders if each in self._mounts), "") if is_far else None
 
     def is_near(self, location: str) -> bool:
         return os.path.isabs(location) and not self.is_far(location)
@@ -54,14 +63,11 @@ class Disks:
         return is_top and not any(path.startswith(os.path.join(folder, "")) for path in self._needed)
 
 
-def mount_points() -> set[str]:
-    return set(map(os.path.normcase, _listed()))
-
-
-def _listed() -> list[str]:
-    if sys.platform == "linux" and os.path.exists(table := "/proc/self/mounts"):  # psutil takes 10 ms to import
-        fields = (line.split()[1] for line in Path(table).read_bytes().splitlines())
-        return [os.fsdecode(re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), each)) for each in fields]
+def mount_points() -> dict[str, str]:
+    """With the device that is mounted at each."""
+    if sys.platform == "linux" and os.path.exists(table := "/proc/self/mountinfo"):  # psutil takes 10 ms to import
+        rows = map(bytes.split, Path(table).read_bytes().splitlines())
+        return {os.fsdecode(_OCTAL.sub(lambda code: bytes([int(code[1], 8)]), row[4])): row[2].decode() for row in rows}
     import psutil
 
-    return [each.mountpoint for each in psutil.disk_partitions(all=True)]
+    return {os.path.normcase(each.mountpoint): each.device for each in psutil.disk_partitions(all=True)}

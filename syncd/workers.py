@@ -9,9 +9,12 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from syncd import git
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 T = TypeVar("T")
 _LOOK_SECONDS = 0.1
@@ -19,6 +22,16 @@ _LOOK_SECONDS = 0.1
 
 class _GivenUp(BaseException):
     """Unwinds a worker's thread as Ctrl-C does the main one."""
+
+
+def _kilobytes_moved(process: Process) -> int:
+    """Not bytes, since a git that only waits still sends a few to keep its peer."""
+    import psutil
+
+    try:
+        return sum(getattr(process, "io_counters", tuple)()[2:]) // 1024
+    except psutil.Error:
+        return 0
 
 
 class Worker(Generic[T]):
@@ -45,8 +58,8 @@ class Worker(Generic[T]):
             self._ended.set()
 
     @property
-    def has_ended(self) -> bool:
-        return self._ended.is_set()
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
 
     def result(self) -> T:
         """Of work that has ended."""
@@ -75,7 +88,8 @@ class Worker(Generic[T]):
         for child in self._children.copy():
             with contextlib.suppress(psutil.Error):
                 if child.returncode is None and (top := psutil.Process(child.pid)):
-                    position += [(each.pid, each.cpu_times()[:2]) for each in (top, *top.children(recursive=True))]
+                    for each in (top, *top.children(recursive=True)):
+                        position += [each.pid, each.cpu_times()[:2], _kilobytes_moved(each)]
         return position
 
     def give_up(self) -> None:

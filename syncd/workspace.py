@@ -90,13 +90,18 @@ class Workspace:
         self._is_locked = False
 
     def fork(self, progress: Progress) -> Workspace:
-        """One like it for another thread, with no findings yet."""
+        """One like it for another thread, with no findings yet, and no root on a disk that may stop answering."""
         other = copy.copy(self)
         other._open_store()
         other.progress, other.files = progress, StateFolder(self.places.data, other._tell_of_loss)
-        other.extra_roots, other.extra_destinations = list(self.extra_roots), list(self.extra_destinations)
-        other.problems, other.notes, other.awake, other._rules = [], [], dict(self.awake), {}
+        other.extra_roots = [root for root in self.extra_roots if not self._is_far_summaries(root)]
+        other.extra_destinations = list(self.extra_destinations)
+        other.problems, other.notes, other._rules = [], [], {}
+        other.awake, other.knocks = dict.fromkeys(self.awake, False), False
         return other
+
+    def _is_far_summaries(self, root: Root) -> bool:
+        return root.name.startswith(SUMMARIES_FOLDER) and self.disks.is_far(str(root.path))
 
     def note_once(self, *notes: Problem) -> None:
         self.notes += [note for note in notes if note not in self.notes]
@@ -246,8 +251,7 @@ class Workspace:
         return Context(address, self.store, self.machine, folder, self.files, patience, self.progress)
 
     def deadline_of(self, address: Address) -> Deadline:
-        is_far = self.disks.is_far(address.location)
-        return Deadline(address, self.folder_for(address), self.config.network_timeout, is_far=is_far)
+        return Deadline(address, self.folder_for(address), self.config.network_timeout, self.disks)
 
     def watched(self, address: Address, work: Callable[[], T], patience: float | None = None) -> T:
         """Work that is given up keeps the store that it had. Under the store's lock none is: a flush may take long."""

@@ -56,7 +56,7 @@ class Loop:
         self._lookouts: list[Path] = []
         self._stamps: dict[Path, object] = {}
         self._setup: object = None
-        self._mounts: set[str] | None = None
+        self._mounts: dict[str, str] | None = None
         self._saved: str | None = None
         self._next_tick = self._next_rescan = self._not_before = 0.0
         self._last_tick, self._failures, self._polling = time.time(), 0, False

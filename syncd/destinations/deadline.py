@@ -11,9 +11,12 @@ from typing import Any, TypeVar
 
 from syncd import locks
 from syncd.codes import Code
+from syncd.destinations.urls import as_path
+from syncd.disks import Disks
 from syncd.errors import SyncdError
 from syncd.model import Address, Role
 from syncd.state.file import Stamp
+from syncd.text import slug
 from syncd.workers import Worker
 
 SUMMARIES_FOLDER = "task-summaries"
@@ -21,15 +24,17 @@ SUMMARIES = os.path.join(SUMMARIES_FOLDER, "SUMMARIES.md")
 T = TypeVar("T")
 _LONGEST_TURN = 600
 _MOST_STUCK = 3
-_given_up: dict[str, list[Worker[Any]]] = {}
-"""Per location, the threads of this process that a system call may still hold."""
+_given_up: dict[tuple[str, str | None], list[Worker[Any]]] = {}
+"""Per location and disk, the threads of this process that a system call may still hold."""
 
 
 class Deadline:
-    def __init__(self, address: Address, folder: Path, patience: float, *, is_far: bool) -> None:
-        """`folder` has this machine's notes about it. One that `is_far` lies on another disk than the user's files."""
-        self._location, self._folder, self.patience, self.is_far = address.location, folder, patience, is_far
-        self._own_part = os.path.join(address.location, "syncd" if address.role is Role.FOLDER else "")
+    def __init__(self, address: Address, folder: Path, patience: float, disks: Disks) -> None:
+        """`folder` has this machine's notes about it."""
+        self._location, self._folder, self.patience = as_path(address.location), folder, patience
+        self._disk = disks.far_disk_of(self._location)
+        self.is_far = self._disk is not None
+        self._own_part = os.path.join(self._location, "syncd" if address.role is Role.FOLDER else "")
         self._silent = folder / "silent"
 
     @property
@@ -48,13 +53,19 @@ class Deadline:
 
     def answers(self, seconds: float) -> bool:
         """Where a thread is stuck, it takes an answer from every file, so that others do not join that one."""
-        stuck = [each for each in _given_up.get(self._location, ()) if not each.has_ended]
+        stuck = self._stuck()
         if not (self.is_far or stuck):
             return True
+        if len(stuck) >= _MOST_STUCK and self.was_silent:  # until another process has reached it
+            return False
         from syncd.destinations.knock import answers
 
-        paths, lock = [self._location, os.path.join(self._location, SUMMARIES)], self._folder / "knock.lock"
-        return len(stuck) < _MOST_STUCK and answers(paths, seconds, lock, every_file_in=self._own_part if stuck else "")
+        paths = [self._location, os.path.join(self._location, SUMMARIES)]
+        lock = self._folder / f"knock-{slug(self._disk or 'near')}.lock"
+        return answers(paths, seconds, lock, every_file_in=self._own_part if stuck else "")
+
+    def _stuck(self) -> list[Worker[Any]]:
+        return [each for each in _given_up.get((self._location, self._disk), ()) if each.is_alive]
 
     def require_answer(self) -> None:
         """Comes before anything else touches its disk."""
@@ -75,8 +86,7 @@ class Deadline:
                 if not has_ended:
                     worker.give_up()
                     on_giving_up()
-                    others = _given_up.get(self._location, ())
-                    _given_up[self._location] = [each for each in (*others, worker) if not each.has_ended]
+                    _given_up[self._location, self._disk] = [*self._stuck(), worker]
         return worker.result()
 
     @contextlib.contextmanager
@@ -102,7 +112,6 @@ class Deadline:
             finally:
                 if before and before == Stamp(self._silent).read():
                     self._silent.unlink(missing_ok=True)
-                    _given_up.pop(self._location, None)
 
     def _take_lock(self, stack: contextlib.ExitStack) -> None:
         """If the visit before this one times out, so does this one, or each in a queue would wait its own time."""
@@ -114,6 +123,5 @@ class Deadline:
             except locks.Busy:
                 if time.monotonic() - began > _LONGEST_TURN:
                     raise
-            now, is_late = Stamp(self._silent).read(), time.monotonic() - began > self.patience
-            if now and (now != before or is_late):
+            if Stamp(self._silent).read() not in (0, before):
                 raise self.expired()

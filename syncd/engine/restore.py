@@ -93,13 +93,13 @@ def restore(places: Places, progress: Progress, request: Request) -> Report:
 
 def _require_answer(places: Places, location: str) -> None:
     """Comes before anything else touches the source's disk, and leaves no note of it."""
-    if Disks([places.home]).is_far(location):
+    if (disks := Disks([places.home])).is_far(location):
         config = Config()
         with contextlib.suppress(SyncdError):  # a broken config stops no copy
             config = _config_in_force(places)
         with tempfile.TemporaryDirectory(prefix="syncd-") as folder:
             source = Address("origin", location, Role.REMOTE)
-            Deadline(source, Path(folder), config.network_timeout, is_far=True).require_answer()
+            Deadline(source, Path(folder), config.network_timeout, disks).require_answer()
 
 
 def _must_be_vault(places: Places, address: Address, request: Request) -> bool:

@@ -36,6 +36,13 @@ def take_summaries(workspace: Workspace) -> None:
         workspace.refresh()
 
 
+def knock_again(workspace: Workspace) -> None:
+    """After a wait, and before the store's lock: a disk that answered then may have stopped since."""
+    if any(workspace.awake.values()):
+        workspace.awake = {location: False for location, is_awake in workspace.awake.items() if not is_awake}
+        take_summaries(workspace)
+
+
 def drop_summaries(workspace: Workspace) -> None:
     """The caller refreshes the workspace."""
     workspace.extra_roots = [root for root in workspace.extra_roots if not root.name.startswith(NAME)]

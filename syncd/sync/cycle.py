@@ -18,8 +18,8 @@ from syncd.codes import Code
 from syncd.destinations.base import Destination, FileRefused, Overtaken
 from syncd.errors import SyncdError
 from syncd.files.observation import Observation
-from syncd.model import Outcome, Problem, Report
-from syncd.roots.summaries_file import is_passed_over, take_summaries
+from syncd.model import Address, Outcome, Problem, Report
+from syncd.roots.summaries_file import is_passed_over, knock_again, take_summaries
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.sync import machines
@@ -203,20 +203,30 @@ class Cycle(Struct):
     def _save_summaries(self, visits: Mapping[Target, Visit]) -> bool:
         """Those of folders that were too slow for the save. Says whether there is a new snapshot to deliver."""
         workspace, before = self.workspace, self.saved.commit
-        late = [
-            target.address.location
+        due = [
+            (target, target.address)
             for target, visit in visits.items()
-            if target.address and visit.outcome.holds_snapshot and is_passed_over(workspace, target.address)
-            if visit.unsaved_summaries or self.narrator.entry
+            if target.address and visit.outcome.holds_snapshot and (visit.unsaved_summaries or self.narrator.entry)
         ]
-        if late:
+        if any(is_passed_over(workspace, address) for _, address in due):
+            knock_again(workspace)
+            for target, address in due:
+                if is_passed_over(workspace, address):
+                    self._wake(target, address)
             paths = [visit.unsaved_summaries for visit in visits.values() if visit.unsaved_summaries]
-            workspace.awake |= dict.fromkeys(late, True)
             take_summaries(workspace)
             with workspace.locked() as state:
                 self.narrator.add_entry()
                 self._sync_again(state, None if self.saved.is_whole else paths)
         return self.saved.commit != before
+
+    def _wake(self, target: Target, address: Address) -> None:
+        try:
+            self.workspace.deadline_of(address).require_answer()
+            self.workspace.awake[address.location] = True
+        except SyncdError as error:
+            self.outcomes[target] = target.failed(error)
+            self.learn(target, self.outcomes[target])
 
     def conclude(self, lanes: Lanes) -> tuple[Report, list[Errand[None]]]:
         """The verdict, and the errands that leave it at the destinations."""
@@ -237,6 +247,7 @@ class Cycle(Struct):
             try:
                 remote.push(destination, self.saved.commit)
             except FileRefused as refusal:
+                knock_again(self.workspace)
                 remote.get_past(destination, refusal)  # it raises unless `main` has fewer refused versions now
             except Overtaken:
                 _back_off(races)
@@ -251,6 +262,7 @@ class Cycle(Struct):
         """Fetches, merges, and brings the disk up to date. Returns the remote's head."""
         workspace, began = self.workspace, time.time()
         head, is_unrelated = remote.fetch(destination, self.recovery)
+        knock_again(workspace)
         with workspace.locked() as state:
             # A rewritten history has copies of this machine's own commits.
             renewed = not self.recovery and machines.part_from_twin(workspace, state.head, head)
@@ -281,6 +293,6 @@ class Cycle(Struct):
         assert unsaved.commit
         for target, visit in side_by_side(targets_of(self.workspace), partial(drill, unsaved.commit)).items():
             self.outcomes[target] = visit.outcome
-            if path := visit.unsaved_summaries:
+            if (path := visit.unsaved_summaries) and target.address and is_passed_over(self.workspace, target.address):
                 unsaved.problems.append(Problem(path, Code.UNSAVED, "changed since the snapshot", "run `syncd backup`"))
         return build_report(self.workspace, unsaved, self.outcomes)

@@ -1,4 +1,4 @@
-"""The summaries in a backup folder whose disk had not answered when the roots were saved."""
+"""The summaries in a backup folder on another disk, which may not have answered when the roots were saved."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from syncd.model import Address, Problem, Report, Role, Verdict
 from syncd.state.kinds import LastVerdict, Verdicts
 from syncd.state.machine import own_tags
 from syncd.store.queries import new_systems_of
-from syncd.sync.proof import Target, visiting
+from syncd.sync.proof import Target, visit
 from syncd.text import age, nfc, slug
 from syncd.workspace import Workspace
 
@@ -148,13 +148,16 @@ def retire(workspace: Workspace, name: str) -> MachineStatus:
     """Removes another machine's record from the remote. Its files stay, and it is listed again if it ever syncs."""
     if not (address := workspace.config.remote):
         raise SyncdError(Code.NO_REMOTE, "there is no remote, so no other machine is listed", "see `syncd status`")
-    with visiting(workspace, address) as remote:
+
+    def remove(remote: Destination) -> MachineStatus:
         remote.fetch()
         remember(workspace, address, remote)
         machine = _named(workspace, name)
         remote.publish_status(machine.id, None)
         remember(workspace, address, remote)
-    return machine
+        return machine
+
+    return visit(workspace, address, remove)
 
 
 def _named(workspace: Workspace, name: str) -> MachineStatus:

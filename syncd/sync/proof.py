@@ -93,6 +93,11 @@ class Target:
     def checks(self) -> Fact[Checks]:
         return self.workspace.known_of(self.address).checks if self.address else self.workspace.files.store_checks
 
+    @property
+    def may_go_early(self) -> bool:
+        """Whether it may be served before the remote has answered."""
+        return True
+
     def visit(self, work: Callable[[Destination], T]) -> T:
         workspace = self.workspace
         if self.address:

@@ -121,6 +121,11 @@ class Mirror(Target):
 
     address: Address
 
+    @property
+    def may_go_early(self) -> bool:
+        """A new one may stand in for one that was purged, which only the remote can tell."""
+        return bool(self.workspace.known_of(self.address).held.read().commit)
+
     def expected(self, snapshot: str) -> str:
         last = self.checks.read().commit
         return last if last and stand_ins.is_copy_of(self.workspace.store, last, snapshot) else snapshot

@@ -49,7 +49,8 @@ class Visits(Struct):
             workspace = target.workspace
             workspace.refresh()  # the commit may be newer than the removal of this destination
             head, is_wanted = workspace.store.peek().head, target.address in (None, *workspace.destinations)
-            return self._visit(target, head, earlier, is_early=True) if head and is_wanted else None
+            is_due = is_wanted and target.may_go_early
+            return self._visit(target, head, earlier, is_early=True) if head and is_due else None
 
         after = 0 if deadline.was_silent else _HEAD_START
         self._early = {each: self.lanes.send(Errand(each, go_ahead, after=after), self.deep) for each in targets}

@@ -27,9 +27,17 @@ def run(machine, *args, code=0):
 
 
 @pytest.fixture
-def nas(a, remote, tmp_path):
-    """Where the mount will be. It has a backup folder with summaries, and a mirror, both reached through a link."""
-    (tmp_path / "nas").mkdir()
+def healthy(tmp_path):
+    """The disk before it dies: the dead mount is laid over it."""
+    (path := tmp_path / "nas").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "nas", path], check=True)
+    yield path
+    subprocess.run(["umount", "--lazy", path], check=True)
+
+
+@pytest.fixture
+def nas(a, remote, tmp_path, healthy):
+    """It has a backup folder with summaries, and a mirror, both reached through a link."""
     (a.home / "nas").symlink_to(tmp_path / "nas")
     a.add_skill("one")
     a.call("init", remote)
@@ -99,8 +107,33 @@ def test_a_command_that_is_pointed_at_it_ends_with_the_cause(a, b, dead, nas):
             assert "did not answer" in run(machine, *args, code=code)
 
 
-def test_a_dead_remote_keeps_nothing_else_waiting(a, tmp_path):
-    (tmp_path / "nas").mkdir()
+def test_a_disk_that_dies_while_the_remote_is_fetched_holds_nothing_up(a, b, dead, remote):
+    b.call("restore", remote)
+    b.add_skill("three")
+    b.call("sync")
+    set_timeout(a, 2)
+    a.add_skill("two")
+    wait = "touch asked; until [ -e dead ]; do echo waiting >&2; sleep 0.1; done"
+    hook = a.write("slow", f'#!/bin/sh\ncase $PWD in *remote.git) {wait};; esac\nexec "$@"\n', 0o755)
+    a.write(".gitconfig", f"[uploadpack]\n\tpackObjectsHook = {hook}\n")
+    with started(a, "backup", "--json") as backup:
+        wait_for((remote / "asked").exists)
+        with dead():
+            (remote / "dead").touch()
+            wait_for(lambda: backup.poll() is not None)
+        assert errors(json.load(backup.stdout)) == {"disk": "timeout", "mirror": "timeout"}
+    assert holds(remote, a) and a.read(".claude/skills/three/SKILL.md")
+
+
+def test_a_disk_that_is_mounted_anew_is_used_though_a_call_to_the_old_one_still_waits(a, nas):
+    set_timeout(a, 1)
+    with dead_mount(nas, takes_requests=True) as detach:
+        run(a, "backup", code=3)
+        detach()
+        run(a, "backup")
+
+
+def test_a_dead_remote_keeps_nothing_else_waiting(a, healthy, tmp_path):
     a.add_skill("one")
     a.call("init", tmp_path / "nas/remote.git", env={"BACKUP_ROOT": tmp_path / "usb"})
     set_timeout(a, FOR_EVER)

@@ -5,7 +5,9 @@ Where a timeout is longer than a test may wait, whatever does happen has not wai
 
 import json
 import os
+import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -13,7 +15,11 @@ import psutil
 import pytest
 
 from syncd.destinations.deadline import Deadline
+from syncd.destinations.folder import BackupFolder
 from syncd.disks import Disks
+from syncd.git import start
+from syncd.sync.targets import Remote
+from syncd.workers import Worker
 from tests.hangs import copy_in, errors, holds, set_timeout, started, stuck, workers
 from tests.support import codes, fake_token, git, wait_for
 
@@ -120,6 +126,70 @@ def test_a_command_that_queues_behind_a_visit_which_times_out_does_not_wait_agai
         assert errors(json.loads(a.call("backup", "--json", code=3).stdout)) == {"mirror": "timeout"}
         assert errors(json.load(first.stdout)) == {"mirror": "timeout"}
     assert httpd.hung_requests == 1
+
+
+def test_a_command_that_queues_behind_a_long_healthy_visit_is_told_of_no_timeout(a, remote):
+    a.add_skill("one")
+    a.call("init", remote)
+    set_timeout(a, 1)
+    with stuck(remote):
+        a.call("backup", code=1)
+    a.add_skill("two")
+    work = "for step in $(seq 12); do echo working; sleep 0.2; done"
+    a.write(remote / "hooks/pre-receive", f"#!/bin/sh\n[ -e busy ] && exit\ntouch busy\n{work}\n", 0o755)
+    with started(a, "backup", "--json") as first:
+        wait_for((remote / "busy").exists)
+        a.call("backup")
+        assert json.load(first.stdout)["verdict"] == "OK"
+
+
+def test_a_remote_with_a_file_address_that_stops_after_the_push_ends_by_the_deadline(a, remote):
+    a.add_skill("one")
+    a.call("init", remote)
+    a.config.write_text(a.config.read_text().replace(str(remote), f"file://{remote}"))
+    set_timeout(a, 1)
+    a.add_skill("two")
+    a.write(remote / "hooks/post-receive", "#!/bin/sh\nrm config; mkfifo config\n", 0o755)
+    assert errors(a.json("backup", code=1)) == {"origin": "timeout"}
+
+
+def test_a_git_that_reads_slowly_is_not_given_up():
+    """A pipe stands in for a slow disk."""
+    reader, writer = os.pipe()
+    worker = Worker(lambda: start("hash-object", "--stdin", env=os.environ, stdin=reader).communicate())
+    feeder = subprocess.Popen(["sh", "-c", "for step in $(seq 20); do printf %1024s; sleep 0.1; done"], stdout=writer)
+    os.close(writer)
+    assert worker.wait(1)
+    feeder.wait()
+    os.close(reader)
+
+
+def test_a_new_mirror_waits_for_a_slow_remote_that_may_tell_of_a_purge(a, b, remote, tmp_path, monkeypatch):
+    a.write("notes/MEMORY.md", "- first\n")
+    leak = a.write("notes/leak.md", "private\n")
+    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes"})
+    b.call("restore", remote, "--yes")
+    leak.unlink()
+    a.call("move", tmp_path / "new.git", "--without", "memory/leak.md")
+    b.call("destination", "add", "mirror", tmp_path / "mirror.git")
+    fetch = Remote.fetch
+    monkeypatch.setattr(Remote, "fetch", lambda *args: time.sleep(2) or fetch(*args))
+    assert errors(json.loads(b.call("sync", "--json", code=1).stdout))["mirror"] == "remote-stopped"
+    assert not git("--git-dir", tmp_path / "mirror.git", "for-each-ref")
+
+
+def test_threads_that_stick_after_each_good_visit_do_not_pile_up(a, remote, tmp_path, monkeypatch):
+    """A method that waits stands in for a disk that answers reads and never a write."""
+    a.add_skill("one")
+    a.call("init", remote, env={"BACKUP_ROOT": tmp_path / "disk"})
+    set_timeout(a, 0.3)
+    remote.rename(tmp_path / "away")  # the verdict changes, with no commit
+    gate, waiting = threading.Event(), []
+    monkeypatch.setattr(BackupFolder, "publish_status", lambda *_: (waiting.append(1), gate.wait()))
+    for _ in range(5):
+        a.call("backup", code=None)
+    gate.set()
+    assert 1 <= len(waiting) <= 3
 
 
 def test_stuck_threads_do_not_pile_up_and_the_daemon_recovers_without_them(a, remote, tmp_path):
