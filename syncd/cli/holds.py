@@ -19,6 +19,10 @@ from syncd.errors import SyncdError
 from syncd.model import AsideReason, Problem
 
 _CHOICES: tuple[Literal["keep", "other", "both", "edit"], ...] = ("keep", "other", "both", "edit")
+_HINTS: dict[str, str] = {
+    AsideReason.REDACTED: "To take these notes in, use --both. If that machine is still in use, mend the file there.",
+    AsideReason.STALE_REWRITE: "If these lines were lost by accident, use --both. If they should go, use --keep.",
+}
 
 
 @click.command()
@@ -37,10 +41,9 @@ def conflicts(as_json: bool) -> None:
     for conflict in listed:
         output.say(f"{conflict.path}  {conflict.detail} (met on {conflict.machine})")
         print_diff(conflict.diff + "\n")
-        if conflict.reason == AsideReason.REDACTED:
-            output.say("To take these notes in, use --both. If that machine is still in use, mend the file there.\n")
-        if conflict.reason == AsideReason.STALE_REWRITE:
-            output.say("If these lines were lost by accident, use --both. If they were meant to go, use --keep.\n")
+        if hint := _HINTS.get(conflict.reason):
+            output.say(hint)
+            output.say()
     output.say(
         "Settle one with `syncd resolve PATH --keep|--other|--both|--edit`." if listed else "There are no conflicts."
     )

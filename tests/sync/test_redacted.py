@@ -47,6 +47,7 @@ def test_the_copy_follows_the_file_until_the_hold_ends(held, remote):
     assert not report["notes"] and not a.json("conflicts")
     assert copies(remote) == [f"{COPY}- week two\n".encode()]
     assert codes(b.json("sync")["notes"]) == ["redacted"]
+    assert "mend the file there.\n\n" in b.call("conflicts").stdout
     assert a.json("sync", code=3)["commit"] == report["commit"]
     assert (a.read(MEMORY), b.read(MEMORY)) == (HELD + "- week two\n", SAVED)
     a.write(MEMORY, SAVED + "- week one\n- week two\n")
