@@ -1,7 +1,8 @@
 """`move`: takes a setup to a new remote, or follows one that another machine has taken there.
 
 The new remote is filled and drilled, then the old one gets its notice, and only then does this machine change over.
-Wherever that stops, the same command goes on from there, since it finds the new remote filled and follows.
+Wherever that stops, the same command goes on from there, since it finds the new remote filled and follows,
+or finds a part there and sends the rest.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from syncd.checks.names import redact_name
 from syncd.codes import Code
 from syncd.destinations import previous
 from syncd.destinations.base import Destination, FileRefused, Overtaken
+from syncd.destinations.host_notes import notes_in
 from syncd.destinations.moves import Moved, Purge, refuse_unpurged, unmet_purges, with_notice, without_notice
 from syncd.destinations.opening import Encrypted, Guarded, accept_rewrite
 from syncd.destinations.plain import location_of
@@ -63,7 +65,8 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         target = Guarded(context, Vault(context, new_keys) if new_keys else None, is_moved_to=True)
         accept_rewrite(target)
         head, _ = _fetch_new(workspace, target, new)
-        is_following = bool(head and workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"))
+        part = head if head and _is_part(workspace, head, old, source, new) else None
+        is_following = not part and bool(workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"))
         if head and is_following:
             refuse_unpurged(workspace.store, head)
             _check_dropped(workspace, head, request)
@@ -74,7 +77,9 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
                 _pull(cycle, Remote(workspace, old), source)
             if request.keep_current and request.without:
                 purge.refuse_unclean(workspace, before, request.without)
-            head = _history_to_send(workspace, request, head)
+            head = _history_to_send(workspace, request, None if part else head)
+            if part and not commits.descends(workspace.store, head, part):
+                raise _not_empty(request)
             workspace.progress.step(f"Pushing to {new.location}")
             try:
                 target.push(head)
@@ -141,6 +146,28 @@ def _reached(source: Destination | SyncdError) -> Destination:
     return source
 
 
+def _is_part(
+    workspace: Workspace, head: str, old: Address | None, source: Destination | SyncdError | None, new: Address
+) -> bool:
+    """Whether the new remote has only the start of this history, as a move in pieces leaves it when it stops."""
+    store, ours = workspace.store, workspace.require_history().head
+    if (workspace.config.remote and not old) or not (ours and commits.descends(store, ours, head)):
+        return False
+    is_unfinished = bool(notes_in(workspace.folder_for(new)).read().budget)
+    seen = workspace.known_of(old).seen if old else None
+    lacked = seen if seen and not commits.descends(store, head, seen) else None
+    if source and (is_unfinished or lacked):
+        try:
+            there = _reached(source).fetch()
+        except Moved:
+            return False
+        except (SyncdError, OSError):
+            there = None
+        # If the old remote lacks it too, the two may be one repository, which was reset.
+        return is_unfinished or bool(there and lacked and commits.descends(store, there, lacked))
+    return is_unfinished
+
+
 def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, encrypt: bool) -> Keyring | None:
     """An encrypted machine only ever moves to a vault: its history may hold secrets that no check held back."""
     places = workspace.places
@@ -200,8 +227,12 @@ def _check_dropped(workspace: Workspace, head: str, request: Request) -> None:
     store, paths = workspace.store, purge.resolve(workspace, ours, request.without) if request.without else []
     purges = list(unmet_purges(store, head, ours))
     if any(not any(each.target_of(path) for each in purges) for path in paths):
-        message = "it holds a history already, and nothing can be dropped from that"
-        raise SyncdError(Code.NOT_EMPTY, message, "move to an empty repository", request.location)
+        raise _not_empty(request)
+
+
+def _not_empty(request: Request) -> SyncdError:
+    message = "it holds a history already, and nothing can be dropped from that"
+    return SyncdError(Code.NOT_EMPTY, message, "move to an empty repository", request.location)
 
 
 def _patterns_for(workspace: Workspace, head: str, purges: list[Purge]) -> dict[str, str]:

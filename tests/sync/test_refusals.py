@@ -431,3 +431,25 @@ def test_a_move_to_a_host_that_refuses_an_old_version_names_the_purge_that_lets_
     refuse_word(new)
     assert "--without memory/bad.md" in a.run("move", new, code=1).stderr
     a.run("move", new, "--without", "memory/bad.md")
+
+
+def test_a_move_that_was_refused_halfway_is_not_taken_for_done(pair, tmp_path):
+    a, b = pair
+    for number in range(2):
+        a.write(f"notes/{number}.bin", os.urandom(150_000).hex())
+        sync(a)
+    a.write(BAD, REFUSED)
+    sync(a)
+    (a.home / BAD).unlink()
+    sync(a, b)
+    git("init", "-q", "--bare", new := tmp_path / "new.git")
+    refuse_word(new)
+    git("--git-dir", new, "config", "receive.maxInputSize", "200000")
+    for each in (a, a, b):
+        assert "--without memory/bad.md" in each.run("move", new, code=1).stderr
+    part = head_of(new)
+    assert "holds a history already" in a.run("move", new, "--without", "memory/0.bin", code=1).stderr
+    sync(b)
+    a.run("move", new, "--without", "memory/bad.md")
+    b.run("move", new)
+    assert leads_to(new, part) and not has_word(new) and head_of(b.store) == head_of(new)
