@@ -14,9 +14,9 @@ from syncd.destinations.base import Context
 from syncd.errors import SyncdError
 from syncd.state.folder import DestinationFiles
 from syncd.store.commits import descends, merge_base, tree_of
-from syncd.store.queries import machines_in
+from syncd.store.queries import maker_of
 from syncd.store.repository import MAIN, Repository
-from syncd.store.stand_ins import includes
+from syncd.store.stand_ins import includes, other_work
 from syncd.store.trees import Trees, folder
 
 _LONGEST_WAIT = 5
@@ -59,8 +59,11 @@ def settle(context: Context) -> None:
 
 
 def has_copies_of_ours(context: Context, head: str) -> bool:
-    """Whether a history has commits by this machine that `main` lacks, as a rewrite leaves them."""
-    return any(each == context.machine.id for _, each in machines_in(context.local, [head, f"^{MAIN}"]))
+    """Whether a history has commits by this machine that `main` lacks, as a rewrite leaves them.
+
+    A mirror's own line is no rewrite: it says what its commits stand for.
+    """
+    return any(maker_of(context.local, sha)[1] == context.machine.id for sha in other_work(context.local, head, MAIN))
 
 
 def _held_as_mirror(store: Repository, known: DestinationFiles) -> str | None:

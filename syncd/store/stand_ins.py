@@ -5,15 +5,17 @@ Each names the commits that it stands for in its header, so every machine can te
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from syncd.model import Entry
 from syncd.store.commits import descends, merge_bases, tree_of
 from syncd.store.repository import Repository
+from syncd.store.trees import Trees
 
 HEADER = b"syncd-stands-for "
-WITHHOLDS = b"syncd-withholds yes"
-"""The header of a stand-in that lacks a version which nobody changed or deleted: its machine only ceased to save it."""
+WITHHOLDS = b"syncd-withholds "
 KEPT = "refs/syncd/kept/"
 """Under it, named after the commit that took its place, lies each head that `main` had before it was written again."""
 
@@ -44,9 +46,10 @@ def read(repository: Repository, commit: str) -> Written:
     return _parse(commit, repository.read(commit))
 
 
-def _beyond(repository: Repository, head: str, other: str) -> Iterator[Written]:
-    """The commits that `head` leads to and `other` does not, each before its parents. Either may be unknown here."""
-    out = repository.git("rev-list", "--ignore-missing", "--topo-order", "--header", head, f"^{other}").out
+def _beyond(repository: Repository, head: str, *others: str) -> Iterator[Written]:
+    """The commits that `head` leads to and `others` do not, each before its parents. Any may be unknown here."""
+    span = [head, *(f"^{other}" for other in others)]
+    out = repository.git("rev-list", "--ignore-missing", "--topo-order", "--header", *span).out
     return (_parse(raw[:40].decode(), raw[41:]) for raw in out.split(b"\0") if raw)
 
 
@@ -65,6 +68,12 @@ def includes(repository: Repository, head: str, commit: str) -> bool:
 def brings(repository: Repository, head: str, other: str, commit: str) -> bool:
     """Whether to merge `head` into `other` would add a commit, or one that stands for it."""
     return any(commit in each.names for each in _beyond(repository, head, other))
+
+
+def other_work(repository: Repository, head: str, other: str) -> list[str]:
+    """The commits up to `head` that `other` has in no form."""
+    known = {name for each in _beyond(repository, other) for name in each.names}
+    return [each.sha for each in _beyond(repository, head, other) if known.isdisjoint(each.names)]
 
 
 def is_copy_of(repository: Repository, copy: str, commit: str) -> bool:

@@ -10,13 +10,14 @@ from syncd.destinations.base import FileRefused
 from syncd.errors import SyncdError
 from syncd.files.layout import folders_above
 from syncd.files.observation import Reason
-from syncd.model import Address, AsideReason, Change, Problem, Role, is_within, parents
+from syncd.model import Address, AsideReason, Change, Entry, Problem, Role, is_within, parents
 from syncd.state.sync import State
 from syncd.store import records, stand_ins
-from syncd.store.commits import merge_base
+from syncd.store.commits import descends, merge_base
 from syncd.store.rewriting import LeftOut, keep_old_names, leave_out
+from syncd.store.store import Store
 from syncd.sync.base import Base
-from syncd.sync.commit import commit_tree
+from syncd.sync.commit import commit_tree, merging_onto
 from syncd.sync.messages import for_command
 from syncd.sync.observe import observe
 from syncd.text import count
@@ -84,14 +85,19 @@ def _no_longer_saved(workspace: Workspace, state: State, paths: Collection[str])
 def _refuse_shared(workspace: Workspace, remote: Address, new: LeftOut, sent: str | None, refusal: FileRefused) -> None:
     """Other machines have what an earlier remote held, or this one before it was emptied."""
     store, own = workspace.store, workspace.known_of(remote)
+
+    def is_at_remote(commit: str) -> bool:
+        return any(sent and stand_ins.includes(store, sent, sha) for sha in stand_ins.read(store, commit).names)
+
     for known in workspace.files.every_destination():
         if all(each[0] == workspace.machine.id for each in known.statuses.read().machines):
             continue
         # An earlier remote may be a mirror now, and nobody merges from that.
         proven = known.checks.read().commit if known.folder == own.folder else None
         for commit in new.changed & {known.seen, proven}:
-            # If the remote has its stand-in, those machines have gone on from that.
-            if not (sent and any(stand_ins.includes(store, sent, sha) for sha in stand_ins.read(store, commit).names)):
+            theirs = (each for each in new.holders.values() if descends(store, commit, each))
+            # If the remote has stand-ins for those, the other machines go on from them.
+            if not all(map(is_at_remote, theirs)):
                 raise needs_purge(refusal)
 
 

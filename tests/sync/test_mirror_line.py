@@ -145,6 +145,24 @@ def test_a_line_is_no_proof_with_other_files_or_with_damage(pair, mirror):
     assert "spare" in errors(a, "verify", code=3)
 
 
+@pytest.mark.parametrize("strict", ["mirror", "remote"])
+def test_a_mirror_with_a_line_can_become_the_remote_though_it_lags(pair, mirror, remote, strict):
+    a, b = pair
+    refuse_word(mirror if strict == "mirror" else remote)
+    add_and_delete(a)
+    sync(a)
+    for each in pair:
+        each.run("destination", "remove", "spare")
+    b.append(MEMORY, "- from b\n")
+    sync(b, a)
+    shutil.rmtree(remote)
+    for each in pair:
+        each.run("move", mirror)
+    sync(a)
+    assert tree_of(mirror) == tree_of(a.store) == tree_of(b.store)
+    assert a.read(MEMORY).endswith("- from b\n") and a.read(BAD) is None and has_word(mirror) == (strict == "remote")
+
+
 def test_a_line_does_not_go_on_over_a_purge(pair, mirror, tmp_path):
     a, _ = pair
     refuse_word(mirror)
