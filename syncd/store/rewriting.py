@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from typing import NamedTuple
 
 from syncd.model import Entry, is_within
@@ -23,6 +23,8 @@ _Edits = dict[str, Entry | None]
 
 Versions = Set[tuple[str, str]]
 """The repository path and blob id of each."""
+Merge = Callable[[str, Entry | None, Entry | None, Entry | None], Entry | None]
+"""Takes a path, its base and two versions. None if they conflict."""
 
 
 class Rewritten(NamedTuple):
@@ -51,7 +53,7 @@ class _Commit(NamedTuple):
     tree: str
     parents: list[str]
     stamps: list[bytes]
-    """The lines of its author and committer, and the one that says that it withholds."""
+    """The lines of its author and committer, and those that say what it withholds."""
     message: bytes
 
     @classmethod
@@ -131,6 +133,7 @@ def leave_out(
     sent: Sequence[str],
     line: str | None = None,
     withheld: Set[str] = frozenset(),
+    merge: Merge = lambda *_: None,
 ) -> LeftOut:
     """Writes stand-ins, in which each of these versions gives way to the one before it, if the file had one.
 
@@ -148,15 +151,21 @@ def leave_out(
     def refused_in(tree: str | None) -> dict[str, Entry]:
         return {path: each for path in paths if (each := trees.file(tree, path)) and (path, each.sha) in versions}
 
-    def before(commit: _Commit, path: str) -> Entry | None:
-        """The file as the first parent now has it. A merge takes the other's if the first brings no change to it."""
-        source = next(iter(commit.parents), None)
-        if len(commit.parents) > 1:
-            fork = merge_base(store, *commit.parents)
-            is_unchanged = trees.file(store.tree_of(source), path) == trees.file(store.tree_of(fork), path)
-            source = commit.parents[1] if is_unchanged else source
-        tree = store.tree_of(source and rewriter.now(source))
+    def held(commit: str | None, path: str) -> Entry | None:
+        tree = store.tree_of(commit and rewriter.now(commit))
         return None if path in refused_in(tree) else trees.file(tree, path)
+
+    def before(commit: _Commit, path: str) -> Entry | None:
+        """The file as the parents now have it. To take one side of a merge alone would undo the other's edit."""
+        if len(commit.parents) < 2:
+            return held(next(iter(commit.parents), None), path)
+        base, first, second = (held(sha, path) for sha in (merge_base(store, *commit.parents), *commit.parents[:2]))
+        if base in (first, second):
+            return second if first == base else first
+        if (merged := merge(path, base, first, second)) and (path, merged.sha) not in versions:
+            return merged
+        # What was sent must stand. The first parent is the remote's head, or else a copy that was restored from.
+        return second if any(each.sha == commit.parents[0] for each in rewriter.commits) else first
 
     quoted = _quoted_words(store, [each.message for each in rewriter.commits], versions, store.tree_of(head))
     holders: dict[tuple[str, Entry], str] = {}
@@ -171,7 +180,7 @@ def leave_out(
                 edits[path] = before(commit, path)
         message = _unquoted(commit.message, quoted)
         if edits or rewriter.has_new_parent(commit) or message != commit.message:
-            stamps = commit.stamps if withheld.isdisjoint(edits) else [*commit.stamps, stand_ins.WITHHOLDS]
+            stamps = [*commit.stamps, *(stand_ins.withholding(path) for path in edits if path in withheld)]
             rewriter.write(commit._replace(stamps=stamps), edits, message, stand_ins.read(store, commit.sha).names)
             changed.add(commit.sha)
     return LeftOut(rewriter.now(head), holders, changed)

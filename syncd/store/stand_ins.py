@@ -25,11 +25,17 @@ class Written(NamedTuple):
     parents: list[str]
     stands_for: list[str]
     """The one that was written first comes first."""
-    withholds: bool
+    withholds: list[bytes]
+    """The header lines."""
 
     @property
     def names(self) -> list[str]:
         return [*self.stands_for, self.sha]
+
+
+def withholding(path: str) -> bytes:
+    """The header for a file whose left-out versions nobody changed or deleted: its machine only ceased to save it."""
+    return WITHHOLDS + hashlib.sha256(path.encode("utf-8", "surrogateescape")).hexdigest().encode()
 
 
 def _parse(sha: str, raw: bytes) -> Written:
@@ -39,7 +45,7 @@ def _parse(sha: str, raw: bytes) -> Written:
         values = (line.removeprefix(key) for line in lines if line.startswith(key))
         return [value.decode() for value in values if len(value) == 40 and not value.strip(b"0123456789abcdef")]
 
-    return Written(sha, ids(b"parent "), ids(HEADER), WITHHOLDS in lines)
+    return Written(sha, ids(b"parent "), ids(HEADER), [line for line in lines if line.startswith(WITHHOLDS)])
 
 
 def read(repository: Repository, commit: str) -> Written:
@@ -82,24 +88,42 @@ def is_copy_of(repository: Repository, copy: str, commit: str) -> bool:
     return is_named and tree_of(repository, copy) == tree_of(repository, commit)
 
 
-def shared_work(repository: Repository, one: str, other: str) -> list[str]:
-    """Like `merge_bases`, but a commit and its stand-in count as one.
-
-    The earlier is given, since it lacks nothing. But one that withholds is preferred, or what it lacks would count as
-    deleted on a machine that still has it.
-    """
-    bases = merge_bases(repository, one, other)
-    if one in bases or other in bases:
-        return bases
+def _twins(repository: Repository, one: str, other: str) -> Iterator[tuple[Written, Written]]:
+    """The newest pieces of work that each side has in a form of its own."""
     theirs = {name: each for each in _beyond(repository, other, one) for name in each.names}
-    found, older = list[str](), set[str]()
+    older = set[str]()
     for ours in _beyond(repository, one, other):
         twin = next(filter(None, map(theirs.get, ours.names)), None)
         if twin and ours.sha not in older:
-            found.append(min(ours, twin, key=lambda each: (not each.withholds, len(each.stands_for))).sha)
+            yield ours, twin
         if twin or ours.sha in older:
             older.update(ours.parents)
+
+
+def shared_work(repository: Repository, one: str, other: str) -> list[str]:
+    """Like `merge_bases`, but a commit and its stand-in count as one. The earlier is given, since it lacks nothing."""
+    bases = merge_bases(repository, one, other)
+    if one in bases or other in bases:
+        return bases
+    found = [min(pair, key=lambda each: len(each.stands_for)).sha for pair in _twins(repository, one, other)]
     return repository.git("merge-base", "--independent", *found, *bases).text.split() if found else bases
+
+
+def unmeant_gaps(repository: Repository, one: str, other: str) -> dict[str, Entry | None]:
+    """The files as a stand-in for shared work has them, where its side has not changed or deleted what it lacks.
+
+    That side withholds the file, or the stand-ins with the change have yet to come, as after a push in pieces.
+    A merge must start from these, or the side that has the version would lose it.
+    """
+    trees, gaps = Trees(repository), dict[str, Entry | None]()
+    for ours, theirs in _twins(repository, one, other):
+        for head, own, twin in ((one, ours, theirs), (other, theirs, ours)):
+            later = list(_beyond(repository, head, own.sha))
+            withheld = {line for each in (own, *later) for line in each.withholds}
+            is_cut_short = len(own.stands_for) >= len(twin.stands_for) and not any(each.stands_for for each in later)
+            apart = trees.diff(tree_of(repository, twin.sha), tree_of(repository, own.sha))
+            gaps |= {path: new for path, (_, new) in apart.items() if is_cut_short or withholding(path) in withheld}
+    return gaps
 
 
 def kept_heads(repository: Repository) -> dict[str, str]:

@@ -69,7 +69,7 @@ def _merged_tree(
     common = next(iter(shared), None)
     trees, tree = store.trees, merging.tree
     start = Merges(workspace).start(shared, [ours, head])
-    base = start.tree
+    base = trees.edit(start.tree, stand_ins.unmeant_gaps(store, ours, head)) if common else start.tree
     mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
     if common and any(path.startswith(records.ROOTS) for path in mine.keys() & theirs.keys()):
         bases, left = _moved_on_both_sides(workspace, ours, head, common)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Collection
+from functools import partial
 
 from syncd.codes import Code
 from syncd.destinations.base import FileRefused
@@ -42,17 +43,20 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         withheld = _no_longer_saved(workspace, state, unsent)
         if blocking := sorted(set(standing) - withheld):
             raise in_the_way(workspace, remote, old, blocking, refusal)
-        new = leave_out(store, old, refusal.versions, [sent] if sent else [], withheld=withheld)
+        merge = partial(_merged, workspace, tree)
+        new = leave_out(store, old, refusal.versions, [sent] if sent else [], withheld=withheld, merge=merge)
         if not new.holders:
             raise refusal
         _refuse_shared(workspace, remote, new, sent, refusal)
+        holders = new.holders | _left_out_earlier(store, withheld)
         store.set_ref(old, stand_ins.KEPT + new.head)
         state.head, state.leaving = new.head, old
         base, kept = Base(store.trees, state), keep_old_names(store, tree, store.tree_of(new.head))
         if standing:
             base.withdraw(store.trees.diff(tree, kept))
-        for (path, entry), commit in new.holders.items():
-            if path in withheld:  # its disk may be behind a merge, which has lost this machine's side now
+        for (path, entry), commit in holders.items():
+            # Its disk may be behind a merge, which has lost this machine's side now.
+            if path in withheld and entry != store.trees.file(kept, path):
                 fork = store.tree_of(sent and merge_base(store, commit, sent))
                 base.withdraw({path: Change(entry, store.trees.file(fork, path))})
         if standing:
@@ -62,6 +66,27 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         message = f"{remote.name} refuses a version of it, which was left out there and stays in this machine's history"
         command = f"syncd show --at {commit[:12]} {'-- ' if path.startswith('-') else ''}{shlex.quote(path)}"
         workspace.note_once(Problem(path, Code.HISTORY_KEPT_HERE, message, f"`{command}` prints it"))
+
+
+def _merged(
+    workspace: Workspace, tree: str | None, path: str, base: Entry | None, theirs: Entry | None, ours: Entry | None
+) -> Entry | None:
+    """None if the two conflict. `tree` describes the roots."""
+    kinds = {record.path: record.kind for record in records.roots(workspace.store, tree)}
+    merging = merging_onto(workspace, None, kinds)._replace(tree=workspace.store.trees.edit(None, {path: theirs}))
+    edits = merging.onto({path: Change(base, ours)}, {path: Change(base, theirs)}, lambda _: False)
+    return None if edits.keys() - {path} else edits.get(path, theirs)
+
+
+def _left_out_earlier(store: Store, paths: Collection[str]) -> dict[tuple[str, Entry], str]:
+    """The versions of these files that this machine has left out before, each with an old commit that has it."""
+    found = {}
+    for new, old in stand_ins.originals(store).items() if paths else ():
+        for path in paths:
+            was, now = (store.trees.file(store.tree_of(each), path) for each in (old, new))
+            if was and was != now:
+                found[path, was] = old
+    return found
 
 
 def refused_in(workspace: Workspace, commit: str | None, refusal: FileRefused) -> list[str]:

@@ -8,6 +8,7 @@ import pytest
 
 from syncd.codes import Code
 from syncd.destinations.base import FileRefused
+from syncd.destinations.refusals import Inquiry
 from syncd.model import blob_id
 from syncd.sync import refusals
 from syncd.sync.targets import Remote
@@ -167,6 +168,83 @@ def test_what_one_machine_no_longer_saves_is_not_deleted_on_another_that_has_it(
     (a.home / BAD).unlink()
     sync(a, c)
     assert not has_word(remote)
+
+
+@pytest.fixture
+def oldest_first(monkeypatch):
+    """The host names only the commit that brought a secret, so each push finds one version."""
+    found = Inquiry._refusal
+    monkeypatch.setattr(Inquiry, "_refusal", lambda self, versions: found(self, versions[:1]))
+
+
+def restored_while_refused(a, c, usb):
+    a.run("destination", "add", "usb", usb, "--folder", code=None)
+    refusal(a, code=3)
+    c.run("restore", usb, "--machine", "c", "--yes")
+
+
+def test_a_version_that_was_left_out_earlier_is_withheld_too(strict, machine, remote, tmp_path, oldest_first):
+    a, c = strict[0], machine("c")
+    a.append(MEMORY, "- third\n" + REFUSED)
+    a.write(BAD, "- " + REFUSED)
+    restored_while_refused(a, c, tmp_path / "usb")
+    before = a.read(MEMORY)
+    c.append(MEMORY, "- from c\n")
+    (c.home / BAD).unlink()
+    c.run("init", remote, code=None)
+    c.config.write_text(c.config.read_text().replace("\nignore:", "\nignore: [MEMORY.md] #"))
+    sync(c)
+    a.run("sync", code=None)
+    assert (a.read(MEMORY), a.read(BAD)) == (before, None)
+
+
+def test_an_edit_outlasts_a_merge_that_never_reached_its_disk(strict, remote, oldest_first):
+    a, b = strict
+    a.append(MEMORY, REFUSED)
+    refusal(a)
+    b.write(MEMORY, b.read(MEMORY).replace("- first", "- from b\n- first"))
+    sync(b)
+    away = (a.home / "notes").rename(a.home / "away")
+    refusal(a)
+    away.rename(a.home / "notes")
+    a.write("notes/.syncdignore", "*.md\n")
+    sync(a)
+    (remote / "hooks/pre-receive").unlink()
+    a.write("notes/.syncdignore", "# nothing\n")
+    sync(a)
+    assert a.read(MEMORY) == b.read(MEMORY) + REFUSED
+
+
+def test_a_merge_that_is_left_out_keeps_what_the_host_takes_of_both_sides(strict, tmp_path):
+    (a, b), usb = strict, tmp_path / "usb"
+    a.append(MEMORY, "- third\n")
+    a.run("accept", "--all")
+    a.append(MEMORY, REFUSED)
+    a.run("destination", "add", "usb", usb, "--folder", code=None)
+    refusal(a, code=3)
+    b.write(MEMORY, b.read(MEMORY).replace("- first", "- from b\n- first"))
+    sync(b)
+    clean = b.read(MEMORY) + "- third\n"
+    b.run("restore", usb, "--yes", code=None)
+    b.run("remove", "memory")
+    sync(b)
+    assert b.git("show", "main:memory/MEMORY.md") == clean.strip()
+
+
+def test_stand_ins_that_have_gone_out_in_part_undo_nothing(strict, machine, remote, tmp_path):
+    a, c = strict[0], machine("c")
+    edited = "- from a\n" + a.read(MEMORY)
+    a.write(MEMORY, edited + REFUSED)
+    refusal(a)
+    a.write(MEMORY, edited)
+    a.run("accept", "--all")
+    away = remote.rename(tmp_path / "away")
+    restored_while_refused(a, c, tmp_path / "usb")
+    away.rename(remote)
+    sync(a)
+    git("--git-dir", remote, "update-ref", "refs/heads/main", "main^")
+    c.run("init", remote)
+    assert c.read(MEMORY) == edited
 
 
 def test_a_linked_folder_that_is_skipped_stops_nothing(strict, remote):
