@@ -64,6 +64,8 @@ class Workspace:
         """For each backup folder on another disk that was asked during this call, whether it answered."""
         self.knocks = True
         """Whether a save may spend a moment on finding that out. The daemon's may not."""
+        self.appended: set[tuple[str, str]] = set()
+        """The backup folders that this call has given a summary, each with that summary."""
         self.config_problem: Problem | None = None
         self.dropped: list[Problem] = []
         """What a deleted or cut config has lost. `refresh` keeps these among the `problems`."""

@@ -19,16 +19,21 @@ NAME, _FILE = os.path.split(SUMMARIES)
 _MOMENT = 0.1
 
 
-def root_for(address: Address, resolve: Callable[[str], str] = os.path.realpath) -> Root:
+def root_for(address: Address, resolve: Callable[[str], str]) -> Root:
     """Named after its place, so that two backup folders never share a history, whichever a call names."""
     tag = blob_id(os.fsencode(resolve(address.location)))[:8]
     return Root(f"{NAME}-{tag}", Path(address.location, NAME), Kind.MEMORY, Scope.MACHINE)
 
 
+def root_in(workspace: Workspace, address: Address) -> Root:
+    """The default folder's share of a snapshot is chosen without touching its disk, so no link there may count."""
+    return root_for(address, workspace.disks.resolve if address.export_of else os.path.realpath)
+
+
 def take_summaries(workspace: Workspace) -> None:
     """A file that is not there is no root, so an unplugged disk never reads as a deletion."""
     own = {os.path.realpath(root.path) for root in workspace.config.roots}
-    wanted = [root_for(address) for address in _folders(workspace)]
+    wanted = [root_in(workspace, address) for address in _folders(workspace)]
     wanted = [root for root in wanted if os.path.lexists(root.path / _FILE) and os.path.realpath(root.path) not in own]
     roots = [root for root in workspace.extra_roots if not root.name.startswith(NAME)] + wanted
     if roots != workspace.extra_roots:
@@ -59,8 +64,10 @@ def append_summary(workspace: Workspace, summary: str) -> None:
 
     grew = False
     for address in () if workspace.config.encryption or is_encrypted(workspace.places) else _folders(workspace):
-        if _has_vanished(workspace, address) or _holds_vault(address):
+        is_done = (address.location, summary) in workspace.appended
+        if is_done or _has_vanished(workspace, address) or _holds_vault(address):
             continue
+        workspace.appended.add((address.location, summary))
         try:
             grew |= _append(Path(address.location, NAME, _FILE), summary, workspace.config.max_file_size)
         except OSError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from syncd.model import Address, is_within
 from syncd.progress import Progress
-from syncd.roots.summaries_file import is_passed_over, root_for, take_summaries
+from syncd.roots.summaries_file import is_passed_over, root_in, take_summaries
 from syncd.sync.observe import locate_roots, observe
 from syncd.workspace import Workspace
 
@@ -20,7 +20,7 @@ def unsaved_summaries(workspace: Workspace, address: Address | None) -> str | No
 
 def _unsaved(workspace: Workspace, address: Address) -> str | None:
     take_summaries(workspace)
-    root, state = root_for(address), workspace.store.peek()
+    root, state = root_in(workspace, address), workspace.store.peek()
     if not (prefix := next((each.prefix for each in workspace.layout.roots if each.root == root), None)):
         return None
     locate_roots(workspace, state)

@@ -239,9 +239,11 @@ def saved_summaries(folder):
     return git("--git-dir", copy_in(folder), "show", f"main:{path}")
 
 
-def test_a_summary_reaches_a_disk_that_was_slow_to_wake_and_is_saved_in_that_run(a, sleepy):
+def test_a_summary_reaches_a_disk_that_was_slow_to_wake_and_is_saved_in_that_run(a, sleepy, tmp_path):
     a.add_skill("two")
-    a.call("backup", "-m", "Add the second skill")
+    a.call("destination", "add", "near", tmp_path / "near", "--folder")
+    a.call("backup", "-m", "Add the second skill\n" + "- a step\n" * 400)  # too long to be found there again
+    assert (tmp_path / "near" / SUMMARIES).read_text().count("Add the second skill") == 1
     assert saved_summaries(sleepy) == (sleepy / SUMMARIES).read_text().strip()
     assert "Teach it manners" in saved_summaries(sleepy) and "Add the second skill" in saved_summaries(sleepy)
 
@@ -260,3 +262,13 @@ def test_the_daemon_saves_the_summaries_on_another_disk_though_it_never_watches_
     a.append(sleepy / SUMMARIES, "- by hand\n")
     a.start_daemon()
     wait_for(lambda: "by hand" in saved_summaries(sleepy))
+
+
+def test_a_default_folder_behind_a_link_on_another_disk_holds_its_summaries(a, other_disk):
+    a.env["MEMORY_DIR"] = str(a.write("work/memory/MEMORY.md", "- first\n").parent)
+    (other_disk / "real").mkdir()
+    (other_disk / "current").symlink_to("real")
+    (a.home / "work/superagent-backup").symlink_to(other_disk / "current")
+    a.call("backup", "-m", "Teach it manners")
+    assert "Teach it manners" in saved_summaries(other_disk / "real")
+    a.call("verify")
