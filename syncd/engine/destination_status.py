@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from syncd.codes import Code
+from syncd.destinations.deadline import SUMMARIES_FOLDER
 from syncd.destinations.folder import mirrors_in
 from syncd.destinations.opening import lacks_key_change
 from syncd.destinations.plain import is_unmounted
@@ -123,7 +124,8 @@ def _is_gone(workspace: Workspace, address: Address) -> bool:
 
 def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:
     """Partitions of one drive count as several disks, and a folder that a cloud client uploads as this one."""
-    places = [str(workspace.places.data), *(placed.real for placed in workspace.layout.roots)]
+    roots = (placed for placed in workspace.layout.roots if not placed.root.name.startswith(SUMMARIES_FOLDER))
+    places = [str(workspace.places.data), *(placed.real for placed in roots)]
     ours = set(map(_device, places)) - {None}
     locations = [address.location for address in workspace.destinations]
 

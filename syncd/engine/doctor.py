@@ -22,11 +22,13 @@ from syncd.model import Address, Problem, Role
 from syncd.places import Places, current_folder
 from syncd.progress import Progress
 from syncd.roots.given import Given
+from syncd.roots.summaries_file import is_passed_over, knock_again
 from syncd.store import audit, records
 from syncd.store.queries import require_whole
 from syncd.store.repository import Damaged
 from syncd.sync import proof
 from syncd.sync.lanes import side_by_side
+from syncd.sync.late_summaries import still_unsaved, unsaved_summaries
 from syncd.sync.targets import targets_of
 from syncd.text import age
 from syncd.workspace import Workspace
@@ -54,10 +56,10 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
     if workspace is None:
         return
     head, has_files = None, False
-    with _step(findings, "config"):
-        take_folders(workspace, Given.read(places), current_folder())
     with _step(findings, proof.STORE):
         head = _examine_store(findings, workspace)
+    with _step(findings, "config"):
+        take_folders(workspace, Given.read(places), current_folder())
     with _step(findings, "roots"):
         doctor_files.examine_roots(findings, workspace)
     if head:
@@ -65,12 +67,14 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
             has_files = doctor_files.examine_files(findings, workspace)
     exposure.look_again(workspace, patiently=True)
     is_named = any(problem.path == proof.STORE for problem in findings.problems)
-    for target, found in side_by_side(targets_of(workspace), partial(_examine_target, head, is_named)).items():
+    unread = [address for address in workspace.destinations if is_passed_over(workspace, address)]
+    for target, found in side_by_side(targets_of(workspace), partial(_examine_target, head, is_named, unread)).items():
         findings.add(found)
         findings.sound += found.sound
         findings.reached += found.reached
         findings.is_held |= has_files and found.is_held and not target.is_backstop
     with _step(findings, "system"):
+        knock_again(workspace)
         findings.notes += one_disk_notes(workspace) if head else ()
         doctor_system.examine_exposure(findings, workspace)
         doctor_system.examine_limits(findings, workspace)
@@ -126,9 +130,14 @@ def _examine_store(findings: Checkup, workspace: Workspace) -> str | None:
     return head
 
 
-def _examine_target(head: str | None, is_store_named: bool, target: proof.Target) -> Checkup:
+def _examine_target(head: str | None, is_store_named: bool, unread: list[Address], target: proof.Target) -> Checkup:
+    """`unread` are the backup folders that were too slow for the check of the files."""
     findings = Checkup()
     findings.is_held = _is_held(findings, target, head, is_store_named)
+    with _step(findings, target.name):
+        if findings.is_held and target.address in unread:
+            path = unsaved_summaries(target.workspace, target.address)
+            findings.problems += [still_unsaved(path)] if path else []
     return findings
 
 

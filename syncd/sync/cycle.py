@@ -28,6 +28,7 @@ from syncd.sync.histories import merge_head
 from syncd.sync.holds import NO_RELEASE, Release
 from syncd.sync.housekeeping import tidy_store
 from syncd.sync.lanes import Errand, Lanes, side_by_side
+from syncd.sync.late_summaries import still_unsaved
 from syncd.sync.late_writes import merge_late_writes
 from syncd.sync.messages import Narrator
 from syncd.sync.observe import locate_roots, observe, plan_for
@@ -294,5 +295,5 @@ class Cycle(Struct):
         for target, visit in side_by_side(targets_of(self.workspace), partial(drill, unsaved.commit)).items():
             self.outcomes[target] = visit.outcome
             if (path := visit.unsaved_summaries) and target.address and is_passed_over(self.workspace, target.address):
-                unsaved.problems.append(Problem(path, Code.UNSAVED, "changed since the snapshot", "run `syncd backup`"))
+                unsaved.problems.append(still_unsaved(path))
         return build_report(self.workspace, unsaved, self.outcomes)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from syncd.model import Address, is_within
+from syncd.codes import Code
+from syncd.model import Address, Problem, is_within
 from syncd.progress import Progress
 from syncd.roots.summaries_file import is_passed_over, root_in, take_summaries
 from syncd.sync.observe import locate_roots, observe
@@ -16,6 +17,10 @@ def unsaved_summaries(workspace: Workspace, address: Address | None) -> str | No
     with workspace.fork(Progress()) as reader:
         reader.awake[address.location] = True
         return reader.watched(address, lambda: _unsaved(reader, address))
+
+
+def still_unsaved(path: str) -> Problem:
+    return Problem(path, Code.UNSAVED, "changed since the snapshot", "run `syncd backup`")
 
 
 def _unsaved(workspace: Workspace, address: Address) -> str | None:

@@ -125,6 +125,18 @@ def test_a_disk_that_dies_while_the_remote_is_fetched_holds_nothing_up(a, b, dea
     assert holds(remote, a) and a.read(".claude/skills/three/SKILL.md")
 
 
+def test_doctor_ends_if_the_disk_dies_while_a_server_keeps_it_waiting(a, nas, httpd):
+    httpd.give_password(a)
+    a.call("destination", "add", "server", httpd.url)
+    a.call("backup")
+    set_timeout(a, 2)
+    httpd.hung = True
+    with started(a, "doctor") as doctor:
+        wait_for(lambda: httpd.hung_requests)
+        with dead_mount(nas):
+            assert wait_for(doctor.poll) == 3
+
+
 def test_a_disk_that_is_mounted_anew_is_used_though_a_call_to_the_old_one_still_waits(a, nas):
     set_timeout(a, 1)
     with dead_mount(nas, takes_requests=True) as detach:

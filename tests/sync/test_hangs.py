@@ -251,7 +251,8 @@ def test_a_summary_reaches_a_disk_that_was_slow_to_wake_and_is_saved_in_that_run
 def test_no_ok_passes_over_an_edit_of_the_summaries_on_a_slow_disk(a, sleepy):
     a.call("verify")
     a.append(sleepy / SUMMARIES, "- by hand\n")
-    assert codes(json.loads(a.call("verify", "--json", code=3).stdout)["problems"]) == ["unsaved"]
+    for command in ("verify", "doctor"):
+        assert codes(json.loads(a.call(command, "--json", code=3).stdout)["problems"]) == ["unsaved"]
     a.call("backup")
     assert "by hand" in saved_summaries(sleepy)
     a.append(sleepy / SUMMARIES, f"- {fake_token()}\n")
@@ -271,4 +272,4 @@ def test_a_default_folder_behind_a_link_on_another_disk_holds_its_summaries(a, o
     (a.home / "work/superagent-backup").symlink_to(other_disk / "current")
     a.call("backup", "-m", "Teach it manners")
     assert "Teach it manners" in saved_summaries(other_disk / "real")
-    a.call("verify")
+    assert "one-disk" not in a.call("doctor", "--json").stdout
