@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from syncd.codes import Code
+from syncd.destinations.base import Context
 from syncd.destinations.folder import mirrors_in
 from syncd.destinations.opening import is_vault_mirror, open_vault
 from syncd.destinations.plain import create_if_absent
@@ -14,13 +16,27 @@ from syncd.destinations.vault import carrier, keyring, wrappings
 from syncd.destinations.vault.errors import Locked, OtherVault
 from syncd.destinations.vault.keyring import Keyring
 from syncd.engine.passphrases import Passphrases
-from syncd.engine.setup import at_its_disk, holding
+from syncd.engine.setup import holding
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
 from syncd.state.lost_settings import UNKNOWN
+from syncd.sync.lanes import side_by_side
+from syncd.sync.proof import Target
 from syncd.workspace import Workspace
 
+T = TypeVar("T")
 _SHORT_PASSPHRASE = 12
+
+
+def _at(workspace: Workspace, address: Address, work: Callable[[Context], T]) -> T:
+    """Works at a destination under its deadline, and names the one that does not answer."""
+    try:
+        with holding(workspace, address) as context:
+            return workspace.watched(address, lambda: work(context))
+    except SyncdError as error:
+        if error.code == Code.TIMEOUT:
+            error.problem = replace(error.problem, path=address.name)
+        raise
 
 
 def wrappings_in(workspace: Workspace, address: Address, mirror: str = "", *, must_exist: bool = False) -> bytes | None:
@@ -29,10 +45,7 @@ def wrappings_in(workspace: Workspace, address: Address, mirror: str = "", *, mu
     Unless it `must_exist`, so is a repository that the host would make for the first push.
     """
     workspace.progress.step(f"Fetching from {address.name}")
-    with holding(workspace, address) as context:
-        return workspace.watched(
-            address, carrier.Carrier(context if must_exist else context.creating(), mirror).wrappings
-        )
+    return _at(workspace, address, lambda at: carrier.Carrier(at if must_exist else at.creating(), mirror).wrappings())
 
 
 def opens(held: Keyring, data: bytes) -> bool:
@@ -132,7 +145,7 @@ def _is_to_be_created(workspace: Workspace, address: Address) -> bool:
     path = Path(address.location)
     if not path.is_absolute() or workspace.known_of(address).seen:
         return False
-    return at_its_disk(workspace, address, lambda: not (path / "HEAD").exists() and not (path / ".git").exists())
+    return _at(workspace, address, lambda _: not (path / "HEAD").exists() and not (path / ".git").exists())
 
 
 def create_repository(workspace: Workspace, address: Address) -> None:
@@ -181,7 +194,7 @@ def _copies_in(workspace: Workspace, address: Address) -> list[str]:
     """The names of the vaults in a backup folder. A git destination has one, with no name."""
     if address.role is not Role.FOLDER:
         return [""]
-    mirrors = at_its_disk(workspace, address, lambda: mirrors_in(Path(address.location)))
+    mirrors = _at(workspace, address, lambda _: mirrors_in(Path(address.location)))
     return [each.stem for each in mirrors if is_vault_mirror(each.stem)]
 
 
@@ -234,8 +247,7 @@ def _current(workspace: Workspace) -> Keyring:
     with workspace.locked():
         pass
     if remote := workspace.config.remote:
-        with holding(workspace, remote) as context:
-            workspace.watched(remote, open_vault(context, workspace.places).fetch)
+        _at(workspace, remote, lambda context: open_vault(context, workspace.places).fetch())
     held = keyring.load(workspace.places)
     if held.newer:
         raise Locked(held.newer)
@@ -252,20 +264,26 @@ def _change(workspace: Workspace, held: Keyring, new: Keyring) -> list[Problem]:
             raise SyncdError(Code.KEYS_CHANGED, "the keys were changed meanwhile", "run the command again")
         return replace(now, pending=new) if remote else new
 
+    def change_at(context: Context) -> None:
+        keyring.update(places, propose)
+        open_vault(context, places).change_keys(new)
+
     if remote:
-        with holding(workspace, remote) as context:
-            keyring.update(places, propose)
-            workspace.watched(remote, lambda: open_vault(context, places).change_keys(new))
+        _at(workspace, remote, change_at)
     else:
         keyring.update(places, propose)
     lost = {each.name for each in workspace.lost if each.role}
-    behind = [each for each in workspace.dropped if each.path in lost]
-    for address in workspace.destinations:
-        try:
-            if address != remote:
-                with holding(workspace, address) as context:
-                    workspace.watched(address, open_vault(context, places).send_keys)
-        except (SyncdError, OSError) as error:
-            message = f"it still has the old keys, because {problem_of(error).message}"
-            behind.append(Problem(address.name, Code.OLD_KEYS, message, "the next backup that reaches it changes them"))
-    return behind
+    others = [Target(workspace, address) for address in workspace.destinations if address != remote]
+    behind = filter(None, side_by_side(others, _send_keys).values())
+    return [*(each for each in workspace.dropped if each.path in lost), *behind]
+
+
+def _send_keys(target: Target) -> Problem | None:
+    workspace = target.workspace
+    assert target.address
+    try:
+        _at(workspace, target.address, lambda context: open_vault(context, workspace.places).send_keys())
+    except (SyncdError, OSError) as error:
+        message = f"it still has the old keys, because {problem_of(error).message}"
+        return Problem(target.name, Code.OLD_KEYS, message, "the next backup that reaches it changes them")
+    return None

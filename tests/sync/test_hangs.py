@@ -273,3 +273,15 @@ def test_a_default_folder_behind_a_link_on_another_disk_holds_its_summaries(a, o
     a.call("backup", "-m", "Teach it manners")
     assert "Teach it manners" in saved_summaries(other_disk / "real")
     assert "one-disk" not in a.call("doctor", "--json").stdout
+
+
+def test_a_key_change_passes_a_hung_mirror_and_names_a_hung_remote(a, httpd, remote, spread):
+    a.env |= dict.fromkeys(("SYNCD_PASSPHRASE", "SYNCD_NEW_PASSPHRASE"), "long enough to pass")
+    a.call("init", remote, "--encrypt", code=None)
+    copy = spread(remote, httpd.url)
+    before, httpd.hung = git("--git-dir", copy, "rev-parse", "main"), True
+    with started(a, "key", "passwd"):
+        wait_for(lambda: git("--git-dir", copy, "rev-parse", "main") != before)
+    set_timeout(a, 0.3)
+    with stuck(remote):
+        assert "origin" in a.call("key", "passwd", code=1).stderr
