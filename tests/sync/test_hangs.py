@@ -241,11 +241,12 @@ def saved_summaries(folder):
 
 def test_a_summary_reaches_a_disk_that_was_slow_to_wake_and_is_saved_in_that_run(a, sleepy, tmp_path):
     a.add_skill("two")
-    a.call("destination", "add", "near", tmp_path / "near", "--folder")
-    a.call("backup", "-m", "Add the second skill\n" + "- a step\n" * 400)  # too long to be found there again
-    assert (tmp_path / "near" / SUMMARIES).read_text().count("Add the second skill") == 1
+    a.call("backup", "-m", "Add the second skill")
     assert saved_summaries(sleepy) == (sleepy / SUMMARIES).read_text().strip()
     assert "Teach it manners" in saved_summaries(sleepy) and "Add the second skill" in saved_summaries(sleepy)
+    a.call("destination", "add", "near", tmp_path / "near", "--folder")
+    a.call("backup", "-m", "Go step by step\n" + "- a step\n" * 400)  # too long to be found there again
+    assert (tmp_path / "near" / SUMMARIES).read_text().count("Go step by step") == 1
 
 
 def test_no_ok_passes_over_an_edit_of_the_summaries_on_a_slow_disk(a, sleepy):
@@ -277,7 +278,8 @@ def test_a_default_folder_behind_a_link_on_another_disk_holds_its_summaries(a, o
 
 def test_a_key_change_passes_a_hung_mirror_and_names_a_hung_remote(a, httpd, remote, spread):
     a.env |= dict.fromkeys(("SYNCD_PASSPHRASE", "SYNCD_NEW_PASSPHRASE"), "long enough to pass")
-    a.call("init", remote, "--encrypt", code=None)
+    a.add_skill("one")
+    a.call("init", remote, "--encrypt")
     copy = spread(remote, httpd.url)
     before, httpd.hung = git("--git-dir", copy, "rev-parse", "main"), True
     with started(a, "key", "passwd"):
