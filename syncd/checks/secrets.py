@@ -101,8 +101,11 @@ def redact_file(data: bytes, path: str, *, saved: bytes = b"") -> bytes | None:
 
     A password also goes where it stands by itself, unless the `saved` version has told it already.
     """
-    env, wide, saved = _is_env_file(path), readings(data), saved.replace(b"\0", b"")
-    passwords = {each for text, _ in _texts(data) for each in _passwords(_spans(text, env)) if each not in saved}
+    env, wide = _is_env_file(path), readings(data)
+    passwords = {each for text, _ in _texts(data) for each in _passwords(_spans(text, env))}
+    for told, _ in _texts(saved) if passwords else ():
+        for text in (told, *(layer.text for layer in escapes.layers(told))):
+            passwords -= {text[start:end] for start, end in _places(text, passwords)}
     for reading in wide:
         if (clean := _redacted(text := reading.text_of(data), env, passwords)) != text:
             if reading.with_text(data, text) != data:
@@ -153,14 +156,27 @@ def _passwords(spans: list[_Span]) -> set[bytes]:
 
 def _repeats(text: bytes, passwords: set[bytes]) -> Iterator[tuple[int, int]]:
     """A password is known only by what surrounds it, and notes repeat it without that."""
-    layers = list(escapes.layers(text)) if passwords else []
+    yield from _places(text, passwords)
+    for layer in escapes.layers(text) if passwords else ():
+        yield from (layer.source_of(*place) for place in _places(layer.text, passwords))
+
+
+def _places(text: bytes, passwords: set[bytes]) -> Iterator[tuple[int, int]]:
+    """In one pass, however many there are. A short one counts only as a word of its own."""
+    if not passwords:
+        return
+    width = min(_LONGER_THAN_A_WORD, *map(len, passwords))
+    lengths: dict[bytes, set[int]] = {}
     for password in passwords:
-        pattern = re.escape(password)
-        if len(password) < _LONGER_THAN_A_WORD:
-            pattern += rb"(?<![A-Za-z0-9]%s)(?![A-Za-z0-9])" % pattern
-        yield from (match.span() for match in re.finditer(pattern, text))
-        for layer in layers:
-            yield from (layer.source_of(*match.span()) for match in re.finditer(pattern, layer.text))
+        lengths.setdefault(password[:width], set()).add(len(password))
+    first, *rest = (b"[%s]" % re.escape(bytes(sorted({*column}))) for column in zip(*lengths, strict=True))
+    for start in map(re.Match.start, re.finditer(b"%s(?=%s)" % (first, b"".join(rest)), text)):
+        for length in lengths.get(text[start : start + width], ()):
+            end = start + length
+            if end <= len(text) and text[start:end] in passwords:
+                is_in_a_word = text[max(0, start - 1) : start].isalnum() or text[end : end + 1].isalnum()
+                if length >= _LONGER_THAN_A_WORD or not is_in_a_word:
+                    yield start, end
 
 
 def _other_halves(text: bytes, spans: list[_Span]) -> Iterator[tuple[int, int]]:

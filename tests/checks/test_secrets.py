@@ -1,7 +1,9 @@
 import base64
 import json
 import random
+import re
 import string
+import time
 from urllib.parse import quote
 
 import pytest
@@ -202,6 +204,19 @@ def test_a_password_goes_wherever_it_is_repeated(encoding):
     data = text.format(password, password.replace("_", "\\_"), "shop").encode(encoding)
     assert redact_file(data, "a.md") == text.format(*["[redacted]"] * 3).encode(encoding)
     assert "or shop at" in redact_file(data, "a.md", saved="- the shop\n".encode(encoding)).decode(encoding)
+
+
+def test_the_saved_version_tells_a_password_in_the_spellings_that_would_be_redacted():
+    new = b"- ftp://me:shop@acme.io, so shop\n- ftp://me:Old_lantern@acme.io\n"
+    saved = b"- the workshop has an Old\\_lantern\n"
+    assert redact_file(saved + new, "a.md", saved=saved) == saved + re.sub(rb"shop|Old_lantern", b"[redacted]", new)
+
+
+def test_many_passwords_are_redacted_in_linear_time():
+    data = "".join(f"- ftp://me:Zq{n}kv@acme.io, or\\_so Zq{n}kv\n" for n in range(10_000)).encode()
+    start = time.process_time()
+    assert redact_file(data, "a.md", saved=b"- a note\n" * 50_000).count(b"[redacted]") == 20_000
+    assert time.process_time() - start < 5
 
 
 def test_the_notes_between_a_cut_key_and_the_next_stay():
