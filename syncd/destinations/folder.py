@@ -5,15 +5,16 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import shlex
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from syncd import durable
 from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld
-from syncd.destinations.incomplete import has_unknown_backup
+from syncd.destinations.incomplete import new_packs, unknown_backup
 from syncd.destinations.whole_parts import whole_part
 from syncd.errors import SyncdError
 from syncd.model import BACKUP_IGNORE, BACKUP_MARKER
@@ -22,6 +23,7 @@ from syncd.store.commits import descends
 from syncd.store.repository import MAIN, Damaged, Repository, scratch
 from syncd.store.store import EARLIER
 
+_Claim = Callable[[str], None] | None
 _STATUS = "syncd-status-"
 _LARGEST_STATUS = 100_000
 _EXPLANATION = b"""This folder is a backup made by syncd. Each NAME.git is one machine's copy, a bare git repository.
@@ -76,9 +78,11 @@ class BackupFolder:
         part = whole_part(self._context.address, self._context.machine.folder)
         source = Repository(part, self._local.env) if part else self._mirror
         head = source.ref() if source.exists() else None
-        if head and self._local.ref() is None and not part:  # a part has other commits too, which are not whole
+        proved = self._known.read()
+        # A part has other commits too, which are not whole. A rebuild would take those of new packs for its own.
+        if head and self._local.ref() is None and not (part or (proved.commit and new_packs(source.path, proved))):
             audit.copy_objects(source, self._local, head)
-        elif head and not (head in (self._local.ref(), self._known.read().commit) and self._local.has(head)):
+        elif head and not (head in (self._local.ref(), proved.commit) and self._local.has(head)):
             self._local.git("fetch", "--no-tags", "--no-write-fetch-head", "--", str(source.path), MAIN)
         return head
 
@@ -90,14 +94,21 @@ class BackupFolder:
         require_present(self._context)
         if self._is_guarded or self._context.address.export_of:
             return
-        if has_unknown_backup(self._mirror.path, self._local, self._known.read(), but_main=only_reads):
+        if found := unknown_backup(self._mirror.path, self._local, self._known.read(), but_main=only_reads):
             message = "it holds a backup under this machine's id that this machine lacks, so nothing was written"
             remedy = (
                 f"run `syncd restore {self._folder}`, which merges the two, once any cloud drive has brought it all; "
                 f"if it stays incomplete or is from before a purge, move {self._mirror.path} elsewhere"
             )
+            if found.beside_main:
+                command = f"git --git-dir {shlex.quote(str(self._mirror.path))} update-ref {MAIN} {found.beside_main}"
+                remedy = f"unless it is from before a purge, run `{command}`; then {remedy}"
             raise SyncdError(Code.FOLDER_AHEAD, message, remedy)
         self._is_guarded = not only_reads
+
+    def _claim(self, pack: str) -> None:
+        """So that it is not taken for a part of a later backup, if a disk that is pulled out leaves it cut."""
+        self._known.update(written=sorted({*self._known.read().written, pack}))
 
     def push(self, commit: str) -> None:
         self._guard()
@@ -112,10 +123,10 @@ class BackupFolder:
             if head and not follows:  # after a rejoin or a rebuild: the earlier history stays within reach
                 mirror.set_ref(head, EARLIER + head)
             self._context.progress.step(f"Writing to {self._context.address.name}")
-            copy_history(self._local, mirror, commit, head if follows else None)
+            copy_history(self._local, mirror, commit, head if follows else None, self._claim)
             mirror.set_ref(commit)
             if upkeep.is_untidy(mirror):
-                _join_packs(mirror, self._local)
+                _join_packs(mirror, self._local, self._claim)
 
     def _prepare(self) -> None:
         inner = self._folder / "syncd"
@@ -167,7 +178,7 @@ class BackupFolder:
         path = self._mirror.path
         fresh = Repository(path.with_suffix(".new"), self._local.env)
         shutil.rmtree(fresh.path, ignore_errors=True)
-        copy_history(self._local, fresh.create(), commit, None)
+        copy_history(self._local, fresh.create(), commit, None, self._claim)
         fresh.set_ref(commit)
         path.rename(path.with_suffix(f".damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"))
         fresh.path.rename(path)
@@ -191,12 +202,12 @@ class BackupFolder:
         return found
 
 
-def copy_history(source: Repository, target: Repository, commit: str, since: str | None) -> None:
+def copy_history(source: Repository, target: Repository, commit: str, since: str | None, claim: _Claim = None) -> None:
     """Copies what `commit` needs beyond `since` as one pack that stands on its own."""
-    _copy_as_pack(source, target, "--revs", f"{commit}\n^{since}\n" if since else f"{commit}\n")
+    _copy_as_pack(source, target, "--revs", f"{commit}\n^{since}\n" if since else f"{commit}\n", claim)
 
 
-def _join_packs(copy: Repository, local: Repository) -> None:
+def _join_packs(copy: Repository, local: Repository, claim: _Claim) -> None:
     """The new pack is made on this machine's own disk: git would flush it in one call, too long for a slow disk."""
     paths = (index.with_suffix(".pack") for index in copy.path.glob("objects/pack/pack-*.idx"))
     packs = sorted((path.stat().st_size, path) for path in paths if path.exists())
@@ -206,7 +217,7 @@ def _join_packs(copy: Repository, local: Repository) -> None:
         return
     with scratch(local.path, local.env) as reader:
         reader.borrow_from(copy.path)
-        joined = _copy_as_pack(reader, copy, "--stdin-packs", "".join(f"{path.name}\n" for _, path in packs))
+        joined = _copy_as_pack(reader, copy, "--stdin-packs", "".join(f"{path.name}\n" for _, path in packs), claim)
     copy.close()
     for _, path in packs:
         for suffix in (".idx", ".pack") if path.stem != joined else ():
@@ -215,14 +226,16 @@ def _join_packs(copy: Repository, local: Repository) -> None:
             path.with_suffix(suffix).unlink()
 
 
-def _copy_as_pack(source: Repository, target: Repository, selection: str, wanted: str) -> str:
-    """Returns the pack's name, once it is flushed."""
+def _copy_as_pack(source: Repository, target: Repository, selection: str, wanted: str, claim: _Claim) -> str:
+    """Returns the pack's name, once it is flushed. `claim` is told that name before the target gets any of it."""
     import tempfile
 
     packs = target.path / "objects/pack"
     with tempfile.TemporaryDirectory(prefix=durable.TEMP_PREFIX, dir=source.path) as staging:
         options = (selection, "--delta-base-offset", "--no-use-bitmap-index", "-q")
         name = "pack-" + source.git("pack-objects", *options, f"{staging}/pack", stdin=wanted.encode()).text
+        if claim:
+            claim(name)
         for suffix in (".pack", ".idx"):  # git ignores a pack until its index is there
             _move(Path(staging, name + suffix), packs)
     durable.sync_folder(packs)

@@ -29,6 +29,11 @@ class WholePart(NamedTuple):
     """Whether there is certain to be a newer one."""
 
 
+class Unknown(NamedTuple):
+    beside_main: str | None = None
+    """A whole one that a restore would pass over, since `main` leads elsewhere."""
+
+
 def examine_copy(path: Path, view: Repository) -> WholePart | None:
     """For a machine's copy in a backup folder. None if nothing is amiss; it raises if nothing is whole."""
     main, earlier = _main_in(path), _earlier_in(path)
@@ -71,17 +76,30 @@ def examine_remote(path: Path, view: Repository) -> WholePart | None:
     return WholePart(head, lacks_newer=main not in (None, head)) if head else None
 
 
-def has_unknown_backup(path: Path, local: Repository, proved: Audited, *, but_main: bool) -> bool:
-    """Whether any part of a backup that `local` lacks has come into a copy since its last proof."""
+def unknown_backup(path: Path, local: Repository, proved: Audited, *, but_main: bool) -> Unknown | None:
+    """If any part of a backup that `local` lacks has come into a copy since its last proof."""
     main = _main_in(path)
     if not but_main and main not in (None, proved.commit) and not local.has(main):
-        return True
-    if all(f"pack/{pack.name}" in proved.files for pack in path.glob("objects/pack/pack-*.pack")):
-        return False
+        return Unknown()
+    if not (new := new_packs(path, proved)):
+        return None
     with scratch(local.path, local.env) as view:
         arrived = Arrived(path, view, main)
         others = arrived.commits.keys() - arrived.up_to(filter(None, [main, proved.commit, *_earlier_in(path)]))
-    return not all(map(local.has, others))
+    if unknown := next((sha for sha in arrived.tips(others) if not local.has(sha)), None):
+        is_beside = main and local.has(main) and unknown in arrived.whole and main not in arrived.up_to([unknown])
+        return Unknown(unknown if is_beside else None)
+    # `written` can be lost, but a `main` that was moved since the proof accounts for a pack that it lacks.
+    is_own_damage = main not in (None, proved.commit, *arrived.whole)
+    if new - arrived.legible and not is_own_damage:
+        return Unknown()
+    return None if all(local.has(sha) for pack in new for sha in arrived.awaited.get(pack, ())) else Unknown()
+
+
+def new_packs(path: Path, proved: Audited) -> set[str]:
+    """Those of which a file has come into a copy since its last proof, and not from this machine."""
+    files = (each for each in path.glob("objects/pack/pack-*") if each.suffix in (".pack", ".idx"))
+    return {each.stem for each in files if f"pack/{each.name}" not in proved.files}.difference(proved.written)
 
 
 def _newest(arrived: Arrived, commits: Collection[str], *, in_packs: bool) -> str | None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 
 from syncd import locks
 from syncd.codes import Code
 from syncd.engine.backup import backup
 from syncd.engine.doctor import store_damage
+from syncd.engine.restoring.incomplete import read_own_copy
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
 from syncd.places import Places
@@ -70,22 +72,48 @@ def _fetch(workspace: Workspace, wanted: list[str | None], notes: list[Problem])
     """Comes before any salvage, since a destination skips the fetch of a head that the store seems to have."""
     heads: dict[Address, str] = {}
     for address in filter(None, (target.address for target in targets_of(workspace))):
-        if heads and all(sha and is_whole(workspace.store, sha) for sha in wanted):
+        if heads and _has_all(workspace, wanted):
             break
         checks = workspace.known_of(address).checks.read()
         if address.role is not Role.REMOTE and checks.outdated and checks.outdated == checks.commit:
             continue  # it has yet to get the history that a rejoin adopted
         workspace.progress.step(f"Fetching from {address.name}")
         try:
-            with proof.visiting(workspace, address) as destination:
-                if (head := destination.fetch()) and is_whole(workspace.store, head):
-                    heads[address] = without_artifacts(workspace.store, head)
+            if head := _newest_whole(workspace, address, wanted):
+                heads[address] = without_artifacts(workspace.store, head)
         except (SyncdError, OSError) as error:
             cause = problem_of(error)
             if cause.code == Code.DISK_FULL:
                 raise
             notes.append(Problem(address.name, cause.code, f"not used for the rebuild: {cause.message}", cause.remedy))
     return heads
+
+
+def _has_all(workspace: Workspace, wanted: list[str | None]) -> bool:
+    return all(sha and is_whole(workspace.store, sha) for sha in wanted)
+
+
+def _newest_whole(workspace: Workspace, address: Address, wanted: list[str | None]) -> str | None:
+    """A copy in a backup folder may be incomplete, and the backup that follows would write it anew without its past."""
+
+    def fetch(source: Address) -> str | None:
+        with proof.visiting(workspace, source) as destination:
+            head = destination.fetch()
+        return head if head and is_whole(workspace.store, head) else None
+
+    def whole_part() -> str | None:
+        with contextlib.suppress(SyncdError, OSError):
+            return read_own_copy(workspace, address, fetch) if address.role is Role.FOLDER else None
+        return None
+
+    try:
+        head = fetch(address)
+    except SyncdError as error:
+        if error.code == Code.TIMEOUT or not (head := whole_part()):
+            raise
+        return head
+    part = None if head and _has_all(workspace, wanted) else whole_part()
+    return part if part and not (head and descends(workspace.store, head, part)) else head
 
 
 def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str]) -> str:

@@ -100,6 +100,8 @@ class Audited(Struct, frozen=True):
 
     files: dict[str, str] = field(default_factory=dict)
     commit: str | None = None
+    written: list[str] = field(default_factory=list)
+    """The packs that this machine has begun to put there since."""
 
 
 class Statuses(Struct, frozen=True):

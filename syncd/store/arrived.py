@@ -33,10 +33,12 @@ class Arrived:
         )
         kinds = dict(line.split() for line in listing.text.splitlines())
         # A killed repack leaves an index without its pack too, but of objects that another pack has.
-        indexes = (view.git("show-index", stdin=(objects / name).read_bytes()) for name in lone.difference(packs))
-        expected = (line.split()[1] for index in indexes for line in index.text.splitlines())
+        self.awaited = {Path(name).stem: _listed(objects / name, view) - kinds.keys() for name in lone - {*packs}}
+        """By pack: the objects that only its index tells of."""
+        self.legible = {Path(name).stem for name in sound if name.startswith("pack/")}
+        """The packs of which at least one file is sound."""
         self.has_spoilt_files = sound != files
-        self.lacks_files = self.has_spoilt_files or any(sha not in kinds for sha in expected)
+        self.lacks_files = self.has_spoilt_files or any(self.awaited.values())
         shas = [sha for sha, kind in kinds.items() if kind == "commit"]
         self.commits = {sha: parse_commit(view, sha, raw) for sha, raw in zip(shas, view.stream(shas), strict=True)}
         self._parents = {sha: commit.parents for sha, commit in self.commits.items()}
@@ -82,6 +84,10 @@ def _is_readable(objects: Path, name: str) -> bool:
         raise
     except OSError:  # a cloud drive may list a file that it cannot deliver
         return False
+
+
+def _listed(index: Path, view: Repository) -> set[str]:
+    return {line.split()[1] for line in view.git("show-index", stdin=index.read_bytes()).text.splitlines()}
 
 
 def _partner(name: str) -> str:

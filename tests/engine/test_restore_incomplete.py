@@ -1,5 +1,7 @@
 """Backup folders and path remotes that a cloud drive has only partly uploaded."""
 
+import os
+import shlex
 import shutil
 import time
 from unittest import mock
@@ -273,7 +275,9 @@ def test_an_owner_put_back_from_a_disk_image_displaces_no_later_backup_that_is_s
     owner = story.owner
     shutil.copytree(owner.home, tmp_path / "image")
     story.back_up(2).folder.rename(whole := tmp_path / "whole")
-    for faults in ({"HEAD": "gone"}, {MAIN: "gone"}, {MAIN: 0}, {MAIN: 0, "1": "gone"}, {"2": "gone"}):
+    cases = [{MAIN: 0, "1": "gone", "2.pack": pack, "2.idx": "gone"} for pack in ("cut", "empty")]
+    cases += [{MAIN: 0, "1": "gone", "2.pack": "gone"}, {"HEAD": "gone"}, {MAIN: "gone"}, {MAIN: 0}]
+    for faults in (*cases, {MAIN: 0, "1": "gone"}, {"2": "gone"}):
         for source, target in ((tmp_path / "image", owner.home), (whole, story.folder)):
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(source, target)
@@ -289,6 +293,62 @@ def test_an_owner_put_back_from_a_disk_image_displaces_no_later_backup_that_is_s
     owner.call("restore", story.folder)
     owner.call("backup")
     assert owner.read(NOTES) == "- mine\n" + story.texts[2]
+
+
+@both_modes
+def test_later_backups_that_arrive_without_their_ref_can_be_merged(tmp_path, mode):
+    story = Story(tmp_path, mode)
+    owner, places = story.owner, (story.owner.home, story.folder)
+    for path in places:
+        shutil.copytree(path, tmp_path / "image" / path.name)
+    story.back_up(2).copy.rename(later := tmp_path / "later")
+    for path in places:
+        shutil.rmtree(path)
+        shutil.copytree(tmp_path / "image" / path.name, path)
+    owner.write(NOTES, "- mine\n" + story.texts[0])
+    owner.call("backup")
+    shutil.copytree(later / "objects", story.copy / "objects", dirs_exist_ok=True)
+    (problem,) = owner.json("backup", code=1)["problems"]
+    git(*shlex.split(problem["remedy"].split("`")[1])[1:])
+    owner.call("restore", story.folder, code=None)
+    owner.call("backup")
+    assert owner.read(NOTES) == "- mine\n" + story.texts[2]
+    owner.call("restore", story.folder, "--to", tmp_path / "out")
+
+
+@both_modes
+def test_the_empty_files_of_a_backup_to_a_disk_that_was_pulled_out_are_not_waited_for(tmp_path, mode):
+    story = Story(tmp_path, mode)
+    story.owner.append(NOTES, "- more\n")
+    with mock.patch.object(upkeep, "is_untidy", lambda repository: repository.path == story.copy and os.stat("")):
+        story.note(story.owner.json("backup", code=1))
+    story.spoil(story.copy, {"1": "empty", MAIN: 0})
+    story.owner.call("backup")
+    story.owner.call("verify")
+
+
+@both_modes
+@pytest.mark.parametrize(("faults", "newest"), [({"2.pack": "cut"}, 1), ({MAIN: "gone", "1.idx": "gone"}, 2)])
+def test_a_lost_store_is_rebuilt_from_the_whole_part(tmp_path, mode, faults, newest):
+    story = Story(tmp_path, mode).back_up(2)
+    story.spoil(story.copy, faults)
+    shutil.rmtree(story.owner.store)
+    story.owner.call("doctor", "--rebuild")
+    assert story.commits[newest] in story.owner.git("rev-list", "main")
+    assert story.owner.read(NOTES) == story.texts[2]
+    story.owner.call("verify")
+
+
+@pytest.mark.parametrize(("mode", "ref"), [("plain", 0), ("encrypted", "gone")])
+def test_a_rebuild_after_a_disk_image_displaces_no_later_backup(tmp_path, mode, ref):
+    story = Story(tmp_path, mode)
+    shutil.copytree(story.owner.home, tmp_path / "image")
+    story.back_up().spoil(story.copy, {MAIN: ref})
+    shutil.rmtree(story.owner.home)
+    shutil.copytree(tmp_path / "image", story.owner.home)
+    shutil.rmtree(story.owner.store)
+    story.owner.call("doctor", "--rebuild", code=None)
+    assert codes(story.owner.json("backup", code=1)["problems"]) == ["folder-ahead"]
 
 
 @both_modes

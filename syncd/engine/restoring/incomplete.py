@@ -10,9 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from syncd.codes import Code
-from syncd.destinations.folder import is_copy
-from syncd.destinations.incomplete import COPY_REMEDY, WAIT, WholePart, examine_copy, examine_remote
+from syncd.destinations.folder import copies_in, is_copy
+from syncd.destinations.incomplete import COPY_REMEDY, WAIT, WholePart, examine_copy, examine_remote, new_packs
 from syncd.destinations.path_remote import repository_at
+from syncd.destinations.vault import keyring
+from syncd.destinations.vault.accepted import folder_of
 from syncd.destinations.whole_parts import WithWholeParts
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem
@@ -88,6 +90,21 @@ def read_copies(
         used = [name for name in parts.found if heads_read.get(name) in heads]
         workspace.problems += problems + [parts.problem(name, paths[name], heads_read[name]) for name in used]
     return heads
+
+
+def read_own_copy(workspace: Workspace, address: Address, read: Callable[[Address], str | None]) -> str | None:
+    """What `read` gives for the whole part of this machine's copy in a backup folder.
+
+    None if nothing is amiss, or if it may hold later backups: once fetched, they would no longer stop a write there.
+    """
+    keys, machine, folder = keyring.find(workspace.places), workspace.machine, workspace.folder_for(address)
+    name = keys.mirror_of(machine.id) if keys else machine.folder
+    proved = workspace.files.of_destination(folder_of(folder) if keys else folder).files.read()
+    with _Parts(workspace, address) as parts:
+        for path in copies_in(Path(address.location)):
+            if path.stem == name and not new_packs(path, proved):
+                parts.examine(name, path, examine_copy)
+        return read(parts.address) if parts.found else None
 
 
 def read_remote(workspace: Workspace, address: Address, read: Callable[[Address], list[str]]) -> list[str]:
