@@ -20,6 +20,7 @@ from syncd.roots.projects import ProjectPlace, describe_projects
 from syncd.store import queries, records
 from syncd.store.commits import read_commit
 from syncd.sync import machines
+from syncd.sync.late_summaries import still_unsaved, unsaved_summaries
 from syncd.sync.machines import MachineStatus
 from syncd.sync.report import NOTHING, build_report
 from syncd.sync.targets import targets_of
@@ -99,6 +100,9 @@ def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Ove
     take_folders(workspace, given, cwd)
     store, seen, now = workspace.store, unsaved_from(workspace, given, cwd), time.time()
     copies = {target: copy_of(target, seen.commit) for target in targets_of(workspace)}
+    for target, copy in copies.items():
+        if not copy.error and (path := unsaved_summaries(workspace, target.address)):
+            seen.problems.append(still_unsaved(path))
     store.close()  # drops the trees that were built only to be compared, which running git would write
     head = read_commit(store, seen.commit) if seen.commit else None
     tree = head.tree if head else None

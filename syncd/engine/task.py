@@ -28,6 +28,8 @@ from syncd.tasks.jobs import START_SECONDS, Job
 from syncd.tasks.narrator import TaskNarrator
 from syncd.workspace import Workspace
 
+_TURN_SECONDS = 3
+
 
 def work(places: Places, job: Job) -> bool:
     """Runs a hook's job. No one reads its output, so a failure goes to the log."""
@@ -113,9 +115,9 @@ def _finish_for_hook(workspace: Workspace, job: Job) -> None:
     # The daemon pushes by itself, but knows nothing of the folders that serve this call alone.
     if workspace.extra_destinations or not locks.is_held(workspace.places.daemon_lock):
         with contextlib.suppress(locks.Busy), contextlib.ExitStack() as turn:
-            # One process delivers and one waits its turn; that one will take later commits with it.
-            with locks.hold(workspace.places.data / "next-delivery.lock", wait=2):
-                turn.enter_context(locks.hold(workspace.places.data / "delivery.lock"))
+            # One process delivers and one waits, to take later commits with it; not for long, in case the first hangs.
+            with locks.hold(workspace.places.data / "next-delivery.lock", wait=2), contextlib.suppress(locks.Busy):
+                turn.enter_context(locks.hold(workspace.places.data / "delivery.lock", wait=_TURN_SECONDS))
             cycle.saved.commit = workspace.store.peek().head
             cycle.deliver()
 

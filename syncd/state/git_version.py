@@ -45,6 +45,7 @@ def require_git(places: Places, *, remember: bool) -> None:
         if passed.read() == mark:
             return
     require_version(places.env)
-    if remember and passed.path.parent.is_dir():
-        with contextlib.suppress(OSError):
+    if remember:
+        with contextlib.suppress(OSError):  # as before there is a data folder
+            passed.path.parent.mkdir(exist_ok=True)
             passed.write(mark)

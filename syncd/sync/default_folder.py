@@ -9,7 +9,7 @@ from pathlib import Path
 from syncd.files.layout import prefix_of
 from syncd.hosts.checkouts import has_cloned_link
 from syncd.model import Address, Entry, Kind, Role, Root, is_within
-from syncd.roots.summaries_file import is_passed_over, root_for
+from syncd.roots.summaries_file import root_for
 from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.sync.messages import Narrator
@@ -83,7 +83,7 @@ def _parts(workspace: Workspace, address: Address) -> set[str]:
 
     summaries = root_for(address, workspace.disks.resolve)
     parts = {placed.prefix for placed in layout.roots if belongs(placed.root) or placed.root.path == summaries.path}
-    if is_passed_over(workspace, address):
+    if workspace.disks.is_far(address.location):  # there they are a root only while a save lasts
         parts.add(prefix_of(summaries, workspace.machine))
     parts.update(filter(None, [layout.repository_path(os.path.realpath(memory.path))]))
     return {"/".join(part.split("/")[:2]) if part.startswith("projects/") else part for part in parts}

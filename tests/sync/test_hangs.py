@@ -80,6 +80,18 @@ def test_the_daemon_serves_the_others_edit_after_edit_while_one_hangs(a, httpd, 
     assert httpd.hung_requests == 1
 
 
+def test_a_hook_that_a_hung_mirror_keeps_waiting_keeps_no_later_one_from_the_remote(a, httpd, remote, spread):
+    spread(remote, httpd.url)
+    httpd.hung = True
+    for name in ("two", "three"):
+        a.add_skill(name)
+        a.run("task", "done", "--hook", "claude", input="{}")
+        wait_for(lambda name=name: has_new_skill(remote, name))
+    httpd.hung = False
+    httpd.closing.set()
+    wait_for(lambda: has_new_skill(httpd.repository, "three"))
+
+
 def test_what_a_slow_remote_brings_still_reaches_the_others_in_that_run(pair, remote, tmp_path):
     a, b = pair
     a.call("destination", "add", "mirror", tmp_path / "mirror.git")
@@ -287,3 +299,19 @@ def test_a_key_change_passes_a_hung_mirror_and_names_a_hung_remote(a, httpd, rem
     set_timeout(a, 0.3)
     with stuck(remote):
         assert "origin" in a.call("key", "passwd", code=1).stderr
+
+
+def test_status_sees_an_edit_of_the_summaries_on_a_disk_that_missed_the_first_knock(a, sleepy, monkeypatch):
+    monkeypatch.setattr(Deadline, "answers", lambda self, seconds: seconds > 0.5)
+    assert json.loads(a.call("status", "--json").stdout)["verdict"] == "OK"
+    a.append(sleepy / SUMMARIES, "- by hand\n")
+    assert json.loads(a.call("status", "--json").stdout)["verdict"] == "PARTIAL"
+
+
+def test_status_is_ok_after_the_summaries_in_a_default_folder_on_another_disk_are_deleted(a, other_disk):
+    a.env["MEMORY_DIR"] = str(a.write("work/memory/MEMORY.md", "- first\n").parent)
+    (a.home / "work/superagent-backup").symlink_to(other_disk)
+    a.call("backup", "-m", "Teach it manners")
+    (other_disk / SUMMARIES).unlink()
+    a.call("backup")
+    assert json.loads(a.call("status", "--json").stdout)["verdict"] == "OK"
