@@ -20,6 +20,7 @@ from syncd.store.store import EARLIER
 WAIT = "if a cloud drive is still at work on it, restore again when that is done"
 COPY_REMEDY = f"{WAIT}; if not, `syncd backup` on its machine mends it"
 _SHA = re.compile("[0-9a-f]{40}")
+_PACK_NAME_LENGTH = len("pack-") + 40
 _VAULT_RECORD = "record\n"
 
 
@@ -99,7 +100,13 @@ def unknown_backup(path: Path, local: Repository, proved: Audited, *, but_main: 
 def new_packs(path: Path, proved: Audited) -> set[str]:
     """Those of which a file has come into a copy since its last proof, and not from this machine."""
     files = (each for each in path.glob("objects/pack/pack-*") if each.suffix in (".pack", ".idx"))
-    return {each.stem for each in files if f"pack/{each.name}" not in proved.files}.difference(proved.written)
+    new = set()
+    for each in files:
+        original = each.name[:_PACK_NAME_LENGTH]  # a cloud drive adds to the name of a conflict copy
+        is_proved = f"pack/{each.name}" in proved.files or f"pack/{original}{each.suffix}" in proved.files
+        if not is_proved and original not in proved.written:
+            new.add(each.stem)
+    return new
 
 
 def _newest(arrived: Arrived, commits: Collection[str], *, in_packs: bool) -> str | None:

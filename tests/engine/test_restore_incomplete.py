@@ -316,6 +316,13 @@ def test_later_backups_that_arrive_without_their_ref_can_be_merged(tmp_path, mod
     owner.call("restore", story.folder, "--to", tmp_path / "out")
 
 
+def test_a_cut_conflict_copy_of_a_pack_is_not_waited_for(tmp_path):
+    story = Story(tmp_path, "plain")
+    (pack,) = story.copy.glob("objects/pack/*.pack")
+    pack.with_stem(pack.stem + " (conflicted copy)").write_bytes(pack.read_bytes()[:50])
+    story.back_up().owner.call("verify")
+
+
 @both_modes
 def test_the_empty_files_of_a_backup_to_a_disk_that_was_pulled_out_are_not_waited_for(tmp_path, mode):
     story = Story(tmp_path, mode)
