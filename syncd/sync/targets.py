@@ -141,7 +141,7 @@ class Mirror(Target):
         if error and error.code not in _REFUSALS and self._was_reset(destination):
             message = "it was emptied or reset, so nothing is pushed until the remote shows whether that was a purge"
             raise SyncdError(Code.REMOTE_STOPPED, message, "mend the remote")
-        snapshot = _still_current(workspace, delivery.commit)
+        snapshot = _still_current(self, delivery.commit)
         commit, asked = self._send(destination, snapshot)
         if commit != snapshot and workspace.store.ref(ref := ref_for(workspace, self.address, "line")) != commit:
             workspace.store.set_ref(commit, ref)  # or each fetch would bring all of the line again
@@ -193,7 +193,7 @@ class Folder(Target):
 
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         workspace, address = self.workspace, self.address
-        snapshot = _still_current(workspace, delivery.commit)
+        snapshot = _still_current(self, delivery.commit)
         try:
             self.catch_up(destination)
             commit = artifacts.with_artifacts(workspace, address, snapshot)
@@ -258,11 +258,14 @@ class DefaultFolder(Folder):
         """Its history is its own, and an earlier one stays within reach there."""
 
 
-def _still_current(workspace: Workspace, snapshot: str) -> str:
-    """`main` may have been written again since it was at the snapshot, and a copy must not be set back to that."""
-    store = workspace.store
-    head = store.ref() or snapshot
-    return snapshot if stand_ins.current(store, head, snapshot) == snapshot else head
+def _still_current(target: Target, snapshot: str) -> str:
+    """A copy must not be set back: `main` may have been written again, or a later backup may have got there first."""
+    store = target.workspace.store
+    if (head := store.ref() or snapshot) == snapshot or stand_ins.current(store, head, snapshot) != snapshot:
+        return head
+    proved = target.checks.read().commit
+    later = without_artifacts(store, proved) if proved and store.has(proved) else None
+    return later if later and descends(store, later, snapshot) and descends(store, head, later) else snapshot
 
 
 def guard_foreign(workspace: Workspace, address: Address, head: str | None) -> None:

@@ -19,6 +19,7 @@ from syncd.destinations.folder import BackupFolder
 from syncd.disks import Disks
 from syncd.git import start
 from syncd.sync.targets import Remote
+from syncd.sync.visits import Visits
 from syncd.workers import Worker
 from tests.hangs import copy_in, errors, holds, set_timeout, started, stuck, workers
 from tests.support import codes, fake_token, git, wait_for
@@ -306,6 +307,26 @@ def test_status_sees_an_edit_of_the_summaries_on_a_disk_that_missed_the_first_kn
     assert json.loads(a.call("status", "--json").stdout)["verdict"] == "OK"
     a.append(sleepy / SUMMARIES, "- by hand\n")
     assert json.loads(a.call("status", "--json").stdout)["verdict"] == "PARTIAL"
+
+
+def test_a_backup_that_a_later_one_has_overtaken_sets_no_copy_back(a, remote, tmp_path, monkeypatch):
+    a.add_skill("one")
+    a.call("init", remote, env={"BACKUP_ROOT": tmp_path / "disk"})
+    a.call("destination", "add", "mirror", tmp_path / "mirror.git")
+    a.call("backup", "--artifacts", a.write("out/report.txt", "Done.\n"))
+    send = Visits.send
+
+    def after_a_later_one(*args):
+        a.add_skill("three")
+        a.run("backup")
+        return send(*args)
+
+    monkeypatch.setattr("syncd.sync.visits._HEAD_START", FOR_EVER)
+    monkeypatch.setattr(Visits, "send", after_a_later_one)
+    a.add_skill("two")
+    a.call("backup")
+    assert has_new_skill(copy_in(tmp_path / "disk"), "three")
+    assert json.loads(a.call("status", "--json").stdout)["verdict"] == "OK"
 
 
 def test_status_is_ok_after_the_summaries_in_a_default_folder_on_another_disk_are_deleted(a, other_disk):
