@@ -13,6 +13,7 @@ from syncd import locks
 from syncd.codes import Code
 from syncd.engine.destination_status import Copy, Standing, copy_of, one_disk_notes
 from syncd.engine.prepare import take_folders, unsaved_from
+from syncd.errors import SyncdError, problem_of
 from syncd.files.access import unwritable
 from syncd.model import SKILL_FILE, Kind, Problem, Root, Verdict
 from syncd.roots.given import Given
@@ -28,6 +29,7 @@ from syncd.tasks.ledger_notes import ledger_notes
 from syncd.workspace import Workspace
 
 DAYS = 14
+_BRIEFLY = 1
 
 
 class Safety(StrEnum):
@@ -100,9 +102,7 @@ def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Ove
     take_folders(workspace, given, cwd)
     store, seen, now = workspace.store, unsaved_from(workspace, given, cwd), time.time()
     copies = {target: copy_of(target, seen.commit) for target in targets_of(workspace)}
-    for target, copy in copies.items():
-        if not copy.error and (path := unsaved_summaries(workspace, target.address)):
-            seen.problems.append(still_unsaved(path))
+    seen.problems += filter(None, (_summaries_problem(workspace, copy) for copy in copies.values()))
     store.close()  # drops the trees that were built only to be compared, which running git would write
     head = read_commit(store, seen.commit) if seen.commit else None
     tree = head.tree if head else None
@@ -149,6 +149,16 @@ def _roots(workspace: Workspace, head: str | None, unsaved: list[Problem], probl
         by_root([problem.path for problem in problems]),
     )
     return [RootStatus(placed.root, *(each[placed.prefix] for each in counts)) for placed in workspace.layout.roots]
+
+
+def _summaries_problem(workspace: Workspace, copy: Copy) -> Problem | None:
+    """Only the disk of a folder that has a backup and no error has just answered, and it may stop at any time."""
+    try:
+        path = unsaved_summaries(workspace, copy.address, _BRIEFLY) if copy.commit and not copy.error else None
+    except (SyncdError, OSError) as error:
+        cause = problem_of(error)
+        return Problem(copy.name, cause.code, "its summaries could not be read", "check that disk")
+    return still_unsaved(path) if path else None
 
 
 def _daemon(workspace: Workspace) -> tuple[Daemon, list[Problem]]:

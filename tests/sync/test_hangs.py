@@ -309,6 +309,14 @@ def test_status_sees_an_edit_of_the_summaries_on_a_disk_that_missed_the_first_kn
     assert json.loads(a.call("status", "--json").stdout)["verdict"] == "PARTIAL"
 
 
+def test_status_does_not_wait_for_summaries_on_a_disk_that_stops_answering(a, sleepy, monkeypatch):
+    set_timeout(a, FOR_EVER)
+    monkeypatch.setattr(Deadline, "answers", lambda self, seconds: seconds > 0.5)
+    monkeypatch.setattr("syncd.sync.late_summaries._unsaved", lambda *_: time.sleep(5))
+    (problem,) = json.loads(a.call("status", "--json").stdout)["problems"]
+    assert problem["code"] == "timeout" and problem["path"]
+
+
 def test_a_backup_that_a_later_one_has_overtaken_sets_no_copy_back(a, remote, tmp_path, monkeypatch):
     a.add_skill("one")
     a.call("init", remote, env={"BACKUP_ROOT": tmp_path / "disk"})
