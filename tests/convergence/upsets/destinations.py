@@ -90,11 +90,12 @@ def folder_loses_its_newest_files(world, node, rng):
         before = node.disk.files()
         if not (lost := _written_by_a_backup(world, node, rng, copy_in(folder))):
             return False
-        for path in rng.sample(lost, rng.randint(1, len(lost))):
+        for path in (lost := rng.sample(lost, rng.randint(1, len(lost)))):
             path.unlink()
         report, files = world.remote.read_out(folder)
         require(report["verdict"] == "PARTIAL", f"{report['verdict']} from half a copy")
-        require(files == before, "half a copy restores other files than the backup before it")
+        whole = node.disk.files() if all(path.suffix == ".idx" for path in lost) else before  # a pack needs no index
+        require(files == whole, "half a copy restores other files than its newest whole backup")
         if not world.sync(node):
             require(world.remote.read_out(folder)[1] == node.disk.files(), "a false OK: the folder is not mended")
     return True
