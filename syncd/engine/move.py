@@ -65,7 +65,7 @@ def move(workspace: Workspace, request: Request, passphrases: Passphrases) -> Re
         target = Guarded(context, Vault(context, new_keys) if new_keys else None, is_moved_to=True)
         accept_rewrite(target)
         head, _ = _fetch_new(workspace, target, new)
-        part = head if head and _is_part(workspace, head, old, source, new) else None
+        part = head if head and _is_part(workspace, head, source, new, target) else None
         is_following = not part and bool(workspace.store.trees.get(workspace.store.tree_of(head), ".syncd"))
         if head and is_following:
             refuse_unpurged(workspace.store, head)
@@ -147,25 +147,21 @@ def _reached(source: Destination | SyncdError) -> Destination:
 
 
 def _is_part(
-    workspace: Workspace, head: str, old: Address | None, source: Destination | SyncdError | None, new: Address
+    workspace: Workspace, head: str, source: Destination | SyncdError | None, new: Address, target: Destination
 ) -> bool:
     """Whether the new remote has only the start of this history, as a move in pieces leaves it when it stops."""
     store, ours = workspace.store, workspace.require_history().head
-    if (workspace.config.remote and not old) or not (ours and commits.descends(store, ours, head)):
+    if workspace.config.remote and not source:
         return False
-    is_unfinished = bool(notes_in(workspace.folder_for(new)).read().budget)
-    seen = workspace.known_of(old).seen if old else None
-    lacked = seen if seen and not commits.descends(store, head, seen) else None
-    if source and (is_unfinished or lacked):
-        try:
-            there = _reached(source).fetch()
-        except Moved:
-            return False
-        except (SyncdError, OSError):
-            there = None
-        # If the old remote lacks it too, the two may be one repository, which was reset.
-        return is_unfinished or bool(there and lacked and commits.descends(store, there, lacked))
-    return is_unfinished
+    try:
+        there = _reached(source).fetch() if source else None
+    except Moved:
+        return False
+    except (SyncdError, OSError):
+        there = None
+    if there and there != head and commits.descends(store, there, head):
+        return target.fetch() == head  # or else the two are one repository, which was pushed to just now
+    return bool(ours and commits.descends(store, ours, head) and notes_in(workspace.folder_for(new)).read().budget)
 
 
 def _keys_for(workspace: Workspace, new: Address, passphrases: Passphrases, *, encrypt: bool) -> Keyring | None:
