@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from syncd.codes import Code
@@ -11,20 +11,22 @@ from syncd.destinations.base import FileRefused
 from syncd.errors import SyncdError
 from syncd.files.layout import folders_above
 from syncd.files.observation import Reason
-from syncd.model import Address, AsideReason, Change, Entry, Problem, Role, is_within, parents
+from syncd.model import Address, Aside, AsideReason, Change, Entry, Problem, Role, is_within, parents
 from syncd.state.sync import State
 from syncd.store import records, stand_ins
 from syncd.store.commits import descends, merge_base
-from syncd.store.rewriting import LeftOut, keep_old_names, leave_out
+from syncd.store.rewriting import LeftOut, Merge, keep_old_names, leave_out
 from syncd.store.store import Store
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_tree, merging_onto
+from syncd.sync.merging import Edits, set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.observe import observe
 from syncd.text import count
 from syncd.workspace import Workspace
 
 _MOST_NAMED = 5
+_DROPPED = "changed on two machines, and a host refuses what they were merged into"
 
 
 def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal: FileRefused) -> None:
@@ -60,6 +62,7 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
                 fork = store.tree_of(sent and merge_base(store, commit, sent))
                 base.withdraw({path: Change(entry, store.trees.file(fork, path))})
         if standing:
+            kept = store.trees.edit(kept, _conflicts_after(workspace, new.head, standing, merge))
             message = for_command(workspace, f"Leave out {count(len(standing), 'file')} that a host refuses", standing)
             commit_tree(workspace, state, kept, [new.head], message)
     for path, commit in {path: commit for (path, _), commit in new.holders.items()}.items():
@@ -76,6 +79,40 @@ def _merged(
     merging = merging_onto(workspace, None, kinds)._replace(tree=workspace.store.trees.edit(None, {path: theirs}))
     edits = merging.onto({path: Change(base, ours)}, {path: Change(base, theirs)}, lambda _: False)
     return None if edits.keys() - {path} else edits.get(path, theirs)
+
+
+def _conflicts_after(workspace: Workspace, head: str, paths: Collection[str], merge: Merge) -> Edits:
+    """For files that have gone back: a version that is current again is no longer aside, and a dropped one is."""
+    store, tree = workspace.store, workspace.store.tree_of(head)
+    listed = (each for each in records.asides(store, tree) if each.aside.path in paths)
+    settled = (each.folder for each in listed if each.aside.version == store.trees.file(tree, each.aside.path))
+    dropped = (each for path in paths for each in _dropped_sides(store, head, path, merge))
+    return dict.fromkeys(settled) | set_aside(store, dropped, workspace.machine)
+
+
+def _dropped_sides(store: Store, head: str, path: str, merge: Merge) -> Iterator[Aside]:
+    """The versions that stand-ins for merges have dropped, and that only left-out versions have built on since.
+
+    Another machine may hold one of them, and would lose it.
+    """
+
+    def file(commit: str | None) -> Entry | None:
+        return store.trees.file(store.tree_of(commit), path)
+
+    def versions(commit: str) -> set[Entry | None]:
+        asides = (each.aside for each in records.asides(store, store.tree_of(commit)))
+        return {file(commit), *(each.version for each in asides if each.path == path)}
+
+    originals, todo = stand_ins.originals(store), [head]
+    while todo:
+        commit = todo.pop()
+        if (old := originals.pop(commit, None)) and versions(old) - versions(commit):
+            todo += (sides := stand_ins.read(store, commit).parents)
+            if len(sides) > 1:
+                base, first, second = map(file, (merge_base(store, *sides), *sides[:2]))
+                if merge(path, base, first, second) != file(commit):
+                    dropped = filter(None, {first, second} - {base, file(commit)})
+                    yield from (Aside(path, AsideReason.CONFLICT, _DROPPED, each, base) for each in dropped)
 
 
 def _left_out_earlier(store: Store, paths: Collection[str]) -> dict[tuple[str, Entry], str]:

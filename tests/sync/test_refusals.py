@@ -231,6 +231,31 @@ def test_a_merge_that_is_left_out_keeps_what_the_host_takes_of_both_sides(strict
     assert b.git("show", "main:memory/MEMORY.md") == clean.strip()
 
 
+@pytest.mark.parametrize(
+    ("merger", "is_resolved"),
+    [("a", False), pytest.param("a", True, marks=pytest.mark.soak), ("b", True)],
+)
+def test_sides_of_a_left_out_merge_that_conflict_are_both_kept(strict, machine, remote, tmp_path, merger, is_resolved):
+    (a, b), c, usb, path = strict, machine("c"), tmp_path / "usb", "notes/list.sh"
+    a.write(path, "from a\n")
+    away = remote.rename(tmp_path / "away")
+    restored_while_refused(a, c, usb)
+    away.rename(remote)
+    a.append(path, REFUSED)
+    refusal(a, code=3)
+    b.write(path, "from b\n")
+    sync(b)
+    last = a if merger == "a" else b
+    last.run(*(["sync"] if last is a else ["restore", usb, "--yes"]), code=None)
+    if is_resolved:
+        last.run("resolve", "memory/list.sh", "--both", code=None)
+    last.run("remove", "memory")
+    sync(last)
+    c.run("init", remote)
+    assert c.read(path) == "from b\n" and "+from a" in c.run("conflicts").stdout and not has_word(remote)
+    assert len(c.json("conflicts")) == 1
+
+
 def test_stand_ins_that_have_gone_out_in_part_undo_nothing(strict, machine, remote, tmp_path):
     a, c = strict[0], machine("c")
     edited = "- from a\n" + a.read(MEMORY)
@@ -511,7 +536,8 @@ def test_a_move_to_a_host_that_refuses_an_old_version_names_the_purge_that_lets_
     a.run("move", new, "--without", "memory/bad.md")
 
 
-def test_a_move_that_was_refused_halfway_is_not_taken_for_done(pair, tmp_path):
+@pytest.mark.parametrize("is_behind", [True, pytest.param(False, marks=pytest.mark.soak)])
+def test_a_move_that_was_refused_halfway_is_not_taken_for_done(pair, tmp_path, is_behind):
     a, b = pair
     for number in range(2):
         a.write(f"notes/{number}.bin", os.urandom(150_000).hex())
@@ -519,7 +545,7 @@ def test_a_move_that_was_refused_halfway_is_not_taken_for_done(pair, tmp_path):
     a.write(BAD, REFUSED)
     sync(a)
     (a.home / BAD).unlink()
-    sync(a, b)
+    sync(a) if is_behind else sync(a, b)
     git("init", "-q", "--bare", new := tmp_path / "new.git")
     refuse_word(new)
     git("--git-dir", new, "config", "receive.maxInputSize", "200000")
