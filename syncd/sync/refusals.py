@@ -19,7 +19,7 @@ from syncd.store.rewriting import LeftOut, Merge, keep_old_names, leave_out
 from syncd.store.store import Store
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_tree, merging_onto
-from syncd.sync.merging import Edits, set_aside
+from syncd.sync.merging import set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.observe import observe
 from syncd.text import count
@@ -62,7 +62,12 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
                 fork = store.tree_of(sent and merge_base(store, commit, sent))
                 base.withdraw({path: Change(entry, store.trees.file(fork, path))})
         if standing:
-            kept = store.trees.edit(kept, _conflicts_after(workspace, new.head, standing, merge))
+            for _, aside, *_ in records.asides(store, kept):
+                # It is current again, but the disk's version does not stem from it.
+                if aside.path in standing and aside.version == store.trees.file(kept, aside.path):
+                    base.withdraw({aside.path: Change(aside.version, aside.base)})
+            sides = [each for path in standing for each in _dropped_sides(store, new.head, path, merge)]
+            kept = store.trees.edit(kept, set_aside(store, sides, workspace.machine))
             message = for_command(workspace, f"Leave out {count(len(standing), 'file')} that a host refuses", standing)
             commit_tree(workspace, state, kept, [new.head], message)
     for path, commit in {path: commit for (path, _), commit in new.holders.items()}.items():
@@ -79,15 +84,6 @@ def _merged(
     merging = merging_onto(workspace, None, kinds)._replace(tree=workspace.store.trees.edit(None, {path: theirs}))
     edits = merging.onto({path: Change(base, ours)}, {path: Change(base, theirs)}, lambda _: False)
     return None if edits.keys() - {path} else edits.get(path, theirs)
-
-
-def _conflicts_after(workspace: Workspace, head: str, paths: Collection[str], merge: Merge) -> Edits:
-    """For files that have gone back: a version that is current again is no longer aside, and a dropped one is."""
-    store, tree = workspace.store, workspace.store.tree_of(head)
-    listed = (each for each in records.asides(store, tree) if each.aside.path in paths)
-    settled = (each.folder for each in listed if each.aside.version == store.trees.file(tree, each.aside.path))
-    dropped = (each for path in paths for each in _dropped_sides(store, head, path, merge))
-    return dict.fromkeys(settled) | set_aside(store, dropped, workspace.machine)
 
 
 def _dropped_sides(store: Store, head: str, path: str, merge: Merge) -> Iterator[Aside]:

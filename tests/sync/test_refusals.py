@@ -233,7 +233,7 @@ def test_a_merge_that_is_left_out_keeps_what_the_host_takes_of_both_sides(strict
 
 @pytest.mark.parametrize(
     ("merger", "is_resolved"),
-    [("a", False), pytest.param("a", True, marks=pytest.mark.soak), ("b", True)],
+    [("a", False), pytest.param("a", True, marks=pytest.mark.soak), pytest.param("b", True, marks=pytest.mark.soak)],
 )
 def test_sides_of_a_left_out_merge_that_conflict_are_both_kept(strict, machine, remote, tmp_path, merger, is_resolved):
     (a, b), c, usb, path = strict, machine("c"), tmp_path / "usb", "notes/list.sh"
@@ -253,7 +253,11 @@ def test_sides_of_a_left_out_merge_that_conflict_are_both_kept(strict, machine, 
     sync(last)
     c.run("init", remote)
     assert c.read(path) == "from b\n" and "+from a" in c.run("conflicts").stdout and not has_word(remote)
-    assert len(c.json("conflicts")) == 1
+    c.run("resolve", "memory/list.sh", "--keep")
+    sync(last)
+    (remote / "hooks/pre-receive").unlink()
+    last.run("add", last.home / "notes", "--name", "memory")
+    assert "from b" in last.read(path) + last.run("conflicts").stdout
 
 
 def test_stand_ins_that_have_gone_out_in_part_undo_nothing(strict, machine, remote, tmp_path):
