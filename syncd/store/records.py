@@ -146,6 +146,11 @@ def asides(store: Objects, tree: str | None) -> Iterator[StoredAside]:
                 yield StoredAside(f"{ASIDE}/{name}", aside, str(values["machine_id"]), str(values["machine"]))
 
 
+def in_conflict(store: Store, commit: str) -> set[str]:
+    listed = (each.aside for each in asides(store, store.tree_of(commit)))
+    return {aside.path for aside in listed if aside.reason is AsideReason.CONFLICT}
+
+
 def redacted(store: Objects, tree: str | None) -> Iterator[StoredAside]:
     return (each for each in asides(store, tree) if each.aside.reason is AsideReason.REDACTED)
 

@@ -6,7 +6,7 @@ Each names the commits that it stands for in its header, so every machine can te
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from syncd.model import Entry
@@ -109,11 +109,14 @@ def shared_work(repository: Repository, one: str, other: str) -> list[str]:
     return repository.git("merge-base", "--independent", *found, *bases).text.split() if found else bases
 
 
-def unmeant_gaps(repository: Repository, one: str, other: str) -> dict[str, Entry | None]:
+def unmeant_gaps(
+    repository: Repository, one: str, other: str, in_conflict: Callable[[str], Set[str]]
+) -> dict[str, Entry | None]:
     """The files as a stand-in for shared work has them, where its side has not changed or deleted what it lacks.
 
     That side withholds the file, or the stand-ins with the change have yet to come, as after a push in pieces.
-    A merge must start from these, or the side that has the version would lose it.
+    A merge must start from these, or the side that has the version would lose it. A file that is `in_conflict` in the
+    commit with the version has no start, since that version may have displaced what the stand-in has.
     """
     trees, gaps = Trees(repository), dict[str, Entry | None]()
     for ours, theirs in _twins(repository, one, other):
@@ -122,7 +125,8 @@ def unmeant_gaps(repository: Repository, one: str, other: str) -> dict[str, Entr
             withheld = {line for each in (own, *later) for line in each.withholds}
             is_cut_short = len(own.stands_for) >= len(twin.stands_for) and not any(each.stands_for for each in later)
             apart = trees.diff(tree_of(repository, twin.sha), tree_of(repository, own.sha))
-            gaps |= {path: new for path, (_, new) in apart.items() if is_cut_short or withholding(path) in withheld}
+            found = {path: new for path, (_, new) in apart.items() if is_cut_short or withholding(path) in withheld}
+            gaps |= found | dict.fromkeys(found.keys() & in_conflict(twin.sha))
     return gaps
 
 

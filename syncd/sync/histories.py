@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from syncd.model import Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import State
@@ -69,7 +70,8 @@ def _merged_tree(
     common = next(iter(shared), None)
     trees, tree = store.trees, merging.tree
     start = Merges(workspace).start(shared, [ours, head])
-    base = trees.edit(start.tree, stand_ins.unmeant_gaps(store, ours, head)) if common else start.tree
+    gaps = stand_ins.unmeant_gaps(store, ours, head, partial(records.in_conflict, store)) if common else {}
+    base = trees.edit(start.tree, gaps) if common else start.tree
     mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
     if common and any(path.startswith(records.ROOTS) for path in mine.keys() & theirs.keys()):
         bases, left = _moved_on_both_sides(workspace, ours, head, common)

@@ -54,6 +54,11 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         store.set_ref(old, stand_ins.KEPT + new.head)
         state.head, state.leaving = new.head, old
         base, kept = Base(store.trees, state), keep_old_names(store, tree, store.tree_of(new.head))
+        disputed = records.in_conflict(store, old) & withheld
+        for path, entry in holders:
+            # It may have displaced what is current again, and then does not stem from that.
+            if path in disputed and entry != store.trees.file(kept, path):
+                base.withdraw({path: Change(entry, None)})
         if standing:
             base.withdraw(store.trees.diff(tree, kept))
         for (path, entry), commit in holders.items():
@@ -62,10 +67,6 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
                 fork = store.tree_of(sent and merge_base(store, commit, sent))
                 base.withdraw({path: Change(entry, store.trees.file(fork, path))})
         if standing:
-            for _, aside, *_ in records.asides(store, kept):
-                # It is current again, but the disk's version does not stem from it.
-                if aside.path in standing and aside.version == store.trees.file(kept, aside.path):
-                    base.withdraw({aside.path: Change(aside.version, aside.base)})
             sides = [each for path in standing for each in _dropped_sides(store, new.head, path, merge)]
             kept = store.trees.edit(kept, set_aside(store, sides, workspace.machine))
             message = for_command(workspace, f"Leave out {count(len(standing), 'file')} that a host refuses", standing)

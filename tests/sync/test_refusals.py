@@ -260,6 +260,51 @@ def test_sides_of_a_left_out_merge_that_conflict_are_both_kept(strict, machine, 
     assert "from b" in last.read(path) + last.run("conflicts").stdout
 
 
+@pytest.mark.parametrize(
+    ("last", "next_edit"),
+    [
+        ("edits", "merged"),
+        ("resumes", "unseen"),
+        pytest.param("edits", None, marks=pytest.mark.soak),
+        pytest.param("deletes", None, marks=pytest.mark.soak),
+        pytest.param("resumes", "merged", marks=pytest.mark.soak),
+    ],
+)
+def test_a_version_that_is_current_again_outlasts_the_one_that_had_displaced_it(
+    strict, machine, remote, tmp_path, last, next_edit
+):
+    (a, b), c, path, start = strict, machine("c"), "notes/list.sh", "one\ntwo\nthree\n"
+    a.write(path, start)
+    sync(a, b)
+    b.append(path, "from b\n")
+    sync(b)
+    a.append(path, REFUSED)
+    refusal(a)
+    a.append(path, "from a\n")
+    a.run("accept", "--all")
+    if next_edit:
+        b.write(path, "zero\n" + b.read(path))
+        sync(b)
+    if next_edit != "unseen":
+        restored_while_refused(a, c, tmp_path / "usb")
+    config = a.config.read_text()
+    a.config.write_text(config.replace("\nignore:", "\nignore: [list.sh] #"))
+    sync(a, b)
+    b.run("resolve", "memory/list.sh", "--keep")
+    sync(b)
+    assert "from b" in b.read(path)
+
+    if last == "resumes":
+        (remote / "hooks/pre-receive").unlink()
+        a.config.write_text(config)
+        sync(a)
+    else:
+        c.write(path, start + "from c\n") if last == "edits" else (c.home / path).unlink()
+        c.run("init", remote)
+    sync(b)
+    assert "from b" in (b.read(path) or "") + b.run("conflicts").stdout
+
+
 def test_stand_ins_that_have_gone_out_in_part_undo_nothing(strict, machine, remote, tmp_path):
     a, c = strict[0], machine("c")
     edited = "- from a\n" + a.read(MEMORY)
