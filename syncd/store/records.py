@@ -146,9 +146,13 @@ def asides(store: Objects, tree: str | None) -> Iterator[StoredAside]:
                 yield StoredAside(f"{ASIDE}/{name}", aside, str(values["machine_id"]), str(values["machine"]))
 
 
-def in_conflict(store: Store, commit: str) -> set[str]:
-    listed = (each.aside for each in asides(store, store.tree_of(commit)))
-    return {aside.path for aside in listed if aside.reason is AsideReason.CONFLICT}
+def displaced(store: Store, head: str, known: str | None) -> set[str]:
+    """The files with a conflict whose version was still current where `head` parted from `known`, or later."""
+    listed = [each.aside for each in asides(store, store.tree_of(head)) if each.aside.reason is AsideReason.CONFLICT]
+    span = [head, f"^{known}"] if known else [head]
+    shas = store.git("rev-list", "--boundary", *span).text.replace("-", "").split() if listed else []
+    trees = list(map(store.tree_of, shas))
+    return {each.path for each in listed if any(store.trees.file(tree, each.path) == each.version for tree in trees)}
 
 
 def redacted(store: Objects, tree: str | None) -> Iterator[StoredAside]:

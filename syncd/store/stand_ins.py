@@ -110,13 +110,13 @@ def shared_work(repository: Repository, one: str, other: str) -> list[str]:
 
 
 def unmeant_gaps(
-    repository: Repository, one: str, other: str, in_conflict: Callable[[str], Set[str]]
+    repository: Repository, one: str, other: str, displaced: Callable[[str, str], Set[str]]
 ) -> dict[str, Entry | None]:
     """The files as a stand-in for shared work has them, where its side has not changed or deleted what it lacks.
 
     That side withholds the file, or the stand-ins with the change have yet to come, as after a push in pieces.
-    A merge must start from these, or the side that has the version would lose it. A file that is `in_conflict` in the
-    commit with the version has no start, since that version may have displaced what the stand-in has.
+    A merge must start from these, or the side that has the version would lose it. Where the version has `displaced`
+    another in a conflict, it may not stem from what the stand-in has, and so the file has no start.
     """
     trees, gaps = Trees(repository), dict[str, Entry | None]()
     for ours, theirs in _twins(repository, one, other):
@@ -126,7 +126,7 @@ def unmeant_gaps(
             is_cut_short = len(own.stands_for) >= len(twin.stands_for) and not any(each.stands_for for each in later)
             apart = trees.diff(tree_of(repository, twin.sha), tree_of(repository, own.sha))
             found = {path: new for path, (_, new) in apart.items() if is_cut_short or withholding(path) in withheld}
-            gaps |= found | dict.fromkeys(found.keys() & in_conflict(twin.sha))
+            gaps |= found | dict.fromkeys(found.keys() & displaced(twin.sha, own.sha))
     return gaps
 
 

@@ -70,7 +70,7 @@ def _merged_tree(
     common = next(iter(shared), None)
     trees, tree = store.trees, merging.tree
     start = Merges(workspace).start(shared, [ours, head])
-    gaps = stand_ins.unmeant_gaps(store, ours, head, partial(records.in_conflict, store)) if common else {}
+    gaps = stand_ins.unmeant_gaps(store, ours, head, partial(records.displaced, store)) if common else {}
     base = trees.edit(start.tree, gaps) if common else start.tree
     mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
     if common and any(path.startswith(records.ROOTS) for path in mine.keys() & theirs.keys()):

@@ -54,7 +54,7 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         store.set_ref(old, stand_ins.KEPT + new.head)
         state.head, state.leaving = new.head, old
         base, kept = Base(store.trees, state), keep_old_names(store, tree, store.tree_of(new.head))
-        disputed = records.in_conflict(store, old) & withheld
+        disputed = records.displaced(store, old, sent) & withheld
         for path, entry in holders:
             # It may have displaced what is current again, and then does not stem from that.
             if path in disputed and entry != store.trees.file(kept, path):

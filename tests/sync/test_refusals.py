@@ -305,6 +305,25 @@ def test_a_version_that_is_current_again_outlasts_the_one_that_had_displaced_it(
     assert "from b" in (b.read(path) or "") + b.run("conflicts").stdout
 
 
+def test_a_conflict_from_before_a_refusal_brings_no_deleted_line_back(strict, remote):
+    a, b = strict
+    a.write(MEMORY, start := "port: 1\n\n- kept\n- gone\n- last\n")
+    sync(a, b)
+    a.write(MEMORY, start.replace("1", "2"))
+    b.write(MEMORY, start.replace("1", "3"))
+    sync(a, b, a)
+    assert a.json("conflicts")
+    a.append(MEMORY, REFUSED)
+    refusal(a)
+    a.write("notes/.syncdignore", "*.md\n")
+    b.write(MEMORY, b.read(MEMORY).replace("- gone\n", ""))
+    sync(b, a)
+    (remote / "hooks/pre-receive").unlink()
+    a.write("notes/.syncdignore", "# nothing\n")
+    sync(a)
+    assert a.read(MEMORY) == b.read(MEMORY) + REFUSED
+
+
 def test_stand_ins_that_have_gone_out_in_part_undo_nothing(strict, machine, remote, tmp_path):
     a, c = strict[0], machine("c")
     edited = "- from a\n" + a.read(MEMORY)
