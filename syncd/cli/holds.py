@@ -21,7 +21,9 @@ from syncd.model import AsideReason, Problem
 _CHOICES: tuple[Literal["keep", "other", "both", "edit"], ...] = ("keep", "other", "both", "edit")
 _HINTS: dict[str, str] = {
     AsideReason.REDACTED: "To take these notes in, use --both. If that machine is still in use, mend the file there.",
-    AsideReason.STALE_REWRITE: "If these lines were lost by accident, use --both. If they should go, use --keep.",
+    AsideReason.STALE_REWRITE: (
+        "If these lines were lost by accident, use --both. If they were meant to go, use --keep."
+    ),
 }
 
 
