@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import FILE, TREE, Aside, AsideReason, Entry, Kind, Machine, blob_id, is_within
+from syncd.store import stand_ins
 from syncd.store.commits import EMPTY_TREE, read_commit
 from syncd.store.repository import Repository
 from syncd.store.store import Store
@@ -147,12 +149,15 @@ def asides(store: Objects, tree: str | None) -> Iterator[StoredAside]:
 
 
 def displaced(store: Store, head: str, known: str | None) -> set[str]:
-    """The files with a conflict whose version was still current where `head` parted from `known`, or later."""
-    listed = [each.aside for each in asides(store, store.tree_of(head)) if each.aside.reason is AsideReason.CONFLICT]
-    span = [head, f"^{known}"] if known else [head]
-    shas = store.git("rev-list", "--boundary", *span).text.replace("-", "").split() if listed else []
-    trees = list(map(store.tree_of, shas))
-    return {each.path for each in listed if any(store.trees.file(tree, each.path) == each.version for tree in trees)}
+    """The files in which the work that `known` lacks has made a conflict, settled since or not."""
+
+    @functools.cache
+    def listed(commit: str) -> set[Aside]:
+        return {each.aside for each in asides(store, store.tree_of(commit))}
+
+    work = stand_ins.work_under_way(store, head, known)
+    made = (aside for each in work for aside in listed(each.sha).difference(*map(listed, each.parents)))
+    return {aside.path for aside in made if aside.reason is AsideReason.CONFLICT}
 
 
 def redacted(store: Objects, tree: str | None) -> Iterator[StoredAside]:

@@ -82,6 +82,19 @@ def other_work(repository: Repository, head: str, other: str) -> list[str]:
     return [each.sha for each in _beyond(repository, head, other) if known.isdisjoint(each.names)]
 
 
+def work_under_way(repository: Repository, head: str, known: str | None) -> list[Written]:
+    """The commits that `known` lacks, and the stand-ins just before them, which may have gone out as a first piece."""
+    work = list(_beyond(repository, head, *filter(None, [known])))
+    seen = {each.sha for each in work}
+    todo = {sha for each in work for sha in each.parents} - seen
+    while todo:
+        seen.add(sha := todo.pop())
+        if (earlier := read(repository, sha)).stands_for:
+            work.append(earlier)
+            todo |= set(earlier.parents) - seen
+    return work
+
+
 def is_copy_of(repository: Repository, copy: str, commit: str) -> bool:
     """Whether `copy` stands for `commit` and has every file of it too."""
     is_named = repository.has(copy) and commit in read(repository, copy).stands_for
@@ -126,7 +139,8 @@ def unmeant_gaps(
             is_cut_short = len(own.stands_for) >= len(twin.stands_for) and not any(each.stands_for for each in later)
             apart = trees.diff(tree_of(repository, twin.sha), tree_of(repository, own.sha))
             found = {path: new for path, (_, new) in apart.items() if is_cut_short or withholding(path) in withheld}
-            gaps |= found | dict.fromkeys(found.keys() & displaced(twin.sha, own.sha))
+            if found:
+                gaps |= found | dict.fromkeys(found.keys() & displaced(twin.sha, own.sha))
     return gaps
 
 

@@ -260,6 +260,16 @@ def test_sides_of_a_left_out_merge_that_conflict_are_both_kept(strict, machine, 
     assert "from b" in last.read(path) + last.run("conflicts").stdout
 
 
+def displace_an_edit(a, b, path):
+    a.write(path, start := "one\ntwo\nthree\n")
+    sync(a, b)
+    b.append(path, "from b\n")
+    sync(b)
+    a.append(path, REFUSED)
+    refusal(a)
+    return start
+
+
 @pytest.mark.parametrize(
     ("last", "next_edit"),
     [
@@ -273,13 +283,8 @@ def test_sides_of_a_left_out_merge_that_conflict_are_both_kept(strict, machine, 
 def test_a_version_that_is_current_again_outlasts_the_one_that_had_displaced_it(
     strict, machine, remote, tmp_path, last, next_edit
 ):
-    (a, b), c, path, start = strict, machine("c"), "notes/list.sh", "one\ntwo\nthree\n"
-    a.write(path, start)
-    sync(a, b)
-    b.append(path, "from b\n")
-    sync(b)
-    a.append(path, REFUSED)
-    refusal(a)
+    (a, b), c, path = strict, machine("c"), "notes/list.sh"
+    start = displace_an_edit(a, b, path)
     a.append(path, "from a\n")
     a.run("accept", "--all")
     if next_edit:
@@ -303,6 +308,50 @@ def test_a_version_that_is_current_again_outlasts_the_one_that_had_displaced_it(
         c.run("init", remote)
     sync(b)
     assert "from b" in (b.read(path) or "") + b.run("conflicts").stdout
+
+
+@pytest.mark.parametrize("choice", ["--both", pytest.param("--other", marks=pytest.mark.soak)])
+def test_a_side_that_was_chosen_outlasts_a_disk_that_the_choice_never_reached(strict, remote, choice):
+    (a, b), path = strict, "notes/list.sh"
+    displace_an_edit(a, b, path)
+    a.append(path, "from a\n")
+    a.run("accept", "--all")
+    a.write("notes/.syncdignore", "list.sh\n")
+    a.run("resolve", "memory/list.sh", choice)
+    sync(a)
+    (remote / "hooks/pre-receive").unlink()
+    a.write("notes/.syncdignore", "# nothing\n")
+    sync(a, b)
+    assert "from b" in b.read(path) + b.run("conflicts").stdout
+
+
+@pytest.mark.parametrize("meanwhile", ["edits", pytest.param("settles", marks=pytest.mark.soak)])
+def test_a_displaced_version_outlasts_stand_ins_that_go_out_in_pieces(strict, remote, oldest_first, meanwhile):
+    (a, b), path = strict, "notes/list.sh"
+    displace_an_edit(a, b, path)
+    if meanwhile == "edits":
+        b.write(path, "zero\n" + b.read(path))
+        sync(b)
+        refusal(a)
+    git("--git-dir", remote, "config", "receive.maxInputSize", "400000")
+    for number in range(3):
+        a.write(f"notes/{number}.bin", os.urandom(220_000))
+        if number == 2:
+            a.append(path, "from a\n")
+        a.run("accept", "--all")
+    refusal(a)
+    sync(b)
+    assert (b.home / "notes/0.bin").exists()
+    b.run("resolve", "memory/list.sh", "--keep")
+    if meanwhile == "settles":
+        sync(b)
+    a.write("notes/.syncdignore", "list.sh\n")
+    sync(a, b)
+    assert "from b" in b.read(path)
+    (remote / "hooks/pre-receive").unlink()
+    a.write("notes/.syncdignore", "# nothing\n")
+    sync(a, b)
+    assert "from b" in b.read(path) + b.run("conflicts").stdout
 
 
 def test_a_conflict_from_before_a_refusal_brings_no_deleted_line_back(strict, remote):
