@@ -155,7 +155,9 @@ def displaced(store: Store, head: str, known: str | None) -> set[str]:
     def listed(commit: str) -> set[Aside]:
         return {each.aside for each in asides(store, store.tree_of(commit))}
 
-    work = stand_ins.work_under_way(store, head, known)
+    originals = stand_ins.originals(store)  # a stand-in lacks the record of a conflict that has a refused version
+    shas = (originals.get(each.sha, each.sha) for each in stand_ins.work_under_way(store, head, known))
+    work = (stand_ins.read(store, sha) for sha in shas)
     made = (aside for each in work for aside in listed(each.sha).difference(*map(listed, each.parents)))
     return {aside.path for aside in made if aside.reason is AsideReason.CONFLICT}
 

@@ -325,6 +325,27 @@ def test_a_side_that_was_chosen_outlasts_a_disk_that_the_choice_never_reached(st
     assert "from b" in b.read(path) + b.run("conflicts").stdout
 
 
+def test_a_side_that_was_chosen_outlasts_a_conflict_whose_base_is_refused(strict, machine, remote, tmp_path):
+    a, c, path = strict[0], machine("c"), "notes/list.sh"
+    a.write(path, start := "one\ntwo\nthree\n")
+    sync(a)
+    a.append(path, REFUSED)
+    restored_while_refused(a, c, tmp_path / "usb")
+    c.write(path, start + "from c\n")
+    c.run("init", remote)
+    a.write(path, start + "from a " + REFUSED)
+    refusal(a, code=3)
+    a.append(path, "more\n")
+    a.run("accept", "--all")
+    a.write("notes/.syncdignore", "list.sh\n")
+    a.run("resolve", "memory/list.sh", "--other")
+    sync(a)
+    (remote / "hooks/pre-receive").unlink()
+    a.write("notes/.syncdignore", "# nothing\n")
+    sync(a)
+    assert "from c" in a.read(path) + a.run("conflicts").stdout
+
+
 @pytest.mark.parametrize("meanwhile", ["edits", pytest.param("settles", marks=pytest.mark.soak)])
 def test_a_displaced_version_outlasts_stand_ins_that_go_out_in_pieces(strict, remote, oldest_first, meanwhile):
     (a, b), path = strict, "notes/list.sh"
