@@ -88,17 +88,19 @@ def _merged(
 
 
 def _dropped_sides(store: Store, head: str, path: str, merge: Merge) -> Iterator[Aside]:
-    """The versions that stand-ins for merges have dropped, and that only left-out versions have built on since.
+    """The versions that stand-ins have dropped, and that only left-out versions have built on since.
 
-    Another machine may hold one of them, and would lose it.
+    Each is a side of a merge, or of a conflict that was settled. Another machine may hold it, and would lose it.
     """
 
     def file(commit: str | None) -> Entry | None:
         return store.trees.file(store.tree_of(commit), path)
 
+    def asides(commit: str) -> set[Aside]:
+        return {each.aside for each in records.asides(store, store.tree_of(commit)) if each.aside.path == path}
+
     def versions(commit: str) -> set[Entry | None]:
-        asides = (each.aside for each in records.asides(store, store.tree_of(commit)))
-        return {file(commit), *(each.version for each in asides if each.path == path)}
+        return {file(commit), *(each.version for each in asides(commit))}
 
     originals, todo = stand_ins.originals(store), [head]
     while todo:
@@ -110,6 +112,9 @@ def _dropped_sides(store: Store, head: str, path: str, merge: Merge) -> Iterator
                 if merge(path, base, first, second) != file(commit):
                     dropped = filter(None, {first, second} - {base, file(commit)})
                     yield from (Aside(path, AsideReason.CONFLICT, _DROPPED, each, base) for each in dropped)
+            elif sides and file(old) != file(stand_ins.read(store, old).parents[0]):
+                settled = (each for each in asides(sides[0]) - asides(commit) if each.reason is AsideReason.CONFLICT)
+                yield from (each for each in settled if each.version != file(head))
 
 
 def _left_out_earlier(store: Store, paths: Collection[str]) -> dict[tuple[str, Entry], str]:

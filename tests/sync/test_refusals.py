@@ -346,6 +346,23 @@ def test_a_side_that_was_chosen_outlasts_a_conflict_whose_base_is_refused(strict
     assert "from c" in a.read(path) + a.run("conflicts").stdout
 
 
+@pytest.mark.parametrize("choice", ["--both", pytest.param("--keep", marks=pytest.mark.soak)])
+def test_a_conflict_is_open_again_if_what_it_was_merged_into_is_left_out(strict, remote, choice):
+    (a, b), path = strict, "notes/list.sh"
+    b.write(path, "from b\n")
+    a.write(path, "from a\n")
+    sync(b, a)
+    a.append(path, REFUSED)
+    refusal(a)
+    a.write("notes/.syncdignore", "list.sh\n")
+    a.run("resolve", "memory/list.sh", choice)
+    sync(a)
+    (remote / "hooks/pre-receive").unlink()
+    a.write("notes/.syncdignore", "# nothing\n")
+    sync(a, b)
+    assert ("from b" in b.read(path) + b.run("conflicts").stdout) == (choice == "--both")
+
+
 @pytest.mark.parametrize("meanwhile", ["edits", pytest.param("settles", marks=pytest.mark.soak)])
 def test_a_displaced_version_outlasts_stand_ins_that_go_out_in_pieces(strict, remote, oldest_first, meanwhile):
     (a, b), path = strict, "notes/list.sh"
