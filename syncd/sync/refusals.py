@@ -45,6 +45,12 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         withheld = _no_longer_saved(workspace, state, unsent)
         if blocking := sorted(set(standing) - withheld):
             raise in_the_way(workspace, remote, old, blocking, refusal)
+        if path := next((each for each in standing if _is_settled_off_disk(store, state, old, sent, each)), None):
+            remedy = (
+                f"what `syncd resolve` made of {path} is not on this disk; stop ignoring it or add its root, "
+                "run `syncd sync`, and then change, delete or ignore it"
+            )
+            raise SyncdError(Code(refusal.code), refusal.problem.message, remedy)
         merge = partial(_merged, workspace, tree)
         new = leave_out(store, old, refusal.versions, [sent] if sent else [], withheld=withheld, merge=merge)
         if not new.holders:
@@ -77,6 +83,23 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         workspace.note_once(Problem(path, Code.HISTORY_KEPT_HERE, message, f"`{command}` prints it"))
 
 
+def _is_settled_off_disk(store: Store, state: State, head: str, sent: str | None, path: str) -> bool:
+    """Whether the file stems from a result of `resolve` that never reached the disk, and so has no other copy."""
+
+    def file(commit: str) -> Entry | None:
+        return store.trees.file(store.tree_of(commit), path)
+
+    held = {store.trees.file(tree, path) for tree in (state.base, *(tree for _, tree in state.former.values()))}
+    work, todo = {each.sha: each.parents for each in stand_ins.work_under_way(store, head, sent)}, [head]
+    while todo:
+        if (sides := work.pop(commit := todo.pop(), None)) and file(commit) not in held:
+            if len(sides) > 1 or file(sides[0]) == file(commit):
+                todo += sides
+            elif b"\n\nResolve the conflict in " in store.read(commit):
+                return True
+    return False
+
+
 def _merged(
     workspace: Workspace, tree: str | None, path: str, base: Entry | None, theirs: Entry | None, ours: Entry | None
 ) -> Entry | None:
@@ -88,19 +111,17 @@ def _merged(
 
 
 def _dropped_sides(store: Store, head: str, path: str, merge: Merge) -> Iterator[Aside]:
-    """The versions that stand-ins have dropped, and that only left-out versions have built on since.
+    """The versions that stand-ins for merges have dropped, and that only left-out versions have built on since.
 
-    Each is a side of a merge, or of a conflict that was settled. Another machine may hold it, and would lose it.
+    Another machine may hold one of them, and would lose it.
     """
 
     def file(commit: str | None) -> Entry | None:
         return store.trees.file(store.tree_of(commit), path)
 
-    def asides(commit: str) -> set[Aside]:
-        return {each.aside for each in records.asides(store, store.tree_of(commit)) if each.aside.path == path}
-
     def versions(commit: str) -> set[Entry | None]:
-        return {file(commit), *(each.version for each in asides(commit))}
+        asides = (each.aside for each in records.asides(store, store.tree_of(commit)))
+        return {file(commit), *(each.version for each in asides if each.path == path)}
 
     originals, todo = stand_ins.originals(store), [head]
     while todo:
@@ -112,9 +133,6 @@ def _dropped_sides(store: Store, head: str, path: str, merge: Merge) -> Iterator
                 if merge(path, base, first, second) != file(commit):
                     dropped = filter(None, {first, second} - {base, file(commit)})
                     yield from (Aside(path, AsideReason.CONFLICT, _DROPPED, each, base) for each in dropped)
-            elif sides and file(old) != file(stand_ins.read(store, old).parents[0]):
-                settled = (each for each in asides(sides[0]) - asides(commit) if each.reason is AsideReason.CONFLICT)
-                yield from (each for each in settled if each.version != file(head))
 
 
 def _left_out_earlier(store: Store, paths: Collection[str]) -> dict[tuple[str, Entry], str]:

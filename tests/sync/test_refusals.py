@@ -318,7 +318,7 @@ def test_a_side_that_was_chosen_outlasts_a_disk_that_the_choice_never_reached(st
     a.run("accept", "--all")
     a.write("notes/.syncdignore", "list.sh\n")
     a.run("resolve", "memory/list.sh", choice)
-    sync(a)
+    a.run("sync", code=int(choice == "--both"))
     (remote / "hooks/pre-receive").unlink()
     a.write("notes/.syncdignore", "# nothing\n")
     sync(a, b)
@@ -347,7 +347,7 @@ def test_a_side_that_was_chosen_outlasts_a_conflict_whose_base_is_refused(strict
 
 
 @pytest.mark.parametrize("choice", ["--both", pytest.param("--keep", marks=pytest.mark.soak)])
-def test_a_conflict_is_open_again_if_what_it_was_merged_into_is_left_out(strict, remote, choice):
+def test_a_side_that_was_merged_into_a_refused_version_is_not_left_out_with_it(strict, remote, choice):
     (a, b), path = strict, "notes/list.sh"
     b.write(path, "from b\n")
     a.write(path, "from a\n")
@@ -356,11 +356,33 @@ def test_a_conflict_is_open_again_if_what_it_was_merged_into_is_left_out(strict,
     refusal(a)
     a.write("notes/.syncdignore", "list.sh\n")
     a.run("resolve", "memory/list.sh", choice)
-    sync(a)
+    a.run("sync", code=int(choice == "--both"))
     (remote / "hooks/pre-receive").unlink()
     a.write("notes/.syncdignore", "# nothing\n")
     sync(a, b)
     assert ("from b" in b.read(path) + b.run("conflicts").stdout) == (choice == "--both")
+
+
+@pytest.mark.parametrize("meanwhile", [None, pytest.param("edits", marks=pytest.mark.soak)])
+def test_a_refused_version_that_was_chosen_is_left_out_only_once_the_disk_has_it(strict, machine, remote, meanwhile):
+    a, c, path = strict[0], machine("c"), "notes/list.sh"
+    a.write(path, "from a\n")
+    sync(a)
+    c.write(path, "from c\n" + REFUSED)
+    c.run("init", remote, code=None)
+    c.run("add", c.home / "notes", "--name", "memory", code=None)
+    refusal(c)
+    c.write("notes/.syncdignore", "list.sh\n")
+    c.run("resolve", "memory/list.sh", "--other")
+    if meanwhile:
+        a.append(path, "more\n")
+        sync(a)
+    assert "stop ignoring it" in refusal(c)["remedy"]
+    c.write("notes/.syncdignore", "# nothing\n")
+    refusal(c)
+    c.write("notes/.syncdignore", "list.sh\n")
+    sync(c)
+    assert "from c" in c.read(path) and not has_word(remote)
 
 
 @pytest.mark.parametrize("meanwhile", ["edits", pytest.param("settles", marks=pytest.mark.soak)])
