@@ -169,8 +169,8 @@ class _Backend(http.server.BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def http_server(folder):
-    with HttpServer(folder) as server:
+def http_server(folder, kind=HttpServer):
+    with kind(folder) as server:
         git("init", "-q", "--bare", "-b", "main", server.repository)
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from syncd.codes import Code
 from syncd.destinations.base import Context, NotHeld
-from syncd.destinations.urls import as_path
+from syncd.destinations.urls import is_path
 from syncd.errors import SyncdError
 from syncd.model import Address, Role
 from syncd.state.kinds import Answer, Exposure, Probed
@@ -42,7 +41,7 @@ class Public(SyncdError):
 
 
 def can_be_public(address: Address) -> bool:
-    return address.role is not Role.FOLDER and not os.path.isabs(as_path(address.location))
+    return address.role is not Role.FOLDER and not is_path(address.location)
 
 
 class Lookout:

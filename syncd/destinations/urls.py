@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -76,3 +77,7 @@ def scheme_of(location: str) -> str | None:
 def as_path(location: str) -> str:
     """The path that a `file://` address means. Any other stays as it is."""
     return unquote(location.removeprefix("file://")) if location.startswith("file:///") else location
+
+
+def is_path(location: str) -> bool:
+    return os.path.isabs(as_path(location))

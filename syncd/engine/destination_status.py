@@ -25,7 +25,7 @@ from syncd.workspace import Workspace
 FRESH_SECONDS = 26 * 3600
 """The daily backup confirms every destination, so an older confirmation means that something has stopped."""
 _CLOCK_SLACK = 300
-_BRIEFLY = 1
+BRIEFLY = 1
 T = TypeVar("T")
 
 
@@ -106,9 +106,9 @@ def _look(workspace: Workspace, address: Address, question: Callable[[], T]) -> 
     deadline = workspace.deadline_of(address)
     if not deadline.is_far:
         return question()
-    if deadline.was_silent or not (workspace.awake.get(address.location) or deadline.answers(_BRIEFLY)):
+    if deadline.was_silent or not (workspace.awake.get(address.location) or deadline.answers(BRIEFLY)):
         raise deadline.expired()
-    return workspace.watched(address, question, _BRIEFLY)
+    return workspace.watched(address, question, BRIEFLY)
 
 
 def _is_gone(workspace: Workspace, address: Address) -> bool:

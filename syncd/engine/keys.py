@@ -16,12 +16,11 @@ from syncd.destinations.vault import carrier, keyring, wrappings
 from syncd.destinations.vault.errors import Locked, OtherVault
 from syncd.destinations.vault.keyring import Keyring
 from syncd.engine.passphrases import Passphrases
-from syncd.engine.setup import holding
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
 from syncd.state.lost_settings import UNKNOWN
 from syncd.sync.lanes import side_by_side
-from syncd.sync.proof import Target
+from syncd.sync.proof import Target, work_at
 from syncd.workspace import Workspace
 
 T = TypeVar("T")
@@ -31,8 +30,7 @@ _SHORT_PASSPHRASE = 12
 def _at(workspace: Workspace, address: Address, work: Callable[[Context], T]) -> T:
     """Works at a destination under its deadline, and names the one that does not answer."""
     try:
-        with holding(workspace, address) as context:
-            return workspace.watched(address, lambda: work(context))
+        return work_at(workspace, address, work)
     except SyncdError as error:
         if error.code == Code.TIMEOUT:
             error.problem = replace(error.problem, path=address.name)

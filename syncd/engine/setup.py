@@ -5,9 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 from syncd import locks
 from syncd.codes import Code
@@ -28,7 +27,6 @@ from syncd.sync.proof import holding as holding
 from syncd.sync.targets import guard_foreign
 from syncd.workspace import Workspace
 
-T = TypeVar("T")
 _WRONG_MODE = (Code.ENCRYPTED, Code.NOT_ENCRYPTED, Code.OTHER_VAULT, Code.MOVED)
 
 
@@ -89,16 +87,10 @@ def prepare_git(
     _approve(workspace, address, read_new(workspace, address, confirm_public), confirm)
 
 
-def at_its_disk(workspace: Workspace, address: Address, work: Callable[[], T]) -> T:
-    """Under the deadline of a visit, for a place that cannot be opened yet."""
-    with holding(workspace, address):
-        return workspace.watched(address, work)
-
-
 def create_if_new(workspace: Workspace, address: Address) -> None:
     """One that was used and is gone may be on an unplugged disk."""
     if os.path.isabs(address.location) and not workspace.known_of(address).seen:
-        at_its_disk(workspace, address, lambda: create_if_absent(address.location, workspace.places))
+        proof.work_at(workspace, address, lambda _: create_if_absent(address.location, workspace.places))
 
 
 def read_new(workspace: Workspace, address: Address, confirm_public: Confirm) -> str | None:
@@ -155,13 +147,13 @@ def add_destination(
         address = replace(address, role=other.role) if is_same else address
     is_lost = any(each.role and workspace.identities.are_same(each.value, location) for each in workspace.lost)
     if is_folder:
-        at_its_disk(workspace, address, lambda: make_backup_folder(location))
+        proof.work_at(workspace, address, lambda _: make_backup_folder(location))
         if not is_lost:  # naming a folder again is how one that vanished is started anew
             workspace.known_of(address).start_anew()
     else:
         _keep_place_of_lost_remote(workspace, address)
         may_restart = address != workspace.config.remote and not is_lost and os.path.isabs(location)
-        if may_restart and at_its_disk(workspace, address, lambda: is_unmounted(location)):
+        if may_restart and proof.work_at(workspace, address, lambda _: is_unmounted(location)):
             workspace.known_of(address).start_anew()  # likewise a mirror
         prepare_git(workspace, address, confirm, confirm_public)
     set_destination(workspace, address)

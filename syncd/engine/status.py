@@ -11,7 +11,7 @@ from pathlib import Path
 
 from syncd import locks
 from syncd.codes import Code
-from syncd.engine.destination_status import Copy, Standing, copy_of, one_disk_notes
+from syncd.engine.destination_status import BRIEFLY, Copy, Standing, copy_of, one_disk_notes
 from syncd.engine.prepare import take_folders, unsaved_from
 from syncd.errors import SyncdError, problem_of
 from syncd.files.access import unwritable
@@ -29,7 +29,6 @@ from syncd.tasks.ledger_notes import ledger_notes
 from syncd.workspace import Workspace
 
 DAYS = 14
-_BRIEFLY = 1
 
 
 class Safety(StrEnum):
@@ -154,7 +153,7 @@ def _roots(workspace: Workspace, head: str | None, unsaved: list[Problem], probl
 def _summaries_problem(workspace: Workspace, copy: Copy) -> Problem | None:
     """Only the disk of a folder that has a backup and no error has just answered, and it may stop at any time."""
     try:
-        path = unsaved_summaries(workspace, copy.address, _BRIEFLY) if copy.commit and not copy.error else None
+        path = unsaved_summaries(workspace, copy.address, BRIEFLY) if copy.commit and not copy.error else None
     except (SyncdError, OSError) as error:
         cause = problem_of(error)
         return Problem(copy.name, cause.code, "its summaries could not be read", "check that disk")

@@ -70,8 +70,9 @@ def _merged_tree(
     common = next(iter(shared), None)
     trees, tree = store.trees, merging.tree
     start = Merges(workspace).start(shared, [ours, head])
-    gaps = stand_ins.unmeant_gaps(store, ours, head, partial(records.displaced, store)) if common else {}
-    base = trees.edit(start.tree, gaps) if common else start.tree
+    base = start.tree
+    if common:
+        base = trees.edit(base, stand_ins.unmeant_gaps(store, ours, head, partial(records.displaced, store)))
     mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
     if common and any(path.startswith(records.ROOTS) for path in mine.keys() & theirs.keys()):
         bases, left = _moved_on_both_sides(workspace, ours, head, common)

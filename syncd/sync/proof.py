@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from syncd.codes import Code
 from syncd.destinations.base import Context, Destination, NotHeld
 from syncd.destinations.opening import open_destination
 from syncd.destinations.own_store import OwnStore
-from syncd.destinations.urls import as_path
+from syncd.destinations.urls import is_path
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Depth, Outcome, Problem, Role
@@ -43,6 +42,12 @@ def visiting(workspace: Workspace, address: Address) -> Iterator[Destination]:
     with holding(workspace, address) as context:
         upkeep.sweep(context.folder)
         yield open_destination(context, workspace.places, workspace.config)
+
+
+def work_at(workspace: Workspace, address: Address, work: Callable[[Context], T]) -> T:
+    """Under the deadline of a visit, for a place that cannot be opened in the pinned mode, or not yet."""
+    with holding(workspace, address) as context:
+        return workspace.watched(address, lambda: work(context))
 
 
 def visit(workspace: Workspace, address: Address, work: Callable[[Destination], T]) -> T:
@@ -131,7 +136,7 @@ class Target:
         """
         now, progress = time.time(), self.workspace.progress
         if not deep and not self.checks.read().failed:
-            if not asked or (self.address and os.path.isabs(as_path(self.address.location))):
+            if not asked or (self.address and is_path(self.address.location)):
                 self.confirm(destination, commit)
             self.checks.update(confirmed=now, commit=commit, error=None)
             return self.outcome(Depth.CONFIRMED)

@@ -20,7 +20,7 @@ from syncd.store.store import Store
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_tree, merging_onto
 from syncd.sync.merging import set_aside
-from syncd.sync.messages import for_command
+from syncd.sync.messages import RESOLVES, for_command
 from syncd.sync.observe import observe
 from syncd.text import count
 from syncd.workspace import Workspace
@@ -95,7 +95,7 @@ def _is_settled_off_disk(store: Store, state: State, head: str, sent: str | None
         if (sides := work.pop(commit := todo.pop(), None)) and file(commit) not in held:
             if len(sides) > 1 or file(sides[0]) == file(commit):
                 todo += sides
-            elif b"\n\nResolve the conflict in " in store.read(commit):
+            elif f"\n\n{RESOLVES}".encode() in store.read(commit):
                 return True
     return False
 

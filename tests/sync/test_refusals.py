@@ -260,6 +260,16 @@ def test_sides_of_a_left_out_merge_that_conflict_are_both_kept(strict, machine, 
     assert "from b" in last.read(path) + last.run("conflicts").stdout
 
 
+def resolve_while_ignored(a, b, remote, choice):
+    """Afterwards the host's rule is lifted, and the file is saved again."""
+    a.write("notes/.syncdignore", "list.sh\n")
+    a.run("resolve", "memory/list.sh", choice)
+    a.run("sync", code=int(choice == "--both"))
+    (remote / "hooks/pre-receive").unlink()
+    a.write("notes/.syncdignore", "# nothing\n")
+    sync(a, b)
+
+
 def displace_an_edit(a, b, path):
     a.write(path, start := "one\ntwo\nthree\n")
     sync(a, b)
@@ -316,12 +326,7 @@ def test_a_side_that_was_chosen_outlasts_a_disk_that_the_choice_never_reached(st
     displace_an_edit(a, b, path)
     a.append(path, "from a\n")
     a.run("accept", "--all")
-    a.write("notes/.syncdignore", "list.sh\n")
-    a.run("resolve", "memory/list.sh", choice)
-    a.run("sync", code=int(choice == "--both"))
-    (remote / "hooks/pre-receive").unlink()
-    a.write("notes/.syncdignore", "# nothing\n")
-    sync(a, b)
+    resolve_while_ignored(a, b, remote, choice)
     assert "from b" in b.read(path) + b.run("conflicts").stdout
 
 
@@ -354,12 +359,7 @@ def test_a_side_that_was_merged_into_a_refused_version_is_not_left_out_with_it(s
     sync(b, a)
     a.append(path, REFUSED)
     refusal(a)
-    a.write("notes/.syncdignore", "list.sh\n")
-    a.run("resolve", "memory/list.sh", choice)
-    a.run("sync", code=int(choice == "--both"))
-    (remote / "hooks/pre-receive").unlink()
-    a.write("notes/.syncdignore", "# nothing\n")
-    sync(a, b)
+    resolve_while_ignored(a, b, remote, choice)
     assert ("from b" in b.read(path) + b.run("conflicts").stdout) == (choice == "--both")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,7 +12,7 @@ from syncd.codes import Code
 from syncd.destinations.base import Context, FileRefused, NotHeld, Overtaken, TooLarge
 from syncd.destinations.moves import refuse_purged
 from syncd.destinations.remote import GitRemote
-from syncd.destinations.urls import as_path
+from syncd.destinations.urls import is_path
 from syncd.destinations.vault import chain, commits, packs, wrappings
 from syncd.destinations.vault.accepted import Accepted, Tip
 from syncd.destinations.vault.boxes import Purpose, pad, seal, unseal
@@ -225,7 +224,7 @@ class Vault:
                 raise NotHeld(commit)
             if tip.epoch < self._keyring.epoch:
                 raise self._old_keys()
-            if os.path.isabs(as_path(self._context.address.location)):  # where the files can be flushed and read back
+            if is_path(self._context.address.location):  # where the files can be flushed and read back
                 self._plain.confirm(tip.commit)
             return tip.head
 

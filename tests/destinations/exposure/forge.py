@@ -1,11 +1,9 @@
 """A stand-in for a host with public and private repositories: the real `git http-backend`, behind a switch."""
 
 import base64
-import contextlib
 import re
-import threading
 
-from tests.servers import HttpServer, _Backend, free_port
+from tests.servers import HttpServer, _Backend, free_port, http_server
 from tests.support import git
 
 
@@ -48,16 +46,8 @@ class _Door(_Backend):
     do_POST = do_GET
 
 
-@contextlib.contextmanager
 def serving(folder):
-    with Forge(folder) as forge:
-        git("init", "-q", "--bare", "-b", "main", forge.repository)
-        threading.Thread(target=forge.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield forge
-        finally:
-            forge.closing.set()
-            forge.shutdown()
+    return http_server(folder, Forge)
 
 
 def configure(machine, key, value):
