@@ -17,6 +17,7 @@ from syncd.config import Config, read
 from syncd.destinations.base import Context
 from syncd.destinations.deadline import SUMMARIES_FOLDER, Deadline
 from syncd.destinations.identity import Identities
+from syncd.destinations.urls import as_path
 from syncd.disks import Disks
 from syncd.errors import SyncdError
 from syncd.files.ignore import Rules
@@ -155,7 +156,8 @@ class Workspace:
         own = [str(self.places.data), str(self.places.config_dir)]
         # The rest of a backup folder may be the user's.
         places = [
-            os.path.join(each.location, "syncd" if each.role is Role.FOLDER else "") for each in self.destinations
+            os.path.join(as_path(each.location), "syncd" if each.role is Role.FOLDER else "")
+            for each in self.destinations
         ]
         off_limits = set(map(os.path.realpath, own))
         off_limits |= private_folders(self.places, self.config.homes)

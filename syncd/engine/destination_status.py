@@ -16,6 +16,7 @@ from syncd.destinations.deadline import SUMMARIES_FOLDER
 from syncd.destinations.folder import mirrors_in
 from syncd.destinations.opening import lacks_key_change
 from syncd.destinations.plain import is_unmounted
+from syncd.destinations.urls import as_path, is_path
 from syncd.destinations.vault import keyring
 from syncd.errors import SyncdError
 from syncd.model import Address, Depth, Outcome, Problem, Role
@@ -90,7 +91,7 @@ def copy_of(target: Target, head: str | None) -> Copy:
 
 
 def _absence(workspace: Workspace, address: Address) -> Problem | None:
-    if not os.path.isabs(address.location):
+    if not is_path(address.location):
         return None
     try:
         is_gone = _look(workspace, address, lambda: _is_gone(workspace, address))
@@ -113,7 +114,7 @@ def _look(workspace: Workspace, address: Address, question: Callable[[], T]) -> 
 
 def _is_gone(workspace: Workspace, address: Address) -> bool:
     if address.role is not Role.FOLDER:
-        return is_unmounted(address.location)
+        return is_unmounted(as_path(address.location))
     keys, machine = keyring.find(workspace.places), workspace.machine
     own = keys.mirror_of(machine.id) if keys else machine.folder
     try:
@@ -131,10 +132,10 @@ def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:
 
     def is_ours(address: Address) -> bool:
         with contextlib.suppress(SyncdError):
-            return _look(workspace, address, lambda: _device(address.location)) in ours
+            return _look(workspace, address, lambda: _device(as_path(address.location))) in ours
         return False
 
-    if all(map(os.path.isabs, locations)) and all(map(is_ours, workspace.destinations)):
+    if all(map(is_path, locations)) and all(map(is_ours, workspace.destinations)):
         why = (
             "every destination is on the same disk as this machine's files" if locations else "there is no destination"
         )

@@ -74,6 +74,14 @@ def test_a_destination_that_vanished_or_failed_is_named(solo, tmp_path):
     assert [each["standing"] for each in solo.json("status")["destinations"]] == ["failed", "current"]
 
 
+def test_a_remote_that_the_config_names_by_a_file_url_counts_as_a_disk(duo, remote):
+    a, _ = duo
+    a.config.write_text(a.config.read_text().replace(str(remote), f"file://{remote}"))
+    assert first_line(a) == "Saved, but every copy is on the same disk as your files."
+    shutil.rmtree(remote)
+    assert first_line(a).startswith("Not safe: origin failed")
+
+
 def test_the_first_line_tells_of_one_disk_of_another_machines_trouble_and_of_a_change_that_waits(duo):
     a, b = duo
     assert first_line(a) == "Saved, but every copy is on the same disk as your files."
