@@ -21,6 +21,7 @@ from syncd.model import parents
 from syncd.store.commits import tree_of
 from syncd.store.records import FORMAT_PATH
 from syncd.store.repository import MAIN
+from syncd.store.stand_ins import may_lack_work
 from syncd.text import size
 
 T = TypeVar("T")
@@ -123,14 +124,15 @@ class Pieces:
         return self._whole(steps, None)
 
     def _last_stop(self, steps: Sequence[Step]) -> str | None:
-        """The last of these commits to which `main` can move."""
+        """The last of these commits to which `main` can move. Other machines would take a gap in one for an edit."""
         backlog, above = self._backlog, {self._head}
         for step in backlog.steps:
             if self._head is None or not above.isdisjoint(step.parents):
                 above.add(step.commit)
         guards = [backlog.entry_at(self._commit, path) for path in _GUARDS]
         commits = (step.commit for step in reversed(steps) if step.commit in above)
-        return next((each for each in commits if [backlog.entry_at(each, path) for path in _GUARDS] == guards), None)
+        commits = (each for each in commits if [backlog.entry_at(each, path) for path in _GUARDS] == guards)
+        return next((each for each in commits if not may_lack_work(self._context.local, each)), None)
 
     def _whole(self, steps: list[Step], main: str | None) -> _Piece:
         """git leaves out of a pack only the files of commits that are parents of what it sends. So where files were

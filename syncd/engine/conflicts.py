@@ -18,7 +18,7 @@ from syncd.store import records
 from syncd.sync.commit import commit_edits
 from syncd.sync.intake import Intake
 from syncd.sync.merging import Edits
-from syncd.sync.messages import RESOLVES, for_command
+from syncd.sync.messages import for_command
 from syncd.sync.redacted import path_here, taken_in
 from syncd.sync.report import Saved
 from syncd.workspace import Workspace
@@ -75,7 +75,8 @@ def resolve(
                 _check(workspace, state, conflict, paths, *result)
                 edits[conflict.aside.path] = Entry(result[0], store.add("blob", result[1]))
         names = ", ".join(path.rpartition("/")[2] for path in paths)
-        commit_edits(workspace, state, edits, for_command(workspace, f"{RESOLVES}{names} (--{choice})", paths))
+        message = for_command(workspace, f"Resolve the conflict in {names} (--{choice})", paths)
+        commit_edits(workspace, state, edits, message)
         return paths, cycle.sync_disk(state)
 
 

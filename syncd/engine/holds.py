@@ -20,6 +20,7 @@ from syncd.sync.losses import begun_anew, is_blank
 from syncd.sync.merging import Edits, set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.observe import observe
+from syncd.sync.refusals import delete_refused
 from syncd.sync.report import Saved, conflict_notes
 from syncd.text import count
 from syncd.workspace import Workspace
@@ -45,6 +46,8 @@ def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[P
     held += [note for note in notes if note.code is Code.BROKEN_ELSEWHERE]
     by_git = state.git_removed + state.git_busy
     held += [Problem(path, Code.TRACKED_ELSEWHERE, "its deletion was held") for path in by_git]
+    if target and all(each.path != target for each in held) and (deleted := delete_refused(workspace, target)):
+        return [deleted]
     if target is None:
         release, chosen = Release(everything=True), [each for each in held if each.code in _BY_ALL]
     else:

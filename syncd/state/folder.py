@@ -77,6 +77,7 @@ class DestinationFiles:
         self.files = Cache(folder / "files", kinds.Audited)
         self.fetched = Cache(folder / "fetched", kinds.Fetched)
         self.statuses = Cache(folder / "statuses", kinds.Statuses)
+        self.refused = Cache(folder / "refused", kinds.Refused)
         self.pulled = Stamp(folder / PULLED)
         self._vault_files = folder / "vault" / "files"
         self._vault_fetched = Cache(folder / "vault" / "fetched", kinds.Fetched)

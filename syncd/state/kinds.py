@@ -104,6 +104,11 @@ class Audited(Struct, frozen=True):
     """The packs that this machine has begun to put there since."""
 
 
+class Refused(Struct, frozen=True):
+    versions: dict[str, str] = field(default_factory=dict)
+    """Per file that last kept the snapshot from a destination, its blob id."""
+
+
 class Statuses(Struct, frozen=True):
     """The machines' verdicts at one destination."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import FILE, TREE, Aside, AsideReason, Entry, Kind, Machine, blob_id, is_within
-from syncd.store import stand_ins
 from syncd.store.commits import EMPTY_TREE, read_commit
 from syncd.store.repository import Repository
 from syncd.store.store import Store
@@ -146,20 +144,6 @@ def asides(store: Objects, tree: str | None) -> Iterator[StoredAside]:
             if version:
                 aside = Aside(str(values["path"]), AsideReason(values["reason"]), str(values["detail"]), version, base)
                 yield StoredAside(f"{ASIDE}/{name}", aside, str(values["machine_id"]), str(values["machine"]))
-
-
-def displaced(store: Store, head: str, known: str | None) -> set[str]:
-    """The files in which the work that `known` lacks has made a conflict, settled since or not."""
-
-    @functools.cache
-    def listed(commit: str) -> set[Aside]:
-        return {each.aside for each in asides(store, store.tree_of(commit))}
-
-    originals = stand_ins.originals(store)  # a stand-in lacks the record of a conflict that has a refused version
-    shas = (originals.get(each.sha, each.sha) for each in stand_ins.work_under_way(store, head, known))
-    work = (stand_ins.read(store, sha) for sha in shas)
-    made = (aside for each in work for aside in listed(each.sha).difference(*map(listed, each.parents)))
-    return {aside.path for aside in made if aside.reason is AsideReason.CONFLICT}
 
 
 def redacted(store: Objects, tree: str | None) -> Iterator[StoredAside]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 from syncd.model import Entry, is_within
 from syncd.store import records, stand_ins
-from syncd.store.commits import descends, merge_base
+from syncd.store.commits import descends
 from syncd.store.store import Store
 
 SHORT_ID = 12
@@ -23,8 +23,6 @@ _Edits = dict[str, Entry | None]
 
 Versions = Set[tuple[str, str]]
 """The repository path and blob id of each."""
-Merge = Callable[[str, Entry | None, Entry | None, Entry | None], Entry | None]
-"""Takes a path, its base and two versions. None if they conflict."""
 
 
 class Rewritten(NamedTuple):
@@ -53,7 +51,7 @@ class _Commit(NamedTuple):
     tree: str
     parents: list[str]
     stamps: list[bytes]
-    """The lines of its author and committer, and those that say what it withholds."""
+    """The lines of its author and committer."""
     message: bytes
 
     @classmethod
@@ -61,12 +59,12 @@ class _Commit(NamedTuple):
         header, _, message = raw.partition(b"\n\n")
         lines = header.split(b"\n")
         parents = [line[7:].decode() for line in lines if line.startswith(b"parent ")]
-        stamps = [line for line in lines if line.startswith((b"author ", b"committer ", stand_ins.WITHHOLDS))]
+        stamps = [line for line in lines if line.startswith((b"author ", b"committer "))]
         return cls(sha, header[5:45].decode(), parents, stamps, message)
 
     def write(self, store: Store, stands_for: Iterable[str] = ()) -> str:
         lines = [f"tree {self.tree}".encode(), *(f"parent {sha}".encode() for sha in dict.fromkeys(self.parents))]
-        lines += [*dict.fromkeys(self.stamps), *(stand_ins.HEADER + sha.encode() for sha in stands_for)]
+        lines += [*self.stamps, *(stand_ins.HEADER + sha.encode() for sha in stands_for)]
         return store.add("commit", b"\n".join([*lines, b"", self.message]))
 
 
@@ -126,19 +124,10 @@ def rewrite_without(store: Store, head: str, paths: Sequence[str]) -> Rewritten:
     return Rewritten(rewriter.now(head), earliest)
 
 
-def leave_out(
-    store: Store,
-    head: str,
-    versions: Versions,
-    sent: Sequence[str],
-    line: str | None = None,
-    withheld: Set[str] = frozenset(),
-    merge: Merge = lambda *_: None,
-) -> LeftOut:
+def leave_out(store: Store, head: str, versions: Versions, sent: Sequence[str], line: str | None = None) -> LeftOut:
     """Writes stand-ins, in which each of these versions gives way to the one before it, if the file had one.
 
     What `sent` leads to stays as it is. `line` is a mirror's head, whose stand-ins take the place of such commits.
-    `withheld` are the paths that this machine no longer saves.
     """
     trees, rewriter = store.trees, _Rewriter(store, head, sent)
     if line:
@@ -151,21 +140,10 @@ def leave_out(
     def refused_in(tree: str | None) -> dict[str, Entry]:
         return {path: each for path in paths if (each := trees.file(tree, path)) and (path, each.sha) in versions}
 
-    def held(commit: str | None, path: str) -> Entry | None:
-        tree = store.tree_of(commit and rewriter.now(commit))
-        return None if path in refused_in(tree) else trees.file(tree, path)
-
     def before(commit: _Commit, path: str) -> Entry | None:
-        """The file as the parents now have it. To take one side of a merge alone would undo the other's edit."""
-        if len(commit.parents) < 2:
-            return held(next(iter(commit.parents), None), path)
-        base, first, second = (held(sha, path) for sha in (merge_base(store, *commit.parents), *commit.parents[:2]))
-        if base in (first, second):
-            return second if first == base else first
-        if (merged := merge(path, base, first, second)) and (path, merged.sha) not in versions:
-            return merged
-        # What was sent must stand. The first parent is the remote's head, or else a copy that was restored from.
-        return second if any(each.sha == commit.parents[0] for each in rewriter.commits) else first
+        """The file as the first of its parents that has one now has it."""
+        earlier = (store.tree_of(rewriter.now(sha)) for sha in commit.parents)
+        return next(filter(None, (trees.file(tree, path) for tree in earlier if path not in refused_in(tree))), None)
 
     quoted = _quoted_words(store, [each.message for each in rewriter.commits], versions, store.tree_of(head))
     holders: dict[tuple[str, Entry], str] = {}
@@ -180,8 +158,7 @@ def leave_out(
                 edits[path] = before(commit, path)
         message = _unquoted(commit.message, quoted)
         if edits or rewriter.has_new_parent(commit) or message != commit.message:
-            stamps = [*commit.stamps, *(stand_ins.withholding(path) for path in edits if path in withheld)]
-            rewriter.write(commit._replace(stamps=stamps), edits, message, stand_ins.read(store, commit.sha).names)
+            rewriter.write(commit, edits, message, stand_ins.read(store, commit.sha).names)
             changed.add(commit.sha)
     return LeftOut(rewriter.now(head), holders, changed)
 

@@ -5,17 +5,13 @@ Each names the commits that it stands for in its header, so every machine can te
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from syncd.model import Entry
 from syncd.store.commits import descends, merge_bases, tree_of
 from syncd.store.repository import Repository
-from syncd.store.trees import Trees
 
 HEADER = b"syncd-stands-for "
-WITHHOLDS = b"syncd-withholds "
 KEPT = "refs/syncd/kept/"
 """Under it, named after the commit that took its place, lies each head that `main` had before it was written again."""
 
@@ -25,17 +21,10 @@ class Written(NamedTuple):
     parents: list[str]
     stands_for: list[str]
     """The one that was written first comes first."""
-    withholds: list[bytes]
-    """The header lines."""
 
     @property
     def names(self) -> list[str]:
         return [*self.stands_for, self.sha]
-
-
-def withholding(path: str) -> bytes:
-    """The header for a file whose left-out versions nobody changed or deleted: its machine only ceased to save it."""
-    return WITHHOLDS + hashlib.sha256(path.encode("utf-8", "surrogateescape")).hexdigest().encode()
 
 
 def _parse(sha: str, raw: bytes) -> Written:
@@ -45,7 +34,7 @@ def _parse(sha: str, raw: bytes) -> Written:
         values = (line.removeprefix(key) for line in lines if line.startswith(key))
         return [value.decode() for value in values if len(value) == 40 and not value.strip(b"0123456789abcdef")]
 
-    return Written(sha, ids(b"parent "), ids(HEADER), [line for line in lines if line.startswith(WITHHOLDS)])
+    return Written(sha, ids(b"parent "), ids(HEADER))
 
 
 def read(repository: Repository, commit: str) -> Written:
@@ -82,23 +71,22 @@ def other_work(repository: Repository, head: str, other: str) -> list[str]:
     return [each.sha for each in _beyond(repository, head, other) if known.isdisjoint(each.names)]
 
 
-def work_under_way(repository: Repository, head: str, known: str | None) -> list[Written]:
-    """The commits that `known` lacks, and the stand-ins just before them, which may have gone out as a first piece."""
-    work = list(_beyond(repository, head, *filter(None, [known])))
-    seen = {each.sha for each in work}
-    todo = {sha for each in work for sha in each.parents} - seen
-    while todo:
-        seen.add(sha := todo.pop())
-        if (earlier := read(repository, sha)).stands_for:
-            work.append(earlier)
-            todo |= set(earlier.parents) - seen
-    return work
-
-
 def is_copy_of(repository: Repository, copy: str, commit: str) -> bool:
     """Whether `copy` stands for `commit` and has every file of it too."""
     is_named = repository.has(copy) and commit in read(repository, copy).stands_for
     return is_named and tree_of(repository, copy) == tree_of(repository, commit)
+
+
+def first_form(repository: Repository, commit: str) -> str:
+    """The commit as it was first written, if that is here: a stand-in may have files that no machine ever had."""
+    first = read(repository, commit).names[0]
+    return first if repository.has(first) else commit
+
+
+def may_lack_work(repository: Repository, commit: str) -> bool:
+    """Whether it is a stand-in that is not known to have every file of the commit that it stands for."""
+    first = read(repository, commit).names[0]
+    return first != commit and not (repository.has(first) and is_copy_of(repository, commit, first))
 
 
 def _twins(repository: Repository, one: str, other: str) -> Iterator[tuple[Written, Written]]:
@@ -120,28 +108,6 @@ def shared_work(repository: Repository, one: str, other: str) -> list[str]:
         return bases
     found = [min(pair, key=lambda each: len(each.stands_for)).sha for pair in _twins(repository, one, other)]
     return repository.git("merge-base", "--independent", *found, *bases).text.split() if found else bases
-
-
-def unmeant_gaps(
-    repository: Repository, one: str, other: str, displaced: Callable[[str, str], Set[str]]
-) -> dict[str, Entry | None]:
-    """The files as a stand-in for shared work has them, where its side has not changed or deleted what it lacks.
-
-    That side withholds the file, or the stand-ins with the change have yet to come, as after a push in pieces.
-    A merge must start from these, or the side that has the version would lose it. Where the version has `displaced`
-    another in a conflict, it may not stem from what the stand-in has, and so the file has no start.
-    """
-    trees, gaps = Trees(repository), dict[str, Entry | None]()
-    for ours, theirs in _twins(repository, one, other):
-        for head, own, twin in ((one, ours, theirs), (other, theirs, ours)):
-            later = list(_beyond(repository, head, own.sha))
-            withheld = {line for each in (own, *later) for line in each.withholds}
-            is_cut_short = len(own.stands_for) >= len(twin.stands_for) and not any(each.stands_for for each in later)
-            apart = trees.diff(tree_of(repository, twin.sha), tree_of(repository, own.sha))
-            found = {path: new for path, (_, new) in apart.items() if is_cut_short or withholding(path) in withheld}
-            if found:
-                gaps |= found | dict.fromkeys(found.keys() & displaced(twin.sha, own.sha))
-    return gaps
 
 
 def kept_heads(repository: Repository) -> dict[str, str]:

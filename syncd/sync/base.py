@@ -43,17 +43,12 @@ class Base(Struct, frozen=True):
         """To versions that were saved from the disk or written to it, or that its files are taken to stem from."""
         self.state.base = self.trees.edit(self.state.base, versions)
 
-    def withdraw(self, changes: Changes) -> None:
-        """Follows `main` where it gives up versions that the disk may still hold. Those then count as unsaved."""
-
-        def without(tree: str | None) -> str | None:
-            edits = {path: new for path, (old, new) in changes.items() if self.trees.file(tree, path) == old}
-            return self.trees.edit(tree, edits)
-
-        state = self.state
-        state.base = without(state.base)
-        shelved = ((prefix, place, without(tree)) for prefix, (place, tree) in state.former.items())
-        state.former = {prefix: (place, tree) for prefix, place, tree in shelved if tree}
+    def let_go(self, path: str) -> None:
+        """For a file that leaves `main` and stays on the disk. If it is ever saved again, it counts as new."""
+        self.move({path: None})
+        former = self.state.former.items()
+        shelved = ((prefix, place, self.trees.edit(tree, {path: None})) for prefix, (place, tree) in former)
+        self.state.former = {prefix: (place, tree) for prefix, place, tree in shelved if tree}
 
     def catch_up(self, main: str | None, prefixes: Collection[str]) -> None:
         """For roots that are as `main` has them. It shares their trees, and builds none."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 
 from syncd.model import Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import State
@@ -69,10 +68,8 @@ def _merged_tree(
     store, merging = workspace.store, merging_onto(workspace, head, kinds)
     common = next(iter(shared), None)
     trees, tree = store.trees, merging.tree
-    start = Merges(workspace).start(shared, [ours, head])
+    start = Merges(workspace).start([stand_ins.first_form(store, each) for each in shared], [ours, head])
     base = start.tree
-    if common:
-        base = trees.edit(base, stand_ins.unmeant_gaps(store, ours, head, partial(records.displaced, store)))
     mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
     if common and any(path.startswith(records.ROOTS) for path in mine.keys() & theirs.keys()):
         bases, left = _moved_on_both_sides(workspace, ours, head, common)

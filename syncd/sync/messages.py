@@ -10,7 +10,6 @@ from syncd.state.sync import State
 from syncd.summaries.assets import asset_of
 from syncd.workspace import Workspace
 
-RESOLVES = "Resolve the conflict in "
 """How the subject of a commit by `resolve` begins, by which `refusals` knows one."""
 
 

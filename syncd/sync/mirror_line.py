@@ -36,10 +36,9 @@ def push(workspace: Workspace, address: Address, mirror: Destination, head: str 
             mirror.push(commit)
             break
         except FileRefused as refusal:
-            from syncd.sync.refusals import in_the_way, refused_in
+            from syncd.sync.refusals import check_snapshot
 
-            if blocking := refused_in(workspace, snapshot, refusal):
-                raise in_the_way(workspace, address, snapshot, blocking, refusal) from None
+            check_snapshot(workspace, address, snapshot, refusal)
             if refusal.versions <= versions:
                 raise
             versions |= refusal.versions

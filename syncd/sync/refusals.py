@@ -2,166 +2,48 @@
 
 from __future__ import annotations
 
+import os
 import shlex
-from collections.abc import Collection, Iterator
-from functools import partial
 
 from syncd.codes import Code
 from syncd.destinations.base import FileRefused
 from syncd.errors import SyncdError
 from syncd.files.layout import folders_above
-from syncd.files.observation import Reason
-from syncd.model import Address, Aside, AsideReason, Change, Entry, Problem, Role, is_within, parents
+from syncd.model import Address, AsideReason, Problem, is_within
+from syncd.state.kinds import Refused
 from syncd.state.sync import State
 from syncd.store import records, stand_ins
-from syncd.store.commits import descends, merge_base
-from syncd.store.rewriting import LeftOut, Merge, keep_old_names, leave_out
-from syncd.store.store import Store
+from syncd.store.commits import descends
+from syncd.store.rewriting import LeftOut, keep_old_names, leave_out
 from syncd.sync.base import Base
-from syncd.sync.commit import commit_tree, merging_onto
-from syncd.sync.merging import set_aside
-from syncd.sync.messages import RESOLVES, for_command
-from syncd.sync.observe import observe
-from syncd.text import count
+from syncd.sync.commit import commit_tree
+from syncd.sync.messages import for_command
 from syncd.workspace import Workspace
 
 _MOST_NAMED = 5
-_DROPPED = "changed on two machines, and a host refuses what they were merged into"
 
 
 def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal: FileRefused) -> None:
     """Writes the commits that the remote lacks again, without the refused versions. `sent` is the remote's head.
 
-    It raises unless `main` then has fewer of them. The old commits get their ref before the state moves `main`, so a
-    crash leaves one whole history or the other.
+    Only history changes, never the snapshot: while that has one of them, it raises. The old commits get their ref
+    before the state moves `main`, so a crash leaves one whole history or the other.
     """
     store = workspace.store
     with workspace.locked() as state:
-        old, tree = state.head, store.tree_of(state.head)
+        old = state.head
         assert old
-        standing = refused_in(workspace, old, refusal)
-        # To take back a version that the remote has would delete it on other machines.
-        unsent = {path for path, _ in refusal.versions}.difference(refused_in(workspace, sent, refusal))
-        withheld = _no_longer_saved(workspace, state, unsent)
-        if blocking := sorted(set(standing) - withheld):
-            raise in_the_way(workspace, remote, old, blocking, refusal)
-        if path := next((each for each in standing if _is_settled_off_disk(store, state, old, sent, each)), None):
-            remedy = (
-                f"what `syncd resolve` made of {path} is not on this disk; stop ignoring it or add its root, "
-                "run `syncd sync`, and then change, delete or ignore it"
-            )
-            raise SyncdError(Code(refusal.code), refusal.problem.message, remedy)
-        merge = partial(_merged, workspace, tree)
-        new = leave_out(store, old, refusal.versions, [sent] if sent else [], withheld=withheld, merge=merge)
+        check_snapshot(workspace, remote, old, refusal)
+        new = leave_out(store, old, refusal.versions, [sent] if sent else [])
         if not new.holders:
             raise refusal
         _refuse_shared(workspace, remote, new, sent, refusal)
-        holders = new.holders | _left_out_earlier(store, withheld)
         store.set_ref(old, stand_ins.KEPT + new.head)
         state.head, state.leaving = new.head, old
-        base, kept = Base(store.trees, state), keep_old_names(store, tree, store.tree_of(new.head))
-        disputed = records.displaced(store, old, sent) & withheld
-        for path, entry in holders:
-            # It may have displaced what is current again, and then does not stem from that.
-            if path in disputed and entry != store.trees.file(kept, path):
-                base.withdraw({path: Change(entry, None)})
-        if standing:
-            base.withdraw(store.trees.diff(tree, kept))
-        for (path, entry), commit in holders.items():
-            # Its disk may be behind a merge, which has lost this machine's side now.
-            if path in withheld and entry != store.trees.file(kept, path):
-                fork = store.tree_of(sent and merge_base(store, commit, sent))
-                base.withdraw({path: Change(entry, store.trees.file(fork, path))})
-        if standing:
-            sides = [each for path in standing for each in _dropped_sides(store, new.head, path, merge)]
-            kept = store.trees.edit(kept, set_aside(store, sides, workspace.machine))
-            message = for_command(workspace, f"Leave out {count(len(standing), 'file')} that a host refuses", standing)
-            commit_tree(workspace, state, kept, [new.head], message)
     for path, commit in {path: commit for (path, _), commit in new.holders.items()}.items():
         message = f"{remote.name} refuses a version of it, which was left out there and stays in this machine's history"
         command = f"syncd show --at {commit[:12]} {'-- ' if path.startswith('-') else ''}{shlex.quote(path)}"
         workspace.note_once(Problem(path, Code.HISTORY_KEPT_HERE, message, f"`{command}` prints it"))
-
-
-def _is_settled_off_disk(store: Store, state: State, head: str, sent: str | None, path: str) -> bool:
-    """Whether the file stems from a result of `resolve` that never reached the disk, and so has no other copy."""
-
-    def file(commit: str) -> Entry | None:
-        return store.trees.file(store.tree_of(commit), path)
-
-    held = {store.trees.file(tree, path) for tree in (state.base, *(tree for _, tree in state.former.values()))}
-    work, todo = {each.sha: each.parents for each in stand_ins.work_under_way(store, head, sent)}, [head]
-    while todo:
-        if (sides := work.pop(commit := todo.pop(), None)) and file(commit) not in held:
-            if len(sides) > 1 or file(sides[0]) == file(commit):
-                todo += sides
-            elif f"\n\n{RESOLVES}".encode() in store.read(commit):
-                return True
-    return False
-
-
-def _merged(
-    workspace: Workspace, tree: str | None, path: str, base: Entry | None, theirs: Entry | None, ours: Entry | None
-) -> Entry | None:
-    """None if the two conflict. `tree` describes the roots."""
-    kinds = {record.path: record.kind for record in records.roots(workspace.store, tree)}
-    merging = merging_onto(workspace, None, kinds)._replace(tree=workspace.store.trees.edit(None, {path: theirs}))
-    edits = merging.onto({path: Change(base, ours)}, {path: Change(base, theirs)}, lambda _: False)
-    return None if edits.keys() - {path} else edits.get(path, theirs)
-
-
-def _dropped_sides(store: Store, head: str, path: str, merge: Merge) -> Iterator[Aside]:
-    """The versions that stand-ins for merges have dropped, and that only left-out versions have built on since.
-
-    Another machine may hold one of them, and would lose it.
-    """
-
-    def file(commit: str | None) -> Entry | None:
-        return store.trees.file(store.tree_of(commit), path)
-
-    def versions(commit: str) -> set[Entry | None]:
-        asides = (each.aside for each in records.asides(store, store.tree_of(commit)))
-        return {file(commit), *(each.version for each in asides if each.path == path)}
-
-    originals, todo = stand_ins.originals(store), [head]
-    while todo:
-        commit = todo.pop()
-        if (old := originals.pop(commit, None)) and versions(old) - versions(commit):
-            todo += (sides := stand_ins.read(store, commit).parents)
-            if len(sides) > 1:
-                base, first, second = map(file, (merge_base(store, *sides), *sides[:2]))
-                if merge(path, base, first, second) != file(commit):
-                    dropped = filter(None, {first, second} - {base, file(commit)})
-                    yield from (Aside(path, AsideReason.CONFLICT, _DROPPED, each, base) for each in dropped)
-
-
-def _left_out_earlier(store: Store, paths: Collection[str]) -> dict[tuple[str, Entry], str]:
-    """The versions of these files that this machine has left out before, each with an old commit that has it."""
-    found = {}
-    for new, old in stand_ins.originals(store).items() if paths else ():
-        for path in paths:
-            was, now = (store.trees.file(store.tree_of(each), path) for each in (old, new))
-            if was and was != now:
-                found[path, was] = old
-    return found
-
-
-def refused_in(workspace: Workspace, commit: str | None, refusal: FileRefused) -> list[str]:
-    """The paths at which a commit has a refused version."""
-    trees, tree = workspace.store.trees, workspace.store.tree_of(commit)
-    return sorted(path for path, blob in refusal.versions if (entry := trees.file(tree, path)) and entry.sha == blob)
-
-
-def _no_longer_saved(workspace: Workspace, state: State, paths: Collection[str]) -> set[str]:
-    """Those that the user has taken out of the backup. No change on the disk would ever take them out of `main`."""
-    if not paths or workspace.dropped:  # a root that the config has lost was not given up
-        return set()
-    owners = {path: workspace.layout.owner(path) for path in paths if not is_within(path, ".syncd")}
-    seen = observe(workspace, state, [path for path in owners if owners[path]], keep=False).seen
-    skipped = workspace.layout.skipped
-    passed_over = {*state.given_up, *(path for path, why in seen.no_opinion.items() if why.reason is Reason.LEFT_OUT)}
-    passed_over.update(link for link, real in seen.outside.items() if not skipped.isdisjoint(folders_above(real)))
-    return {path for path, placed in owners.items() if not placed or not passed_over.isdisjoint((path, *parents(path)))}
 
 
 def _refuse_shared(workspace: Workspace, remote: Address, new: LeftOut, sent: str | None, refusal: FileRefused) -> None:
@@ -194,14 +76,17 @@ def needs_purge(refusal: FileRefused) -> SyncdError:
     return SyncdError(Code(refusal.code), refusal.problem.message, remedy)
 
 
-def in_the_way(
-    workspace: Workspace, address: Address, snapshot: str, paths: list[str], refusal: FileRefused
-) -> SyncdError:
-    """Says what takes each of these paths out of the snapshot."""
-    asides = {each.folder: each for each in records.asides(workspace.store, workspace.store.tree_of(snapshot))}
-    state, steps = workspace.store.peek(), []
-    for path in paths[:_MOST_NAMED]:
-        stored, placed = asides.get(path.rpartition("/")[0]), workspace.layout.owner(path)
+def check_snapshot(workspace: Workspace, address: Address, snapshot: str, refusal: FileRefused) -> None:
+    """Raises if it has refused versions, and says what takes each of them out."""
+    store, tree = workspace.store, workspace.store.tree_of(snapshot)
+    found = ((path, blob, store.trees.file(tree, path)) for path, blob in sorted(refusal.versions))
+    if not (versions := {path: blob for path, blob, entry in found if entry and entry.sha == blob}):
+        return
+    workspace.known_of(address).refused.write(Refused(versions))
+    asides = {each.folder: each for each in records.asides(store, tree)}
+    state, steps = store.peek(), []
+    for path in list(versions)[:_MOST_NAMED]:
+        stored, accept = asides.get(path.rpartition("/")[0]), f"`syncd accept {shlex.quote(path)}`"
         if stored and stored.aside.reason is AsideReason.BROKEN:
             steps.append(f"mend {stored.aside.path} on {stored.machine_name}, whose broken edit is set aside")
         elif stored and stored.folder in state.redacted:
@@ -209,13 +94,39 @@ def in_the_way(
         elif stored:
             steps.append(f"settle its conflict with `syncd resolve {shlex.quote(stored.aside.path)}`")
         elif path in (*state.git_removed, *state.git_busy):
-            steps.append(f"save its deletion with `syncd accept {shlex.quote(path)}`")
-        elif address.role is Role.REMOTE:
-            steps.append(f"change, delete or ignore {path}")
-        elif placed and workspace.rules(placed).covers(placed.inner(path)):
-            steps.append(f"change or delete {path}")
+            steps.append(f"save its deletion with {accept}")
+        elif _is_out_of_reach(workspace, state, path):
+            steps.append(
+                f"change or delete {path} on a machine that saves it (this one does not), "
+                f"or delete it from the backup and from other machines with {accept}"
+            )
         else:
-            steps.append(f"change or delete {path} on a machine that saves it")
-    more = f", and likewise for {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+            steps.append(f"change or delete {path}")
+    more = f", and likewise for {len(versions) - _MOST_NAMED:,} more" if len(versions) > _MOST_NAMED else ""
     remedy = f"{refusal.problem.remedy}; pushes go on once you {' and '.join(dict.fromkeys(steps))}{more}"
-    return SyncdError(Code(refusal.code), refusal.problem.message, remedy)
+    raise SyncdError(Code(refusal.code), refusal.problem.message, remedy) from None
+
+
+def delete_refused(workspace: Workspace, path: str) -> Problem | None:
+    """Saves the deletion of a file that blocks a destination and is not saved here. This disk keeps it."""
+    store, known = workspace.store, map(workspace.known_of, workspace.destinations)
+    blobs = {each.refused.read().versions.get(path) for each in known if each.checks.read().error}
+    with workspace.locked() as state:
+        tree = store.tree_of(state.head)
+        entry = store.trees.file(tree, path)
+        if not (state.head and entry and entry.sha in blobs and _is_out_of_reach(workspace, state, path)):
+            return None
+        Base(store.trees, state).let_go(path)
+        tree = keep_old_names(store, tree, store.trees.edit(tree, {path: None}))
+        message = for_command(workspace, f"Delete {path.rpartition('/')[2]}, which a host refuses", [path])
+        commit_tree(workspace, state, tree, [state.head], message)
+    return Problem(path, Code.FILE_REFUSED, "it was deleted from the backup")
+
+
+def _is_out_of_reach(workspace: Workspace, state: State, path: str) -> bool:
+    """Whether it is a user's file that no change on this disk would take out of `main`."""
+    if not (placed := workspace.layout.owner(path)):
+        return not is_within(path, ".syncd")
+    is_skipped = not workspace.layout.skipped.isdisjoint(folders_above(os.path.realpath(placed.local(path))))
+    is_given_up = any(is_within(path, each) for each in state.given_up)
+    return is_skipped or is_given_up or not workspace.rules(placed).covers(placed.inner(path))

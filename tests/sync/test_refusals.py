@@ -1,6 +1,7 @@
 """A file that the remote refuses is named, and stops nothing once it is gone."""
 
 import os
+import re
 import shlex
 import shutil
 
@@ -8,7 +9,6 @@ import pytest
 
 from syncd.codes import Code
 from syncd.destinations.base import FileRefused
-from syncd.destinations.refusals import Inquiry
 from syncd.model import blob_id
 from syncd.sync import refusals
 from syncd.sync.targets import Remote
@@ -48,7 +48,7 @@ def test_a_deleted_file_is_left_out_and_all_else_goes_out_as_it_was_committed(st
     a.write(BAD, REFUSED)
     a.add_skill("three")
     error = refusal(a, "-m", "Add two things")
-    assert "memory/bad.md" in error["message"] and "delete or ignore memory/bad.md" in error["remedy"]
+    assert "memory/bad.md" in error["message"] and "change or delete memory/bad.md" in error["remedy"]
     b.append(MEMORY, "- from b\n")
     sync(b)
     a.append(MEMORY, "- from a\n")
@@ -117,19 +117,30 @@ def test_log_show_and_rollback_still_reach_a_refused_version(strict):
         sync(a)
 
 
+def follow_remedy(machine):
+    command = re.search("`syncd (accept .*?)`", refusal(machine, code=None)["remedy"])
+    machine.run(*shlex.split(command[1]))
+
+
 @pytest.mark.parametrize("way", ["ignore", "remove"])
-def test_a_file_that_is_no_longer_saved_stops_nothing_and_stays_on_the_disk(strict, remote, way):
+def test_a_file_that_is_no_longer_saved_blocks_until_its_deletion_is_accepted_and_stays_on_the_disk(
+    strict, remote, way
+):
     a, b = strict
-    clean = a.read(MEMORY)
-    a.append(MEMORY, REFUSED)
-    a.write(BAD, "- " + REFUSED)
+    a.write(BAD, REFUSED)
+    a.add_skill("three")
     refusal(a)
+    a.run("accept", "memory/bad.md", code=1)
     if way == "ignore":
-        a.write("notes/.syncdignore", "*.md\n")
+        a.write("notes/.syncdignore", "bad.md\n")
     else:
         a.run("remove", "memory")
+    for args in (["memory/MEMORY.md"], ["memory"], ["--all"]):
+        a.run("accept", *args, code=None)
+    follow_remedy(a)
     sync(a, b)
-    assert (b.read(MEMORY), b.read(BAD)) == (clean, None) and not has_word(remote)
+    assert (a.read(BAD), b.read(BAD)) == (REFUSED, None) and not has_word(remote)
+    assert b.read(MEMORY) and (b.skills / "three").is_dir()
 
     (remote / "hooks/pre-receive").unlink()
     if way == "ignore":
@@ -137,44 +148,28 @@ def test_a_file_that_is_no_longer_saved_stops_nothing_and_stays_on_the_disk(stri
     else:
         a.run("add", a.home / "notes", "--name", "memory")
     sync(a, b)
-    for machine in (a, b):
-        assert (machine.read(MEMORY), machine.read(BAD)) == (clean + REFUSED, "- " + REFUSED)
+    assert a.read(BAD) == b.read(BAD) == REFUSED
 
 
-def test_an_edit_that_is_no_longer_saved_outlasts_one_that_arrives_meanwhile(strict, remote):
-    a, b = strict
-    a.append(MEMORY, "- third\n")
-    a.run("accept", "--all")
-    a.append(MEMORY, REFUSED)
-    refusal(a)
-    b.write(MEMORY, b.read(MEMORY).replace("- first", "- from b\n- first"))
-    a.write("notes/.syncdignore", "*.md\n")
-    sync(b, a)
-    (remote / "hooks/pre-receive").unlink()
-    a.write("notes/.syncdignore", "# nothing\n")
-    sync(a)
-    assert a.read(MEMORY) == b.read(MEMORY) + "- third\n" + REFUSED
-
-
-def test_what_one_machine_no_longer_saves_is_not_deleted_on_another_that_has_it(strict, machine, remote, tmp_path):
-    a, c, usb = strict[0], machine("c"), tmp_path / "usb"
-    a.run("destination", "add", "usb", usb, "--folder")
+def test_a_file_that_the_host_has_taken_since_is_not_deleted_by_accept(strict, remote):
+    a, _ = strict
     a.write(BAD, REFUSED)
-    refusal(a, code=3)
-    c.run("restore", usb, "--machine", "c", "--yes")
-    c.run("remove", "memory")
-    c.run("init", remote)
-    assert "memory/bad.md" in refusal(a, code=3)["message"] and a.read(BAD) == REFUSED
-    (a.home / BAD).unlink()
-    sync(a, c)
-    assert not has_word(remote)
+    refusal(a)
+    a.write("notes/.syncdignore", "bad.md\n")
+    (remote / "hooks/pre-receive").unlink()
+    sync(a)
+    assert "nothing is held" in a.run("accept", "memory/bad.md", code=1).stderr
 
 
-@pytest.fixture
-def oldest_first(monkeypatch):
-    """The host names only the commit that brought a secret, so each push finds one version."""
-    found = Inquiry._refusal
-    monkeypatch.setattr(Inquiry, "_refusal", lambda self, versions: found(self, versions[:1]))
+def test_a_file_behind_a_link_that_is_skipped_can_be_let_go(strict, remote):
+    a, _ = strict
+    a.write("elsewhere/three/SKILL.md", skill("three", REFUSED))
+    (a.skills / "three").symlink_to(a.home / "elsewhere/three")
+    refusal(a)
+    a.config.write_text(a.config.read_text().replace("\nskip:", "\nskip: [~/elsewhere] #"))
+    follow_remedy(a)
+    assert codes(a.json("sync", code=3)["problems"]) == ["outside-link"]
+    assert not has_word(remote) and WORD in a.read("elsewhere/three/SKILL.md")
 
 
 def restored_while_refused(a, c, usb):
@@ -183,303 +178,63 @@ def restored_while_refused(a, c, usb):
     c.run("restore", usb, "--machine", "c", "--yes")
 
 
-def test_a_version_that_was_left_out_earlier_is_withheld_too(strict, machine, remote, tmp_path, oldest_first):
+def test_what_one_machine_no_longer_saves_is_mended_on_another_that_has_it(strict, machine, remote, tmp_path):
     a, c = strict[0], machine("c")
-    a.append(MEMORY, "- third\n" + REFUSED)
-    a.write(BAD, "- " + REFUSED)
+    a.write(BAD, "- kept\n" + REFUSED)
     restored_while_refused(a, c, tmp_path / "usb")
-    before = a.read(MEMORY)
-    c.append(MEMORY, "- from c\n")
-    (c.home / BAD).unlink()
+    c.run("remove", "memory")
     c.run("init", remote, code=None)
-    c.config.write_text(c.config.read_text().replace("\nignore:", "\nignore: [MEMORY.md] #"))
-    sync(c)
-    a.run("sync", code=None)
-    assert (a.read(MEMORY), a.read(BAD)) == (before, None)
-
-
-def test_an_edit_outlasts_a_merge_that_never_reached_its_disk(strict, remote, oldest_first):
-    a, b = strict
-    a.append(MEMORY, REFUSED)
-    refusal(a)
-    b.write(MEMORY, b.read(MEMORY).replace("- first", "- from b\n- first"))
-    sync(b)
-    away = (a.home / "notes").rename(a.home / "away")
-    refusal(a)
-    away.rename(a.home / "notes")
-    a.write("notes/.syncdignore", "*.md\n")
-    sync(a)
-    (remote / "hooks/pre-receive").unlink()
-    a.write("notes/.syncdignore", "# nothing\n")
-    sync(a)
-    assert a.read(MEMORY) == b.read(MEMORY) + REFUSED
-
-
-def test_a_merge_that_is_left_out_keeps_what_the_host_takes_of_both_sides(strict, tmp_path):
-    (a, b), usb = strict, tmp_path / "usb"
-    a.append(MEMORY, "- third\n")
-    a.run("accept", "--all")
-    a.append(MEMORY, REFUSED)
-    a.run("destination", "add", "usb", usb, "--folder", code=None)
-    refusal(a, code=3)
-    b.write(MEMORY, b.read(MEMORY).replace("- first", "- from b\n- first"))
-    sync(b)
-    clean = b.read(MEMORY) + "- third\n"
-    b.run("restore", usb, "--yes", code=None)
-    b.run("remove", "memory")
-    sync(b)
-    assert b.git("show", "main:memory/MEMORY.md") == clean.strip()
-
-
-@pytest.mark.parametrize(
-    ("merger", "is_resolved"),
-    [("a", False), pytest.param("a", True, marks=pytest.mark.soak), pytest.param("b", True, marks=pytest.mark.soak)],
-)
-def test_sides_of_a_left_out_merge_that_conflict_are_both_kept(strict, machine, remote, tmp_path, merger, is_resolved):
-    (a, b), c, usb, path = strict, machine("c"), tmp_path / "usb", "notes/list.sh"
-    a.write(path, "from a\n")
-    away = remote.rename(tmp_path / "away")
-    restored_while_refused(a, c, usb)
-    away.rename(remote)
-    a.append(path, REFUSED)
-    refusal(a, code=3)
-    b.write(path, "from b\n")
-    sync(b)
-    last = a if merger == "a" else b
-    last.run(*(["sync"] if last is a else ["restore", usb, "--yes"]), code=None)
-    if is_resolved:
-        last.run("resolve", "memory/list.sh", "--both", code=None)
-    last.run("remove", "memory")
-    sync(last)
-    c.run("init", remote)
-    assert c.read(path) == "from b\n" and "+from a" in c.run("conflicts").stdout and not has_word(remote)
-    c.run("resolve", "memory/list.sh", "--keep")
-    sync(last)
-    (remote / "hooks/pre-receive").unlink()
-    last.run("add", last.home / "notes", "--name", "memory")
-    assert "from b" in last.read(path) + last.run("conflicts").stdout
-
-
-def resolve_while_ignored(a, b, remote, choice):
-    """Afterwards the host's rule is lifted, and the file is saved again."""
-    a.write("notes/.syncdignore", "list.sh\n")
-    a.run("resolve", "memory/list.sh", choice)
-    a.run("sync", code=int(choice == "--both"))
-    (remote / "hooks/pre-receive").unlink()
-    a.write("notes/.syncdignore", "# nothing\n")
-    sync(a, b)
+    assert "on a machine that saves it" in refusal(c, code=None)["remedy"]
+    a.write(BAD, "- kept\n")
+    sync(a, c, a)
+    assert a.read(BAD) == "- kept\n" and not has_word(remote)
 
 
 def displace_an_edit(a, b, path):
-    a.write(path, start := "one\ntwo\nthree\n")
+    a.write(path, "one\ntwo\nthree\n")
     sync(a, b)
     b.append(path, "from b\n")
     sync(b)
     a.append(path, REFUSED)
     refusal(a)
-    return start
 
 
-@pytest.mark.parametrize(
-    ("last", "next_edit"),
-    [
-        ("edits", "merged"),
-        ("resumes", "unseen"),
-        pytest.param("edits", None, marks=pytest.mark.soak),
-        pytest.param("deletes", None, marks=pytest.mark.soak),
-        pytest.param("resumes", "merged", marks=pytest.mark.soak),
-    ],
-)
-def test_a_version_that_is_current_again_outlasts_the_one_that_had_displaced_it(
-    strict, machine, remote, tmp_path, last, next_edit
+def test_two_machines_that_write_the_same_commits_again_merge_from_what_both_had(
+    strict, machine, remote, tmp_path, monkeypatch
 ):
     (a, b), c, path = strict, machine("c"), "notes/list.sh"
-    start = displace_an_edit(a, b, path)
-    a.append(path, "from a\n")
-    a.run("accept", "--all")
-    if next_edit:
-        b.write(path, "zero\n" + b.read(path))
-        sync(b)
-    if next_edit != "unseen":
-        restored_while_refused(a, c, tmp_path / "usb")
-    config = a.config.read_text()
-    a.config.write_text(config.replace("\nignore:", "\nignore: [list.sh] #"))
-    sync(a, b)
-    b.run("resolve", "memory/list.sh", "--keep")
-    sync(b)
-    assert "from b" in b.read(path)
-
-    if last == "resumes":
-        (remote / "hooks/pre-receive").unlink()
-        a.config.write_text(config)
-        sync(a)
-    else:
-        c.write(path, start + "from c\n") if last == "edits" else (c.home / path).unlink()
-        c.run("init", remote)
-    sync(b)
-    assert "from b" in (b.read(path) or "") + b.run("conflicts").stdout
-
-
-@pytest.mark.parametrize("choice", ["--both", pytest.param("--other", marks=pytest.mark.soak)])
-def test_a_side_that_was_chosen_outlasts_a_disk_that_the_choice_never_reached(strict, remote, choice):
-    (a, b), path = strict, "notes/list.sh"
     displace_an_edit(a, b, path)
-    a.append(path, "from a\n")
-    a.run("accept", "--all")
-    resolve_while_ignored(a, b, remote, choice)
-    assert "from b" in b.read(path) + b.run("conflicts").stdout
-
-
-def test_a_side_that_was_chosen_outlasts_a_conflict_whose_base_is_refused(strict, machine, remote, tmp_path):
-    a, c, path = strict[0], machine("c"), "notes/list.sh"
-    a.write(path, start := "one\ntwo\nthree\n")
-    sync(a)
-    a.append(path, REFUSED)
     restored_while_refused(a, c, tmp_path / "usb")
-    c.write(path, start + "from c\n")
-    c.run("init", remote)
-    a.write(path, start + "from a " + REFUSED)
-    refusal(a, code=3)
-    a.append(path, "more\n")
-    a.run("accept", "--all")
-    a.write("notes/.syncdignore", "list.sh\n")
-    a.run("resolve", "memory/list.sh", "--other")
-    sync(a)
-    (remote / "hooks/pre-receive").unlink()
-    a.write("notes/.syncdignore", "# nothing\n")
-    sync(a)
-    assert "from c" in a.read(path) + a.run("conflicts").stdout
-
-
-@pytest.mark.parametrize("choice", ["--both", pytest.param("--keep", marks=pytest.mark.soak)])
-def test_a_side_that_was_merged_into_a_refused_version_is_not_left_out_with_it(strict, remote, choice):
-    (a, b), path = strict, "notes/list.sh"
-    b.write(path, "from b\n")
-    a.write(path, "from a\n")
-    sync(b, a)
-    a.append(path, REFUSED)
-    refusal(a)
-    resolve_while_ignored(a, b, remote, choice)
-    assert ("from b" in b.read(path) + b.run("conflicts").stdout) == (choice == "--both")
-
-
-@pytest.mark.parametrize("meanwhile", [None, pytest.param("edits", marks=pytest.mark.soak)])
-def test_a_refused_version_that_was_chosen_is_left_out_only_once_the_disk_has_it(strict, machine, remote, meanwhile):
-    a, c, path = strict[0], machine("c"), "notes/list.sh"
-    a.write(path, "from a\n")
-    sync(a)
-    c.write(path, "from c\n" + REFUSED)
-    c.run("init", remote, code=None)
-    c.run("add", c.home / "notes", "--name", "memory", code=None)
-    refusal(c)
-    c.write("notes/.syncdignore", "list.sh\n")
     c.run("resolve", "memory/list.sh", "--other")
-    if meanwhile:
-        a.append(path, "more\n")
+    a.write(path, a.read(path).replace(REFUSED, "from a\n"))
+    clear_main = refusals.clear_main
+
+    def overtaken(*args):
+        monkeypatch.undo()
+        clear_main(*args)
         sync(a)
-    assert "stop ignoring it" in refusal(c)["remedy"]
-    c.write("notes/.syncdignore", "# nothing\n")
-    refusal(c)
-    c.write("notes/.syncdignore", "list.sh\n")
-    sync(c)
-    assert "from c" in c.read(path) and not has_word(remote)
+
+    monkeypatch.setattr(refusals, "clear_main", overtaken)
+    assert "settle its conflict" in c.run("init", remote, code=1).stdout
+    c.run("resolve", "memory/list.sh", "--both")
+    sync(c, a)
+    assert "from a" in a.read(path) and "from b" in a.read(path) and not has_word(remote)
 
 
-@pytest.mark.parametrize("meanwhile", ["edits", pytest.param("settles", marks=pytest.mark.soak)])
-def test_a_displaced_version_outlasts_stand_ins_that_go_out_in_pieces(strict, remote, oldest_first, meanwhile):
+def test_main_never_stops_at_a_commit_that_lacks_a_part_of_its_work(strict, remote):
     (a, b), path = strict, "notes/list.sh"
     displace_an_edit(a, b, path)
-    if meanwhile == "edits":
-        b.write(path, "zero\n" + b.read(path))
-        sync(b)
-        refusal(a)
     git("--git-dir", remote, "config", "receive.maxInputSize", "400000")
     for number in range(3):
         a.write(f"notes/{number}.bin", os.urandom(220_000))
-        if number == 2:
-            a.append(path, "from a\n")
         a.run("accept", "--all")
-    refusal(a)
-    sync(b)
-    assert (b.home / "notes/0.bin").exists()
-    b.run("resolve", "memory/list.sh", "--keep")
-    if meanwhile == "settles":
-        sync(b)
-    a.write("notes/.syncdignore", "list.sh\n")
-    sync(a, b)
-    assert "from b" in b.read(path)
-    (remote / "hooks/pre-receive").unlink()
-    a.write("notes/.syncdignore", "# nothing\n")
-    sync(a, b)
-    assert "from b" in b.read(path) + b.run("conflicts").stdout
-
-
-def test_a_conflict_from_before_a_refusal_brings_no_deleted_line_back(strict, remote):
-    a, b = strict
-    a.write(MEMORY, start := "port: 1\n\n- kept\n- gone\n- last\n")
-    sync(a, b)
-    a.write(MEMORY, start.replace("1", "2"))
-    b.write(MEMORY, start.replace("1", "3"))
-    sync(a, b, a)
-    assert a.json("conflicts")
-    a.append(MEMORY, REFUSED)
-    refusal(a)
-    a.write("notes/.syncdignore", "*.md\n")
-    b.write(MEMORY, b.read(MEMORY).replace("- gone\n", ""))
-    sync(b, a)
-    (remote / "hooks/pre-receive").unlink()
-    a.write("notes/.syncdignore", "# nothing\n")
-    sync(a)
-    assert a.read(MEMORY) == b.read(MEMORY) + REFUSED
-
-
-def test_stand_ins_that_have_gone_out_in_part_undo_nothing(strict, machine, remote, tmp_path):
-    a, c = strict[0], machine("c")
-    edited = "- from a\n" + a.read(MEMORY)
-    a.write(MEMORY, edited + REFUSED)
-    refusal(a)
-    a.write(MEMORY, edited)
+    a.write(path, a.read(path).replace(REFUSED, "from a\n"))
     a.run("accept", "--all")
-    away = remote.rename(tmp_path / "away")
-    restored_while_refused(a, c, tmp_path / "usb")
-    away.rename(remote)
-    sync(a)
-    git("--git-dir", remote, "update-ref", "refs/heads/main", "main^")
-    c.run("init", remote)
-    assert c.read(MEMORY) == edited
-
-
-def test_a_linked_folder_that_is_skipped_stops_nothing(strict, remote):
-    a, _ = strict
-    a.write("elsewhere/three/SKILL.md", skill("three", REFUSED))
-    (a.skills / "three").symlink_to(a.home / "elsewhere/three")
-    refusal(a)
-    a.config.write_text(a.config.read_text().replace("\nskip:", "\nskip: [~/elsewhere] #"))
-    assert codes(a.json("sync", code=3)["problems"]) == ["outside-link"]
-    assert not has_word(remote) and WORD in a.read("elsewhere/three/SKILL.md")
-
-
-def test_a_file_that_was_ignored_and_then_deleted_stops_nothing(strict, remote):
-    a, _ = strict
-    a.write(".claude/skills/one/data/bad.txt", REFUSED)
-    a.write(BAD, "- " + REFUSED)
-    refusal(a)
-    a.write(".claude/skills/.syncdignore", "data/\n")
-    a.write("notes/.syncdignore", "bad.md\n")
-    (a.home / BAD).unlink()
-    sync(a)
-    assert not has_word(remote) and a.read(".claude/skills/one/data/bad.txt") == REFUSED
-
-
-def test_to_ignore_a_file_undoes_no_edit_of_another_machine(strict):
-    a, b = strict
-    b.add_skill("one", "Steps of b.\n")
-    sync(b)
-    a.add_skill("one", REFUSED)
-    refusal(a)
-    a.write(".claude/skills/.syncdignore", "/one/\n")
+    git("--git-dir", remote, "config", "core.logAllRefUpdates", "true")
+    trees = a.git("log", "--format=%T", "main").split()
     sync(a, b)
-    assert "Steps of b" in b.read(".claude/skills/one/SKILL.md") and WORD in a.read(".claude/skills/one/SKILL.md")
+    assert set(git("--git-dir", remote, "log", "-g", "--format=%T", "main").split()) <= set(trees)
+    assert "from a" in b.read(path) and "from b" in b.run("conflicts").stdout
 
 
 def test_the_very_first_commit_can_be_refused(a, remote, tmp_path):
@@ -500,7 +255,7 @@ def test_a_renamed_file_is_named_anew(strict, remote):
     a.write(BAD, REFUSED)
     refusal(a)
     (a.home / BAD).rename(a.home / "notes/other.md")
-    assert "ignore memory/other.md" in refusal(a)["remedy"]
+    assert "delete memory/other.md" in refusal(a)["remedy"]
     (a.home / "notes/other.md").unlink()
     sync(a)
     assert not has_word(remote) and a.json("show", "bad.md")["text"] == REFUSED
