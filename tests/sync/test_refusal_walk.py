@@ -1,11 +1,14 @@
-"""Three machines edit, ignore and restore at random while the host refuses some lines. No clean line may get lost."""
+"""Three machines edit, ignore, resolve and restore at random while the host refuses some lines and large pushes.
+
+No clean line may get lost unless it was given up, and the remedies must lead to an OK.
+"""
 
 import random
 import re
 
 import pytest
 
-from tests.refusing import WORD, refuse_word
+from tests.refusing import WORD, refuse_word, tree_of
 from tests.support import git, sync
 
 pytestmark = pytest.mark.in_process
@@ -14,7 +17,8 @@ FILES = ("MEMORY.md", "list.sh")
 """Two appends merge in the first, and conflict in the second."""
 MARK = re.compile(r"mark[0-9a-f]{12}")
 ACTS = {"note": 5, "spoil": 5, "clean": 2, "delete": 1, "ignore": 3, "remove": 1, "resume": 2, "sync": 3}
-ACTS |= {"restore": 5, "resolve": 2, "lift": 0.2, "unplug": 3}
+ACTS |= {"restore": 5, "resolve": 4, "lift": 0.2, "unplug": 3, "prune": 2, "obey": 3, "bulk": 1.5}
+LARGEST_PUSH = 100_000
 
 
 class Walk:
@@ -35,8 +39,21 @@ class Walk:
     def note(self, machine, name):
         mark = f"mark{self.chance.getrandbits(48):012x}"
         self.marks.add(mark)
-        machine.append(f"notes/{name}", f"- {mark}\n")
+        lines = (machine.read(f"notes/{name}") or "").splitlines(keepends=True)
+        lines.insert(self.chance.choice([0, len(lines) // 2, len(lines), len(lines)]), f"- {mark}\n")
+        machine.write(f"notes/{name}", "".join(lines))
         print("   ", mark)
+
+    def prune(self, machine, name):
+        if marks := MARK.findall(text := machine.read(f"notes/{name}") or ""):
+            self.marks.discard(mark := self.chance.choice(marks))
+            machine.write(f"notes/{name}", text.replace(f"- {mark}\n", ""))
+
+    def bulk(self, machine, _):
+        """The backlog now has to go out in pieces."""
+        for _ in range(2):
+            machine.write(f"notes/{self.chance.getrandbits(32)}.bin", self.chance.randbytes(LARGEST_PUSH * 3 // 5))
+            self.run(machine, "accept", "--all")
 
     def spoil(self, machine, name):
         if self.chance.random() < 0.5:  # a version that the host takes, but has not got
@@ -73,7 +90,27 @@ class Walk:
         self._restore(machine, self.chance.choice([each for each in self.machines if each != machine]))
 
     def resolve(self, machine, name):
-        self.run(machine, "resolve", f"memory/{name}", "--both")
+        self.run(machine, "accept", "--all")
+        current, others = in_main(machine, name), in_conflicts(machine, name)
+        choice, given_up = self.chance.choice(
+            [("--both", set()), ("--keep", others - current), ("--other", current - others)]
+        )
+        self.marks -= given_up
+        self.run(machine, "resolve", f"memory/{name}", choice)
+
+    def obey(self, machine, _=None):
+        """Does what the remedy says. Returns whether there was one."""
+        problems = self.sync(machine)["problems"]
+        remedy = next((each["remedy"] for each in problems if each["path"] == "origin"), "")
+        for name in FILES:
+            if f"`syncd resolve memory/{name}`" in remedy:
+                self.resolve(machine, name)
+            elif f"`syncd accept memory/{name}`" in remedy:
+                self.marks -= in_main(machine, name)
+                self.run(machine, "accept", f"memory/{name}")
+            elif f"change or delete memory/{name}" in remedy:
+                self.clean(machine, name)
+        return bool(remedy)
 
     def unplug(self, machine, name):
         """Another machine gets a version that the host would take, and the remote does not."""
@@ -94,6 +131,7 @@ class Walk:
     def sync(self, machine, _=None):
         report = self.run(machine, "sync")
         if report["verdict"] == "OK" and machine not in self.removed:
+            assert tree_of(self.remote) == tree_of(machine.store)
             for name in FILES:
                 if (machine, name) not in self.ignored:
                     there = git("--git-dir", self.remote, "show", f"main:memory/{name}", check=False)
@@ -115,7 +153,7 @@ class Walk:
             for name in FILES:
                 if WORD in (machine.read(f"notes/{name}") or ""):
                     self.chance.choice([self.clean, self.ignore, self.remove])(machine, name)
-            self.sync(machine)
+            assert any(not self.obey(machine) for _ in range(12)), "the remedies lead nowhere"
         self.lift()
         for machine in self.chance.sample(self.machines, len(self.machines)):
             self.resume(machine, None)
@@ -134,8 +172,10 @@ class Walk:
         """Most steps go where they change something."""
         is_saved = machine not in self.removed and (machine, name) not in self.ignored
         is_refused = is_saved and WORD in (machine.read(f"notes/{name}") or "")
-        fits = {"resume": not is_saved, "restore": True, "sync": True}
-        fits |= dict.fromkeys(("note", "spoil", "unplug"), is_saved)
+        fits = {"resume": not is_saved, "restore": True, "sync": True, "obey": True}
+        fits |= dict.fromkeys(("note", "spoil", "unplug", "prune"), is_saved)
+        if act == "resolve":
+            fits[act] = bool(in_conflicts(machine, name))
         return (4 if name == self.busiest else 1) * (20 if fits.get(act, is_refused) else 1)
 
     def _write_ignores(self, machine):
@@ -151,9 +191,14 @@ def on_disk(machine):
     return {mark for name in FILES for mark in MARK.findall(machine.read(f"notes/{name}") or "")}
 
 
-def in_conflicts(machine):
-    stored = machine.git("grep", "-h", "mark", "main", "--", ".syncd/aside/*/version", check=False)
-    return set(MARK.findall(stored))
+def in_main(machine, name):
+    return set(MARK.findall(machine.git("show", f"main:memory/{name}", check=False)))
+
+
+def in_conflicts(machine, name=""):
+    records = machine.git("grep", "-lF", f"memory/{name}", "main", "--", ".syncd/aside/*/record.json", check=False)
+    versions = [each.replace("record.json", "version") for each in records.split()]
+    return set(MARK.findall(machine.git("show", *versions))) if versions else set()
 
 
 @pytest.mark.parametrize("seed", [pytest.param(n, marks=() if n == 23 else pytest.mark.soak) for n in range(100)])
@@ -166,6 +211,7 @@ def test_no_clean_line_is_lost(pair, machine, remote, seed):
         each.run("destination", "add", "usb", folder_of(each), "--folder")
     sync(*machines)
     refuse_word(remote)
+    git("--git-dir", remote, "config", "receive.maxInputSize", str(LARGEST_PUSH))
     walk = Walk(machines, remote, seed)
     for _ in range(2 + seed % 10):
         walk.step()
