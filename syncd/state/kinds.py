@@ -107,6 +107,8 @@ class Audited(Struct, frozen=True):
 class Refused(Struct, frozen=True):
     versions: dict[str, str] = field(default_factory=dict)
     """Per file that last kept the snapshot from a destination, its blob id."""
+    confirmed: float | None = None
+    """As in `Checks` at that time. Once the destination is confirmed again, they no longer block it."""
 
 
 class Statuses(Struct, frozen=True):

@@ -10,8 +10,6 @@ from syncd.state.sync import State
 from syncd.summaries.assets import asset_of
 from syncd.workspace import Workspace
 
-"""How the subject of a commit by `resolve` begins, by which `refusals` knows one."""
-
 
 class Narrator(Protocol):
     """Words the commits of the user's changes. Each call is made under the store's lock, before `main` moves."""

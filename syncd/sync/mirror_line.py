@@ -38,7 +38,8 @@ def push(workspace: Workspace, address: Address, mirror: Destination, head: str 
         except FileRefused as refusal:
             from syncd.sync.refusals import check_snapshot
 
-            check_snapshot(workspace, address, snapshot, refusal)
+            with workspace.locked() as state:
+                check_snapshot(workspace, state, address, snapshot, refusal)
             if refusal.versions <= versions:
                 raise
             versions |= refusal.versions

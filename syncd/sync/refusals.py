@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 
 from syncd.codes import Code
 from syncd.destinations.base import FileRefused
 from syncd.errors import SyncdError
-from syncd.files.layout import folders_above
-from syncd.model import Address, AsideReason, Problem, is_within
+from syncd.files.observation import Reason
+from syncd.model import Address, AsideReason, Problem, is_within, parents
 from syncd.state.kinds import Refused
 from syncd.state.sync import State
 from syncd.store import records, stand_ins
@@ -18,6 +17,7 @@ from syncd.store.rewriting import LeftOut, keep_old_names, leave_out
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_tree
 from syncd.sync.messages import for_command
+from syncd.sync.observe import observe
 from syncd.workspace import Workspace
 
 _MOST_NAMED = 5
@@ -33,7 +33,7 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
     with workspace.locked() as state:
         old = state.head
         assert old
-        check_snapshot(workspace, remote, old, refusal)
+        check_snapshot(workspace, state, remote, old, refusal)
         new = leave_out(store, old, refusal.versions, [sent] if sent else [])
         if not new.holders:
             raise refusal
@@ -42,8 +42,12 @@ def clear_main(workspace: Workspace, remote: Address, sent: str | None, refusal:
         state.head, state.leaving = new.head, old
     for path, commit in {path: commit for (path, _), commit in new.holders.items()}.items():
         message = f"{remote.name} refuses a version of it, which was left out there and stays in this machine's history"
-        command = f"syncd show --at {commit[:12]} {'-- ' if path.startswith('-') else ''}{shlex.quote(path)}"
+        command = f"syncd show --at {commit[:12]} {_argument(path)}"
         workspace.note_once(Problem(path, Code.HISTORY_KEPT_HERE, message, f"`{command}` prints it"))
+
+
+def _argument(path: str) -> str:
+    return f"{'-- ' if path.startswith('-') else ''}{shlex.quote(path)}"
 
 
 def _refuse_shared(workspace: Workspace, remote: Address, new: LeftOut, sent: str | None, refusal: FileRefused) -> None:
@@ -76,23 +80,24 @@ def needs_purge(refusal: FileRefused) -> SyncdError:
     return SyncdError(Code(refusal.code), refusal.problem.message, remedy)
 
 
-def check_snapshot(workspace: Workspace, address: Address, snapshot: str, refusal: FileRefused) -> None:
+def check_snapshot(workspace: Workspace, state: State, address: Address, snapshot: str, refusal: FileRefused) -> None:
     """Raises if it has refused versions, and says what takes each of them out."""
     store, tree = workspace.store, workspace.store.tree_of(snapshot)
     found = ((path, blob, store.trees.file(tree, path)) for path, blob in sorted(refusal.versions))
     if not (versions := {path: blob for path, blob, entry in found if entry and entry.sha == blob}):
         return
-    workspace.known_of(address).refused.write(Refused(versions))
+    known = workspace.known_of(address)
+    known.refused.write(Refused(versions, known.checks.read().confirmed))
     asides = {each.folder: each for each in records.asides(store, tree)}
-    state, steps = store.peek(), []
+    steps = []
     for path in list(versions)[:_MOST_NAMED]:
-        stored, accept = asides.get(path.rpartition("/")[0]), f"`syncd accept {shlex.quote(path)}`"
+        stored, accept = asides.get(path.rpartition("/")[0]), f"`syncd accept {_argument(path)}`"
         if stored and stored.aside.reason is AsideReason.BROKEN:
             steps.append(f"mend {stored.aside.path} on {stored.machine_name}, whose broken edit is set aside")
         elif stored and stored.folder in state.redacted:
             steps.append(f"remove every secret from {stored.aside.path}, whose redacted copy is set aside")
         elif stored:
-            steps.append(f"settle its conflict with `syncd resolve {shlex.quote(stored.aside.path)}`")
+            steps.append(f"settle its conflict with `syncd resolve {_argument(stored.aside.path)}`")
         elif path in (*state.git_removed, *state.git_busy):
             steps.append(f"save its deletion with {accept}")
         elif _is_out_of_reach(workspace, state, path):
@@ -110,7 +115,8 @@ def check_snapshot(workspace: Workspace, address: Address, snapshot: str, refusa
 def delete_refused(workspace: Workspace, path: str) -> Problem | None:
     """Saves the deletion of a file that blocks a destination and is not saved here. This disk keeps it."""
     store, known = workspace.store, map(workspace.known_of, workspace.destinations)
-    blobs = {each.refused.read().versions.get(path) for each in known if each.checks.read().error}
+    blocked = (each for each in known if each.refused.read().confirmed == each.checks.read().confirmed)
+    blobs = {each.refused.read().versions.get(path) for each in blocked}
     with workspace.locked() as state:
         tree = store.tree_of(state.head)
         entry = store.trees.file(tree, path)
@@ -127,6 +133,9 @@ def _is_out_of_reach(workspace: Workspace, state: State, path: str) -> bool:
     """Whether it is a user's file that no change on this disk would take out of `main`."""
     if not (placed := workspace.layout.owner(path)):
         return not is_within(path, ".syncd")
-    is_skipped = not workspace.layout.skipped.isdisjoint(folders_above(os.path.realpath(placed.local(path))))
-    is_given_up = any(is_within(path, each) for each in state.given_up)
-    return is_skipped or is_given_up or not workspace.rules(placed).covers(placed.inner(path))
+    if not workspace.rules(placed).covers(placed.inner(path)):
+        return True
+    unseen = observe(workspace, state, [path], keep=False).seen.no_opinion
+    reasons = (unseen[each].reason for each in (path, *parents(path)) if each in unseen)
+    # Any other fault is mended on this disk, and the file is then saved.
+    return any(reason is Reason.OUTSIDE_LINK or not reason.is_fault for reason in reasons)

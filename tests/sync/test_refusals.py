@@ -1,5 +1,6 @@
 """A file that the remote refuses is named, and stops nothing once it is gone."""
 
+import json
 import os
 import re
 import shlex
@@ -39,7 +40,8 @@ def kept_note(report):
 
 
 def printed_by(machine, note):
-    return machine.json(*shlex.split(note["remedy"].split("`")[1])[1:])["text"]
+    _, command, *args = shlex.split(note["remedy"].split("`")[1])
+    return json.loads(machine.run(command, "--json", *args).stdout)["text"]
 
 
 def test_a_deleted_file_is_left_out_and_all_else_goes_out_as_it_was_committed(strict, remote):
@@ -158,18 +160,35 @@ def test_a_file_that_the_host_has_taken_since_is_not_deleted_by_accept(strict, r
     a.write("notes/.syncdignore", "bad.md\n")
     (remote / "hooks/pre-receive").unlink()
     sync(a)
+    remote.rename(remote.with_name("away"))
+    a.run("sync", code=1)
     assert "nothing is held" in a.run("accept", "memory/bad.md", code=1).stderr
 
 
-def test_a_file_behind_a_link_that_is_skipped_can_be_let_go(strict, remote):
+@pytest.mark.parametrize("link", ["skipped", "dangling"])
+def test_a_file_behind_a_link_that_is_no_longer_followed_can_be_let_go(strict, remote, link):
     a, _ = strict
     a.write("elsewhere/three/SKILL.md", skill("three", REFUSED))
     (a.skills / "three").symlink_to(a.home / "elsewhere/three")
     refusal(a)
-    a.config.write_text(a.config.read_text().replace("\nskip:", "\nskip: [~/elsewhere] #"))
+    if link == "skipped":
+        a.config.write_text(a.config.read_text().replace("\nskip:", "\nskip: [~/elsewhere] #"))
+    else:
+        shutil.rmtree(a.home / "elsewhere/three")
     follow_remedy(a)
-    assert codes(a.json("sync", code=3)["problems"]) == ["outside-link"]
-    assert not has_word(remote) and WORD in a.read("elsewhere/three/SKILL.md")
+    assert codes(a.json("sync", code=None)["problems"]) == (["outside-link"] if link == "skipped" else [])
+    assert not has_word(remote) and (a.skills / "three/SKILL.md").exists() == (link == "skipped")
+
+
+def test_a_root_in_a_skipped_folder_is_saved_until_it_is_removed(strict):
+    a, _ = strict
+    a.config.write_text(a.config.read_text().replace("\nskip:", "\nskip: [~/work] #"))
+    a.write("work/notes/bad.md", REFUSED)
+    a.run("add", a.home / "work/notes", "--name=-work")
+    assert refusal(a)["remedy"].endswith("change or delete -work/bad.md")
+    a.run("remove", "--", "-work")
+    follow_remedy(a)
+    assert printed_by(a, kept_note(a.json("sync"))) == REFUSED
 
 
 def restored_while_refused(a, c, usb):
