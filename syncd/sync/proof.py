@@ -114,6 +114,17 @@ class Target:
         """The commit that it must hold for a snapshot. None if no backup has made that commit yet."""
         return snapshot
 
+    def still_current(self, snapshot: str) -> str:
+        """The snapshot to send now, so that a visit which had to wait sets no copy back.
+
+        A purge, a rejoin or a refusal may have replaced `main` meanwhile, or a later backup may have got there first.
+        """
+        store = self.workspace.store
+        if (head := store.ref() or snapshot) == snapshot or not descends(store, head, snapshot):
+            return head
+        held = self.workspace.known_of(self.address).held.read().commit if self.address else None
+        return held if held and descends(store, head, held) and descends(store, held, snapshot) else snapshot
+
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
         """Sends the snapshot, and proves that it is there."""
         return self.prove(destination, delivery.commit, deep=delivery.deep)

@@ -131,7 +131,7 @@ class Mirror(Target):
         return last if last and stand_ins.is_copy_of(self.workspace.store, last, snapshot) else snapshot
 
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
-        workspace = self.workspace
+        workspace, snapshot = self.workspace, delivery.commit
         error = next((each.error for target, each in delivery.earlier.items() if isinstance(target, Remote)), None)
         was_stopped = (remote := workspace.config.remote) and workspace.known_of(remote).history.read().stopped
         if error and (was_stopped or error.code in _STOPS_MIRRORS):
@@ -141,7 +141,6 @@ class Mirror(Target):
         if error and error.code not in _REFUSALS and self._was_reset(destination):
             message = "it was emptied or reset, so nothing is pushed until the remote shows whether that was a purge"
             raise SyncdError(Code.REMOTE_STOPPED, message, "mend the remote")
-        snapshot = _still_current(self, delivery.commit)
         commit, asked = self._send(destination, snapshot)
         if commit != snapshot and workspace.store.ref(ref := ref_for(workspace, self.address, "line")) != commit:
             workspace.store.set_ref(commit, ref)  # or each fetch would bring all of the line again
@@ -192,8 +191,7 @@ class Folder(Target):
         return artifacts.delivered(self.workspace, self.address, snapshot)
 
     def deliver(self, destination: Destination, delivery: Delivery) -> Outcome:
-        workspace, address = self.workspace, self.address
-        snapshot = _still_current(self, delivery.commit)
+        workspace, address, snapshot = self.workspace, self.address, delivery.commit
         try:
             self.catch_up(destination)
             commit = artifacts.with_artifacts(workspace, address, snapshot)
@@ -256,16 +254,6 @@ class DefaultFolder(Folder):
 
     def _guard_later_work(self, head: str) -> None:
         """Its history is its own, and an earlier one stays within reach there."""
-
-
-def _still_current(target: Target, snapshot: str) -> str:
-    """A copy must not be set back: `main` may have been written again, or a later backup may have got there first."""
-    store = target.workspace.store
-    if (head := store.ref() or snapshot) == snapshot or stand_ins.current(store, head, snapshot) != snapshot:
-        return head
-    proved = target.checks.read().commit
-    later = without_artifacts(store, proved) if proved and store.has(proved) else None
-    return later if later and descends(store, later, snapshot) and descends(store, head, later) else snapshot
 
 
 def guard_foreign(workspace: Workspace, address: Address, head: str | None) -> None:

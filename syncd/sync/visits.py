@@ -70,10 +70,13 @@ class Visits(Struct):
         """That an early visit was turned away says little, since the remote may yet bring news."""
         recalled = None
 
+        def hand_over(destination: Destination) -> Outcome:
+            return self.hand_over(target, destination, target.still_current(commit), earlier)
+
         def serve() -> Outcome:
             nonlocal recalled
             recalled = self.recall(target, commit)
-            return recalled or target.visit(lambda destination: self.hand_over(target, destination, commit, earlier))
+            return recalled or target.visit(hand_over)
 
         visit = _visit(target, commit, serve)
         if visit.outcome is not recalled and (not is_early or has_timed_out(visit.outcome) or not visit.outcome.error):

@@ -5,6 +5,7 @@ Where a timeout is longer than a test may wait, whatever does happen has not wai
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -317,24 +318,45 @@ def test_status_does_not_wait_for_summaries_on_a_disk_that_stops_answering(a, sl
     assert problem["code"] == "timeout" and problem["path"]
 
 
-def test_a_backup_that_a_later_one_has_overtaken_sets_no_copy_back(a, remote, tmp_path, monkeypatch):
+@pytest.fixture
+def overtaken(a, monkeypatch):
+    """Runs a backup, and lets other commands come between its visit to the remote and those to the others."""
+
+    def back_up(meanwhile):
+        send = Visits.send
+        with monkeypatch.context() as patch:
+            patch.setattr("syncd.sync.visits._HEAD_START", FOR_EVER)
+            patch.setattr(Visits, "send", lambda *args: (meanwhile(), send(*args))[1])
+            a.call("backup")
+
+    return back_up
+
+
+def test_a_backup_that_a_later_one_has_overtaken_sets_no_copy_back(a, remote, tmp_path, overtaken):
     a.add_skill("one")
     a.call("init", remote, env={"BACKUP_ROOT": tmp_path / "disk"})
     a.call("destination", "add", "mirror", tmp_path / "mirror.git")
     a.call("backup", "--artifacts", a.write("out/report.txt", "Done.\n"))
-    send = Visits.send
-
-    def after_a_later_one(*args):
-        a.add_skill("three")
-        a.run("backup")
-        return send(*args)
-
-    monkeypatch.setattr("syncd.sync.visits._HEAD_START", FOR_EVER)
-    monkeypatch.setattr(Visits, "send", after_a_later_one)
     a.add_skill("two")
-    a.call("backup")
+    overtaken(lambda: (a.add_skill("three"), a.run("backup")))
     assert has_new_skill(copy_in(tmp_path / "disk"), "three")
     assert json.loads(a.call("status", "--json").stdout)["verdict"] == "OK"
+
+
+def test_a_backup_that_a_purge_has_overtaken_sends_the_new_history(a, remote, tmp_path, overtaken):
+    a.write("notes/MEMORY.md", "- first\n")
+    leak, mirror = a.write("notes/leak.md", "private\n"), tmp_path / "mirror.git"
+    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes", "BACKUP_ROOT": tmp_path / "disk"})
+    a.call("destination", "add", "mirror", mirror)
+
+    def purge():
+        leak.unlink()
+        a.run("move", tmp_path / "new.git", "--without", "memory/leak.md", code=None)
+        shutil.rmtree(mirror)
+        git("init", "-q", "--bare", mirror)
+
+    overtaken(purge)
+    assert holds(mirror, a) and holds(copy_in(tmp_path / "disk"), a)
 
 
 def test_status_is_ok_after_the_summaries_in_a_default_folder_on_another_disk_are_deleted(a, other_disk):
