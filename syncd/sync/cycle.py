@@ -233,10 +233,11 @@ class Cycle(Struct):
         """The verdict, and the errands that leave it at the destinations."""
         workspace = self.workspace
         report = build_report(workspace, self.saved, self.outcomes)
-        machines.record(workspace, report)
+        machines.record(workspace, report, self.saved.looked)
         told = [each for each, outcome in self.outcomes.items() if outcome.holds_snapshot]
         told = [each for each in told if machines.has_news(each, report)]
-        return report, [lanes.send(Errand(each, partial(machines.publish, report=report)), "status") for each in told]
+        tell = partial(machines.publish, report=report, looked=self.saved.looked)
+        return report, [lanes.send(Errand(each, tell), "status") for each in told]
 
     def _is_deep(self, target: Target) -> bool:
         return self.deep or (self.drills and target.is_drill_due())

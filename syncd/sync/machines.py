@@ -40,14 +40,22 @@ def unique_name(name: str, identity: str) -> str:
     return f"{slug(name)}-{identity[:SHORT_ID]}"
 
 
-def record(workspace: Workspace, report: Report) -> None:
-    """Keeps the last verdict, and the last one of each recent day."""
+def record(workspace: Workspace, report: Report, looked: float) -> None:
+    """Keeps the last verdict, and the last one of each recent day. `looked` is when the roots were as it says."""
     file = workspace.files.verdicts
     with contextlib.suppress(OSError), locks.hold(workspace.places.data / "verdicts.lock"):
+        if _is_overtaken(workspace, looked):
+            return
         known = file.read()
         days = known.days | {time.strftime("%Y-%m-%d"): report.verdict}
-        last = LastVerdict(report.verdict, time.time(), report.commit or (known.last.commit if known.last else None))
+        last = LastVerdict(report.verdict, looked, report.commit or (known.last.commit if known.last else None))
         file.write(Verdicts(last, dict(sorted(days.items())[-_DAYS_KEPT:])))
+
+
+def _is_overtaken(workspace: Workspace, looked: float) -> bool:
+    """Whether a later look at the roots has its verdict already. A slow OK must not hide what that found unsaved."""
+    last = workspace.files.verdicts.read().last
+    return last is not None and looked < last.time <= time.time()
 
 
 def has_news(target: Target, report: Report) -> bool:
@@ -67,13 +75,15 @@ def _status(workspace: Workspace, report: Report) -> dict[str, str | int]:
     return status if report.verdict is Verdict.OK else status | {"problems": len(report.problems)}
 
 
-def publish(target: Target, report: Report) -> None:
+def publish(target: Target, report: Report, looked: float) -> None:
     """Leaves the verdict there. A host may refuse such refs."""
     assert target.address
     workspace, now = target.workspace, time.time()
     file, status = workspace.known_of(target.address).statuses, _status(workspace, report)
 
     def leave(destination: Destination) -> None:
+        if _is_overtaken(workspace, looked):
+            return
         file.update(published=None)
         try:
             data = json.dumps(status | {"time": now, "syncd": __version__}).encode()

@@ -359,6 +359,14 @@ def test_a_backup_that_a_purge_has_overtaken_sends_the_new_history(a, remote, tm
     assert holds(mirror, a) and holds(copy_in(tmp_path / "disk"), a)
 
 
+def test_an_overtaken_ok_does_not_hide_from_a_restore_that_a_file_is_unsaved(a, b, remote, overtaken):
+    a.add_skill("one")
+    a.call("init", remote)
+    overtaken(lambda: (a.add_skill("two", fake_token()), a.run("backup", code=3)))
+    assert json.loads(a.call("status", "--json").stdout)["machines"][0]["verdict"] == "PARTIAL"
+    assert "had-unsaved" in b.call("restore", remote, "--yes", "--json", code=None).stdout
+
+
 def test_status_is_ok_after_the_summaries_in_a_default_folder_on_another_disk_are_deleted(a, other_disk):
     a.env["MEMORY_DIR"] = str(a.write("work/memory/MEMORY.md", "- first\n").parent)
     (a.home / "work/superagent-backup").symlink_to(other_disk)
