@@ -257,8 +257,6 @@ class Workspace:
     def deadline_of(self, address: Address) -> Deadline:
         return Deadline(address, self.folder_for(address), self.config.network_timeout, self.disks)
 
-    def watched(self, address: Address, work: Callable[[], T], patience: float | None = None) -> T:
+    def watched(self, address: Address, work: Callable[[], T], briefly: float = 0) -> T:
         """Work that is given up keeps the store that it had. Under the store's lock none is: a flush may take long."""
-        deadline = self.deadline_of(address)
-        deadline.patience = patience or deadline.patience
-        return deadline.watch(work, lambda: self._is_locked, self._open_store)
+        return self.deadline_of(address).watch(work, lambda: self._is_locked, self._open_store, briefly)

@@ -73,14 +73,19 @@ class Deadline:
             if not self.answers(self.patience):
                 raise self.expired()
 
-    def watch(self, work: Callable[[], T], is_excused: Callable[[], bool], on_giving_up: Callable[[], None]) -> T:
-        """Does work on its disk, and gives that up if it stands still. Over a network, git keeps the deadline."""
+    def watch(
+        self, work: Callable[[], T], is_excused: Callable[[], bool], on_giving_up: Callable[[], None], briefly: float
+    ) -> T:
+        """Does work on its disk, and gives that up if it stands still. Over a network, git keeps the deadline.
+
+        `briefly`, unless 0, is a shorter wait. A disk that misses it may only be busy or asleep, so nothing is noted.
+        """
         if not os.path.isabs(self._location):
             return work()
         worker, has_ended = Worker(work), False
-        with self._noting_silence():
+        with contextlib.nullcontext() if briefly else self._noting_silence():
             try:
-                if not (has_ended := worker.wait(self.patience, is_excused)):
+                if not (has_ended := worker.wait(briefly or self.patience, is_excused)):
                     raise self.expired()
             finally:
                 if not has_ended:

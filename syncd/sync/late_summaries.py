@@ -10,13 +10,13 @@ from syncd.sync.observe import locate_roots, observe
 from syncd.workspace import Workspace
 
 
-def unsaved_summaries(workspace: Workspace, address: Address | None, patience: float | None = None) -> str | None:
+def unsaved_summaries(workspace: Workspace, address: Address | None, briefly: float = 0) -> str | None:
     """Their path in the repository, if they differ from the base. It takes no lock, so a dead disk holds none."""
     if not address or not is_passed_over(workspace, address):
         return None
     with workspace.fork(Progress()) as reader:
         reader.awake[address.location] = True
-        return reader.watched(address, lambda: _unsaved(reader, address), patience)
+        return reader.watched(address, lambda: _unsaved(reader, address), briefly)
 
 
 def still_unsaved(path: str) -> Problem:

@@ -310,12 +310,14 @@ def test_status_sees_an_edit_of_the_summaries_on_a_disk_that_missed_the_first_kn
     assert json.loads(a.call("status", "--json").stdout)["verdict"] == "PARTIAL"
 
 
-def test_status_does_not_wait_for_summaries_on_a_disk_that_stops_answering(a, sleepy, monkeypatch):
+def test_status_does_not_wait_for_summaries_on_a_stalled_disk_and_asks_again_next_time(a, sleepy, monkeypatch):
     set_timeout(a, FOR_EVER)
     monkeypatch.setattr(Deadline, "answers", lambda self, seconds: seconds > 0.5)
-    monkeypatch.setattr("syncd.sync.late_summaries._unsaved", lambda *_: time.sleep(5))
-    (problem,) = json.loads(a.call("status", "--json").stdout)["problems"]
+    with monkeypatch.context() as patch:
+        patch.setattr("syncd.sync.late_summaries._unsaved", lambda *_: time.sleep(5))
+        (problem,) = json.loads(a.call("status", "--json").stdout)["problems"]
     assert problem["code"] == "timeout" and problem["path"]
+    assert json.loads(a.call("status", "--json").stdout)["verdict"] == "OK"
 
 
 @pytest.fixture
