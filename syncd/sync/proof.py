@@ -115,7 +115,7 @@ class Target:
         return snapshot
 
     def still_current(self, snapshot: str) -> str:
-        """The snapshot to send now, so that a visit which had to wait sets no copy back.
+        """The snapshot to send or prove now, so that a visit which had to wait sets no copy and no proof back.
 
         A purge, a rejoin or a refusal may have replaced `main` meanwhile, or a later backup may have got there first.
         """

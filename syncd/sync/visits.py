@@ -88,7 +88,7 @@ def drill(snapshot: str, target: Target) -> Visit:
     """It sends nothing."""
 
     def prove(destination: Destination) -> Outcome:
-        return target.prove(destination, target.require_expected(snapshot), deep=True)
+        return target.prove(destination, target.require_expected(target.still_current(snapshot)), deep=True)
 
     return _visit(target, snapshot, lambda: target.visit(prove))
 

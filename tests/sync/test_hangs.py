@@ -19,6 +19,7 @@ from syncd.destinations.deadline import Deadline
 from syncd.destinations.folder import BackupFolder
 from syncd.disks import Disks
 from syncd.git import start
+from syncd.sync.cycle import Cycle
 from syncd.sync.targets import Remote
 from syncd.sync.visits import Visits
 from syncd.workers import Worker
@@ -342,6 +343,16 @@ def test_a_backup_that_a_later_one_has_overtaken_sets_no_copy_back(a, remote, tm
     a.add_skill("two")
     overtaken(lambda: (a.add_skill("three"), a.run("backup")))
     assert has_new_skill(copy_in(tmp_path / "disk"), "three")
+    assert json.loads(a.call("status", "--json").stdout)["verdict"] == "OK"
+
+
+def test_a_verify_that_a_backup_has_overtaken_calls_no_copy_behind(a, remote, tmp_path, monkeypatch):
+    a.add_skill("one")
+    a.call("init", remote, env={"BACKUP_ROOT": tmp_path / "disk"})
+    a.call("backup", "--artifacts", a.write("out/report.txt", "Done.\n"))
+    verify = Cycle.verify
+    monkeypatch.setattr(Cycle, "verify", lambda *args: (a.add_skill("two"), a.run("backup"), verify(*args))[2])
+    a.call("verify")
     assert json.loads(a.call("status", "--json").stdout)["verdict"] == "OK"
 
 
