@@ -198,9 +198,13 @@ def _edit_beats_delete(acts):
 
 
 def _hides_a_rename(acts):
-    """A rename is known by content, so only a lone rename against edits in place is sure to be followed."""
+    """A rename is known by content, so only a lone rename against one machine's edits in place is sure to be followed.
+
+    A third machine may find the renamed file rewritten by the second.
+    """
     movers = [who for who, act in acts if act is Act.MOVE]
     plain = all(
         act in (Act.WRITE, Act.MODE, Act.SPLIT) and who not in movers for who, act in acts if act is not Act.MOVE
     )
-    return bool(movers) and len({who for who, _ in acts}) > 1 and not (len(movers) == 1 and plain)
+    machines = len({who for who, _ in acts})
+    return bool(movers) and machines > 1 and not (len(movers) == 1 and plain and machines == 2)
