@@ -22,6 +22,7 @@ from syncd.model import Address, Outcome, Problem, Report
 from syncd.roots.summaries_file import is_passed_over, knock_again, take_summaries
 from syncd.state.sync import State
 from syncd.store import records
+from syncd.store.commits import descends
 from syncd.sync import machines
 from syncd.sync.commit import commit_edits, commit_plan
 from syncd.sync.histories import merge_head
@@ -34,7 +35,7 @@ from syncd.sync.messages import Narrator
 from syncd.sync.observe import locate_roots, observe, plan_for
 from syncd.sync.plan import Plan
 from syncd.sync.projects import adopt_roots, follow_projects
-from syncd.sync.proof import Delivery, Target
+from syncd.sync.proof import STORE, Delivery, Target
 from syncd.sync.report import Saved, build_report, has_files
 from syncd.sync.rewrites import Sides, refuse_open_conflicts, rejoin, unsent_files
 from syncd.sync.targets import Recovery, Remote, targets_of
@@ -151,9 +152,18 @@ class Cycle(Struct):
         while wait(errands := self._send(lanes)):
             visits = {target: errand.returned for target, errand in errands.items() if errand.returned}
             self.outcomes |= {target: visit.outcome for target, visit in visits.items()}
-            if not self._save_summaries(visits):
+            if self._was_replaced(self.saved.commit):
+                knock_again(self.workspace)
+                with self.workspace.locked() as state:
+                    self._sync_again(state, None)
+            elif not self._save_summaries(visits):
                 return True
         return False
+
+    def _was_replaced(self, snapshot: str | None) -> bool:
+        """Whether another command has taken it out of `main`. The visits then prove a history that may lack an edit."""
+        store = self.workspace.store
+        return snapshot is not None and not descends(store, store.peek().head or snapshot, snapshot)
 
     def _send(self, lanes: Lanes) -> Errands:
         """The remote is served on this thread, since it brings changes for the roots."""
@@ -297,4 +307,6 @@ class Cycle(Struct):
             self.outcomes[target] = visit.outcome
             if (path := visit.unsaved_summaries) and target.address and is_passed_over(self.workspace, target.address):
                 unsaved.problems.append(still_unsaved(path))
+        if self._was_replaced(unsaved.commit):
+            unsaved.problems.append(Problem(STORE, Code.BUSY, "its history was just replaced", "run the command again"))
         return build_report(self.workspace, unsaved, self.outcomes)

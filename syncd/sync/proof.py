@@ -120,7 +120,7 @@ class Target:
         A purge, a rejoin or a refusal may have replaced `main` meanwhile, or a later backup may have got there first.
         """
         store = self.workspace.store
-        if (head := store.ref() or snapshot) == snapshot or not descends(store, head, snapshot):
+        if (head := store.peek().head or snapshot) == snapshot or not descends(store, head, snapshot):
             return head
         held = self.workspace.known_of(self.address).held.read().commit if self.address else None
         return held if held and descends(store, head, held) and descends(store, held, snapshot) else snapshot
