@@ -134,7 +134,7 @@ class Mirror(Target):
         workspace, snapshot = self.workspace, delivery.commit
         error = next((each.error for target, each in delivery.earlier.items() if isinstance(target, Remote)), None)
         was_stopped = (remote := workspace.config.remote) and workspace.known_of(remote).history.read().stopped
-        if error and (was_stopped or error.code in _STOPS_MIRRORS):
+        if was_stopped or (error and error.code in _STOPS_MIRRORS):
             raise SyncdError(
                 Code.REMOTE_STOPPED, "nothing is pushed to it while the remote is stopped", "mend the remote"
             )
