@@ -93,7 +93,7 @@ class NetworkWorker(threading.Thread):
                 report = Report(Verdict.FAIL, problems=[describe(error)])
                 self._errors.log(report.problems)
                 with contextlib.suppress(SyncdError):  # a busy lock must not end this thread
-                    machines.record(self._workspace, report, time.time())
+                    machines.record(self._workspace, report, None)
                 self._next_poll, self._retries = time.monotonic() + min(self._poll, 30), {}
             self._sending = None
             self._workspace.store.close()

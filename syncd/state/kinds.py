@@ -124,6 +124,8 @@ class LastVerdict(Struct, frozen=True):
     verdict: Verdict
     time: float
     commit: str | None = None
+    problems: int = 0
+    """Not counting destinations that failed."""
 
 
 class Verdicts(Struct, frozen=True):

@@ -20,6 +20,7 @@ from syncd.errors import SyncdError
 from syncd.files.observation import Observation
 from syncd.model import Address, Outcome, Problem, Report
 from syncd.roots.summaries_file import is_passed_over, knock_again, take_summaries
+from syncd.state.kinds import LastVerdict
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.commits import descends
@@ -70,6 +71,11 @@ class Cycle(Struct):
     outcomes: dict[Target, Outcome] = {}
     arrived: bool = False
     pushed: bool = False
+    _last_verdict: LastVerdict | None = None
+    """As this cycle found it or left it. Any other comes from one that overlaps it."""
+
+    def __post_init__(self) -> None:
+        self._last_verdict = self.workspace.files.verdicts.read().last
 
     def run(self, focus: Collection[str] | None = None) -> Report:
         """Looks at the repository paths in `focus`; with None, at everything."""
@@ -243,11 +249,10 @@ class Cycle(Struct):
         """The verdict, and the errands that leave it at the destinations."""
         workspace = self.workspace
         report = build_report(workspace, self.saved, self.outcomes)
-        machines.record(workspace, report, self.saved.looked)
+        last = self._last_verdict = machines.record(workspace, report, self._last_verdict)
         told = [each for each, outcome in self.outcomes.items() if outcome.holds_snapshot]
-        told = [each for each in told if machines.has_news(each, report)]
-        tell = partial(machines.publish, report=report, looked=self.saved.looked)
-        return report, [lanes.send(Errand(each, tell), "status") for each in told]
+        told = [each for each in told if machines.has_news(each, last)]
+        return report, [lanes.send(Errand(each, partial(machines.publish, last=last)), "status") for each in told]
 
     def _is_deep(self, target: Target) -> bool:
         return self.deep or (self.drills and target.is_drill_due())

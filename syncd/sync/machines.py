@@ -8,6 +8,8 @@ import math
 import time
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from syncd import __version__, locks
 from syncd.codes import Code
 from syncd.destinations.base import Destination
@@ -40,51 +42,52 @@ def unique_name(name: str, identity: str) -> str:
     return f"{slug(name)}-{identity[:SHORT_ID]}"
 
 
-def record(workspace: Workspace, report: Report, looked: float) -> None:
-    """Keeps the last verdict, and the last one of each recent day. `looked` is when the roots were as it says."""
+def record(workspace: Workspace, report: Report, before: LastVerdict | None) -> LastVerdict:
+    """Keeps the last verdict, and the last one of each recent day. `before` was the last when this cycle began."""
     file = workspace.files.verdicts
+    last = LastVerdict(report.verdict, time.time(), report.commit, len(report.problems))
     with contextlib.suppress(OSError), locks.hold(workspace.places.data / "verdicts.lock"):
-        if _is_overtaken(workspace, looked):
-            return
         known = file.read()
-        days = known.days | {time.strftime("%Y-%m-%d"): report.verdict}
-        last = LastVerdict(report.verdict, looked, report.commit or (known.last.commit if known.last else None))
+        last = _graver(last, known.last, before)
+        last = replace(last, time=time.time(), commit=report.commit or (known.last.commit if known.last else None))
+        days = known.days | {time.strftime("%Y-%m-%d"): last.verdict}
         file.write(Verdicts(last, dict(sorted(days.items())[-_DAYS_KEPT:])))
+    return last
 
 
-def _is_overtaken(workspace: Workspace, looked: float) -> bool:
-    """Whether a later look at the roots has its verdict already. A slow OK must not hide what that found unsaved."""
-    last = workspace.files.verdicts.read().last
-    return last is not None and looked < last.time <= time.time()
+def _graver(own: LastVerdict, last: LastVerdict | None, before: LastVerdict | None) -> LastVerdict:
+    """Of two cycles that overlap, either may have seen what the other did not, so neither hides a warning."""
+    if last is None or last == before:
+        return own
+    return max(own, last, key=lambda each: (each.problems > 0, each.verdict is not Verdict.OK))
 
 
-def has_news(target: Target, report: Report) -> bool:
+def has_news(target: Target, last: LastVerdict) -> bool:
     """Whether the verdict there has changed or grown old. Each time that it is left costs a push."""
     if not target.address:
         return False
     known = target.workspace.known_of(target.address).statuses.read()
     # Anywhere but at the remote only a restore reads it, and that has nothing to say of an OK.
-    ages = target.address.role is Role.REMOTE or report.verdict is not Verdict.OK
+    ages = target.address.role is Role.REMOTE or last.verdict is not Verdict.OK
     is_fresh = not ages or 0 <= time.time() - known.published_at < _REPUBLISH_SECONDS
-    return known.published != _status(target.workspace, report) or not is_fresh
+    return known.published != _status(target.workspace, last) or not is_fresh
 
 
-def _status(workspace: Workspace, report: Report) -> dict[str, str | int]:
+def _status(workspace: Workspace, last: LastVerdict) -> dict[str, str | int]:
     status: dict[str, str | int] = {"id": workspace.machine.id, "name": workspace.machine.name}
-    status["verdict"] = report.verdict
-    return status if report.verdict is Verdict.OK else status | {"problems": len(report.problems)}
+    status["verdict"] = last.verdict
+    return status if last.verdict is Verdict.OK else status | {"problems": last.problems}
 
 
-def publish(target: Target, report: Report, looked: float) -> None:
+def publish(target: Target, last: LastVerdict) -> None:
     """Leaves the verdict there. A host may refuse such refs."""
     assert target.address
     workspace, now = target.workspace, time.time()
-    file, status = workspace.known_of(target.address).statuses, _status(workspace, report)
+    file = workspace.known_of(target.address).statuses
 
     def leave(destination: Destination) -> None:
-        if _is_overtaken(workspace, looked):
-            return
-        file.update(published=None)
+        file.update(published=None)  # first, so that a verdict which comes after the next line counts as news
+        status = _status(workspace, _graver(last, workspace.files.verdicts.read().last, last))
         try:
             data = json.dumps(status | {"time": now, "syncd": __version__}).encode()
             destination.publish_status(workspace.machine.id, data)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -47,8 +46,6 @@ class Saved(Findings):
     """Whether changes to the user's files made a commit."""
     applied: set[str] = field(default_factory=set)
     holds: list[Hold] = field(default_factory=list)
-    looked: float = field(default_factory=time.time)
-    """When it began, which orders the verdicts of cycles that overlap."""
 
     def take(self, seen: Observation, plan: Plan) -> None:
         """Each pass meets every problem that still stands, so those of the pass before are dropped."""

@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
@@ -325,12 +326,12 @@ def test_status_does_not_wait_for_summaries_on_a_stalled_disk_and_asks_again_nex
 def overtaken(a, monkeypatch):
     """Runs a backup, and lets other commands come between its visit to the remote and those to the others."""
 
-    def back_up(meanwhile):
-        send = Visits.send
+    def back_up(meanwhile, *options, code=0):
+        send, due = Visits.send, [meanwhile]
         with monkeypatch.context() as patch:
             patch.setattr("syncd.sync.visits._HEAD_START", FOR_EVER)
-            patch.setattr(Visits, "send", lambda *args: (meanwhile(), send(*args))[1])
-            a.call("backup")
+            patch.setattr(Visits, "send", lambda *args: (due and due.pop()(), send(*args))[1])
+            return json.loads(a.call("backup", "--json", *options, code=code).stdout)
 
     return back_up
 
@@ -378,6 +379,89 @@ def test_an_overtaken_ok_does_not_hide_from_a_restore_that_a_file_is_unsaved(a, 
     overtaken(lambda: (a.add_skill("two", fake_token()), a.run("backup", code=3)))
     assert json.loads(a.call("status", "--json").stdout)["machines"][0]["verdict"] == "PARTIAL"
     assert "had-unsaved" in b.call("restore", remote, "--yes", "--json", code=None).stdout
+
+
+def test_an_overtaken_backup_leaves_its_warning_in_a_folder_that_the_later_one_does_not_know(a, b, tmp_path, overtaken):
+    a.add_skill("one")
+    a.call("init", tmp_path / "remote.git")
+    a.call("backup", "--backup-root", tmp_path / "disk")
+    a.add_skill("two", fake_token())
+    overtaken(lambda: a.call("backup", code=3), "--backup-root", tmp_path / "disk", code=3)
+    assert "had-unsaved" in b.call("restore", tmp_path / "disk", "--yes", "--json", code=None).stdout
+
+
+@pytest.mark.parametrize("first_is_ok", [True, False])
+def test_a_clock_that_is_set_back_lets_no_older_ok_hide_an_unsaved_file(
+    a, b, remote, overtaken, monkeypatch, first_is_ok
+):
+    a.add_skill("one")
+    a.call("init", remote)
+    now = time.time
+
+    def set_back():
+        monkeypatch.setattr(time, "time", lambda: now() - 60)
+        a.add_skill("two", fake_token())
+
+    if first_is_ok:
+        overtaken(lambda: (set_back(), a.call("backup", code=3)))
+    else:
+        set_back()
+        overtaken(lambda: monkeypatch.setattr(time, "time", now), code=3)  # a minute passes
+    assert "had-unsaved" in b.call("restore", remote, "--yes", "--json", code=None).stdout
+
+
+def test_verify_gives_no_ok_for_a_snapshot_that_a_crash_has_kept_from_main(a, remote):
+    a.add_skill("one")
+    a.call("init", remote)
+    before = a.git("rev-parse", "main")
+    a.add_skill("two")
+    remote.rename(away := remote.with_name("away"))
+    a.call("backup", code=1)
+    away.rename(remote)
+    a.git("update-ref", "refs/heads/main", before)  # the state is saved first
+    assert errors(json.loads(a.call("verify", "--json", code=1).stdout)) == {"origin": "not-held"}
+
+
+def rejoin_until_ctrl_c(machine, remote):
+    """The remote loses its last commit, and the rejoin ends before it has saved that edit again."""
+    git("--git-dir", remote, "update-ref", "refs/heads/main", "main~")
+    with mock.patch.object(Cycle, "_sync_again", side_effect=KeyboardInterrupt):
+        machine.call("sync", "--rejoin", code=130)
+
+
+def test_a_backup_whose_commit_a_rejoin_has_dropped_saves_again(a, remote, tmp_path, overtaken):
+    a.add_skill("one")
+    a.call("init", remote, env={"BACKUP_ROOT": tmp_path / "disk"})
+    a.add_skill("two")
+    overtaken(lambda: rejoin_until_ctrl_c(a, remote))
+    assert has_new_skill(remote) and has_new_skill(copy_in(tmp_path / "disk"))
+
+
+def test_a_verify_whose_commit_a_rejoin_has_dropped_gives_no_ok(a, remote, monkeypatch):
+    a.add_skill("one")
+    a.call("init", remote)
+    a.add_skill("two")
+    a.call("backup")
+    verify = Cycle.verify
+    monkeypatch.setattr(Cycle, "verify", lambda *args: (rejoin_until_ctrl_c(a, remote), verify(*args))[1])
+    assert codes(json.loads(a.call("verify", "--json", code=3).stdout)["problems"]) == ["busy"]
+
+
+def test_an_overtaken_backup_fills_no_mirror_once_the_remote_has_told_of_a_purge(a, b, remote, tmp_path, overtaken):
+    a.write("notes/MEMORY.md", "- first\n")
+    a.write("notes/leak.md", "private\n")
+    a.call("init", remote, env={"MEMORY_DIR": a.home / "notes"})
+    a.call("destination", "add", "mirror", mirror := tmp_path / "mirror.git")
+    b.call("restore", remote, "--yes")
+
+    def purge_elsewhere():
+        b.call("move", tmp_path / "new.git", "--without", "memory/leak.md")
+        shutil.rmtree(mirror)
+        git("init", "-q", "--bare", mirror)
+        a.call("sync", code=1)
+
+    overtaken(purge_elsewhere, code=None)
+    assert not git("--git-dir", mirror, "for-each-ref")
 
 
 def test_status_is_ok_after_the_summaries_in_a_default_folder_on_another_disk_are_deleted(a, other_disk):
