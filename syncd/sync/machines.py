@@ -48,8 +48,8 @@ def record(workspace: Workspace, report: Report, before: LastVerdict | None) -> 
     last = LastVerdict(report.verdict, time.time(), report.commit, len(report.problems))
     with contextlib.suppress(OSError), locks.hold(workspace.places.data / "verdicts.lock"):
         known = file.read()
-        last = _graver(last, known.last, before)
-        last = replace(last, time=time.time(), commit=report.commit or (known.last.commit if known.last else None))
+        last = replace(last, commit=report.commit or (known.last.commit if known.last else None))
+        last = _graver(last, known.last, before)  # another's stays as it is, or the next cycle would take it for news
         days = known.days | {time.strftime("%Y-%m-%d"): last.verdict}
         file.write(Verdicts(last, dict(sorted(days.items())[-_DAYS_KEPT:])))
     return last

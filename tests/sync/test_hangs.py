@@ -19,11 +19,14 @@ import pytest
 from syncd.destinations.deadline import Deadline
 from syncd.destinations.folder import BackupFolder
 from syncd.disks import Disks
+from syncd.engine.prepare import cycle_for
 from syncd.git import start
+from syncd.places import Places
 from syncd.sync.cycle import Cycle
 from syncd.sync.targets import Remote
 from syncd.sync.visits import Visits
 from syncd.workers import Worker
+from syncd.workspace import Workspace
 from tests.hangs import copy_in, errors, holds, set_timeout, started, stuck, workers
 from tests.support import codes, fake_token, git, wait_for
 
@@ -408,6 +411,20 @@ def test_a_clock_that_is_set_back_lets_no_older_ok_hide_an_unsaved_file(
         set_back()
         overtaken(lambda: monkeypatch.setattr(time, "time", now), code=3)  # a minute passes
     assert "had-unsaved" in b.call("restore", remote, "--yes", "--json", code=None).stdout
+
+
+def test_backups_that_each_overlap_the_next_do_not_hand_on_a_warning(a, b, remote):
+    a.add_skill("one")
+    a.call("init", remote)
+    with Workspace(Places.find(a.env)) as workspace:
+        slow = cycle_for(workspace)
+        a.add_skill("two", fake_token())
+        a.call("backup", code=3)
+        a.add_skill("two")
+        later = cycle_for(workspace)
+        assert slow.run().verdict == later.run().verdict == "OK"
+    assert json.loads(a.call("status", "--json").stdout)["machines"][0]["verdict"] == "OK"
+    assert "had-unsaved" not in b.call("restore", remote, "--yes", "--json").stdout
 
 
 def test_verify_gives_no_ok_for_a_snapshot_that_a_crash_has_kept_from_main(a, remote):
