@@ -2,7 +2,7 @@
 
 from tests.convergence.disk import MEMORY, Disk
 from tests.convergence.edits import next_line
-from tests.convergence.ledger import Act, asset_of
+from tests.convergence.ledger import Act, asset_of, is_within
 
 
 def join_with_old_copy(world, node, rng):
@@ -36,10 +36,19 @@ def _join(world, guest, rng):
     """Whoever knows that the copy is old ends a hold by taking the backup's version."""
     if rng.random() < 0.5:
         world.tell("init")
-        held = world.check(guest, guest.init(world.remote.path))
+        report = guest.init(world.remote.path)
     else:
         world.tell("restore")
         guest.restore(world.remote.path)
-        held = world.sync(guest)
-    if held:
+        report = guest.backup()
+    for hold in report.get("problems", ()):
+        if hold["code"] == "incoming-deletions-held" and _is_gone_as_a_whole(world, hold["path"]):
+            guest.call("accept", hold["path"], code=0)
+            report = guest.backup()
+    if world.check(guest, report):
         guest.call("restore")
+
+
+def _is_gone_as_a_whole(world, root):
+    """It may only have been renamed, so syncd asks before it deletes a joining machine's copy."""
+    return not any(is_within(path, root) for path in world.remote.restored())
