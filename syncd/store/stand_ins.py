@@ -85,20 +85,8 @@ def first_form(repository: Repository, commit: str) -> str:
 
 def may_lack_work(repository: Repository, commit: str) -> bool:
     """Whether it is a stand-in that is not known to have every file of the commit that it stands for."""
-    first = read(repository, commit).names[0]
-    return first != commit and not (repository.has(first) and is_copy_of(repository, commit, first))
-
-
-def _twins(repository: Repository, one: str, other: str) -> Iterator[tuple[Written, Written]]:
-    """The newest pieces of work that each side has in a form of its own."""
-    theirs = {name: each for each in _beyond(repository, other, one) for name in each.names}
-    older = set[str]()
-    for ours in _beyond(repository, one, other):
-        twin = next(filter(None, map(theirs.get, ours.names)), None)
-        if twin and ours.sha not in older:
-            yield ours, twin
-        if twin or ours.sha in older:
-            older.update(ours.parents)
+    is_stand_in = bool(read(repository, commit).stands_for)
+    return is_stand_in and not is_copy_of(repository, commit, first_form(repository, commit))
 
 
 def shared_work(repository: Repository, one: str, other: str) -> list[str]:
@@ -106,7 +94,14 @@ def shared_work(repository: Repository, one: str, other: str) -> list[str]:
     bases = merge_bases(repository, one, other)
     if one in bases or other in bases:
         return bases
-    found = [min(pair, key=lambda each: len(each.stands_for)).sha for pair in _twins(repository, one, other)]
+    theirs = {name: each for each in _beyond(repository, other, one) for name in each.names}
+    found, older = list[str](), set[str]()
+    for ours in _beyond(repository, one, other):
+        twin = next(filter(None, map(theirs.get, ours.names)), None)
+        if twin and ours.sha not in older:
+            found.append(min(ours, twin, key=lambda each: len(each.stands_for)).sha)
+        if twin or ours.sha in older:
+            older.update(ours.parents)
     return repository.git("merge-base", "--independent", *found, *bases).text.split() if found else bases
 
 

@@ -115,8 +115,8 @@ def check_snapshot(workspace: Workspace, state: State, address: Address, snapsho
 def delete_refused(workspace: Workspace, path: str) -> Problem | None:
     """Saves the deletion of a file that blocks a destination and is not saved here. This disk keeps it."""
     store, known = workspace.store, map(workspace.known_of, workspace.destinations)
-    blocked = (each for each in known if each.refused.read().confirmed == each.checks.read().confirmed)
-    blobs = {each.refused.read().versions.get(path) for each in blocked}
+    noted = ((each.refused.read(), each.checks.read()) for each in known)
+    blobs = {refused.versions.get(path) for refused, checks in noted if refused.confirmed == checks.confirmed}
     with workspace.locked() as state:
         tree = store.tree_of(state.head)
         entry = store.trees.file(tree, path)
