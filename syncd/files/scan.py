@@ -12,10 +12,11 @@ from syncd import text
 from syncd.checks.paths import is_git_alias
 from syncd.codes import Code
 from syncd.errors import SyncdError, os_problem
-from syncd.files import databases, links
+from syncd.files import databases
 from syncd.files.focus import Focus, under
 from syncd.files.ignore import VENV_MARKER, Layers, Rules, innermost_word, is_litter_folder
-from syncd.files.layout import Layout, Placed, folders_above
+from syncd.files.layout import Layout, Placed
+from syncd.files.link_scan import LinkScan
 from syncd.files.link_targets import LinkTargets
 from syncd.files.modes import mode_of
 from syncd.files.observation import IGNORED, TRACKED, Missing, NoOpinion, Observation, Reason
@@ -65,18 +66,15 @@ class Scanner:
     rehash: bool = False
 
     def scan(self, focus: Focus | None) -> Observation:
-        self._targets = LinkTargets(self.layout, self.rules, self._is_saved)
+        self._links = LinkScan(LinkTargets(self.layout, self.rules, self._is_saved), self.trees, self.accepted_links)
         self._changes: Changes = {}
         self._no_opinion: dict[str, NoOpinion] = {}
         self._missing: list[Missing] = []
-        self._followed: dict[str, str] = {}
-        self._outside: dict[str, str] = {}
-        self._dangling: dict[str, str | None] = {}
         self._files = self._bytes = 0
         for placed in self.layout.roots:
             if (inner := under(focus, placed.prefix)) != {}:
                 self._root(placed, inner)
-        links = (self._followed, self._outside, self._dangling)
+        links = (self._links.followed, self._links.outside, self._links.dangling)
         found = (self._changes, self._no_opinion, tuple(self._missing))
         return Observation(*found, *links, self._files, self._bytes, is_whole=focus is None)
 
@@ -85,7 +83,6 @@ class Scanner:
 
     def _root(self, placed: Placed, focus: Focus | None) -> None:
         self._rules, self._placed, self._limit = self.rules(placed), placed, self._files + MAX_FILES
-        self._following: list[str] = []
         old = self.trees.get(self.base, placed.prefix)
         try:
             status = os.stat(placed.real)
@@ -236,8 +233,8 @@ class Scanner:
         if self._rules.leaves_out(layers, inner, name, is_folder):
             is_ignored = self._rules.users_word(layers, inner, is_folder)
             return _ignored(layers, inner, is_folder, is_saved) if is_ignored else _LEFT_OUT
-        if self._following and self._targets.is_ignored(local) and not self._targets.is_ignored(self._following[-1]):
-            return _LEFT_OUT  # by the patterns of the root that the link leads into
+        if self._links.is_ignored_where_it_lies(local):
+            return _LEFT_OUT
         if other := self.layout.by_real.get(local):
             why = f"it has become the root {other.root.name}", f"`syncd remove {other.root.name}` saves it here again"
             return NoOpinion(Reason.FOREIGN, *why) if is_saved else _LEFT_OUT
@@ -326,63 +323,31 @@ class Scanner:
         self._count(len(data))
         return True
 
-    def _is_tracked(self, path: str) -> bool:
-        return self._rules.is_tracked(self._placed.inner(path))
-
     def _link(self, local: str, path: str, old: Entry | None, layers: Layers, focus: Focus | None) -> None:
+        inner = self._placed.inner(path)
         try:
-            written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)
-            is_folder, exists = os.path.isdir(real), os.path.exists(local)
-            inner = self._placed.inner(path)
-            if is_folder and self._rules.leaves_out(layers, inner, path.rpartition("/")[2], True):
+            if os.path.isdir(local) and self._rules.leaves_out(layers, inner, path.rpartition("/")[2], True):
                 self._no_opinion[path] = _ignored(layers, inner, True, bool(old))
                 return
-            places = (hop, real) if exists else (hop,)
-            following = {to: link for link, to in self._followed.items() if to in self._following}
-            target = self._targets.saved_as(places, is_folder, following)
-            # A link that is stored stays one, or a commit in the project would turn it over on every machine.
-            is_stored = target and old == Entry(LINK, blob_id(links.stored_form(path, target, written)))
-            if target and is_folder and not is_stored:
-                was_skill = bool(old and old.mode == TREE and SKILL_FILE in self.trees.listing(old.sha))
-                if self._targets.is_left_to_git(real, was_skill=was_skill):
-                    target = self._targets.saved_as(places, is_folder, following, only_for=self._placed)
-            status = os.stat(real) if exists else None
-            is_ignored = exists and not target and any(self._targets.is_ignored(each, following) for each in places)
+            why_not, stored, follow = self._links.decide(self._placed, local, path, old)
         except (OSError, SyncdError) as error:
             self._unreadable(path, error)
             return
-        if not exists:
-            self._no_opinion[path] = NoOpinion(Reason.DANGLING_LINK, f"it links to {written}, which leads nowhere")
-            self._dangling[path] = target
-        if target:
-            data = links.stored_form(path, target, written)
-            if exists or (old and old.mode == LINK):
-                self._offer(path, data, old, Entry(LINK, blob_id(data)))
-        elif self._is_tracked(path):  # whoever wrote the project chose where it leads
-            self._no_opinion[path] = TRACKED
-        elif status and self._may_follow(path, real, is_ignored):
-            self._followed[path] = real
-            self._following.append(real)
-            self._lone(real, path, status, old, layers, focus)
-            self._following.pop()
-        elif status:
-            self._outside[path] = real
-            remedy = f"to save its content run `syncd accept {path}`, or list it in {IGNORE_FILE}"
-            where = "which is ignored" if is_ignored else "which no root saves"
-            self._no_opinion[path] = NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, {where}", remedy)
-
-    def _may_follow(self, path: str, real: str, is_ignored: bool) -> bool:
-        if real in self.layout.off_limits or any(real in folders_above(inner) for inner in self._following):
-            return False
-        is_skill = os.path.isfile(os.path.join(real, SKILL_FILE)) and real not in folders_above(self._placed.real)
-        return (is_skill and not is_ignored) or self.accepted_links.get(path) == real
+        if why_not:
+            self._no_opinion[path] = why_not
+        if stored:
+            self._offer(path, stored, old, Entry(LINK, blob_id(stored)))
+        elif follow:
+            real, status = follow
+            with self._links.following(path, real):
+                self._lone(real, path, status, old, layers, focus)
 
     def _gone(self, path: str, old: Entry, *, is_replaced: bool = False) -> None:
         """What is ignored now stays saved, unless a file or a link needs its folder's name."""
         for inner, entry in self.trees.walk(old, path):
             if not is_replaced and not self._rules.reaches(self._placed.inner(inner), litter=False):
                 self._no_opinion[inner] = _LEFT_OUT
-            elif self._is_tracked(inner):
+            elif self._rules.is_tracked(self._placed.inner(inner)):
                 self._no_opinion[inner] = TRACKED
             else:
                 self._changes[inner] = Change(entry, None)
