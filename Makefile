@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-hosts test-disks lint soak bench
+.PHONY: run test test-hosts test-agents test-disks lint soak bench
 
 run: .venv/.run
 	@$(BIN)/python examples/first_run.py
@@ -11,6 +11,9 @@ test: .venv/.dev
 
 test-hosts: .venv/.dev
 	tests/gitea/run $(BIN)/python -m pytest -q -m hosts tests/gitea
+
+test-agents: .venv/.dev
+	tests/agents/run $(BIN)/python -m pytest -q -m agents tests/agents
 
 test-disks: .venv/.dev
 	tests/disks/run $(BIN)/python -m pytest -q -m disks tests/disks --timeout 0
