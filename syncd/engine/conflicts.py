@@ -93,12 +93,14 @@ def _result(
         return found[0].aside.version.mode, read(found[0].aside.version.sha)
     data = taken_in(read, path, current, [conflict.aside for conflict in found])
     if data is None:
-        raise SyncdError(Code.CANNOT_COMBINE, "the two versions are not both text", "use --keep or --other", path)
+        what = "valid JSON of one format" if path.endswith(".json") else "text"
+        raise SyncdError(Code.CANNOT_COMBINE, f"the two versions are not both {what}", "use --keep or --other", path)
     return current.mode if current else FILE, edit(path, data) if choice is Choice.EDIT else data
 
 
 def _check(workspace: Workspace, state: State, conflict: Conflict, restored: list[str], mode: int, data: bytes) -> None:
     from syncd.checks.skill import is_skill_file, skill_errors
+    from syncd.merge.keyed import breaks_json
 
     store, path = workspace.store, conflict.aside.path
     if reason := unsafe_because(path):
@@ -121,3 +123,7 @@ def _check(workspace: Workspace, state: State, conflict: Conflict, restored: lis
     if is_skill_file(path) and (errors := skill_errors(data, path)):
         message = f"the result would not load: {errors[0].message}"
         raise SyncdError(Code.BROKEN_SKILL, message, "use --edit, --keep or --other", path, errors[0].line)
+    sides = (store.read(entry.sha) for entry in (conflict.current, conflict.aside.version) if entry)
+    if breaks_json(path, data, *sides):
+        message = "the result would not be valid JSON, or would have a key twice"
+        raise SyncdError(Code.CANNOT_COMBINE, message, "use --edit, --keep or --other", path)

@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import islice
 
 from syncd.merge.encoding import readable
+from syncd.merge.keyed import is_lock, undoes_installs
 from syncd.merge.likeness import words
 from syncd.merge.markdown import has_words, heading_level
 
@@ -15,8 +16,10 @@ _COMPARED = 200
 _FEWEST_WORDS = 4
 
 
-def drops_arrivals(before: bytes, arrived: bytes, written: bytes) -> bool:
+def drops_arrivals(before: bytes, arrived: bytes, written: bytes, path: str = "") -> bool:
     """Whether `before` to `arrived` added lines, and `written` has none of them, even in edited form."""
+    if is_lock(path):
+        return undoes_installs(path, before, arrived, written)
     old, new, now = _lines(before), _lines(arrived), _lines(written)
     if old is None or new is None or now is None:
         return False

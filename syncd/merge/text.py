@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from syncd.merge.doubles import keeps_two_versions
 from syncd.merge.frontmatter import merge_frontmatter, split_frontmatter
 from syncd.merge.items import is_separated, merge_items, merge_separated
+from syncd.merge.keyed import breaks_json, is_keyed, merge_keys, soundness
 from syncd.merge.layout import read_documents, write_merged
 from syncd.merge.lines import Lines, merge_lines
 from syncd.merge.markdown import has_words
@@ -25,6 +26,8 @@ class TextMerge:
     data: bytes | None
     """None when the versions cannot be merged."""
     conflict: bool
+    ours_lost: bool = False
+    """Whether the version to set aside is ours."""
 
 
 def is_prose(path: str, *versions: bytes) -> bool:
@@ -41,21 +44,28 @@ def is_ignore_file(path: str) -> bool:
 
 
 def merge_text(path: str, base: bytes, ours: bytes, theirs: bytes, *, memory: bool) -> TextMerge:
-    """Only prose in memory has both data and a conflict: it keeps both versions of a line or an entry."""
+    """Only prose in memory and a tool's JSON have both data and a conflict."""
     if base in (ours, theirs) or ours == theirs:
         return TextMerge(three_way(base, ours, theirs), False)
     if is_ignore_file(path):
         return _unite_patterns(base, ours, theirs)
+    if is_keyed(path):
+        return _merge_keyed(path, base, ours, theirs)
     memory = memory and is_prose(path, base, ours, theirs)
     merged = _keeping_both(path, base, ours, theirs, memory)
-    return TextMerge(None, True) if merged.conflict and not memory else merged
+    if (merged.conflict and not memory) or (merged.data and breaks_json(path, merged.data, ours, theirs)):
+        return TextMerge(None, True)
+    return merged
 
 
 def combine(path: str, base: bytes, current: bytes, other: bytes, disputed: Set[str] = frozenset()) -> bytes | None:
     """Keeps both sides of every clash, in any text. None for binary data.
 
-    A `disputed` line is kept if either side has it.
+    A `disputed` line is kept if either side has it. A tool's JSON has room for one value, which is the current one.
     """
+    if is_keyed(path):
+        merged = merge_keys(path, base, current, other)
+        return merged.data if merged else None
     prose = _suffix(path) in _MARKDOWN or is_prose(path, base, current, other)
     return _keeping_both(path, base, current, other, prose, disputed).data
 
@@ -70,6 +80,14 @@ def combine_all(path: str, current: bytes, others: Sequence[tuple[bytes, bytes]]
     for base, other in others:
         data = None if data is None else combine(path, base, data, other, disputed)
     return data
+
+
+def _merge_keyed(path: str, base: bytes, ours: bytes, theirs: bytes) -> TextMerge:
+    if merged := merge_keys(path, base, ours, theirs):
+        return TextMerge(*merged)
+    if soundness(path, theirs) > soundness(path, ours):
+        return TextMerge(theirs, True, ours_lost=True)
+    return TextMerge(None, True)
 
 
 def _unite_patterns(base: bytes, ours: bytes, theirs: bytes) -> TextMerge:

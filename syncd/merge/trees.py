@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from syncd.merge.keyed import is_keyed
 from syncd.merge.matching import three_way
 from syncd.merge.moves import Files, Versions, line_up
 from syncd.merge.renames import RECORDS, folder_of, is_skill_file
@@ -93,8 +94,10 @@ class _Merger:
     def _join(self, path: str, ours: Entry, theirs: Entry) -> Entry:
         if _content(ours) == _content(theirs) or self.in_history(path, ours.sha):
             return theirs
-        mergeable = is_ignore_file(path) or (self.is_memory(path) and is_prose(path))
-        if mergeable and ours.is_file and theirs.is_file and (sha := self._merge_content(path, None, ours, theirs)):
+        mergeable = is_ignore_file(path) or is_keyed(path) or (self.is_memory(path) and is_prose(path))
+        # A lock file's entry must describe the skill that stays, and that is the repository's.
+        sides = (theirs, ours) if is_keyed(path) else (ours, theirs)
+        if mergeable and ours.is_file and theirs.is_file and (sha := self._merge_content(path, None, *sides)):
             return Entry(theirs.mode, sha)
         self._set_aside(path, "differed from the repository when this machine joined", ours, None)
         return theirs
@@ -126,7 +129,9 @@ class _Merger:
         merged = merge_text(path, old, self.read(ours.sha), self.read(theirs.sha), memory=self.is_memory(path))
         if merged.data is None:
             return None
-        if merged.conflict:
+        if merged.ours_lost:
+            self._set_aside(path, "one machine's version is not JSON of the format that its tool reads", ours, base)
+        elif merged.conflict:
             self._set_aside(path, "the same line or entry changed on two machines", theirs, base)
         sha = blob_id(merged.data)
         if sha not in (ours.sha, theirs.sha):

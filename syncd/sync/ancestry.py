@@ -145,6 +145,7 @@ def displaced_by(path: str, saved: Entry, kin: Kin | None) -> Aside:
 
 def base_from(objects: Objects, path: str, kin: Kin, here: Entry, there: Entry, *, is_memory: bool) -> Entry | None:
     """Its kin, less the lines that it lacks: they may never have reached it, and so are no deletion."""
+    from syncd.merge.keyed import is_lock, shared_part
     from syncd.merge.text import is_prose, merge_text
 
     if kin.version.sha == here.sha:
@@ -153,9 +154,11 @@ def base_from(objects: Objects, path: str, kin: Kin, here: Entry, there: Entry, 
     if b"\0" in ours or not there.is_file:
         return None
     if not (is_memory and is_prose(path, ours)):
+        start = shared_part(path, base, ours) if is_lock(path) else base if kin.kept == 1 else None
         # A clash would make the joining machine's version the current one.
-        merges = kin.kept == 1 and merge_text(path, base, ours, objects.read(there.sha), memory=False).data is not None
-        return Entry(here.mode, kin.version.sha) if merges else None
+        if start is None or merge_text(path, start, ours, objects.read(there.sha), memory=False).conflict:
+            return None
+        return Entry(here.mode, kin.version.sha if start == base else objects.add("blob", start))
     left, shared = Counter(map(_key, ours.splitlines())), []
     for line in base.splitlines(keepends=True):
         left[key := _key(line)] -= 1

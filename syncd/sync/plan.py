@@ -153,8 +153,8 @@ def _stale_rewrites(work: Planning) -> Iterator[Aside]:
         *earlier, last = work.state.arrivals.pop(path)
         old, new = work.changes[path]
         if old and new and old.sha == last:
-            stale = next((sha for sha in earlier if drops_arrivals(read(sha), read(last), read(new.sha))), None)
-            if stale:
+            outdated = (sha for sha in earlier if drops_arrivals(read(sha), read(last), read(new.sha), path))
+            if stale := next(outdated, None):
                 detail = "a rewrite dropped lines that had just arrived from another machine"
                 is_purged = read(stale) and not has_had(work.situation.past(path), stale)
                 yield Aside(path, AsideReason.STALE_REWRITE, detail, old, None if is_purged else Entry(FILE, stale))
