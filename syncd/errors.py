@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import errno
+import os
+from pathlib import Path
 
 from syncd.codes import Code
 from syncd.model import Problem
+
+_IN_SANDBOX = (
+    "Codex's sandbox lets a command write only inside the project; run this outside the sandbox,"
+    " or leave it to the hooks (`syncd hooks install codex`), which run outside it"
+)
 
 
 class SyncdError(Exception):
@@ -25,8 +32,25 @@ def os_problem(error: OSError, path: str = "", code: Code = Code.IO_ERROR) -> Pr
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return Problem(path, Code.DISK_FULL, "the disk is full", "free some space and run the command again")
     if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
-        return Problem(path, code, cause.lower(), "check its owner and permissions")
+        return Problem(path, code, cause.lower(), _remedy_for(error.errno))
     return Problem(path, code, cause.lower(), "check the disk and run the command again")
+
+
+def remedy_for_unwritable(path: str | Path) -> str:
+    """For a path that exists, and that the system says cannot be written."""
+    is_read_only = hasattr(os, "statvfs") and os.statvfs(path).f_flag & os.ST_RDONLY
+    return _remedy_for(errno.EROFS if is_read_only else errno.EACCES)
+
+
+def _remedy_for(number: int) -> str:
+    """Codex's sandbox mounts the disk read-only on Linux. Its other kinds refuse a write as permissions would."""
+    is_sandboxed = "CODEX_SANDBOX" in os.environ or "CODEX_SANDBOX_NETWORK_DISABLED" in os.environ
+    if number == errno.EROFS:
+        is_codex = is_sandboxed or "CODEX_THREAD_ID" in os.environ
+        return _IN_SANDBOX if is_codex else "its disk is mounted read-only; mount it for writing"
+    return (
+        f"{_IN_SANDBOX}. If it fails there too, check its owner" if is_sandboxed else "check its owner and permissions"
+    )
 
 
 def problem_of(error: SyncdError | OSError) -> Problem:

@@ -64,16 +64,24 @@ def run_daemon(debounce: float, poll: float) -> int:
     return main.run_daemon(Places.find(), debounce, poll)
 
 
-def run_agent_hook(step: str, agent: str, message: str, event: str | None, command: tuple[str, ...]) -> None:
+def run_agent_hook(step: str, agent: str, message: str, event: str | None, command: tuple[str, ...]) -> str:
+    """Returns what the hook prints."""
     from syncd.engine import agent_hook
 
-    agent_hook.run(step, agent, message, event, command)
+    return agent_hook.run(step, agent, message, event, command)
 
 
-def agent_hook_answer(agent: str) -> str:
+def agent_hook_silence(agent: str) -> str:
     from syncd.engine import agent_hook
 
-    return agent_hook.answer(agent)
+    return agent_hook.silence(agent)
+
+
+def agents_without_hooks() -> list[str]:
+    from syncd.hosts import agent_hooks
+    from syncd.places import Places
+
+    return agent_hooks.missing(Places.find())
 
 
 def run_hook_job(job: bytes) -> bool:

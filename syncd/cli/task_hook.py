@@ -6,7 +6,7 @@ import contextlib
 import os
 from typing import NamedTuple
 
-from syncd.api.internal import agent_hook_answer, run_agent_hook
+from syncd.api.internal import agent_hook_silence, run_agent_hook
 
 
 class Call(NamedTuple):
@@ -19,14 +19,15 @@ class Call(NamedTuple):
 
 
 def run_hook(args: list[str]) -> None:
-    agent = ""
+    agent = answer = ""
     with contextlib.suppress(BaseException):
         call = _read_arguments(args)
         agent = call.agent
         if call.step in ("start", "done"):
-            run_agent_hook(call.step, call.agent, call.message, call.event, call.command)
+            answer = run_agent_hook(call.step, call.agent, call.message, call.event, call.command)
     with contextlib.suppress(BaseException):
-        os.write(1, agent_hook_answer(agent).encode())  # unbuffered, so a closed pipe cannot change the exit code
+        # Unbuffered, so a closed pipe cannot change the exit code.
+        os.write(1, (answer or agent_hook_silence(agent)).encode())
 
 
 def _read_arguments(args: list[str]) -> Call:

@@ -10,7 +10,7 @@ from pathlib import Path
 from syncd.codes import Code
 from syncd.destinations.failures import explain
 from syncd.destinations.folder import require_backup_in
-from syncd.errors import SyncdError, problem_of
+from syncd.errors import SyncdError, problem_of, remedy_for_unwritable
 from syncd.model import Address, Problem, Role
 from syncd.store.repository import MAIN, scratch
 
@@ -56,6 +56,4 @@ def _try_folder(address: Address, was_used: bool) -> None:
 def _require_writable(*folders: Path) -> None:
     for folder in folders:
         if folder.exists() and not os.access(folder, os.W_OK | os.X_OK):
-            raise SyncdError(
-                Code.NOT_WRITABLE, f"this user may not write to {folder}", "check its owner and permissions"
-            )
+            raise SyncdError(Code.NOT_WRITABLE, f"this user may not write to {folder}", remedy_for_unwritable(folder))

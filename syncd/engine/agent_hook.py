@@ -9,19 +9,19 @@ import threading
 import time
 
 from syncd.hosts import payloads
-from syncd.hosts.payloads import Payload
+from syncd.hosts.payloads import Answer, Payload
 
 _INPUT_SECONDS = 0.5
 _LARGEST_INPUT = 32_000_000
 
 
-def answer(agent: str) -> str:
-    """What the agent expects on standard output."""
-    return payloads.answer(_known(agent))
+def silence(agent: str) -> str:
+    """What the agent expects on standard output when there is nothing to say."""
+    return payloads.printed(agent, Answer())
 
 
-def run(step: str, agent: str, message: str, event: str | None, command: tuple[str, ...]) -> None:
-    """`event` is the agent's JSON. If it is None, it is read from standard input."""
+def run(step: str, agent: str, message: str, event: str | None, command: tuple[str, ...]) -> str:
+    """Returns what to print. `event` is the agent's JSON; if it is None, it is read from standard input."""
     began = time.monotonic()
     from syncd.places import Places
     from syncd.tasks import jobs, open_tasks
@@ -29,7 +29,12 @@ def run(step: str, agent: str, message: str, event: str | None, command: tuple[s
     places = Places.find()
     payload = _read_input() if event is None else payloads.parse(os.fsencode(event)) or Payload()
     cwd = os.path.realpath(payload.cwd) if os.path.isdir(payload.cwd) else _here() or str(places.home)
-    key = open_tasks.key_for(_known(agent), payload.session, cwd)
+    known = "cursor" if payload.is_cursor else agent if agent in payloads.AGENTS else None
+    key = open_tasks.key_for(known, payload.session, cwd)
+    if step == "start" and known and payload.takes_context:
+        from syncd.tasks.briefing import start_and_brief
+
+        return payloads.printed(known, start_and_brief(places, known, payload, key, cwd, began))
     if step == "start":
         left = jobs.START_SECONDS - (time.monotonic() - began)
         jobs.start(places, key, cwd, brief=payload.is_session_start, seconds=left)
@@ -37,11 +42,8 @@ def run(step: str, agent: str, message: str, event: str | None, command: tuple[s
         key = open_tasks.hand_over(places, key, cwd).key
         message = payloads.opening(message)
         reply = "" if message.strip() else payload.reply
-        jobs.detach(jobs.Job("done", cwd, key, False, _known(agent), message, reply, command))
-
-
-def _known(agent: str) -> str | None:
-    return agent if agent in payloads.AGENTS else None
+        jobs.detach(jobs.Job("done", cwd, key, False, known, message, reply, command))
+    return silence(agent)
 
 
 def _here() -> str | None:

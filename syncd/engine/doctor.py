@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -109,7 +110,8 @@ def store_damage(workspace: Workspace) -> Problem | None:
                 require_whole(store, state.base)
     except (Damaged, OSError) as error:
         problem = problem_of(error)
-        if problem.code == Code.DISK_FULL or isinstance(error, PermissionError):
+        is_read_only = isinstance(error, OSError) and error.errno == errno.EROFS
+        if problem.code == Code.DISK_FULL or isinstance(error, PermissionError) or is_read_only:
             raise
         return Problem(proof.STORE, Code.DAMAGED, problem.message, REBUILD)
     return None

@@ -8,6 +8,7 @@ from syncd.engine import exposure, setup
 from syncd.engine.backup import backup
 from syncd.engine.manage_roots import discover, take_roots
 from syncd.engine.passphrases import Passphrases
+from syncd.hosts import agent_hooks
 from syncd.model import Report, Verdict
 from syncd.places import current_folder
 from syncd.roots.given import Given
@@ -55,4 +56,6 @@ def _next_steps(workspace: Workspace) -> list[str]:
     steps = [f"edit {workspace.places.tilde(workspace.places.config)}    (optional)"]
     if not workspace.destinations:
         steps.append("syncd init REMOTE    (keeps a copy off this machine)")
+    for agent in agent_hooks.missing(workspace.places):
+        steps.append(f"syncd hooks install {agent}    (fresh memory in each conversation, and each task saved)")
     return [*steps, "syncd service install    (saves every change from now on)"]

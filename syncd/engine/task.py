@@ -7,21 +7,24 @@ import shlex
 import subprocess
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from syncd import locks
+from syncd.codes import Code
 from syncd.engine.prepare import cycle_for, prepare
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Report
+from syncd.model import Problem, Report
 from syncd.places import LOG_BYTES, Places
 from syncd.roots.given import Given
 from syncd.roots.manage import skips_project
 from syncd.summaries.message import Source, Summary
 from syncd.summaries.plain import clean_line
+from syncd.sync import alerts
 from syncd.sync.cycle import Cycle
-from syncd.sync.report import Saved
-from syncd.sync.targets import Remote
+from syncd.sync.report import Saved, build_report
+from syncd.sync.targets import Remote, targets_of
 from syncd.tasks import open_tasks
 from syncd.tasks.claims import project_at, project_of
 from syncd.tasks.jobs import START_SECONDS, Job
@@ -33,18 +36,23 @@ _TURN_SECONDS = 3
 
 def work(places: Places, job: Job) -> bool:
     """Runs a hook's job. No one reads its output, so a failure goes to the log."""
+    failure = None
     try:
         with Workspace(places) as workspace:
             if job.step == "start":
-                begin(workspace, Path(job.cwd), awaited=job.awaited)
+                failure = begin(workspace, Path(job.cwd), awaited=job.awaited)
             else:
                 _finish_for_hook(workspace, job)
+        alerts.of_run(places, None)
     except Exception as error:
-        cause = problem_of(error).message if isinstance(error, SyncdError | OSError) else repr(error)
+        failure = Problem("", Code.INTERNAL_ERROR, repr(error))
+        if isinstance(error, SyncdError | OSError):
+            failure = problem_of(error)
+        alerts.of_run(places, failure.code)
+    if failure:
         with contextlib.suppress(OSError):
-            _log(places.log, f"task {job.step} failed: {clean_line(cause)}")
-        return False
-    return True
+            _log(places.log, f"task {job.step} failed: {clean_line(failure.message)}")
+    return not failure
 
 
 def _log(path: Path, line: str) -> None:
@@ -55,13 +63,27 @@ def _log(path: Path, line: str) -> None:
         log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}\n")
 
 
-def begin(workspace: Workspace, cwd: Path, *, awaited: bool) -> None:
-    """Brings in the remote's changes. Earlier edits are committed first, unless they may be a running task's."""
+def begin(workspace: Workspace, cwd: Path, *, awaited: bool) -> Problem | None:
+    """Brings in the remote's changes, or says why not. Earlier edits are saved first, unless they may be a task's."""
     prepare(workspace, Given.read(workspace.places), cwd)
     cycle = cycle_for(workspace)
     cycle.save(_idle_roots(workspace) if awaited else ())
+    _leave_word(cycle)
+    errors = {each.name: error for each in targets_of(workspace) if (error := each.checks.read().error)}
+    failure = None
     if remote := workspace.config.remote:
-        _pull(cycle, Remote(workspace, remote))
+        try:
+            _pull(cycle, Remote(workspace, remote))
+        except (SyncdError, OSError) as cause:
+            failure = errors[remote.name] = replace(problem_of(cause), path=remote.name)
+        _leave_word(cycle)
+    if not failure or failure.code is not Code.BUSY:
+        alerts.of_destinations(workspace, errors.values())
+    return failure
+
+
+def _leave_word(cycle: Cycle) -> None:
+    alerts.of_files(cycle.workspace, build_report(cycle.workspace, cycle.saved, {}))
 
 
 def _idle_roots(workspace: Workspace) -> list[str] | None:
@@ -110,6 +132,7 @@ def _finish_for_hook(workspace: Workspace, job: Job) -> None:
         summary = summary_of(job.message.strip() or one_line(job.reply), Source.HOOK, job.agent, job.command)
     is_alone = not locks.is_held(workspace.places.daemon_lock)
     cycle = _save(workspace, summary, task, Path(job.cwd), delivers=is_alone)
+    _leave_word(cycle)
     if not cycle.saved.has_files:
         return
     # The daemon pushes by itself, but knows nothing of the folders that serve this call alone.

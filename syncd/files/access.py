@@ -10,6 +10,7 @@ import stat
 from collections.abc import Iterator
 
 from syncd.codes import Code
+from syncd.errors import remedy_for_unwritable
 from syncd.files.layout import Placed
 from syncd.model import Kind, Problem
 
@@ -46,7 +47,7 @@ def _remedy(local: str) -> str | None:
         return None
     if hasattr(os, "statvfs"):
         if os.statvfs(local).f_flag & os.ST_RDONLY:
-            return "its disk is mounted read-only; mount it for writing"
+            return remedy_for_unwritable(local)
         if os.geteuid() not in (0, status.st_uid):
             return f'it belongs to another user; run `sudo chown -R "$USER" {shlex.quote(local)}`'
     return f"run `chmod u+{'wx' if needed & os.X_OK else 'w'} {shlex.quote(local)}`"

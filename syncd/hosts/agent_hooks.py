@@ -12,12 +12,13 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.hosts.presets import AGENTS, home_of
-from syncd.hosts.settings_file import SettingsFile
+from syncd.hosts.codex import Trust, trust_in
+from syncd.hosts.loading import agent_home
+from syncd.hosts.settings_file import SettingsFile, dig
 from syncd.places import Places
 
 
@@ -28,16 +29,32 @@ class Hooks:
     """By the agent's name for each event."""
     timeout: int
     """Ten seconds, in the agent's unit."""
-    afterwards: str
+    switch: tuple[tuple[str, ...], bool] | None = None
+    """The setting in the same file, and the value of it, that turns all hooks off."""
+
+
+class Obstacle(NamedTuple):
+    """Why an agent does not run hooks that are installed."""
+
+    cause: str
+    remedy: str
+    is_certain: bool = True
 
 
 _TURN = {"SessionStart": "start", "UserPromptSubmit": "start", "Stop": "done"}
-_RESTART = "They take effect in the next session"
+_GEMINI_TURN = {"SessionStart": "start", "BeforeAgent": "start", "AfterAgent": "done"}
 HOOKS = {
-    "claude": Hooks("settings.json", _TURN, 10, _RESTART),
-    "codex": Hooks("hooks.json", _TURN, 10, "Codex runs them once you have trusted them under /hooks"),
-    "gemini": Hooks(
-        "settings.json", {"SessionStart": "start", "BeforeAgent": "start", "AfterAgent": "done"}, 10_000, _RESTART
+    "claude": Hooks("settings.json", _TURN, 10, (("disableAllHooks",), True)),
+    "codex": Hooks("hooks.json", _TURN, 10),
+    "gemini": Hooks("settings.json", _GEMINI_TURN, 10_000, (("hooksConfig", "enabled"), False)),
+}
+_REVIEW = "start Codex and trust them under /hooks"
+_DISTRUST = {
+    Trust.OFF: Obstacle("they are turned off in Codex's config.toml", "turn them on there, or under /hooks"),
+    Trust.NONE: Obstacle("Codex skips them in silence, since you have not trusted them", _REVIEW),
+    Trust.UNREADABLE: Obstacle("Codex may not trust them: its config.toml cannot be read", _REVIEW, False),
+    Trust.OTHER: Obstacle(
+        "they seem to have changed since you trusted them, and then Codex skips them", _REVIEW, False
     ),
 }
 _ARGUMENTS = re.compile(r"(.+?)(?: -P -m syncd)? task (?:start|done) --hook \w+", re.DOTALL)
@@ -56,11 +73,28 @@ def install(agent: str, places: Places) -> list[str]:
             groups.append({"hooks": [{"type": "command", "command": command, "timeout": hooks.timeout}]})
     shown = places.tilde(file.path)
     if values == file.values:
-        return [f"The task hooks are already installed in {shown}"]
+        return [f"The task hooks are already installed in {shown}", *_warning(agent, places)]
     kept = file.keep_copy()
     file.write(values)
-    lines = [f"Installed the task hooks in {shown}"]
-    return [*lines, *([f"The earlier settings are kept in {kept.name}"] if kept else []), hooks.afterwards]
+    lines = [
+        f"Installed the task hooks in {shown}",
+        *([f"The earlier settings are kept in {kept.name}"] if kept else []),
+    ]
+    return lines + (_warning(agent, places) or ["They take effect in the next session"])
+
+
+def _warning(agent: str, places: Places) -> list[str]:
+    return [f"But {found.cause}; {found.remedy}"] if (found := obstacle(agent, places)) else []
+
+
+def obstacle(agent: str, places: Places) -> Obstacle | None:
+    """For an agent that has the hooks."""
+    file = _open(agent, places)
+    if switch := HOOKS[agent].switch:
+        keys, off = switch
+        is_off = dig(file.values, *keys) is off
+        return Obstacle(f"`{'.'.join(keys)}` turns them off", "take that setting out") if is_off else None
+    return _DISTRUST.get(trust_in(file.path, _ours(agent, file)))
 
 
 def uninstall(agent: str, places: Places) -> list[str]:
@@ -83,18 +117,33 @@ def uninstall(agent: str, places: Places) -> list[str]:
 def installed(places: Places) -> list[tuple[str, Path, str]]:
     """The agent, its settings file and the program that a hook runs. A file that cannot be parsed has none."""
     found = []
-    for agent, hooks in HOOKS.items():
+    for agent in HOOKS:
         with contextlib.suppress(SyncdError, OSError):
             file = _open(agent, places)
-            groups = (group for event in hooks.steps for group in file.values.get("hooks", {}).get(event, ()))
-            programs = (_program(hook) for group in groups for hook in _hooks_in(group))
+            programs = map(_program, _ours(agent, file).values())
             found += [(agent, file.path, program) for program in dict.fromkeys(programs) if program]
     return found
 
 
+def missing(places: Places) -> list[str]:
+    """The agents on this machine that could have the hooks, and have not."""
+    present = {agent for agent, _, _ in installed(places)}
+    return [agent for agent in HOOKS if agent not in present and os.path.isdir(agent_home(agent, places).path)]
+
+
+def _ours(agent: str, file: SettingsFile) -> dict[tuple[str, int, int], Any]:
+    """By event, the number of the group and that of the hook."""
+    return {
+        (event, group_number, number): hook
+        for event in HOOKS[agent].steps
+        for group_number, group in enumerate(file.values.get("hooks", {}).get(event, ()))
+        for number, hook in enumerate(_hooks_in(group))
+        if _program(hook)
+    }
+
+
 def _open(agent: str, places: Places) -> SettingsFile:
-    home = home_of(next(each for each in AGENTS if each.name == agent), places.env, places.home)
-    file = SettingsFile.read(home / HOOKS[agent].file)
+    file = SettingsFile.read(agent_home(agent, places).path / HOOKS[agent].file)
     events = file.values.get("hooks", {})
     if not isinstance(events, dict) or not all(isinstance(events.get(event, []), list) for event in HOOKS[agent].steps):
         message = "left alone: its `hooks` is not an object with a list for each event"

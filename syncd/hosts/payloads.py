@@ -1,7 +1,8 @@
-"""What an agent hands to its hooks. None of it is trusted, and whatever is missing or malformed reads as empty."""
+"""What an agent hands to its hooks, and what they answer. Whatever is missing or malformed reads as empty."""
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from typing import NamedTuple
@@ -9,9 +10,11 @@ from typing import NamedTuple
 AGENTS = ("claude", "codex", "gemini")
 LONGEST_REPLY = 8000
 
-_SESSION = ("session_id", "thread-id")
+_SESSION = ("session_id", "thread-id", "conversation_id")
 _REPLY = ("last_assistant_message", "prompt_response", "last-assistant-message")
 _LONGEST_PATH = 4096
+_TAKE_CONTEXT = ("SessionStart", "UserPromptSubmit", "BeforeAgent")
+_TRANSCRIPT_TAIL = 500_000
 
 
 class Payload(NamedTuple):
@@ -19,7 +22,26 @@ class Payload(NamedTuple):
     cwd: str = ""
     reply: str = ""
     """Not redacted."""
-    is_session_start: bool = False
+    event: str = ""
+    is_cursor: bool = False
+    """Cursor runs the hooks in Claude's settings, and hands them a payload of its own."""
+
+    @property
+    def is_session_start(self) -> bool:
+        return self.event.lower() == "sessionstart"
+
+    @property
+    def takes_context(self) -> bool:
+        return self.event in _TAKE_CONTEXT and not self.is_cursor
+
+
+class Answer(NamedTuple):
+    event: str = ""
+    context: str = ""
+    """For the model."""
+    alert: str = ""
+    """For the model and for the user."""
+    has_skills: bool = False
 
 
 def parse(data: bytes) -> Payload | None:
@@ -34,8 +56,28 @@ def parse(data: bytes) -> Payload | None:
     def text(*keys: str) -> str:
         return next((values[key] for key in keys if isinstance(values.get(key), str)), "")
 
-    cwd, is_session_start = text("cwd"), text("hook_event_name") == "SessionStart"
-    return Payload(text(*_SESSION)[:200], cwd if _is_path(cwd) else "", opening(text(*_REPLY)), is_session_start)
+    roots, reply = values.get("workspace_roots"), text(*_REPLY)
+    folders = [text("cwd"), *(roots if isinstance(roots, list) else ())]
+    cwd = next((each for each in folders if isinstance(each, str) and _is_path(each)), "")
+    if "prompt_response" in values:
+        reply = _last_message(text("transcript_path"), reply)
+    is_cursor = "cursor_version" in values or roots is not None
+    return Payload(text(*_SESSION)[:200], cwd, opening(reply), text("hook_event_name"), is_cursor)
+
+
+def _last_message(transcript: str, turn: str) -> str:
+    """Gemini joins all the text of a turn. Only its transcript shows where the last message begins."""
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        if not os.path.isfile(transcript):
+            return turn
+        with open(transcript, "rb") as file:
+            file.seek(max(0, os.path.getsize(transcript) - _TRANSCRIPT_TAIL))
+            lines = file.read(_TRANSCRIPT_TAIL).splitlines()
+        for line in reversed(lines):
+            if isinstance(record := json.loads(line), dict) and record.get("type") == "gemini":
+                last = content.strip() if isinstance(content := record.get("content"), str) else ""
+                return last if last and turn.rstrip().endswith(last) else turn
+    return turn
 
 
 def opening(text: str) -> str:
@@ -46,9 +88,20 @@ def opening(text: str) -> str:
     return cut_between_words(text, LONGEST_REPLY)
 
 
-def answer(agent: str | None) -> str:
-    """Gemini parses what a hook prints as JSON. The others would show it to the model."""
-    return "{}\n" if agent == "gemini" else ""
+def printed(agent: str | None, answer: Answer) -> str:
+    """With nothing to say, Gemini still expects JSON, which the others would show to the model."""
+    specific: dict[str, object] = {}
+    if context := "\n\n".join(filter(None, (answer.alert, answer.context))):
+        specific["additionalContext"] = context
+    if answer.has_skills and (agent, answer.event) == (
+        "claude",
+        "SessionStart",
+    ):  # Codex refuses a key it does not know
+        specific["reloadSkills"] = True
+    if not specific:
+        return "{}\n" if agent == "gemini" else ""
+    shown = {"systemMessage": answer.alert} if answer.alert else {}
+    return json.dumps({"hookSpecificOutput": {"hookEventName": answer.event, **specific}, **shown}) + "\n"
 
 
 def _is_path(text: str) -> bool:

@@ -21,6 +21,14 @@ from syncd.errors import SyncdError
 Values = dict[str, Any]
 
 _COPY = ".before-syncd"
+_LARGEST = 10_000_000
+
+
+def dig(values: object, *keys: str) -> Any:
+    """A nested setting, or None. Another version of the agent may keep anything on the way to it."""
+    for key in keys:
+        values = values.get(key) if isinstance(values, dict) else None
+    return values
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,8 @@ def _bytes(path: Path) -> bytes | None:
         return None
     if not path.is_file():
         raise SyncdError(Code.BAD_SETTINGS, "left alone: it is not a file", "move it out of the way", str(path))
+    if path.stat().st_size > _LARGEST:
+        raise SyncdError(Code.BAD_SETTINGS, "left alone: it is over 10 MB", "edit the hooks by hand", str(path))
     return path.read_bytes()
 
 

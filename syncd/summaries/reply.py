@@ -25,6 +25,11 @@ _EMPTY_TALK = re.compile(
     r"|let me know|would you like|do you want|feel free|i made the following|以下是|如有|如果需要",
     re.IGNORECASE,
 )
+_INTENT = re.compile(
+    r"(?:(?:now|first|next|then),? )?(?:i(?: will|['’]ll| need to|(?: am|['’]m) going to)|let(?: me|['’]s| us)) "
+    r"|(?:首先|现在|接下来)?，?(?:我先|我将|我会|我来|让我)",
+    re.IGNORECASE,
+)
 
 
 def one_line(reply: str) -> str:
@@ -39,7 +44,7 @@ def one_line(reply: str) -> str:
         line = _without_filler(without_markup(raw))
         if not has_words(line) or _EMPTY_TALK.match(line) or line.endswith(("?", "？")):
             continue
-        if len(words(line)) > (3 if line.endswith((":", "：")) else 1):
+        if len(words(line)) > (3 if line.endswith((":", "：")) else 1) and not _INTENT.match(line):
             return _subject(line)
         fallback = fallback or line
     return _subject(fallback)

@@ -24,7 +24,7 @@ from syncd.state.kinds import LastVerdict
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.commits import descends
-from syncd.sync import machines
+from syncd.sync import alerts, machines
 from syncd.sync.commit import commit_edits, commit_plan
 from syncd.sync.histories import merge_head
 from syncd.sync.holds import NO_RELEASE, Release
@@ -250,6 +250,7 @@ class Cycle(Struct):
         workspace = self.workspace
         report = build_report(workspace, self.saved, self.outcomes)
         last = self._last_verdict = machines.record(workspace, report, self._last_verdict)
+        alerts.after_cycle(workspace, report)
         told = [each for each, outcome in self.outcomes.items() if outcome.holds_snapshot]
         told = [each for each in told if machines.has_news(each, last)]
         return report, [lanes.send(Errand(each, partial(machines.publish, last=last)), "status") for each in told]

@@ -77,7 +77,16 @@ def claim_for_file(workspace: Workspace, tellers: Iterable[Placed], folders: Ite
 
 
 def _projects_at(workspace: Workspace, folders: Iterable[Path]) -> list[str]:
-    return [project for folder in folders if (project := project_at(workspace, folder))]
+    """A subfolder is a project of its own once Gemini has a memory there, and still part of the one around it."""
+    roots, found = [placed.root for placed in workspace.layout.roots], []
+    for folder in folders:
+        if project := project_at(workspace, folder):
+            found.append(project)
+            is_geminis = {root.preset for root in roots if project_of(root) == project} == {"project/gemini-memory"}
+            checkout = checkout_around(Path(os.path.realpath(folder)), Path(os.path.realpath(workspace.places.home)))
+            if is_geminis and checkout and (around := project_at(workspace, checkout.path)):
+                found.append(around)
+    return found
 
 
 def unclaimed_range(workspace: Workspace, head: str | None, since: str, foreign: Collection[str]) -> str | None:

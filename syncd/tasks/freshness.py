@@ -26,13 +26,18 @@ class _Known(TypedDict, total=False):
     """The remote itself, if it is on a disk that cannot keep a hook waiting."""
 
 
-def is_fresh(places: Places, cwd: str) -> bool:
-    """Whether this folder's project was looked for before, and the remote was heard from just now."""
+def is_fresh(places: Places, cwd: str, *, for_session: bool = False) -> bool:
+    """Whether this folder's project was looked for before, and the remote was heard from just now.
+
+    A new session may have only one prompt, so for that a remote must be one that can be asked outright.
+    """
     known = _read(places)
     if cwd not in known.get("folders", ()):
         return False
     if not (remote := known.get("remote")):
         return True
+    if for_session and not known.get("local"):
+        return False
     heard = Stamp(Path(remote, PULLED)).read()
     # A remote on a local disk can be asked outright.
     moved = Stamp(Path(local, "refs/heads/main")).read() if (local := known.get("local")) else 0

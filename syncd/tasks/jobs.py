@@ -30,9 +30,11 @@ class Job(NamedTuple):
     command: tuple[str, ...] = ()
 
 
-def start(places: Places, key: str, cwd: str, *, brief: bool = False, seconds: float = START_SECONDS) -> bool:
+def start(
+    places: Places, key: str, cwd: str, *, brief: bool = False, seconds: float = START_SECONDS, waits: bool = False
+) -> bool:
     """Opens a task. Says whether the remote's changes were dealt with in time; if not, that goes on unattended."""
-    is_done = freshness.is_fresh(places, cwd)
+    is_done = not waits and freshness.is_fresh(places, cwd, for_session=brief)
     try:
         worker = detach(Job("start", cwd, awaited=not is_done), places.env)
         with contextlib.suppress(subprocess.TimeoutExpired):

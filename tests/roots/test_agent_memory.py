@@ -27,6 +27,24 @@ def test_memory_of_an_unknown_path_is_saved_and_later_joins_its_project(ann, bob
     assert sorted(bob.read(bob.memory(there)).splitlines()) == ["- ann", "- bob", "- not saved yet"]
 
 
+def run_unlisted_claude(person, folder, name="session"):
+    lines = [{"type": "queue-operation", "content": '"cwd":"/elsewhere"'}, {"type": "user", "cwd": str(folder)}]
+    person.write(person.memory(folder).parent.with_name(f"{name}.jsonl"), "\n".join(map(json.dumps, lines)))
+
+
+def test_a_project_that_claude_does_not_list_is_known_by_its_transcripts(ann, bob):
+    here, there = ann.project("app"), bob.project("app")
+    (here / "src").mkdir()
+    run_unlisted_claude(ann, here / "src")
+    ann.write(ann.memory(here), "- ann\n")
+    ann.backup()
+    run_unlisted_claude(bob, there)
+    bob.write(bob.memory(there).parent.with_name("broken.jsonl"), b'{"cwd": "\xff\\x"')
+    bob.memory(there).parent.mkdir()
+    bob.backup()
+    assert bob.read(bob.memory(there)) == "- ann\n"
+
+
 def test_projects_under_one_folder_name_are_reported_and_not_merged(ann, bob):
     first, there = ann.project("work/甲乙"), bob.project("app")
     ann.write(ann.memory(first), "- first\n")

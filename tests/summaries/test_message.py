@@ -89,6 +89,8 @@ def test_a_long_list_of_assets_is_counted():
         ("```py\nprint('a b')\n```\nRenamed the module", "Renamed the module"),
         ("✅ 已完成！修复了登录跳转", "修复了登录跳转"),
         ("Completed the migration to JUnit 5", "Completed the migration to JUnit 5"),
+        ("I will start by looking.\nNow I'll edit it.\nDone! Fixed the parser.", "Fixed the parser."),
+        ("让我先看看文件。\n修复了日期解析", "修复了日期解析"),
         ("Done.\n\nWould you like more?", ""),
         ("```\nnever closed", ""),
         ("", ""),

@@ -68,6 +68,51 @@ def test_settings_in_doubt_are_left_alone(a, content):
     assert agent_hooks.installed(places) == []
 
 
+def test_huge_settings_are_left_alone(a):
+    a.write(FILES["claude"], b"{" + b" " * 11_000_000 + b"}")
+    assert "over 10 MB" in a.call("hooks", "install", "claude", code=1).stderr
+
+
+def about_hooks(machine):
+    found = json.loads(machine.call("doctor", "--json", code=None).stdout)
+    return [kind for kind in ("problems", "notes") for each in found[kind] if each["code"] == "hooks-off"]
+
+
+def test_hooks_that_codex_does_not_trust_are_never_called_fine(ready):
+    assert "not trusted" in ready.call("hooks", "install", "codex").stdout
+    assert "not trusted" in ready.call("hooks", "install", "codex").stdout
+    assert ready.read(".codex/config.toml") is None
+    keys = [f"{ready.home / FILES['codex']}:{event}:0:0" for event in ("session_start", "user_prompt_submit", "stop")]
+    tables = [f'[hooks.state."{key}"]\ntrusted_hash = "sha256:0"\n' for key in keys]
+    for config, expected in [
+        ("".join(tables[:2]), "problems"),
+        ("".join(tables), "notes"),
+        ("".join(tables) + "enabled = false\n", "problems"),
+        ("hooks = 3\n", "problems"),
+        ("[broken", "notes"),
+    ]:
+        ready.write(".codex/config.toml", config)
+        assert about_hooks(ready) == [expected], config
+
+
+def test_hooks_that_a_setting_turns_off_are_a_problem(ready):
+    ready.write(FILES["claude"], '{"disableAllHooks": true}')
+    assert "disableAllHooks" in ready.call("hooks", "install", "claude").stdout
+    assert about_hooks(ready) == ["problems"]
+
+
+def test_init_offers_the_hooks_and_the_service_and_installs_only_what_a_person_agrees_to(a):
+    a.write(".claude/CLAUDE.md", "- Be brief\n")
+    a.write(".gemini/GEMINI.md", "- Be brief\n")
+    steps = [step.partition("  ")[0] for step in a.json("init")["next"]]
+    assert steps[-3:] == ["syncd hooks install claude", "syncd hooks install gemini", "syncd service install"]
+    assert "?" not in a.at_terminal("init", "--yes")[1]
+    assert agent_hooks.installed(Places.find(a.env)) == []
+    code, shown = a.at_terminal("init", typed="y\nn\nn\n")
+    assert code == 0 and "Install the background service?" in shown
+    assert [agent for agent, _, _ in agent_hooks.installed(Places.find(a.env))] == ["claude"]
+
+
 def test_the_installed_command_works_in_a_bare_shell(machine):
     a = machine("it's $HOME")
     a.write(".claude/CLAUDE.md", "- Be brief\n")
@@ -91,6 +136,15 @@ def test_any_input_is_a_payload_of_text_or_nothing(data):
     payload = payloads.parse(data) or payloads.Payload()
     assert all(isinstance(text, str) for text in payload[:3])
     assert payload.cwd == "" or (payload.cwd.startswith("/") and "\0" not in payload.cwd)
+
+
+def test_geminis_reply_is_its_last_message_if_the_transcript_agrees(a):
+    said = ["The parser is wrong in leap years.", "Fixed the parser.\n\nDetails."]
+    records = [*({"type": "gemini", "content": each} for each in said), {"$set": {}}]
+    path = a.write("chat.jsonl", "\n".join(map(json.dumps, records)))
+    for turn, reply in [("\n".join(said), said[1]), ("A later turn", "A later turn")]:
+        data = json.dumps({"prompt_response": turn, "transcript_path": str(path)})
+        assert payloads.parse(data.encode()).reply == reply
 
 
 def test_a_long_reply_is_never_cut_inside_a_credential():

@@ -11,6 +11,7 @@ from pathlib import Path
 from syncd import git
 from syncd.codes import Code
 from syncd.engine.checkup.result import Checkup
+from syncd.errors import remedy_for_unwritable
 from syncd.files.contents import count_folders
 from syncd.hosts import agent_hooks
 from syncd.model import Problem
@@ -36,12 +37,15 @@ def examine_git(findings: Checkup, places: Places) -> None:
 def examine_hooks(findings: Checkup, places: Places, workspace: Workspace | None) -> None:
     path = places.env.get("PATH")
     for agent, file, program in dict.fromkeys(agent_hooks.installed(places)):
-        if shutil.which(program, path=path):
-            findings.passed("hooks", f"{agent}, in {places.tilde(Path(file))}")
-        else:
+        if not shutil.which(program, path=path):
             message = f"{agent}'s hooks run {program}, which is missing"
             remedy = f"run `syncd hooks install {agent}`"
             findings.problems.append(Problem(places.tilde(Path(file)), Code.HOOK_PROGRAM_MISSING, message, remedy))
+        elif found := agent_hooks.obstacle(agent, places):
+            problem = Problem(places.tilde(file), Code.HOOKS_OFF, f"{agent}'s hooks: {found.cause}", found.remedy)
+            (findings.problems if found.is_certain else findings.notes).append(problem)
+        else:
+            findings.passed("hooks", f"{agent}, in {places.tilde(file)}")
     if workspace and not shutil.which("syncd", path=f"{path}{os.pathsep}{places.home / '.local/bin'}"):
         for hook in dict.fromkeys(_git_hooks(workspace)):
             message, remedy = "it runs syncd, which is not on PATH, so it stops every commit", "add syncd to PATH"
@@ -72,7 +76,7 @@ def examine_limits(findings: Checkup, workspace: Workspace) -> None:
     data = workspace.places.data
     if data.exists():
         if not os.access(data, os.W_OK | os.X_OK):
-            message, remedy = "syncd cannot write to its own folder", "check its owner and permissions"
+            message, remedy = "syncd cannot write to its own folder", remedy_for_unwritable(data)
             findings.problems.append(Problem(str(data), Code.NOT_WRITABLE, message, remedy))
         if (free := shutil.disk_usage(data).free) < _LITTLE_ROOM:
             findings.notes.append(Problem(str(data), Code.DISK_LOW, f"only {size(free)} is free", "free some space"))
