@@ -99,6 +99,7 @@ class Code(StrEnum):
     MOVED = "moved"
     NAME_CLASH = "name-clash"
     NEEDS_PLACE = "needs-place"
+    NEVER_SAVED = "never-saved"
     NEW_MACHINE_ID = "new-machine-id"
     NEWER = "newer"
     NEWER_FORMAT = "newer-format"

@@ -20,9 +20,10 @@ from syncd.destinations.identity import Identities
 from syncd.destinations.urls import as_path
 from syncd.disks import Disks
 from syncd.errors import SyncdError
-from syncd.files.ignore import Rules
+from syncd.files.ignore import Rules, compile_patterns
 from syncd.files.layout import Layout, Placed, prefix_of
-from syncd.hosts.homes import private_folders
+from syncd.hosts.homes import homes, private_folders
+from syncd.hosts.private import Private
 from syncd.model import Address, Problem, Role, Root
 from syncd.places import Places
 from syncd.progress import Progress
@@ -160,7 +161,8 @@ class Workspace:
             for each in self.destinations
         ]
         off_limits = set(map(os.path.realpath, own))
-        off_limits |= private_folders(self.places, self.config.homes)
+        self.homes = homes(self.places, self.config.homes)
+        off_limits |= private_folders(self.places, self.homes, studied=True)
         roots = [*self.config.roots, *self.extra_roots]
         placed = [Placed(root, prefix_of(root, self.machine), os.path.realpath(root.path)) for root in roots]
         self.disks = Disks(
@@ -169,12 +171,17 @@ class Workspace:
         )
         self.identities = Identities(self.places, self.disks)
         destinations = map(self.disks.resolve, filter(os.path.isabs, places))
-        self.layout = Layout(placed, off_limits, destinations, map(os.path.realpath, self.config.skip))
+        skipped = map(os.path.realpath, self.config.skip)
+        self.layout = Layout(placed, off_limits, destinations, skipped, Private(self.places, self.homes))
         self._rules: dict[str, Rules] = {}
 
     def skips(self, path: str | Path) -> bool:
         """Whether discovery must leave a folder alone, by whichever link it is reached."""
         return bool(self.layout.skipped) and os.path.realpath(path) in self.layout.skipped
+
+    def ignores(self, inner: str) -> bool:
+        """Whether the config's patterns match a relative path. A folder's ends in `/`."""
+        return bool(self.config.ignore) and compile_patterns(self.config.ignore).match_file(inner)
 
     @property
     def destinations(self) -> list[Address]:

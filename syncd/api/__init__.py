@@ -20,7 +20,9 @@ _NAMES = {
     "api._json": "to_json",
     "api._keys": "change_passphrase unlock replace_recovery_key forget_recovery_key KeyResult",
     "api._report": "BackupResult DestinationResult RootInfo",
-    "api._roots": "add_root add_project remove_root ProjectInfo AddRootResult AddProjectResult RemoveRootResult",
+    "api._roots": (
+        "add_root add_project remove_root skip ProjectInfo AddRootResult AddProjectResult RemoveRootResult SkipResult"
+    ),
     "api._service": "install_service uninstall_service service_status service_file service_log InstallResult"
     " UninstallResult ServiceStatus DaemonProcess ServiceFile ServiceLog",
     "api._setup": "init restore move export SetupResult ExportResult",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+import syncd.engine.skip
 from syncd.api._report import RootInfo, root_info
 from syncd.api._shared import open_workspace, without_passwords
 from syncd.engine import manage_projects, manage_roots
@@ -35,6 +36,15 @@ class AddProjectResult:
 @dataclass
 class RemoveRootResult:
     removed: RootInfo
+
+
+@dataclass
+class SkipResult:
+    skipped: Path
+    listed_in: Path
+    """The config, or the ignore file of the root that it lies in."""
+    still_saved: list[RootInfo]
+    """The roots inside it."""
 
 
 def add_root(
@@ -71,3 +81,12 @@ def remove_root(
     """Stops looking after a root, given by name or path. Nothing is deleted anywhere."""
     with open_workspace(places, progress) as workspace:
         return RemoveRootResult(root_info(manage_roots.remove_root(workspace, str(root))))
+
+
+def skip(path: str | Path, *, places: Places | None = None, progress: Progress | None = None) -> SkipResult:
+    """Leaves a path out on purpose, and silences its `not-covered` note. Nothing is deleted anywhere."""
+    with open_workspace(places, progress) as workspace:
+        skipped = workspace.places.expand(path)
+        listed_in = syncd.engine.skip.skip(workspace, skipped)
+        inside = (root for root in workspace.config.roots if root.path.is_relative_to(skipped))
+        return SkipResult(skipped, listed_in, [root_info(root) for root in inside])

@@ -27,6 +27,7 @@ COMMANDS = {
     "service": "service",
     "add": "roots",
     "remove": "roots",
+    "skip": "roots",
     "destination": "destination",
     "log": "history",
     "diff": "history",

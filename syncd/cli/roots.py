@@ -1,4 +1,4 @@
-"""`add` and `remove`."""
+"""`add`, `remove` and `skip`."""
 
 from __future__ import annotations
 
@@ -76,3 +76,24 @@ def remove(root: str, as_json: bool) -> None:
         output.print_json(result)
     else:
         output.say(f"{result.removed.name} is no longer looked after. Its files and its history are untouched.")
+
+
+@click.command()
+@click.argument("path")
+@output.json_option
+def skip(path: str, as_json: bool) -> None:
+    """Leave a path out on purpose, and stop naming it. Nothing is deleted anywhere.
+
+    \b
+    Example:
+      syncd skip ~/.claude/scratch
+    """
+    result = api.skip(path, progress=progress_for(as_json))
+    if as_json:
+        output.print_json(result)
+        return
+    tilde = Places.find().tilde
+    output.say(f"{tilde(result.skipped)} is left out. It is listed in {tilde(result.listed_in)}.")
+    if result.still_saved:
+        output.say("These roots in it are still saved, until `syncd remove` takes them out:")
+        _show(result.still_saved)

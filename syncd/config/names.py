@@ -5,10 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from syncd.checks.paths import unsafe_because
-from syncd.hosts.presets import USER_PRESETS
 from syncd.model import Root, is_within, parents
 
-_ABOVE_PRESETS = {parent for name in USER_PRESETS for parent in parents(name)}
+_RESERVED = {
+    "claude": "skills CLAUDE.md rules agents commands agent-memory",
+    "codex": "skills AGENTS.md AGENTS.override.md memories",
+    "agents": "skills",
+    "gemini": "skills GEMINI.md commands agents",
+    "cursor": "skills",
+    "copilot": "skills copilot-instructions.md instructions agents",
+    "opencode": "skills skill AGENTS.md",
+    "hermes": "skills memories SOUL.md",
+    "openclaw": "skills",
+    "openclaw/workspace": "skills AGENTS.md SOUL.md USER.md IDENTITY.md MEMORY.md memory",
+    "codebuddy": "skills CODEBUDDY.md rules memories agents",
+    "workbuddy": "skills MEMORY.md USER.md",
+}
+"""The agents' roots of release 5ccf9f5. The list never grows, since any other name may be in use."""
+_AGENT_ROOTS = {f"{agent}/{name}" for agent, names in _RESERVED.items() for name in names.split()}
 
 
 def name_fault(name: str) -> str | None:
@@ -16,9 +30,9 @@ def name_fault(name: str) -> str | None:
     if unsafe_because(name) or not name.isprintable() or max(len(part.encode()) for part in parts) > 255:
         return "is not a relative path of plain names"
     in_project = parts[0] == "projects" and len(parts) > 2
-    if parts[0] in ("machines", ".syncd") or (parts[0] == "projects" and not in_project) or name in _ABOVE_PRESETS:
+    if parts[0] in ("machines", ".syncd") or (parts[0] == "projects" and not in_project) or name in _RESERVED:
         return "is reserved"
-    if any(parent in USER_PRESETS for parent in parents(name)):
+    if any(parent in _AGENT_ROOTS for parent in parents(name)):
         return "lies inside an agent's root"
     return None
 

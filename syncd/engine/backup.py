@@ -16,6 +16,7 @@ from syncd.model import Problem, Report, Role
 from syncd.places import current_folder
 from syncd.roots.given import Given, take_backup_root
 from syncd.roots.summaries_file import is_passed_over
+from syncd.roots.uncovered import newly_uncovered_notes
 from syncd.sync.artifacts import Added, add_artifacts
 from syncd.sync.cycle import Cycle
 from syncd.sync.default_folder import ARTIFACT_FILES, ref_for
@@ -54,7 +55,8 @@ def backup(
     report = cycle.deliver()
     if exposure.ask_about_waiting(workspace, confirm_public):
         report = cycle.deliver()
-    return replace(report, files=report.files + added.files, bytes=report.bytes + added.bytes)
+    notes = [*report.notes, *newly_uncovered_notes(workspace)]
+    return replace(report, files=report.files + added.files, bytes=report.bytes + added.bytes, notes=notes)
 
 
 def _add_artifacts(workspace: Workspace, given: Given, paths: Sequence[Path]) -> Added:

@@ -43,6 +43,11 @@ def _any_of(globs: Sequence[str]) -> re.Pattern[str]:
 is_litter_folder = _any_of(_LITTER_FOLDERS).match
 _litter_file = _any_of(_LITTER_FILES).match
 
+
+def is_litter(name: str, is_folder: bool) -> bool:
+    return bool((is_litter_folder if is_folder else _litter_file)(name))
+
+
 Layers = tuple[tuple[int, "PathSpec[Any]"], ...]
 """The user's patterns, innermost first, each with the length of the path of the folder that it is relative to."""
 
@@ -120,7 +125,7 @@ class Rules:
             return True
         if layers and (word := self.users_word(layers, inner, is_folder)) is not None:
             return word
-        return bool(self._agents_own(inner) or (litter and (is_litter_folder if is_folder else _litter_file)(name)))
+        return bool(self._agents_own(inner) or (litter and is_litter(name, is_folder)))
 
     def marker(self, outer: Layers, inner: str, holds: Callable[[str], bool]) -> str | None:
         """The file that shows a folder to be a virtual environment or a backup, and so not the user's."""

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
 
-from syncd.hosts.presets import MEMORY_NAMES, PRESETS, Preset
+from syncd.hosts.facts import Preset
+from syncd.hosts.presets import MEMORY_NAMES, PRESETS
+from syncd.hosts.private import Private
 from syncd.model import SKILL_FILE, Kind, Machine, Root, Scope, parents
 from syncd.text import nfc
 
@@ -57,7 +59,9 @@ class Layout:
         off_limits: Iterable[str],
         destinations: Iterable[str] = (),
         skipped: Iterable[str] = (),
+        private: Private | None = None,
     ) -> None:
+        self.private = private or Private()
         self.skipped = frozenset(skipped)
         """Real paths that the user keeps out of the backup."""
         self.destinations = frozenset(destinations)
@@ -72,6 +76,10 @@ class Layout:
                 self.aliases.append((placed, self.by_real[placed.real]))
         self.by_prefix = {placed.prefix: placed for placed in self.by_real.values()}
         self.roots = sorted(self.by_prefix.values(), key=lambda placed: placed.root.name)
+
+    def is_private(self, local: str) -> bool:
+        """Whether a path is an agent's credentials, settings or transcripts, or leads to them."""
+        return self.private.holds(local)
 
     def owner(self, path: str) -> Placed | None:
         return self.by_prefix.get(path) or next(filter(None, map(self.by_prefix.get, parents(path))), None)

@@ -1,4 +1,4 @@
-"""Notices a file that is longer than its agent reads."""
+"""Notices a file that is too long for its agent."""
 
 from __future__ import annotations
 
@@ -15,11 +15,10 @@ def over_read_limit(placed: Placed, path: str, data: bytes) -> Iterator[Problem]
         if fnmatch.fnmatchcase(placed.inner(path), limit.glob):
             sizes = (
                 ("lines", len(data.splitlines()), limit.lines),
-                ("bytes", len(data), limit.bytes),
                 ("characters", len(data.decode("utf-8", "replace")), limit.characters),
             )
             for unit, size, most in sizes:
                 if most and size > most:
-                    message = f"it has {size:,} {unit}, and its agent reads only {most:,}"
+                    message = f"it has {size:,} {unit}, and its agent " + limit.effect.format(f"{most:,}")
                     yield Problem(path, Code.MEMORY_TOO_LONG, message, "shorten it, or move entries to other files")
                     return

@@ -35,6 +35,8 @@ class Reason(StrEnum):
     SPECIAL_FILE = "special-file"
     DANGLING_LINK = "dangling-link"
     OUTSIDE_LINK = "outside-link"
+    PRIVATE = "never-saved"
+    """It is, or leads to, an agent's credentials, settings or transcripts."""
     UNREADABLE = "unreadable"
     TOO_LARGE = "too-large"
     TOO_DEEP = "too-deep"

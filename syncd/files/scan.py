@@ -23,7 +23,7 @@ from syncd.files.observation import IGNORED, TRACKED, Missing, NoOpinion, Observ
 from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
 from syncd.files.system import OpenHere
 from syncd.files.whereabouts import missing
-from syncd.hosts import left_out
+from syncd.hosts import left_out, private
 from syncd.model import (
     BACKUP_MARKER,
     EXECUTABLE,
@@ -94,12 +94,22 @@ class Scanner:
             try:
                 if failure := self._rules.git_failure:
                     self._unreadable(placed.prefix, failure)
+                elif self._is_private(placed):
+                    remedy = f"point it elsewhere, or run `syncd remove {placed.root.name}`"
+                    self._no_opinion[placed.prefix] = NoOpinion(Reason.PRIVATE, f"not saved: {private.WHY}", remedy)
                 elif old or self._rules.covers(""):
                     self._lone(placed.real, placed.prefix, status, old, None, focus)
                 else:
                     self._no_opinion[placed.prefix] = _LEFT_OUT
             except _TooMany:
                 self._no_opinion[placed.prefix] = TOO_MANY
+
+    def _is_private(self, placed: Placed) -> bool:
+        """Release 5ccf9f5 let the user add such a file by name, and that goes on being saved."""
+        place = str(placed.root.path)
+        if not self.layout.is_private(place):
+            return False
+        return bool(placed.root.preset) or not (self.layout.private.is_named(place) and self._is_saved(placed.prefix))
 
     def _lone(
         self,
@@ -144,6 +154,11 @@ class Scanner:
             self._gone(path, old)
         if not "".join(items).isascii():
             items = self._by_stored_name(path, items)
+        is_private = self.layout.private.names_at(local)
+        for name in list(filter(is_private, items)) if is_private else ():
+            if not self._is_saved(f"{path}/{name}"):
+                self._no_opinion[f"{path}/{name}"] = _LEFT_OUT
+                del items[name]
         if tree is None:  # new objects are then stored in the order in which a restore reads them
             items = dict(sorted(items.items()))
         if tree is None or IGNORE_FILE in (focus or ()):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,14 @@ def stamp(path: Path | str) -> list[int] | None:
     return [status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
-def json_field(path: Path, key: str) -> Any:
+def json_field(path: Path, key: str, parse: Callable[[str], Any] = json.loads) -> Any:
     """None when absent, or MALFORMED. A file is parsed once for as long as it stays the same."""
     now = stamp(path)
     if now is None or not stat.S_ISREG(now[0]) or now[1] > _MAX_BYTES:
         return None if now is None else MALFORMED
     if (path, key) not in _read or _read[path, key][0] != now:
         try:
-            values = json.loads(decode_settings(path.read_bytes()))
+            values = parse(decode_settings(path.read_bytes()))
         except (OSError, ValueError, RecursionError):
             values = None
         _read[path, key] = now, values.get(key) if isinstance(values, dict) else MALFORMED

@@ -3,55 +3,152 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from syncd.hosts.presets import AGENTS, Agent, home_of
+from syncd.hosts import openclaw
+from syncd.hosts.agents import AGENTS
+from syncd.hosts.checkouts import names_in
+from syncd.hosts.facts import Agent
+from syncd.hosts.presets import BY_NAME, home_of, is_outside, place_of
 from syncd.model import Root, Scope
-from syncd.places import Places
-from syncd.text import slug
+from syncd.places import Places, expand
+from syncd.text import nfc, slug
+
+_NAME = r"(\w[\w .-]*)"
+_TRACES = {
+    agent.name: (agent.home, *(each.path[2:] for each in agent.presets if each.path.startswith("~/")))
+    for agent in AGENTS
+    if agent.home and agent.own is None
+}
+"""For the many agents that few people have: the paths under the user's home that show one to be installed."""
 
 
 class Home(NamedTuple):
     agent: Agent
     label: str
-    """The agent's name for its first home, and `name@folder` for a further one."""
+    """What the names of its roots start with. It has an `@` for a further home that a variable named."""
     path: Path
+    outside: Mapping[str, Path] = {}
+    """The places of its presets that lie elsewhere. Only a first home has any."""
+    is_derived: bool = False
+    """It follows from another home, as a profile does, and so need not be remembered."""
 
     @property
     def is_first(self) -> bool:
         return self.label == self.agent.name
 
+    @property
+    def is_shared(self) -> bool:
+        return "@" not in self.label
 
-def homes(places: Places, remembered: Mapping[str, Path]) -> list[Home]:
-    """The homes that the config remembers, and the ones that this environment names. They need not exist."""
-    found = []
+
+def homes(places: Places, remembered: Mapping[str, Path], wanted: str = "") -> list[Home]:
+    """Those that the config remembers or this environment names, and those in and beside them. They need not exist.
+
+    An agent that has left no trace may be missing, unless the root named `wanted` would be one of its own.
+    """
+    found: list[Home] = []
+    agents = {label.partition("@")[0] for label in remembered} | {wanted.partition("/")[0]}
     for agent in AGENTS:
-        own = {label: path for label, path in remembered.items() if label.partition("@")[0] == agent.name}
-        here = home_of(agent, places.env, places.home)
-        if not own or os.path.realpath(here) not in map(os.path.realpath, own.values()):
-            label = agent.name
-            while label in own:
-                label = f"{agent.name}@{slug(here.name)}" if "@" not in label else label + "+"
-            own[label] = here
-        found += [Home(agent, label, path) for label, path in own.items()]
+        if agent.home and (agent.name in agents or _may_be_installed(agent, places)):
+            own = list(_named_homes(agent, places, remembered))
+            outers = [home for home in found if home.agent.name == agent.inside]
+            for outer in outers:
+                _add_new(own, Home(agent, f"{outer.label}/{agent.home}", outer.path / agent.home, is_derived=True))
+            for home in list(own):
+                _add_new(own, *_siblings(home, places, wanted))
+            for outer in outers:
+                for name, path in openclaw.named_workspaces(outer.path, places.home):
+                    if path:
+                        _add_new(own, Home(agent, f"{outer.label}/named/{name}", path, is_derived=True))
+            for variable in agent.variables:
+                if variable.adds and (value := places.env.get(variable.name)):
+                    _add_new(own, Home(agent, f"{agent.name}/added", expand(value, places.home), is_derived=True))
+            found += own
     return found
 
 
-def private_folders(places: Places, remembered: Mapping[str, Path]) -> set[str]:
-    """Real paths of the folders in which credentials lie beside the wanted files."""
-    paths = [home.path for home in homes(places, remembered) if not home.agent.inside]
-    paths += [places.home / agent.home for agent in AGENTS if not agent.inside]
-    return {os.path.realpath(path) for path in set(paths)}
+def traces(places: Places) -> Iterator[Path]:
+    """The paths whose appearance means that an agent which `homes` passes over has been installed."""
+    return (places.home / path for paths in _TRACES.values() for path in paths)
+
+
+def _may_be_installed(agent: Agent, places: Places) -> bool:
+    if agent.name not in _TRACES or any(places.env.get(variable.name) for variable in agent.variables):
+        return True
+    return any(os.access(f"{places.home}/{path}", os.F_OK) for path in _TRACES[agent.name])
+
+
+def _named_homes(agent: Agent, places: Places, remembered: Mapping[str, Path]) -> Iterator[Home]:
+    own = {label: path for label, path in remembered.items() if label.partition("@")[0] == agent.name}
+    here = _home_here(agent, places, remembered)
+    if not own or os.path.realpath(here) not in map(os.path.realpath, own.values()):
+        label = agent.name
+        while label in own:
+            label = f"{agent.name}@{slug(here.name)}" if "@" not in label else label + "+"
+        own[label] = here
+    for label, path in own.items():
+        outside = [each.path for each in agent.presets if label == agent.name and is_outside(each.path)]
+        yield Home(agent, label, path, {each: place_of(each, path, places.env, places.home) for each in outside})
+
+
+def _add_new(own: list[Home], *more: Home) -> None:
+    for home in more:
+        if all(each.label != home.label and each.path != home.path for each in own):
+            own.append(home)
+
+
+def _home_here(agent: Agent, places: Places, remembered: Mapping[str, Path]) -> Path:
+    """The one that this environment names. An agent that runs under a profile of its first home still means that."""
+    if agent.inside and not any(places.env.get(variable.name) for variable in agent.variables):
+        return _home_here(BY_NAME[agent.inside], places, remembered) / agent.home
+    here = home_of(agent, places.env, places.home)
+    first = Home(agent, agent.name, remembered.get(agent.name) or home_of(agent, {}, places.home))
+    is_profile = here != first.path and any(each.path == here for each in _siblings(first, places))
+    return first.path if is_profile and os.path.isdir(first.path) else here
+
+
+def sibling_pattern(home: Home, places: Places) -> Path | None:
+    """The place of a home's siblings, whose last part has `{}` for the name."""
+    siblings = home.agent.siblings
+    if not siblings or (is_outside(siblings.place) and not home.is_first):
+        return None
+    return place_of(siblings.place, home.path, places.env, places.home)
+
+
+def _siblings(home: Home, places: Places, wanted: str = "") -> Iterator[Home]:
+    if not (pattern := sibling_pattern(home, places)) or not home.agent.siblings:
+        return
+    start, label = pattern.name.removesuffix("{}"), home.label + home.agent.siblings.label.removesuffix("{}")
+    folder = pattern.parent
+    names = [name for name in names_in(folder) if name.startswith(start) and os.path.isdir(folder / name)]
+    if wanted.startswith(label):
+        names.append(start + wanted.removeprefix(label).partition("/")[0])
+    for name in names:
+        if re.fullmatch(_NAME, own := nfc(name).removeprefix(start)):
+            yield Home(home.agent, label + own, folder / name, is_derived=True)
+
+
+def private_folders(places: Places, found: list[Home], *, studied: bool = False) -> set[str]:
+    """Real paths of the folders in which credentials lie beside the wanted files.
+
+    With `studied`, only of agents whose homes syncd knows well enough to keep every scan out of them.
+    """
+    found = [home for home in found if not home.agent.inside and not (studied and home.agent.own is None)]
+    paths = {*(home.path for home in found), *(places.home / home.agent.home for home in found)}
+    return {os.path.realpath(path) for path in paths}
 
 
 def roots_of(home: Home) -> Iterator[Root]:
     """The roots that a home can have, whether or not they exist."""
     for preset in home.agent.presets:
-        key, path = f"{home.agent.name}/{preset.path}", home.path / preset.path
-        shared = home.is_first and not (key == "codex/memories" and is_generated(path))
-        yield Root(f"{home.label}/{preset.path}", path, preset.kind, Scope.SHARED if shared else Scope.MACHINE, key)
+        if path := home.outside.get(preset.path) if is_outside(preset.path) else home.path / preset.path:
+            key = f"{home.agent.name}/{preset.name}"
+            shared = home.is_shared and not (key == "codex/memories" and is_generated(path))
+            yield Root(f"{home.label}/{preset.name}", path, preset.kind, Scope.SHARED if shared else Scope.MACHINE, key)
 
 
 def is_generated(memories: Path) -> bool:

@@ -1,176 +1,101 @@
-"""The folders of each agent, as data. Only what is listed is saved, so credentials and transcripts never are."""
+"""The agents' known folders by name, and who reads each."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-from syncd.model import Kind
+from syncd.hosts.agents import AGENTS as AGENTS
+from syncd.hosts.agents import CLAUDE_INDEX
+from syncd.hosts.checkouts import names_in
+from syncd.hosts.facts import Agent, Preset
+from syncd.model import SKILL_FILE, Kind
 from syncd.places import expand
 
-
-class Preset(NamedTuple):
-    path: str
-    """Under the agent's home, or under the project."""
-    kind: Kind
-    leave_out: tuple[str, ...] = ()
-    """Globs, matched against the whole path inside the root."""
-    locked: bool = False
-    """The agent holds `flock` on `<file>.lock` while it writes."""
-    disposable: bool = False
-    """Deleted on purpose when its work is done, and so exempt from the brake."""
-    bundled: bool = False
-    """Holds the agent's own skills too, listed in `.bundled_manifest`."""
-    limits: tuple[ReadLimit, ...] = ()
-
-    @property
-    def is_file(self) -> bool:
-        return self.path.endswith(".md")
+IMPORTED = "imported"
+"""The preset of a file that an instruction file names with `@`."""
+_XDG = {"XDG_CONFIG_HOME": "~/.config", "XDG_DATA_HOME": "~/.local/share", "XDG_STATE_HOME": "~/.local/state"}
 
 
-class ReadLimit(NamedTuple):
-    """How much of a memory file its agent reads."""
-
-    glob: str
-    lines: int | None = None
-    bytes: int | None = None
-    characters: int | None = None
+def _name_in_project(preset: Preset) -> str:
+    return preset.path.lstrip(".").replace("/", "-")
 
 
-class Agent(NamedTuple):
-    name: str
-    home: str
-    """Under the user's home, or under the home of the agent named by `inside`."""
-    overrides: tuple[tuple[str, str], ...]
-    """In order: a variable, and the path from its value to the home."""
-    presets: tuple[Preset, ...]
-    inside: str | None = None
+BY_NAME = {agent.name: agent for agent in AGENTS}
 
+USER_PRESETS = {f"{agent.name}/{preset.name}": preset for agent in AGENTS for preset in agent.presets}
 
-def _skills(path: str = "skills", *leave_out: str) -> Preset:
-    return Preset(path, Kind.SKILLS, leave_out)
-
-
-def _memory(*paths: str) -> tuple[Preset, ...]:
-    return tuple(Preset(path, Kind.MEMORY) for path in paths)
-
-
-def _files(*paths: str) -> tuple[Preset, ...]:
-    return tuple(Preset(path, Kind.FILES) for path in paths)
-
-
-_CLAUDE_INDEX = (ReadLimit("MEMORY.md", lines=200, bytes=25_000), ReadLimit("*/MEMORY.md", lines=200, bytes=25_000))
-_HERMES_STATE = (".hub", ".usage.json*", ".curator_*", ".restore-backups", ".bundled_manifest")
-_HERMES_CAPS = (ReadLimit("MEMORY.md", characters=2200), ReadLimit("USER.md", characters=1375))
-
-AGENTS = (
-    Agent(
-        "claude",
-        ".claude",
-        (("CLAUDE_CONFIG_DIR", ""),),
-        (
-            _skills("skills", "synced", ".trash"),
-            *_memory("CLAUDE.md", "rules"),
-            *_files("agents", "commands"),
-            Preset("agent-memory", Kind.MEMORY, limits=_CLAUDE_INDEX),
-        ),
-    ),
-    Agent(
-        "codex",
-        ".codex",
-        (("CODEX_HOME", ""),),
-        (
-            _skills("skills", ".system"),
-            *_memory("AGENTS.md", "AGENTS.override.md"),
-            Preset("memories", Kind.MEMORY, ("raw_memories.md", "rollout_summaries", "phase2_workspace_diff.md")),
-        ),
-    ),
-    Agent("agents", ".agents", (), (_skills(),)),
-    Agent(
-        "gemini",
-        ".gemini",
-        (("GEMINI_CLI_HOME", ".gemini"),),
-        (_skills(), *_memory("GEMINI.md"), *_files("commands", "agents")),
-    ),
-    Agent("cursor", ".cursor", (), (_skills(),)),
-    Agent(
-        "copilot",
-        ".copilot",
-        (("COPILOT_HOME", ""),),
-        (_skills(), *_memory("copilot-instructions.md", "instructions"), *_files("agents")),
-    ),
-    Agent(
-        "opencode",
-        ".config/opencode",
-        (("OPENCODE_CONFIG_DIR", ""), ("XDG_CONFIG_HOME", "opencode")),
-        (_skills(), _skills("skill"), *_memory("AGENTS.md")),
-    ),
-    Agent(
-        "hermes",
-        ".hermes",
-        (("HERMES_HOME", ""),),
-        (
-            Preset("skills", Kind.SKILLS, _HERMES_STATE, bundled=True),
-            Preset("memories", Kind.MEMORY, ("*.lock", "*.bak.*", ".mem_*.tmp"), locked=True, limits=_HERMES_CAPS),
-            *_memory("SOUL.md"),
-        ),
-    ),
-    Agent("openclaw", ".openclaw", (("OPENCLAW_STATE_DIR", ""),), (_skills(),)),
-    Agent(
-        "openclaw/workspace",
-        "workspace",
-        (("OPENCLAW_WORKSPACE_DIR", ""),),
-        (
-            _skills(),
-            *_memory("AGENTS.md", "SOUL.md", "USER.md", "IDENTITY.md", "MEMORY.md"),
-            Preset("memory", Kind.MEMORY, (".dreams",)),
-        ),
-        inside="openclaw",
-    ),
-    Agent(
-        "codebuddy",
-        ".codebuddy",
-        (("CODEBUDDY_CONFIG_DIR", ""),),
-        (_skills(), *_memory("CODEBUDDY.md", "rules", "memories"), *_files("agents")),
-    ),
-    Agent("workbuddy", ".workbuddy", (("WORKBUDDY_CONFIG_DIR", ""),), (_skills(), *_memory("MEMORY.md", "USER.md"))),
-)
-
-USER_PRESETS = {f"{agent.name}/{preset.path}": preset for agent in AGENTS for preset in agent.presets}
-
-IN_PROJECT = {
-    "claude-skills": _skills(".claude/skills"),
-    "codex-skills": _skills(".codex/skills"),
-    "agents-skills": _skills(".agents/skills"),
-    "gemini-skills": _skills(".gemini/skills"),
-    "CLAUDE.local.md": Preset("CLAUDE.local.md", Kind.MEMORY),
-    "superagent-memory": Preset(".superagent/memory", Kind.MEMORY),
-    "workbuddy-memory": Preset(".workbuddy/memory", Kind.MEMORY),
+IN_PROJECT = {_name_in_project(preset): preset for agent in AGENTS for preset in agent.project} | {
+    "superagent-memory": Preset(".superagent/memory", Kind.MEMORY)
 }
 """By their name under `projects/<id>/`."""
 
+_BY_FIRST: dict[str, list[str]] = {}
+for _name, _preset in IN_PROJECT.items():
+    _BY_FIRST.setdefault(_preset.path.partition("/")[0], []).append(_name)
+
 PROJECT_PRESETS = {
     **IN_PROJECT,
-    "claude-memory": Preset("memory", Kind.MEMORY, limits=_CLAUDE_INDEX),
+    "claude-memory": Preset("memory", Kind.MEMORY, limits=CLAUDE_INDEX),
     "gemini-memory": Preset("memory", Kind.MEMORY, (".extraction*", "skills")),
     "ledger": Preset(".superpowers/sdd", Kind.MEMORY, disposable=True),
 }
 
-PRESETS = USER_PRESETS | {f"project/{name}": preset for name, preset in PROJECT_PRESETS.items()}
+PRESETS = {
+    **USER_PRESETS,
+    **{f"project/{name}": preset for name, preset in PROJECT_PRESETS.items()},
+    IMPORTED: Preset("imported.md", Kind.MEMORY, imports=True),
+}
 
-HOME_VARIABLES = tuple(variable for agent in AGENTS for variable, _ in agent.overrides)
+HOME_VARIABLES = tuple(variable.name for agent in AGENTS for variable in agent.variables)
 
 MEMORY_NAMES = frozenset(
-    {preset.path for preset in PRESETS.values() if preset.is_file} | {"SUMMARIES.md", "evolution.md"}
+    {"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "CODEBUDDY.md", "GEMINI.md"}
+    | {"copilot-instructions.md", "IDENTITY.md", "MEMORY.md", "SOUL.md", "USER.md", "SUMMARIES.md", "evolution.md"}
 )
 """Files that are memory in whatever root they lie."""
 
 
+def readers_of(preset_key: str | None) -> frozenset[str]:
+    """The agents that load a known folder."""
+    return frozenset(
+        agent.inside or agent.name
+        for agent in AGENTS
+        if any(preset_key == f"{agent.name}/{preset.name}" for preset in agent.presets)
+        or any(preset_key == f"project/{_name_in_project(preset)}" for preset in agent.project)
+        or any(preset_key == each.root for each in agent.reads)
+    )
+
+
+def in_project(top: Path) -> list[str]:
+    """The names of the presets that a project's folder has. A folder with an everyday name must hold a skill."""
+    found = []
+    for first in _BY_FIRST.keys() if not os.access(top, os.R_OK) else _BY_FIRST.keys() & set(names_in(top)):
+        for name in _BY_FIRST[first]:
+            preset = IN_PROJECT[name]
+            is_agents = first.startswith(".") or preset.is_file or any((top / preset.path).glob(f"*/{SKILL_FILE}"))
+            if is_agents and os.path.lexists(f"{top}/{preset.path}"):
+                found.append(name)
+    return found
+
+
 def home_of(agent: Agent, env: Mapping[str, str], user_home: Path) -> Path:
     """Where an agent started in this environment would look."""
-    for variable, rest in agent.overrides:
-        if env.get(variable):
-            return expand(env[variable], user_home) / rest
-    outer = next((each for each in AGENTS if each.name == agent.inside), None)
-    return (home_of(outer, env, user_home) if outer else user_home) / agent.home
+    for variable in agent.variables:
+        if env.get(variable.name) and not variable.adds:
+            return expand(env[variable.name], user_home) / variable.rest
+    return (home_of(BY_NAME[agent.inside], env, user_home) if agent.inside else user_home) / agent.home
+
+
+def is_outside(path: str) -> bool:
+    """Whether a path in an agent's entry is independent of that agent's home."""
+    return path.startswith(("~/", "$"))
+
+
+def place_of(path: str, home: Path, env: Mapping[str, str], user_home: Path) -> Path:
+    """Where a path in an agent's entry lies, for the home given."""
+    if path.startswith("$"):
+        variable, _, rest = path[1:].partition("/")
+        return expand(env.get(variable) or _XDG[variable], user_home) / rest
+    return user_home / path[2:] if path.startswith("~/") else Path(os.path.normpath(home / path))

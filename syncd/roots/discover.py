@@ -8,17 +8,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from syncd.files.layout import folders_above
-from syncd.hosts import claude
+from syncd.hosts import claude, openclaw
 from syncd.hosts.agent_memory import home_lookouts, home_memory
 from syncd.hosts.checkouts import work_trees
-from syncd.hosts.homes import homes, roots_of
-from syncd.hosts.presets import IN_PROJECT
+from syncd.hosts.homes import roots_of, sibling_pattern, traces
+from syncd.hosts.presets import BY_NAME, IN_PROJECT
 from syncd.model import Root, Scope
+from syncd.roots.imported import imports_of
 from syncd.roots.ledgers import PLANS
 from syncd.roots.manage import as_before_loss, covering_root, free_name, ignored_note
 from syncd.roots.plan import is_there
 from syncd.roots.projects import plan_projects
 from syncd.workspace import Workspace
+
+_ALWAYS = (
+    IN_PROJECT["superagent-memory"].path,
+    *(preset.path for name in ("claude", "codex", "gemini", "workbuddy") for preset in BY_NAME[name].project),
+)
+"""In a project, the folders of any other agent are looked out for only if it is installed. A rescan finds the rest."""
 
 
 def undiscovered(workspace: Workspace) -> list[Root]:
@@ -55,18 +62,26 @@ def lookouts(workspace: Workspace) -> list[Path]:
     """The paths whose change or appearance may mean a new root. The daemon stats them every few seconds."""
     user_home, found = workspace.places.home, list[Path]()
     taken = {root.path for root in workspace.config.roots}
-    for home in homes(workspace.places, workspace.config.homes):
-        found += [home.path, *home_lookouts(home, user_home)]
+    found += traces(workspace.places)
+    for home in workspace.homes:
+        found += [home.path, *home_lookouts(home, user_home), *imports_of(workspace, home).lookouts]
+        found += [root.path for root in roots_of(home) if root.path.parent != home.path and root.path not in taken]
+        if (pattern := sibling_pattern(home, workspace.places)) and pattern.parent != user_home:
+            found.append(pattern.parent)
+        if home.agent.name == "openclaw":
+            found.append(home.path / openclaw.SETTINGS)
         found += [
             root.path for root in home_memory(home, user_home) if root.path not in taken and not is_there(root.path)
         ]
+    agents = [home.agent for home in workspace.homes if os.path.isdir(home.path)]
+    inner = sorted({*_ALWAYS, *(preset.path for agent in agents for preset in agent.project)})
     for project in workspace.config.projects:
-        found += _project_lookouts(project.path) if os.path.isdir(project.path) else [project.path / ".git"]
+        found += _project_lookouts(project.path, inner) if os.path.isdir(project.path) else [project.path / ".git"]
     return list(dict.fromkeys(found))
 
 
-def _project_lookouts(project: Path) -> Iterator[Path]:
-    """Never the project's folder itself, which changes with every build."""
+def _project_lookouts(project: Path, inner: list[str]) -> Iterator[Path]:
+    """Never the project's folder itself, which changes with every build. An agent's folder stands for all in it."""
     yield project / claude.PROJECT_SETTINGS[0]
     for top, checkout in work_trees(project):
         if checkout:
@@ -74,10 +89,12 @@ def _project_lookouts(project: Path) -> Iterator[Path]:
         if not checkout or top != project:
             yield top / ".git"
         yield top / PLANS
-        yield from (top / each.path for each in IN_PROJECT.values() if not os.path.lexists(f"{top}/{each.path}"))
+        absent = (path for path in inner if not os.path.lexists(f"{top}/{path}"))
+        yield from (top / each for each in dict.fromkeys(os.path.dirname(path) or path for path in absent))
 
 
 def _candidates(workspace: Workspace) -> Iterator[Root]:
-    for home in homes(workspace.places, workspace.config.homes):
-        if os.path.isdir(home.path):
+    for home in workspace.homes:
+        if home.outside or os.path.isdir(home.path):
             yield from roots_of(home)
+            yield from imports_of(workspace, home).roots

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from syncd.codes import Code
 from syncd.config.names import clashing_root, name_fault
 from syncd.hosts.agent_memory import memory_named
 from syncd.hosts.homes import homes, roots_of
-from syncd.hosts.presets import AGENTS, USER_PRESETS
-from syncd.model import Problem, Root, Scope, parents
+from syncd.hosts.imports import imported_root
+from syncd.hosts.presets import BY_NAME, IMPORTED, USER_PRESETS
+from syncd.model import Problem, Root, Scope, is_within, parents
 from syncd.roots.ledgers import ledger_parts
 from syncd.roots.manage import covering_root, lost_roots, removed_names
 from syncd.roots.project_ids import Register, project_id_of
@@ -21,7 +22,6 @@ from syncd.store import records
 from syncd.store.records import RootRecord
 from syncd.workspace import Workspace
 
-_AGENT_FOLDERS = sorted(agent.name for agent in AGENTS)
 _MOST_NAMED = 3
 
 
@@ -30,21 +30,32 @@ def repository_roots(workspace: Workspace, tree: str | None) -> list[RootRecord]
     found = {record.path: record for record in records.roots(workspace.store, tree)}
     top = workspace.store.trees.listing(tree)
     for name, preset in USER_PRESETS.items():
-        if name.partition("/")[0] in top and workspace.store.trees.get(tree, name):
+        if name.partition("/")[0] in top and workspace.store.trees.get(tree, name) and not _is_taken(name, found):
             record = found.get(name) or RootRecord(name, name, preset.kind, "")
             found[name] = record._replace(name=name, kind=preset.kind, place="", preset=name, machine=None)
     return sorted(found.values(), key=lambda record: record.path)
 
 
+def _is_taken(name: str, recorded: Mapping[str, RootRecord]) -> bool:
+    """Whether it lies inside or around a root that got its name before syncd knew this folder."""
+    others = (path for path in recorded if is_within(name, path) or is_within(path, name))
+    return any(path != name and not name_fault(path) for path in others)
+
+
 def known_place(workspace: Workspace, record: RootRecord) -> Root | None:
     """Where this machine's agents look for a root. The repository has no say in it."""
-    label = record.name.partition("/")[0]
-    first_homes = [home for home in homes(workspace.places, workspace.config.homes) if home.is_first]
-    if record.name in USER_PRESETS:
-        return next(root for home in first_homes for root in roots_of(home) if root.name == record.name)
-    home = next((home for home in first_homes if home.label == label), None)
-    root = memory_named(home, record.name, workspace.places.home) if home and not name_fault(record.name) else None
-    return replace(root, scope=Scope.SHARED) if root and record.path == record.name else root
+    if record.name.startswith("projects/") or name_fault(record.name):
+        return None
+    known = homes(workspace.places, workspace.config.homes, wanted=record.name)
+    for home in (home for home in known if home.is_shared and record.name.startswith(f"{home.label}/")):
+        if root := next((root for root in roots_of(home) if root.name == record.name), None):
+            return root
+        root = memory_named(home, record.name, workspace.places.home)
+        if not root and record.preset == IMPORTED:
+            root = imported_root(home, home.path / record.name.removeprefix(f"{home.label}/"))
+        if root:
+            return replace(root, scope=Scope.SHARED) if record.path == record.name else root
+    return None
 
 
 def is_by_request(record: RootRecord) -> bool:
@@ -115,7 +126,8 @@ def stray_notes(workspace: Workspace, tree: str | None, roots: list[RootRecord])
     """What lies beside an agent's roots in the repository, where its settings and credentials would be."""
     trees, paths = workspace.store.trees, {record.path for record in roots}
     above = {parent for path in (*paths, *USER_PRESETS) for parent in parents(path)}
-    for folder in _AGENT_FOLDERS:
+    top = trees.listing(tree)
+    for folder in (name for name in sorted(BY_NAME) if name.partition("/")[0] in top and name not in paths):
         for name in trees.children(trees.get(tree, folder)):
             if (path := f"{folder}/{name}") not in paths and path not in above:
                 yield Problem(path, Code.NOT_ALLOWED, "not written: it is outside the agent's allow-list")

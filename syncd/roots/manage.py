@@ -14,9 +14,10 @@ from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
 from syncd.files.layout import Placed, folders_above
 from syncd.files.scan import MAX_FILES, TOO_MANY, count_files
+from syncd.hosts import private
 from syncd.hosts.agent_memory import home_memory
 from syncd.hosts.checkouts import checkout_around
-from syncd.hosts.homes import homes, private_folders, roots_of
+from syncd.hosts.homes import Home, homes, private_folders, roots_of
 from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Problem, Root
 from syncd.state.kinds import Setting
@@ -43,7 +44,7 @@ def add_roots(workspace: Workspace, roots: Iterable[Root]) -> None:
 
 
 def _with_home(workspace: Workspace, config: Config, root: Root) -> dict[str, Path]:
-    known = homes(workspace.places, config.homes) if root.preset else []
+    known = [home for home in homes(workspace.places, config.homes) if not home.is_derived] if root.preset else []
     return dict(config.homes) | {home.label: home.path for home in known if root.path.is_relative_to(home.path)}
 
 
@@ -75,6 +76,13 @@ def _root_around(workspace: Workspace, path: Path) -> tuple[Placed, str] | None:
     inside = workspace.layout.repository_path(os.path.realpath(path))
     placed = workspace.layout.owner(inside) if inside else None
     return (placed, placed.inner(inside)) if inside and placed else None
+
+
+def is_left_out(workspace: Workspace, home: Home, path: Path) -> bool:
+    """Whether the user wants nothing new from a place that an agent loads, or from a folder above it."""
+    if home.path in path.parents and workspace.ignores(path.relative_to(home.path).as_posix()):
+        return True
+    return bool(workspace.config.skip) and any(map(workspace.skips, (path, *path.parents)))
 
 
 def skips_project(workspace: Workspace, folder: Path) -> bool:
@@ -121,8 +129,11 @@ def free_name(workspace: Workspace, name: str, taken: Iterable[Root] = ()) -> st
     return next(each for each in names if not name_fault(each) and not clashing_root(each, roots))
 
 
-def check_place(workspace: Workspace, path: Path, *, must_exist: bool = True) -> None:
-    """Refuses, at once, a folder that must never be a root."""
+def check_place(workspace: Workspace, path: Path, *, must_exist: bool = True, is_mapped: bool = False) -> None:
+    """Refuses, at once, a folder that must never be a root.
+
+    With `is_mapped` it is the user's choice for a saved root, and may be any that release 5ccf9f5 took.
+    """
     places, real = workspace.places, os.path.realpath(path)
 
     def refuse(code: Code, message: str, remedy: str) -> SyncdError:
@@ -132,9 +143,11 @@ def check_place(workspace: Workspace, path: Path, *, must_exist: bool = True) ->
         raise refuse(
             Code.HOME_AS_ROOT, "the home folder, or one above it, cannot be a root", "add the folders that matter"
         )
-    if real in private_folders(places, workspace.config.homes):
+    if real in private_folders(places, workspace.homes, studied=is_mapped):
         remedy = "`syncd init` adds the skills and memory in it; add any other folder in it by name"
         raise refuse(Code.AGENT_HOME, "this is an agent's home, which holds its credentials and transcripts", remedy)
+    if not is_mapped and workspace.layout.is_private(str(path)):
+        raise refuse(Code.NEVER_SAVED, private.WHY, "copy what you want to keep into a folder that is saved")
     for own in (places.data, places.config_dir):
         if os.path.realpath(own) in folders_above(real):
             raise refuse(Code.OWN_FOLDER, "this is syncd's own folder", "choose another folder, or move SYNCD_HOME")
@@ -155,7 +168,7 @@ def known_root_at(workspace: Workspace, path: Path) -> Root | None:
 
 
 def _known_roots(workspace: Workspace) -> Iterator[Root]:
-    for home in homes(workspace.places, workspace.config.homes):
+    for home in workspace.homes:
         yield from (*roots_of(home), *home_memory(home, workspace.places.home))
 
 

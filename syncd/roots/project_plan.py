@@ -16,8 +16,7 @@ from syncd.errors import SyncdError, problem_of
 from syncd.hosts import claude, gemini, identity
 from syncd.hosts.agent_memory import AgentMemory, has_own_name, home_memory, own_name_root
 from syncd.hosts.checkouts import Checkout, checkout_around, checkout_at, has_cloned_link, is_cut_off, work_trees
-from syncd.hosts.homes import homes
-from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS
+from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS, in_project
 from syncd.model import Problem, Root, Scope
 from syncd.roots.folder_marks import FolderMarks
 from syncd.roots.ledgers import PRESET, mark_ledgers, plan_ledgers, release_ledgers
@@ -48,7 +47,7 @@ class ProjectPlan(RootPlan):
         self.marks = FolderMarks(workspace, stored)
         self._seen = sightings(workspace, stored)
         self._unsure: set[Path] = set()
-        self._homes = homes(workspace.places, workspace.config.homes)
+        self._homes = workspace.homes
         self._memory = AgentMemory(workspace.places, self._homes, self.projects)
         self._home = self._memory.user_home
 
@@ -317,11 +316,11 @@ class ProjectPlan(RootPlan):
         )
         for top, checkout in self._wanted_work_trees(folder):
             is_first = top == folder and not (checkout and checkout.git_dir == top)
-            for name, preset in IN_PROJECT.items():
-                if os.path.lexists(f"{top}/{preset.path}") or (is_first and name in stored):
-                    root = project_root(project_id, name, top / preset.path, top)
-                    if root.path not in self.by_path and not has_cloned_link(root.path, top, env):
-                        self._claim(root)
+            names = {*in_project(top), *(stored if is_first else ())}
+            for name in filter(names.__contains__, IN_PROJECT):
+                root = project_root(project_id, name, top / IN_PROJECT[name].path, top)
+                if root.path not in self.by_path and not has_cloned_link(root.path, top, env):
+                    self._claim(root)
             plan_ledgers(self, project_id, top, checkout)
             if top != folder:
                 self.marks.see(top)

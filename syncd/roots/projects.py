@@ -8,7 +8,7 @@ from pathlib import Path
 
 from syncd.codes import Code
 from syncd.hosts.checkouts import checkout_at, folders_up, is_cut_off, lost_work_trees
-from syncd.hosts.presets import IN_PROJECT
+from syncd.hosts.presets import in_project
 from syncd.model import Problem
 from syncd.roots.ledgers import PLANS
 from syncd.roots.manage import skips_project
@@ -17,8 +17,6 @@ from syncd.roots.project_plan import ProjectPlan
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.workspace import Workspace
-
-_SIGNS = (PLANS, *(preset.path for preset in IN_PROJECT.values()))
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ def lies_in_project(workspace: Workspace, path: Path) -> bool:
 
 
 def has_signs(folder: Path) -> bool:
-    return any(os.path.exists(f"{folder}/{sign}") for sign in (".superagent", *_SIGNS))
+    return any(os.path.exists(f"{folder}/{sign}") for sign in (".superagent", PLANS)) or bool(in_project(folder))
 
 
 def plan_projects(workspace: Workspace, state: State, *, adds: bool | None = None) -> ProjectPlan:

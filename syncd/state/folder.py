@@ -32,6 +32,7 @@ class StateFolder:
         self.daemon = Cache(own / "daemon", kinds.DaemonRun)
         self.timers = Cache(own / "timers", kinds.LastRuns)
         self.notified = Cache(own / "notified", kinds.Notified)
+        self.uncovered = Cache(own / "uncovered", kinds.Uncovered)
         self.staged_keys = own / "keys-for-move"
         """A keyring, which has no spare: the passphrase brings it back."""
 

@@ -134,6 +134,11 @@ class Verdicts(Struct, frozen=True):
     """The last of each recent day, by ISO date."""
 
 
+class Uncovered(Struct, frozen=True):
+    names: dict[str, list[str]] = field(default_factory=dict)
+    """For each agent's home, what a backup has named as not covered."""
+
+
 class RemovedRoots(Struct, frozen=True):
     names: list[str] = field(default_factory=list)
 

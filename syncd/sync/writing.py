@@ -157,7 +157,8 @@ class Writer:
         placed = self.workspace.layout.owner(step.path)
         assert placed
         try:
-            if not self._was_relinked(step) and apply.swap(step, agent_locks=placed.preset.locked):
+            is_locked = placed.inner(step.path) in placed.preset.locked
+            if not self._was_relinked(step) and apply.swap(step, agent_locks=is_locked):
                 return True
             if self.workspace.rules(placed).covers(placed.inner(step.path)):
                 self.result.surprises.append(step.path)

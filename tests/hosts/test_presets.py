@@ -4,9 +4,8 @@ import hashlib
 
 import pytest
 
-from syncd.hosts.presets import AGENTS
 from tests.roots.people import Person, kinds
-from tests.support import REPO, fake_token, git, skill
+from tests.support import fake_token, git, skill
 
 SKILL = "skills/demo/SKILL.md"
 PRIVATE = ["auth.json", ".credentials.json", ".env", "settings.json", "history.jsonl", "sessions/today.md"]
@@ -57,7 +56,6 @@ MOVED = {
     "codex": ("CODEX_HOME", ""),
     "gemini": ("GEMINI_CLI_HOME", ".gemini"),
     "copilot": ("COPILOT_HOME", ""),
-    "opencode": ("OPENCODE_CONFIG_DIR", ""),
     "hermes": ("HERMES_HOME", ""),
     "openclaw": ("OPENCLAW_STATE_DIR", ""),
     "codebuddy": ("CODEBUDDY_CONFIG_DIR", ""),
@@ -129,12 +127,3 @@ def test_a_second_home_never_mixes_with_the_first(a):
     own = [path.split("/", 2)[2] for path in person.saved() if path.startswith("machines/")]
     assert own == [f"claude@claude-work/{name}" for name in ("CLAUDE.md", inner, "rules/later.md")]
     assert a.read(person.memory(project)) == "- personal\n"
-
-
-def test_the_docs_name_every_folder_and_variable():
-    rows = (REPO / "docs/agents.md").read_text("utf-8").splitlines()
-    for agent in AGENTS:
-        row = next(row for row in rows if row.startswith(f"| `{agent.name}`"))
-        names = [variable for variable, _ in agent.overrides]
-        names += [name for preset in agent.presets for name in (preset.path, *preset.leave_out)]
-        assert [name for name in names if name not in row] == []

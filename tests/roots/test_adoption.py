@@ -20,14 +20,15 @@ def test_add_project_takes_the_known_folders_and_leaves_tracked_files_to_git(sol
     project = solo.project("app")
     solo.write("app/.claude/skills/team/SKILL.md", skill("team"))
     git("add", ".", cwd=project)
-    for preset in IN_PROJECT.values():
-        solo.write(project / preset.path / ("" if preset.is_file else "mine.md"), "mine\n")
+    inside = {name: "" if preset.is_file else "/mine/SKILL.md" for name, preset in IN_PROJECT.items()}
+    for name, preset in IN_PROJECT.items():
+        solo.write(project / (preset.path + inside[name]), skill("mine"))
     solo.write("app/.claude/settings.local.json", "{}")
     added = solo.machine.json("add", "--project", project / ".claude")
     assert added["project"]["identity"] == "git.example.invalid/me/app"
     assert len(added["roots"]) == len(IN_PROJECT)
     solo.backup()
-    assert inner(solo.saved()) == sorted(name if name.endswith(".md") else f"{name}/mine.md" for name in IN_PROJECT)
+    assert inner(solo.saved()) == sorted(name + inside[name] for name in IN_PROJECT)
 
 
 def test_add_project_refuses_bad_input(a):

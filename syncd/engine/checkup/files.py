@@ -17,6 +17,7 @@ from syncd.model import Problem
 from syncd.places import current_folder
 from syncd.roots.discover import undiscovered
 from syncd.roots.given import Given
+from syncd.roots.uncovered import MANY, uncovered_notes
 from syncd.sync.report import NOTHING, conflict_notes
 from syncd.text import count
 from syncd.validate.judge import skills_by_folder
@@ -28,6 +29,7 @@ _FEW = 5
 def examine_roots(findings: Checkup, workspace: Workspace) -> None:
     """What can be told without the store."""
     findings.problems += filter(None, map(unwritable, workspace.layout.roots))
+    findings.notes += uncovered_notes(workspace, MANY)
     if not (config := workspace.config).discover:  # with it on, such a folder is unsaved, which is a problem
         workspace.config = replace(config, discover=True)
         try:

@@ -12,7 +12,9 @@ from syncd.checks.paths import unsafe_because
 from syncd.codes import Code
 from syncd.config.names import clashing_root, name_fault
 from syncd.errors import SyncdError
+from syncd.hosts.homes import homes
 from syncd.hosts.presets import PRESETS
+from syncd.hosts.private import is_inert
 from syncd.model import Problem, Root, Scope, is_within
 from syncd.roots.elsewhere import is_by_request, known_place, project_notes, repository_roots, stray_notes
 from syncd.roots.given import Given
@@ -245,7 +247,7 @@ def _root(record: RootRecord, path: Path) -> Root:
 def _place(workspace: Workspace, record: RootRecord, wishes: Wishes, result: Placing) -> Root | None:
     own = next((root for root in workspace.config.roots if root.name == record.name), None)
     if path := wishes.mapped.get(record.name):
-        check_place(workspace, path, must_exist=False)
+        check_place(workspace, path, must_exist=False, is_mapped=True)
         around = covering_root(workspace, path)
         if around and around.root.name not in wishes.mapped and (own is None or own.path != path):
             message = f"not restored: {path} is in the place of the root {around.root.name}"
@@ -272,7 +274,8 @@ def _suggested(workspace: Workspace, record: RootRecord, wishes: Wishes) -> Path
     if not record.place.startswith("~/") or unsafe_because(inner):
         raise SyncdError(Code.NEEDS_PLACE, "not restored: it has no place under the home folder", _map(record))
     path = workspace.places.home / inner
-    is_plain = not any(name.startswith(".") for name in inner.split("/")) and not os.path.lexists(path)
+    is_hidden = any(name.startswith(".") for name in inner.split("/")) and not _is_in_agents_home(workspace, inner)
+    is_plain = not is_hidden and not os.path.lexists(path)
     is_plain = is_plain and os.path.realpath(path) == os.path.join(os.path.realpath(workspace.places.home), inner)
     if not ((wishes.yes and is_plain) or wishes.ask(record.name, path)):
         why = "needs confirming" if is_plain else "is hidden or exists already"
@@ -283,6 +286,14 @@ def _suggested(workspace: Workspace, record: RootRecord, wishes: Wishes) -> Path
         )
     check_place(workspace, path, must_exist=False)
     return path
+
+
+def _is_in_agents_home(workspace: Workspace, inner: str) -> bool:
+    """Whether a place under `~` is one for the user's own files, in the home of a well-known agent."""
+    path = workspace.places.home / inner
+    known = homes(workspace.places, workspace.config.homes, wanted=inner.removeprefix("."))
+    home = max((each for each in known if path.is_relative_to(each.path)), key=lambda each: each.path, default=None)
+    return home is not None and home.agent.own is not None and is_inert(home, path.relative_to(home.path))
 
 
 def _map(record: RootRecord) -> str:

@@ -1,0 +1,44 @@
+"""`skip`: leaves a path out on purpose."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from syncd.codes import Code
+from syncd.engine.manage_roots import remove_root
+from syncd.errors import SyncdError
+from syncd.files.contents import append, read_or_none
+from syncd.files.layout import Placed
+from syncd.model import IGNORE_FILE
+from syncd.workspace import Workspace
+
+
+def skip(workspace: Workspace, path: Path) -> Path:
+    """Deletes nothing, on this disk or in the repository. Returns the file that now lists the path."""
+    place, layout = os.path.join(os.path.realpath(path.parent), path.name), workspace.layout
+    roots = (root for root in workspace.config.roots if root.path == path or os.path.realpath(root.path) == place)
+    if root := next(roots, None):
+        remove_root(workspace, root.name)
+    elif not os.path.lexists(path):
+        raise SyncdError(Code.NO_SUCH_PATH, "there is no such file or folder", "check the path", str(path))
+    elif (inside := layout.repository_path(place)) and (placed := layout.owner(inside)) and inside != placed.prefix:
+        return _ignore(workspace, placed, placed.inner(inside))
+    elif path not in workspace.config.skip:
+        workspace.change_config(lambda config: replace(config, skip=(*config.skip, path)))
+    return workspace.places.config
+
+
+def _ignore(workspace: Workspace, placed: Placed, inner: str) -> Path:
+    """The config's `skip` binds discovery only, so a path inside a root goes into that root's ignore file."""
+    file = Path(placed.real, IGNORE_FILE)
+    if not workspace.rules(placed).is_ignored(inner, is_folder=os.path.isdir(placed.local(f"{placed.prefix}/{inner}"))):
+        before = read_or_none(file, workspace.config.max_file_size) or b""
+        if b"\0" in before or inner.splitlines() != [inner] or re.search("[\ud800-\udfff]", inner):
+            message = f"this name cannot be added to {file}, which must be UTF-8 with a pattern on each line"
+            raise SyncdError(Code.BAD_PATTERN, message, "add a pattern for it by hand", inner)
+        pattern = "/" + re.sub(r"[\\*?\[]| $", lambda match: "\\" + match[0], inner)
+        append(file, (b"" if before[-1:] in b"\n" else b"\n") + pattern.encode() + b"\n")
+    return file

@@ -1,0 +1,129 @@
+"""Tells an agent's credentials, settings and transcripts, and its other own files, from the user's."""
+
+from __future__ import annotations
+
+import fnmatch
+import functools
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from syncd.hosts.checkouts import names_in
+from syncd.hosts.facts import Agent
+from syncd.hosts.homes import Home
+from syncd.hosts.presets import is_outside, place_of
+from syncd.places import Places
+
+WHY = "it holds an agent's credentials, settings or transcripts, which are never saved"
+
+_VARIABLES = r"\.env(\..*)?"
+_PRIVATE = (
+    rf"{_VARIABLES}|.*\.(env|pem|key)"
+    r"|\.?(auth|oauth|credentials?|secrets?|tokens?|sessions?|transcripts?|conversations|chats|threads|history)"
+    r"|(.*[._-])?(o?auth|cred|secret|token|account|settings|config|mcp|hooks|permission|session|history)"
+    r".*\.(json[c5l]?|toml|ya?ml|db|sqlite3?|enc)([.~-].*)?"
+)
+"""Names at the top of any agent's home."""
+_IN_ANY_FOLDER = (".git", ".gitignore", ".gitattributes", "node_modules", "*.lock", "*.tmp")
+_OWN = (
+    *("*cache", "*cache.json", "log", "logs", "*.log", "tmp", ".tmp", "*.pid", "*.sock", "telemetry"),
+    *("installation_id", "version.json"),
+)
+_ACTIVE = ("hooks", "plugin", "plugins", "extensions", "tool", "tools", "bin", "cron", "policies", "rules", "profiles")
+"""Folders from which some agent runs code or takes permissions."""
+
+NameTest = Callable[[str], object]
+
+
+def _any_of(globs: Sequence[str], *more: str) -> NameTest:
+    patterns = [*(fnmatch.translate(glob) for glob in globs if not is_outside(glob)), *more]
+    return re.compile("|".join(patterns), re.IGNORECASE | re.DOTALL).fullmatch
+
+
+@functools.cache
+def private_names(agent: Agent) -> NameTest:
+    """A workspace is the user's own folder, where a name says little."""
+    return _any_of(agent.private, _VARIABLES if agent.inside else rf"(?!.*\.md\Z)({_PRIVATE})")
+
+
+@functools.cache
+def own_names(agent: Agent) -> NameTest:
+    return _any_of((*(agent.own or ()), *_IN_ANY_FOLDER, *(() if agent.inside else _OWN)))
+
+
+def is_inert(home: Home, inner: Path) -> bool:
+    """Whether a path in a home is one that a repository may fill: nothing of the agent's, and nothing that it runs."""
+    if not inner.parts or private_names(home.agent)(inner.parts[0]) or own_names(home.agent)(inner.parts[0]):
+        return False
+    is_plain = inner.parts[0].lower() not in _ACTIVE and not any(name.startswith(".") for name in inner.parts)
+    return is_plain or inner.suffix == ".md"
+
+
+class _Top(NamedTuple):
+    agent: Agent
+    names: tuple[str, ...] | None = ()
+    """The way to it from the agent's home. None if it lies elsewhere, and is private as a whole."""
+
+
+class Private:
+    def __init__(self, places: Places | None = None, homes: Sequence[Home] = ()) -> None:
+        self._places, self._homes = places, homes
+
+    @functools.cached_property
+    def _tops(self) -> dict[str, _Top]:
+        """By real path: the homes, and the private things that lie outside them or are linked from them."""
+        places, tops = self._places, dict[str, _Top]()
+        if not places:
+            return tops
+        above_user = set(map(str, (user := Path(os.path.realpath(places.home)), *user.parents)))
+        usual = [(home.agent, places.home / home.agent.home) for home in self._homes if not home.agent.inside]
+        for agent, folder in dict.fromkeys([*((home.agent, home.path) for home in self._homes), *usual]):
+            for path in filter(is_outside, agent.private):
+                tops[os.path.realpath(place_of(path, folder, places.env, places.home))] = _Top(agent, None)
+            if os.path.isdir(folder) and (real := os.path.realpath(folder)) not in above_user:
+                tops[real] = _Top(agent)
+                for name in filter(private_names(agent), names_in(folder)):
+                    if os.path.islink(folder / name) and (to := os.path.realpath(folder / name)) not in above_user:
+                        tops.setdefault(to, _Top(agent, (name,)))
+        return tops
+
+    def names_at(self, real: str) -> NameTest | None:
+        """For a folder that is an agent's home, the test of the names in it."""
+        top = self._tops.get(real)
+        return private_names(top.agent) if top and top.names == () else None
+
+    def holds(self, path: str) -> bool:
+        """Whether a local path is private, or any that it leads to through links."""
+        return any(map(self._is_private, _hops(path)))
+
+    def is_named(self, path: str) -> bool:
+        """Whether it is private by its own place, wherever it leads."""
+        return self._is_private(next(_hops(path)))
+
+    def _is_private(self, real: str) -> bool:
+        folder, below = real, list[str]()
+        while folder not in self._tops:
+            folder, name = os.path.split(folder)
+            if not name:
+                return False
+            below.insert(0, name)
+        agent, above = self._tops[folder]
+        if above is None:
+            return True
+        names = [*above, *below]
+        if not names or (names[0] == agent.shelf and names[2:3] == ["memory"]):
+            return False
+        return bool(private_names(agent)(names[0])) or names[-1] == ".env"
+
+
+def _hops(path: str) -> Iterator[str]:
+    """A path and each that it links to in turn, with the folders on the way resolved."""
+    for _ in range(40):
+        folder, name = os.path.split(path.rstrip(os.sep) or os.sep)
+        yield (path := os.path.normpath(os.path.join(os.path.realpath(folder), name)))
+        try:
+            path = os.path.join(os.path.dirname(path), os.readlink(path))
+        except OSError:
+            return

@@ -1,0 +1,130 @@
+"""Names what lies in the agents' homes, or is imported from there, and is not saved. It lowers no verdict."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from syncd.codes import Code
+from syncd.errors import SyncdError
+from syncd.files.remainder import Remainder
+from syncd.hosts import openclaw
+from syncd.hosts.homes import Home, roots_of, sibling_pattern
+from syncd.hosts.left_out import tracked_files
+from syncd.hosts.presets import home_of
+from syncd.model import Problem
+from syncd.roots.imported import imports_of
+from syncd.roots.manage import covering_root, is_left_out
+from syncd.workspace import Workspace
+
+FEW = 12
+MANY = 500
+
+
+class _Rest(NamedTuple):
+    home: Path
+    names: list[str]
+    """Relative to the home. An imported file that lies elsewhere has its whole path."""
+
+
+def uncovered_notes(workspace: Workspace, most: int = FEW) -> list[Problem]:
+    """One note for each home, with at most `most` names in it."""
+    return [*(_note(workspace, rest, most) for rest in _rests(workspace)), *_unknowns(workspace)]
+
+
+def newly_uncovered_notes(workspace: Workspace) -> list[Problem]:
+    """Likewise, for what has appeared since the last call."""
+    rests, unknowns, told = list(_rests(workspace)), list(_unknowns(workspace)), workspace.files.uncovered.read().names
+    names = {str(rest.home): rest.names for rest in rests} | {f"?{each.path}": list[str]() for each in unknowns}
+    if names != told:
+        with contextlib.suppress(OSError):  # they are told again
+            workspace.files.uncovered.update(names=names)
+    notes = [each for each in unknowns if f"?{each.path}" not in told]
+    for rest in rests:
+        old = set(told.get(str(rest.home), ()))
+        if new := [name for name in rest.names if name not in old]:
+            notes.append(_note(workspace, _Rest(rest.home, new), FEW))
+    return notes
+
+
+def _note(workspace: Workspace, rest: _Rest, most: int) -> Problem:
+    shown, tilde = ", ".join(rest.names[:most]), workspace.places.tilde
+    if more := len(rest.names[most:]):
+        shown += f" and {more:,} more" + (" (`syncd doctor` lists them)" if most == FEW else "")
+    first = workspace.places.expand(rest.names[0]) if rest.names[0].startswith("~/") else rest.home / rest.names[0]
+    remedy = f"`syncd add {_quoted(tilde(first))}` saves one, and `syncd skip PATH` stops naming one"
+    return Problem(tilde(rest.home), Code.NOT_COVERED, f"not backed up: {shown}", remedy)
+
+
+def _quoted(shown: str) -> str:
+    return "~/" + shlex.quote(shown[2:]) if shown.startswith("~/") else shlex.quote(shown)
+
+
+def _rests(workspace: Workspace) -> Iterator[_Rest]:
+    layout, places = workspace.layout, workspace.places
+    present = {os.path.realpath(home.path): home for home in reversed(workspace.homes) if os.path.isdir(home.path)}
+    imports = {real: imports_of(workspace, home) for real, home in present.items()}
+    known = [home.path for home in workspace.homes]
+    known += [path for home in workspace.homes for path in home.outside.values()]
+    known += [root.path for home in present.values() for root in roots_of(home)]
+    known += filter(None, (sibling_pattern(home, places) for home in present.values()))
+    found = (os.path.realpath(root.path) for each in imports.values() for root in each.roots)
+    settled = [*layout.by_real, *layout.skipped, *layout.off_limits, *(found if workspace.config.discover else ())]
+
+    def is_settled(path: Path) -> bool:
+        return workspace.skips(path) or bool(covering_root(workspace, path)) or layout.is_private(str(path))
+
+    remainder = Remainder(known, settled, is_settled)
+    for real, home in sorted(present.items()):
+        if is_left_out(workspace, home, home.path):
+            continue
+        is_listed = not covering_root(workspace, home.path) and not places.home.is_relative_to(home.path)
+        names = [name for name in remainder.of(home) if not workspace.ignores(name)] if is_listed else []
+        for path in imports[real].others:
+            inner = path.relative_to(home.path).as_posix() if path.is_relative_to(home.path) else places.tilde(path)
+            is_named = inner in names or f"{inner.partition('/')[0]}/" in names
+            if not is_named and not is_settled(path) and not _is_left_to_git(workspace, path):
+                names.insert(0, inner)
+        if names:
+            yield _Rest(home.path, names)
+
+
+def _is_left_to_git(workspace: Workspace, path: Path) -> bool:
+    with contextlib.suppress(SyncdError, OSError):
+        in_project = any(path.is_relative_to(project.path) for project in workspace.config.projects)
+        return in_project and bool(tracked_files(path, workspace.places.env))
+    return False
+
+
+def _unknowns(workspace: Workspace) -> Iterator[Problem]:
+    """Where there may be more than syncd was able to look at."""
+    places = workspace.places
+    for home in workspace.homes:
+        named = openclaw.named_workspaces(home.path, places.home) if home.agent.name == "openclaw" else ()
+        if not all(path for _, path in named) and not is_left_out(
+            workspace, home, settings := home.path / openclaw.SETTINGS
+        ):
+            message = "syncd cannot tell from it where every workspace is, so one may not be backed up"
+            remedy = "mend it and give each workspace a plain path; or `syncd add` each one, and `syncd skip` this file"
+            yield Problem(places.tilde(settings), Code.BAD_SETTINGS, message, remedy)
+        if home.is_first and (usual := _unused_home(workspace, home)):
+            shown, variable = places.tilde(usual), home.agent.variables[0]
+            value = places.tilde(Path(str(usual).removesuffix(variable.rest)))
+            remedy = f"run `syncd backup` once with {variable.name}={_quoted(value)}, or `syncd skip {_quoted(shown)}`"
+            message = f"not backed up, because {home.agent.name}'s home is {places.tilde(home.path)}"
+            yield Problem(shown, Code.NOT_COVERED, message, remedy)
+
+
+def _unused_home(workspace: Workspace, home: Home) -> Path | None:
+    """The usual place of a home that a variable has moved, if it still has files to save."""
+    usual = home_of(home.agent, {}, workspace.places.home)
+    if usual == home.path or not home.agent.variables or is_left_out(workspace, home, usual):
+        return None
+    paths = [root.path for root in roots_of(Home(home.agent, home.label, usual)) if os.path.exists(root.path)]
+    is_unsaved = any(not workspace.skips(path) and not covering_root(workspace, path) for path in paths)
+    is_known = any(os.path.realpath(each.path) == os.path.realpath(usual) for each in workspace.homes)
+    return usual if is_unsaved and not is_known else None
