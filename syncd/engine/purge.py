@@ -11,8 +11,9 @@ from syncd.destinations.moves import Purge
 from syncd.engine.history.naming import choose
 from syncd.errors import SyncdError
 from syncd.model import TREE, AsideReason, Entry, Problem, blob_id, is_within, parents
-from syncd.store import commits, queries, records
+from syncd.store import ages, commits, queries, records
 from syncd.store.rewriting import keep_old_names, paths_set_aside, rewrite_without
+from syncd.sync.ages import ages_of
 from syncd.sync.messages import for_command
 from syncd.sync.unsaved import preview
 from syncd.workspace import Workspace
@@ -67,7 +68,8 @@ def without(workspace: Workspace, head: str, paths: Sequence[str], *, keep_curre
     kept = _clean(workspace, head, current) if keep_current else {}
     edits = Purge.of(paths, rewritten.earliest, workspace.last_seen, head).edit(store) | kept
     tree = keep_old_names(store, store.tree_of(head), store.trees.edit(store.tree_of(rewritten.head), edits))
-    message = for_command(workspace, "Drop files from the history")
+    written = ages_of(store, head, workspace.layout, store.trees.diff(store.tree_of(rewritten.head), tree))
+    message = for_command(workspace, "Drop files from the history") + ages.trailer(written)
     return commits.write_commit(store, tree, [rewritten.head], message, workspace.machine.name)
 
 

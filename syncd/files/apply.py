@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 import stat
+import time
 from collections.abc import Callable, Iterable
 
 from syncd import durable, locks
@@ -14,6 +15,9 @@ from syncd.files import databases, modes, system
 from syncd.model import EXECUTABLE, LINK, Entry, Step, blob_id
 
 _LOCK_WAIT_SECONDS = 2
+_TICK_SECONDS = 2
+"""The coarsest step of a disk's times, which is FAT's."""
+_NEAR_SECONDS = 60
 
 
 def temp_beside(target: str, token: str, number: int) -> str:
@@ -42,6 +46,18 @@ def stage(step: Step, content: bytes) -> None:
         if executable != bool(kept & stat.S_IXUSR):
             kept = kept | stat.S_IXUSR | (kept & 0o044) >> 2 if executable else kept & ~0o111
         modes.set_permissions(step.temp, kept)
+
+
+def backdate(step: Step, written: int) -> None:
+    """Gives a staged file its age, but never the time of the file that it replaces, or one just before that.
+
+    An agent may know a change by the time alone.
+    """
+    with contextlib.suppress(OSError):  # on a disk that refuses, the file is only younger
+        if step.old and -_NEAR_SECONDS < written - (replaced := int(os.lstat(step.target).st_mtime)) < _TICK_SECONDS:
+            written = replaced + _TICK_SECONDS
+        if written < (now := time.time()):
+            os.utime(step.temp, (now, written))
 
 
 def flush(steps: Iterable[Step], folders: Iterable[str] = (), *, contents: bool) -> None:

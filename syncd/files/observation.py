@@ -110,6 +110,8 @@ class Observation(Struct, frozen=True):
     bytes: int = 0
     is_whole: bool = True
     """False if the scan looked only at some places."""
+    written: Mapping[str, int] = {}
+    """The modification times of the changed memory files, in Unix seconds."""
     blank: Set[str] = frozenset()
     """The changed files that now hold nothing but white space or zeros."""
     broken: tuple[Aside, ...] = ()

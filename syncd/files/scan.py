@@ -70,13 +70,14 @@ class Scanner:
         self._changes: Changes = {}
         self._no_opinion: dict[str, NoOpinion] = {}
         self._missing: list[Missing] = []
+        self._written: dict[str, int] = {}
         self._files = self._bytes = 0
         for placed in self.layout.roots:
             if (inner := under(focus, placed.prefix)) != {}:
                 self._root(placed, inner)
         links = (self._links.followed, self._links.outside, self._links.dangling)
         found = (self._changes, self._no_opinion, tuple(self._missing))
-        return Observation(*found, *links, self._files, self._bytes, is_whole=focus is None)
+        return Observation(*found, *links, self._files, self._bytes, is_whole=focus is None, written=self._written)
 
     def _is_saved(self, path: str) -> bool:
         return self.trees.get(self.base, path) is not None or self.in_main(path)
@@ -317,6 +318,8 @@ class Scanner:
         new = Entry(mode_of(local, status, old), blob_id(data))
         if self._is_too_large(path, len(data)) or not self._offer(path, data, old, new):
             return None
+        if new != old and self.layout.is_memory(path):
+            self._written[path] = max(int(each.st_mtime) for each in (status, *logs))
         settled = all(now - max(each.st_mtime_ns, each.st_ctime_ns) > SETTLED_NS for each in (status, *logs))
         return fingerprint(status, bytes.fromhex(new.sha), logs, new.mode == EXECUTABLE) if settled else None
 

@@ -135,11 +135,11 @@ def touching(repository: Repository, head: str, path: str, *, discarded: bool, i
     return set((path_index.run(repository, *args) if indexed else repository.git(*args).text).split())
 
 
-def changes_of(repository: Repository, commits: Sequence[str], path: str | None) -> dict[str, Changes]:
+def changes_of(repository: Repository, commits: Sequence[str], *paths: str | None) -> dict[str, Changes]:
     """A merge changes what differs from all its parents, and its old versions are those of the first."""
     found: dict[str, Changes] = {sha: {} for sha in commits}
     wanted = "".join(f"{sha}\n" for sha in commits).encode()
-    arguments = ("--literal-pathspecs", "diff-tree", "--stdin", "-c", *_RAW, "--", *filter(None, [path]))
+    arguments = ("--literal-pathspecs", "diff-tree", "--stdin", "-c", *_RAW, "--", *filter(None, paths))
     words = iter(repository.git(*arguments, stdin=wanted).out.decode("utf-8", "surrogateescape").split("\0"))
     changes: Changes = {}
     for word in words:

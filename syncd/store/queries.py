@@ -92,6 +92,11 @@ def commits_after(repository: Repository, since: str | None, head: str, most: in
     return repository.run("rev-list", "--topo-order", f"--max-count={most}", *span).text.split()
 
 
+def commits_from(repository: Repository, head: str, skip: int, most: int) -> list[str]:
+    """Newest first. Unlike a strict order, this one needs no walk of the whole history."""
+    return repository.git("rev-list", f"--skip={skip}", f"--max-count={most}", head).text.split()
+
+
 def commits_since_change(repository: Repository, head: str, path: str) -> int:
     last = repository.git("rev-list", "-1", head, "--", f":(literal){path}").text.strip()
     return int(repository.git("rev-list", "--count", f"{last or head}..{head}").text)

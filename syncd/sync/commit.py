@@ -10,8 +10,9 @@ from syncd.files.layout import Placed
 from syncd.model import Aside, Entry, Kind, Scope
 from syncd.roots.project_ids import missing_project_records
 from syncd.state.sync import State
-from syncd.store import commits, records
+from syncd.store import ages, commits, records
 from syncd.store.history import past_of
+from syncd.sync.ages import saved_ages
 from syncd.sync.merging import Edits, Merging
 from syncd.sync.messages import for_command
 from syncd.sync.plan import Plan
@@ -51,6 +52,7 @@ def commit_plan(workspace: Workspace, state: State, plan: Plan, message: str | N
         if copied and not skills:
             subject = f"Set aside a redacted copy of {copied[0].rpartition('/')[2]}"
         message = for_command(workspace, subject, skills + copied)
+    message += ages.trailer(saved_ages(store, state.head, workspace.layout, plan))
     commit_tree(workspace, state, tree, [state.head] if state.head else [], message)
     return bool(plan.saves)
 

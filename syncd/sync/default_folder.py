@@ -11,7 +11,8 @@ from syncd.hosts.checkouts import has_cloned_link
 from syncd.model import Address, Entry, Kind, Role, Root, is_within
 from syncd.roots.summaries_file import root_for
 from syncd.state.sync import State
-from syncd.store import commits, records
+from syncd.store import ages, commits, records
+from syncd.sync.ages import ages_of
 from syncd.sync.messages import Narrator
 from syncd.workspace import Workspace
 
@@ -52,7 +53,7 @@ def export(workspace: Workspace, address: Address, narrator: Narrator) -> str:
         last, tree = store.ref(ref), _tree(workspace, address, state.head)
         if last and store.tree_of(last) == tree:
             return last
-        message = _message(workspace, store.tree_of(last), tree, narrator)
+        message = _message(workspace, state.head, store.tree_of(last), tree, narrator)
         made = commits.write_commit(store, tree, [last] if last else [], message, workspace.machine.name)
         store.set_ref(made, ref)
         return made
@@ -111,8 +112,9 @@ def _tree(workspace: Workspace, address: Address, commit: str | None) -> str | N
     return store.trees.edit(None, edits)
 
 
-def _message(workspace: Workspace, old: str | None, new: str | None, narrator: Narrator) -> str:
+def _message(workspace: Workspace, head: str | None, old: str | None, new: str | None, narrator: Narrator) -> str:
     """Made from the export's own changes: the messages on `main` may tell of other projects."""
     changes = workspace.store.trees.diff(old, new)
     changes = {path: change for path, change in changes.items() if not path.startswith(".syncd/")} or changes
-    return narrator.message(State(base=old), changes, {}, is_task=True)
+    written = ages_of(workspace.store, head, workspace.layout, changes)
+    return narrator.message(State(base=old), changes, {}, is_task=True) + ages.trailer(written)

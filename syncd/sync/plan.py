@@ -37,6 +37,8 @@ class Plan(Struct, frozen=True):
     findings: Findings
     remarks: list[Problem]
     """Notes that are true only once the plan is applied."""
+    written: Mapping[str, int]
+    """When the changed memory files were written. It goes into the commit, and has decided nothing."""
 
 
 def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
@@ -68,8 +70,8 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     if blocked := work.untouchable:
         writes = {path: change for path, change in writes.items() if blocked.isdisjoint((path, *parents(path)))}
     _conclude(work)
-    objects, findings = work.draft.objects, work.findings
-    return Plan(work.changes, work.renames, tree, objects, work.state, writes, work.holds, findings, work.remarks)
+    told = (work.holds, work.findings, work.remarks)
+    return Plan(work.changes, work.renames, tree, work.draft.objects, work.state, writes, *told, seen.written)
 
 
 def _find_bases(work: Planning) -> Callable[[str], bool]:

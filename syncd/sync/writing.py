@@ -17,6 +17,8 @@ from syncd.files.limits import over_read_limit
 from syncd.files.placement import Placement, Waiting, first_unknown
 from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem, Step, blob_id, parents
 from syncd.state.sync import Intent, Phase, State
+from syncd.store.ages import is_aged
+from syncd.sync.ages import ages_of
 from syncd.sync.base import Base
 from syncd.workspace import Workspace
 
@@ -61,8 +63,10 @@ def place(layout: Layout, targets: Placement, changes: Changes, paths: Sequence[
     return steps
 
 
-def stage(workspace: Workspace, layout: Layout, steps: Sequence[Step], result: Written) -> Iterator[Step]:
-    """Yields the steps that are ready to be swapped in."""
+def stage(
+    workspace: Workspace, layout: Layout, steps: Sequence[Step], ages: Mapping[str, int], result: Written
+) -> Iterator[Step]:
+    """Yields the steps that are ready to be swapped in. `ages` says when files were written."""
     contents = workspace.store.read_many([step.new.sha for step in steps if step.new])
     for step in steps:
         content = next(contents) if step.new else b""
@@ -71,6 +75,8 @@ def stage(workspace: Workspace, layout: Layout, steps: Sequence[Step], result: W
                 apply.stage(
                     step, link_text(layout, step.path, step.target, content) if step.new.mode == LINK else content
                 )
+            if is_aged(written := ages.get(step.path, 0)):
+                apply.backdate(step, written)
         except (SyncdError, OSError) as error:
             result.failed(step.path, error)
         else:
@@ -100,10 +106,11 @@ class Writer:
         changes = (
             {p: each for p, each in changes.items() if refused.isdisjoint((p, *parents(p)))} if refused else changes
         )
+        ages = ages_of(self.workspace.store, self.state.head, self.workspace.layout, changes)
         for deleting in (True, False):
             paths = sorted(path for path, change in changes.items() if (change.new is None) == deleting)
             for start in range(0, len(paths), ROUND):
-                self._round(changes, paths[start : start + ROUND])
+                self._round(changes, paths[start : start + ROUND], ages)
         for path in self.result.applied:
             old, new = changes[path]
             if old and new and (placed := self.workspace.layout.owner(path)) and placed.preset.limits:
@@ -133,14 +140,14 @@ class Writer:
                     refused.add(path)
         return refused
 
-    def _round(self, changes: Changes, paths: list[str]) -> None:
+    def _round(self, changes: Changes, paths: list[str], ages: Mapping[str, int]) -> None:
         workspace, state, layout = self.workspace, self.state, self.workspace.layout
         targets = Placement(layout, workspace.rules, self.followed)
         if not (steps := place(layout, targets, changes, paths, self.result)):
             return
         _record(workspace, state, Intent(Phase.STAGING, steps))
         try:
-            ready = list(stage(workspace, layout, steps, self.result))
+            ready = list(stage(workspace, layout, steps, ages, self.result))
             for step in set(steps).difference(ready):
                 apply.discard(step.temp)
             apply.flush(ready, targets.made, contents=True)

@@ -15,6 +15,7 @@ from syncd.files.layout import Layout, Placed
 from syncd.files.placement import Placement
 from syncd.model import Change, Changes, Problem, Root, Step, blob_id
 from syncd.store.history import past_of
+from syncd.sync.ages import ages_of
 from syncd.sync.sidecars import stored_in, without_sidecars
 from syncd.sync.writing import ROUND, Written, place, stage
 from syncd.workspace import Workspace
@@ -43,18 +44,27 @@ def copy_out(workspace: Workspace, commit: str, places: Mapping[str, Root], *, d
         changes |= {stored.path: Change(None, whole)} if whole else {}
         unreplayed += problems
         store.flush()
-    result = write_out(workspace, places, changes, dry_run=dry_run)
+    result = write_out(workspace, places, changes, commit, dry_run=dry_run)
     result.problems[:0] = unreplayed
     return result
 
 
-def write_out(workspace: Workspace, places: Mapping[str, Root], changes: Changes, *, dry_run: bool = False) -> Copied:
+def write_out(
+    workspace: Workspace,
+    places: Mapping[str, Root],
+    changes: Changes,
+    commit: str | None = None,
+    *,
+    dry_run: bool = False,
+) -> Copied:
+    """`commit` is where the files come from, and gives memory its age."""
     layout = Layout(
         [Placed(root, prefix, os.path.realpath(root.path)) for prefix, root in places.items()],
         workspace.layout.off_limits,
     )
     rules = functools.cache(lambda placed: Rules(placed, (), workspace.places.env, obey_user=False))
     paths, result = sorted(changes), Copied()
+    ages = {} if dry_run else ages_of(workspace.store, commit, layout, changes)
     workspace.progress.step("Writing files", len(paths))
     for start in range(0, len(paths), ROUND):
         targets = Placement(layout, rules, {}, dry_run=dry_run)
@@ -68,7 +78,7 @@ def write_out(workspace: Workspace, places: Mapping[str, Root], changes: Changes
             for step in steps:  # a temporary file can outlive its write, where that takes two calls
                 if targets.is_there(step.temp):
                     apply.discard(step.temp)
-            _write(workspace, layout, targets, absent, result)
+            _write(workspace, layout, targets, absent, ages, result)
         failed = {each.path for each in result.problems}
         failed.update(result.applied if dry_run else ())
         _check([step for step in steps if step.path not in failed], result)
@@ -80,10 +90,12 @@ def _with_own_temp(step: Step) -> Step:
     return step._replace(temp=apply.temp_beside(step.target, blob_id(os.fsencode(step.target))[:12], 0))
 
 
-def _write(workspace: Workspace, layout: Layout, targets: Placement, steps: list[Step], result: Copied) -> None:
+def _write(
+    workspace: Workspace, layout: Layout, targets: Placement, steps: list[Step], ages: Mapping[str, int], result: Copied
+) -> None:
     waiting = {step.temp for step in steps}
     try:
-        ready = list(stage(workspace, layout, steps, result))
+        ready = list(stage(workspace, layout, steps, ages, result))
         apply.flush(ready, targets.made, contents=True)
         for step in ready:
             try:
