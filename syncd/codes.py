@@ -161,6 +161,8 @@ class Code(StrEnum):
     OWN_FOLDER = "own-folder"
     PASSPHRASE_IN_SERVICE = "passphrase-in-service"
     PLAINTEXT_COPY = "plaintext-copy"
+    PLUGIN_MISSING = "plugin-missing"
+    PLUGINS_UNRECORDED = "plugins-unrecorded"
     POLLING = "polling"
     PROJECT_REPLACED = "project-replaced"
     PROJECT_UNREADABLE = "project-unreadable"

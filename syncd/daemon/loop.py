@@ -25,6 +25,7 @@ from syncd.roots.given import Given
 from syncd.roots.summaries_file import summaries_files
 from syncd.store.commits import read_commit
 from syncd.store.repository import MAIN
+from syncd.sync.plugins import plugin_lookouts
 from syncd.sync.projects import adopt_roots
 from syncd.tasks import open_tasks
 from syncd.text import nfc
@@ -55,6 +56,7 @@ class Loop:
         self._displaced = os.path.realpath(workspace.places.displaced)
         self._lookouts: list[Path] = []
         self._stamps: dict[Path, object] = {}
+        self._plugin_lists: dict[Path, object] = {}
         self._setup: object = None
         self._mounts: dict[str, str] | None = None
         self._saved: str | None = None
@@ -156,6 +158,9 @@ class Loop:
         if rescan:
             self._touch(None, now - self._debounce.quiet)
             self._next_rescan = now + (self._poll if self._polling else RESCAN)
+        if (stamps := {path: _stamp(path) for path in self._plugin_lists}) != self._plugin_lists:
+            self._plugin_lists = stamps
+            self._touch([], now)
         if slept:
             self._worker.forget_failures()
         self._watch(now)
@@ -176,6 +181,7 @@ class Loop:
         named = [path.parent for path in (given.memory, *given.skills) if path and not path.exists()]
         self._lookouts = [workspace.places.config, *lookouts(workspace), *summaries_files(workspace), *linked, *named]
         self._stamps = {path: self._stamps.get(path, "unseen") for path in self._lookouts}
+        self._plugin_lists = {path: self._plugin_lists.get(path) for path in plugin_lookouts(workspace)}
         setup = (workspace.config, workspace.layout.roots, workspace.problems, dict(state.accepted_links))
         if setup != self._setup:
             self._setup = setup

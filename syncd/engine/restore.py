@@ -36,6 +36,7 @@ from syncd.state.lost_settings import UNKNOWN
 from syncd.store.commits import descends
 from syncd.store.records import held_at, without_artifacts
 from syncd.sync import machines, proof
+from syncd.sync.plugins import missing_notes
 from syncd.sync.report import Saved, conflict_notes, public_notes
 from syncd.sync.several_heads import tree_at
 from syncd.sync.targets import Remote
@@ -166,6 +167,8 @@ def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, requ
         problems += [left_alone(path, remedy) for path in copied.differing]
     else:
         notes += [Problem(path, Code.DIFFERS, "differs here; both versions would be kept") for path in copied.differing]
+    if not request.wishes.to:
+        notes += missing_notes(workspace, tree)
     if request.dry_run:
         notes.append(Problem("", Code.DRY_RUN, f"nothing was written; {len(copied.applied):,} of the files would be"))
     writes = bool(request.wishes.to) and not request.dry_run
@@ -276,6 +279,7 @@ def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list
     problems = workspace.problems + placing.problems + saved.problems
     tree, is_putting_back = workspace.store.tree_of(saved.commit), outcomes[0].name == proof.STORE
     notes = [*workspace.notes, *placing.notes, *saved.notes, *conflict_notes(workspace, tree)]
+    notes += missing_notes(workspace, tree)
     problems, notes = with_copies(workspace, tree, placing.places, problems, notes, only_own=is_putting_back)
     roots = [placed.root for placed in workspace.layout.roots]
     has_files = saved.has_files or _has_waiting(problems + notes)

@@ -17,6 +17,7 @@ from syncd.errors import SyncdError
 from syncd.files.layout import Placed
 from syncd.files.system import read_linked
 from syncd.hosts import left_out
+from syncd.hosts.plugins import GEMINI_INSTALL, is_from_a_folder, is_reinstallable
 from syncd.model import BACKUP_MARKER, IGNORE_FILE, SKILL_FILE, parents
 from syncd.text import decode_settings, nfc
 
@@ -123,17 +124,26 @@ class Rules:
     def leaves_out(self, layers: Layers, inner: str, name: str, is_folder: bool, *, litter: bool = True) -> bool:
         if name[0] == "." and (name == ".git" or TEMP_NAME.fullmatch(name)):
             return True
+        if name == GEMINI_INSTALL and (extension := self._extension(inner.rpartition("/")[0])):
+            return not is_from_a_folder(extension) or bool(self.users_word(layers, inner, is_folder))
         if layers and (word := self.users_word(layers, inner, is_folder)) is not None:
             return word
         return bool(self._agents_own(inner) or (litter and is_litter(name, is_folder)))
 
     def marker(self, outer: Layers, inner: str, holds: Callable[[str], bool]) -> str | None:
-        """The file that shows a folder to be a virtual environment or a backup, and so not the user's."""
+        """The file that shows a folder to be an installed extension, a virtual environment or a backup."""
+        extension = self._extension(inner) if holds(GEMINI_INSTALL) else None
+        if extension and self.users_word(outer, inner, True) is not False and is_reinstallable(extension):
+            return GEMINI_INSTALL
         if holds(SKILL_FILE):
             return None
         if holds(VENV_MARKER) and self.users_word(outer, inner, True) is not False:
             return VENV_MARKER
         return BACKUP_MARKER if holds(BACKUP_MARKER) else None
+
+    def _extension(self, inner: str) -> Path | None:
+        is_one = self._placed.root.preset == "gemini/extensions" and "/" not in inner
+        return Path(self._placed.real, inner) if is_one else None
 
     def is_foreign(self, inner: str, is_saved: Callable[[str], bool]) -> bool:
         """Whether it is in a folder that is left out for what it holds. `is_saved` takes a repository path."""

@@ -24,6 +24,7 @@ from syncd.files.statcache import SETTLED_NS, Row, StatCache, fingerprint
 from syncd.files.system import OpenHere
 from syncd.files.whereabouts import missing
 from syncd.hosts import left_out, private
+from syncd.hosts.plugins import GEMINI_INSTALL
 from syncd.model import (
     BACKUP_MARKER,
     EXECUTABLE,
@@ -47,6 +48,10 @@ _LEFT_OUT = NoOpinion(Reason.LEFT_OUT)
 _OVERRULED = NoOpinion(
     Reason.FOREIGN, f"a `!` in a {IGNORE_FILE} cannot undo the config's `ignore`", "to save it, put the `!` there"
 )
+_NOT_THE_USERS: dict[str | None, str] = {
+    VENV_MARKER: "it has a pyvenv.cfg, and so is a virtual environment",
+    GEMINI_INSTALL: "Gemini installed it, and only its source is recorded",
+}
 _ELSEWHERE = "move its files out of it"
 
 
@@ -265,9 +270,9 @@ class Scanner:
         if SKILL_FILE in names and self._placed.preset.bundled and not self._is_saved(path):
             return _LEFT_OUT if self._rules.is_unchanged_bundle(local) else None
         marker = self._rules.marker(outer, self._placed.inner(path), names.__contains__)
-        if marker == VENV_MARKER:
+        if marker in _NOT_THE_USERS:
             remedy = f"to save it, put `!{path.rpartition('/')[2]}` in {IGNORE_FILE} beside it"
-            return NoOpinion(Reason.FOREIGN, "it has a pyvenv.cfg, and so is a virtual environment", remedy)
+            return NoOpinion(Reason.FOREIGN, _NOT_THE_USERS[marker], remedy)
         return NoOpinion(Reason.FOREIGN, "it holds a backup made by syncd", _ELSEWHERE) if marker else None
 
     def _name_strays(self, local: str, path: str, layers: Layers) -> None:

@@ -1,4 +1,4 @@
-"""Reads the JSON files in which agents list their projects and settings. They are never saved."""
+"""Reads the files in which agents list their projects, plugins and settings. They are never saved."""
 
 from __future__ import annotations
 
@@ -14,6 +14,12 @@ from syncd.text import decode_settings
 MALFORMED = object()
 _MAX_BYTES = 100_000_000
 _read: dict[tuple[Path, str], tuple[list[int] | None, Any]] = {}
+_MAX_SETTINGS_BYTES = 2_000_000
+
+
+class Unusable(Exception):
+    def __init__(self, path: Path, cause: str) -> None:
+        self.path, self.cause = path, cause
 
 
 def stamp(path: Path | str) -> list[int] | None:
@@ -37,6 +43,31 @@ def json_field(path: Path, key: str, parse: Callable[[str], Any] = json.loads) -
             values = None
         _read[path, key] = now, values.get(key) if isinstance(values, dict) else MALFORMED
     return _read[path, key][1]
+
+
+def read_settings(path: Path) -> dict[str, Any] | None:
+    """A small JSON or TOML file, or None if there is none. No cause quotes the file, which may hold keys."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_SETTINGS_BYTES:
+            raise Unusable(path, "it is not a file of at most 2 MB")
+        text = decode_settings(path.read_bytes())
+        if path.suffix == ".toml":
+            import tomllib
+
+            return tomllib.loads(text)
+        values = json.loads(text)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise Unusable(path, f"it cannot be read ({error.strerror})") from None
+    except UnicodeDecodeError:
+        raise Unusable(path, "it is not UTF-8") from None
+    except (ValueError, RecursionError):
+        raise Unusable(path, f"it is not valid {path.suffix[1:].upper()}") from None
+    if not isinstance(values, dict):
+        raise Unusable(path, "it is not a JSON object")
+    return values
 
 
 def is_path(value: object) -> bool:

@@ -33,6 +33,7 @@ class StateFolder:
         self.timers = Cache(own / "timers", kinds.LastRuns)
         self.notified = Cache(own / "notified", kinds.Notified)
         self.uncovered = Cache(own / "uncovered", kinds.Uncovered)
+        self.plugins = Cache(own / "plugins", kinds.PluginsSeen)
         self.staged_keys = own / "keys-for-move"
         """A keyring, which has no spare: the passphrase brings it back."""
 

@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
-from syncd.model import Kind, Problem, Role, Scope, Verdict
+from syncd.model import Kind, Mark, Problem, Role, Scope, Verdict
 
 
 class Checks(Struct, frozen=True):
@@ -141,6 +141,19 @@ class Uncovered(Struct, frozen=True):
 
 class RemovedRoots(Struct, frozen=True):
     names: list[str] = field(default_factory=list)
+
+
+class PluginsInHome(Struct, frozen=True):
+    sources: dict[str, str] = field(default_factory=dict)
+    """By the path of each plugin's record."""
+    mark: Mark | None = None
+    """Of the folder that held them. None if their list could not be read."""
+
+
+class PluginsSeen(Struct, frozen=True):
+    """The plugins that this machine had at the last save, by the label of each home."""
+
+    homes: dict[str, PluginsInHome] = field(default_factory=dict)
 
 
 class ArtifactNames(Struct, frozen=True):

@@ -35,6 +35,7 @@ from syncd.sync.late_writes import merge_late_writes
 from syncd.sync.messages import Narrator
 from syncd.sync.observe import locate_roots, observe, plan_for
 from syncd.sync.plan import Plan
+from syncd.sync.plugins import record_plugins
 from syncd.sync.projects import adopt_roots, follow_projects
 from syncd.sync.proof import STORE, Delivery, Target
 from syncd.sync.report import Saved, build_report, has_files
@@ -92,7 +93,8 @@ class Cycle(Struct):
             others = self.narrator.begin(state, focus)
             notes = self.sync_disk(state, others).notes if others else []
             saved = self.sync_disk(state, focus, rehash=rehash, is_task=True)
-            saved.notes = list(dict.fromkeys(notes + saved.notes))
+            saved.notes = list(dict.fromkeys(notes + saved.notes + record_plugins(self.workspace, state)))
+            saved.commit = state.head
             if saved.has_files and not saved.committed and (message := self.narrator.afterword(state)):
                 commit_edits(self.workspace, state, {}, message)
                 saved.commit, saved.committed = state.head, True

@@ -15,6 +15,7 @@ from syncd.roots.discover import undiscovered
 from syncd.state.sync import State
 from syncd.sync.observe import Observed, locate_roots, observe, plan_for
 from syncd.sync.plan import Plan
+from syncd.sync.plugins import unrecorded_notes
 from syncd.sync.report import Saved, has_files
 from syncd.sync.writing import Written, link_text, place
 from syncd.workspace import Workspace
@@ -46,6 +47,7 @@ def find_unsaved(workspace: Workspace, unknown: Iterable[Path] = (), *, rehash: 
             Problem(workspace.places.tilde(folder), Code.UNSAVED, "it has never been backed up", _REMEDY)
         )
     saved.problems += _late_writes(workspace, state)
+    saved.notes += unrecorded_notes(workspace, main)
     return saved
 
 

@@ -18,6 +18,7 @@ from syncd.places import current_folder
 from syncd.roots.discover import undiscovered
 from syncd.roots.given import Given
 from syncd.roots.uncovered import MANY, uncovered_notes
+from syncd.sync.plugins import missing_notes
 from syncd.sync.report import NOTHING, conflict_notes
 from syncd.text import count
 from syncd.validate.judge import skills_by_folder
@@ -46,6 +47,7 @@ def examine_files(findings: Checkup, workspace: Workspace) -> bool:
     problems = _fold_unsaved(workspace.problems + seen.problems) + ([] if seen.has_files else [NOTHING])
     tree = workspace.store.tree_of(seen.commit)
     notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree)]
+    notes += missing_notes(workspace, tree)
     for placed in workspace.layout.roots:
         notes += _unusable(workspace, placed, tree, {problem.path for problem in problems})
     findings.problems += problems
