@@ -29,7 +29,11 @@ def main():
     with machines("a") as (machine,), http_server(machine.home / "httpd") as server:
 
         def hook(step, **payload):
-            return timed([SYNCD, "task", step, "--hook", "claude"], machine, {"session_id": "one", **payload})
+            payload = {
+                "session_id": "one",
+                "hook_event_name": "UserPromptSubmit" if step == "start" else "Stop",
+            } | payload
+            return timed([SYNCD, "task", step, "--hook", "claude"], machine, payload)
 
         def settle():
             while workers(machine):
@@ -40,7 +44,7 @@ def main():
         server.give_password(machine)
         machine.run("init", server.url)
         machine.run("sync")
-        starts, ends, commits = [], [], []
+        starts, after_edits, ends, commits = [], [], [], []
         for number in range(RUNS):
             starts.append(hook("start"))
             settle()
@@ -50,8 +54,11 @@ def main():
             ends.append(hook("done", last_assistant_message=f"Added rule {number} today.\n\n" + "Details. " * 500))
             commits.append(until(lambda ref=main_ref, old=before: ref.read_text() != old) * 1000)
             settle()
+            after_edits.append(hook("start"))
+            settle()
         show("python alone", [timed([sys.executable, "-c", ""], machine) for _ in range(RUNS)], "")
         show("task start, remote fetched recently", starts, "target 150 ms")
+        show("the same, after a saved file has changed", after_edits, "")
         show("task done", ends, "target 150 ms")
         show("from then until the commit", commits, "")
 

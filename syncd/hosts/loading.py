@@ -37,8 +37,12 @@ def loaded_by(agent: str, places: Places, cwd: Path) -> Loaded:
         memory, moved = AgentMemory(places, homes.values(), ()), auto_memory_root(homes[agent], places.home)
         project = checkout.main if checkout else cwd
         folder = memory.claude_moved(project) or (moved.path if moved else memory.claude_default(project))
-        files = [folder / INDEX, *(each / "CLAUDE.local.md" for each in above), home / "CLAUDE.md", home / "rules"]
-        files += [each / ".claude/rules" for each in inside]
+        files = [
+            folder / INDEX,
+            *(each / "CLAUDE.local.md" for each in above),
+            *_with_imports(home / "CLAUDE.md", places),
+        ]
+        files += [home / "rules", *(each / ".claude/rules" for each in inside)]
         return Loaded(files, [home / "skills", *(each / ".claude/skills" for each in inside)])
     shared = [home / "skills", places.home / ".agents/skills"]
     if agent == "codex":
@@ -47,5 +51,12 @@ def loaded_by(agent: str, places: Places, cwd: Path) -> Loaded:
         files = [*(each / override.name for each in inside), override if is_overridden else home / "AGENTS.md"]
         return Loaded(files, shared + [each / name / "skills" for each in inside for name in (".agents", ".codex")])
     own = gemini.memory_folders(home).get(cwd)
-    files = [*([own / INDEX] if own else []), home / "GEMINI.md"]
+    files = [*([own / INDEX] if own else []), *_with_imports(home / "GEMINI.md", places)]
     return Loaded(files, [*shared, cwd / ".agents/skills", cwd / ".gemini/skills"])
+
+
+def _with_imports(file: Path, places: Places) -> list[Path]:
+    """Only for the user's own file: one that came with a project could name another project's memory."""
+    from syncd.hosts.imports import imported_by
+
+    return [file, *imported_by([file], places.home)]

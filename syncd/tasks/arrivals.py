@@ -25,8 +25,9 @@ from syncd.text import cut_between_words
 from syncd.workspace import Workspace
 
 _MEMORY_BYTES = 5000
-_SKILL_BYTES = 2500
-"""Together they stay under the 10,000 characters that Claude passes on whole."""
+_ALL_BYTES = 8000
+"""With an alert it stays under the 10,000 characters that Claude passes on whole."""
+_CUT = "\n[cut here; the rest is on the disk]"
 _MOST_FILES = 10
 _MOST_SKILLS = 20
 _ONLY_FOR_SOME_FILES = re.compile(r"---\n(?:(?!---).*\n)*?paths:")
@@ -53,10 +54,7 @@ def for_agent(workspace: Workspace, agent: str, cwd: Path, before: Seen, now: Se
     theirs = {path: new for path, (_, new) in changes.items() if new and path not in own}
     skills = _skills(workspace, loaded.skills, theirs, now.base)
     parts = [_bounded(title, lines, _MEMORY_BYTES // len(sections)) for title, lines in sections]
-    described = (_skill_line(workspace, local, entry) for local, entry in list(skills.items())[:_MOST_SKILLS])
-    if lines := list(filter(None, described)):
-        lines += [f"- and {len(skills) - _MOST_SKILLS} more"] if len(skills) > _MOST_SKILLS else []
-        parts.append(_bounded("skills have arrived; to use one that you lack, read its file", lines, _SKILL_BYTES))
+    parts += _about_skills(workspace, agent, skills, _ALL_BYTES - len("\n\n".join(parts).encode()))
     return Arrivals("\n\n".join(parts), bool(skills))
 
 
@@ -136,6 +134,23 @@ def _skills(workspace: Workspace, folders: list[Path], arrived: dict[str, Entry]
     return dict(found.values())
 
 
+def _about_skills(workspace: Workspace, agent: str, skills: dict[Path, Entry], room: int) -> Iterator[str]:
+    """Gemini can neither activate a skill that came after its start nor read it, so it gets those that fit whole."""
+    first = list(skills.items())[:_MOST_SKILLS]
+    lines = {local: line for local, entry in first if (line := _skill_line(workspace, local, entry))}
+    if not lines:
+        return
+    how = "have the user run /skills reload" if agent == "gemini" else "read its file"
+    more = [f"- and {len(skills) - _MOST_SKILLS} more"] if len(skills) > _MOST_SKILLS else []
+    yield (text := _bounded(f"skills have arrived; to use one that you lack, {how}", [*lines.values(), *more], room))
+    room -= len(text.encode())
+    for local in lines if agent == "gemini" else ():
+        whole = f"\nsyncd: until then, follow this copy of {local} when it applies.\n{_text(workspace, skills[local])}"
+        if (size := len(whole.encode())) < room:
+            room -= size
+            yield clean(whole)
+
+
 def _skill_line(workspace: Workspace, local: Path, entry: Entry) -> str | None:
     fields = {name: value.text for name, value in read_frontmatter(workspace.store.read(entry.sha)).fields.items()}
     if fields.get("disable-model-invocation") == "true":
@@ -149,4 +164,4 @@ def _bounded(title: str, lines: list[str], room: int) -> str:
     text = clean("\n".join([f"syncd: {title}.", *lines]))
     if len(data := text.encode()) <= room:
         return text
-    return data[:room].decode(errors="ignore") + "\n[cut here; the rest is on the disk]"
+    return data[: room - len(_CUT)].decode(errors="ignore") + _CUT

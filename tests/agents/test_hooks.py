@@ -62,12 +62,14 @@ def test_a_note_and_a_skill_from_one_machine_are_in_the_next_conversation_on_the
     assert "Helps with pricing" in sent
 
 
-def test_claude_can_use_a_skill_that_its_hook_fetched(a, b, remote):
-    app = set_up(b, "claude", remote)
+def test_a_skill_that_the_hook_fetched_can_be_used_at_once(a, b, agent, remote):
+    app = set_up(b, agent, remote)
     a.run("restore", remote, "--yes")
-    a.add_skill("pricing", "Round half up.\n")
+    path = f".{agent}/skills/pricing/SKILL.md"
+    a.write(path, skill("pricing", "Round half up.\n"))
     sync(a)
-    assert "Round half up." in turn(b, "claude", app, Call("Skill", {"skill": "pricing"}), "Done.").sent
+    calls = {"claude": [Call("Skill", {"skill": "pricing"})], "codex": [read_file(agent, b.home / path)], "gemini": []}
+    assert "Round half up." in turn(b, agent, app, *calls[agent], "Done.").sent
 
 
 def test_a_hold_is_told_once(a, agent, remote):

@@ -38,7 +38,8 @@ def test_an_agent_is_told_the_new_lines_of_its_own_files_in_this_project_and_not
     sync(b)
     for name in ("shop", "blog"):
         a.append(default_memory(a.home / ".claude", a.home / name) / "MEMORY.md", f"- {name} 价格以分计\n")
-    a.append(CLAUDE, "- For Claude\n")
+    a.append(CLAUDE, "- For Claude\n@style.md\n")
+    a.write(".claude/style.md", "- Imported\n")
     a.append(CODEX, "- For Codex\n")
     a.write(".claude/rules/always.md", "- A rule\r\n".encode("utf-16"))
     a.write(".claude/rules/some.md", "---\npaths: ['*.go']\n---\n- Only for Go\n")
@@ -50,6 +51,7 @@ def test_an_agent_is_told_the_new_lines_of_its_own_files_in_this_project_and_not
     assert [line for line in text.split("\n") if line.startswith("- ")] == [
         "- shop 价格以分计",
         "- For Claude",
+        "- Imported",
         "- A rule",
     ]
     assert told(b, event="UserPromptSubmit", cwd=b.home / "shop") == ""
