@@ -1,0 +1,83 @@
+"""Hermes's profiles and OpenClaw's workspaces are homes like the first."""
+
+import json
+
+import pytest
+
+from tests.support import codes, fake_token, files_in, skill
+
+FILES = {
+    ".hermes/SOUL.md": "hermes/SOUL.md",
+    ".hermes/profiles/work/memories/MEMORY.md": "hermes/profiles/work/memories/MEMORY.md",
+    ".hermes/profiles/工作/SOUL.md": "hermes/profiles/工作/SOUL.md",
+    ".openclaw/workspace/TOOLS.md": "openclaw/workspace/TOOLS.md",
+    ".openclaw/workspace-coder/HEARTBEAT.md": "openclaw/workspace-coder/HEARTBEAT.md",
+    ".openclaw-dev/skills/notes.md": "openclaw-dev/skills/notes.md",
+    ".openclaw-dev/workspace/BOOT.md": "openclaw-dev/workspace/BOOT.md",
+    ".openclaw-dev/workspace-two/memory/day.md": "openclaw-dev/workspace-two/memory/day.md",
+}
+
+
+@pytest.mark.parametrize("profile", [{}, {"HERMES_HOME": ".hermes/profiles/work", "OPENCLAW_STATE_DIR": ".openclaw-dev"}])
+def test_each_is_saved_under_its_own_name_and_syncs_whichever_is_in_use(a, b, remote, profile):
+    for path in FILES:
+        a.write(path, f"- {path}\n")
+    for path in (".hermes/profiles/work/.env", ".hermes/profiles/work/config.yaml", ".openclaw-dev/openclaw.json"):
+        a.write(path, json.dumps({"key": fake_token()}))
+    a.call("init", remote, env={name: a.home / path for name, path in profile.items()})
+    assert a.stored() == sorted(FILES.values())
+    b.call("restore", remote)
+    assert [b.read(path) for path in FILES] == [f"- {path}\n" for path in FILES]
+    b.write(".hermes/profiles/new/SOUL.md", "new\n")
+    b.call("sync")
+    a.call("sync")
+    assert a.read(".hermes/profiles/new/SOUL.md") == "new\n"
+
+
+SETTINGS = {
+    "default": "// JSON5\n{agents: {defaults: {workspace: '~/desk',},},}",
+    "list": '{"agents": {"list": [{"id": "main", "workspace": "~/desk"}, 7]}}',
+    "entries": '\ufeff{"agents": {"entries": {"main": {"workspace": "~/desk"}}}}\r\n',
+    "inherited": '{"agents": {"defaults": {"workspace": "~"}, "entries": {"desk": {}}}}',
+    "oldest": '{"agent": {"workspace": "~/desk"}}',
+}
+
+
+@pytest.mark.parametrize("settings", SETTINGS.values(), ids=SETTINGS)
+def test_a_workspace_that_the_settings_name_goes_back_to_its_place(a, b, remote, settings):
+    a.write(".openclaw/openclaw.json", settings)
+    a.write("desk/SOUL.md", "soul\n")
+    a.write("desk/.agents/skills/demo/SKILL.md", skill("demo"))
+    a.call("init", remote)
+    b.call("restore", remote, "--yes")
+    assert files_in(b.home / "desk") == files_in(a.home / "desk")
+
+
+def test_a_named_workspace_follows_this_machines_settings(a, b, remote):
+    for machine, folder in ((a, "desk"), (b, "elsewhere")):
+        machine.write(".openclaw/openclaw.json", json.dumps({"agents": {"list": [{"id": "x", "workspace": f"~/{folder}"}]}}))
+    a.write("desk/SOUL.md", "soul\n")
+    a.call("init", remote)
+    b.call("restore", remote)
+    assert b.read("elsewhere/SOUL.md") == "soul\n"
+
+
+BROKEN = {
+    "cut": '{"agents": {"defaults": ',
+    "deep": "[" * 100_000,
+    "binary": b"\xff\xfe\0\0\x80",
+    "other-version": '{"agents": ["main"]}',
+    "variable": '{"agents": {"defaults": {"workspace": "${DESK}/x"}}}',
+    "nul": '{"agents": {"defaults": {"workspace": "/a\\u0000b"}}}',
+}
+
+
+@pytest.mark.parametrize("settings", BROKEN.values(), ids=BROKEN)
+def test_settings_that_cannot_be_understood_are_named_and_a_known_workspace_is_still_saved(a, remote, settings):
+    a.write(".openclaw/openclaw.json", SETTINGS["default"])
+    a.write("desk/SOUL.md", "soul\n")
+    a.call("init", remote)
+    a.write(".openclaw/openclaw.json", settings)
+    a.append("desk/SOUL.md", "more\n")
+    assert codes(json.loads(a.call("backup", "--json").stdout)["notes"]) == ["bad-settings"]
+    assert a.git("show", "main:openclaw/named/default/SOUL.md") == "soul\nmore"
