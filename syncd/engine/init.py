@@ -45,6 +45,7 @@ def init(
     if address:
         setup.connect(workspace, address, head, confirm)
     setup.remember_backup_root(workspace, given)
+    workspace.files.uncovered.remove()  # so that the backup names all of it
     report = backup(workspace, given, cwd=current_folder())
     if report.problems == [NOTHING] and not any(outcome.error for outcome in report.destinations):
         # Setting up comes before there are files, and is no claim that any are safe.

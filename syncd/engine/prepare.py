@@ -9,8 +9,9 @@ from pathlib import Path
 from syncd.engine.manage_projects import adopt_current
 from syncd.engine.manage_roots import discover, take_roots
 from syncd.hosts.checkouts import lost_work_trees
+from syncd.roots.discover import in_homes
 from syncd.roots.given import Given, take_backup_root
-from syncd.roots.manage import covering_root, ignored_note, skips_project
+from syncd.roots.manage import add_roots, covering_root, ignored_note, skips_project
 from syncd.roots.projects import name_unsaved_project, unadopted
 from syncd.roots.summaries_file import take_summaries
 from syncd.sync.cycle import Cycle
@@ -33,10 +34,13 @@ def cycle_for(workspace: Workspace) -> Cycle:
 def prepare(workspace: Workspace, given: Given, cwd: Path | None = None) -> None:
     """All that comes before a save. With `cwd`, the project there is adopted, and its memory counts as given."""
     take_backup_root(workspace, given)
+    known = set(workspace.config.roots)
     discover(workspace, cwd)
     if cwd:
         adopt_current(workspace, cwd)
         name_unsaved_project(workspace, cwd)
+    if any(root.project and root not in known for root in workspace.config.roots):  # for the files that they import
+        add_roots(workspace, in_homes(workspace))
     take_roots(workspace, given)
     if not given.memory and (memory := _gate_memory(workspace, cwd)):  # one in the home folder is no project's
         take_roots(workspace, Given(memory))

@@ -58,11 +58,11 @@ def bundled_hashes(skills: Path) -> frozenset[str]:
 
 
 def bundle_hash(skill: Path, read: Callable[[Path], bytes]) -> str | None:
-    """As Hermes computes it: each file's relative path, then its bytes, in order of path."""
+    """As Hermes computes it: each file's relative path, then its bytes, in order of path, less `__pycache__`."""
     digest = hashlib.md5(usedforsecurity=False)
     try:
         for path in sorted(skill.rglob("*")):
-            if path.is_file():
+            if path.is_file() and "__pycache__" not in path.relative_to(skill).parts:
                 if path.stat().st_size > 50_000_000:
                     return None
                 digest.update(str(path.relative_to(skill)).encode("utf-8", "surrogateescape") + read(path))

@@ -66,7 +66,9 @@ def test_other_imports_are_named_and_private_ones_are_not_even_that(a, remote):
     a.write(".claude/picture.png", b"\x89PNG\0\0\0\1")
     (a.home / ".claude/key.md").symlink_to(a.home / ".ssh/key")
     (a.home / ".claude/mine.md").symlink_to(a.home / ".claude/settings.json")
-    a.write(".claude/CLAUDE.md", "@~/notes/outside.md @picture.png @key.md @mine.md @settings.json @projects/-a/one.jsonl\n")
+    a.write(
+        ".claude/CLAUDE.md", "@~/notes/outside.md @picture.png @key.md @mine.md @settings.json @projects/-a/one.jsonl\n"
+    )
     a.call("init", remote)
     assert a.stored() == ["claude/CLAUDE.md"]
     assert notes(a) == "not backed up: ~/notes/outside.md, key.md, picture.png"

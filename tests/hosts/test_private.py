@@ -64,7 +64,9 @@ def test_a_setting_or_a_config_that_names_them_saves_nothing(a, remote):
     assert a.stored() == ["claude/skills/demo/SKILL.md"]
 
 
-@pytest.mark.parametrize(("home", "around"), [(".config/goose", ".config"), (".openclaw/workspace", ".openclaw/workspace")])
+@pytest.mark.parametrize(
+    ("home", "around"), [(".config/goose", ".config"), (".openclaw/workspace", ".openclaw/workspace")]
+)
 def test_a_root_around_a_home_passes_over_them(a, remote, home, around):
     a.write(f"{home}/notes.txt", "mine\n")
     a.write(f"{home}/.env", "private\n")

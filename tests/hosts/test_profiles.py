@@ -18,7 +18,9 @@ FILES = {
 }
 
 
-@pytest.mark.parametrize("profile", [{}, {"HERMES_HOME": ".hermes/profiles/work", "OPENCLAW_STATE_DIR": ".openclaw-dev"}])
+@pytest.mark.parametrize(
+    "profile", [{}, {"HERMES_HOME": ".hermes/profiles/work", "OPENCLAW_STATE_DIR": ".openclaw-dev"}]
+)
 def test_each_is_saved_under_its_own_name_and_syncs_whichever_is_in_use(a, b, remote, profile):
     for path in FILES:
         a.write(path, f"- {path}\n")
@@ -55,7 +57,9 @@ def test_a_workspace_that_the_settings_name_goes_back_to_its_place(a, b, remote,
 
 def test_a_named_workspace_follows_this_machines_settings(a, b, remote):
     for machine, folder in ((a, "desk"), (b, "elsewhere")):
-        machine.write(".openclaw/openclaw.json", json.dumps({"agents": {"list": [{"id": "x", "workspace": f"~/{folder}"}]}}))
+        machine.write(
+            ".openclaw/openclaw.json", json.dumps({"agents": {"list": [{"id": "x", "workspace": f"~/{folder}"}]}})
+        )
     a.write("desk/SOUL.md", "soul\n")
     a.call("init", remote)
     b.call("restore", remote)

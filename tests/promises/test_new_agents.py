@@ -31,7 +31,7 @@ def test_roots_that_a_release_took_in_places_now_known_go_on_being_saved(old, ne
     a.run("add", a.home / ".claude/settings.json")
     a.run("add", a.home / files[3], "--name", "claude/workflows/one.md")
     a.run("init", remote)
-    a.version = new
+    a.install(new)
     for path in files:
         a.append(path, "More.\n")
     a.run("sync")

@@ -12,7 +12,9 @@ AGENTS_OWN = ["settings.json", ".credentials.json", "history.jsonl", "projects/-
 
 def notes(machine, *command, **options):
     found = json.loads(machine.call(*command, "--json", **options).stdout)["notes"]
-    return {note["path"]: note["message"].removeprefix("not backed up: ") for note in found if note["code"] == "not-covered"}
+    return {
+        note["path"]: note["message"].removeprefix("not backed up: ") for note in found if note["code"] == "not-covered"
+    }
 
 
 @pytest.fixture

@@ -31,6 +31,8 @@ from syncd.store.records import RootRecord
 from syncd.text import count
 from syncd.workspace import Workspace
 
+_WORKSPACE_LIBRARY = "openclaw/workspace/.agents/skills"
+
 
 @dataclass(frozen=True)
 class Wishes:
@@ -274,7 +276,8 @@ def _suggested(workspace: Workspace, record: RootRecord, wishes: Wishes) -> Path
     if not record.place.startswith("~/") or unsafe_because(inner):
         raise SyncdError(Code.NEEDS_PLACE, "not restored: it has no place under the home folder", _map(record))
     path = workspace.places.home / inner
-    is_hidden = any(name.startswith(".") for name in inner.split("/")) and not _is_in_agents_home(workspace, inner)
+    chosen = inner.removesuffix("/.agents/skills") if record.preset == _WORKSPACE_LIBRARY else inner
+    is_hidden = any(name.startswith(".") for name in chosen.split("/")) and not _is_in_agents_home(workspace, chosen)
     is_plain = not is_hidden and not os.path.lexists(path)
     is_plain = is_plain and os.path.realpath(path) == os.path.join(os.path.realpath(workspace.places.home), inner)
     if not ((wishes.yes and is_plain) or wishes.ask(record.name, path)):
