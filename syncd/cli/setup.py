@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Iterator
 
 import click
@@ -52,7 +53,8 @@ def init(remote: str | None, encrypt: bool, machine: str | None, no_discover: bo
     )
     code = show_with_recovery_key("init", result, as_json)
     if output.at_terminal() and not (yes or as_json) and result.verdict is not api.Verdict.FAIL:
-        with contextlib.suppress(click.Abort):  # the setup is done, whatever becomes of the offers
+        # Whatever becomes of the offers, the setup is done and its verdict ends standard output.
+        with contextlib.suppress(click.Abort), contextlib.redirect_stdout(sys.stderr):
             _offer_the_rest(progress)
     return code
 

@@ -20,6 +20,8 @@ _TITLES: dict[str, str] = {
 }
 _NO_CAUSE = (Code.NOTHING_TO_BACK_UP, Code.BUSY)
 _NOWHERE = ""
+_MOST = 500
+"""Every hook reads them all."""
 
 
 def after_cycle(workspace: Workspace, report: Report) -> None:
@@ -38,7 +40,7 @@ def of_files(workspace: Workspace, report: Report) -> None:
     found = [problem for problem in report.problems if problem.code not in _NO_CAUSE]
     found += [note for note in report.notes if note.code == Code.CONFLICT]
     found.sort(key=lambda problem: problem.code not in _TITLES)
-    Alerts(workspace.places.data).put(Topic.FILES, (_of_file(workspace, problem) for problem in found))
+    Alerts(workspace.places.data).put(Topic.FILES, (_of_file(workspace, problem) for problem in found[:_MOST]))
 
 
 def of_destinations(workspace: Workspace, errors: Iterable[Problem]) -> None:
