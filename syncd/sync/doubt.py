@@ -49,6 +49,8 @@ def outdated_notes(joined: Joined) -> list[Problem]:
 
 def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
     """Goes through a root's changes, any of which may come from the folder being another than the base was made of."""
+    from syncd.merge.keyed import is_lock
+
     changes = work.changes_in(placed)
     if doubt.absent_arrives:
         work.rebase({path: None for path, change in changes.items() if not change.new})
@@ -70,6 +72,9 @@ def weigh_doubt(work: Planning, placed: Placed, doubt: Doubt) -> None:
         if not was:
             if not there and kin and kin.version.sha == here.sha:
                 deleted.append(path)
+        elif is_lock(path) and doubt.holds_old_copies and there and path not in older:
+            # Its entries say what it adds. One that it lacks is no uninstall.
+            work.rebase({path: kin and base_from(work.draft, path, kin, here, there, is_memory=False)})
         elif kin and kin.version.sha != was.sha and doubt.holds_old_copies:
             older[path] = base_from(work.draft, path, kin, here, there or was, is_memory=work.layout.is_memory(path))
         elif not kin and doubt is Doubt.ELSEWHERE:

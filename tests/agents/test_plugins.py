@@ -58,9 +58,9 @@ def test_the_printed_command_brings_a_plugins_skill_back(a, b, remote, market, a
     assert not [path for path in a.stored() if "from-a-plugin" in path]
     assert suggested(b, "restore", remote) == [INSTALL[agent]]
     paste(b, INSTALL[agent])
+    sync(b)
     assert suggested(b, "doctor") == []
     assert "from-a-plugin" in b.turn(agent, b.project()).sent
-    sync(b)
     paste(b, UNINSTALL[agent])
     sync(b)
     assert suggested(b, "doctor") == []

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shutil
 
 import pytest
 from hypothesis import given
@@ -139,6 +140,29 @@ def test_a_late_joiner_brings_back_no_removed_skill(a, b, remote):
     start(b, remote, lock(one=install(), gone=install(2), own=install(5)))
     assert skills(b.read(LOCK)) == {"one": install(4), "unseen": install(3), "own": install(5)}
     assert "lock" not in b.call("conflicts").stdout
+
+
+@pytest.mark.parametrize("old", [{}, {"one": install(), "gone": install(2)}], ids=["new install", "old copy"])
+def test_a_replaced_folders_lock_only_adds(a, remote, old):
+    start(a, remote, lock(one=install(), gone=install(2)))
+    a.write(LOCK, lock(one=install(3), two=install(4)))
+    sync(a)
+    shutil.rmtree(a.home / "tools")
+    a.write(LOCK, lock(**old, own=install(5)))
+    sync(a)
+    assert skills(a.read(LOCK)) == {"one": install(3), "two": install(4), "own": install(5)}
+    assert "lock" not in a.call("conflicts").stdout
+
+
+def test_a_write_to_a_lock_that_was_just_replaced_is_merged(a, b, remote):
+    start(a, remote, lock(one=install()))
+    b.call("restore", remote, "--yes")
+    with open(b.home / LOCK, "r+b") as late:
+        a.write(LOCK, lock(one=install(), two=install()))
+        sync(a, b)
+        late.write(lock(one=install(), three=install()))
+    sync(b)
+    assert skills(b.read(LOCK)).keys() == {"one", "two", "three"}
 
 
 def test_a_broken_side_is_set_aside_and_a_stale_rewrite_is_mended(a, b, remote):
