@@ -108,10 +108,10 @@ def _survey(workspace: Workspace, tree: str | None) -> _Survey:
     before, survey = workspace.files.plugins.read().homes, _Survey([], PluginsSeen(), [])
     for home in _covered(workspace):
         found = installed_in(home.agent.name, home.path)
-        for fault in found.faults:
-            message = f"not all plugins are recorded: {fault.cause}"
+        for file, cause in dict.fromkeys((each.path, each.cause) for each in found.faults):
+            message = f"not all plugins are recorded: {cause}"
             remedy = "mend it, or upgrade syncd; what was recorded before stays"
-            survey.notes.append(Problem(workspace.places.tilde(fault.path), Code.PLUGINS_UNRECORDED, message, remedy))
+            survey.notes.append(Problem(workspace.places.tilde(file), Code.PLUGINS_UNRECORDED, message, remedy))
         last = before.get(home.label, PluginsInHome())
         here = {each.path: each for each in (Record(home.label, _portable(workspace, p)) for p in found.plugins)}
         prints = {path: f"{each.plugin.source}#{each.plugin.ref}" for path, each in here.items()}
