@@ -29,7 +29,7 @@ _NAMES = {
     "api._status": "status retire Status RootSummary ProjectSummary DestinationSummary MachineSummary DaemonSummary"
     " DaySummary MachineInfo RetireResult",
     "api._tasks": "start_task finish_task StartTaskResult FinishTaskResult",
-    "api._validate": "validate ValidateResult RepairedFile",
+    "api._validate": "validate ValidateResult RepairedFile NotFixed",
     "checks.findings": "Finding Severity HOSTS",
     "errors": "SyncdError",
     "codes": "Code",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from syncd.api._shared import OPTIONAL, items_of
 from syncd.checks.findings import HOSTS, Finding, Severity
+from syncd.checks.unrepaired import reasons
 from syncd.engine.validate import overridden, repair, select
 from syncd.files.databases import spare_callers_own
 from syncd.validate.judge import judge
@@ -25,10 +26,20 @@ class RepairedFile:
 
 
 @dataclass
+class NotFixed:
+    path: str
+    line: int
+    code: str
+    reason: str
+
+
+@dataclass
 class ValidateResult:
     checked: int
     findings: list[Finding]
     fixed: list[RepairedFile] | None = field(default=None, metadata=OPTIONAL)
+    not_fixed: list[NotFixed] | None = field(default=None, metadata=OPTIONAL)
+    """Why `fix` left each fault that remains. None if it left none."""
 
     @property
     def errors(self) -> list[Finding]:
@@ -69,4 +80,7 @@ def validate(
     if fix:
         names = repair(names, config, record)
     judgement = judge(overridden(each, strict, hosts) for each in select(names, config, staged=staged, pushed=pushed))
-    return ValidateResult(judgement.checked, judgement.findings, repaired if fix else None)
+    if not fix:
+        return ValidateResult(judgement.checked, judgement.findings)
+    left = [NotFixed(found.path, found.line, found.code, reason) for found, reason in reasons(judgement.findings)]
+    return ValidateResult(judgement.checked, judgement.findings, repaired, left or None)

@@ -72,13 +72,9 @@ def _description(frontmatter: Frontmatter) -> Iterator[Finding]:
     if not (value := text_field(frontmatter, "description")):
         return
     if (length := len(value.text.strip())) > MAX_DESCRIPTION:
-        message = f"`description` has {length:,} characters"
+        message = f"`description` has {length:,} characters, and the model may be shown only the first 1,024"
         yield finding("description-too-long", value.line, message, f"shorten it to {MAX_DESCRIPTION:,}")
-    after = frontmatter.lines.get(value.last_line, "")[value.end_column :]
-    if value.style == "" and re.match(r" #\S", after):
-        message = "YAML takes ` #` for the start of a comment, so the rest of `description` is lost"
-        yield finding("description-cut", value.last_line, message, "put the value in quotes")
-    elif re.match(r"[A-Za-z]+(?: [\w,'-]+)+:|[^\x00-\x7f][^:]{5}", frontmatter.lines.get(value.last_line + 1, "")):
+    if re.match(r"[A-Za-z]+(?: [\w,'-]+)+:|[^\x00-\x7f][^:]{5}", frontmatter.lines.get(value.last_line + 1, "")):
         message = "this line is read as a new field, not as more of `description`"
         yield finding("description-cut", value.last_line + 1, message, "indent it, and put the whole value in quotes")
     manual = frontmatter.fields.get("disable-model-invocation")

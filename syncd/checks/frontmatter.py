@@ -34,9 +34,15 @@ class Frontmatter:
     lines: dict[int, str] = field(default_factory=dict)
     """The YAML as it was parsed, with mistakes mended, by line number and without line ends."""
     body_start: int = 0
+    data: bytes = b""
+    """The whole file."""
 
 
 def read_frontmatter(data: bytes) -> Frontmatter:
+    return replace(_read(data), data=data)
+
+
+def _read(data: bytes) -> Frontmatter:
     if wrong := _encoding(data):
         return Frontmatter([wrong])
     findings = []
@@ -136,7 +142,7 @@ def _encoding(data: bytes) -> Finding | None:
     head = data[:1024]
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE, b"-\0-\0", b"\0-\0-")):
         name = "UTF-32" if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)) else "UTF-16"
-        return finding("encoding", 1, f"the file is saved as {name}, and agents read UTF-8", "save it as UTF-8")
+        return finding("encoding", 1, f"the file is saved as {name}", "save it as UTF-8")
     if 0 in head and not head.startswith(b"---"):
         return finding("binary", 1, "the file holds binary data, not text", "replace it with the skill's Markdown")
     try:

@@ -143,12 +143,30 @@ def unindented_quote(lines: dict[int, str], key: Value, value: Value) -> Mistake
     return Mistake(found, {number: "  " + lines[number] for number in loose})
 
 
+def _follows_top_list(lines: dict[int, str], number: int) -> bool:
+    """Whether the lines above it are a top-level key and a list of plain items."""
+    for above in range(number - 1, min(lines) - 1, -1):
+        if lines[above].strip() and not re.fullmatch(r" *- [^:]*", lines[above]):
+            return bool(re.fullmatch(r"[\w.-]+:\s*", lines[above])) and lines[above + 1].lstrip().startswith("- ")
+    return False
+
+
+def _indented(lines: dict[int, str], number: int, field: re.Match[str], message: str, is_field: bool) -> Mistake:
+    is_new = field[1].isspace() and not any(line.startswith(f"{field[2]}:") for line in lines.values())
+    mended = {number: lines[number].lstrip()} if is_field and is_new else {}
+    return Mistake(finding("bad-yaml", number, message, "remove the spaces before it"), mended)
+
+
 def _unquoted(lines: dict[int, str], number: int) -> Mistake | None:
     own = re.fullmatch(_FIELD, lines.get(number, ""))
     above = _field_above(lines, number)
     if above and above[0] != number and own and own[2] in KNOWN_FIELDS:
         message = f"`{own[2]}` is indented, so it is read as part of `{above[1][2]}`"
-        return Mistake(finding("bad-yaml", number, message, "remove the spaces before it"), {})
+        # Under prose it could be more of the sentence.
+        is_field = above[1][2] not in TEXT_FIELDS - {"name"}
+        return _indented(lines, number, own, message, is_field)
+    if own and own[1].isspace() and own[2] in KNOWN_FIELDS and _follows_top_list(lines, number):
+        return _indented(lines, number, own, f"`{own[2]}` is indented, so it is read as part of the list above", True)
     field = above or ((number, own) if own else None)
     if not field:
         return None
@@ -169,7 +187,7 @@ def _unquoted(lines: dict[int, str], number: int) -> Mistake | None:
         return Mistake(finding("bad-quotes", start, message, fix), {})
     if value[0] in "[{*&!@`%|>," or value[:2] in ("- ", "? "):
         message = f"the value of `{key}` starts with `{value[0]}`, which has a meaning in YAML"
-        if key in TEXT_FIELDS:
+        if key in TEXT_FIELDS or (start == end and re.fullmatch(r"(?:\*\W|[@`%])[^#]*", text)):  # no YAML starts so
             return Mistake(finding("unquoted-value", start, message, "put the value in quotes"), mended)
         return None if value[0] in "[{" else Mistake(finding("unquoted-value", start, message, "put it in quotes"), {})
     if re.search(r":(?:\s|\Z)", text):

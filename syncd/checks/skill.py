@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
+from syncd.checks.findings import HOSTS, Severity, finding
 from syncd.checks.findings import Finding as Finding
-from syncd.checks.findings import finding
 from syncd.checks.frontmatter import Frontmatter, read_frontmatter
+from syncd.checks.loaders import LOADERS
+from syncd.checks.loaders import MAX_NAME as MAX_NAME
+from syncd.checks.loading import Failure, Loss, failure_in
 from syncd.checks.yaml_fields import Type, Value
 from syncd.model import SKILL_FILE
 
-MAX_NAME = 64
+_UNTESTED = next(host for host in HOSTS if host not in LOADERS)
+"""Stands for every agent without a loader. Such an agent is taken to lose what three of the four tested ones do."""
 
 
 def is_skill_file(path: str) -> bool:
@@ -26,18 +31,75 @@ def skill_errors(data: bytes, path: str) -> list[Finding]:
 
 
 def errors_in(frontmatter: Frontmatter, path: str) -> list[Finding]:
-    errors = list(frontmatter.findings)
-    if (name := path.rpartition("/")[2]) != SKILL_FILE:
-        message = f"the file is named {name}, which agents do not find on Linux"
-        errors.append(finding("file-name", 1, message, f"rename it to {SKILL_FILE}"))
+    return [found for found in faults_in(frontmatter, path) if found.severity is Severity.ERROR]
+
+
+def faults_in(frontmatter: Frontmatter, path: str, is_link: bool = False) -> list[Finding]:
+    """Each fault is an error for the agents whose loaders fail on it, and a warning if none does."""
+    failures = _failures(frontmatter.data, path, is_link)
+    hosts: dict[Finding, set[str]] = {found: set() for found in (*frontmatter.findings, *_fields(frontmatter, path))}
+    syntax = [found for found in frontmatter.findings if found.code != "bom"] or frontmatter.findings
+    for host, (_, own, is_symptom) in failures.items():
+        causes = [found for found in hosts if found.code == own.code] or (syntax if is_symptom else []) or [own]
+        for found in causes:
+            hosts.setdefault(found, set()).add(host)
+    if _losses(failures)[_UNTESTED]:
+        max(hosts.values(), key=len).update(host for host in HOSTS if host not in LOADERS)
+    return [
+        replace(
+            found, hosts=tuple(filter(hit.__contains__, HOSTS)), severity=Severity.ERROR if hit else Severity.WARNING
+        )
+        for found, hit in hosts.items()
+    ]
+
+
+def error_for(readers: Collection[str], data: bytes, path: str, is_link: bool = False) -> Finding | None:
+    """The first error that affects one of a skill's readers, with only those as its hosts.
+
+    Where some readers are tested, only they count. Otherwise the error names none.
+    """
+    judged = _judged_as(readers)
+    for found in faults_in(read_frontmatter(data), path, is_link):
+        if hit := judged.intersection(found.hosts):
+            return replace(found, hosts=tuple(host for host in LOADERS if host in hit))
+    return None
+
+
+def breakage(readers: Collection[str], data: bytes, path: str, *earlier: bytes) -> Finding | None:
+    """The error by which some reader loses more of a skill than it did of each of its earlier versions."""
+    now = _losses(_failures(data, path))
+    worse = {host for host in _judged_as(readers) if now[host]}
+    for version in earlier if worse else ():
+        before = _losses(_failures(version, path[: -len(SKILL_FILE)] + SKILL_FILE))
+        worse = {host for host in worse if now[host] > before[host]}
+    return error_for(worse, data, path) if worse else None
+
+
+def explained(error: Finding) -> str:
+    return f"{error.message} (affects {', '.join(error.hosts)})" if error.hosts else error.message
+
+
+def _judged_as(readers: Collection[str]) -> set[str]:
+    return (LOADERS.keys() & readers) or {_UNTESTED}
+
+
+def _failures(data: bytes, path: str, is_link: bool = False) -> dict[str, Failure]:
+    return {host: failure for host, loader in LOADERS.items() if (failure := failure_in(loader, data, path, is_link))}
+
+
+def _losses(failures: dict[str, Failure]) -> dict[str, Loss]:
+    losses = {host: failures[host].loss if host in failures else Loss.NOTHING for host in LOADERS}
+    return losses | {_UNTESTED: sorted(losses.values())[1]}
+
+
+def _fields(frontmatter: Frontmatter, path: str) -> Iterator[Finding]:
     if frontmatter.root:
-        errors += _required(frontmatter, "name", f"add `name: {folder_name(path) or 'my-skill'}`")
-        errors += _required(frontmatter, "description", "add a `description:` of what it does and when to use it")
+        yield from _required(frontmatter, "name", f"add `name: {folder_name(path) or 'my-skill'}`")
+        yield from _required(frontmatter, "description", "add a `description:` of what it does and when to use it")
         value = frontmatter.fields.get("name")
         if value and len(value.text.strip()) > MAX_NAME:
             message = f"`name` has {len(value.text.strip()):,} characters"
-            errors.append(finding("name-too-long", value.line, message, f"shorten it to {MAX_NAME}"))
-    return errors
+            yield finding("name-too-long", value.line, message, f"shorten it to {MAX_NAME}")
 
 
 def is_blank(value: Value) -> bool:

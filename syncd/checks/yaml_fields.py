@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
 MAX_DEPTH = 32
@@ -34,7 +35,7 @@ class Value:
     last_line: int
     text: str = ""
     style: str | None = None
-    """The quote, `|` or `>` that opens a scalar, or "" for a plain one."""
+    """The quote, `|` or `>` that opens a scalar, "" for a plain one, or `[` for a list or mapping in brackets."""
     end_column: int = 0
     children: tuple[Value, ...] = ()
     """A list's items, or a mapping's keys and values in turn."""
@@ -59,6 +60,7 @@ class TooComplex(BadYaml):
     pass
 
 
+@lru_cache(maxsize=4)  # the agents' loaders mostly parse the same text
 def read_yaml(text: str, first_line: int = 1) -> Value:
     import yaml
 
@@ -102,7 +104,8 @@ def _build(events: Iterator[Any], first_line: int) -> Value:
             event, values = opened.pop()
             size = 1 + sum(child.size for child in children)
             container = Type.MAPPING if kind == "MappingEndEvent" else Type.LIST
-            value = Value(container, event.start_mark.line + first_line, line, children=children, size=size)
+            start, style = event.start_mark.line + first_line, "[" if event.flow_style else None
+            value = Value(container, start, line, style=style, children=children, size=size)
             if size > MAX_VALUES:
                 raise TooComplex(f"has aliases that expand to more than {MAX_VALUES:,} values", value.line)
         elif kind == "DocumentStartEvent" and values:

@@ -15,7 +15,12 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def print_text(result: api.ValidateResult, *, annotate: bool) -> None:
-    lines = [_annotate_finding(found) if annotate else _describe(found) for found in result.findings]
+    reasons = {(each.path, each.line, each.code): each.reason for each in result.not_fixed or ()}
+    lines = []
+    for found in result.findings:
+        lines.append(_annotate_finding(found) if annotate else _describe(found))
+        if reason := reasons.get((found.path, found.line, found.code)):
+            lines.append(f"         not fixed: {reason}")
     errors = len(result.errors)
     warnings = len(result.findings) - errors
     checked = f"{count(result.checked, 'skill')} checked"

@@ -99,7 +99,8 @@ def _result(
 
 
 def _check(workspace: Workspace, state: State, conflict: Conflict, restored: list[str], mode: int, data: bytes) -> None:
-    from syncd.checks.skill import is_skill_file, skill_errors
+    from syncd.checks.skill import breakage, explained, is_skill_file
+    from syncd.files.readers import Readers
     from syncd.merge.keyed import breaks_json
 
     store, path = workspace.store, conflict.aside.path
@@ -120,9 +121,10 @@ def _check(workspace: Workspace, state: State, conflict: Conflict, restored: lis
     intake = Intake(workspace, state, keep=False)
     if secret := intake.secret_in(path, data, Change(conflict.aside.version, Entry(mode, blob_id(data)))):
         raise SyncdError(**vars(secret.at(path)))
-    if is_skill_file(path) and (errors := skill_errors(data, path)):
-        message = f"the result would not load: {errors[0].message}"
-        raise SyncdError(Code.BROKEN_SKILL, message, "use --edit, --keep or --other", path, errors[0].line)
+    current = [store.read(conflict.current.sha)] if conflict.current else []
+    if is_skill_file(path) and (error := breakage(Readers(workspace.layout).of(path), data, path, *current)):
+        message = f"the result would not load: {explained(error)}"
+        raise SyncdError(Code.BROKEN_SKILL, message, "use --edit, --keep or --other", path, error.line)
     sides = (store.read(entry.sha) for entry in (conflict.current, conflict.aside.version) if entry)
     if breaks_json(path, data, *sides):
         message = "the result would not be valid JSON, or would have a key twice"

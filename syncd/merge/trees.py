@@ -139,11 +139,13 @@ class _Merger:
         return sha
 
     def _breaks_skill(self, path: str, sha: str, ours: Entry, theirs: Entry) -> bool:
-        from syncd.checks.skill import skill_errors  # It loads PyYAML, which most merges never need.
+        """Every tested agent counts, since the result goes to machines whose agents are not known here."""
+        from syncd.checks.loaders import LOADERS
+        from syncd.checks.skill import breakage  # It loads PyYAML, which most merges never need.
 
-        if sha not in self.blobs or not skill_errors(self.blobs[sha], path):
+        if sha not in self.blobs:
             return False
-        return not skill_errors(self.read(ours.sha), path)
+        return bool(breakage(LOADERS, self.blobs[sha], path, self.read(ours.sha), self.read(theirs.sha)))
 
     def _set_aside(self, path: str, detail: str, version: Entry, base: Entry | None) -> None:
         self.asides.append(Aside(path, AsideReason.CONFLICT, detail, version, base))

@@ -11,6 +11,7 @@ from syncd.destinations.vault.keyring import is_encrypted
 from syncd.files.databases import values_in
 from syncd.files.ignore import compile_patterns
 from syncd.files.observation import TRACKED, NoOpinion, Reason
+from syncd.files.readers import Readers
 from syncd.files.system import is_listed
 from syncd.model import FILE, SKILL_FILE, Aside, AsideReason, Change, Entry, Problem, blob_id
 from syncd.state.sync import State
@@ -29,6 +30,7 @@ class Intake:
         """Without `keep` nothing is stored: the scan only looks."""
         self._workspace, self._state, self._release, self._keep = workspace, state, release, keep
         self._main, self._room = workspace.store.tree_of(state.head), _MOST_IN_MEMORY
+        self._readers = Readers(workspace.layout)
         self.contents = Draft(workspace.store)
         """Has what a plan must read and the store must not get."""
         self.notes: list[Problem] = []
@@ -148,24 +150,23 @@ class Intake:
         return None
 
     def _breakage(self, path: str, data: bytes, change: Change) -> NoOpinion | None:
-        from syncd.checks.skill import skill_errors
+        from syncd.checks.skill import breakage, error_for, explained, skill_errors
 
         assert change.new
         placed = self._workspace.layout.owner(path)
-        if not (errors := skill_errors(data, path)) or not placed:
+        if not placed or not skill_errors(data, path):  # first, as finding the readers lists folders
             return None
-        store, error = self._workspace.store, errors[0]
+        store, readers = self._workspace.store, self._readers.of(path)
         proper = f"{path.rpartition('/')[0]}/{SKILL_FILE}"
         good = store.trees.file(self._state.base, proper)
-        worked = good and good.is_file and not skill_errors(store.read(good.sha), proper)
+        error = breakage(readers, data, path, store.read(good.sha)) if good and good.is_file else None
         renamed = path != proper and change.old is None and not is_listed(placed.local(proper))
-        if not worked or self._release.covers(path) or (path != proper and not renamed):
-            message = f"saved, but agents cannot load it: {error.message}"
-            self.notes.append(Problem(path, Code.INVALID_SKILL, message, error.fix, error.line))
+        if not error or self._release.covers(path) or (path != proper and not renamed):
+            if error := error_for(readers, data, path):
+                message = f"saved, but agents cannot load it: {explained(error)}"
+                self.notes.append(Problem(path, Code.INVALID_SKILL, message, error.fix, error.line))
             return None
         self.broken.append(Aside(path, AsideReason.BROKEN, error.message, change.new, good))
-        message = (
-            f"this edit breaks the skill, so it is set aside and the last good version stays current: {error.message}"
-        )
+        message = "this edit breaks the skill, so it is set aside and the last good version stays current"
         remedy = f"{error.fix}, or run `syncd rollback {path}` or `syncd accept {path}`"
-        return NoOpinion(Reason.BROKEN_SKILL, message, remedy, error.line)
+        return NoOpinion(Reason.BROKEN_SKILL, f"{message}: {explained(error)}", remedy, error.line)

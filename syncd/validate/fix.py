@@ -11,7 +11,8 @@ from pathlib import Path
 
 from syncd import durable
 from syncd.checks.frontmatter import MAX_BYTES
-from syncd.checks.repair import repair
+from syncd.checks.loading import wide_codec
+from syncd.checks.repair import as_utf8, repair
 from syncd.checks.secrets import find_secrets, redact
 from syncd.codes import Code
 from syncd.errors import SyncdError, os_problem
@@ -68,6 +69,10 @@ def _rename(path: Path) -> str | None:
 
 
 def _diff(before: bytes, after: bytes, path: str) -> list[str]:
+    """A conversion is shown as a mark on the first line."""
+    if (plain := as_utf8(before)) != before:
+        codec = wide_codec(before)
+        before = f"<{'CR' if codec == 'utf-8' else codec.upper()}>".encode() + plain
     tail = max(0, min(len(before), len(after)) - 2 * MAX_BYTES)  # repairs never reach this far
     old, new = (_lines(data[: len(data) - tail]) for data in (before, after))
     lines = list(difflib.unified_diff(old, new, path, path, n=0, lineterm=""))

@@ -72,6 +72,9 @@ class Snapshot:
     def is_executable(self, path: str) -> bool:
         return self.entries[path].mode == EXECUTABLE
 
+    def is_link(self, path: str) -> bool:
+        return self.entries[path].mode == LINK
+
     def shown(self, path: str) -> str:
         return path
 

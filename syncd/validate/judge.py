@@ -14,7 +14,7 @@ from syncd.checks.frontmatter import read_frontmatter
 from syncd.checks.links import linked_files
 from syncd.checks.policy import Policy
 from syncd.checks.secrets import find_secrets, redact
-from syncd.checks.skill import errors_in, is_skill_file
+from syncd.checks.skill import faults_in, is_skill_file
 from syncd.checks.yaml_fields import Value
 from syncd.errors import os_problem
 from syncd.model import SKILL_FILE, parents
@@ -29,6 +29,7 @@ class Files(Protocol):
     def read(self, path: str) -> bytes: ...
     def exists(self, path: str) -> bool: ...
     def is_executable(self, path: str) -> bool: ...
+    def is_link(self, path: str) -> bool: ...
     def shown(self, path: str) -> str: ...
 
     def relative(self, path: str) -> str:
@@ -113,7 +114,10 @@ def _findings(selection: Selection) -> Iterator[Finding]:
             frontmatter = read_frontmatter(data)
             if name := text_field(frontmatter, "name"):
                 names[path] = name
-            for found in (*errors_in(frontmatter, path), *warnings_in(frontmatter, len(data), path)):
+            faults = faults_in(frontmatter, path, files.is_link(path))
+            said = {(found.code, found.line) for found in faults}
+            advice = (each for each in warnings_in(frontmatter, len(data), path) if (each.code, each.line) not in said)
+            for found in (*faults, *advice):
                 yield replace(found, path=path)
             if frontmatter.root:
                 yield from islice(_missing_files(files, path, data, frontmatter.body_start), MOST_OF_A_KIND)

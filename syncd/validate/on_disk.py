@@ -44,6 +44,9 @@ class Disk:
     def is_executable(self, path: str) -> bool:
         return sys.platform == "win32" or bool(os.stat(path).st_mode & stat.S_IXUSR)
 
+    def is_link(self, path: str) -> bool:
+        return os.path.islink(path)
+
     def shown(self, path: str) -> str:
         return path.removeprefix(self.here)
 

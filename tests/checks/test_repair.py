@@ -26,6 +26,11 @@ BODY = "---\r\n# Body: a: b\n\t• kept \r\nno final newline"
         ('---\nname: demo\ndescription: a: "it\'s"\n', "---\nname: demo\ndescription: 'a: \"it''s\"'\n"),
         ("---\nname: demo\ndescription: a\nb\n", "---\nname: demo\ndescription: a\n  b\n"),
         ("---\nname: demo\ntags:\n• a\n•b\n", "---\nname: demo\ntags:\n- a\n- b\n"),
+        ("---\n\nname: demo\ntags:\n• a\n• b\n  license: MIT\n", "---\n\nname: demo\ntags:\n- a\n- b\nlicense: MIT\n"),
+        ("---\nname: demo\npaths: *.py\n", '---\nname: demo\npaths: "*.py"\n'),
+        ("---\nname: demo\n  description: x\n", "---\nname: demo\ndescription: x\n"),
+        ("---\nname: demo\ndescription: See #12\n", '---\nname: demo\ndescription: "See #12"\n'),
+        ("---\nname: demo\nversion: 1\nname: demo\n", "---\nname: demo\nversion: 1\n"),
         ("---\nname: demo\nargument-hint: [a]\n", '---\nname: demo\nargument-hint: "[a]"\n'),
         ("---\nname: demo\nargument-hint: [a] [b]\n", '---\nname: demo\nargument-hint: "[a] [b]"\n'),
     ],
@@ -42,12 +47,23 @@ def test_a_repair_keeps_every_other_byte(before, after, end):
         b"---\n{description: x}\n---\n",
         b'---\nname: demo\ndescription: "a "b" c"\n---\n',
         b"---\nname: demo\ndescription: x\n\nProse of the body.\n---\n",
+        b"---\nname: demo\ndescription: x # or a note\n---\n",
+        b"---\nname: demo\ndescription: x\ndescription: y\n---\n",
+        b"---\nname: demo\ndescription: Says which\n  license: to use\n---\n",
+        b"---\nname: demo\ndescription: x\nmetadata: text\n---\n",
+        "---\nname: demo\ndescription: x\n---\n".encode("utf-16") + b"added\n",
         "---\ndescription: 中文: x\n---\n".encode("gbk"),
     ],
 )
 def test_what_needs_a_decision_is_left_alone(data):
     assert skill_errors(data, PATH)
     assert repair(data, PATH) == data
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-16", "\r\n"), ("utf-32", "\n"), ("utf-8", "\r")])
+def test_an_encoding_or_line_end_with_one_reading_is_converted(encoding, end):
+    text = "---\nname: demo\ndescription: 上午使用\n---\n正文\n".replace("\n", end)
+    assert repair(text.encode(encoding), PATH) == (text.replace("\r", "\n") if end == "\r" else text).encode()
 
 
 _KEYS = ["name", "description", "tags", "argument-hint", "metadata", "hosts", "exclude", "strict", "a", "", "? ", "•"]
@@ -81,7 +97,8 @@ def test_repair_is_idempotent_keeps_the_body_and_adds_no_error(data):
     once = repair(data, PATH)
     assert repair(once, PATH) == once
     assert once.endswith(BODY.encode())
-    assert {found.code for found in skill_errors(once, PATH)} <= {found.code for found in skill_errors(data, PATH)}
+    before, after = ({host for found in skill_errors(each, PATH) for host in found.hosts} for each in (data, once))
+    assert after <= before
 
 
 @given(st.text(alphabet="ab :\"'\\#[]中", max_size=20))

@@ -9,7 +9,7 @@ from syncd.checks.policy import Policy, parse_policy
 from syncd.errors import SyncdError
 from tests.support import REPO, fake_token, files_in, skill
 
-COLON = "---\nname: demo\ndescription: Use when: testing\n---\n"
+STARRED = "---\nname: demo\ndescription: **Use** when testing\n---\n"
 
 
 def found(machine, *args, **options):
@@ -18,12 +18,13 @@ def found(machine, *args, **options):
 
 
 def test_a_finding_has_place_code_agents_and_fix_and_nothing_is_written(a):
-    a.write("skills/demo/SKILL.md", COLON)
+    a.write("skills/demo/SKILL.md", STARRED)
     a.write("skills/good/SKILL.md", skill("good"))
     before = files_in(a.home)
     assert a.run("validate", code=1).stdout.splitlines() == [
-        "error    skills/demo/SKILL.md:3  the value of `description` holds `: ` and is not in quotes  [unquoted-colon]",
-        "         fix: put the value in quotes (affects codex)",
+        "error    skills/demo/SKILL.md:3  the value of `description` starts with `*`, which has a meaning in YAML"
+        "  [unquoted-value]",
+        "         fix: put the value in quotes (affects codex, opencode)",
         "2 skills checked: 1 error, 0 warnings",
     ]
     assert files_in(a.home) == before
@@ -47,31 +48,31 @@ def test_warnings_about_the_folder(a):
 
 
 def test_a_bundled_file_or_the_current_folder_stands_for_its_skill(a):
-    a.write("demo/SKILL.md", COLON)
+    a.write("demo/SKILL.md", STARRED)
     a.write("demo/notes/a.md", "x")
-    assert found(a, "demo/notes/a.md", code=1) == [("demo/SKILL.md", "error", "unquoted-colon")]
-    assert found(a, cwd=a.home / "demo", code=1) == [("SKILL.md", "error", "unquoted-colon")]
+    assert found(a, "demo/notes/a.md", code=1) == [("demo/SKILL.md", "error", "unquoted-value")]
+    assert found(a, cwd=a.home / "demo", code=1) == [("SKILL.md", "error", "unquoted-value")]
 
 
 def test_links_loops_and_pipes(a):
-    a.write("elsewhere/SKILL.md", COLON)
+    a.write("elsewhere/SKILL.md", STARRED)
     for name in ("pipe", "dangling"):
         (a.home / "skills" / name).mkdir(parents=True)
     (a.home / "skills/demo").symlink_to("../elsewhere")
     (a.home / "elsewhere/loop").symlink_to(".")
     (a.home / "skills/dangling/SKILL.md").symlink_to("gone")
     os.mkfifo(a.home / "skills/pipe/SKILL.md")
-    assert [code for _, _, code in found(a, "skills", code=1)] == ["unreadable", "unquoted-colon", "unreadable"]
+    assert [code for _, _, code in found(a, "skills", code=1)] == ["unreadable", "unquoted-value", "unreadable"]
 
 
 def test_the_config_file_sets_the_rules_and_flags_beat_it(a):
-    a.write("skills/demo/SKILL.md", COLON)
+    a.write("skills/demo/SKILL.md", STARRED)
     a.write("skills/other/SKILL.md", skill("Other"))
     a.write("skills/other/fixture.txt", fake_token())
     a.write("templates/x/SKILL.md", "broken")
     config = "hosts: [claude]\nignore: [name-folder]\nexclude: [/templates/]\nallow_secrets: fixture.txt\n"
     a.write(".syncd-validate.yaml", config)
-    assert [each[1:] for each in found(a)] == [("warning", "unquoted-colon"), ("warning", "name-format")]
+    assert [each[1:] for each in found(a)] == [("warning", "unquoted-value"), ("warning", "name-format")]
     assert [each[1] for each in found(a, "--host", "codex", cwd=a.home / "skills", code=1)] == ["error", "warning"]
     assert [each[1] for each in found(a, "--strict", "skills/other", code=1)] == ["error"]
 
@@ -108,12 +109,36 @@ def test_a_wrong_config_file_gets_a_line_and_a_remedy(text, line, words):
 
 
 def test_fix_shows_the_diff_renames_and_keeps_the_mode(a):
-    a.write("demo/skill.md", COLON, 0o664)
+    a.write("demo/skill.md", STARRED, 0o664)
     shown = a.run("validate", "--fix", "demo/skill.md").stdout
-    assert '-description: Use when: testing\n+description: "Use when: testing"\n' in shown
+    assert '-description: **Use** when testing\n+description: "**Use** when testing"\n' in shown
     assert os.listdir(a.home / "demo") == ["SKILL.md"]
     assert (a.home / "demo/SKILL.md").stat().st_mode & 0o777 == 0o664
     assert a.json("validate", "--fix") == {"checked": 1, "findings": [], "fixed": []}
+
+
+def test_fix_says_why_it_leaves_each_fault(a):
+    text = '---\nname: demo\ntags:\n• one\ndescription: "Use "it" now"\n---\n'
+    a.write("demo/SKILL.md", text)
+    shown = a.run("validate", "--fix", code=1).stdout
+    assert "not fixed: the block is rewritten only if all of it then parses, so mend line 5 first" in shown
+    left = a.json("validate", "--fix", code=1)["not_fixed"]
+    assert [(each["line"], each["code"]) for each in left] == [(4, "bullet-list"), (5, "bad-quotes")]
+    assert a.read("demo/SKILL.md") == text
+
+
+def test_a_conversion_is_shown_without_the_text(a):
+    a.write("demo/SKILL.md", skill("demo").encode("utf-16"))
+    assert a.json("validate", "--fix")["fixed"][0]["diff"][3:] == ["-<UTF-16>---", "+---"]
+
+
+def test_what_every_agent_forgives_is_a_warning_and_a_linked_file_fails_only_codex(a):
+    a.write("skills/demo/SKILL.md", skill("demo").replace("Use when", "Use when:"))
+    assert found(a) == [("skills/demo/SKILL.md", "warning", "unquoted-colon")]
+    (a.home / "skills/demo/SKILL.md").rename(a.home / "demo.md")
+    (a.home / "skills/demo/SKILL.md").symlink_to("../../demo.md")
+    assert ("skills/demo/SKILL.md", "error", "linked-file") in found(a, "--host", "codex", code=1)
+    assert ("skills/demo/SKILL.md", "warning", "linked-file") in found(a, "--host", "claude")
 
 
 @pytest.mark.parametrize("style", ["text", "json", "github"])

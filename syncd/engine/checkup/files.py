@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
-from syncd.checks.skill import is_skill_file, skill_errors
+from syncd.checks.skill import error_for, explained, is_skill_file
 from syncd.codes import Code
 from syncd.engine.checkup.result import Checkup
 from syncd.engine.prepare import unsaved_from
@@ -13,6 +14,7 @@ from syncd.files.access import unwritable
 from syncd.files.contents import read_or_none
 from syncd.files.layout import Placed
 from syncd.files.limits import over_read_limit
+from syncd.files.readers import Readers
 from syncd.model import Problem
 from syncd.places import current_folder
 from syncd.roots.discover import undiscovered
@@ -48,8 +50,9 @@ def examine_files(findings: Checkup, workspace: Workspace) -> bool:
     tree = workspace.store.tree_of(seen.commit)
     notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree)]
     notes += missing_notes(workspace, tree)
+    readers = Readers(workspace.layout)
     for placed in workspace.layout.roots:
-        notes += _unusable(workspace, placed, tree, {problem.path for problem in problems})
+        notes += _unusable(workspace, readers, placed, tree, {problem.path for problem in problems})
     findings.problems += problems
     findings.notes += [replace(note, remedy=note.remedy or "nothing needs doing, if that is meant") for note in notes]
     if not problems:
@@ -67,7 +70,9 @@ def _fold_unsaved(problems: list[Problem]) -> list[Problem]:
     return [each for each in problems if each not in folded] + [replace(unsaved[0], message=message)]
 
 
-def _unusable(workspace: Workspace, placed: Placed, tree: str | None, reported: set[str]) -> Iterator[Problem]:
+def _unusable(
+    workspace: Workspace, readers: Readers, placed: Placed, tree: str | None, reported: set[str]
+) -> Iterator[Problem]:
     """Skills that do not load and memory that is not read to its end, as they are on the disk."""
     trees = workspace.store.trees
     paths = [path for path, entry in trees.walk(trees.get(tree, placed.prefix), placed.prefix) if entry.is_file]
@@ -75,7 +80,8 @@ def _unusable(workspace: Workspace, placed: Placed, tree: str | None, reported: 
     for path in paths if placed.preset.limits else sorted(skills):
         if (data := read_or_none(placed.local(path), workspace.config.max_file_size)) is not None:
             yield from over_read_limit(placed, path, data)
-            for error in skill_errors(data, path)[:1] if path in skills else ():
-                yield Problem(
-                    path, Code.INVALID_SKILL, f"agents cannot load it: {error.message}", error.fix, error.line
-                )
+            if path in skills and (
+                error := error_for(readers.of(path), data, path, os.path.islink(placed.local(path)))
+            ):
+                message = f"agents cannot load it: {explained(error)}"
+                yield Problem(path, Code.INVALID_SKILL, message, error.fix, error.line)

@@ -51,7 +51,8 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
 def _reverse(
     workspace: Workspace, path: str, step: Change, current: Entry | None, change: list[Revision]
 ) -> Entry | None:
-    from syncd.checks.skill import is_skill_file, skill_errors
+    from syncd.checks.skill import breakage, is_skill_file
+    from syncd.files.readers import Readers
     from syncd.merge.text import merge_text
 
     store, (old, new) = workspace.store, step
@@ -65,7 +66,7 @@ def _reverse(
     merged = merge_text(path, *versions, memory=workspace.layout.is_memory(path))
     if merged.data is None or merged.conflict:
         raise _entangled(path, change)
-    if is_skill_file(path) and skill_errors(merged.data, path) and not skill_errors(versions[1], path):
+    if is_skill_file(path) and breakage(Readers(workspace.layout).of(path), merged.data, path, versions[1]):
         raise _entangled(path, change)
     return Entry(old.mode if current.mode == new.mode else current.mode, store.add("blob", merged.data))
 
