@@ -5,6 +5,8 @@ from enum import StrEnum
 
 class Code(StrEnum):
     AGENT_HOME = "agent-home"
+    ALIAS_NOT_MADE = "alias-not-made"
+    ALIAS_REMOVED = "alias-removed"
     ALREADY_RUNNING = "already-running"
     AMBIGUOUS = "ambiguous"
     ARCHIVED = "archived"

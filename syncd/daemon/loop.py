@@ -20,6 +20,7 @@ from syncd.disks import mount_points
 from syncd.engine.prepare import cycle_for
 from syncd.files.layout import folders_above
 from syncd.model import IGNORE_FILE
+from syncd.roots.aliases import aliases_here
 from syncd.roots.discover import lookouts
 from syncd.roots.given import Given
 from syncd.roots.summaries_file import summaries_files
@@ -182,7 +183,8 @@ class Loop:
         self._lookouts = [workspace.places.config, *lookouts(workspace), *summaries_files(workspace), *linked, *named]
         self._stamps = {path: self._stamps.get(path, "unseen") for path in self._lookouts}
         self._plugin_lists = {path: self._plugin_lists.get(path) for path in plugin_lookouts(workspace)}
-        setup = (workspace.config, workspace.layout.roots, workspace.problems, dict(state.accepted_links))
+        links = (dict(state.accepted_links), list(aliases_here(workspace)))
+        setup = (workspace.config, workspace.layout.roots, workspace.problems, links)
         if setup != self._setup:
             self._setup = setup
             self._touch(None, now - self._debounce.quiet)

@@ -43,6 +43,9 @@ from syncd.workspace import Workspace
 def discover(workspace: Workspace, cwd: Path | None = None) -> list[Root]:
     """Not under the lock. Returns the new roots. A project that seems gone may have moved to `cwd`."""
     add_roots(workspace, new := in_homes(workspace))
+    if new:  # a link may lead into a part of those that they leave out
+        add_roots(workspace, inner := in_homes(workspace))
+        new += inner
     for root in new:
         if root.scope is Scope.MACHINE:
             why = "Codex regenerates it" if root.name == "codex/memories" else "it is not the first of its kind"

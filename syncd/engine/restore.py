@@ -19,6 +19,7 @@ from syncd.disks import Disks
 from syncd.engine import exposure, setup
 from syncd.engine.history.points import commits_at
 from syncd.engine.passphrases import Passphrases
+from syncd.engine.restoring.copied_aliases import copy_aliases
 from syncd.engine.restoring.copy_out import copy_out, left_alone
 from syncd.engine.restoring.heads import fetch_heads, merge_heads
 from syncd.engine.restoring.implied import with_given
@@ -169,6 +170,8 @@ def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, requ
         notes += [Problem(path, Code.DIFFERS, "differs here; both versions would be kept") for path in copied.differing]
     if not request.wishes.to:
         notes += missing_notes(workspace, tree)
+    for each in () if request.dry_run else copy_aliases(workspace, tree, placing.places.values(), request.wishes.to):
+        (notes if each.path in placing.places else problems).append(each)
     if request.dry_run:
         notes.append(Problem("", Code.DRY_RUN, f"nothing was written; {len(copied.applied):,} of the files would be"))
     writes = bool(request.wishes.to) and not request.dry_run
@@ -280,6 +283,9 @@ def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list
     tree, is_putting_back = workspace.store.tree_of(saved.commit), outcomes[0].name == proof.STORE
     notes = [*workspace.notes, *placing.notes, *saved.notes, *conflict_notes(workspace, tree)]
     notes += missing_notes(workspace, tree)
+    if not is_putting_back:  # an agent finds neither what its alias led to, nor files of its own from the backup
+        problems += [note for note in notes if note.code is Code.ALIAS_NOT_MADE and note.path not in placing.places]
+        notes = [note for note in notes if note not in problems]
     problems, notes = with_copies(workspace, tree, placing.places, problems, notes, only_own=is_putting_back)
     roots = [placed.root for placed in workspace.layout.roots]
     has_files = saved.has_files or _has_waiting(problems + notes)

@@ -9,10 +9,17 @@ from typing import NamedTuple
 
 from syncd.files import links
 from syncd.files.layout import Placed, folders_above
+from syncd.files.link_rules import is_kept_elsewhere, skill_around
 from syncd.files.link_targets import LinkTargets
 from syncd.files.observation import TRACKED, NoOpinion, Reason
-from syncd.model import IGNORE_FILE, LINK, SKILL_FILE, TREE, Entry, blob_id
+from syncd.hosts import private
+from syncd.hosts.presets import USER_PRESETS, readers_of
+from syncd.model import IGNORE_FILE, LINK, SKILL_FILE, TREE, Entry, Scope, blob_id
 from syncd.store.trees import Trees
+
+PRIVATE_LINK = NoOpinion(
+    Reason.PRIVATE, f"not followed: {private.WHY}", f"remove the link, or list it in {IGNORE_FILE}"
+)
 
 
 class Decision(NamedTuple):
@@ -26,59 +33,103 @@ class Decision(NamedTuple):
 class LinkScan:
     """Serves one scan. See `Observation` for what it collects."""
 
-    def __init__(self, targets: LinkTargets, trees: Trees, accepted: Mapping[str, str]) -> None:
-        self._targets, self._layout, self._trees, self._accepted = targets, targets.layout, trees, accepted
+    def __init__(self, targets: LinkTargets, trees: Trees, base: str | None, accepted: Mapping[str, str]) -> None:
+        self._targets, self._layout, self._accepted = targets, targets.layout, accepted
+        self._trees, self._base = trees, base
         self.followed: dict[str, str] = {}
         self.outside: dict[str, str] = {}
         self.dangling: dict[str, str | None] = {}
-        self._inside: list[str] = []
-        """The real paths of the links that the scan is inside."""
+        self._inside: list[tuple[str, str]] = []
+        """The links that the scan is inside: for each its real path, and its path in the repository."""
+        self._first_link: dict[str, str] = {}
+        """By real path."""
 
     @contextlib.contextmanager
     def following(self, path: str, real: str) -> Iterator[None]:
         self.followed[path] = real
-        self._inside.append(real)
+        self._first_link.setdefault(real, path)
+        self._inside.append((real, path))
         try:
             yield
         finally:
             self._inside.pop()
 
-    def is_ignored_where_it_lies(self, local: str) -> bool:
-        """Behind a link, by the patterns of the root that the link leads into."""
-        return bool(self._inside) and self._targets.is_ignored(local) and not self._targets.is_ignored(self._inside[-1])
+    def is_left_out(self, local: str) -> bool:
+        """Behind a link: what the root that it leads into ignores, and private files in a folder that was accepted."""
+        if not self._inside:
+            return False
+        real, path = self._inside[-1]
+        if path in self._accepted and self._layout.private.is_named(local):
+            return True
+        return self._targets.is_ignored(local) and not self._targets.is_ignored(real)
 
     def decide(self, placed: Placed, local: str, path: str, old: Entry | None) -> Decision:
         written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)
-        is_folder, exists = os.path.isdir(real), os.path.exists(local)
+        exists = os.path.exists(local)
         places = (hop, real) if exists else (hop,)
-        following = {to: link for link, to in self.followed.items() if to in self._inside}
-        target = self._targets.saved_as(places, is_folder, following)
+        following = dict(self._inside)
+        target = self._targets.saved_as(places, os.path.isdir(real), following)
         # A link that is stored stays one, or a commit in the project would turn it over on every machine.
         is_stored = target and old == Entry(LINK, blob_id(links.stored_form(path, target, written)))
-        if target and is_folder and not is_stored:
+        if target and not is_stored and os.path.isdir(real):
             was_skill = bool(old and old.mode == TREE and SKILL_FILE in self._trees.listing(old.sha))
             if self._targets.is_left_to_git(real, was_skill=was_skill):
-                target = self._targets.saved_as(places, is_folder, following, only_for=placed)
-        stored = links.stored_form(path, target, written) if target else None
-        is_tracked = not target and self._targets.rules(placed).is_tracked(placed.inner(path))
+                target = self._targets.saved_as(places, True, following, only_for=placed)
+        is_tracked = self._targets.rules(placed).is_tracked(placed.inner(path))
         if not exists:
             self.dangling[path] = target
-            dangles = NoOpinion(Reason.DANGLING_LINK, f"it links to {written}, which leads nowhere")
-            return Decision(TRACKED if is_tracked else dangles, stored if old and old.mode == LINK else None)
-        if target:
-            return Decision(stored=stored)
-        if is_tracked:  # whoever wrote the project chose where it leads
+            why = NoOpinion(Reason.DANGLING_LINK, f"it links to {written}, which leads nowhere")
+            stored = links.stored_form(path, target, written) if target and old and old.mode == LINK else None
+            return Decision(TRACKED if is_tracked and not target else why, stored)
+        if not target and is_tracked:  # whoever wrote the project chose where it leads
             return Decision(TRACKED)
+        if target and (is_stored or not _loads_only_as_a_file(placed, path)):
+            return Decision(stored=links.stored_form(path, target, written))
+        if self._layout.is_private(local):
+            return Decision(PRIVATE_LINK)
         is_ignored = any(self._targets.is_ignored(each, following) for each in places)
-        if self._may_follow(placed, path, real, is_ignored):
-            return Decision(follow=(real, os.stat(real)))
+        if self._may_follow(placed, local, path, real, old, is_ignored):
+            twin = self._twin(placed, local, path, real, old)
+            return (
+                Decision(stored=links.stored_form(path, twin, "")) if twin else Decision(follow=(real, os.stat(real)))
+            )
+        if target:
+            return Decision(stored=links.stored_form(path, target, written))
         self.outside[path] = real
         remedy = f"to save its content run `syncd accept {path}`, or list it in {IGNORE_FILE}"
         where = "which is ignored" if is_ignored else "which no root saves"
         return Decision(NoOpinion(Reason.OUTSIDE_LINK, f"it links to {real}, {where}", remedy))
 
-    def _may_follow(self, placed: Placed, path: str, real: str, is_ignored: bool) -> bool:
-        if real in self._layout.off_limits or any(real in folders_above(inner) for inner in self._inside):
+    def _may_follow(
+        self, placed: Placed, local: str, path: str, real: str, old: Entry | None, is_ignored: bool
+    ) -> bool:
+        if real in self._layout.off_limits or any(real in folders_above(inner) for inner, _ in self._inside):
             return False
-        is_skill = os.path.isfile(os.path.join(real, SKILL_FILE)) and real not in folders_above(placed.real)
-        return (is_skill and not is_ignored) or self._accepted.get(path) == real
+        if self._accepted.get(path) == real:
+            return True
+        return not is_ignored and is_kept_elsewhere(placed, local, path, real, was_saved=old is not None)
+
+    def _twin(self, placed: Placed, local: str, path: str, real: str, old: Entry | None) -> str | None:
+        """The other link through which this file is saved, if every machine has both. A skill keeps its own files."""
+        if (old and old.mode != LINK) or not os.path.isfile(real) or skill_around(local, placed):
+            return None
+        written = self._trees.link_text(old) if old else ""
+        for twin in filter(None, (links.target_of(path, written), self._first_link.get(real))):
+            other = self._layout.owner(twin)
+            if not other or twin == path or not (other == placed or (_is_everywhere(other) and _is_everywhere(placed))):
+                continue
+            saved = self._trees.get(self._base, twin)
+            has_content = self._first_link.get(real) == twin or (saved and saved.is_file)
+            is_covered = self._targets.rules(other).covers(other.inner(twin))
+            if has_content and is_covered and os.path.realpath(other.local(twin)) == real:
+                return twin
+        return None
+
+
+def _loads_only_as_a_file(placed: Placed, path: str) -> bool:
+    """Codex drops a skill whose SKILL.md is a link."""
+    return path.endswith(f"/{SKILL_FILE}") and "codex" in readers_of(placed.root.preset)
+
+
+def _is_everywhere(placed: Placed) -> bool:
+    return placed.root.name in USER_PRESETS and placed.root.scope is Scope.SHARED

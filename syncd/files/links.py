@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+from pathlib import Path
 
+from syncd import durable
 from syncd.checks.paths import unsafe_because
 from syncd.files.layout import Layout
 from syncd.text import nfc
@@ -49,3 +51,15 @@ def local_form(path: str, stored: bytes, local: str, layout: Layout) -> str | No
         if nfc(os.path.normpath(os.path.join(folder, written))) == nfc(wanted)
         else os.path.relpath(wanted, folder)
     )
+
+
+def make_alias(place: Path, target: Path) -> None:
+    """It fails rather than replace anything. The link is relative, so that it outlasts a move of the whole home."""
+    durable.make_folder(folder := Path(os.path.realpath(place.parent)))
+    os.symlink(os.path.relpath(target, folder), folder / place.name, target.is_dir())
+
+
+def remove_alias(place: Path, target: Path) -> None:
+    """Whatever else has taken its place stays."""
+    if place.is_symlink() and os.path.realpath(place) == os.path.realpath(target):
+        place.unlink()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Container, Mapping
 
@@ -11,6 +12,7 @@ from syncd.errors import SyncdError
 from syncd.files import databases
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
+from syncd.files.link_rules import is_generation, is_in_store
 from syncd.files.system import is_listed, refused_name
 from syncd.model import LINK, Change, parents
 from syncd.text import nfc
@@ -37,6 +39,7 @@ class Placement:
     ) -> None:
         self._dry_run = dry_run
         self._layout, self._rules, self._followed = layout, rules, followed
+        self._is_generation = functools.cache(is_generation)
         self._names: dict[str, dict[str, str]] = {}
         self._folders: dict[str, str] = {}
         self.made: set[str] = set()
@@ -63,12 +66,15 @@ class Placement:
         link = (
             next((each for each in (path, *parents(path)) if each in self._followed), None) if self._followed else None
         )
-        if link and not placed.root.write_links:
-            message = f"a change from another machine waits, because {link} is a link to {self._followed[link]}"
+        top, real = (link, self._followed[link]) if link else (placed.prefix, placed.real)
+        is_fixed = is_in_store(real) if link else self._is_generation(placed)
+        if is_fixed or (link and not placed.root.write_links):
+            message = f"a change from another machine waits, because {top} is a link to {real}"
             remedy = f"set `write_links: true` on the root {placed.root.name} to apply it"
+            if is_fixed:
+                remedy = "that is read-only, so make the change in what it is built from"
             # A file that is on this disk and no longer in the snapshot must not pass as OK.
             raise (Waiting if change.new else SyncdError)(Code.BEHIND_LINK, message, remedy, path)
-        top, real = (link, self._followed[link]) if link else (placed.prefix, placed.real)
         if path == top:
             self._make(os.path.dirname(real))
             target = real

@@ -71,7 +71,8 @@ class Scanner:
     rehash: bool = False
 
     def scan(self, focus: Focus | None) -> Observation:
-        self._links = LinkScan(LinkTargets(self.layout, self.rules, self._is_saved), self.trees, self.accepted_links)
+        targets = LinkTargets(self.layout, self.rules, self._is_saved)
+        self._links = LinkScan(targets, self.trees, self.base, self.accepted_links)
         self._changes: Changes = {}
         self._no_opinion: dict[str, NoOpinion] = {}
         self._missing: list[Missing] = []
@@ -254,7 +255,7 @@ class Scanner:
         if self._rules.leaves_out(layers, inner, name, is_folder):
             is_ignored = self._rules.users_word(layers, inner, is_folder)
             return _ignored(layers, inner, is_folder, is_saved) if is_ignored else _LEFT_OUT
-        if self._links.is_ignored_where_it_lies(local):
+        if self._links.is_left_out(local):
             return _LEFT_OUT
         if other := self.layout.by_real.get(local):
             why = f"it has become the root {other.root.name}", f"`syncd remove {other.root.name}` saves it here again"

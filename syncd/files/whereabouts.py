@@ -8,6 +8,7 @@ import zlib
 from typing import NamedTuple
 
 from syncd.files.layout import Placed
+from syncd.files.link_rules import is_generation
 from syncd.files.observation import Missing
 from syncd.marks import mark_of
 from syncd.model import Mark
@@ -25,9 +26,11 @@ class Whereabouts(NamedTuple):
 
 
 def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
-    real, mark = placed.real, mark_of(placed.real) or _mark_of_file(placed.real)
+    real, is_known_by_link = placed.real, is_generation(placed)
+    mark = _mark_by_name(str(placed.root.path)) if is_known_by_link else mark_of(real)
+    mark = mark or (_mark_by_name(real) if os.path.isfile(real) else None)
     has_left = before not in (None, real) and (
-        not os.path.exists(before or "") or os.path.realpath(before or "") == real
+        is_known_by_link or not os.path.exists(before or "") or os.path.realpath(before or "") == real
     )
     exists = mark is not None or os.path.lexists(real)
     gone = None if exists else missing(placed)
@@ -35,10 +38,10 @@ def whereabouts(placed: Placed, before: str | None) -> Whereabouts:
     return Whereabouts(placed.prefix, real, exists, mark, has_left, is_away)
 
 
-def _mark_of_file(real: str) -> Mark | None:
+def _mark_by_name(local: str) -> Mark | None:
     """Every editor replaces a file, so it is known by its folder and its name."""
-    folder, name = os.path.split(real)
-    mark = mark_of(folder) if os.path.isfile(real) else None
+    folder, name = os.path.split(local)
+    mark = mark_of(folder)
     return mark and mark._replace(inode=mark.inode ^ zlib.crc32(os.fsencode(name)))
 
 

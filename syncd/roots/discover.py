@@ -42,10 +42,12 @@ def in_homes(workspace: Workspace) -> list[Root]:
     fresh = [root for root in _candidates(workspace) if root.path not in known and is_there(root.path)]
     fresh = [root for root in fresh if not workspace.skips(root.path)]
     new: dict[str, Root] = {}
-    # Where one known folder is a link to another, the real one becomes the root.
-    for root in sorted(fresh, key=lambda root: os.path.realpath(root.path) != str(root.path)):
-        real = os.path.realpath(root.path)
-        if covering_root(workspace, root.path) or real in new or real in folders_above(str(workspace.places.home)):
+    reals = {root.path: os.path.realpath(root.path) for root in fresh}
+    # Where one known folder is a link to another, or into one, that other becomes the root.
+    for root in sorted(fresh, key=lambda root: (reals[root.path] != str(root.path), reals[root.path].count(os.sep))):
+        real = reals[root.path]
+        is_inside_new = real in new or (real != str(root.path) and not new.keys().isdisjoint(folders_above(real)))
+        if is_inside_new or covering_root(workspace, root.path) or real in folders_above(str(workspace.places.home)):
             continue
         if note := ignored_note(workspace, root.path):
             workspace.note_once(note)

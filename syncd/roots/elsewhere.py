@@ -19,6 +19,7 @@ from syncd.roots.manage import covering_root, lost_roots, removed_names
 from syncd.roots.project_ids import Register, project_id_of
 from syncd.roots.renamed import is_superseded, renamed_notes, successors
 from syncd.store import records
+from syncd.store.alias_records import replaced_roots
 from syncd.store.records import RootRecord
 from syncd.workspace import Workspace
 
@@ -136,5 +137,6 @@ def stray_notes(workspace: Workspace, tree: str | None, roots: list[RootRecord])
 def _elsewhere(workspace: Workspace, tree: str | None, roots: list[RootRecord] | None = None) -> list[RootRecord]:
     roots = repository_roots(workspace, tree) if roots is None else roots
     here = {*workspace.layout.by_prefix, *(alias.prefix for alias, _ in workspace.layout.aliases)}
+    here |= replaced_roots(workspace.store, tree)
     absent = (each for each in roots if each.path == each.name and each.path not in here)
     return [record for record in absent if not is_superseded(record, roots, workspace.machine.folder)]

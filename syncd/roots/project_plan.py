@@ -317,8 +317,10 @@ class ProjectPlan(RootPlan):
         for top, checkout in self._wanted_work_trees(folder):
             is_first = top == folder and not (checkout and checkout.git_dir == top)
             names = {*in_project(top), *(stored if is_first else ())}
-            for name in filter(names.__contains__, IN_PROJECT):
-                root = project_root(project_id, name, top / IN_PROJECT[name].path, top)
+            paths = {name: top / preset.path for name, preset in IN_PROJECT.items() if name in names}
+            # Of two that are one through a link, the root is the one that has been saved, or else the real one.
+            for name in sorted(paths, key=lambda name: (name not in stored, _is_linked(paths[name]))):
+                root = project_root(project_id, name, paths[name], top)
                 if root.path not in self.by_path and not has_cloned_link(root.path, top, env):
                     self._claim(root)
             plan_ledgers(self, project_id, top, checkout)
@@ -388,6 +390,10 @@ class ProjectPlan(RootPlan):
         old, new = holder.project, root.project
         is_own = old == new or bool(old and new and self.marks.has_moved(old, new))
         return self.can_take(root.path) and (is_own or not ignored_note(self.workspace, root.path))
+
+
+def _is_linked(path: Path) -> bool:
+    return os.path.realpath(path) != str(path)
 
 
 def _has_left(holder: Root, root: Root) -> bool:

@@ -66,6 +66,22 @@ class Doubt(StrEnum):
         return self in (Doubt.ELSEWHERE, Doubt.REPLACED)
 
 
+class AliasOrigin(StrEnum):
+    USER = "user"
+    SYNCD = "syncd"
+    """It was made from its record, and goes when that does."""
+    APART = "apart"
+    """It has no part in the records: a project's git tracks it, or another machine removed its record."""
+    NOT_MADE = "not-made"
+    """It has a record and is not here, and the user has been told why."""
+
+
+class SeenAlias(NamedTuple):
+    place: str
+    target: str
+    origin: AliasOrigin
+
+
 @dataclass
 class State:
     """Paths are repository paths, and a root is known by its own."""
@@ -119,6 +135,8 @@ class State:
     redacted: list[str] = field(default_factory=list)
     """The folders in `main` of the redacted copies that follow those files."""
     accepted_links: dict[str, str] = field(default_factory=dict)
+    aliases: dict[str, SeenAlias] = field(default_factory=dict)
+    """By name, as this disk last had them."""
     arrivals: dict[str, list[str]] = field(default_factory=dict)
     """Per file, its versions since the last local write, oldest first."""
     unsettled: list[str] = field(default_factory=list)

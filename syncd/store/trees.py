@@ -69,6 +69,9 @@ class Trees:
         self._repository = repository
         self._cache: dict[str, Listing] = {}
 
+    def link_text(self, link: Entry) -> str:
+        return self._repository.read(link.sha).decode("utf-8", "surrogateescape")
+
     def over(self, draft: Blobs) -> Trees:
         """The same trees, with those that are built going into a draft."""
         trees = Trees(draft)

@@ -142,6 +142,7 @@ class Base(Struct, frozen=True):
         if not any(self._is_same_folder(root, state.places.get(root.prefix)) for root in roots):
             state.intent, state.postponed, state.displaced = None, [], []
             state.former, state.accepted_links, state.given_up, state.released = {}, {}, [], {}
+            state.aliases = {}
 
     def _is_same_folder(self, root: Whereabouts, before: str | None) -> bool:
         mark = self.state.marks.get(root.prefix)

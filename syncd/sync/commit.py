@@ -13,6 +13,7 @@ from syncd.state.sync import State
 from syncd.store import ages, commits, records
 from syncd.store.history import past_of
 from syncd.sync.ages import saved_ages
+from syncd.sync.aliases import changed_aliases
 from syncd.sync.merging import Edits, Merging
 from syncd.sync.messages import for_command
 from syncd.sync.plan import Plan
@@ -41,6 +42,8 @@ def commit_plan(workspace: Workspace, state: State, plan: Plan, message: str | N
         store.add(kind, data, sha)
     fresh = set(plan.state.redacted).difference(state.redacted)
     vars(state).update(vars(plan.state))
+    if aliases := changed_aliases(workspace, state, tree) if tree else {}:
+        tree = store.trees.edit(tree, {each.path: each.put(store) if aliases[each] else None for each in aliases})
     if plan.saves or tree != main:
         tree = store.trees.edit(tree, missing_root_records(workspace, tree))
     if tree == main:
@@ -51,6 +54,9 @@ def commit_plan(workspace: Workspace, state: State, plan: Plan, message: str | N
         copied = [each.aside.path for each in records.redacted(store, tree) if each.folder in fresh]
         if copied and not skills:
             subject = f"Set aside a redacted copy of {copied[0].rpartition('/')[2]}"
+        if aliases and plan.tree == main:
+            verb = "Record" if any(aliases.values()) else "Remove"
+            subject = f"{verb} the alias {', '.join(sorted({each.name for each in aliases}))}"
         message = for_command(workspace, subject, skills + copied)
     message += ages.trailer(saved_ages(store, state.head, workspace.layout, plan))
     commit_tree(workspace, state, tree, [state.head] if state.head else [], message)

@@ -25,6 +25,7 @@ from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.commits import descends
 from syncd.sync import alerts, machines
+from syncd.sync.aliases import forget_lost_aliases, remake_aliases
 from syncd.sync.commit import commit_edits, commit_plan
 from syncd.sync.histories import merge_head
 from syncd.sync.holds import NO_RELEASE, Release
@@ -115,6 +116,8 @@ class Cycle(Struct):
         locate_roots(workspace, state)
         recover(workspace, state)
         follow_projects(workspace, state)
+        if release.restoring:
+            forget_lost_aliases(state)
         for _ in range(_PASSES):
             stranded = merge_late_writes(workspace, state, self.narrator)
             locate_roots(workspace, state)
@@ -130,6 +133,7 @@ class Cycle(Struct):
         saved.problems += [
             Problem(path, Code.BUSY, "not written: it keeps changing", remedy) for path in written.surprises
         ]
+        saved.problems += remake_aliases(workspace, state, restoring=release.restoring)
         saved.commit, saved.has_files = state.head, has_files(workspace, state)
         self.saved = saved
         return saved

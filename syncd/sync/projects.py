@@ -26,6 +26,7 @@ from syncd.roots.project_ids import (
 from syncd.roots.project_plan import ProjectPlan
 from syncd.roots.projects import plan_projects
 from syncd.state.sync import State
+from syncd.sync.aliases import remove_withdrawn_aliases
 from syncd.sync.commit import commit_edits
 from syncd.sync.messages import for_command
 from syncd.sync.rehome import rehome
@@ -57,6 +58,7 @@ def update_locked(workspace: Workspace, state: State, find: Finder, *, adds: boo
 
 def adopt_roots(workspace: Workspace, state: State) -> bool:
     """Under the lock. Says whether there are new roots, which the next `sync_disk` fills."""
+    remove_withdrawn_aliases(workspace, state)
     add_roots(workspace, new := placeable(workspace, workspace.store.tree_of(state.head)))
     changes = update_locked(workspace, state, ProjectPlan.everywhere).changes
     return bool(new or changes)

@@ -13,6 +13,7 @@ from syncd.files.placement import Placement
 from syncd.model import LINK, Problem
 from syncd.roots.discover import undiscovered
 from syncd.state.sync import State
+from syncd.sync.aliases import changed_aliases
 from syncd.sync.observe import Observed, locate_roots, observe, plan_for
 from syncd.sync.plan import Plan
 from syncd.sync.plugins import unrecorded_notes
@@ -41,6 +42,9 @@ def find_unsaved(workspace: Workspace, unknown: Iterable[Path] = (), *, rehash: 
         if trees.file(main, path) != new:
             what = "deleted" if not new else "changed" if old else "added"
             saved.problems.append(Problem(path, Code.UNSAVED, f"{what} since the last snapshot", _REMEDY))
+    for alias, is_new in changed_aliases(workspace, plan.state, main).items() if main else ():
+        message = f"{'made' if is_new else 'no longer'} an alias of {alias.target} since the last snapshot"
+        saved.problems.append(Problem(alias.name, Code.UNSAVED, message, _REMEDY))
     saved.add(_unapplied(workspace, observed, plan))
     for folder in dict.fromkeys([*(root.path for root in undiscovered(workspace)), *unknown]):
         saved.problems.append(

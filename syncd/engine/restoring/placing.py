@@ -25,6 +25,7 @@ from syncd.roots.project_plan import ProjectPlan
 from syncd.roots.projects import projects_around
 from syncd.roots.renamed import is_superseded, renamed_notes
 from syncd.store import records
+from syncd.store.alias_records import replaced_roots
 from syncd.store.commits import versions_in_history
 from syncd.store.queries import commits_since_change, last_changed_by, machines_in
 from syncd.store.records import RootRecord
@@ -74,6 +75,8 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     sources = {record.name: chosen for record in listed if chosen and _machine_of(record) == chosen}
     in_use = {*wishes.mapped, *(root.name for root in workspace.config.roots)} - sources.keys()
     wanted = [record for record in listed if record.name in in_use or not is_superseded(record, listed, heir)]
+    replaced = set() if wishes.to else replaced_roots(workspace.store, tree) - in_use
+    wanted = [record for record in wanted if record.path not in replaced]
     for record in () if wishes.to else recorded:
         if chosen and _machine_of(record) == chosen and (wishes.from_machine or record in own):
             _pass_over_shared(workspace, commit, record, wanted, result)

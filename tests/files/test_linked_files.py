@@ -1,0 +1,192 @@
+"""Files that stow, chezmoi, home-manager or a user's hand link into the roots."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support import codes, files_in, skill, sync, wait_for
+
+FILES = {
+    ".claude/skills/x/SKILL.md": skill("x"),
+    ".claude/skills/x/scripts/run.sh": "echo one\n",
+    ".claude/rules/style.md": "- short lines\n- plain words\n",
+    ".claude/agents/helper.md": "Helps.\n",
+    ".claude/CLAUDE.md": "- one\n- two\n",
+    ".gemini/commands/go.toml": 'prompt = "Go."\n',
+}
+
+
+def link(machine, path, target):
+    place = machine.home / path
+    place.parent.mkdir(parents=True, exist_ok=True)
+    place.unlink(missing_ok=True)
+    place.symlink_to(target)
+    return place
+
+
+def stow(machine, files):
+    for path, text in files.items():
+        real = machine.write(f"dotfiles/agents/{path}", text)
+        link(machine, path, os.path.relpath(real, (machine.home / path).parent))
+
+
+def chezmoi(machine, files):
+    for path, text in files.items():
+        link(
+            machine,
+            path,
+            machine.write(f".local/share/chezmoi/dot_{path[1:]}".replace("/skills", "/exact_skills"), text),
+        )
+
+
+def home_manager(machine, files):
+    store = machine.home.parent / "store"
+    generation = store / f"{len(list(store.glob('*')))}-home-manager-files"
+    for number, (path, text) in enumerate(files.items()):
+        real = machine.write(f"{generation}-{number}-hm_{os.path.basename(path)}", text, 0o444)
+        link(machine, path, link(machine, generation / path, real))
+
+
+def restored(machine):
+    return {path: data.decode() for path, (data, _) in files_in(machine.home).items() if path in FILES}
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize("tool", [stow, chezmoi, home_manager])
+def test_linked_files_arrive_as_files_and_so_do_their_edits(a, b, remote, tool):
+    tool(a, FILES)
+    a.call("init", remote)
+    b.call("restore", remote)
+    assert restored(b) == FILES
+
+    edited = FILES | {".claude/CLAUDE.md": "- three\n", ".claude/skills/x/scripts/run.sh": "echo two\n"}
+    tool(a, edited)
+    assert a.json("sync")["notes"] == []
+    b.call("sync")
+    assert restored(b) == edited
+
+
+@pytest.mark.in_process
+def test_nothing_is_written_into_a_store(a, b, remote):
+    home_manager(a, {".claude/CLAUDE.md": "- one\n- two\n"})
+    a.call("init", remote)
+    b.call("restore", remote)
+    b.append(".claude/CLAUDE.md", "- three\n")
+    b.call("sync")
+    assert codes(a.json("sync")["notes"]) == ["behind-link"] and a.read(".claude/CLAUDE.md") == "- one\n- two\n"
+
+    home_manager(a, {".claude/CLAUDE.md": "- zero\n- one\n- two\n"})
+    sync(a, b)
+    assert b.read(".claude/CLAUDE.md") == "- zero\n- one\n- two\n- three\n"
+
+
+@pytest.mark.in_process
+def test_a_change_waits_behind_a_linked_file_and_an_editor_may_replace_the_link(a, b, remote):
+    own = link(a, ".claude/skills/x/SKILL.md", a.write("src/x.md", skill("x")))
+    link(a, ".claude/skills/x/ref.md", real := a.write("src/ref.md", "One.\n"))
+    a.call("init", remote)
+    b.call("restore", remote)
+    b.write(".claude/skills/x/ref.md", "Two.\n")
+    own.unlink()
+    own.write_text(skill("x", "Edited.\n"))
+    b.call("sync")
+    assert codes(a.json("sync")["notes"]) == ["behind-link"] and real.read_text() == "One.\n"
+
+    a.config.write_text(a.config.read_text().replace("kind: skills\n", "kind: skills\n    write_links: true\n"))
+    sync(a, b)
+    assert real.read_text() == "Two.\n" and (a.skills / "x/ref.md").is_symlink()
+    assert b.read(".claude/skills/x/SKILL.md") == skill("x", "Edited.\n")
+
+
+@pytest.mark.in_process
+def test_folders_that_stow_folds_inside_a_root_are_followed(a):
+    a.add_skill("x")
+    for path in (".claude/rules/python/style.md", ".claude/skills/x/scripts/run.sh"):
+        link(a, os.path.dirname(path), a.write(f"dotfiles/{path}", "text\n").parent)
+    a.call("backup")
+    assert a.stored() == ["claude/rules/python/style.md", "claude/skills/x/SKILL.md", "claude/skills/x/scripts/run.sh"]
+
+
+@pytest.mark.in_process
+def test_no_name_or_hop_gets_a_link_to_a_private_file_followed(a):
+    stow(a, {".claude/skills/x/SKILL.md": skill("x")})
+    a.add_skill("y")
+    key = a.write(".ssh/id_ed25519", "key\n", 0o400)
+    links = {
+        "skills/x/id_ed25519": key,
+        "skills/x/ref.md": a.write(".netrc", "password\n"),
+        "skills/x/hop": link(a, "dotfiles/agents/.claude/skills/x/hop", a.home / ".netrc"),
+        "skills/y/diary.md": a.write("diary.md", "Dear diary\n"),
+        "skills/y/home": a.home,
+        "rules/notes.md": a.write(".ssh/notes.md", "hosts\n"),
+        "commands/credentials.toml": a.write(".cargo/credentials.toml", "token\n", 0o600),
+    }
+    for path, target in links.items():
+        link(a, f".claude/{path}", target)
+    assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"] * len(links)
+    assert a.stored() == ["claude/skills/x/SKILL.md", "claude/skills/y/SKILL.md"]
+
+
+@pytest.mark.in_process
+def test_an_agents_own_secrets_are_not_saved_even_through_an_accepted_link(a):
+    a.add_skill("x")
+    link(a, ".claude/skills/x/auth.md", a.write(".codex/auth.json", "{}"))
+    link(a, ".claude/settings.json", a.write("dotfiles/settings.json", "{}"))
+    link(a, ".claude/skills/x/all", a.write("dotfiles/vimrc", "set number\n").parent)
+    a.call("backup", code=3)
+    a.call("accept", "claude/skills/x/all", code=None)
+    assert a.call("accept", "claude/skills/x/auth.md", code=None).returncode
+    assert [each["path"] for each in a.json("backup", code=3)["problems"]] == ["claude/skills/x/auth.md"]
+
+    a.write(".claude/skills/x/.syncdignore", "auth.md\n")
+    a.call("backup")
+    assert a.stored() == [f"claude/skills/x/{name}" for name in (".syncdignore", "SKILL.md", "all/vimrc")]
+
+
+@pytest.mark.in_process
+def test_a_file_that_two_roots_link_to_is_saved_once_for_as_long_as_both_do(a, b, remote):
+    real = a.write("src/helper.md", "One.\n")
+    a.write(".claude/agents/other.md", "Other.\n")
+    first, _ = (link(a, f".{agent}/agents/helper.md", real) for agent in ("claude", "gemini"))
+    a.call("init", remote)
+    real.write_text("Two.\n")
+    a.call("sync")
+    b.call("restore", remote)
+    assert (b.home / ".gemini/agents/helper.md").resolve() == b.home / ".claude/agents/helper.md"
+
+    first.unlink()
+    sync(a, b)
+    assert b.read(".gemini/agents/helper.md") == "Two.\n" and not b.read(".claude/agents/helper.md")
+
+
+@pytest.mark.in_process
+def test_codex_gets_a_real_skill_file_where_it_had_a_link_into_another_root(a, b, remote):
+    link(a, ".codex/skills/x/SKILL.md", a.add_skill("x"))
+    a.call("init", remote)
+    b.call("restore", remote)
+    assert files_in(b.home / ".codex/skills") == files_in(a.skills)
+
+
+@pytest.mark.in_process
+@pytest.mark.skipif(not shutil.which("stow"), reason="needs GNU Stow")
+@pytest.mark.parametrize("options", [[], ["--no-folding"]])
+def test_a_home_made_by_the_real_stow_is_restored(a, b, remote, options):
+    for path, text in FILES.items():
+        a.write(f"dotfiles/agents/{path}", text)
+    (a.skills / "x").mkdir(parents=True)
+    subprocess.run(["stow", *options, "agents"], cwd=a.home / "dotfiles", check=True)
+    a.call("init", remote)
+    b.call("restore", remote)
+    assert restored(b) == FILES
+
+
+def test_the_daemon_saves_an_edit_to_the_target_of_a_linked_file(a):
+    stow(a, FILES)
+    a.call("backup")
+    a.start_daemon()
+    a.write(".claude/rules/new.md", "- new\n")
+    wait_for(lambda: "claude/rules/new.md" in a.stored())
+    a.write("dotfiles/new", "- edited\n").rename(a.home / "dotfiles/agents/.claude/rules/style.md")
+    wait_for(lambda: a.git("show", "main:claude/rules/style.md") == "- edited")
