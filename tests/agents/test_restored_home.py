@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from syncd.hosts.claude import folder_name
-from tests.agents.home import AGENTS
+from tests.agents.home import AGENTS, read_file
 from tests.support import git
 
 pytestmark = pytest.mark.agents
@@ -307,3 +307,16 @@ def test_a_projects_skill_from_the_installer_is_loaded_and_can_still_be_updated(
     new = publish("new")
     b.program("skills", "update", "--project", "--yes", cwd=there)
     assert set(loaded(b, "claude", there)) == {new}
+
+
+def test_what_the_agents_leave_in_a_home_is_neither_saved_nor_named(a, here, remote):
+    a.add_skill("dates")
+    a.write(".claude/knowledge/dates.md", "Mine.\n")
+    for agent in AGENTS:
+        a.turn(agent, here, read_file(agent, here / "README.md"), "Done.")
+
+    a.run("init", remote, "--yes")
+
+    assert a.stored() == ["claude/skills/dates/SKILL.md"]
+    named = [(note["path"], note["message"]) for note in a.json("status")["notes"] if note["code"] == "not-covered"]
+    assert named == [("~/.claude", "not backed up: knowledge/")]
