@@ -10,6 +10,7 @@ MAX_NAME = 64
 
 _SCALARS = (Type.TEXT, Type.NUMBER, Type.BOOLEAN)
 _SPACES = r"[^\S\n]*+"
+_LINE = r"(?:[^\n]*+\n)"
 _SURROGATES = (r"\\u[dD][89a-fA-F]", r"\\u00")
 
 
@@ -57,8 +58,8 @@ LOADERS = {
         dialect=(
             _SURROGATES,
             (r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]", "?"),
-            (r"^[ \t]++$", ""),
-            (r"(?<=[:-] ),", "/"),
+            (r"\n[ \t]++$", "\n"),
+            (r",(?<=[:-] ,)", "/"),
         ),
         retry=Retry(
             r"""^([a-zA-Z_-]++:[ \t]++)(?!".*"$|'.*'$)(?=.*(?:[][{}*&#!|>%@`]|: ))(.*)""",
@@ -69,7 +70,7 @@ LOADERS = {
         max_file=1_000_000,
     ),
     "codex": Loader(
-        block=rf"{_SPACES}---{_SPACES}\n(.*?)^{_SPACES}---{_SPACES}$",
+        block=rf"{_SPACES}---{_SPACES}\n({_LINE}*?){_SPACES}---{_SPACES}$",
         dialect=(("[\x85\u2028\u2029]", "\n"),),
         retry=Retry(
             r"""^([^:\n]++:[ \t]++)(?!["'|>#]|(?:\[[^][{}@`*:\n]*\]|\{\})[ \t]*$)"""
@@ -83,7 +84,7 @@ LOADERS = {
         max_name=MAX_NAME,
     ),
     "gemini": Loader(
-        block=r"\ufeff{0,2}---[ \t]*\r?\n(.*?\n|)---[ \t]*\r?$",
+        block=rf"\ufeff?\ufeff?---[ \t]*\r?\n({_LINE}+?|)---[ \t]*\r?$",
         dialect=(_SURROGATES,),
         reads_lines=True,
         reads_utf16=True,
@@ -93,8 +94,8 @@ LOADERS = {
         unique=".*",
     ),
     "opencode": Loader(
-        block=r"\ufeff?---[ \t]*+(?:ya?ml)?[ \t\r]*+\n(.*?)(?:^---|\Z)",
-        dialect=(_SURROGATES, (r"^( *+)\t[ \t]*", r"\1")),
+        block=r"\ufeff?---[ \t]*+(?:ya?ml)?[ \t\r]*+\n((?:[^\n]*+\n?)*?)(?:^---|\Z)",
+        dialect=(_SURROGATES, (r"(\n *+)\t[ \t]*", r"\1")),
         retry=Retry(
             r"""^([a-zA-Z_][a-zA-Z0-9_]*+)[ \t]*+:[ \t]*+(?!["'])(?=.*:)(.*)""",
             as_block=True,

@@ -38,6 +38,8 @@ def faults_in(frontmatter: Frontmatter, path: str, is_link: bool = False) -> lis
     """Each fault is an error for the agents whose loaders fail on it, and a warning if none does."""
     failures = _failures(frontmatter.data, path, is_link)
     hosts: dict[Finding, set[str]] = {found: set() for found in (*frontmatter.findings, *_fields(frontmatter, path))}
+    if not failures and not hosts:
+        return []
     syntax = [found for found in frontmatter.findings if found.code != "bom"] or frontmatter.findings
     for host, (_, own, is_symptom) in failures.items():
         causes = [found for found in hosts if found.code == own.code] or (syntax if is_symptom else []) or [own]

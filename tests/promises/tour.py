@@ -127,7 +127,7 @@ def holds(tour):
 
 def validate(tour):
     tour.a.write("team/good/SKILL.md", skill("good"))
-    tour.a.write("team/bad/SKILL.md", "---\nname: bad\ndescription: Use when: it is bad\n---\n")
+    tour.a.write("team/bad/SKILL.md", "---\nname: bad\ndescription: **Use** when it is bad\n---\n")
     tour.both("validate team --strict")
     tour.json("validate team --fix")
     git("init", "-q", tour.a.home / "team")
