@@ -95,6 +95,7 @@ def test_a_summary_in_one_of_two_projects_leaves_holds_as_they_are(a):
 
 
 def test_the_daemon_waits_for_an_open_task_and_pushes_its_commit(a, remote):
+    a.add_skill("early")  # a root that appears during the task would be saved at once
     a.write(MEMORY, "- Be brief\n")
     a.run("init", remote)
     a.start_daemon("--debounce", "0.05")
