@@ -20,6 +20,7 @@ from syncd.destinations.identity import Identities
 from syncd.destinations.urls import as_path
 from syncd.disks import Disks
 from syncd.errors import SyncdError
+from syncd.files.guests import guests_state
 from syncd.files.ignore import Rules, compile_patterns
 from syncd.files.layout import Layout, Placed, prefix_of
 from syncd.hosts.homes import homes, private_folders
@@ -174,6 +175,7 @@ class Workspace:
         skipped = map(os.path.realpath, self.config.skip)
         self.layout = Layout(placed, off_limits, destinations, skipped, Private(self.places, self.homes))
         self._rules: dict[str, Rules] = {}
+        self._guests: dict[str, list[str]] | None = None
 
     def skips(self, path: str | Path) -> bool:
         """Whether discovery must leave a folder alone, by whichever link it is reached."""
@@ -215,7 +217,10 @@ class Workspace:
 
     def rules(self, placed: Placed) -> Rules:
         if placed.prefix not in self._rules:
-            self._rules[placed.prefix] = Rules(placed, self.config.ignore, self.places.env)
+            if self._guests is None:
+                self._guests = guests_state(self.layout, self.homes)
+            guests = self._guests.get(placed.prefix, ())
+            self._rules[placed.prefix] = Rules(placed, self.config.ignore, self.places.env, guests)
         return self._rules[placed.prefix]
 
     def forget_rules(self) -> None:

@@ -74,8 +74,16 @@ class Rules:
     """Paths here are relative to the root."""
 
     def __init__(
-        self, placed: Placed, patterns: tuple[str, ...], env: Mapping[str, str], *, obey_user: bool = True
+        self,
+        placed: Placed,
+        patterns: tuple[str, ...],
+        env: Mapping[str, str],
+        guests: Sequence[str] = (),
+        *,
+        obey_user: bool = True,
     ) -> None:
+        """`guests` are globs for the state of agents that use the root through an alias."""
+        self._guests = _any_of(guests).match if guests else None
         self._placed, self._env, self._obey_user = placed, env, obey_user
         self._agents_own = _any_of(placed.preset.leave_out).match
         self._top: Layers = ((0, compile_patterns(patterns)),) if patterns else ()
@@ -128,6 +136,9 @@ class Rules:
             return not is_from_a_folder(extension) or bool(self.users_word(layers, inner, is_folder))
         if layers and (word := self.users_word(layers, inner, is_folder)) is not None:
             return word
+        # Like litter, since a machine without the alias may send it. A skill that happens to have the name is saved.
+        if litter and self._guests and self._guests(inner):
+            return not _holds(os.path.join(self._placed.real, inner), SKILL_FILE)
         return bool(self._agents_own(inner) or (litter and is_litter(name, is_folder)))
 
     def marker(self, outer: Layers, inner: str, holds: Callable[[str], bool]) -> str | None:

@@ -60,6 +60,14 @@ def test_a_link_to_a_part_that_its_root_leaves_out_is_a_root_of_its_own(a):
     assert a.stored() == ["gemini/skills/x/SKILL.md"]
 
 
+def test_what_an_agent_keeps_for_itself_behind_its_alias_is_left_out(aliased):
+    link(aliased, ".codex/skills", "../.agents/skills")
+    aliased.write(".codex/skills/.system/own/SKILL.md", skill("own"))
+    aliased.write(".agents/skills/synced/SKILL.md", skill("synced"))
+    aliased.call("backup")
+    assert aliased.stored() == ["agents/skills/one/SKILL.md", "agents/skills/synced/SKILL.md"]
+
+
 def test_an_alias_comes_and_goes_by_sync_and_stays_gone(pair, remote, machine):
     a, b = pair
     alias = link(a, ".agents/skills", a.skills)
