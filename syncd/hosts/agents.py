@@ -63,15 +63,13 @@ _STUDIED = (
         ".claude",
         (
             _skills("skills", "synced", ".trash"),
-            *_memory("CLAUDE.md", "rules", imports=True),
-            *_memory("AGENTS.md"),
+            *_memory("CLAUDE.md", "rules", "AGENTS.md", imports=True),
             *_files("agents", "commands", "output-styles", "workflows"),
             Preset("agent-memory", Kind.MEMORY, limits=CLAUDE_INDEX),
         ),
         project=(
             _skills(".claude/skills"),
-            *_memory("CLAUDE.local.md", imports=True),
-            *_memory(".claude/rules"),
+            *_memory("CLAUDE.local.md", ".claude/rules", imports=True),
             *_files(".claude/agents", ".claude/commands"),
             Preset(".claude/agent-memory", Kind.MEMORY, limits=CLAUDE_INDEX),
             Preset(".claude/agent-memory-local", Kind.MEMORY, limits=CLAUDE_INDEX),
@@ -85,6 +83,7 @@ _STUDIED = (
         own=(
             *("plugins", "cowork_plugins", "todos", "tasks", "teams", "jobs", "uploads", "usage-data", "statsig"),
             *("downloads", "local", "chrome", "state", "daemon", "rm-guard", "startup-perf", ".last-*"),
+            "security_warnings_state_*",
         ),
         shelf="projects",
     ),
@@ -248,7 +247,7 @@ _STUDIED = (
             *_files("agents"),
             *_files("commands", known=CLAIMED),
         ),
-        project=(_skills(".codebuddy/skills"), *_memory("CODEBUDDY.local.md")),
+        project=(_skills(".codebuddy/skills"), *_memory("CODEBUDDY.local.md", imports=True)),
         variables=(Variable("CODEBUDDY_CONFIG_DIR", known=CLAIMED),),
         private=("projects", "file-history", "shell-snapshots"),
         own=("plugins", "todos", "tasks"),
@@ -264,6 +263,13 @@ _STUDIED = (
         own=("plugins",),
     ),
 )
+
+
+def _built_on(name: str, agent: Agent) -> Agent:
+    """It keeps its credentials, settings and transcripts under the names that the other does."""
+    other = next(each for each in _STUDIED if each.name == name)
+    return agent._replace(private=other.private, shelf=other.shelf)
+
 
 _FROM_INSTALLERS = (
     _claimed("adal", ".adal"),
@@ -314,7 +320,7 @@ _FROM_INSTALLERS = (
     _claimed("devin", ".config/devin", "AGENTS.md", project=".devin", variable=_xdg("devin")),
     _claimed("dexto", "", project=".agents", reads=_LIBRARY),
     _claimed("droid", ".factory", "AGENTS.md", project=".agents .factory", reads=_LIBRARY),
-    _claimed("easyclaw", ".easyclaw", project=""),
+    _built_on("openclaw", _claimed("easyclaw", ".easyclaw", project="")),
     _claimed("eve", "", project="agent"),
     _claimed(
         "firebender",
@@ -381,7 +387,7 @@ _FROM_INSTALLERS = (
     _claimed("posit-assistant", ".posit/assistant"),
     _claimed("promptscript", "", project=".agents"),
     _claimed("purecode", ".purecode", project=".agents"),
-    _claimed("qclaw", ".qclaw", project=""),
+    _built_on("openclaw", _claimed("qclaw", ".qclaw", project="")),
     _claimed("qoder", ".qoder", "AGENTS.md", "rules"),
     _claimed("qoder-cn", ".qoder-cn", project=".qoder"),
     _claimed("qwen-code", ".qwen", "QWEN.md"),
@@ -404,8 +410,8 @@ _FROM_INSTALLERS = (
         project=".windsurf",
     ),
     _claimed("witsy", "", project=".agents", reads=_LIBRARY),
-    _claimed("xcode-claude", f"{_XCODE}/ClaudeAgentConfig", project=".claude"),
-    _claimed("xcode-codex", f"{_XCODE}/codex", project=".codex"),
+    _built_on("claude", _claimed("xcode-claude", f"{_XCODE}/ClaudeAgentConfig", project=".claude")),
+    _built_on("codex", _claimed("xcode-codex", f"{_XCODE}/codex", project=".codex")),
     _claimed("zcode", ".zcode"),
     _claimed("zed", ".config/zed", "AGENTS.md", project=".agents", reads=_LIBRARY, has_skills=False),
     _claimed("zencoder", ".zencoder"),

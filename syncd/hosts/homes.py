@@ -63,7 +63,9 @@ def homes(places: Places, remembered: Mapping[str, Path], wanted: str = "") -> l
             for outer in outers:
                 for name, path in openclaw.named_workspaces(outer.path, places.home):
                     if path:
-                        _add_new(own, Home(agent, f"{outer.label}/named/{name}", path, is_derived=True))
+                        is_mixed = path.parent == outer.path / "agents"
+                        entry = agent._replace(private=openclaw.AGENT_STATE) if is_mixed else agent
+                        _add_new(own, Home(entry, f"{outer.label}/named/{name}", path, is_derived=True))
             for variable in agent.variables:
                 if variable.adds and (value := places.env.get(variable.name)):
                     _add_new(own, Home(agent, f"{agent.name}/added", expand(value, places.home), is_derived=True))

@@ -11,6 +11,9 @@ from syncd.places import expand
 from syncd.text import slug
 
 SETTINGS = "openclaw.json"
+AGENT_STATE = ("agent", "sessions")
+"""The credentials and transcripts in `agents/<id>/`, which some people make that agent's workspace too."""
+_INCLUDE = "$include"
 _MOST = 1000
 
 
@@ -27,7 +30,16 @@ def named_workspaces(home: Path, user_home: Path) -> list[tuple[str, Path | None
     for name, entry in entries.items():
         if value := _table(entry).get("workspace") or (default and f"{default}/{slug(name)}"):
             found.append((slug(name), _place(value, user_home)))
-    return found
+    return found + ([("", None)] if _says_more(home / SETTINGS, _table(agents), entries) else [])
+
+
+def _says_more(settings: Path, agents: dict[str, Any], entries: dict[str, Any]) -> bool:
+    """Whether agents may be listed in another file, or in a form that is not known."""
+    tables = (agents, agents.get("defaults"), entries, *entries.values())
+    if any(_INCLUDE in _table(each) for each in tables) or json_field(settings, _INCLUDE, _parse):
+        return True
+    forms = {"list": list, "entries": dict, "defaults": dict}
+    return any(agents.get(key) and not isinstance(agents[key], form) for key, form in forms.items())
 
 
 def _parse(text: str) -> Any:

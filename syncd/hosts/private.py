@@ -37,20 +37,23 @@ _ACTIVE = ("hooks", "plugin", "plugins", "extensions", "tool", "tools", "bin", "
 NameTest = Callable[[str], object]
 
 
-def _any_of(globs: Sequence[str], *more: str) -> NameTest:
-    patterns = [*(fnmatch.translate(glob) for glob in globs if not is_outside(glob)), *more]
-    return re.compile("|".join(patterns), re.IGNORECASE | re.DOTALL).fullmatch
+def _pattern(globs: Sequence[str], *more: str) -> str:
+    return "|".join([*(fnmatch.translate(glob) for glob in globs if not is_outside(glob)), *more])
+
+
+def _test(pattern: str) -> NameTest:
+    return re.compile(pattern, re.IGNORECASE | re.DOTALL).fullmatch
 
 
 @functools.cache
 def private_names(agent: Agent) -> NameTest:
-    """A workspace is the user's own folder, where a name says little."""
-    return _any_of(agent.private, _VARIABLES if agent.inside else rf"(?!.*\.md\Z)({_PRIVATE})")
+    """Markdown is the user's. So is a workspace, where a name says little."""
+    return _test(rf"(?!.*\.md\Z)({_pattern(agent.private, _VARIABLES if agent.inside else _PRIVATE)})")
 
 
 @functools.cache
 def own_names(agent: Agent) -> NameTest:
-    return _any_of((*(agent.own or ()), *_IN_ANY_FOLDER, *(() if agent.inside else _OWN)))
+    return _test(_pattern((*(agent.own or ()), *_IN_ANY_FOLDER, *(() if agent.inside else _OWN))))
 
 
 def is_inert(home: Home, inner: Path) -> bool:
@@ -80,19 +83,33 @@ class Private:
         above_user = set(map(str, (user := Path(os.path.realpath(places.home)), *user.parents)))
         usual = [(home.agent, places.home / home.agent.home) for home in self._homes if not home.agent.inside]
         for agent, folder in dict.fromkeys([*((home.agent, home.path) for home in self._homes), *usual]):
-            for path in filter(is_outside, agent.private):
-                tops[os.path.realpath(place_of(path, folder, places.env, places.home))] = _Top(agent, None)
             if os.path.isdir(folder) and (real := os.path.realpath(folder)) not in above_user:
-                tops[real] = _Top(agent)
+                if not agent.inside or real not in tops:  # a workspace may be its agent's very home
+                    tops[real] = _Top(agent)
                 for name in filter(private_names(agent), names_in(folder)):
                     if os.path.islink(folder / name) and (to := os.path.realpath(folder / name)) not in above_user:
                         tops.setdefault(to, _Top(agent, (name,)))
-        return tops
+        return tops | {os.path.realpath(path): _Top(agent, None) for path, agent in self._outside.items()}
+
+    @functools.cached_property
+    def _outside(self) -> dict[Path, Agent]:
+        """The private things that lie outside their agent's home."""
+        if not (places := self._places):
+            return {}
+        named = ((home, path) for home in self._homes for path in filter(is_outside, home.agent.private))
+        return {place_of(path, home.path, places.env, places.home): home.agent for home, path in named}
+
+    @functools.cached_property
+    def _tests(self) -> dict[str, NameTest]:
+        beside: dict[str, set[str]] = {}
+        for path in self._outside:
+            beside.setdefault(os.path.realpath(path.parent), set()).add(path.name)
+        tests: dict[str, NameTest] = {folder: names.__contains__ for folder, names in beside.items()}
+        return tests | {real: private_names(top.agent) for real, top in self._tops.items() if top.names == ()}
 
     def names_at(self, real: str) -> NameTest | None:
-        """For a folder that is an agent's home, the test of the names in it."""
-        top = self._tops.get(real)
-        return private_names(top.agent) if top and top.names == () else None
+        """For a folder that is an agent's home, or has something private in it, the test of the names there."""
+        return self._tests.get(real)
 
     def holds(self, path: str) -> bool:
         """Whether a local path is private, or any that it leads to through links."""

@@ -81,7 +81,7 @@ def _scan(workspace: Workspace, placed: Placed, intake: Intake) -> Observation:
         return None
 
     config, rules = workspace.config, Rules(placed, workspace.config.ignore, workspace.places.env)
-    layout = Layout([placed], workspace.layout.off_limits)
+    layout = Layout([placed], workspace.layout.off_limits, private=workspace.layout.private)
     with contextlib.closing(StatCache(Path(":memory:"))) as cache:
         return Scanner(
             layout,

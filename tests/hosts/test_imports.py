@@ -43,6 +43,8 @@ def test_imports_are_followed_round_a_loop_and_sync_like_their_importer(a, b, re
         ".claude/rules/rule.md": "@../ruled.md @other.md\n",
         ".claude/rules/other.md": "- other\n",
         ".claude/ruled.md": "- ruled\n",
+        ".claude/AGENTS.md": "@feedback.md\n",
+        ".claude/feedback.md": "- be brief\n",
         ".gemini/GEMINI.md": "@./style.md\n",
         ".gemini/style.md": "- style\n",
     }
@@ -88,13 +90,14 @@ def test_an_import_that_is_skipped_or_ignored_is_not_saved(a, remote):
 def test_a_projects_own_instructions_import_from_the_agents_home(a):
     person = Person(a)
     project = person.project("app")
-    for path in (".claude/for-app.md", "app/README.md", "app/scratch.md"):
+    for path in (".claude/for-app.md", "app/README.md", "app/scratch.md", "app/style.md"):
         a.write(path, "text\n")
     git("add", "README.md", cwd=project)
     a.write("app/CLAUDE.local.md", "@~/.claude/for-app.md @README.md @scratch.md\n")
+    a.write("app/.claude/rules/rule.md", "@../../style.md\n")
     person.backup(project)
     assert "claude/for-app.md" in a.stored()
-    assert notes(a) == "not backed up: ~/app/scratch.md"
+    assert notes(a) == "not backed up: ~/app/style.md, ~/app/scratch.md"
 
 
 @pytest.mark.parametrize("name", ["settings.json", "hooks/start.sh", "plugins/x/y.md", ".hidden", "docs/key"])

@@ -21,6 +21,8 @@ PRIVATE = [
     ".local/share/opencode/auth.json",
     ".qwen/oauth_creds.json",
     ".pi/agent/sessions",
+    ".qclaw/openclaw.json",
+    "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig/projects",
 ]
 
 
@@ -40,10 +42,10 @@ def test_a_dotfiles_copy_of_the_settings_is_as_private_as_its_link(a):
 
 def test_the_users_own_files_with_such_words_in_their_names_can_be_added(a):
     paths = [".claude/token-efficiency.md", ".claude/auth-notes/one.md", ".claude/projects/-app/memory/MEMORY.md"]
-    for path in (*paths, ".openclaw/workspace/history/2025.json"):
+    for path in (*paths, ".claude/feedback_tests.md", ".openclaw/workspace/history/2025.json"):
         a.call("add", a.write(path, "text\n"))
     a.call("backup", "--backup-root", a.home / "usb")
-    assert len(a.stored()) == 4
+    assert len(a.stored()) == 5
 
 
 def test_a_root_that_comes_to_lead_to_them_is_a_problem_and_keeps_its_last_version(a, remote):
@@ -78,3 +80,25 @@ def test_a_root_around_a_home_passes_over_them(a, remote, home, around):
 def test_a_little_known_agents_home_is_refused_too(a):
     a.write(".qwen/QWEN.md", "- rule\n")
     assert "agent's home" in a.call("add", "~/.qwen", code=1).stderr
+
+
+def test_they_stay_out_of_a_root_or_an_artifact_around_them(a):
+    for path in (".local/share/opencode/auth.json", ".local/share/mine.md", ".pi/agent/auth.json", ".pi/mine.md"):
+        a.write(path, "{}")
+    a.call("add", "~/.local/share")
+    a.call("backup", "--backup-root", a.home / "usb", "--artifacts", a.home / ".pi")
+    saved = a.git("log", "--all", "--format=", "--name-only")
+    assert "share/mine.md" in saved
+    assert "pi/mine.md" in saved
+    assert "auth.json" not in saved
+
+
+@pytest.mark.parametrize(("place", "name"), [("agents/work", "agent"), ("", "credentials")])
+def test_a_workspace_among_openclaws_own_files_does_not_open_them(a, remote, place, name):
+    desk = a.home / ".openclaw-dev" / place
+    a.write(".openclaw-dev/openclaw.json", json.dumps({"agents": {"list": [{"id": "work", "workspace": str(desk)}]}}))
+    a.write(desk / "SOUL.md", "soul\n")
+    a.write(desk / name / "auth-profiles.json", "{}")
+    assert json.loads(a.call("init", remote, "--json").stdout)["problems"] == []
+    assert a.stored() == ["openclaw-dev/named/work/SOUL.md"]
+    assert "never saved" in a.call("add", desk / name, code=1).stderr

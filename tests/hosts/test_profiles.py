@@ -71,6 +71,9 @@ BROKEN = {
     "deep": "[" * 100_000,
     "binary": b"\xff\xfe\0\0\x80",
     "other-version": '{"agents": ["main"]}',
+    "other-list": '{"agents": {"list": {"main": {"workspace": "~/desk"}}}}',
+    "included": '{"agents": {"$include": "./agents.json5"}}',
+    "all-included": '{"$include": "./more.json5"}',
     "variable": '{"agents": {"defaults": {"workspace": "${DESK}/x"}}}',
     "nul": '{"agents": {"defaults": {"workspace": "/a\\u0000b"}}}',
 }
