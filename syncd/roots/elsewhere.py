@@ -6,13 +6,14 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from syncd.codes import Code
 from syncd.config.names import clashing_root, name_fault
 from syncd.hosts.agent_memory import memory_named
 from syncd.hosts.homes import homes, roots_of
 from syncd.hosts.imports import imported_root
-from syncd.hosts.presets import BY_NAME, IMPORTED, USER_PRESETS
+from syncd.hosts.presets import BY_NAME, IMPORTED, IN_PROJECT, USER_PRESETS
 from syncd.model import Problem, Root, Scope, is_within, parents
 from syncd.roots.ledgers import ledger_parts
 from syncd.roots.manage import covering_root, lost_roots, removed_names
@@ -85,6 +86,9 @@ def project_notes(workspace: Workspace, tree: str | None, waiting: list[RootReco
             remedy = f"to choose one, run `syncd restore --map {record.name}=PATH`"
             if record.preset == "project/gemini-memory":
                 remedy = "start Gemini in the project once"
+            elif preset := IN_PROJECT.get(record.name.split("/", 2)[2]):
+                tops = (each.path for each in workspace.config.projects if each.id == project_id_of(record.name))
+                remedy = _how_to_join(workspace, record, next(tops) / preset.path) or remedy
             yield Problem(
                 record.path, Code.PROJECT_WAITS, "the project is here, but this root has no place yet", remedy
             )
@@ -115,12 +119,22 @@ def waiting_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
             waiting.append(record)
             continue
         remedy = f"to have it here, run `syncd restore --map {record.name}=PATH`"
+        if root := known_place(workspace, record):
+            remedy = _how_to_join(workspace, record, root.path) or remedy
         yield Problem(
             record.path, Code.ROOT_ELSEWHERE, "this root is in the repository and not on this machine", remedy
         )
     yield from project_notes(workspace, tree, waiting)
     yield from stray_notes(workspace, tree, roots)
     yield from renamed_notes(workspace, roots)
+
+
+def _how_to_join(workspace: Workspace, record: RootRecord, place: Path) -> str | None:
+    """If its place is a root already, such as one that was added by hand before syncd knew that folder."""
+    if not (other := workspace.layout.by_real.get(os.path.realpath(place))):
+        return None
+    command = f"syncd add {workspace.places.tilde(place)} --name {record.name}"
+    return f"its place here is the root {other.root.name}; `{command}` joins the two"
 
 
 def stray_notes(workspace: Workspace, tree: str | None, roots: list[RootRecord]) -> Iterator[Problem]:

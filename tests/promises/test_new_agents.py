@@ -1,8 +1,11 @@
 """A release knows few of the agents' folders. It carries the others along, and keeps the names that it gave."""
 
+import re
+
 from tests.hosts.test_agents import plant_everything
 from tests.promises.versions import Installation
-from tests.support import skill
+from tests.roots.people import URL, Person
+from tests.support import git, skill
 
 
 def test_a_machine_on_a_release_carries_the_new_roots_along(old, a, remote, tmp_path):
@@ -38,3 +41,21 @@ def test_roots_that_a_release_took_in_places_now_known_go_on_being_saved(old, ne
     places = {"roo": ".roo", "settings.json": ".claude/settings.json", "claude/workflows/one.md": files[3]}
     b.call("restore", remote, *(f"--map={name}={b.home / path}" for name, path in places.items()))
     assert [b.read(path) for path in files] == [skill("one") + "More.\n"] * 4
+
+
+def test_a_root_that_a_release_took_can_join_the_known_one_of_another_machine(old, new, a, remote, tmp_path):
+    folders, person = (".claude/output-styles", "app/.claude/agents"), Person(a, remote)
+    project, b = person.project("app"), Installation(tmp_path / "b", old)
+    git("clone", "-q", project, b.home / "app")
+    git("remote", "set-url", "origin", URL, cwd=b.home / "app")
+    for folder in folders:
+        a.write(f"{folder}/a.md", "from a\n")
+        b.run("add", b.write(f"{folder}/b.md", "from b\n").parent)
+    person.backup(project)
+    b.run("init", remote)
+    b.install(new)
+    for place, name in re.findall(r"`syncd add (\S+) --name (\S+)` joins", b.run("backup", cwd=b.home / "app").stdout):
+        b.run("add", place, "--name", name)
+    b.run("sync")
+    a.call("sync")
+    assert [(b.read(f"{each}/a.md"), a.read(f"{each}/b.md")) for each in folders] == [("from a\n", "from b\n")] * 2
