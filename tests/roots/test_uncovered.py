@@ -130,3 +130,13 @@ def test_the_usual_home_is_named_while_a_variable_points_elsewhere(home, remote)
     found = json.loads(home.call("init", remote, "--json", env={"CLAUDE_CONFIG_DIR": home.home / "work"}).stdout)
     assert codes(found["notes"]) == ["not-covered"]
     assert "CLAUDE_CONFIG_DIR=~/.claude" in found["notes"][0]["remedy"]
+
+
+def test_a_plugin_made_by_hand_is_named_among_the_installed_ones(a, remote):
+    a.add_skill("demo")
+    for folder in (".claude/plugins/mine", ".claude/plugins/marketplaces/theirs", ".cursor/plugins/local/mine"):
+        a.write(f"{folder}/.claude-plugin/plugin.json", "{}")
+    assert notes(a, "init", remote) == {"~/.claude": "plugins/mine/", "~/.cursor": "plugins/local/mine/"}
+    a.call("add", "~/.claude/plugins/mine")
+    a.call("skip", "~/.cursor/plugins")
+    assert notes(a, "status") == {}
