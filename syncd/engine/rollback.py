@@ -120,14 +120,15 @@ def _broken(workspace: Workspace, main: str | None) -> list[StoredAside]:
     return [e for e in asides if e.aside.reason is AsideReason.BROKEN and e.machine_id == workspace.machine.id]
 
 
-def _skill_file_beside(path: str) -> str:
-    return f"{path.rpartition('/')[0]}/{SKILL_FILE}"
+def _proper_path(path: str) -> str:
+    folder, _, name = path.rpartition("/")
+    return f"{folder}/{SKILL_FILE}" if name.upper() == SKILL_FILE.upper() else path
 
 
 def _held(workspace: Workspace, state: State, saved: Saved, target: str) -> _Held:
     store, held = workspace.store, _Held()
     for stored in _broken(workspace, store.tree_of(state.head)):
-        path, proper = stored.aside.path, _skill_file_beside(stored.aside.path)
+        path, proper = stored.aside.path, _proper_path(stored.aside.path)
         if is_within(path, target) or proper == target:
             held.broken.append(stored)
             held.on_disk |= {proper: None, path: stored.aside.version}  # they differ after a rename to `skill.md`
@@ -208,7 +209,7 @@ def _undo_command(workspace: Workspace, target: str, before: str, plan: Plan, he
     name = shlex.quote(target)
     steps = [f"syncd rollback {at} -- {name}" if target[0] == "-" else f"syncd rollback {name} {at}"] * bool(plan.edits)
     for stored in held.broken:
-        path, proper = stored.aside.path, _skill_file_beside(stored.aside.path)
+        path, proper = stored.aside.path, _proper_path(stored.aside.path)
         steps += [f"mv {local(proper)} {local(path)}"] * (path != proper)
         steps.append(f"syncd show {shlex.quote(stored.folder)}/version {at} > {local(path)}")
     for asset in held.deleted:

@@ -38,6 +38,16 @@ def breaks_json(path: str, result: bytes, *sources: bytes) -> bool:
     return path.lower().endswith(".json") and _parse(result) is _ABSENT and _ABSENT not in map(_parse, sources)
 
 
+def is_readable(path: str, data: bytes) -> bool:
+    return _read(path, data) is not None
+
+
+def is_begun_anew(path: str, old: bytes, new: bytes) -> bool:
+    """Whether a lock file lacks installs of its old version, and has none of them as it was."""
+    had, has = ((_read(path, data) or {}).get("skills", {}) for data in (old, new))
+    return bool(had.keys() - has.keys()) and not any(_same(had[name], has.get(name)) for name in had)
+
+
 def soundness(path: str, data: bytes) -> int:
     """Of two sides that cannot be merged, the sounder one stays."""
     values = _read(path, data)

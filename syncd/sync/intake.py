@@ -56,7 +56,7 @@ class Intake:
         if is_blank(data):
             self.blank.add(path)
         is_skill = change.new.is_file and path[-9:].upper() == "/SKILL.MD"
-        return secret or (self._breakage(path, data, change) if is_skill else None)
+        return secret or (self._breakage(path, data, change) if is_skill else self._json_breakage(path, data, change))
 
     def _is_left_to_git(self, path: str, change: Change) -> bool:
         """A tracked file counts only where it has become what `main` has, which moves nothing but the base."""
@@ -166,7 +166,22 @@ class Intake:
                 message = f"saved, but agents cannot load it: {explained(error)}"
                 self.notes.append(Problem(path, Code.INVALID_SKILL, message, error.fix, error.line))
             return None
-        self.broken.append(Aside(path, AsideReason.BROKEN, error.message, change.new, good))
-        message = "this edit breaks the skill, so it is set aside and the last good version stays current"
-        remedy = f"{error.fix}, or run `syncd rollback {path}` or `syncd accept {path}`"
-        return NoOpinion(Reason.BROKEN_SKILL, f"{message}: {explained(error)}", remedy, error.line)
+        aside = Aside(path, AsideReason.BROKEN, error.message, change.new, good)
+        return self._hold_broken(aside, "skill", explained(error), error.fix, error.line)
+
+    def _json_breakage(self, path: str, data: bytes, change: Change) -> NoOpinion | None:
+        old, new = change
+        if not (path.endswith(".json") and old and new and old.is_file and new.is_file) or self._release.covers(path):
+            return None
+        from syncd.merge.keyed import is_keyed, is_readable
+
+        if not is_keyed(path) or is_readable(path, data) or not is_readable(path, self._workspace.store.read(old.sha)):
+            return None
+        cause = "it is not JSON of the form that its tool reads"
+        return self._hold_broken(Aside(path, AsideReason.BROKEN, cause, new, old), "file", cause, "mend it")
+
+    def _hold_broken(self, aside: Aside, what: str, cause: str, fix: str, line: int | None = None) -> NoOpinion:
+        self.broken.append(aside)
+        message = f"this edit breaks the {what}, so it is set aside and the last good version stays current"
+        remedy = f"{fix}, or run `syncd rollback {aside.path}` or `syncd accept {aside.path}`"
+        return NoOpinion(Reason.BROKEN_SKILL, f"{message}: {cause}", remedy, line)

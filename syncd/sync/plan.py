@@ -58,6 +58,7 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     work.remarks += _shrunk(work)
     edited = [path for path in work.state.unbraked if path in work.changes and work.changes[path].new]
     work.rebase(emptied(work.draft, work.main, edited))
+    work.rebase(dict.fromkeys(_locks_begun_anew(work)))
     tree = _merge(work, is_joining)
     tree = work.trees.edit(tree, redacted.update_copies(work, tree))
     offered = work.base.differences(tree, work.layout.by_prefix)
@@ -144,6 +145,20 @@ def _broken_edits(work: Planning) -> Edits:
         elif not is_ours and work.release.names_skill_of(stored.aside.path):
             edits[stored.folder] = None  # a machine that still has that edit records it again
     return edits | set_aside(work.draft, wanted.values(), machine)
+
+
+def _locks_begun_anew(work: Planning) -> Iterator[str]:
+    """An installer takes a broken lock file for an empty one. What its next write lacks is no uninstall."""
+    machine = work.situation.machine
+    for path in work.changes.keys() & work.state.unsettled:
+        from syncd.merge.keyed import is_begun_anew, is_lock
+
+        old, new = work.changes[path]
+        if old and new and is_lock(path) and not work.release.covers(path):
+            own = (each.aside for each in records.asides(work.draft, work.main) if each.machine_id == machine.id)
+            was_broken = any(each.path == path and each.reason is AsideReason.BROKEN for each in own)
+            if was_broken and is_begun_anew(path, work.draft.read(old.sha), work.draft.read(new.sha)):
+                yield path
 
 
 def _stale_rewrites(work: Planning) -> Iterator[Aside]:

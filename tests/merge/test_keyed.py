@@ -165,12 +165,30 @@ def test_a_write_to_a_lock_that_was_just_replaced_is_merged(a, b, remote):
     assert skills(b.read(LOCK)).keys() == {"one", "two", "three"}
 
 
-def test_a_broken_side_is_set_aside_and_a_stale_rewrite_is_mended(a, b, remote):
-    start(a, remote, lock(one=install()))
+@pytest.mark.parametrize("end", ["rollback", "accept", "overwrite"])
+def test_an_edit_that_breaks_a_lock_is_held(a, b, remote, end):
+    start(a, remote, good := lock(one=install()))
     b.call("restore", remote, "--yes")
-    a.write(LOCK, good := lock(one=install(), two=install()))
-    b.write(LOCK, "{")
+    a.write(LOCK, "{")
+    [problem] = a.json("backup", code=3)["problems"]
+    sync(b)
+    assert (problem["code"], b.read(LOCK)) == ("broken-skill", good.decode())
+    if end == "overwrite":
+        a.write(LOCK, lock(two=install()))
+    else:
+        a.call(end, problem["path"])
     sync(a, b)
+    assert a.read(LOCK) == b.read(LOCK)
+    assert "aside" not in a.git("ls-tree", "-r", "main")
+    if end == "overwrite":
+        assert skills(b.read(LOCK)).keys() == {"one", "two"}
+    else:
+        assert b.read(LOCK) == ("{" if end == "accept" else good.decode())
+
+
+def test_a_broken_side_is_set_aside_and_a_stale_rewrite_is_mended(a, b, remote):
+    start(a, remote, good := lock(one=install(), two=install()))
+    start(b, remote, "{")
     assert b.read(LOCK) == good.decode()
     assert "not both valid JSON" in b.call("resolve", LOCK, "--both", code=1).stderr
     b.call("resolve", LOCK, "--keep")
