@@ -92,10 +92,10 @@ class Cycle(Struct):
         """One lock covers it all, so the daemon cannot come between a task's changes and its summary."""
         with self.workspace.locked() as state:
             others = self.narrator.begin(state, focus)
-            notes = self.sync_disk(state, others).notes if others else []
+            notes = record_plugins(self.workspace, state)  # first, so that the task's commit is the latest
+            notes += self.sync_disk(state, others).notes if others else []
             saved = self.sync_disk(state, focus, rehash=rehash, is_task=True)
-            saved.notes = list(dict.fromkeys(notes + saved.notes + record_plugins(self.workspace, state)))
-            saved.commit = state.head
+            saved.notes = list(dict.fromkeys(notes + saved.notes))
             if saved.has_files and not saved.committed and (message := self.narrator.afterword(state)):
                 commit_edits(self.workspace, state, {}, message)
                 saved.commit, saved.committed = state.head, True

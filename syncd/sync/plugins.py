@@ -49,8 +49,9 @@ class _Survey(NamedTuple):
 
 def record_plugins(workspace: Workspace, state: State) -> list[Problem]:
     """Under the lock. Returns notes on what could not be recorded."""
-    changes, seen, notes = _survey(workspace, workspace.store.tree_of(state.head))
+    changes, seen, notes = _survey(workspace, tree := workspace.store.tree_of(state.head))
     if changes:
+        records.check_format(workspace.store, tree)
         edits = {
             each.path: records.put(
                 workspace.store, each.plugin._asdict() | {"home": each.home, "removed": each.removed}
