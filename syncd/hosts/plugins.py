@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -123,6 +124,22 @@ def is_reinstallable(extension: Path) -> bool:
     except Unusable:
         return False
     return plugin is not None and _is_safe(plugin)
+
+
+def edit_in(extension: Path, is_left_out: Callable[[str, bool], bool]) -> str | None:
+    """A file that is newer than Gemini's note of the source, which an install or an update writes last."""
+    try:
+        installed = os.stat(extension / GEMINI_INSTALL).st_mtime_ns
+    except OSError:
+        return None
+    for folder, folders, files in os.walk(extension):
+        way = "".join(f"{name}/" for name in Path(folder).relative_to(extension).parts)
+        folders[:] = sorted(name for name in folders if not is_left_out(way + name, True))
+        for name in sorted(files):
+            with contextlib.suppress(OSError):
+                if os.lstat(os.path.join(folder, name)).st_mtime_ns > installed and not is_left_out(way + name, False):
+                    return way + name
+    return None
 
 
 def is_from_a_folder(extension: Path) -> bool:

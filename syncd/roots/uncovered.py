@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
+from syncd.files.layout import Placed
 from syncd.files.remainder import Remainder
 from syncd.hosts import openclaw
+from syncd.hosts.checkouts import names_in
 from syncd.hosts.homes import Home, roots_of, sibling_pattern
 from syncd.hosts.left_out import tracked_files
+from syncd.hosts.plugins import edit_in
 from syncd.hosts.presets import home_of
-from syncd.model import Problem
+from syncd.model import IGNORE_FILE, Problem
 from syncd.roots.imported import imports_of
 from syncd.roots.manage import covering_root, is_left_out
 from syncd.workspace import Workspace
@@ -103,6 +106,11 @@ def _is_left_to_git(workspace: Workspace, path: Path) -> bool:
 def _unknowns(workspace: Workspace) -> Iterator[Problem]:
     """Where there may be more than syncd was able to look at."""
     places = workspace.places
+    for placed in workspace.layout.roots:
+        if placed.root.preset == "gemini/extensions":
+            for name in sorted(names_in(placed.root.path)):
+                with contextlib.suppress(SyncdError, OSError):  # the scan names what cannot be read
+                    yield from _edited_extension(workspace, placed, name)
     for home in workspace.homes:
         named = openclaw.named_workspaces(home.path, places.home) if home.agent.name == "openclaw" else ()
         if not all(path for _, path in named) and not is_left_out(
@@ -117,6 +125,16 @@ def _unknowns(workspace: Workspace) -> Iterator[Problem]:
             remedy = f"run `syncd backup` once with {variable.name}={_quoted(value)}, or `syncd skip {_quoted(shown)}`"
             message = f"not backed up, because {home.agent.name}'s home is {places.tilde(home.path)}"
             yield Problem(shown, Code.NOT_COVERED, message, remedy)
+
+
+def _edited_extension(workspace: Workspace, placed: Placed, name: str) -> Iterator[Problem]:
+    """Only the source of a remote extension is recorded, and that does not bring an edit back."""
+    rules, folder = workspace.rules(placed), placed.root.path / name
+    edit = edit_in(folder, lambda inner, is_folder: not rules.reaches(f"{name}/{inner}", is_folder=is_folder))
+    if edit and rules.is_foreign(name, lambda path: False):
+        shown, message = workspace.places.tilde(folder), f"not backed up: {edit}, written since Gemini installed this"
+        remedy = f"to save it, put `!{name}` in {IGNORE_FILE} beside it; `syncd skip {_quoted(shown)}` stops naming it"
+        yield Problem(shown, Code.NOT_COVERED, message, remedy)
 
 
 def _unused_home(workspace: Workspace, home: Home) -> Path | None:

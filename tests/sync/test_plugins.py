@@ -1,6 +1,8 @@
 import json
+import os
 import shlex
 import shutil
+import time
 
 import pytest
 
@@ -165,3 +167,32 @@ def test_the_daemon_records_a_new_plugin(pair):
     wait_for(lambda: "claude/skills/three/SKILL.md" in a.stored())
     claude_has(a, "x")
     wait_for(lambda: "x@team" in a.git("log", "-1", "--format=%s", "main"))
+
+
+def test_a_tasks_commit_comes_after_the_record_of_a_plugin(pair):
+    a, _ = pair
+    a.add_skill("one", "Other steps.\n")
+    claude_has(a, "x")
+    a.call("backup", "-m", "Reword the steps")
+    assert a.git("log", "-2", "--format=%s", "main") == "Reword the steps\nRecord that claude has the plugin x@team"
+
+
+def test_an_edit_in_an_installed_extension_is_named_until_it_is_saved_or_skipped(pair):
+    a, _ = pair
+    for name in ("kept", "skipped", "untouched"):
+        gemini_has(a, name, type="git", source=URL)
+    later = (time.time() + 60,) * 2
+    for own in (".env", ".git/FETCH_HEAD", "node_modules/x/index.js", "server.pyc"):
+        os.utime(a.write(f".gemini/extensions/untouched/{own}", "x\n"), later)
+    assert not notes(a, "not-covered", "backup")
+    for name in ("kept", "skipped"):
+        os.utime(a.write(f".gemini/extensions/{name}/commands/mine.toml", "x = 1\n"), later)
+    told = notes(a, "not-covered", "backup")
+    assert [note["path"] for note in told] == ["~/.gemini/extensions/kept", "~/.gemini/extensions/skipped"]
+    assert "commands/mine.toml" in told[0]["message"]
+    assert notes(a, "not-covered", "status") == told
+    a.write(".gemini/extensions/.syncdignore", "!kept\n")
+    a.call("skip", a.home / ".gemini/extensions/skipped")
+    sync(a)
+    assert "gemini/extensions/kept/commands/mine.toml" in a.stored()
+    assert not notes(a, "not-covered", "status")
