@@ -192,3 +192,28 @@ def test_a_purge_keeps_the_age_of_what_stays(a, b, remote, tmp_path):
     write(a, "notes/mended.md", "- harmless\n", 60)
     a.call("move", tmp_path / "new.git", "--without", a.home / "notes/mended.md", "--keep-current", "--yes")
     assert [restored_age(b, tmp_path / "new.git", name) for name in ("old.md", "mended.md")] == [120, 60]
+
+
+def test_a_late_write_to_an_old_file_is_merged_and_makes_it_new(aged):
+    a, b = aged
+    with open(b.home / NOTE, "a") as late:
+        write(a, NOTE, TEXT.replace("one", "first"), 30)
+        sync(a, b)
+        late.write("- late\n")
+    sync(b, a)
+    assert (a.read(NOTE), age(a), age(b)) == (TEXT.replace("one", "first") + "- late\n", 0, 0)
+
+
+def test_another_gits_revert_is_told_from_an_old_edit(aged):
+    a, b = aged
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        git(*step, cwd=b.home / "notes")
+    write(a, NOTE, TEXT + "- four\n", 30)
+    sync(a, b)
+    assert age(b) == 30
+    write(b, NOTE, TEXT + "- four\n- five\n", 20)
+    sync(b)
+    assert "aside" not in b.git("ls-tree", "-r", "main")
+    git("checkout", "-q", ".", cwd=b.home / "notes")
+    sync(b)
+    assert "old.md" in b.call("conflicts").stdout
