@@ -56,6 +56,7 @@ def test_the_printed_command_brings_a_plugins_skill_back(a, b, remote, market, a
     paste(a, INSTALL[agent])
     a.run("init", remote)
     assert not [path for path in a.stored() if "from-a-plugin" in path]
+    assert "since Gemini installed" not in a.run("status").stdout
     assert suggested(b, "restore", remote) == [INSTALL[agent]]
     paste(b, INSTALL[agent])
     sync(b)
