@@ -20,6 +20,8 @@ class Imports:
     roots: list[Root] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
     """The files that exist and may not become roots unasked."""
+    misplaced: list[Path] = field(default_factory=list)
+    """Markdown that lies among an agent's private files, such as `sessions/notes.md`."""
     lookouts: list[Path] = field(default_factory=list)
     """A change to one of these may mean a new import."""
 
@@ -36,7 +38,10 @@ def imports_of(workspace: Workspace, home: Home) -> Imports:
     for path in imported_by(files, workspace.places.home):
         if path.is_relative_to(home.path) and (path.suffix or os.path.isfile(path)):
             found.lookouts.append(path)
-        if not os.path.isfile(path) or workspace.layout.is_private(str(path)) or is_left_out(workspace, home, path):
+        if not os.path.isfile(path) or is_left_out(workspace, home, path):
+            continue
+        if workspace.layout.is_private(str(path)):
+            found.misplaced += [path] if os.path.realpath(path).endswith(".md") else []
             continue
         owners = (imported_root(each, path) for each in (home, *workspace.homes))
         if (root := next(filter(None, owners), None)) and not name_fault(root.name) and is_text(path):

@@ -60,6 +60,8 @@ def _note(workspace: Workspace, rest: _Rest, most: int) -> Problem:
         shown += f" and {more:,} more" + (" (`syncd doctor` lists them)" if most == FEW else "")
     first = workspace.places.expand(rest.names[0]) if rest.names[0].startswith("~/") else rest.home / rest.names[0]
     remedy = f"`syncd add {_quoted(tilde(first))}` saves one, and `syncd skip PATH` stops naming one"
+    if workspace.layout.is_private(str(first)):
+        remedy = "that folder is never saved, so move what is imported out of it; `syncd skip PATH` stops naming one"
     return Problem(tilde(rest.home), Code.NOT_COVERED, f"not backed up: {shown}", remedy)
 
 
@@ -72,8 +74,9 @@ def _rests(workspace: Workspace) -> Iterator[_Rest]:
     present = {os.path.realpath(home.path): home for home in reversed(workspace.homes) if os.path.isdir(home.path)}
     imports = {real: imports_of(workspace, home) for real, home in present.items()}
     known = [home.path for home in workspace.homes]
-    known += [path for home in workspace.homes for path in home.outside.values()]
-    known += [root.path for home in present.values() for root in roots_of(home)]
+    if workspace.config.discover:
+        known += [path for home in workspace.homes for path in home.outside.values()]
+        known += [root.path for home in present.values() for root in roots_of(home)]
     known += filter(None, (sibling_pattern(home, places) for home in present.values()))
     found = (os.path.realpath(root.path) for each in imports.values() for root in each.roots)
     settled = [*layout.by_real, *layout.skipped, *layout.off_limits, *(found if workspace.config.discover else ())]
@@ -88,18 +91,23 @@ def _rests(workspace: Workspace) -> Iterator[_Rest]:
         is_listed = not covering_root(workspace, home.path) and not places.home.is_relative_to(home.path)
         names = [name for name in remainder.of(home) if not workspace.ignores(name)] if is_listed else []
         for path in imports[real].others:
-            inner = path.relative_to(home.path).as_posix() if path.is_relative_to(home.path) else places.tilde(path)
+            inner = _name_in(workspace, home, path)
             is_named = inner in names or f"{inner.partition('/')[0]}/" in names
             if not is_named and not is_settled(path) and not _is_left_to_git(workspace, path):
                 names.insert(0, inner)
+        names += [_name_in(workspace, home, path) for path in imports[real].misplaced]
         if names:
             yield _Rest(home.path, names)
 
 
+def _name_in(workspace: Workspace, home: Home, path: Path) -> str:
+    return path.relative_to(home.path).as_posix() if path.is_relative_to(home.path) else workspace.places.tilde(path)
+
+
 def _is_left_to_git(workspace: Workspace, path: Path) -> bool:
     with contextlib.suppress(SyncdError, OSError):
-        in_project = any(path.is_relative_to(project.path) for project in workspace.config.projects)
-        return in_project and bool(tracked_files(path, workspace.places.env))
+        tops = {*(each.path for each in workspace.config.projects), *(root.project for root in workspace.config.roots)}
+        return not tops.isdisjoint(path.parents) and bool(tracked_files(path, workspace.places.env))
     return False
 
 

@@ -110,3 +110,23 @@ def test_a_repository_cannot_pass_off_another_place_as_an_import(a, b, remote, n
     (b.home / ".claude/docs").symlink_to(b.home / ".ssh")
     b.call("init", remote)
     assert b.read(f".claude/{name}") is None
+
+
+def test_markdown_that_is_imported_from_among_the_agents_private_files_is_named(a, remote):
+    a.write(".claude/CLAUDE.md", "@sessions/notes.md\n")
+    a.write(".claude/sessions/notes.md", "text\n")
+    assert "move what is imported" in " ".join(a.call("init", remote).stdout.split())
+    assert (a.stored(), notes(a)) == (["claude/CLAUDE.md"], "not backed up: sessions/notes.md")
+    a.call("skip", "~/.claude/sessions/notes.md")
+    assert notes(a) == ""
+
+
+def test_a_tracked_import_is_left_to_git_in_a_worktree_too(a):
+    person = Person(a)
+    project = person.project("app")
+    git("worktree", "add", "-q", a.home / "feature", cwd=project)
+    a.write("feature/.claude/rules/rule.md", "@../../README.md\n")
+    a.write("feature/README.md", "text\n")
+    git("add", ".", cwd=a.home / "feature")
+    person.backup(project)
+    assert notes(a) == ""

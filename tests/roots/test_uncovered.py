@@ -140,3 +140,11 @@ def test_a_plugin_made_by_hand_is_named_among_the_installed_ones(a, remote):
     a.call("add", "~/.claude/plugins/mine")
     a.call("skip", "~/.cursor/plugins")
     assert notes(a, "status") == {}
+
+
+def test_without_discovery_a_known_folder_is_named_like_any_other(a, remote):
+    a.add_skill("demo")
+    a.write(".claude/output-styles/brief.md", "text\n")
+    a.write(a.config, "discover: false\n")
+    a.call("add", "~/.claude/skills")
+    assert notes(a, "init", remote) == {"~/.claude": "output-styles/"}
