@@ -18,7 +18,8 @@ from syncd.engine.destination_status import Standing, copy_of
 from syncd.errors import SyncdError
 from syncd.model import Outcome, Report, Verdict
 from syncd.roots.given import Given
-from syncd.sync import machines
+from syncd.state.alerts import Topic
+from syncd.sync import alerts, machines
 from syncd.sync.cycle import Cycle
 from syncd.sync.housekeeping import tidy_store
 from syncd.sync.lanes import Lanes
@@ -89,9 +90,11 @@ class NetworkWorker(threading.Thread):
                     self._errors.log([outcome.error for outcome in report.destinations if outcome.error])
                     public = [note for note in report.notes if note.code == Code.PUBLIC_REMOTE]
                     self._notes.log(self._workspace.notes + public)
+                    alerts.of_caller(self._workspace, Topic.DAEMON)
             except Exception as error:
                 report = Report(Verdict.FAIL, problems=[describe(error)])
                 self._errors.log(report.problems)
+                alerts.of_run(self._workspace.places, Topic.DAEMON, report.problems[0].code)
                 with contextlib.suppress(SyncdError):  # a busy lock must not end this thread
                     machines.record(self._workspace, report, None)
                 self._next_poll, self._retries = time.monotonic() + min(self._poll, 30), {}

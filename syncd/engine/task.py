@@ -7,7 +7,6 @@ import shlex
 import subprocess
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -19,12 +18,13 @@ from syncd.model import Problem, Report
 from syncd.places import LOG_BYTES, Places
 from syncd.roots.given import Given
 from syncd.roots.manage import skips_project
+from syncd.state.alerts import Topic, topic_at
 from syncd.summaries.message import Source, Summary
 from syncd.summaries.plain import clean_line
 from syncd.sync import alerts
 from syncd.sync.cycle import Cycle
 from syncd.sync.report import Saved, build_report
-from syncd.sync.targets import Remote, targets_of
+from syncd.sync.targets import Remote
 from syncd.tasks import open_tasks
 from syncd.tasks.claims import project_at, project_of
 from syncd.tasks.jobs import START_SECONDS, Job
@@ -43,12 +43,13 @@ def work(places: Places, job: Job) -> bool:
                 failure = begin(workspace, Path(job.cwd), awaited=job.awaited)
             else:
                 _finish_for_hook(workspace, job)
-        alerts.of_run(places, None)
+            alerts.of_caller(workspace, topic_at(job.cwd))
+        alerts.of_run(places, Topic.RUN, None)
     except Exception as error:
         failure = Problem("", Code.INTERNAL_ERROR, repr(error))
         if isinstance(error, SyncdError | OSError):
             failure = problem_of(error)
-        alerts.of_run(places, failure.code)
+        alerts.of_run(places, Topic.RUN, failure.code)
     if failure:
         with contextlib.suppress(OSError):
             _log(places.log, f"task {job.step} failed: {clean_line(failure.message)}")
@@ -69,16 +70,15 @@ def begin(workspace: Workspace, cwd: Path, *, awaited: bool) -> Problem | None:
     cycle = cycle_for(workspace)
     cycle.save(_idle_roots(workspace) if awaited else ())
     _leave_word(cycle)
-    errors = {each.name: error for each in targets_of(workspace) if (error := each.checks.read().error)}
     failure = None
     if remote := workspace.config.remote:
         try:
             _pull(cycle, Remote(workspace, remote))
         except (SyncdError, OSError) as cause:
-            failure = errors[remote.name] = replace(problem_of(cause), path=remote.name)
+            failure = problem_of(cause)
         _leave_word(cycle)
     if not failure or failure.code is not Code.BUSY:
-        alerts.of_destinations(workspace, errors.values())
+        alerts.of_destinations(workspace, failure)
     return failure
 
 

@@ -27,7 +27,7 @@ def start_and_brief(places: Places, agent: str, payload: Payload, key: str, cwd:
     before = known or conversations.now(places)
     left = jobs.START_SECONDS - (time.monotonic() - began)
     # An alert may have been dealt with since it was left, so the worker looks again before it is told.
-    jobs.start(places, key, cwd, brief=payload.is_session_start, seconds=left, waits=bool(alerts.untold()))
+    jobs.start(places, key, cwd, brief=payload.is_session_start, seconds=left, waits=bool(alerts.untold(cwd)))
     now, answer = conversations.now(places), Answer(payload.event)
     if now.base != before.base or (agent == "gemini" and not known and _is_below_top(Path(cwd))):
         if arrived := _in_time(places, agent, Path(cwd), before, now, not known, began + _ANSWER_SECONDS):
@@ -37,7 +37,7 @@ def start_and_brief(places: Places, agent: str, payload: Payload, key: str, cwd:
     with contextlib.suppress(OSError):
         if now != known:
             conversations.remember(places, key, now)
-        if untold := alerts.untold():
+        if untold := alerts.untold(cwd):
             answer = answer._replace(alert=_one_line(untold, Path(cwd)))
             alerts.mark_told(untold)
     return answer

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from syncd.hosts.claude import default_memory
-from tests.support import fake_token, git, skill, sync
+from tests.support import fake_token, git, skill, sync, wait_for
 from tests.tasks.conftest import history, hook, make_project
 
 CLAUDE, CODEX = ".claude/CLAUDE.md", ".codex/AGENTS.md"
@@ -117,6 +117,32 @@ def test_a_conflict_and_a_failing_backup_are_each_told_once(pair, remote):
     text = told(b)
     assert "the backup is failing (origin: " in text and "conflict" not in text
     assert told(b) == ""
+
+
+def test_what_only_one_folders_hooks_meet_is_told_there_once_whatever_else_runs(ready):
+    shop = make_project(ready, "shop", memory=None)
+    git("worktree", "add", "-q", tree := ready.home / "tree", cwd=shop)
+    ready.write("tree/.superagent/memory/MEMORY.md", "- Lost\n")
+    shop.rename(ready.home / "moved")
+    for expected in (True, False):
+        hook(ready, "done", cwd=tree)
+        ready.call("backup")
+        assert ("the backup is partial" in told(ready, cwd=tree)) == expected
+
+
+def test_a_backup_folder_that_only_the_daemon_has_is_told_of_once(ready):
+    ready.env["BACKUP_ROOT"] = str(ready.write("file", "") / "backup")
+    ready.start_daemon()
+    del ready.env["BACKUP_ROOT"]
+    wait_for(lambda: ready.read(ready.data / "alerts/daemon"))
+    assert "the backup is failing (folder: " in told(ready)
+    assert told(ready) == ""
+
+
+def test_a_hold_in_an_agents_second_home_is_not_named(ready):
+    ready.write("work/skills/merger/SKILL.md", skill("merger", fake_token()))
+    ready.call("backup", code=3, env={"CLAUDE_CONFIG_DIR": ready.home / "work"})
+    assert told(ready).startswith("syncd: a change is held. ")
 
 
 def test_a_broken_config_is_told_and_damaged_notes_break_nothing(ready):
