@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
+import time
 from typing import NamedTuple
 
 AGENTS = ("claude", "codex", "gemini")
@@ -15,6 +17,7 @@ _REPLY = ("last_assistant_message", "prompt_response", "last-assistant-message")
 _LONGEST_PATH = 4096
 _TAKE_CONTEXT = ("SessionStart", "UserPromptSubmit", "BeforeAgent")
 _TRANSCRIPT_TAIL = 500_000
+_STARTING_SECONDS = 15
 
 
 class Payload(NamedTuple):
@@ -33,6 +36,14 @@ class Payload(NamedTuple):
     @property
     def takes_context(self) -> bool:
         return self.event in _TAKE_CONTEXT and not self.is_cursor
+
+    @property
+    def earliest_start(self) -> float:
+        """Of a session that is new to the hook. Codex's id is a UUID of version 7, which begins with that time."""
+        began = time.time()
+        if found := re.match("([0-9a-f]{8})-([0-9a-f]{4})-7", self.session):
+            began = min(began, int(found[1] + found[2], 16) / 1000)
+        return began - _STARTING_SECONDS
 
 
 class Answer(NamedTuple):

@@ -16,6 +16,7 @@ from syncd.files.layout import Layout
 from syncd.files.limits import over_read_limit
 from syncd.files.placement import Placement, Waiting, first_unknown
 from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem, Step, blob_id, parents
+from syncd.state import recent_writes
 from syncd.state.sync import Intent, Phase, State
 from syncd.store.ages import is_aged
 from syncd.sync.ages import ages_of
@@ -102,6 +103,8 @@ class Writer:
         """Deletions go first, since they make room: for a folder in a file's place, or a name in another case."""
         if changes:
             self.workspace.progress.step("Writing files", len(changes))
+            if self.state.base:
+                recent_writes.note(self.workspace.places.data, self.state.head, self.state.base)
         refused = self._refused_links(changes)
         changes = (
             {p: each for p, each in changes.items() if refused.isdisjoint((p, *parents(p)))} if refused else changes

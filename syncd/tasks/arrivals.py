@@ -38,10 +38,10 @@ class Arrivals(NamedTuple):
     has_skills: bool
 
 
-def for_agent(workspace: Workspace, agent: str, cwd: Path, before: Seen, now: Seen, *, is_first: bool) -> Arrivals:
+def for_agent(workspace: Workspace, agent: str, cwd: Path, before: Seen, now: Seen) -> Arrivals:
     store, loaded = workspace.store, loaded_by(agent, workspace.places, cwd)
-    if before.base and not store.has(before.base):  # the store was rebuilt
-        before = now
+    if not all(map(store.has, filter(None, (before.head, before.base)))):  # the store was rebuilt or purged
+        before = now._replace(is_new=before.is_new)
     changes = store.trees.diff(before.base or None, now.base or None)
     own = _own_changes(workspace, before, now) if changes else {}
     sections = [
@@ -49,8 +49,8 @@ def for_agent(workspace: Workspace, agent: str, cwd: Path, before: Seen, now: Se
         for local, path in _instructions(workspace, loaded.instructions, changes)[:_MOST_FILES]
         if (lines := _changed_lines(workspace, changes[path], own.get(path, [])))
     ]
-    if agent == "gemini" and is_first:
-        sections += _memory_at_top(workspace, cwd, now)
+    if agent == "gemini":
+        sections += _memory_at_top(workspace, cwd, before, now)
     theirs = {path: new for path, (_, new) in changes.items() if new and path not in own}
     skills = _skills(workspace, loaded.skills, theirs, now.base)
     parts = [_bounded(title, lines, _MEMORY_BYTES // len(sections)) for title, lines in sections]
@@ -106,7 +106,7 @@ def _changed_lines(workspace: Workspace, change: Change, own: list[Change]) -> l
     return warning + (["Its new lines:", *added] if added else [])
 
 
-def _memory_at_top(workspace: Workspace, cwd: Path, now: Seen) -> Iterator[tuple[str, list[str]]]:
+def _memory_at_top(workspace: Workspace, cwd: Path, before: Seen, now: Seen) -> Iterator[tuple[str, list[str]]]:
     """Gemini keeps a memory for each folder that it starts in, so in a subfolder or worktree it lacks the project's."""
     checkout = checkout_around(cwd, Path(os.path.realpath(workspace.places.home)))
     if not checkout or checkout.main == cwd or skips_project(workspace, cwd):
@@ -115,9 +115,10 @@ def _memory_at_top(workspace: Workspace, cwd: Path, now: Seen) -> Iterator[tuple
         return
     for project in workspace.config.projects:
         if project.id and Path(os.path.realpath(project.path)) == checkout.main:
-            tree = workspace.store.tree_of(now.head or None)
-            entry = workspace.store.trees.file(tree, f"projects/{project.id}/gemini-memory/{INDEX}")
-            if lines := list(_lines(workspace, entry)):
+            store, path = workspace.store, f"projects/{project.id}/gemini-memory/{INDEX}"
+            heads = ("" if before.is_new else before.head, now.head)
+            old, new = (store.trees.file(store.tree_of(head or None), path) for head in heads)
+            if lines := _changed_lines(workspace, Change(old, new), []):
                 yield f"this is your memory of the project, from sessions in {checkout.main}", lines
 
 

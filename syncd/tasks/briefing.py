@@ -24,13 +24,16 @@ _ANSWER_SECONDS = 2.85
 def start_and_brief(places: Places, agent: str, payload: Payload, key: str, cwd: str, began: float) -> Answer:
     """What is not ready in time is told at the conversation's next prompt."""
     alerts, known = Alerts(places.data), conversations.last_seen(places, key)
-    before = known or conversations.now(places)
+    # Claude reads its instructions after the hook, and the others before it.
+    before = known or conversations.at_start(places, None if agent == "claude" else payload.earliest_start)
     left = jobs.START_SECONDS - (time.monotonic() - began)
     # An alert may have been dealt with since it was left, so the worker looks again before it is told.
     jobs.start(places, key, cwd, brief=payload.is_session_start, seconds=left, waits=bool(alerts.untold(cwd)))
     now, answer = conversations.now(places), Answer(payload.event)
-    if now.base != before.base or (agent == "gemini" and not known and _is_below_top(Path(cwd))):
-        if arrived := _in_time(places, agent, Path(cwd), before, now, not known, began + _ANSWER_SECONDS):
+    # Claude's `cwd` follows its shell, while its memory stays that of the folder in which it started.
+    folder = Path(os.path.realpath((agent == "claude" and places.env.get("CLAUDE_PROJECT_DIR")) or cwd))
+    if now.base != before.base or (agent == "gemini" and now != before and _is_below_top(folder)):
+        if arrived := _in_time(places, agent, folder, before, now, began + _ANSWER_SECONDS):
             answer = answer._replace(context=arrived.text, has_skills=arrived.has_skills)
         else:
             now = before
@@ -38,7 +41,7 @@ def start_and_brief(places: Places, agent: str, payload: Payload, key: str, cwd:
         if now != known:
             conversations.remember(places, key, now)
         if untold := alerts.untold(cwd):
-            answer = answer._replace(alert=_one_line(untold, Path(cwd)))
+            answer = answer._replace(alert=_one_line(untold, folder))
             alerts.mark_told(untold)
     return answer
 
@@ -48,9 +51,7 @@ def _is_below_top(cwd: Path) -> bool:
     return not os.path.isdir(cwd / ".git") and any(os.path.exists(each / ".git") for each in (cwd, *cwd.parents))
 
 
-def _in_time(
-    places: Places, agent: str, cwd: Path, before: Seen, now: Seen, is_first: bool, deadline: float
-) -> Arrivals | None:
+def _in_time(places: Places, agent: str, cwd: Path, before: Seen, now: Seen, deadline: float) -> Arrivals | None:
     found = []
 
     def read() -> None:
@@ -59,7 +60,7 @@ def _in_time(
             from syncd.workspace import Workspace
 
             with Workspace(places, create=False) as workspace:
-                found.append(for_agent(workspace, agent, cwd, before, now, is_first=is_first))
+                found.append(for_agent(workspace, agent, cwd, before, now))
 
     reader = threading.Thread(target=read, daemon=True)
     reader.start()

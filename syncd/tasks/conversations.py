@@ -7,6 +7,7 @@ import time
 from typing import NamedTuple
 
 from syncd.places import Places
+from syncd.state import recent_writes
 from syncd.state.file import Slips, StateFile
 from syncd.store.head import glance_at_main
 
@@ -19,6 +20,8 @@ class Seen(NamedTuple):
     head: str
     base: str
     """The tree of what the disk held."""
+    is_new: bool = False
+    """Whether the conversation has been told nothing yet."""
 
 
 def now(places: Places) -> Seen:
@@ -27,10 +30,17 @@ def now(places: Places) -> Seen:
     return Seen(head, str(state.get("base") or ""))
 
 
+def at_start(places: Places, read_after: float | None) -> Seen:
+    """The daemon, or another session's hook, may have written since the agent read the disk."""
+    held = now(places)  # first, so that no write falls between the two
+    earlier = recent_writes.first_since(places.data, read_after) if read_after else None
+    return Seen(*(earlier or (held.head, held.base)), is_new=True)
+
+
 def last_seen(places: Places, key: str) -> Seen | None:
     with contextlib.suppress(KeyError, TypeError, ValueError):
-        _, head, base = _slips(places).read()[key]
-        return Seen(str(head), str(base))
+        _, head, base, is_new = _slips(places).read()[key]
+        return Seen(str(head), str(base), bool(is_new))
     return None
 
 

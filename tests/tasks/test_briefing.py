@@ -1,6 +1,7 @@
 """What a start hook puts into the conversation."""
 
 import json
+import time
 
 import pytest
 
@@ -54,7 +55,12 @@ def test_an_agent_is_told_the_new_lines_of_its_own_files_in_this_project_and_not
         "- Imported",
         "- A rule",
     ]
-    assert told(b, event="UserPromptSubmit", cwd=b.home / "shop") == ""
+    for name in ("shop", "blog"):
+        a.append(default_memory(a.home / ".claude", a.home / name) / "MEMORY.md", f"- More on the {name}\n")
+    sync(a)
+    b.env["CLAUDE_PROJECT_DIR"] = str(b.home / "shop")
+    text = told(b, event="UserPromptSubmit", cwd=b.home / "blog")  # its shell has gone there
+    assert [line for line in text.split("\n") if line.startswith("- ")] == ["- More on the shop"]
 
 
 def test_what_arrives_between_two_prompts_is_told_at_the_second_and_is_bounded(two):
@@ -65,6 +71,19 @@ def test_what_arrives_between_two_prompts_is_told_at_the_second_and_is_bounded(t
     text = told(b, "codex", "UserPromptSubmit")
     assert "第 0 条" in text and "read it again" in text and "Known already" not in text
     assert len(text.encode()) < 6000 and text.endswith("on the disk]")
+
+
+def test_what_another_process_wrote_while_the_agent_was_starting_is_told(two):
+    a, b = two
+    a.append(CODEX, "- For Codex\n")
+    sync(a, b)
+    assert "- For Codex" in told(b, "codex")
+    for slip in list((b.data / "recent-writes").iterdir()):
+        slip.rename(slip.with_name(str(int(slip.name) - 300 * 10**9)))
+    for age, is_told in ((0, False), (600, True)):
+        began = f"{int((time.time() - age) * 1000):012x}"
+        session = f"{began[:8]}-{began[8:]}-7000-8000-000000000000"
+        assert ("- For Codex" in told(b, "codex", session_id=session)) == is_told
 
 
 def test_a_fetched_skill_is_named_to_the_agents_that_find_it(two):
@@ -165,6 +184,9 @@ def test_gemini_gets_the_projects_memory_in_a_subfolder_or_worktree_but_not_in_a
     a.call("backup")
     for folder, knows in (("tree", True), ("shop/vendor", False), ("shop/api", True)):
         assert ("About the shop" in told(a, "gemini", cwd=a.home / folder, session_id=folder)) == knows
+    a.append(".gemini/tmp/shop/memory/MEMORY.md", "- Learnt since\n")
+    a.call("backup")
+    assert told(a, "gemini", "BeforeAgent", cwd=a.home / "tree", session_id="tree").endswith("lines:\n- Learnt since")
     a.append("shop/.superagent/memory/MEMORY.md", "- From the subfolder\n")
     hook(a, "done", "gemini", cwd=shop / "api", session_id="shop/api", prompt_response="Priced the API")
     assert history(a)[0].subject == "Priced the API"
