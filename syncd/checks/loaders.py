@@ -108,3 +108,20 @@ LOADERS = {
         unique=".*",
     ),
 }
+
+STRICTEST = Loader(
+    block=r"---\r?\n((?:(?:[^-\x00-\x1f\x7f-\x9f\u2028\u2029]++|-(?!--))*+\r?\n)*+)---\r?\n",
+    needs_indent=True,
+    needs_utf8=True,
+    follows_link=False,
+    needs_name=True,
+    names=(Type.TEXT,),
+    descriptions=(Type.TEXT,),
+    not_text=LOADERS["opencode"].not_text,
+    unique=".*",
+    metadata=LOADERS["codex"].metadata,
+    max_name=MAX_NAME,
+    max_block=LOADERS["claude"].max_block,
+    max_file=LOADERS["claude"].max_file,
+)
+"""Makes every demand of the others and forgives nothing. Most files pass it, and need not be read four times."""

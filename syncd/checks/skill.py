@@ -8,7 +8,7 @@ from dataclasses import replace
 from syncd.checks.findings import HOSTS, Severity, finding
 from syncd.checks.findings import Finding as Finding
 from syncd.checks.frontmatter import Frontmatter, read_frontmatter
-from syncd.checks.loaders import LOADERS
+from syncd.checks.loaders import LOADERS, STRICTEST
 from syncd.checks.loaders import MAX_NAME as MAX_NAME
 from syncd.checks.loading import Failure, Loss, failure_in
 from syncd.checks.yaml_fields import Type, Value
@@ -86,6 +86,8 @@ def _judged_as(readers: Collection[str]) -> set[str]:
 
 
 def _failures(data: bytes, path: str, is_link: bool = False) -> dict[str, Failure]:
+    if not failure_in(STRICTEST, data, path, is_link):
+        return {}
     return {host: failure for host, loader in LOADERS.items() if (failure := failure_in(loader, data, path, is_link))}
 
 
