@@ -15,6 +15,8 @@ from syncd.checks.yaml_fields import BadYaml, Value
 _BULLET = r"([ \t]*)[•·●○◦▪■‣∙・–—][ \t\xa0\u3000]*(?=\S)"
 _FIELD = r"( *(?:- +)?)([\w.-]{1,100})( *:[ \t]+)(\S.*)"
 _ODD_SPACE = "\xa0\u2002\u2003\u2009\u202f\u3000"
+_SHORT_FIELDS = KNOWN_FIELDS - TEXT_FIELDS - {"metadata", "hooks", "prerequisites"} | {"name"}
+"""They hold neither prose nor fields, so a field that is indented under one is no part of it."""
 
 
 class Mistake(NamedTuple):
@@ -162,9 +164,7 @@ def _unquoted(lines: dict[int, str], number: int) -> Mistake | None:
     above = _field_above(lines, number)
     if above and above[0] != number and own and own[2] in KNOWN_FIELDS:
         message = f"`{own[2]}` is indented, so it is read as part of `{above[1][2]}`"
-        # Under prose it could be more of the sentence.
-        is_field = above[1][2] not in TEXT_FIELDS - {"name"}
-        return _indented(lines, number, own, message, is_field)
+        return _indented(lines, number, own, message, above[1][2] in _SHORT_FIELDS)
     if own and own[1].isspace() and own[2] in KNOWN_FIELDS and _follows_top_list(lines, number):
         return _indented(lines, number, own, f"`{own[2]}` is indented, so it is read as part of the list above", True)
     field = above or ((number, own) if own else None)

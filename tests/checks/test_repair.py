@@ -50,6 +50,8 @@ def test_a_repair_keeps_every_other_byte(before, after, end):
         b"---\nname: demo\ndescription: x # or a note\n---\n",
         b"---\nname: demo\ndescription: x\ndescription: y\n---\n",
         b"---\nname: demo\ndescription: Says which\n  license: to use\n---\n",
+        b"---\nname: demo\ndescription: x\nusage: Run it with\n  model: opus\n---\n",
+        b"---\nname: demo\ndescription: x\nmetadata: # ours\n  author: a: b\n---\n",
         b"---\nname: demo\ndescription: x\nmetadata: text\n---\n",
         "---\nname: demo\ndescription: x\n---\n".encode("utf-16") + b"added\n",
         "---\ndescription: 中文: x\n---\n".encode("gbk"),
