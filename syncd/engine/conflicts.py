@@ -99,9 +99,11 @@ def _result(
 
 
 def _check(workspace: Workspace, state: State, conflict: Conflict, restored: list[str], mode: int, data: bytes) -> None:
-    from syncd.checks.skill import breakage, explained, is_skill_file
+    from syncd.checks.skill import breakage, explained
     from syncd.files.readers import Readers
     from syncd.merge.keyed import breaks_json
+    from syncd.merge.renames import is_skill_file
+    from syncd.roots.aliases import aliases_here
 
     store, path = workspace.store, conflict.aside.path
     if reason := unsafe_because(path):
@@ -122,7 +124,8 @@ def _check(workspace: Workspace, state: State, conflict: Conflict, restored: lis
     if secret := intake.secret_in(path, data, Change(conflict.aside.version, Entry(mode, blob_id(data)))):
         raise SyncdError(**vars(secret.at(path)))
     current = [store.read(conflict.current.sha)] if conflict.current else []
-    if is_skill_file(path) and (error := breakage(Readers(workspace.layout).of(path), data, path, *current)):
+    readers = Readers(workspace.layout, aliases_here(workspace))
+    if is_skill_file(path) and (error := breakage(readers.of(path), data, path, *current)):
         message = f"the result would not load: {explained(error)}"
         raise SyncdError(Code.BROKEN_SKILL, message, "use --edit, --keep or --other", path, error.line)
     sides = (store.read(entry.sha) for entry in (conflict.current, conflict.aside.version) if entry)

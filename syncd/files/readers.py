@@ -5,16 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from syncd.files.layout import Layout, folders_above
 from syncd.hosts.presets import readers_of
-from syncd.model import SKILL_FILE, Kind
+from syncd.model import SKILL_FILE, Kind, Root
 
 
 class Readers:
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, aliases: Iterable[tuple[Root, str]]) -> None:
+        """`aliases` are gone through once, and only if a skill is asked about."""
+        self._layout, self._aliases = layout, aliases
 
     def of(self, path: str) -> frozenset[str]:
         """Empty when no agent is known to read it."""
@@ -27,11 +29,12 @@ class Readers:
     @cached_property
     def _by_place(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = defaultdict(set)
-        for placed in (*self._layout.roots, *(alias for alias, _ in self._layout.aliases)):
-            readers = readers_of(placed.root.preset)
-            found[placed.real] |= readers
-            if readers and placed.root.kind is Kind.SKILLS:
-                with contextlib.suppress(OSError), os.scandir(placed.real) as entries:
+        placed = (*self._layout.roots, *(alias for alias, _ in self._layout.aliases))
+        for root in (*(each.root for each in placed), *(alias for alias, _ in self._aliases)):
+            readers, real = readers_of(root.preset), os.path.realpath(root.path)
+            found[real] |= readers
+            if readers and root.kind is Kind.SKILLS:
+                with contextlib.suppress(OSError), os.scandir(real) as entries:
                     for entry in entries:
                         for link in filter(os.path.islink, (entry.path, os.path.join(entry.path, SKILL_FILE))):
                             found[os.path.realpath(link)] |= readers

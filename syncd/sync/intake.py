@@ -14,6 +14,7 @@ from syncd.files.observation import TRACKED, NoOpinion, Reason
 from syncd.files.readers import Readers
 from syncd.files.system import is_listed
 from syncd.model import FILE, SKILL_FILE, Aside, AsideReason, Change, Entry, Problem, blob_id
+from syncd.roots.aliases import aliases_here
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.draft import Draft
@@ -30,7 +31,7 @@ class Intake:
         """Without `keep` nothing is stored: the scan only looks."""
         self._workspace, self._state, self._release, self._keep = workspace, state, release, keep
         self._main, self._room = workspace.store.tree_of(state.head), _MOST_IN_MEMORY
-        self._readers = Readers(workspace.layout)
+        self._readers = Readers(workspace.layout, aliases_here(workspace))
         self.contents = Draft(workspace.store)
         """Has what a plan must read and the store must not get."""
         self.notes: list[Problem] = []
@@ -161,7 +162,8 @@ class Intake:
         good = store.trees.file(self._state.base, proper)
         error = breakage(readers, data, path, store.read(good.sha)) if good and good.is_file else None
         renamed = path != proper and change.old is None and not is_listed(placed.local(proper))
-        if not error or self._release.covers(path) or (path != proper and not renamed):
+        is_current = change.new == self._in_main(path)  # another machine saved this very edit
+        if not error or is_current or self._release.covers(path) or (path != proper and not renamed):
             if error := error_for(readers, data, path):
                 message = f"saved, but agents cannot load it: {explained(error)}"
                 self.notes.append(Problem(path, Code.INVALID_SKILL, message, error.fix, error.line))

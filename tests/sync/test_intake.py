@@ -1,4 +1,6 @@
-from tests.support import codes, skill
+import pytest
+
+from tests.support import codes, skill, sync
 
 
 def edit(machine, root, name, fields):
@@ -45,3 +47,64 @@ def test_a_link_adds_its_folders_readers_and_an_old_fault_hides_no_new_one(a, re
     problems = held(a)
     assert list(problems) == ["linked"]
     assert problems["linked"].endswith("(affects claude)")
+
+
+def test_an_aliased_root_has_the_readers_of_both_names(a, remote):
+    a.write(".gemini/skills/one/SKILL.md", skill("one"))
+    (a.home / ".codex").mkdir()
+    (a.home / ".codex/skills").symlink_to("../.gemini/skills")
+    a.call("init", remote)
+
+    edit(a, ".gemini/skills", "one", "metadata: text")
+
+    assert held(a)["one"].endswith("(affects codex)")
+
+
+def test_doctor_names_only_the_skills_that_a_reader_loses(a, remote):
+    edit(a, ".claude/skills", "one", "metadata: text")
+    edit(a, ".codex/skills", "two", "metadata: text")
+    a.call("init", remote)
+
+    notes = a.json("doctor")["notes"]
+
+    assert [note["path"] for note in notes if note["code"] == "invalid-skill"] == ["codex/skills/two/SKILL.md"]
+
+
+def test_an_edit_that_another_machine_has_saved_is_held_no_longer(pair):
+    a, b = pair
+    for machine in pair:
+        edit(machine, ".claude/skills", "one", 'license: "a --- b"')
+    assert list(held(b)) == ["one"]
+
+    a.call("accept", "claude/skills/one/SKILL.md")
+    a.call("sync")
+    b.call("sync", code=None)
+
+    assert held(b, code=0) == {}
+
+
+def test_edits_that_break_a_skill_only_together_neither_merge_nor_resolve(pair):
+    a, b = pair
+    path, colon = ".claude/skills/one/SKILL.md", skill("one").replace("Use when", "Use when:")
+    a.write(path, colon)
+    b.write(path, "\ufeff" + skill("one"))
+
+    sync(a, b)
+
+    assert b.read(path) in (colon, "\ufeff" + skill("one"))
+    assert "(affects opencode)" in b.call("resolve", b.home / path, "--both", code=1).stderr
+
+
+@pytest.mark.parametrize("name", ["SKILL.md", "skill.md"])
+def test_a_rollback_is_not_stopped_by_a_fault_that_it_does_not_make(pair, name):
+    a, b = pair
+    path, text = f".claude/skills/new/{name}", skill("new", "One.\n\nTwo.\n\nThree.\n")
+    a.write(path, text)
+    sync(a, b)
+    a.write(path, text.replace("One", "First"))
+    b.write(path, text.replace("Three", "Third"))
+    sync(a, b)
+
+    b.call("rollback", b.home / path)
+
+    assert b.read(path) in (text.replace("One", "First"), text.replace("Three", "Third"))

@@ -17,6 +17,7 @@ from syncd.files.limits import over_read_limit
 from syncd.files.readers import Readers
 from syncd.model import Problem
 from syncd.places import current_folder
+from syncd.roots.aliases import aliases_here
 from syncd.roots.discover import undiscovered
 from syncd.roots.given import Given
 from syncd.roots.uncovered import MANY, uncovered_notes
@@ -50,7 +51,7 @@ def examine_files(findings: Checkup, workspace: Workspace) -> bool:
     tree = workspace.store.tree_of(seen.commit)
     notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree)]
     notes += missing_notes(workspace, tree)
-    readers = Readers(workspace.layout)
+    readers = Readers(workspace.layout, aliases_here(workspace))
     for placed in workspace.layout.roots:
         notes += _unusable(workspace, readers, placed, tree, {problem.path for problem in problems})
     findings.problems += problems

@@ -51,9 +51,11 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
 def _reverse(
     workspace: Workspace, path: str, step: Change, current: Entry | None, change: list[Revision]
 ) -> Entry | None:
-    from syncd.checks.skill import breakage, is_skill_file
+    from syncd.checks.skill import breakage
     from syncd.files.readers import Readers
+    from syncd.merge.renames import is_skill_file
     from syncd.merge.text import merge_text
+    from syncd.roots.aliases import aliases_here
 
     store, (old, new) = workspace.store, step
     if current in (new, old):
@@ -66,7 +68,8 @@ def _reverse(
     merged = merge_text(path, *versions, memory=workspace.layout.is_memory(path))
     if merged.data is None or merged.conflict:
         raise _entangled(path, change)
-    if is_skill_file(path) and breakage(Readers(workspace.layout).of(path), merged.data, path, versions[1]):
+    readers = Readers(workspace.layout, aliases_here(workspace))
+    if is_skill_file(path) and breakage(readers.of(path), merged.data, path, versions[1]):
         raise _entangled(path, change)
     return Entry(old.mode if current.mode == new.mode else current.mode, store.add("blob", merged.data))
 
