@@ -30,9 +30,13 @@ def is_generation(placed: Placed) -> bool:
     return os.path.islink(placed.root.path) and is_in_store(placed.real)
 
 
+def _above(placed: Placed) -> set[str]:
+    return {*folders_above(os.path.dirname(placed.real)), *map(str, placed.root.path.parents)}
+
+
 def skill_around(local: str, placed: Placed) -> str | None:
     """The innermost skill that holds a path. A stray SKILL.md above the root, as in the home folder, makes none."""
-    above = {*folders_above(os.path.dirname(placed.real)), *map(str, placed.root.path.parents)}
+    above = _above(placed)
     folders = (each for each in folders_above(os.path.dirname(local)) if each not in above)
     return next((each for each in folders if os.path.isfile(os.path.join(each, SKILL_FILE))), None)
 
@@ -49,13 +53,31 @@ def is_kept_elsewhere(placed: Placed, local: str, path: str, real: str, *, was_s
     if nfc(real).endswith(tail) or (nfc(first_hop(local)).endswith(tail) and is_in_store(real)):
         return True
     if skill := skill_around(local, placed):
-        if not was_saved and not os.path.islink(os.path.join(skill, SKILL_FILE)):
+        own = os.path.realpath(os.path.join(skill, SKILL_FILE))
+        source = os.path.dirname(own)
+        is_beside = source in folders_above(real) and source != skill and source not in _above(placed)
+        if (real == own or is_beside) and _is_a_skill_file(own):
+            return True
+        if not was_saved:
             return False
         if skill_around(real, placed) and not real.startswith(skill + os.sep):
             return True
-    if not os.path.isfile(real):
+    name, target = os.path.basename(path).lower(), nfc(real).lower()
+    kinds = (_PROSE, ".toml") if placed.root.kind is Kind.FILES else (_PROSE,)
+    if not os.path.isfile(real) or not any(name.endswith(kind) and target.endswith(kind) for kind in kinds):
         return False
-    name, target = path.lower(), real.lower()
-    if placed.root.kind is Kind.FILES and name.endswith(".toml") and target.endswith(".toml"):
-        return bool(os.stat(real).st_mode & stat.S_IROTH)  # other tools keep their tokens in TOML
-    return name.endswith(_PROSE) and target.endswith(_PROSE)
+    return bool(os.stat(real).st_mode & stat.S_IROTH) and (target.endswith(name) or _is_in_work_tree(real, placed))
+
+
+def _is_a_skill_file(real: str) -> bool:
+    if os.path.basename(real) == SKILL_FILE:
+        return True
+    with open(real, "rb") as file:
+        head = file.read(8192)
+    return real.lower().endswith(_PROSE) and head.startswith(b"---") and b"\ndescription:" in head
+
+
+def _is_in_work_tree(real: str, placed: Placed) -> bool:
+    """One around the root, as when the whole home is a repository, says nothing."""
+    above = _above(placed)
+    return any(os.path.exists(f"{each}/.git") for each in folders_above(os.path.dirname(real)) if each not in above)

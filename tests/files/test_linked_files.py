@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support import codes, files_in, skill, sync, wait_for
+from tests.support import codes, files_in, git, skill, sync, wait_for
 
 FILES = {
     ".claude/skills/x/SKILL.md": skill("x"),
@@ -113,6 +113,7 @@ def test_folders_that_stow_folds_inside_a_root_are_followed(a):
 def test_no_name_or_hop_gets_a_link_to_a_private_file_followed(a):
     stow(a, {".claude/skills/x/SKILL.md": skill("x")})
     a.add_skill("y")
+    link(a, ".claude/skills/z/SKILL.md", a.write(".claude/skills/z/README.md", skill("z")))
     key = a.write(".ssh/id_ed25519", "key\n", 0o400)
     links = {
         "skills/x/id_ed25519": key,
@@ -120,13 +121,26 @@ def test_no_name_or_hop_gets_a_link_to_a_private_file_followed(a):
         "skills/x/hop": link(a, "dotfiles/agents/.claude/skills/x/hop", a.home / ".netrc"),
         "skills/y/diary.md": a.write("diary.md", "Dear diary\n"),
         "skills/y/home": a.home,
+        "skills/z/diary.md": a.home / "diary.md",
+        "skills/w/SKILL.md": a.home / "diary.md",
+        "skills/w/.netrc": a.home / ".netrc",
+        "rules/style.md": a.home / "diary.md",
+        "rules/health.md": a.write("health.md", "Mine\n", 0o600),
         "rules/notes.md": a.write(".ssh/notes.md", "hosts\n"),
         "commands/credentials.toml": a.write(".cargo/credentials.toml", "token\n", 0o600),
     }
     for path, target in links.items():
         link(a, f".claude/{path}", target)
     assert codes(a.json("backup", code=3)["problems"]) == ["outside-link"] * len(links)
-    assert a.stored() == ["claude/skills/x/SKILL.md", "claude/skills/y/SKILL.md"]
+    assert a.stored() == [f"claude/skills/{path}.md" for path in ("x/SKILL", "y/SKILL", "z/README", "z/SKILL")]
+
+
+@pytest.mark.in_process
+def test_a_linked_file_may_have_another_name_in_a_work_tree(a):
+    git("init", "-q", a.home / "src")
+    link(a, ".claude/agents/review.md", a.write("src/prompts/critic.md", "Reviews.\n"))
+    a.call("backup")
+    assert a.stored() == ["claude/agents/review.md"]
 
 
 @pytest.mark.in_process
