@@ -110,8 +110,9 @@ class LinkScan:
         return not is_ignored and is_kept_elsewhere(placed, local, path, real, was_saved=old is not None)
 
     def _twin(self, placed: Placed, local: str, path: str, real: str, old: Entry | None) -> str | None:
-        """The other link through which this file is saved, if every machine has both. A skill keeps its own files."""
-        if (old and old.mode != LINK) or not os.path.isfile(real) or skill_around(local, placed):
+        """The other link through which this file or skill is saved, if every machine has both."""
+        is_whole = os.path.isfile(real) or os.path.isfile(os.path.join(real, SKILL_FILE))
+        if (old and old.mode != LINK) or not is_whole or skill_around(local, placed):  # a skill keeps its own files
             return None
         written = self._trees.link_text(old) if old else ""
         for twin in filter(None, (links.target_of(path, written), self._first_link.get(real))):
@@ -119,8 +120,8 @@ class LinkScan:
             if not other or twin == path or not (other == placed or (_is_everywhere(other) and _is_everywhere(placed))):
                 continue
             saved = self._trees.get(self._base, twin)
-            has_content = self._first_link.get(real) == twin or (saved and saved.is_file)
-            is_covered = self._targets.rules(other).covers(other.inner(twin))
+            has_content = self._first_link.get(real) == twin or (saved and saved.mode != LINK)
+            is_covered = self._targets.rules(other).covers(other.inner(twin), is_folder=os.path.isdir(real))
             if has_content and is_covered and os.path.realpath(other.local(twin)) == real:
                 return twin
         return None

@@ -176,6 +176,20 @@ def test_a_file_that_two_roots_link_to_is_saved_once_for_as_long_as_both_do(a, b
 
 
 @pytest.mark.in_process
+def test_so_is_a_skill(a, b, remote):
+    real = a.write("src/x/SKILL.md", skill("x"))
+    a.write(".agents/skills/other/SKILL.md", skill("other"))
+    first, _ = (link(a, f".{agent}/skills/x", real.parent) for agent in ("agents", "claude"))
+    a.call("init", remote)
+    b.call("restore", remote)
+    assert (b.skills / "x").resolve() == b.home / ".agents/skills/x"
+
+    first.unlink()
+    sync(a, b)
+    assert b.read(".claude/skills/x/SKILL.md") == skill("x") and not (b.home / ".agents/skills/x").exists()
+
+
+@pytest.mark.in_process
 def test_codex_gets_a_real_skill_file_where_it_had_a_link_into_another_root(a, b, remote):
     link(a, ".codex/skills/x/SKILL.md", a.add_skill("x"))
     a.call("init", remote)
