@@ -53,8 +53,18 @@ def local_form(path: str, stored: bytes, local: str, layout: Layout) -> str | No
     )
 
 
+def is_vacant(place: Path) -> bool:
+    """Whether nothing is there but perhaps an empty folder, which an agent makes at its first start."""
+    try:
+        return not os.path.lexists(place) or not (place.is_symlink() or os.path.ismount(place) or os.listdir(place))
+    except OSError:
+        return False
+
+
 def make_alias(place: Path, target: Path) -> None:
-    """It fails rather than replace anything. The link is relative, so that it outlasts a move of the whole home."""
+    """It fails unless the place is vacant. The link is relative, so that it outlasts a move of the whole home."""
+    if os.path.lexists(place):
+        place.rmdir()
     durable.make_folder(folder := Path(os.path.realpath(place.parent)))
     os.symlink(os.path.relpath(target, folder), folder / place.name, target.is_dir())
 

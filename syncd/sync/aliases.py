@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from syncd.codes import Code
@@ -114,6 +115,8 @@ def remake_aliases(workspace: Workspace, state: State, *, restoring: bool) -> li
         elif not (workspace.config.discover or restoring):
             notes[alias.name] = not_made(alias, "`discover` is off", "`syncd restore` makes it")
         elif known and target:
+            if known in workspace.config.roots:
+                _drop_root(workspace, known)
             try:
                 links.make_alias(known.path, target)
             except OSError as error:
@@ -125,6 +128,11 @@ def remake_aliases(workspace: Workspace, state: State, *, restoring: bool) -> li
         if name not in told:
             workspace.note_once(notes[name])
     return problems
+
+
+def _drop_root(workspace: Workspace, root: Root) -> None:
+    """For an empty folder that was discovered before its alias arrived."""
+    workspace.change_config(lambda config: replace(config, roots=tuple(each for each in config.roots if each != root)))
 
 
 def _is_due(workspace: Workspace, tree: str | None, alias: Alias, known: Root | None, target: Path | None) -> bool:
@@ -147,7 +155,11 @@ def _obstacle(
         return not_made(alias, f"{known.path} may not lead there", "if you want it, make the link yourself")
     command = shlex.join(["ln", "-s", str(target), str(known.path)])
     remedy = f"to join the two, move its files to {target}, remove it, and run `{command}`"
-    if os.path.lexists(known.path):
+    is_in_use = any(
+        placed.root.path == known.path and (placed.root != known or workspace.store.trees.get(tree, placed.prefix))
+        for placed in workspace.layout.roots
+    )
+    if is_in_use or not links.is_vacant(known.path):
         return not_made(
             alias, f"{workspace.places.tilde(known.path)} is something else here, and was left alone", remedy
         )

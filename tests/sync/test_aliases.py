@@ -113,6 +113,14 @@ def test_a_real_folder_is_left_alone_and_no_machine_rewrites_the_record(aliased,
     ]
 
 
+@pytest.mark.parametrize("command", ["restore", "init"])
+def test_an_empty_folder_gives_way(aliased, b, remote, command):
+    b.skills.mkdir(parents=True)
+    b.call(command, remote)
+    assert b.json("sync")["notes"] == []
+    assert b.read(ONE) == skill("one") and b.stored() == ["agents/skills/one/SKILL.md"]
+
+
 def test_a_root_that_gave_way_to_an_alias_is_restored_as_the_alias(a, b, remote):
     a.add_skill("one")
     a.write(".agents/skills/two/SKILL.md", skill("two"))

@@ -26,7 +26,7 @@ def copy_aliases(workspace: Workspace, tree: str | None, roots: Collection[Root]
         if not place or not target or not workspace.store.trees.get(tree, alias.target) or not target.exists():
             continue
         try:
-            if not os.path.lexists(place):
+            if links.is_vacant(place):
                 links.make_alias(place, target)
             elif os.path.realpath(place) != os.path.realpath(target):
                 yield not_made(alias, f"{place} is something else, and was left alone", f"the files are in {target}")
