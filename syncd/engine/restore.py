@@ -283,8 +283,8 @@ def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list
     tree, is_putting_back = workspace.store.tree_of(saved.commit), outcomes[0].name == proof.STORE
     notes = [*workspace.notes, *placing.notes, *saved.notes, *conflict_notes(workspace, tree)]
     notes += missing_notes(workspace, tree)
-    if not is_putting_back:  # an agent finds neither what its alias led to, nor files of its own from the backup
-        problems += [note for note in notes if note.code is Code.ALIAS_NOT_MADE and note.path not in placing.places]
+    if not is_putting_back:  # an agent does not find what its alias led to
+        problems += [note for note in notes if note.code is Code.ALIAS_NOT_MADE]
         notes = [note for note in notes if note not in problems]
     problems, notes = with_copies(workspace, tree, placing.places, problems, notes, only_own=is_putting_back)
     roots = [placed.root for placed in workspace.layout.roots]

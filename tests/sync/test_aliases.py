@@ -1,6 +1,7 @@
 """Known places that are one through a link."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -99,7 +100,7 @@ def test_a_folder_that_takes_the_place_of_an_alias_reaches_the_other_machine(ali
     assert os.listdir(b.skills) == ["own"] and os.listdir(b.home / ".agents/skills") == ["one"]
 
 
-def test_a_real_folder_is_left_alone_and_no_machine_rewrites_the_record(aliased, b, remote):
+def test_a_real_folder_is_left_alone_and_no_machine_rewrites_the_record(aliased, b, remote, machine):
     b.add_skill("own")
     assert codes(b.json("restore", remote, code=3)["problems"]) == ["alias-not-made"]
     sync(b, aliased)
@@ -111,6 +112,7 @@ def test_a_real_folder_is_left_alone_and_no_machine_rewrites_the_record(aliased,
         "agents/skills/one/SKILL.md",
         "claude/skills/own/SKILL.md",
     ]
+    assert codes(machine("c").json("restore", remote, code=3)["problems"]) == ["alias-not-made"]
 
 
 @pytest.mark.parametrize("command", ["restore", "init"])
@@ -158,6 +160,30 @@ def test_a_projects_alias_is_remade_unless_its_git_does_that(a, b, remote, is_tr
     b.call("restore", remote, cwd=b.home / "app")
     assert len(b.stored()) == 1 and not (b.home / "app/.agents/skills").is_symlink()
     assert b.read(f"app/{ONE}") == (None if is_tracked else skill("one"))
+
+
+def test_claudes_memory_of_a_project_may_be_an_alias(a, b, remote):
+    for each in (a, b):
+        git("init", "-q", each.home / "app")
+        git("remote", "add", "origin", URL, cwd=each.home / "app")
+    here, there = (f".claude/projects/{re.sub('[^a-zA-Z0-9]', '-', str(each.home))}-app/memory" for each in (a, b))
+    a.call("add", a.write("notes/MEMORY.md", "- one\n").parent)
+    link(a, here, a.home / "notes")
+    a.call("add", "--project", a.home / "app")
+    a.call("init", remote)
+    b.call("restore", remote, "--yes", cwd=b.home / "app")
+    assert b.stored() == ["notes/MEMORY.md"] and b.read(f"{there}/MEMORY.md") == "- one\n"
+
+
+def test_a_second_homes_alias_is_made_once_its_variable_is_set(aliased, b, remote):
+    link(aliased, "work/skills", "../.agents/skills")
+    aliased.write(".claude/CLAUDE.md", "- one\n")
+    aliased.call("sync")
+    aliased.call("sync", env={"CLAUDE_CONFIG_DIR": aliased.home / "work"})
+    assert codes(b.json("restore", remote, code=3)["problems"]) == ["alias-not-made"]
+    b.call("sync", env={"CLAUDE_CONFIG_DIR": b.home / "work"})
+    sync(b, aliased)
+    assert b.read("work/skills/one/SKILL.md") == skill("one") and (aliased.home / "work/skills").is_symlink()
 
 
 def test_a_repository_chooses_neither_place_nor_target(aliased, b, remote, tmp_path):
