@@ -24,6 +24,7 @@ from syncd.files.guests import guests_state
 from syncd.files.ignore import Rules, compile_patterns
 from syncd.files.layout import Layout, Placed, prefix_of
 from syncd.hosts.homes import homes, private_folders
+from syncd.hosts.left_out import Tracked
 from syncd.hosts.private import Private
 from syncd.model import Address, Problem, Role, Root
 from syncd.places import Places
@@ -101,7 +102,8 @@ class Workspace:
         other.progress, other.files = progress, StateFolder(self.places.data, other._tell_of_loss)
         other.extra_roots = [root for root in self.extra_roots if not self._is_far_summaries(root)]
         other.extra_destinations = list(self.extra_destinations)
-        other.problems, other.notes, other._rules = [], [], {}
+        other.problems, other.notes = [], []
+        other.forget_rules()
         other.awake, other.knocks = dict.fromkeys(self.awake, False), False
         return other
 
@@ -174,7 +176,7 @@ class Workspace:
         destinations = map(self.disks.resolve, filter(os.path.isabs, places))
         skipped = map(os.path.realpath, self.config.skip)
         self.layout = Layout(placed, off_limits, destinations, skipped, Private(self.places, self.homes))
-        self._rules: dict[str, Rules] = {}
+        self.forget_rules()
         self._guests: dict[str, list[str]] | None = None
 
     def skips(self, path: str | Path) -> bool:
@@ -220,11 +222,12 @@ class Workspace:
             if self._guests is None:
                 self._guests = guests_state(self.layout, self.homes)
             guests = self._guests.get(placed.prefix, ())
-            self._rules[placed.prefix] = Rules(placed, self.config.ignore, self.places.env, guests)
+            self._rules[placed.prefix] = Rules(placed, self.config.ignore, self._tracked, guests)
         return self._rules[placed.prefix]
 
     def forget_rules(self) -> None:
-        self._rules = {}
+        self._rules: dict[str, Rules] = {}
+        self._tracked = Tracked(self.places.env)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[State]:

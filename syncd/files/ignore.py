@@ -7,7 +7,7 @@ import functools
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -77,24 +77,25 @@ class Rules:
         self,
         placed: Placed,
         patterns: tuple[str, ...],
-        env: Mapping[str, str],
+        git: left_out.Tracked,
         guests: Sequence[str] = (),
         *,
         obey_user: bool = True,
     ) -> None:
         """`guests` are globs for the state of agents that use the root through an alias."""
         self._guests = _any_of(guests).match if guests else None
-        self._placed, self._env, self._obey_user = placed, env, obey_user
+        self._placed, self._git, self._obey_user = placed, git, obey_user
         self._agents_own = _any_of(placed.preset.leave_out).match
         self._top: Layers = ((0, compile_patterns(patterns)),) if patterns else ()
         self._layers: dict[str, Layers] = {}
 
     @functools.cached_property
     def _gits_answer(self) -> tuple[frozenset[str], SyncdError | OSError | None]:
-        if not self._placed.is_in_project:
+        root = self._placed.root
+        if not root.project or not self._placed.is_in_project:
             return frozenset(), None
         try:
-            return left_out.tracked_files(self._placed.root.path, self._env), None
+            return self._git.under(root.path, root.project), None
         except (SyncdError, OSError) as error:
             return frozenset(), error
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -126,15 +126,15 @@ def names_in(folder: Path) -> list[str]:
         return []
 
 
-def list_tracked(folder: Path, name: str, env: Mapping[str, str]) -> Result:
+def list_tracked(folder: Path, names: Sequence[str], env: Mapping[str, str]) -> Result:
     """Also in a checkout that another user owns: without a monitor, this runs no program that its config names."""
     settings = ("-c", "core.fsmonitor=false", "-c", "safe.directory=*", "--literal-pathspecs")
-    return git.run(*settings, "ls-files", "-z", "--", name, env=env, cwd=folder)
+    return git.run(*settings, "ls-files", "-z", "--", *names, env=env, cwd=folder)
 
 
 def came_with_clone(path: Path, top: Path, env: Mapping[str, str]) -> bool:
     """Whether the project's git tracks this very name. If so, whoever wrote the project chose it."""
-    return bool(list_tracked(top, path.relative_to(top).as_posix(), env).out)
+    return bool(list_tracked(top, [path.relative_to(top).as_posix()], env).out)
 
 
 def has_cloned_link(path: Path, top: Path, env: Mapping[str, str]) -> bool:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.hosts.checkouts import has_broken_head, list_tracked, names_in
-from syncd.model import BACKUP_IGNORE, BACKUP_MARKER
+from syncd.hosts.presets import IN_PROJECT
+from syncd.model import BACKUP_IGNORE, BACKUP_MARKER, is_within
 from syncd.text import nfc
 
+_KNOWN = [preset.path for preset in IN_PROJECT.values()]
 _IN_A_BACKUP = rf"{BACKUP_MARKER}|\.gitignore|.*\.(git|new|damaged-.*)|tmp_syncd_.*"
 _IN_A_REPOSITORY = (
     r"([A-Z_]*HEAD|config|packed-refs|shallow|index|gc\.(pid|log))(\.lock|\.new)?|description|git-daemon-export-ok"
@@ -26,12 +28,34 @@ def tracked_files(path: Path, env: Mapping[str, str]) -> frozenset[str]:
     folder, name = (path, ".") if path.is_dir() else (path.parent, path.name)
     if not folder.is_dir():
         return frozenset()
-    listed = list_tracked(folder, name, env)
+    return frozenset(each if name == "." else "" for each in _listed(folder, [name], env))
+
+
+class Tracked:
+    """Asks each work tree's git once for all its known folders, and so serves one scan."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._env, self._listings = env, dict[Path, list[str]]()
+
+    def under(self, path: Path, top: Path) -> frozenset[str]:
+        """As `tracked_files`, for a path in the work tree `top`."""
+        inner = path.relative_to(top).as_posix()
+        way = [each for each in (path, *path.parents) if top in each.parents]
+        if inner not in _KNOWN or any(os.path.islink(each) or os.path.lexists(each / ".git") for each in way):
+            return tracked_files(path, self._env)
+        if not os.path.isdir(path.parent):
+            return frozenset()
+        if top not in self._listings:
+            self._listings[top] = _listed(top, _KNOWN, self._env)
+        return frozenset(each[len(inner) + 1 :] for each in self._listings[top] if is_within(each, inner))
+
+
+def _listed(folder: Path, names: Sequence[str], env: Mapping[str, str]) -> list[str]:
+    listed = list_tracked(folder, names, env)
     if listed.code and ("not a git repository" not in listed.err or has_broken_head(folder)):
         message = f"its project's git does not say what it tracks ({' '.join(listed.err.split())})"
         raise SyncdError(Code.UNREADABLE, message, "mend that, until `git status` works there")
-    names = filter(None, listed.out.decode("utf-8", "surrogateescape").split("\0"))
-    return frozenset(nfc(each) if name == "." else "" for each in names)
+    return [nfc(each) for each in listed.out.decode("utf-8", "surrogateescape").split("\0") if each]
 
 
 def is_backups_ignore_file(local: str) -> bool:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from syncd.hosts import gemini
 from syncd.hosts.agent_memory import AgentMemory, auto_memory_root
+from syncd.hosts.agents import AGENTS
 from syncd.hosts.checkouts import checkout_around, folders_up
 from syncd.hosts.homes import Home
-from syncd.hosts.presets import AGENTS, home_of
+from syncd.hosts.presets import home_of
 from syncd.places import Places
 
 INDEX = "MEMORY.md"

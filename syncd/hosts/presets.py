@@ -6,8 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from syncd.hosts.agents import AGENTS as AGENTS
-from syncd.hosts.agents import CLAUDE_INDEX
+from syncd.hosts.agents import AGENTS, CLAUDE_INDEX
 from syncd.hosts.checkouts import names_in
 from syncd.hosts.facts import Agent, Preset
 from syncd.model import SKILL_FILE, Kind

@@ -16,6 +16,7 @@ from syncd.files.layout import Layout, Placed
 from syncd.files.observation import NoOpinion, Observation
 from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
+from syncd.hosts.left_out import Tracked
 from syncd.model import Address, Change, Entry, Findings, Kind, Problem, Root, blob_id
 from syncd.roots.manage import check_place
 from syncd.store import commits, records, stand_ins
@@ -80,7 +81,7 @@ def _scan(workspace: Workspace, placed: Placed, intake: Intake) -> Observation:
         workspace.store.add("blob", data, change.new.sha)
         return None
 
-    config, rules = workspace.config, Rules(placed, workspace.config.ignore, workspace.places.env)
+    config, rules = workspace.config, Rules(placed, workspace.config.ignore, Tracked(workspace.places.env))
     layout = Layout([placed], workspace.layout.off_limits, private=workspace.layout.private)
     with contextlib.closing(StatCache(Path(":memory:"))) as cache:
         return Scanner(

@@ -125,6 +125,8 @@ def _unshared(workspace: Workspace, change: RootChange) -> Problem | None:
     was_shared = change.old is not None and change.old.scope is Scope.SHARED
     if root is None or root.scope is Scope.SHARED or not (root.project or was_shared):
         return None
+    if not change.old and (placed := workspace.layout.by_real.get(str(root.path))) and workspace.rules(placed).tracked:
+        return None  # every checkout has the folder, and its git brings the files
     message = "backed up for this machine only, because another checkout of the project has the shared one"
     remedy = f"`syncd add {workspace.places.tilde(root.path)} --name {root.name}` shares it under this name"
     return Problem(root.name, Code.MACHINE_SCOPE, message, remedy)

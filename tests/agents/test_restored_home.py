@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections import Counter
 from pathlib import PurePosixPath
 
@@ -231,7 +230,6 @@ def test_skill_folders_that_are_links_to_one(a, b, here, there, move):
     assert [each for each in a.stored() if each.endswith("SKILL.md")] == ["agents/skills/shared/SKILL.md"]
 
 
-@pytest.mark.skipif(not shutil.which("stow"), reason="needs stow")
 @pytest.mark.parametrize("flags", [[], ["--no-folding"]], ids=["folded", "unfolded"])
 def test_a_home_that_stow_links(a, b, here, there, move, flags):
     packages = {

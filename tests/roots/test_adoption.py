@@ -4,10 +4,12 @@ import os
 
 from syncd.engine.manage_projects import adopt_current
 from syncd.engine.manage_roots import remove_root
+from syncd.hosts import left_out
 from syncd.hosts.agent_files import stamp
 from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Verdict
 from syncd.roots.discover import lookouts, undiscovered
+from syncd.sync.unsaved import find_unsaved
 from tests.roots.people import kinds
 from tests.support import codes, files_in, git, skill, wait_for
 
@@ -29,6 +31,24 @@ def test_add_project_takes_the_known_folders_and_leaves_tracked_files_to_git(sol
     assert len(added["roots"]) == len(IN_PROJECT)
     solo.backup()
     assert inner(solo.saved()) == sorted(name + inside[name] for name in IN_PROJECT)
+
+
+def test_a_work_trees_git_is_asked_once_and_its_tracked_folders_get_no_note(solo, monkeypatch):
+    project = solo.project("app")
+    for path in (".claude/agents/a.md", ".claude/agent-memory/a.md", "skills-lock.json"):
+        solo.write(project / path, "{}")
+    git("add", ".", cwd=project)
+    git("commit", "-qm", "Track", cwd=project)
+    git("worktree", "add", "-q", solo.home / "tree", cwd=project)
+    solo.write("app/.claude/agent-memory-local/a.md", "mine\n")
+    solo.write("app/.claude/agents/b.md", "mine\n")
+    assert solo.backup(project).notes == []
+    assert inner(solo.saved()) == ["claude-agent-memory-local/a.md", "claude-agents/b.md"]
+    asked, real = [], left_out.list_tracked
+    monkeypatch.setattr(left_out, "list_tracked", lambda folder, *rest: asked.append(folder) or real(folder, *rest))
+    with solo.workspace() as workspace:
+        find_unsaved(workspace)
+    assert sorted(asked) == [project, solo.home / "tree"]
 
 
 def test_add_project_refuses_bad_input(a):

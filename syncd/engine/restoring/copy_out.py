@@ -13,6 +13,7 @@ from syncd.files import apply
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
 from syncd.files.placement import Placement
+from syncd.hosts.left_out import Tracked
 from syncd.model import Change, Changes, Problem, Root, Step, blob_id
 from syncd.store.history import past_of
 from syncd.sync.ages import ages_of
@@ -62,7 +63,7 @@ def write_out(
         [Placed(root, prefix, os.path.realpath(root.path)) for prefix, root in places.items()],
         workspace.layout.off_limits,
     )
-    rules = functools.cache(lambda placed: Rules(placed, (), workspace.places.env, obey_user=False))
+    rules = functools.cache(lambda placed: Rules(placed, (), Tracked(workspace.places.env), obey_user=False))
     paths, result = sorted(changes), Copied()
     ages = {} if dry_run else ages_of(workspace.store, commit, layout, changes)
     workspace.progress.step("Writing files", len(paths))
