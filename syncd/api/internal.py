@@ -77,13 +77,6 @@ def agent_hook_silence(agent: str) -> str:
     return agent_hook.silence(agent)
 
 
-def agents_without_hooks() -> list[str]:
-    from syncd.hosts import agent_hooks
-    from syncd.places import Places
-
-    return agent_hooks.missing(Places.find())
-
-
 def run_hook_job(job: bytes) -> bool:
     """Does the work that a hook has handed to this process. Says whether that went well."""
     import json

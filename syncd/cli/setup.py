@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-import sys
-from collections.abc import Iterator
-
 import click
 
 from syncd import api
-from syncd.api.internal import agents_without_hooks
 from syncd.cli import output
 from syncd.cli.key import show_with_recovery_key
 from syncd.cli.progress import progress_for
-from syncd.cli.prompts import confirm, passphrase_prompt, public_prompt, push_prompt, yes_option
-from syncd.errors import SyncdError, problem_of
-from syncd.progress import Progress
+from syncd.cli.prompts import passphrase_prompt, public_prompt, push_prompt, yes_option
 
 
 @click.command()
@@ -31,8 +24,6 @@ def init(remote: str | None, encrypt: bool, machine: str | None, no_discover: bo
     REMOTE is a private git repository. At a local path that is absent or empty, one is created. It is safe to run
     this again. --encrypt needs an empty repository or one that is encrypted already, and asks for the passphrase
     unless SYNCD_PASSPHRASE or SYNCD_PASSPHRASE_FILE gives it.
-
-    At a terminal it ends by offering the agents' hooks and the service. With --yes it installs neither.
 
     \b
     Examples:
@@ -51,31 +42,4 @@ def init(remote: str | None, encrypt: bool, machine: str | None, no_discover: bo
         ask_passphrase=passphrase_prompt(progress),
         progress=progress,
     )
-    code = show_with_recovery_key("init", result, as_json)
-    if output.at_terminal() and not (yes or as_json) and result.verdict is not api.Verdict.FAIL:
-        # Whatever becomes of the offers, the setup is done and its verdict ends standard output.
-        with contextlib.suppress(click.Abort), contextlib.redirect_stdout(sys.stderr):
-            _offer_the_rest(progress)
-    return code
-
-
-def _offer_the_rest(progress: Progress) -> None:
-    from syncd.cli import hooks, service
-
-    context = click.get_current_context()
-    for agent in agents_without_hooks():
-        if confirm(progress, f"Install the task hooks for {agent}?"):
-            with _reported():
-                context.invoke(hooks.install, target=agent, as_json=False)
-    with _reported():
-        status = api.service_status()
-        if not (status.installed or status.daemon) and confirm(progress, "Install the background service?"):
-            context.invoke(service.install, only_print=False, platform=None, names=(), as_json=False)
-
-
-@contextlib.contextmanager
-def _reported() -> Iterator[None]:
-    try:
-        yield
-    except (SyncdError, OSError) as error:
-        output.print_error(problem_of(error), as_json=False)
+    return show_with_recovery_key("init", result, as_json)

@@ -66,9 +66,8 @@ def homes(places: Places, remembered: Mapping[str, Path], wanted: str = "") -> l
                         is_mixed = path.parent == outer.path / "agents"
                         entry = agent._replace(private=openclaw.AGENT_STATE) if is_mixed else agent
                         _add_new(own, Home(entry, f"{outer.label}/named/{name}", path, is_derived=True))
-            for variable in agent.variables:
-                if variable.adds and (value := places.env.get(variable.name)):
-                    _add_new(own, Home(agent, f"{agent.name}/added", expand(value, places.home), is_derived=True))
+            if added := _added_home(agent, places):
+                _add_new(own, Home(agent, f"{agent.name}/added", added, is_derived=True))
             found += own
     return found
 
@@ -108,9 +107,21 @@ def _home_here(agent: Agent, places: Places, remembered: Mapping[str, Path]) -> 
     if agent.inside and not any(places.env.get(variable.name) for variable in agent.variables):
         return _home_here(BY_NAME[agent.inside], places, remembered) / agent.home
     here = home_of(agent, places.env, places.home)
+    added = _added_home(agent, places)
+    if added and remembered.get(agent.name, added) == added and _is_in_use(agent, added):
+        return here if _is_in_use(agent, here) else added  # the only one in use gets the plain names
     first = Home(agent, agent.name, remembered.get(agent.name) or home_of(agent, {}, places.home))
     is_profile = here != first.path and any(each.path == here for each in _siblings(first, places))
     return first.path if is_profile and os.path.isdir(first.path) else here
+
+
+def _added_home(agent: Agent, places: Places) -> Path | None:
+    values = (places.env.get(variable.name) for variable in agent.variables if variable.adds)
+    return next((expand(value, places.home) for value in values if value), None)
+
+
+def _is_in_use(agent: Agent, home: Path) -> bool:
+    return any(os.path.lexists(home / preset.path) for preset in agent.presets)
 
 
 def sibling_pattern(home: Home, places: Places) -> Path | None:

@@ -141,9 +141,10 @@ def test_a_linked_skill_is_watched_and_a_held_file_is_retried(a):
     os.symlink(real.parent, a.write(".agents/skills/other/SKILL.md", skill("other")).parent.with_name("demo"))
     start(a)
     real.write_text(skill("demo", f"{fake_token()}\n"))
-    wait_for(lambda: all(f"{agent}/skills/demo/SKILL.md  holds a GitHub" in log(a) for agent in ("claude", "agents")))
+    wait_for(lambda: "agents/skills/demo/SKILL.md  holds a GitHub" in log(a))
     real.write_text(skill("demo", "Clean.\n"))
-    wait_for(lambda: "Clean" in saved(a, "claude/skills/demo/SKILL.md"))
+    wait_for(lambda: "Clean" in saved(a, "agents/skills/demo/SKILL.md"))
+    assert saved(a, "claude/skills/demo").strip() == "../../agents/skills/demo"
     assert fake_token() not in log(a)
 
 

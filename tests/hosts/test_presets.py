@@ -56,6 +56,7 @@ MOVED = {
     "codex": ("CODEX_HOME", ""),
     "gemini": ("GEMINI_CLI_HOME", ".gemini"),
     "copilot": ("COPILOT_HOME", ""),
+    "opencode": ("OPENCODE_CONFIG_DIR", ""),
     "hermes": ("HERMES_HOME", ""),
     "openclaw": ("OPENCLAW_STATE_DIR", ""),
     "codebuddy": ("CODEBUDDY_CONFIG_DIR", ""),

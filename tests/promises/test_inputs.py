@@ -78,6 +78,9 @@ def test_each_variable_that_names_a_folder_has_its_old_effect(released, old, new
     """Some variables beat others, so each round leaves out those that have had their effect."""
     pending = {name: ["."] for name in released["variables"] if name.endswith(("_DIR", "_HOME", "_ROOT"))}
     pending |= released["agent_variables"]
+    # The release took this one to hide OpenCode's usual folder, which is now saved beside it.
+    alone = {"OPENCODE_CONFIG_DIR": pending.pop("OPENCODE_CONFIG_DIR")}
+    assert folders_used(tmp_path / "a", new, alone) == folders_used(tmp_path / "a", old, alone)
     while pending:
         expected = folders_used(tmp_path / "a", old, pending)
         assert folders_used(tmp_path / "a", new, pending) == expected

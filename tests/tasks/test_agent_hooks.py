@@ -101,16 +101,15 @@ def test_hooks_that_a_setting_turns_off_are_a_problem(ready):
     assert about_hooks(ready) == ["problems"]
 
 
-def test_init_offers_the_hooks_and_the_service_and_installs_only_what_a_person_agrees_to(a):
+def test_init_offers_the_hooks_and_the_service_and_waits_for_no_answer(a):
     a.write(".claude/CLAUDE.md", "- Be brief\n")
     a.write(".gemini/GEMINI.md", "- Be brief\n")
     steps = [step.partition("  ")[0] for step in a.json("init")["next"]]
     assert steps[-3:] == ["syncd hooks install claude", "syncd hooks install gemini", "syncd service install"]
-    assert "?" not in a.at_terminal("init", "--yes")[1]
     assert agent_hooks.installed(Places.find(a.env)) == []
-    code, shown = a.at_terminal("init", typed="y\nn\nn\n")
-    assert code == 0 and "Install the background service?" in shown
-    assert [agent for agent, _, _ in agent_hooks.installed(Places.find(a.env))] == ["claude"]
+    a.call("hooks", "install", "claude")
+    code, shown = a.at_terminal("init")
+    assert code == 0 and "hooks install gemini" in shown and "hooks install claude" not in shown
 
 
 def test_the_installed_command_works_in_a_bare_shell(machine):

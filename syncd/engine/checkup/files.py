@@ -33,15 +33,16 @@ _FEW = 5
 def examine_roots(findings: Checkup, workspace: Workspace) -> None:
     """What can be told without the store."""
     findings.problems += filter(None, map(unwritable, workspace.layout.roots))
-    findings.notes += uncovered_notes(workspace, MANY)
-    if not (config := workspace.config).discover:  # with it on, such a folder is unsaved, which is a problem
-        workspace.config = replace(config, discover=True)
-        try:
-            places = [workspace.places.tilde(root.path) for root in undiscovered(workspace)]
-        finally:
-            workspace.config = config
-        message = "an agent's folder that is not backed up, because `discover` is off"
-        findings.notes += [Problem(place, Code.NOT_COVERED, message, f"run `syncd add {place}`") for place in places]
+    config = workspace.config
+    workspace.config = replace(config, discover=True)
+    try:
+        findings.notes += uncovered_notes(workspace, MANY)
+        # With it on, such a folder is unsaved, which is a problem.
+        places = [] if config.discover else [workspace.places.tilde(root.path) for root in undiscovered(workspace)]
+    finally:
+        workspace.config = config
+    message = "an agent's folder that is not backed up, because `discover` is off"
+    findings.notes += [Problem(place, Code.NOT_COVERED, message, f"run `syncd add {place}`") for place in places]
 
 
 def examine_files(findings: Checkup, workspace: Workspace) -> bool:

@@ -33,7 +33,7 @@ def test_init_changes_nothing_without_yes_and_goes_on_with_it(a, public):
 def test_at_a_terminal_it_asks(a, public):
     code, shown = a.at_terminal("init", public.with_password, typed="n\n")
     assert code == 1 and "Anyone can read" in shown and public.password not in shown and not public.refs()
-    assert a.at_terminal("init", public.with_password, typed="y\nn\nn\n")[0] == 0 and public.holds(a)
+    assert a.at_terminal("init", public.with_password, typed="y\n")[0] == 0 and public.holds(a)
 
 
 @pytest.mark.parametrize("command", [("destination", "add", "second"), ("move",)], ids=["mirror", "move"])
