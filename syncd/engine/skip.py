@@ -11,8 +11,9 @@ from syncd.codes import Code
 from syncd.engine.manage_roots import remove_root
 from syncd.errors import SyncdError
 from syncd.files.contents import append, read_or_none
-from syncd.files.layout import Placed
 from syncd.model import IGNORE_FILE
+from syncd.roots.discover import undiscovered
+from syncd.text import nfc
 from syncd.workspace import Workspace
 
 
@@ -25,20 +26,28 @@ def skip(workspace: Workspace, path: Path) -> Path:
     elif not os.path.lexists(path):
         raise SyncdError(Code.NO_SUCH_PATH, "there is no such file or folder", "check the path", str(path))
     elif (inside := layout.repository_path(place)) and (placed := layout.owner(inside)) and inside != placed.prefix:
-        return _ignore(workspace, placed, placed.inner(inside))
+        file, inner = Path(placed.real, IGNORE_FILE), placed.inner(inside)
+        is_ignored = workspace.rules(placed).is_ignored(inner, is_folder=os.path.isdir(place))
+        return file if is_ignored else _ignore(workspace, file, inner)
     elif path not in workspace.config.skip:
         workspace.change_config(lambda config: replace(config, skip=(*config.skip, path)))
+        if folder := _next_root_around(workspace, Path(place)):
+            return _ignore(workspace, folder / IGNORE_FILE, nfc(Path(place).relative_to(folder).as_posix()))
     return workspace.places.config
 
 
-def _ignore(workspace: Workspace, placed: Placed, inner: str) -> Path:
+def _next_root_around(workspace: Workspace, place: Path) -> Path | None:
+    """A folder that the next backup would discover, and save with all that it holds."""
+    folders = {Path(os.path.realpath(root.path)) for root in undiscovered(workspace)}
+    return next((folder for folder in place.parents if folder in folders), None)
+
+
+def _ignore(workspace: Workspace, file: Path, inner: str) -> Path:
     """The config's `skip` binds discovery only, so a path inside a root goes into that root's ignore file."""
-    file = Path(placed.real, IGNORE_FILE)
-    if not workspace.rules(placed).is_ignored(inner, is_folder=os.path.isdir(placed.local(f"{placed.prefix}/{inner}"))):
-        before = read_or_none(file, workspace.config.max_file_size) or b""
-        if b"\0" in before or inner.splitlines() != [inner] or re.search("[\ud800-\udfff]", inner):
-            message = f"this name cannot be added to {file}, which must be UTF-8 with a pattern on each line"
-            raise SyncdError(Code.BAD_PATTERN, message, "add a pattern for it by hand", inner)
-        pattern = "/" + re.sub(r"[\\*?\[]| $", lambda match: "\\" + match[0], inner)
-        append(file, (b"" if before[-1:] in b"\n" else b"\n") + pattern.encode() + b"\n")
+    before = read_or_none(file, workspace.config.max_file_size) or b""
+    if b"\0" in before or inner.splitlines() != [inner] or re.search("[\ud800-\udfff]", inner):
+        message = f"this name cannot be added to {file}, which must be UTF-8 with a pattern on each line"
+        raise SyncdError(Code.BAD_PATTERN, message, "add a pattern for it by hand", inner)
+    pattern = "/" + re.sub(r"[\\*?\[]| $", lambda match: "\\" + match[0], inner)
+    append(file, (b"" if before[-1:] in b"\n" else b"\n") + pattern.encode() + b"\n")
     return file

@@ -62,6 +62,15 @@ def test_skip_silences_one_path_or_a_whole_home(home, remote):
     assert "no such file" in home.call("skip", "~/.claude/typo", code=1).stderr
 
 
+def test_skip_holds_in_a_folder_that_is_not_a_root_yet(home, remote):
+    for folder in (".claude/rules", ".claude/projects/-a/memory"):
+        home.write(f"{folder}/kept.md", "text\n")
+        home.call("skip", home.write(f"{folder}/private.md", "text\n"))
+    home.call("init", remote)
+    names = [path.rpartition("/")[2] for path in home.stored()]
+    assert (names.count("kept.md"), names.count("private.md")) == (2, 0)
+
+
 def test_skip_leaves_out_a_root_or_a_path_inside_one_and_deletes_nothing(pair):
     a, b = pair
     for path in (".cursor/skills/one/SKILL.md", ".claude/skills/old [1]/SKILL.md"):
