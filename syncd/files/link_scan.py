@@ -33,21 +33,22 @@ class Decision(NamedTuple):
 class LinkScan:
     """Serves one scan. See `Observation` for what it collects."""
 
-    def __init__(self, targets: LinkTargets, trees: Trees, base: str | None, accepted: Mapping[str, str]) -> None:
+    def __init__(
+        self, targets: LinkTargets, trees: Trees, base: str | None, main: str | None, accepted: Mapping[str, str]
+    ) -> None:
         self._targets, self._layout, self._accepted = targets, targets.layout, accepted
-        self._trees, self._base = trees, base
+        self._trees, self._base, self._main = trees, base, main
         self.followed: dict[str, str] = {}
         self.outside: dict[str, str] = {}
         self.dangling: dict[str, str | None] = {}
         self._inside: list[tuple[str, str]] = []
         """The links that the scan is inside: for each its real path, and its path in the repository."""
-        self._first_link: dict[str, str] = {}
-        """By real path."""
+        self.first_link: dict[str, str] = {}
+        """By real path, the first through which the scan saved it."""
 
     @contextlib.contextmanager
     def following(self, path: str, real: str) -> Iterator[None]:
         self.followed[path] = real
-        self._first_link.setdefault(real, path)
         self._inside.append((real, path))
         try:
             yield
@@ -89,7 +90,7 @@ class LinkScan:
             return Decision(PRIVATE_LINK)
         is_ignored = any(self._targets.is_ignored(each, following) for each in places)
         if self._may_follow(placed, local, path, real, old, is_ignored):
-            twin = self._twin(placed, local, path, real, old)
+            twin = self._twin(placed, local, path, real, old or self._trees.get(self._main, path))
             return (
                 Decision(stored=links.stored_form(path, twin, "")) if twin else Decision(follow=(real, os.stat(real)))
             )
@@ -115,16 +116,22 @@ class LinkScan:
         if (old and old.mode != LINK) or not is_whole or skill_around(local, placed):  # a skill keeps its own files
             return None
         written = self._trees.link_text(old) if old else ""
-        for twin in filter(None, (links.target_of(path, written), self._first_link.get(real))):
+        for twin in filter(None, (links.target_of(path, written), self.first_link.get(real))):
             other = self._layout.owner(twin)
             if not other or twin == path or not (other == placed or (_is_everywhere(other) and _is_everywhere(placed))):
                 continue
             saved = self._trees.get(self._base, twin)
-            has_content = self._first_link.get(real) == twin or (saved and saved.mode != LINK)
+            keeps_content = saved and saved.mode != LINK and not self._leads_through_a_root(other.local(twin))
+            has_content = self.first_link.get(real) == twin or keeps_content
             is_covered = self._targets.rules(other).covers(other.inner(twin), is_folder=os.path.isdir(real))
             if has_content and is_covered and os.path.realpath(other.local(twin)) == real:
                 return twin
         return None
+
+    def _leads_through_a_root(self, local: str) -> bool:
+        """Whether it links to another link in a root, and so is stored as a link itself."""
+        hop = links.first_hop(local) if os.path.islink(local) else local
+        return hop != local and os.path.islink(hop) and bool(self._layout.repository_path(hop))
 
 
 def _loads_only_as_a_file(placed: Placed, path: str) -> bool:

@@ -64,7 +64,7 @@ class Scanner:
     rules: Callable[[Placed], Rules]
     admit: Callable[[str, bytes, Change], NoOpinion | None]
     """Takes each new content, and gives the reason if the change does not count."""
-    in_main: Callable[[str], bool]
+    main: str | None
     accepted_links: Mapping[str, str]
     max_file_size: int
     progress: Progress
@@ -72,7 +72,7 @@ class Scanner:
 
     def scan(self, focus: Focus | None) -> Observation:
         targets = LinkTargets(self.layout, self.rules, self._is_saved)
-        self._links = LinkScan(targets, self.trees, self.base, self.accepted_links)
+        self._links = LinkScan(targets, self.trees, self.base, self.main, self.accepted_links)
         self._changes: Changes = {}
         self._no_opinion: dict[str, NoOpinion] = {}
         self._missing: list[Missing] = []
@@ -86,7 +86,7 @@ class Scanner:
         return Observation(*found, *links, self._files, self._bytes, is_whole=focus is None, written=self._written)
 
     def _is_saved(self, path: str) -> bool:
-        return self.trees.get(self.base, path) is not None or self.in_main(path)
+        return any(self.trees.get(tree, path) for tree in (self.base, self.main))
 
     def _root(self, placed: Placed, focus: Focus | None) -> None:
         self._rules, self._placed, self._limit = self.rules(placed), placed, self._files + MAX_FILES
@@ -365,6 +365,8 @@ class Scanner:
             real, status = follow
             with self._links.following(path, real):
                 self._lone(real, path, status, old, layers, focus)
+            if path not in self._no_opinion:
+                self._links.first_link.setdefault(real, path)
 
     def _gone(self, path: str, old: Entry, *, is_replaced: bool = False) -> None:
         """What is ignored now stays saved, unless a file or a link needs its folder's name."""

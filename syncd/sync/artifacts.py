@@ -91,7 +91,7 @@ def _scan(workspace: Workspace, placed: Placed, intake: Intake) -> Observation:
             cache,
             lambda placed: rules,
             admit,
-            lambda path: False,
+            None,
             {},
             config.max_file_size,
             workspace.progress,

@@ -78,7 +78,7 @@ def observe(
             cache,
             workspace.rules,
             intake.admit,
-            lambda path: store.trees.get(main, path) is not None,
+            main,
             state.accepted_links,
             workspace.config.max_file_size,
             workspace.progress,

@@ -3,9 +3,11 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from syncd.hosts.left_out import bundle_hash
 from tests.support import codes, files_in, git, skill, sync, wait_for
 
 FILES = {
@@ -187,6 +189,38 @@ def test_so_is_a_skill(a, b, remote):
     first.unlink()
     sync(a, b)
     assert b.read(".claude/skills/x/SKILL.md") == skill("x") and not (b.home / ".agents/skills/x").exists()
+
+
+@pytest.mark.in_process
+def test_a_skill_stays_saved_when_its_first_link_is_pointed_at_the_second(a):
+    real = a.write("src/x/SKILL.md", skill("x"))
+    first, second = (link(a, f".{agent}/skills/x", real.parent) for agent in ("agents", "claude"))
+    a.call("init")
+    link(a, first, second)
+    a.call("backup")
+    assert a.stored() == ["agents/skills/x", "claude/skills/x/SKILL.md"]
+
+
+@pytest.mark.in_process
+def test_a_skill_that_the_first_root_leaves_out_is_saved_by_the_second(a):
+    folder = a.write("src/x/SKILL.md", skill("x")).parent
+    a.write(".hermes/skills/.bundled_manifest", f"x:{bundle_hash(folder, Path.read_bytes)}\n")
+    for agent in ("hermes", "openclaw"):
+        link(a, f".{agent}/skills/x", folder)
+    a.call("init")
+    assert a.stored() == ["openclaw/skills/x/SKILL.md"]
+
+
+@pytest.mark.in_process
+def test_a_restore_keeps_both_links_where_each_was_saved_in_full(a, b, remote):
+    for machine in (a, b):
+        folder = machine.write("src/x/SKILL.md", skill("x")).parent
+        link(machine, ".claude/skills/x", folder)
+    a.call("init", remote)
+    for machine in (a, b):
+        link(machine, ".agents/skills/x", machine.home / "src/x")
+    a.call("sync")
+    assert not b.json("restore", remote)["notes"] and (b.skills / "x").is_symlink()
 
 
 @pytest.mark.in_process
