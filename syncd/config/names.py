@@ -22,7 +22,7 @@ _RESERVED = {
     "workbuddy": "skills MEMORY.md USER.md",
 }
 """The agents' roots of release 5ccf9f5. The list never grows, since any other name may be in use."""
-_AGENT_ROOTS = {f"{agent}/{name}" for agent, names in _RESERVED.items() for name in names.split()}
+RELEASED_ROOTS = {f"{agent}/{name}" for agent, names in _RESERVED.items() for name in names.split()}
 
 
 def name_fault(name: str) -> str | None:
@@ -32,7 +32,7 @@ def name_fault(name: str) -> str | None:
     in_project = parts[0] == "projects" and len(parts) > 2
     if parts[0] in ("machines", ".syncd") or (parts[0] == "projects" and not in_project) or name in _RESERVED:
         return "is reserved"
-    if any(parent in _AGENT_ROOTS for parent in parents(name)):
+    if any(parent in RELEASED_ROOTS for parent in parents(name)):
         return "lies inside an agent's root"
     return None
 

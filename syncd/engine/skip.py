@@ -11,6 +11,7 @@ from syncd.codes import Code
 from syncd.engine.manage_roots import remove_root
 from syncd.errors import SyncdError
 from syncd.files.contents import append, read_or_none
+from syncd.hosts.presets import IN_PROJECT, in_project
 from syncd.model import IGNORE_FILE
 from syncd.roots.discover import undiscovered
 from syncd.text import nfc
@@ -37,9 +38,13 @@ def skip(workspace: Workspace, path: Path) -> Path:
 
 
 def _next_root_around(workspace: Workspace, place: Path) -> Path | None:
-    """A folder that the next backup would discover, and save with all that it holds."""
+    """A folder that a backup would discover, now or once it runs in that project, and save with all that it holds."""
     folders = {Path(os.path.realpath(root.path)) for root in undiscovered(workspace)}
-    return next((folder for folder in place.parents if folder in folders), None)
+    return next((folder for folder in place.parents if folder in folders or _is_a_projects(folder)), None)
+
+
+def _is_a_projects(folder: Path) -> bool:
+    return any(folder.match(IN_PROJECT[name].path) for top in folder.parents[:3] for name in in_project(top))
 
 
 def _ignore(workspace: Workspace, file: Path, inner: str) -> Path:

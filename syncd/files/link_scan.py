@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from syncd.config.names import RELEASED_ROOTS
 from syncd.files import links
 from syncd.files.layout import Placed, folders_above
 from syncd.files.link_rules import is_kept_elsewhere, skill_around
@@ -118,7 +119,7 @@ class LinkScan:
         written = self._trees.link_text(old) if old else ""
         for twin in filter(None, (links.target_of(path, written), self.first_link.get(real))):
             other = self._layout.owner(twin)
-            if not other or twin == path or not (other == placed or (_is_everywhere(other) and _is_everywhere(placed))):
+            if not other or twin == path or not (other == placed or _comes_with(other, placed)):
                 continue
             saved = self._trees.get(self._base, twin)
             keeps_content = saved and saved.mode != LINK and not self._leads_through_a_root(other.local(twin))
@@ -139,5 +140,7 @@ def _loads_only_as_a_file(placed: Placed, path: str) -> bool:
     return path.endswith(f"/{SKILL_FILE}") and "codex" in readers_of(placed.root.preset)
 
 
-def _is_everywhere(placed: Placed) -> bool:
-    return placed.root.name in USER_PRESETS and placed.root.scope is Scope.SHARED
+def _comes_with(other: Placed, placed: Placed) -> bool:
+    """Whether each machine that has `placed` gets `other` too, also one that runs release 5ccf9f5."""
+    known = RELEASED_ROOTS if placed.root.name in RELEASED_ROOTS else USER_PRESETS
+    return all(each.root.name in known and each.root.scope is Scope.SHARED for each in (other, placed))

@@ -59,3 +59,14 @@ def test_a_root_that_a_release_took_can_join_the_known_one_of_another_machine(ol
     b.run("sync")
     a.call("sync")
     assert [(b.read(f"{each}/a.md"), a.read(f"{each}/b.md")) for each in folders] == [("from a\n", "from b\n")] * 2
+
+
+def test_a_release_gets_a_skill_that_an_agent_unknown_to_it_links_to_as_well(old, a, remote, tmp_path):
+    source = a.write("src/demo/SKILL.md", skill("demo")).parent
+    for home in (".augment", ".claude"):
+        (a.home / home / "skills").mkdir(parents=True)
+        (a.home / home / "skills/demo").symlink_to(source)
+    a.call("init", remote)
+    b = Installation(tmp_path / "b", old)
+    b.run("init", remote)
+    assert b.read(".claude/skills/demo/SKILL.md") == skill("demo")

@@ -157,3 +157,10 @@ def test_without_discovery_a_known_folder_is_named_like_any_other(a, remote):
     a.write(a.config, "discover: false\n")
     a.call("add", "~/.claude/skills")
     assert notes(a, "init", remote) == {"~/.claude": "output-styles/"}
+
+
+def test_a_file_that_is_skipped_before_its_project_is_known_stays_out(a, remote):
+    a.write("app/.claude/rules/kept.md", "text\n")
+    a.call("skip", a.write("app/.claude/rules/private.md", "text\n"))
+    a.call("init", remote, cwd=a.home / "app")
+    assert [path.rpartition("/")[2] for path in a.stored()] == [".syncdignore", "kept.md"]
