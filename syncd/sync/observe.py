@@ -84,8 +84,8 @@ def observe(
             workspace.progress,
             rehash,
         ).scan(None if paths is None else focus_on(paths))
-    if paths is not None and not all(change.new for change in seen.changes.values()):
-        # A link to what was deleted has no event of its own.
+    if paths is not None and seen.changes:
+        # What is stored as a link has no event of its own when its target is deleted, or comes to be another file.
         links = {path for prefix in layout.by_prefix for path in store.trees.links_in(state.base, prefix)}
         if not links <= paths:
             return observe(workspace, state, {*(focus or ()), *links}, keep=keep, rehash=rehash, release=release)

@@ -252,3 +252,16 @@ def test_the_daemon_saves_an_edit_to_the_target_of_a_linked_file(a):
     wait_for(lambda: "claude/rules/new.md" in a.stored())
     a.write("dotfiles/new", "- edited\n").rename(a.home / "dotfiles/agents/.claude/rules/style.md")
     wait_for(lambda: a.git("show", "main:claude/rules/style.md") == "- edited")
+
+
+@pytest.mark.in_process
+def test_the_daemon_keeps_the_second_links_content_when_the_first_is_replaced(a):
+    real = a.write("src/style.md", "- shared\n")
+    first, _ = (link(a, f".claude/{folder}/style.md", real) for folder in ("agents", "rules"))
+    a.call("backup")
+    a.start_daemon()
+    a.write(".claude/agents/new.md", "- new\n")
+    wait_for(lambda: "claude/agents/new.md" in a.stored())
+    a.write("edited", "- its own\n").rename(first)
+    wait_for(lambda: a.git("show", "main:claude/agents/style.md") == "- its own")
+    assert a.git("show", "main:claude/rules/style.md") == "- shared"
