@@ -11,12 +11,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from syncd.files.focus import focus_on
+from syncd.files.links import target_of
 from syncd.files.observation import Observation
 from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
 from syncd.files.whereabouts import is_still_there, whereabouts
 from syncd.marks import mark_of
-from syncd.model import Problem
+from syncd.model import Problem, parents
 from syncd.roots.manage import covering_root
 from syncd.state.sync import State
 from syncd.store.draft import Draft
@@ -87,6 +88,10 @@ def observe(
     if paths is not None and seen.changes:
         # What is stored as a link has no event of its own when its target is deleted, or comes to be another file.
         links = {path for prefix in layout.by_prefix for path in store.trees.links_in(state.base, prefix)}
+        if all(change.new for change in seen.changes.values()):
+            changed = {each for path in seen.changes for each in (path, *parents(path))}
+            stored = ((path, store.trees.get(state.base, path)) for path in links)
+            links = {path for path, link in stored if link and target_of(path, store.trees.link_text(link)) in changed}
         if not links <= paths:
             return observe(workspace, state, {*(focus or ()), *links}, keep=keep, rehash=rehash, release=release)
     seen = replace(seen, blank=intake.blank, broken=tuple(intake.broken), secrets=intake.secrets)
