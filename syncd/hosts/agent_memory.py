@@ -9,13 +9,15 @@ from functools import cached_property
 from pathlib import Path
 
 from syncd.hosts import claude, gemini
+from syncd.hosts.agents import AGENTS
 from syncd.hosts.checkouts import came_with_clone, checkout_around, names_in
 from syncd.hosts.homes import Home
 from syncd.model import Kind, Root, Scope
 from syncd.places import Places
 from syncd.text import nfc
 
-_SHELVES = {"claude": "projects", "gemini": "tmp"}
+_SHELVES = {agent.name: agent.shelf for agent in AGENTS if agent.name in ("claude", "gemini")}
+"""Agents that are built on these have a shelf too, but syncd saves nothing from it."""
 AUTO_MEMORY = "auto-memory"
 
 
