@@ -75,6 +75,7 @@ RULES = {
     "linked-file": _ERROR,
     "early-delimiter": _ERROR,
     "metadata-not-mapping": _ERROR,
+    "metadata-not-string": _ERROR,
     "secret": Rule(Severity.ERROR, ()),
     "name-format": _SPEC,
     "name-folder": _SPEC,

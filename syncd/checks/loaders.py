@@ -47,6 +47,8 @@ class Loader(NamedTuple):
     unique: str = "(?!)"
     """Matches the keys that must not be repeated, with `/` after each key above them."""
     metadata: tuple[Type, ...] = tuple(Type)
+    metadata_texts: tuple[str, ...] = ()
+    """The keys under `metadata` that must hold no list or mapping."""
     max_name: int | None = None
     max_block: int | None = None
     max_file: int | None = None
@@ -79,8 +81,9 @@ LOADERS = {
         needs_utf8=True,
         follows_link=False,
         names=(*_SCALARS, Type.NULL),
-        unique="name|description|metadata",
+        unique="name|description|metadata(?:/short-description)?",
         metadata=(Type.MAPPING, Type.NULL),
+        metadata_texts=("short-description",),
         max_name=MAX_NAME,
     ),
     "gemini": Loader(
@@ -120,6 +123,7 @@ STRICTEST = Loader(
     not_text=LOADERS["opencode"].not_text,
     unique=".*",
     metadata=LOADERS["codex"].metadata,
+    metadata_texts=LOADERS["codex"].metadata_texts,
     max_name=MAX_NAME,
     max_block=LOADERS["claude"].max_block,
     max_file=LOADERS["claude"].max_file,

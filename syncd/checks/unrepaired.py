@@ -37,6 +37,7 @@ _REASONS = {
     "name-missing": _YOUR_WORDS,
     "name-not-string": _YOUR_WORDS,
     "metadata-not-mapping": "only you can name its keys",
+    "metadata-not-string": _YOUR_WORDS,
     "secret": "it has to be revoked, not only removed",
 }
 _SYNTAX = (

@@ -64,6 +64,9 @@ LOST_BY = {
         described(" Use \u2028 END"),
         described(" Use 😀 END"),
         extra("metadata:"),
+        extra("metadata:\n  short-description: 3"),
+        extra("metadata:\n  short-description:"),
+        extra("short-description: [a]"),
         extra('metadata: {"a": {"b": [1]}}'),
         extra('metadata: {\n  "a": 1\n}'),
         extra("tags: [\n  a,\n]"),
@@ -101,6 +104,8 @@ LOST_BY = {
         described(" Use\u2028END"),
         extra("metadata: 3"),
         extra("metadata: []"),
+        extra("metadata:\n  short-description: [a]"),
+        extra("metadata:\n  short-description:\n    a: b"),
     ],
     "gemini": [
         f"---\n{NAME}{DESCRIPTION}---\xa0\nBody\n",
@@ -141,6 +146,7 @@ LOST_BY = {
         f"---\n{NAME}{DESCRIPTION}--- Body\n",
     ],
     "codex opencode": [
+        extra("metadata:\n  short-description: a\n  short-description: b"),
         named(" [SLUG]"),
         extra("name: SLUG"),
         block(NAME + "description: Use for #12 END\nlicense: a: b\n"),
