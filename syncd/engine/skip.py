@@ -32,6 +32,8 @@ def skip(workspace: Workspace, path: Path) -> Path:
         return file if is_ignored else _ignore(workspace, file, inner)
     elif path not in workspace.config.skip:
         workspace.change_config(lambda config: replace(config, skip=(*config.skip, path)))
+        if (above := layout.reached_as(path.parent)) and (placed := layout.owner(above)):  # behind a followed link
+            return _ignore(workspace, Path(placed.real, IGNORE_FILE), placed.inner(f"{above}/{nfc(path.name)}"))
         if folder := _next_root_around(workspace, Path(place)):
             return _ignore(workspace, folder / IGNORE_FILE, nfc(Path(place).relative_to(folder).as_posix()))
     return workspace.places.config

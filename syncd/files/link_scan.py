@@ -56,6 +56,10 @@ class LinkScan:
         finally:
             self._inside.pop()
 
+    @property
+    def is_inside(self) -> bool:
+        return bool(self._inside)
+
     def is_left_out(self, local: str) -> bool:
         """Behind a link: what the root that it leads into ignores, and private files in a folder that was accepted."""
         if not self._inside:

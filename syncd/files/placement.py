@@ -63,9 +63,7 @@ class Placement:
 
     def locate(self, placed: Placed, path: str, change: Change) -> str:
         """Makes the folders that a new file needs. Never leads through a link that the scan did not follow."""
-        link = (
-            next((each for each in (path, *parents(path)) if each in self._followed), None) if self._followed else None
-        )
+        link = self._link_to(path)
         top, real = (link, self._followed[link]) if link else (placed.prefix, placed.real)
         is_fixed = is_in_store(real) if link else self._is_generation(placed)
         if is_fixed or (link and not placed.root.write_links):
@@ -93,6 +91,9 @@ class Placement:
             self._names[os.path.dirname(target)].pop(path.rpartition("/")[2])
         self._spare_database(target, path, change)
         return target
+
+    def _link_to(self, path: str) -> str | None:
+        return next(filter(self._followed.__contains__, (path, *parents(path))), None) if self._followed else None
 
     def _spare_database(self, target: str, path: str, change: Change) -> None:
         may_be_one = change.old or any(self.is_there(target + suffix) for suffix in databases.SIDECARS)
@@ -149,7 +150,9 @@ class Placement:
             self._names[folder] = {nfc(each): each for each in listed}
         names = self._names[folder]
         local = f"{folder}{os.sep}{names.get(name, name)}"
-        if local in self._layout.off_limits or local in self._layout.by_real:
+        if local in self._layout.off_limits or self._layout.nested_root(
+            local, is_behind_link=bool(self._link_to(path))
+        ):
             raise SyncdError(Code.NOT_ALLOWED, f"not written: {local} does not belong to its root", "rename it", path)
         if names and name not in names and os.path.lexists(local) and not is_listed(local):
             message = f"not written: this disk cannot tell `{name}` from another name in its folder"

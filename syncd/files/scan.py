@@ -257,7 +257,7 @@ class Scanner:
             return _ignored(layers, inner, is_folder, is_saved) if is_ignored else _LEFT_OUT
         if self._links.is_left_out(local):
             return _LEFT_OUT
-        if other := self.layout.by_real.get(local):
+        if other := self.layout.nested_root(local, is_behind_link=self._links.is_inside):
             why = f"it has become the root {other.root.name}", f"`syncd remove {other.root.name}` saves it here again"
             return NoOpinion(Reason.FOREIGN, *why) if is_saved else _LEFT_OUT
         if inner in self._rules.tracked and (is_folder or not is_saved):  # a saved file is still compared

@@ -265,3 +265,50 @@ def test_the_daemon_keeps_the_second_links_content_when_the_first_is_replaced(a)
     a.write("edited", "- its own\n").rename(first)
     wait_for(lambda: a.git("show", "main:claude/agents/style.md") == "- its own")
     assert a.git("show", "main:claude/rules/style.md") == "- shared"
+
+
+@pytest.mark.in_process
+@pytest.mark.parametrize(
+    ("place", "target", "inner"),
+    [(".claude/agents", "agents", "agents/helper.md"), (".codex/AGENTS.md", "AGENTS.md", "AGENTS.md")],
+)
+def test_a_linked_skill_is_whole_though_a_root_leads_into_it(a, b, remote, place, target, inner):
+    a.write(f"src/x/{inner}", "- one\n")
+    link(a, ".claude/skills/x", a.write("src/x/SKILL.md", skill("x")).parent)
+    link(a, place, a.home / "src/x" / target)
+    a.write(a.config, "roots:\n  - {path: ~/.claude/skills, name: claude/skills, kind: skills, write_links: true}\n")
+    a.call("init", remote)
+    b.call("restore", remote)
+    paths = (f".claude/skills/x/{inner}", place + inner.removeprefix(target))
+    assert [b.read(path) for path in paths] == ["- one\n"] * 2
+
+    b.append(paths[0], "- two\n")
+    sync(b, a, b)
+    assert [machine.read(path) for machine in (a, b) for path in paths] == ["- one\n- two\n"] * 4
+
+
+@pytest.mark.in_process
+def test_skip_behind_a_link_goes_into_the_roots_ignore_file(a):
+    link(a, ".claude/rules/team", a.write("dotfiles/.claude/rules/team/kept.md", "text\n").parent)
+    a.call("backup")
+    a.call("skip", a.write(".claude/rules/team/private.md", "text\n"))
+    a.call("backup")
+    assert a.stored() == ["claude/rules/.syncdignore", "claude/rules/team/kept.md"]
+    assert a.read(".claude/rules/.syncdignore") == "/team/private.md\n"
+    assert not list((a.home / "dotfiles").rglob(".syncdignore"))
+
+
+@pytest.mark.in_process
+def test_the_daemon_sees_an_edit_just_after_the_second_link_takes_over(a):
+    real = a.write("src/x/SKILL.md", skill("x"))
+    first, _ = (link(a, f".{agent}/skills/x", real.parent) for agent in ("agents", "claude"))
+    a.write(".agents/skills/other/SKILL.md", skill("other"))
+    a.call("backup")
+    a.start_daemon()
+    for line in ("Found by the first scan.", "Found once the target is watched."):
+        a.append("src/x/SKILL.md", line + "\n")
+        wait_for(lambda line=line: line in a.git("show", "main:agents/skills/x/SKILL.md"))
+    first.unlink()
+    wait_for(lambda: "claude/skills/x/SKILL.md" in a.stored())
+    a.append("src/x/SKILL.md", "Last.\n")
+    wait_for(lambda: "Last." in a.git("show", "main:claude/skills/x/SKILL.md"))
