@@ -20,7 +20,7 @@ from syncd.disks import mount_points
 from syncd.engine.prepare import cycle_for
 from syncd.files.layout import folders_above
 from syncd.model import IGNORE_FILE
-from syncd.roots.aliases import aliases_here
+from syncd.roots.aliases import all_aliases_here
 from syncd.roots.discover import lookouts
 from syncd.roots.given import Given
 from syncd.roots.summaries_file import summaries_files
@@ -183,7 +183,7 @@ class Loop:
         self._lookouts = [workspace.places.config, *lookouts(workspace), *summaries_files(workspace), *linked, *named]
         self._stamps = {path: self._stamps.get(path, "unseen") for path in self._lookouts}
         self._plugin_lists = {path: self._plugin_lists.get(path) for path in plugin_lookouts(workspace)}
-        links = (dict(state.accepted_links), list(aliases_here(workspace)))
+        links = (dict(state.accepted_links), list(all_aliases_here(workspace)))
         setup = (workspace.config, workspace.layout.roots, workspace.problems, links)
         if setup != self._setup:
             self._setup = setup
@@ -198,11 +198,13 @@ class Loop:
         self._signals = {ref: self._signals.get(ref) for ref in refs}
 
     def _watch(self, now: float) -> None:
-        self._places = {}
+        before, self._places = self._places, {}
         roots = {placed.prefix: placed.real for placed in self._workspace.layout.roots}
         for path, real in (self._followed | roots).items():
             self._places.setdefault(real, []).append(path)
         moved = self._watcher.watch({*self._places, *self._signals, self._displaced})
+        # A place that is saved under another name now may have changed while its events went to the old one.
+        moved += [real for real, paths in self._places.items() if paths != before.get(real)]
         self._hear(moved, now if self._dirty is not None else now - self._debounce.quiet)
         if self._watcher.failure and not self._polling:
             self._polling, self._next_rescan = True, now

@@ -200,6 +200,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     from syncd.engine import holds
     from syncd.engine.manage_projects import adopt_current
     from syncd.engine.manage_roots import discover
+    from syncd.sync.aliases import remove_withdrawn_aliases
     from syncd.sync.cycle import Cycle
     from syncd.tasks.narrator import TaskNarrator
 
@@ -219,6 +220,8 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     workspace.give_up(UNKNOWN.name)  # the backup says what was covered
     held_in = holds.save_edits(workspace)
     commit = merge_heads(workspace, heads)
+    with workspace.locked() as state:
+        remove_withdrawn_aliases(workspace, state)
     if cwd := current_folder():
         adopt_current(workspace, cwd)
     placing = _place(workspace, commit, request.wishes)

@@ -72,14 +72,16 @@ def is_text(file: Path) -> bool:
     return os.path.isfile(file) and _names(file, tuple(stamp(file) or ())) is not None
 
 
-def imported_root(home: Home, path: Path) -> Root | None:
+def imported_root(home: Home, path: Path, *, as_alias: bool = False) -> Root | None:
     """The root that an imported file is, if it may be one. It need not exist.
 
-    A link that leads out of the home must end at a Markdown file of that name, as those of dotfiles tools do.
+    A link that leads out of the home must end at a Markdown file of that name, as those of dotfiles tools do. An
+    alias is itself a link, and may end at any saved file.
     """
     if not any(preset.imports for preset in home.agent.presets) or not path.is_relative_to(home.path):
         return None
-    inner, real = path.relative_to(home.path), Path(os.path.realpath(path))
+    inner = path.relative_to(home.path)
+    real = Path(os.path.realpath(path.parent), path.name) if as_alias else Path(os.path.realpath(path))
     is_inside = real.is_relative_to(os.path.realpath(home.path))
     if not is_inert(home, inner) or not (is_inside or (path.suffix == ".md" and real.name.endswith(path.name))):
         return None

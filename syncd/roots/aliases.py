@@ -10,9 +10,11 @@ from syncd.checks.paths import unsafe_because
 from syncd.config.names import name_fault
 from syncd.hosts.agent_memory import AgentMemory
 from syncd.hosts.checkouts import came_with_clone, has_cloned_link
-from syncd.hosts.homes import homes, roots_of
+from syncd.hosts.homes import Home, homes, roots_of
+from syncd.hosts.imports import imported_root
 from syncd.hosts.presets import IN_PROJECT, PRESETS, in_project
 from syncd.model import Root, is_within
+from syncd.roots.imported import imports_of
 from syncd.roots.manage import covering_root
 from syncd.roots.project_ids import project_id_of
 from syncd.roots.project_plan import project_root
@@ -27,8 +29,16 @@ def place_named(workspace: Workspace, name: str) -> Root | None:
         inner = name.split("/", 2)[2]
         known = _in_projects(workspace, lambda top: [inner] if inner in IN_PROJECT else [], project_id)
     else:
-        known = (root for home in homes(workspace.places, workspace.config.homes, name) for root in roots_of(home))
+        known = (
+            root for home in homes(workspace.places, workspace.config.homes, name) for root in _in_home(home, name)
+        )
     return next((root for root in known if root.name == name), None)
+
+
+def _in_home(home: Home, name: str) -> Iterator[Root]:
+    yield from roots_of(home)
+    if root := imported_root(home, home.path / name.removeprefix(f"{home.label}/"), as_alias=True):
+        yield root
 
 
 def _in_projects(workspace: Workspace, names: Callable[[Path], list[str]], only: str | None = None) -> Iterator[Root]:
@@ -43,9 +53,22 @@ def _in_projects(workspace: Workspace, names: Callable[[Path], list[str]], only:
 
 def aliases_here(workspace: Workspace) -> Iterator[tuple[Root, str]]:
     """Each known place that is an alias on this disk, with its target."""
-    own = {placed.root.path for placed in workspace.layout.roots}
     installed = (home for home in workspace.homes if home.outside or os.path.isdir(home.path))
-    for known in (*(root for home in installed for root in roots_of(home)), *_in_projects(workspace, in_project)):
+    in_homes = (root for home in installed for root in roots_of(home))
+    return _aliases_among(workspace, (*in_homes, *_in_projects(workspace, in_project)))
+
+
+def all_aliases_here(workspace: Workspace) -> Iterator[tuple[Root, str]]:
+    """With the files that are imported, which hold no skills and take longer to find."""
+    yield from aliases_here(workspace)
+    yield from _aliases_among(
+        workspace, (root for home in workspace.homes for root in imports_of(workspace, home).places)
+    )
+
+
+def _aliases_among(workspace: Workspace, places: Iterable[Root]) -> Iterator[tuple[Root, str]]:
+    own = {placed.root.path for placed in workspace.layout.roots}
+    for known in places:
         if known.path in own or not os.path.exists(known.path):
             continue
         placed = covering_root(workspace, known.path)

@@ -18,6 +18,8 @@ from syncd.workspace import Workspace
 @dataclass
 class Imports:
     roots: list[Root] = field(default_factory=list)
+    places: list[Root] = field(default_factory=list)
+    """Those that are aliases if they lead to a saved file."""
     others: list[Path] = field(default_factory=list)
     """The files that exist and may not become roots unasked."""
     misplaced: list[Path] = field(default_factory=list)
@@ -43,9 +45,14 @@ def imports_of(workspace: Workspace, home: Home) -> Imports:
         if workspace.layout.is_private(str(path)):
             found.misplaced += [path] if os.path.realpath(path).endswith(".md") else []
             continue
-        owners = (imported_root(each, path) for each in (home, *workspace.homes))
-        if (root := next(filter(None, owners), None)) and not name_fault(root.name) and is_text(path):
+        found.places += filter(None, [_root_at(workspace, home, path, as_alias=True)])
+        if (root := _root_at(workspace, home, path)) and is_text(path):
             found.roots.append(root)
         else:
             found.others.append(path)
     return found
+
+
+def _root_at(workspace: Workspace, home: Home, path: Path, *, as_alias: bool = False) -> Root | None:
+    root = next(filter(None, (imported_root(each, path, as_alias=as_alias) for each in (home, *workspace.homes))), None)
+    return None if not root or name_fault(root.name) else root

@@ -11,7 +11,7 @@ from syncd.codes import Code
 from syncd.errors import os_problem
 from syncd.files import links
 from syncd.model import Problem, Root
-from syncd.roots.aliases import aliases_here, comes_with_project, local_target, place_named, suits
+from syncd.roots.aliases import all_aliases_here, comes_with_project, local_target, place_named, suits
 from syncd.roots.project_ids import project_id_of
 from syncd.state.sync import AliasOrigin, SeenAlias, State
 from syncd.store.alias_records import Alias, aliases_in, replaced_roots
@@ -22,7 +22,7 @@ from syncd.workspace import Workspace
 def changed_aliases(workspace: Workspace, state: State, tree: str | None) -> dict[Alias, bool]:
     """The records that `main` is to gain (True) or lose. It moves their base, so they go into the next commit."""
     recorded, changes = aliases_in(workspace.store, tree), dict[Alias, bool]()
-    here = {known.name: (known, target) for known, target in aliases_here(workspace)}
+    here = {known.name: (known, target) for known, target in all_aliases_here(workspace)}
     for name, seen in list(state.aliases.items()):
         if seen.origin is AliasOrigin.NOT_MADE and name not in here:
             continue
@@ -99,6 +99,7 @@ def remove_withdrawn_aliases(workspace: Workspace, state: State) -> None:
 
 def remake_aliases(workspace: Workspace, state: State, *, restoring: bool) -> list[Problem]:
     """After the writes, so that no link leads nowhere. Why one is not made is said once, and by each restore."""
+    remove_withdrawn_aliases(workspace, state)  # one may lead to a root that has only now been placed
     store, problems = workspace.store, []
     tree = store.tree_of(state.head)
     told = {name for name, seen in state.aliases.items() if seen.origin is AliasOrigin.NOT_MADE}

@@ -205,3 +205,45 @@ def test_a_repository_chooses_neither_place_nor_target(aliased, b, remote, tmp_p
     b.call("sync")
     assert [path for path in b.home.rglob("*") if path.is_symlink()] == [b.skills]
     assert not os.path.lexists(tmp_path / "bin")
+
+
+@pytest.mark.parametrize(
+    ("place", "target"),
+    [
+        (".gemini/style.md", "dotfiles/style.md"),
+        (".gemini/style.md", ".claude/style.md"),
+        (".gemini/style.md", ".claude/rules/tone.md"),
+        (".gemini/docs", "dotfiles"),
+    ],
+)
+def test_an_import_that_leads_to_a_saved_file_is_an_alias(a, b, remote, place, target):
+    name = "docs/style.md" if place == ".gemini/docs" else "style.md"
+    a.write(".claude/CLAUDE.md", "@style.md\n")
+    a.write(".gemini/GEMINI.md", f"@{name}\n")
+    a.write(".claude/rules/tone.md", "- calm\n")
+    link(a, ".claude/style.md", a.write("dotfiles/style.md", "- short\n"))
+    link(a, place, a.home / target)
+    a.call("init", remote)
+    assert len(a.stored()) == 4
+
+    b.call("restore", remote)
+    assert b.read(".claude/style.md") == "- short\n"
+    for each in (".claude/style.md", f".gemini/{name}"):
+        b.append(each, f"- through {each}\n")
+    sync(b, a, b)
+    for each in (".claude/style.md", f".gemini/{name}"):
+        assert a.read(each) == b.read(each) and f"- through {each}" in a.read(each)
+    assert head(a) == head(b)
+
+
+@pytest.mark.parametrize("command", ["sync", "restore"])
+def test_an_alias_moves_at_once_to_a_root_that_arrives_with_the_change(a, b, remote, command):
+    link(a, ".codex/AGENTS.md", a.write(".claude/CLAUDE.md", "- shared\n"))
+    link(a, ".gemini/GEMINI.md", a.home / ".codex/AGENTS.md")
+    a.call("init", remote)
+    b.call("restore", remote)
+    a.write("edited", "- its own\n").rename(a.home / ".codex/AGENTS.md")
+    a.call("sync")
+    b.call(command, *([remote] if command == "restore" else []))
+    assert b.read(".gemini/GEMINI.md") == b.read(".codex/AGENTS.md") == "- its own\n"
+    assert b.read(".claude/CLAUDE.md") == "- shared\n"
