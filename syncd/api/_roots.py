@@ -41,8 +41,8 @@ class RemoveRootResult:
 @dataclass
 class SkipResult:
     skipped: Path
-    listed_in: Path
-    """The config, or the ignore file of the root that it lies in."""
+    listed_in: list[Path]
+    """The config, the ignore file of the folder that it lies in, or both."""
     still_saved: list[RootInfo]
     """The roots inside it."""
 

@@ -149,8 +149,8 @@ def _field_failures(loader: Loader, root: Value, fields: dict[str, Value], block
         yield failure("metadata-not-mapping", "metadata", f"`metadata` is read as {metadata.type}", fix, by_retry)
     for inner, value in metadata.pairs() if metadata else ():
         if inner.text in loader.metadata_texts and value.type in (Type.LIST, Type.MAPPING):
-            message = f"`{inner.text}` is read as {value.type}"
-            yield failure("metadata-not-string", inner.text, message, "write it as one line of text, in quotes")
+            message = f"`{inner.text}` under `metadata` is read as {value.type}"
+            yield failure("metadata-not-string", "metadata", message, "write it as one line of text, in quotes")
 
 
 def _repeated(value: Value, above: str = "") -> Iterator[tuple[str, str]]:

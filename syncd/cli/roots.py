@@ -93,7 +93,7 @@ def skip(path: str, as_json: bool) -> None:
         output.print_json(result)
         return
     tilde = Places.find().tilde
-    output.say(f"{tilde(result.skipped)} is left out. It is listed in {tilde(result.listed_in)}.")
+    output.say(f"{tilde(result.skipped)} is left out. It is listed in {' and '.join(map(tilde, result.listed_in))}.")
     if result.still_saved:
         output.say("These roots in it are still saved, until `syncd remove` takes them out:")
         _show(result.still_saved)

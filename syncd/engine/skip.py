@@ -18,8 +18,8 @@ from syncd.text import nfc
 from syncd.workspace import Workspace
 
 
-def skip(workspace: Workspace, path: Path) -> Path:
-    """Deletes nothing, on this disk or in the repository. Returns the file that now lists the path."""
+def skip(workspace: Workspace, path: Path) -> list[Path]:
+    """Deletes nothing, on this disk or in the repository. Returns the files that now list the path."""
     place, layout = os.path.join(os.path.realpath(path.parent), path.name), workspace.layout
     roots = (root for root in workspace.config.roots if root.path == path or os.path.realpath(root.path) == place)
     if root := next(roots, None):
@@ -29,14 +29,13 @@ def skip(workspace: Workspace, path: Path) -> Path:
     elif (inside := layout.repository_path(place)) and (placed := layout.owner(inside)) and inside != placed.prefix:
         file, inner = Path(placed.real, IGNORE_FILE), placed.inner(inside)
         is_ignored = workspace.rules(placed).is_ignored(inner, is_folder=os.path.isdir(place))
-        return file if is_ignored else _ignore(workspace, file, inner)
+        return [file if is_ignored else _ignore(workspace, file, inner)]
     elif path not in workspace.config.skip:
         workspace.change_config(lambda config: replace(config, skip=(*config.skip, path)))
-        if (above := layout.reached_as(path.parent)) and (placed := layout.owner(above)):  # behind a followed link
-            return _ignore(workspace, Path(placed.real, IGNORE_FILE), placed.inner(f"{above}/{nfc(path.name)}"))
         if folder := _next_root_around(workspace, Path(place)):
-            return _ignore(workspace, folder / IGNORE_FILE, nfc(Path(place).relative_to(folder).as_posix()))
-    return workspace.places.config
+            inner = nfc(Path(place).relative_to(folder).as_posix())
+            return [workspace.places.config, _ignore(workspace, folder / IGNORE_FILE, inner)]
+    return [workspace.places.config]
 
 
 def _next_root_around(workspace: Workspace, place: Path) -> Path | None:

@@ -61,13 +61,13 @@ class LinkScan:
         return bool(self._inside)
 
     def is_left_out(self, local: str) -> bool:
-        """Behind a link: what the root that it leads into ignores, and private files in a folder that was accepted."""
+        """Behind a link: what a root there leaves out, and private files in a folder that was accepted."""
         if not self._inside:
             return False
         real, path = self._inside[-1]
         if path in self._accepted and self._layout.private.is_named(local):
             return True
-        return self._targets.is_ignored(local) and not self._targets.is_ignored(real)
+        return any(test(local) and not test(real) for test in (self._targets.is_ignored, self._targets.is_agents_own))
 
     def decide(self, placed: Placed, local: str, path: str, old: Entry | None) -> Decision:
         written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)

@@ -56,6 +56,10 @@ class LinkTargets:
             for placed, path in filter(None, (in_root, self._behind_link(real, following)))
         )
 
+    def is_agents_own(self, real: str) -> bool:
+        placed, path = self._in_root(real) or (None, "")
+        return bool(placed and self.rules(placed).is_agents_own(placed.inner(path)))
+
     def _behind_link(self, real: str, following: Mapping[str, str]) -> tuple[Placed, str] | None:
         top = next((folder for folder in folders_above(real) if folder in following), None) if following else None
         return self._owned(top and following[top] + nfc(real[len(top) :].replace(os.sep, "/")))

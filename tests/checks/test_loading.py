@@ -29,7 +29,7 @@ def test_no_repair_costs_an_agent_a_skill():
         (described(" Use when a --- b"), "early-delimiter", 3),
         (described(" |\n  Use when\n  ---\n  sorting"), "early-delimiter", 5),
         (extra("metadata: text"), "metadata-not-mapping", 4),
-        (extra("metadata:\n  short-description: [a]"), "metadata-not-string", 5),
+        (extra("metadata: {short-description: [a]}"), "metadata-not-string", 4),
         (extra("version: 1\nversion: 2"), "duplicate-key", 5),
     ],
 )

@@ -288,14 +288,22 @@ def test_a_linked_skill_is_whole_though_a_root_leads_into_it(a, b, remote, place
 
 
 @pytest.mark.in_process
-def test_skip_behind_a_link_goes_into_the_roots_ignore_file(a):
+def test_skip_holds_behind_a_link_and_names_each_file_that_it_writes(a):
     link(a, ".claude/rules/team", a.write("dotfiles/.claude/rules/team/kept.md", "text\n").parent)
     a.call("backup")
-    a.call("skip", a.write(".claude/rules/team/private.md", "text\n"))
+    said = a.call("skip", a.write(".claude/rules/team/private.md", "text\n")).stdout
     a.call("backup")
-    assert a.stored() == ["claude/rules/.syncdignore", "claude/rules/team/kept.md"]
-    assert a.read(".claude/rules/.syncdignore") == "/team/private.md\n"
-    assert not list((a.home / "dotfiles").rglob(".syncdignore"))
+    assert a.stored() == ["claude/rules/team/kept.md"]
+    assert all(f"~/{file.relative_to(a.home)}" in said for file in (a.config, *a.home.rglob(".syncdignore")))
+
+
+@pytest.mark.in_process
+def test_what_an_agent_keeps_in_its_root_is_not_saved_through_a_link_around_that(a):
+    a.write("src/x/skills/.system/own/SKILL.md", skill("own"))
+    link(a, ".codex/skills", a.write("src/x/skills/note.md", "text\n").parent)
+    link(a, ".claude/skills/x", a.write("src/x/SKILL.md", skill("x")).parent)
+    a.call("backup")
+    assert a.stored() == ["claude/skills/x/SKILL.md", "claude/skills/x/skills/note.md", "codex/skills/note.md"]
 
 
 @pytest.mark.in_process

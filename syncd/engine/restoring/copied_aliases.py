@@ -21,7 +21,7 @@ from syncd.workspace import Workspace
 
 def copy_aliases(workspace: Workspace, tree: str | None, roots: Collection[Root], to: Path | None) -> Iterator[Problem]:
     """`roots` say where the files went. Under `to`, an alias lies where a root of its name would."""
-    for alias in aliases_in(workspace.store, tree):
+    for alias in {each[:2]: each for each in aliases_in(workspace.store, tree)}.values():
         place, target = _place(workspace, alias.name, to), local_target(roots, alias.target)
         if not place or not target or not workspace.store.trees.get(tree, alias.target) or not target.exists():
             continue
