@@ -42,7 +42,7 @@ class RemoveRootResult:
 class SkipResult:
     skipped: Path
     listed_in: list[Path]
-    """The config, the ignore file of the folder that it lies in, or both."""
+    """Among the config, and the ignore files of the folders that it lies in or is reached from."""
     still_saved: list[RootInfo]
     """The roots inside it."""
 

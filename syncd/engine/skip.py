@@ -22,6 +22,7 @@ def skip(workspace: Workspace, path: Path) -> list[Path]:
     """Deletes nothing, on this disk or in the repository. Returns the files that now list the path."""
     place, layout = os.path.join(os.path.realpath(path.parent), path.name), workspace.layout
     roots = (root for root in workspace.config.roots if root.path == path or os.path.realpath(root.path) == place)
+    files = [workspace.places.config]
     if root := next(roots, None):
         remove_root(workspace, root.name)
     elif not os.path.lexists(path):
@@ -32,10 +33,11 @@ def skip(workspace: Workspace, path: Path) -> list[Path]:
         return [file if is_ignored else _ignore(workspace, file, inner)]
     elif path not in workspace.config.skip:
         workspace.change_config(lambda config: replace(config, skip=(*config.skip, path)))
+        if (above := layout.reached_as(path.parent)) and (placed := layout.owner(above)):  # it lies behind a link
+            files.append(_ignore(workspace, Path(placed.real, IGNORE_FILE), placed.inner(f"{above}/{nfc(path.name)}")))
         if folder := _next_root_around(workspace, Path(place)):
-            inner = nfc(Path(place).relative_to(folder).as_posix())
-            return [workspace.places.config, _ignore(workspace, folder / IGNORE_FILE, inner)]
-    return [workspace.places.config]
+            files.append(_ignore(workspace, folder / IGNORE_FILE, nfc(Path(place).relative_to(folder).as_posix())))
+    return files
 
 
 def _next_root_around(workspace: Workspace, place: Path) -> Path | None:

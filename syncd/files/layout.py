@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from types import MappingProxyType
 
 from syncd.hosts.facts import Preset
@@ -91,6 +92,11 @@ class Layout:
             if folder in self.off_limits:
                 break
         return None
+
+    def reached_as(self, local: Path) -> str | None:
+        """A link that leads out of the roots is followed by the scan, and so is stored under its own name."""
+        reals = (os.path.join(os.path.realpath(each), local.relative_to(each)) for each in (local, *local.parents))
+        return next(filter(None, (self.repository_path(os.path.normpath(real)) for real in reals)), None)
 
     def nested_root(self, local: str, *, is_behind_link: bool) -> Placed | None:
         """The root that a folder leaves this place to. Behind a followed link, a shared one is saved there too."""

@@ -60,14 +60,20 @@ class LinkScan:
     def is_inside(self) -> bool:
         return bool(self._inside)
 
-    def is_left_out(self, local: str) -> bool:
+    def is_left_out(self, local: str, *, is_saved: bool) -> bool:
         """Behind a link: what a root there leaves out, and private files in a folder that was accepted."""
         if not self._inside:
             return False
         real, path = self._inside[-1]
         if path in self._accepted and self._layout.private.is_named(local):
             return True
-        return any(test(local) and not test(real) for test in (self._targets.is_ignored, self._targets.is_agents_own))
+        if (
+            not is_saved
+            and self._targets.is_agents_own(local)
+            and not self._targets.is_agents_own(os.path.dirname(local))
+        ):
+            return True
+        return self._targets.is_ignored(local) and not self._targets.is_ignored(real)
 
     def decide(self, placed: Placed, local: str, path: str, old: Entry | None) -> Decision:
         written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)

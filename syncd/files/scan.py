@@ -255,7 +255,7 @@ class Scanner:
         if self._rules.leaves_out(layers, inner, name, is_folder):
             is_ignored = self._rules.users_word(layers, inner, is_folder)
             return _ignored(layers, inner, is_folder, is_saved) if is_ignored else _LEFT_OUT
-        if self._links.is_left_out(local):
+        if self._links.is_left_out(local, is_saved=is_saved):
             return _LEFT_OUT
         if other := self.layout.nested_root(local, is_behind_link=self._links.is_inside):
             why = f"it has become the root {other.root.name}", f"`syncd remove {other.root.name}` saves it here again"

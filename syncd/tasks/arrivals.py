@@ -67,17 +67,11 @@ def _own_changes(workspace: Workspace, before: Seen, now: Seen) -> dict[str, lis
     return found
 
 
-def _stored_as(workspace: Workspace, local: Path) -> str | None:
-    """A link that leads out of the roots is followed by the scan, and so is stored under its own name."""
-    reals = (os.path.join(os.path.realpath(each), local.relative_to(each)) for each in (local, *local.parents))
-    return next(filter(None, (workspace.layout.repository_path(os.path.normpath(real)) for real in reals)), None)
-
-
 def _instructions(workspace: Workspace, places: Iterable[Path], changes: Changes) -> list[tuple[Path, str]]:
     """Each changed file, on this disk and in the repository."""
     found: dict[str, Path] = {}
     for place in places:
-        if top := _stored_as(workspace, place):
+        if top := workspace.layout.reached_as(place):
             for path in sorted(path for path in changes if is_within(path, top)):
                 if path == top or (path.endswith(".md") and not _is_conditional(workspace, changes[path])):
                     found.setdefault(path, place / path[len(top) + 1 :])
@@ -129,7 +123,7 @@ def _skills(workspace: Workspace, folders: list[Path], arrived: dict[str, Entry]
     linked = {path.rpartition("/")[2] for path, entry in arrived.items() if entry.mode == LINK}
     for folder in folders if names or linked else ():
         for name in sorted((names | linked).intersection(names_in(folder)))[: 10 * _MOST_SKILLS]:
-            path = _stored_as(workspace, local := folder / name / SKILL_FILE)
+            path = workspace.layout.reached_as(local := folder / name / SKILL_FILE)
             if path and (path in arrived or name in linked) and (entry := trees.file(base, path)):
                 found.setdefault(path, (local, entry))
     return dict(found.values())

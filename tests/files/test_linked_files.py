@@ -293,8 +293,24 @@ def test_skip_holds_behind_a_link_and_names_each_file_that_it_writes(a):
     a.call("backup")
     said = a.call("skip", a.write(".claude/rules/team/private.md", "text\n")).stdout
     a.call("backup")
-    assert a.stored() == ["claude/rules/team/kept.md"]
+    assert a.stored() == (stored := ["claude/rules/.syncdignore", "claude/rules/team/kept.md"])
     assert all(f"~/{file.relative_to(a.home)}" in said for file in (a.config, *a.home.rglob(".syncdignore")))
+    (a.home / ".claude/rules/team").unlink()
+    shutil.copytree(a.home / "dotfiles/.claude/rules/team", a.home / ".claude/rules/team")
+    a.call("backup")
+    assert a.stored() == stored
+
+
+@pytest.mark.in_process
+def test_a_saved_folder_behind_a_link_stays_saved_when_a_root_there_would_leave_it_out(a):
+    a.write("src/x/skills/synced/note.md", "one\n")
+    link(a, ".codex/skills/x", a.write("src/x/SKILL.md", skill("x")).parent)
+    a.call("backup")
+    link(a, ".claude/skills", a.home / "src/x/skills")
+    for name in ("note.md", "new.md"):
+        a.write(f"src/x/skills/synced/{name}", "two\n")
+        a.call("backup")
+        assert a.git("show", f"main:codex/skills/x/skills/synced/{name}") == "two"
 
 
 @pytest.mark.in_process
