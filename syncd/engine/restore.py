@@ -33,6 +33,7 @@ from syncd.model import Address, Depth, Outcome, Problem, Report, Role, Root
 from syncd.places import Places, current_folder
 from syncd.progress import Progress
 from syncd.roots.manage import add_roots
+from syncd.roots.uncovered import unused_workspaces
 from syncd.state.lost_settings import UNKNOWN
 from syncd.store.commits import descends
 from syncd.store.records import held_at, without_artifacts
@@ -285,7 +286,7 @@ def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list
     problems = workspace.problems + placing.problems + saved.problems
     tree, is_putting_back = workspace.store.tree_of(saved.commit), outcomes[0].name == proof.STORE
     notes = [*workspace.notes, *placing.notes, *saved.notes, *conflict_notes(workspace, tree)]
-    notes += missing_notes(workspace, tree)
+    notes += [*missing_notes(workspace, tree), *unused_workspaces(workspace)]
     if not is_putting_back:  # an agent does not find what its alias led to
         problems += [note for note in notes if note.code is Code.ALIAS_NOT_MADE]
         notes = [note for note in notes if note not in problems]

@@ -103,7 +103,7 @@ def _add_new(own: list[Home], *more: Home) -> None:
 
 
 def _home_here(agent: Agent, places: Places, remembered: Mapping[str, Path]) -> Path:
-    """The one that this environment names. An agent that runs under a profile of its first home still means that."""
+    """The one that this environment names. An agent that runs under a profile still means its home."""
     if agent.inside and not any(places.env.get(variable.name) for variable in agent.variables):
         return _home_here(BY_NAME[agent.inside], places, remembered) / agent.home
     here = home_of(agent, places.env, places.home)
@@ -111,6 +111,9 @@ def _home_here(agent: Agent, places: Places, remembered: Mapping[str, Path]) -> 
     if added and remembered.get(agent.name, added) == added and _is_in_use(agent, added):
         return here if _is_in_use(agent, here) else added  # the only one in use gets the plain names
     first = Home(agent, agent.name, remembered.get(agent.name) or home_of(agent, {}, places.home))
+    place = Path(agent.siblings.place.format("*")) if agent.siblings else None
+    if place and here != first.path and here.match(str(place)):  # inside its home, which need not exist yet
+        return here.parents[len(place.parts) - 1]
     is_profile = here != first.path and any(each.path == here for each in _siblings(first, places))
     return first.path if is_profile and os.path.isdir(first.path) else here
 

@@ -16,8 +16,9 @@ from syncd.errors import SyncdError, problem_of
 from syncd.hosts import claude, gemini, identity
 from syncd.hosts.agent_memory import AgentMemory, has_own_name, home_memory, own_name_root
 from syncd.hosts.checkouts import Checkout, checkout_around, checkout_at, has_cloned_link, is_cut_off, work_trees
+from syncd.hosts.left_out import tracked_files
 from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS, in_project
-from syncd.model import Problem, Root, Scope
+from syncd.model import Kind, Problem, Root, Scope
 from syncd.roots.folder_marks import FolderMarks
 from syncd.roots.ledgers import PRESET, mark_ledgers, plan_ledgers, release_ledgers
 from syncd.roots.manage import ignored_note, skipped_projects, skips_project
@@ -186,7 +187,14 @@ class ProjectPlan(RootPlan):
             return False
 
     def _is_worth_knowing(self, folder: Path) -> bool:
-        return self.has_memory(folder) or self.is_awaited(folder)
+        return self.has_memory(folder) or self._holds_untracked_memory(folder) or self.is_awaited(folder)
+
+    def _holds_untracked_memory(self, folder: Path) -> bool:
+        paths = (folder / IN_PROJECT[name].path for name in in_project(folder) if IN_PROJECT[name].kind is Kind.MEMORY)
+        try:
+            return any(not tracked_files(path, self.workspace.places.env) for path in paths)
+        except (SyncdError, OSError):
+            return True  # its scan reports why git does not answer
 
     def _id_of(self, project: Project) -> str:
         folder = Path(os.path.realpath(project.path))

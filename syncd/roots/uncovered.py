@@ -119,6 +119,7 @@ def _unknowns(workspace: Workspace) -> Iterator[Problem]:
             for name in sorted(names_in(placed.root.path)):
                 with contextlib.suppress(SyncdError, OSError):  # the scan names what cannot be read
                     yield from _edited_extension(workspace, placed, name)
+    yield from unused_workspaces(workspace)
     for home in workspace.homes:
         named = openclaw.named_workspaces(home.path, places.home) if home.agent.name == "openclaw" else ()
         if not all(path for _, path in named) and not is_left_out(
@@ -133,6 +134,24 @@ def _unknowns(workspace: Workspace) -> Iterator[Problem]:
             remedy = f"run `syncd backup` once with {variable.name}={_quoted(value)}, or `syncd skip {_quoted(shown)}`"
             message = f"not backed up, because {home.agent.name}'s home is {places.tilde(home.path)}"
             yield Problem(shown, Code.NOT_COVERED, message, remedy)
+
+
+def unused_workspaces(workspace: Workspace) -> Iterator[Problem]:
+    """Where what other machines write arrives in a folder that OpenClaw's settings here do not name."""
+    tilde = workspace.places.tilde
+    for home in (home for home in workspace.homes if home.agent.name == "openclaw"):
+        named = {name: path for name, path in openclaw.named_workspaces(home.path, workspace.places.home) if path}
+        for name, path in named.items():
+            labels = (f"{home.label}/named/{name}/", *([f"{home.label}/workspace/"] if name == "default" else []))
+            roots = (root for root in workspace.config.roots if root.name.startswith(labels))
+            used = {os.path.realpath(each) for each in named.values()}
+            if unused := [root for root in roots if used.isdisjoint(map(os.path.realpath, root.path.parents))]:
+                message = f"{openclaw.SETTINGS} names {tilde(path)} instead, so OpenClaw may not load this root"
+                remedy = (
+                    f"`syncd remove {unused[0].name}`; then `syncd add PATH --name {unused[0].name}` joins one there"
+                )
+                more = f", nor {len(unused) - 1} more beside it" if unused[1:] else ""
+                yield Problem(tilde(unused[0].path), Code.BAD_SETTINGS, message + more, remedy)
 
 
 def _edited_extension(workspace: Workspace, placed: Placed, name: str) -> Iterator[Problem]:

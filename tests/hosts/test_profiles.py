@@ -88,3 +88,28 @@ def test_settings_that_cannot_be_understood_are_named_and_a_known_workspace_is_s
     a.append("desk/SOUL.md", "more\n")
     assert codes(json.loads(a.call("backup", "--json").stdout)["notes"]) == ["bad-settings"]
     assert a.git("show", "main:openclaw/named/default/SOUL.md") == "soul\nmore"
+
+
+@pytest.mark.parametrize("top", [".hermes", "data/hermes"])
+def test_a_variable_that_names_a_profile_never_makes_it_the_first_home(a, b, remote, top):
+    files = {f"{top}/SOUL.md": "personal\n", f"{top}/profiles/work/SOUL.md": "work\n"}
+    for path, text in files.items():
+        a.write(path, text)
+    a.call("init", remote, env={"HERMES_HOME": a.home / top / "profiles/work"})
+    assert a.stored() == ["hermes/SOUL.md", "hermes/profiles/work/SOUL.md"]
+    b.call("restore", remote, env={"HERMES_HOME": b.home / top / "profiles/work"})
+    assert {path: b.read(path) for path in files} == files
+
+
+def test_a_workspace_that_the_settings_have_left_is_named_until_it_is_joined(a, b, remote):
+    a.write(".openclaw/workspace/MEMORY.md", "- from a\n")
+    a.call("init", remote)
+    b.write(".openclaw/openclaw.json", SETTINGS["default"])
+    b.write("desk/MEMORY.md", "- from b\n")
+    for command in (("restore", remote), ("status",)):
+        assert "bad-settings" in codes(json.loads(b.call(*command, "--json").stdout)["notes"])
+    b.call("remove", name := "openclaw/workspace/MEMORY.md")
+    b.call("add", "~/desk/MEMORY.md", "--name", name)
+    b.call("sync")
+    assert sorted(b.read("desk/MEMORY.md").splitlines()) == ["- from a", "- from b"]
+    assert "bad-settings" not in codes(json.loads(b.call("status", "--json").stdout)["notes"])

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.support import codes, skill
+from tests.support import codes, git, skill
 
 AGENTS_OWN = ["settings.json", ".credentials.json", "history.jsonl", "projects/-a/one.jsonl", "cache/x", ".DS_Store"]
 
@@ -164,3 +164,15 @@ def test_a_file_that_is_skipped_before_its_project_is_known_stays_out(a, remote)
     a.call("skip", a.write("app/.claude/rules/private.md", "text\n"))
     a.call("init", remote, cwd=a.home / "app")
     assert [path.rpartition("/")[2] for path in a.stored()] == [".syncdignore", "kept.md"]
+
+
+def test_a_listed_project_becomes_known_by_memory_in_it_that_git_does_not_track(a, remote):
+    a.add_skill("demo")
+    for name in ("mine", "cloned"):
+        git("init", "-q", a.write(f"{name}/.claude/agent-memory/z/MEMORY.md", "- note\n").parents[3])
+    git("add", ".", cwd=a.home / "cloned")
+    a.write(".claude.json", json.dumps({"projects": {str(a.home / name): {} for name in ("mine", "cloned")}}))
+    a.call("init", remote)
+    (path,) = [path for path in a.stored() if path.startswith("projects/")]
+    assert path.startswith("projects/mine-") and path.endswith("/z/MEMORY.md")
+    assert "cloned" not in a.read(a.config)
