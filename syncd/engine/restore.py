@@ -32,6 +32,7 @@ from syncd.files.layout import prefix_of
 from syncd.model import Address, Depth, Outcome, Problem, Report, Role, Root
 from syncd.places import Places, current_folder
 from syncd.progress import Progress
+from syncd.roots.elsewhere import tell_profiles_apart
 from syncd.roots.manage import add_roots
 from syncd.roots.uncovered import unused_workspaces
 from syncd.state.lost_settings import UNKNOWN
@@ -125,7 +126,8 @@ def _from_source(places: Places, progress: Progress, address: Address, request: 
         with _throwaway(places, progress, request) as workspace:
             heads = _past(workspace, fetch_heads(workspace, address, reading), request.at)
             commit = merge_heads(workspace, heads)
-            return _copy(workspace, commit, workspace.store.tree_of(commit), address.name, request)
+            tell_profiles_apart(workspace, tree := workspace.store.tree_of(commit))
+            return _copy(workspace, commit, tree, address.name, request)
     with setup.leaving_nothing(places), Workspace(places, progress, name=request.machine) as workspace:
         return _join(workspace, address, request, reading)
 
@@ -221,6 +223,7 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     workspace.give_up(UNKNOWN.name)  # the backup says what was covered
     held_in = holds.save_edits(workspace)
     commit = merge_heads(workspace, heads)
+    tell_profiles_apart(workspace, workspace.store.tree_of(commit))
     with workspace.locked() as state:
         remove_withdrawn_aliases(workspace, state)
     if cwd := current_folder():

@@ -11,6 +11,7 @@ from syncd.codes import Code
 from syncd.engine.manage_roots import remove_root
 from syncd.errors import SyncdError
 from syncd.files.contents import append, read_or_none
+from syncd.files.link_rules import is_in_store
 from syncd.hosts.presets import IN_PROJECT, in_project
 from syncd.model import IGNORE_FILE
 from syncd.roots.discover import undiscovered
@@ -33,7 +34,8 @@ def skip(workspace: Workspace, path: Path) -> list[Path]:
         return [file if is_ignored else _ignore(workspace, file, inner)]
     elif path not in workspace.config.skip:
         workspace.change_config(lambda config: replace(config, skip=(*config.skip, path)))
-        if (above := layout.reached_as(path.parent)) and (placed := layout.owner(above)):  # it lies behind a link
+        above = layout.reached_as(path.parent)  # through a link
+        if above and (placed := layout.owner(above)) and not is_in_store(placed.real):
             files.append(_ignore(workspace, Path(placed.real, IGNORE_FILE), placed.inner(f"{above}/{nfc(path.name)}")))
         if folder := _next_root_around(workspace, Path(place)):
             files.append(_ignore(workspace, folder / IGNORE_FILE, nfc(Path(place).relative_to(folder).as_posix())))

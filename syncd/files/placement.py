@@ -13,6 +13,7 @@ from syncd.files import databases
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
 from syncd.files.link_rules import is_generation, is_in_store
+from syncd.files.link_targets import LinkTargets
 from syncd.files.system import is_listed, refused_name
 from syncd.model import LINK, Change, parents
 from syncd.text import nfc
@@ -56,7 +57,7 @@ class Placement:
             raise SyncdError(Code.NOT_ALLOWED, "not written: it is outside the root's allow-list", remedy, path)
         rules, inner = self._rules(placed), placed.inner(path)
         if rules.covers(inner, litter=False):
-            return True
+            return not self._is_ignored_behind_link(path)
         if rules.is_agents_own(inner) and change.new:
             raise SyncdError(Code.NOT_ALLOWED, "not written: it is outside the root's allow-list", remedy, path)
         return False
@@ -91,6 +92,12 @@ class Placement:
             self._names[os.path.dirname(target)].pop(path.rpartition("/")[2])
         self._spare_database(target, path, change)
         return target
+
+    def _is_ignored_behind_link(self, path: str) -> bool:
+        if not (link := self._link_to(path)):
+            return False
+        real, targets = self._followed[link], LinkTargets(self._layout, self._rules, lambda path: True)
+        return targets.is_ignored(real + path[len(link) :].replace("/", os.sep)) and not targets.is_ignored(real)
 
     def _link_to(self, path: str) -> str | None:
         return next(filter(self._followed.__contains__, (path, *parents(path))), None) if self._followed else None

@@ -103,7 +103,7 @@ def _add_new(own: list[Home], *more: Home) -> None:
 
 
 def _home_here(agent: Agent, places: Places, remembered: Mapping[str, Path]) -> Path:
-    """The one that this environment names. An agent that runs under a profile still means its home."""
+    """The one that this environment names. An agent that runs under a profile of its first home still means that."""
     if agent.inside and not any(places.env.get(variable.name) for variable in agent.variables):
         return _home_here(BY_NAME[agent.inside], places, remembered) / agent.home
     here = home_of(agent, places.env, places.home)
@@ -111,11 +111,8 @@ def _home_here(agent: Agent, places: Places, remembered: Mapping[str, Path]) -> 
     if added and remembered.get(agent.name, added) == added and _is_in_use(agent, added):
         return here if _is_in_use(agent, here) else added  # the only one in use gets the plain names
     first = Home(agent, agent.name, remembered.get(agent.name) or home_of(agent, {}, places.home))
-    place = Path(agent.siblings.place.format("*")) if agent.siblings else None
-    if place and here != first.path and here.match(str(place)):  # inside its home, which need not exist yet
-        return here.parents[len(place.parts) - 1]
-    is_profile = here != first.path and any(each.path == here for each in _siblings(first, places))
-    return first.path if is_profile and os.path.isdir(first.path) else here
+    is_first_known = agent.name in remembered or os.path.isdir(first.path)
+    return first.path if is_first_known and sibling_label(first, here, places) else here
 
 
 def _added_home(agent: Agent, places: Places) -> Path | None:
@@ -135,6 +132,14 @@ def sibling_pattern(home: Home, places: Places) -> Path | None:
     return place_of(siblings.place, home.path, places.env, places.home)
 
 
+def sibling_label(home: Home, path: Path, places: Places) -> str | None:
+    """The label that a folder has as a sibling of a home. Neither need exist."""
+    if not (pattern := sibling_pattern(home, places)) or not home.agent.siblings or path.parent != pattern.parent:
+        return None
+    name = re.fullmatch(re.escape(pattern.name.removesuffix("{}")) + _NAME, nfc(path.name))
+    return home.label + home.agent.siblings.label.format(name[1]) if name else None
+
+
 def _siblings(home: Home, places: Places, wanted: str = "") -> Iterator[Home]:
     if not (pattern := sibling_pattern(home, places)) or not home.agent.siblings:
         return
@@ -144,8 +149,8 @@ def _siblings(home: Home, places: Places, wanted: str = "") -> Iterator[Home]:
     if wanted.startswith(label):
         names.append(start + wanted.removeprefix(label).partition("/")[0])
     for name in names:
-        if re.fullmatch(_NAME, own := nfc(name).removeprefix(start)):
-            yield Home(home.agent, label + own, folder / name, is_derived=True)
+        if own := sibling_label(home, folder / name, places):
+            yield Home(home.agent, own, folder / name, is_derived=True)
 
 
 def private_folders(places: Places, found: list[Home], *, studied: bool = False) -> set[str]:

@@ -11,9 +11,9 @@ from pathlib import Path
 from syncd.codes import Code
 from syncd.config.names import clashing_root, name_fault
 from syncd.hosts.agent_memory import memory_named
-from syncd.hosts.homes import homes, roots_of
+from syncd.hosts.homes import homes, roots_of, sibling_label
 from syncd.hosts.imports import imported_root
-from syncd.hosts.presets import BY_NAME, IMPORTED, IN_PROJECT, USER_PRESETS
+from syncd.hosts.presets import BY_NAME, IMPORTED, IN_PROJECT, USER_PRESETS, home_of
 from syncd.model import Problem, Root, Scope, is_within, parents
 from syncd.roots.ledgers import ledger_parts
 from syncd.roots.manage import covering_root, lost_roots, removed_names
@@ -42,6 +42,18 @@ def _is_taken(name: str, recorded: Mapping[str, RootRecord]) -> bool:
     """Whether it lies inside or around a root that got its name before syncd knew this folder."""
     others = (path for path in recorded if is_within(name, path) or is_within(path, name))
     return any(path != name and not name_fault(path) for path in others)
+
+
+def tell_profiles_apart(workspace: Workspace, tree: str | None) -> None:
+    """On a new machine a variable may name a profile before its home exists. Only the repository can tell."""
+    places, found = workspace.places, {}
+    for home in workspace.homes:
+        if home.is_first and not home.agent.inside and home.label not in workspace.config.homes:
+            usual = home._replace(path=home_of(home.agent, {}, places.home))
+            if (label := sibling_label(usual, home.path, places)) and workspace.store.trees.get(tree, label):
+                found[home.label] = usual.path
+    if found:
+        workspace.change_config(lambda config: replace(config, homes=found | dict(config.homes)))
 
 
 def known_place(workspace: Workspace, record: RootRecord) -> Root | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from syncd.errors import SyncdError, problem_of
 from syncd.hosts import claude, gemini, identity
 from syncd.hosts.agent_memory import AgentMemory, has_own_name, home_memory, own_name_root
 from syncd.hosts.checkouts import Checkout, checkout_around, checkout_at, has_cloned_link, is_cut_off, work_trees
+from syncd.hosts.imports import markdown_in
 from syncd.hosts.left_out import tracked_files
 from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS, in_project
 from syncd.model import Kind, Problem, Root, Scope
@@ -25,6 +27,7 @@ from syncd.roots.manage import ignored_note, skipped_projects, skips_project
 from syncd.roots.plan import RootPlan, is_there
 from syncd.roots.project_ids import Register, identities_of, project_id_of, sight, sightings
 from syncd.state.sightings import Sighting
+from syncd.text import nfc
 from syncd.workspace import Workspace
 
 _UNKNOWN = "?"
@@ -190,11 +193,13 @@ class ProjectPlan(RootPlan):
         return self.has_memory(folder) or self._holds_untracked_memory(folder) or self.is_awaited(folder)
 
     def _holds_untracked_memory(self, folder: Path) -> bool:
-        paths = (folder / IN_PROJECT[name].path for name in in_project(folder) if IN_PROJECT[name].kind is Kind.MEMORY)
-        try:
-            return any(not tracked_files(path, self.workspace.places.env) for path in paths)
-        except (SyncdError, OSError):
-            return True  # its scan reports why git does not answer
+        for name in (name for name in in_project(folder) if IN_PROJECT[name].kind is Kind.MEMORY):
+            path = folder / IN_PROJECT[name].path
+            with contextlib.suppress(SyncdError, OSError):  # nobody has asked for this project yet
+                tracked = {path / each for each in tracked_files(path, self.workspace.places.env)}
+                if any(path / nfc(str(each.relative_to(path))) not in tracked for each in markdown_in(path)):
+                    return True
+        return False
 
     def _id_of(self, project: Project) -> str:
         folder = Path(os.path.realpath(project.path))

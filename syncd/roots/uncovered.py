@@ -141,10 +141,10 @@ def unused_workspaces(workspace: Workspace) -> Iterator[Problem]:
     tilde = workspace.places.tilde
     for home in (home for home in workspace.homes if home.agent.name == "openclaw"):
         named = {name: path for name, path in openclaw.named_workspaces(home.path, workspace.places.home) if path}
+        used = set(map(os.path.realpath, named.values()))
         for name, path in named.items():
             labels = (f"{home.label}/named/{name}/", *([f"{home.label}/workspace/"] if name == "default" else []))
             roots = (root for root in workspace.config.roots if root.name.startswith(labels))
-            used = {os.path.realpath(each) for each in named.values()}
             if unused := [root for root in roots if used.isdisjoint(map(os.path.realpath, root.path.parents))]:
                 message = f"{openclaw.SETTINGS} names {tilde(path)} instead, so OpenClaw may not load this root"
                 remedy = (

@@ -12,7 +12,7 @@ from syncd.codes import Code
 from syncd.config import Config
 from syncd.files.contents import hide_from_git
 from syncd.model import Problem, Root, Scope
-from syncd.roots.elsewhere import placeable
+from syncd.roots.elsewhere import placeable, tell_profiles_apart
 from syncd.roots.folder_marks import FolderMarks
 from syncd.roots.ledgers import PRESET, is_left_behind
 from syncd.roots.manage import add_roots
@@ -59,7 +59,8 @@ def update_locked(workspace: Workspace, state: State, find: Finder, *, adds: boo
 def adopt_roots(workspace: Workspace, state: State) -> bool:
     """Under the lock. Says whether there are new roots, which the next `sync_disk` fills."""
     remove_withdrawn_aliases(workspace, state)
-    add_roots(workspace, new := placeable(workspace, workspace.store.tree_of(state.head)))
+    tell_profiles_apart(workspace, tree := workspace.store.tree_of(state.head))
+    add_roots(workspace, new := placeable(workspace, tree))
     changes = update_locked(workspace, state, ProjectPlan.everywhere).changes
     return bool(new or changes)
 

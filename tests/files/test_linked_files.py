@@ -336,3 +336,16 @@ def test_the_daemon_sees_an_edit_just_after_the_second_link_takes_over(a):
     wait_for(lambda: "claude/skills/x/SKILL.md" in a.stored())
     a.append("src/x/SKILL.md", "Last.\n")
     wait_for(lambda: "Last." in a.git("show", "main:claude/skills/x/SKILL.md"))
+
+
+@pytest.mark.in_process
+def test_nothing_is_written_to_a_file_that_is_skipped_behind_a_link(a, b, remote):
+    real = a.write("src/x/note.md", "one\n")
+    link(a, ".claude/skills/x", a.write("src/x/SKILL.md", skill("x")).parent)
+    a.write(a.config, "roots:\n  - {path: ~/.claude/skills, name: claude/skills, kind: skills, write_links: true}\n")
+    a.call("init", remote)
+    b.call("restore", remote)
+    a.call("skip", real)
+    b.write(".claude/skills/x/note.md", "from b\n")
+    sync(b, a)
+    assert real.read_text() == "one\n"

@@ -90,15 +90,21 @@ def test_settings_that_cannot_be_understood_are_named_and_a_known_workspace_is_s
     assert a.git("show", "main:openclaw/named/default/SOUL.md") == "soul\nmore"
 
 
-@pytest.mark.parametrize("top", [".hermes", "data/hermes"])
-def test_a_variable_that_names_a_profile_never_makes_it_the_first_home(a, b, remote, top):
-    files = {f"{top}/SOUL.md": "personal\n", f"{top}/profiles/work/SOUL.md": "work\n"}
-    for path, text in files.items():
-        a.write(path, text)
-    a.call("init", remote, env={"HERMES_HOME": a.home / top / "profiles/work"})
-    assert a.stored() == ["hermes/SOUL.md", "hermes/profiles/work/SOUL.md"]
-    b.call("restore", remote, env={"HERMES_HOME": b.home / top / "profiles/work"})
-    assert {path: b.read(path) for path in files} == files
+@pytest.mark.parametrize("command", ["restore", "init"])
+def test_a_variable_that_names_a_profile_on_a_new_machine_mixes_no_memories(a, b, remote, command):
+    for path in FILES:
+        a.write(path, f"- {path}\n")
+    a.call("init", remote)
+    env = {"HERMES_HOME": b.home / ".hermes/profiles/work", "OPENCLAW_STATE_DIR": b.home / ".openclaw-dev"}
+    b.call(command, remote, env=env)
+    assert [b.read(path) for path in FILES] == [f"- {path}\n" for path in FILES]
+
+
+def test_a_profile_that_was_saved_as_the_first_home_goes_back_where_its_variable_says(a, b, remote):
+    a.write(".hermes/SOUL.md", "work\n")  # the name under which release 5ccf9f5 saves the profile in use
+    a.call("init", remote)
+    b.call("restore", remote, env={"HERMES_HOME": b.home / ".hermes/profiles/work"})
+    assert b.read(".hermes/profiles/work/SOUL.md") == "work\n"
 
 
 def test_a_workspace_that_the_settings_have_left_is_named_until_it_is_joined(a, b, remote):

@@ -171,6 +171,7 @@ def test_a_listed_project_becomes_known_by_memory_in_it_that_git_does_not_track(
     for name in ("mine", "cloned"):
         git("init", "-q", a.write(f"{name}/.claude/agent-memory/z/MEMORY.md", "- note\n").parents[3])
     git("add", ".", cwd=a.home / "cloned")
+    git("add", a.write("mine/.claude/agent-memory/.gitkeep", ""), cwd=a.home / "mine")
     a.write(".claude.json", json.dumps({"projects": {str(a.home / name): {} for name in ("mine", "cloned")}}))
     a.call("init", remote)
     (path,) = [path for path in a.stored() if path.startswith("projects/")]
