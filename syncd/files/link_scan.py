@@ -73,7 +73,7 @@ class LinkScan:
             and not self._targets.is_agents_own(os.path.dirname(local))
         ):
             return True
-        return self._targets.is_ignored(local) and not self._targets.is_ignored(real)
+        return self._targets.is_ignored_below(local, real)
 
     def decide(self, placed: Placed, local: str, path: str, old: Entry | None) -> Decision:
         written, hop, real = os.readlink(local), links.first_hop(local), os.path.realpath(local)

@@ -56,6 +56,10 @@ class LinkTargets:
             for placed, path in filter(None, (in_root, self._behind_link(real, following)))
         )
 
+    def is_ignored_below(self, real: str, top: str) -> bool:
+        """A link to something ignored is followed only once it is accepted, and then whole."""
+        return self.is_ignored(real) and not self.is_ignored(top)
+
     def is_agents_own(self, real: str) -> bool:
         placed, path = self._in_root(real) or (None, "")
         return bool(placed and self.rules(placed).is_agents_own(placed.inner(path)))

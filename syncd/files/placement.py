@@ -97,7 +97,7 @@ class Placement:
         if not (link := self._link_to(path)):
             return False
         real, targets = self._followed[link], LinkTargets(self._layout, self._rules, lambda path: True)
-        return targets.is_ignored(real + path[len(link) :].replace("/", os.sep)) and not targets.is_ignored(real)
+        return targets.is_ignored_below(real + path[len(link) :].replace("/", os.sep), real)
 
     def _link_to(self, path: str) -> str | None:
         return next(filter(self._followed.__contains__, (path, *parents(path))), None) if self._followed else None

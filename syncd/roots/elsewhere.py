@@ -47,11 +47,14 @@ def _is_taken(name: str, recorded: Mapping[str, RootRecord]) -> bool:
 def tell_profiles_apart(workspace: Workspace, tree: str | None) -> None:
     """On a new machine a variable may name a profile before its home exists. Only the repository can tell."""
     places, found = workspace.places, {}
+    in_use = {*workspace.config.homes, *(root.name.partition("/")[0] for root in workspace.config.roots)}
     for home in workspace.homes:
-        if home.is_first and not home.agent.inside and home.label not in workspace.config.homes:
+        if home.is_first and not home.agent.inside and home.label not in in_use:
             usual = home._replace(path=home_of(home.agent, {}, places.home))
             if (label := sibling_label(usual, home.path, places)) and workspace.store.trees.get(tree, label):
                 found[home.label] = usual.path
+                message = f"it is the backup's profile {label}, so {home.label} means {places.tilde(usual.path)}"
+                workspace.note_once(Problem(places.tilde(home.path), Code.ROOT_MOVED, message))
     if found:
         workspace.change_config(lambda config: replace(config, homes=found | dict(config.homes)))
 

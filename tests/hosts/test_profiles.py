@@ -96,7 +96,7 @@ def test_a_variable_that_names_a_profile_on_a_new_machine_mixes_no_memories(a, b
         a.write(path, f"- {path}\n")
     a.call("init", remote)
     env = {"HERMES_HOME": b.home / ".hermes/profiles/work", "OPENCLAW_STATE_DIR": b.home / ".openclaw-dev"}
-    b.call(command, remote, env=env)
+    assert "profile hermes/profiles/work" in b.call(command, remote, env=env).stdout
     assert [b.read(path) for path in FILES] == [f"- {path}\n" for path in FILES]
 
 
@@ -119,3 +119,16 @@ def test_a_workspace_that_the_settings_have_left_is_named_until_it_is_joined(a, 
     b.call("sync")
     assert sorted(b.read("desk/MEMORY.md").splitlines()) == ["- from a", "- from b"]
     assert "bad-settings" not in codes(json.loads(b.call("status", "--json").stdout)["notes"])
+
+
+def test_a_machine_in_use_keeps_its_home_when_a_profile_of_that_name_arrives(a, b, remote):
+    env = {"OPENCLAW_STATE_DIR": a.home / ".openclaw-dev"}
+    a.write(".openclaw-dev/openclaw.json", SETTINGS["default"])
+    a.write("desk/MEMORY.md", "- a\n")
+    a.call("init", remote, env=env)
+    b.write(".openclaw-dev/workspace/BOOT.md", "- b\n")
+    b.call("init", remote)
+    a.call("sync", env=env)
+    a.write("desk/SOUL.md", "soul\n")
+    a.call("sync", env=env)
+    assert "openclaw/named/default/SOUL.md" in a.stored()
