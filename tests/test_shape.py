@@ -12,9 +12,10 @@ PURE = ("merge/", "checks/", "summaries/")
 PLANNING = (
     *(f"sync/{name}.py" for name in ("plan", "planning", "absences", "ancestry", "base", "brake", "doubt")),
     "sync/copy_steps.py",
+    "sync/shared_edits.py",
     *(f"sync/{name}.py" for name in ("holds", "merging", "git_holds", "sidecars")),
 )
-MIDDLE = ("api/", "daemon/", "engine/", "tasks/", "sync/", "roots/")
+MIDDLE = ("api/", "daemon/", "engine/", "library/", "tasks/", "sync/", "roots/")
 DOES_IO = {"os", "subprocess", "socket", "shutil", "tempfile", "sqlite3", "logging", "time"}
 OPENS_FILES = re.compile(
     r"open|durable\.\w+|shutil\.(copy\w*|move|rmtree)"

@@ -19,6 +19,7 @@ _NAMES = {
     "api._hooks": "install_hooks uninstall_hooks HooksResult",
     "api._json": "to_json",
     "api._keys": "change_passphrase unlock replace_recovery_key forget_recovery_key KeyResult",
+    "api._library": "skills share unshare SkillsResult SkillInfo SkillPlace ShareResult ShareStep",
     "api._report": "BackupResult DestinationResult RootInfo",
     "api._roots": (
         "add_root add_project remove_root skip ProjectInfo AddRootResult AddProjectResult RemoveRootResult SkipResult"
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from syncd.api._hooks import *
     from syncd.api._json import *
     from syncd.api._keys import *
+    from syncd.api._library import *
     from syncd.api._report import *
     from syncd.api._roots import *
     from syncd.api._service import *

@@ -77,6 +77,15 @@ def breakage(readers: Collection[str], data: bytes, path: str, *earlier: bytes) 
     return error_for(worse, data, path) if worse else None
 
 
+def why_dropped(agent: str, data: bytes, path: str, *, is_link: bool) -> str | None:
+    """Why an agent would not offer a skill to its model."""
+    failures = _failures(data, path, is_link)
+    if _losses(failures)[agent if agent in LOADERS else _UNTESTED] is not Loss.ALL:
+        return None
+    error = error_for([agent], data, path, is_link)
+    return (error or max(failures.values(), key=lambda each: each.loss).finding).message
+
+
 def explained(error: Finding) -> str:
     return f"{error.message} (affects {', '.join(error.hosts)})" if error.hosts else error.message
 

@@ -148,7 +148,7 @@ def rollback(target: str, at: str | None, as_json: bool) -> int:
 
 
 def _print_rollback(done: api.RollbackResult, at: str | None) -> None:
-    if not done.files:
+    if not done.files and not done.undo:
         output.say(f"Nothing to roll back: {done.path} is as it was at {at}.")
     else:
         where = f" to {at}" if at else ""

@@ -8,6 +8,7 @@ from datetime import date, datetime
 
 from syncd import api
 from syncd.cli.columns import BOLD, DIM, room, safe, styled, wrap
+from syncd.model import is_within
 from syncd.text import count, shorten, width
 
 _MOST_FOLDED = 4
@@ -53,10 +54,11 @@ def entry_lines(entry: api.LogEntry, target: str | None, *, full: bool) -> Itera
 
 
 def _files(files: list[api.ChangedFile], target: str | None) -> dict[str, str]:
-    """What happened to each, by its path within the target."""
+    """What happened to each, by its path within the target; in full for an earlier place of a shared skill."""
     if not target:
         return {file.path: file.change for file in files}
-    return {file.path[len(target) + 1 :] or file.path.rpartition("/")[2]: file.change for file in files}
+    inside = {file.path: file.path[len(target) + 1 :] for file in files if is_within(file.path, target)}
+    return {inside.get(file.path, file.path) or file.path.rpartition("/")[2]: file.change for file in files}
 
 
 def _in_brief(files: Mapping[str, str], space: int) -> str:

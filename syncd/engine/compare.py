@@ -12,12 +12,15 @@ from syncd.codes import Code
 from syncd.engine.history.latest import Walk, stretches
 from syncd.engine.history.naming import find
 from syncd.engine.history.points import commits_at
+from syncd.engine.history.sharing import as_named_now, named_then
 from syncd.engine.history.timeline import Revision, Timeline, is_record
 from syncd.errors import SyncdError
 from syncd.files import databases
 from syncd.model import LINK, SKILL_FILE, TREE, Change, Changes, Entry, Problem, blob_id, is_within
 from syncd.state.sync import State
 from syncd.store import queries
+from syncd.store.draft import Draft
+from syncd.store.share_records import Shares
 from syncd.sync.holds import HoldKind
 from syncd.sync.several_heads import tree_at
 from syncd.sync.unsaved import preview
@@ -73,8 +76,10 @@ def compare(workspace: Workspace, target: str | None, at: str | None) -> Compari
         problems = [each for each in problems if is_within(each.path, path) or is_within(path, each.path)]
     if at is not None:
         then = tree_at(workspace, commits_at(store, state.head, at))
-        changes = store.trees.diff(then, store.tree_of(state.head), path or "")
-        changes |= {each: Change(store.trees.file(then, each), change.new) for each, change in unsaved.items()}
+        shares = Shares(Draft(store), store.tree_of(state.head))
+        then = as_named_now(shares, then, path or "")
+        changes = shares.trees.diff(then, shares.tree, path or "")
+        changes |= {each: Change(shares.trees.file(then, each), change.new) for each, change in unsaved.items()}
         changes = {each: change for each, change in changes.items() if change.old != change.new and not is_record(each)}
         return Comparison(Span.SINCE, path, _contents(workspace, changes, unsaved), problems=problems)
     if unsaved or any(problem.code == Code.SECRET for problem in problems):
@@ -144,6 +149,7 @@ def version(workspace: Workspace, target: str, at: str | None) -> Version:
     tips = commits_at(store, head, at) if at is not None else [head]
     path = find(workspace, head, target, [each for tip in tips if tip != head for each in queries.paths_in(store, tip)])
     commit, tree = tips[0], tree_at(workspace, tips)
+    path = named_then(Shares(store, store.tree_of(head)), tree, path)
     is_deleted = at is None and not store.trees.get(tree, path)
     if is_deleted:
         timeline = Timeline(store, head, path)

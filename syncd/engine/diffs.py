@@ -10,10 +10,10 @@ from syncd.model import EXECUTABLE, Change
 _MOST_LINES = 200_000
 
 
-def file_diff(path: str, change: Change, old: bytes, new: bytes | None) -> list[str]:
+def file_diff(path: str, change: Change, old: bytes, new: bytes | None, *, old_path: str | None = None) -> list[str]:
     """`new` is None where the disk's version cannot be shown."""
-    name = path.replace("\n", "\\n")  # or a name could pass for lines of the diff
-    labels = (f"a/{name}" if change.old else "/dev/null", f"b/{name}" if change.new else "/dev/null")
+    was, name = (each.replace("\n", "\\n") for each in (old_path or path, path))  # or it could pass for lines of a diff
+    labels = (f"a/{was}" if change.old else "/dev/null", f"b/{name}" if change.new else "/dev/null")
     header = [f"--- {labels[0]}", f"+++ {labels[1]}"]
     if new is None:
         return [*header, "It is a link, or it changed while it was being read"]

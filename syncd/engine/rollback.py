@@ -85,6 +85,7 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         changes = {
             each: Change(held.on_disk.get(each, stored := store.trees.file(main, each)), plan.edits.get(each, stored))
             for each in sorted(written)
+            if not is_record(each)
         }
         _lift(workspace, state, saved, path, held)
         if plan.edits:

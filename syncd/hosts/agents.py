@@ -6,6 +6,7 @@ from syncd.hosts.facts import Agent, Known, Preset, Reads, Siblings, SizeLimit, 
 from syncd.model import Kind
 
 RUN, READ, CLAIMED = Known.RUN, Known.READ, Known.CLAIMED
+LIBRARY = "agents/skills"
 
 
 def _skills(path: str = "skills", *leave_out: str, label: str = "", known: Known | None = None) -> Preset:
@@ -26,6 +27,7 @@ def _claimed(
     *instructions: str | Preset,
     project: str | None = None,
     reads: str = "",
+    assumed: bool = False,
     variable: Variable | None = None,
     on_windows: str = "",
     has_skills: bool = True,
@@ -33,7 +35,7 @@ def _claimed(
     """One that is known only from installers. It has `skills/` in its home, and in a project's folder of that name.
 
     `project` lists other such folders, and `reads` other entries' roots, each with spaces between. `on_windows` is its
-    home under %APPDATA%.
+    home under %APPDATA%. `assumed` says that `npx skills` takes it to read the library.
     """
     presets = [Preset(each, Kind.MEMORY) if isinstance(each, str) else each for each in instructions]
     return Agent(
@@ -42,8 +44,9 @@ def _claimed(
         home,
         (_skills(), *presets) if home and has_skills else tuple(presets),
         tuple(_skills(f"{folder}/skills") for folder in (home if project is None else project).split()),
-        tuple(map(Reads, reads.split())),
+        (*map(Reads, reads.split()), *([Reads(LIBRARY, is_assumed=True)] if assumed else [])),
         tuple(filter(None, (Variable("APPDATA", on_windows, is_usual=True) if on_windows else None, variable))),
+        instructions=next((each.name for each in presets if each.is_file), ""),
     )
 
 
@@ -55,7 +58,6 @@ CLAUDE_INDEX = tuple(SizeLimit(glob, "reads only {}", 25_000, lines=200) for glo
 _HERMES_FULL = "refuses to add to it above {}"
 _HERMES_CAPS = (SizeLimit("MEMORY.md", _HERMES_FULL, 2200), SizeLimit("USER.md", _HERMES_FULL, 1375))
 _HERMES_STATE = (".hub", ".usage.json*", ".curator_*", ".restore-backups", ".bundled_manifest")
-_LIBRARY = "agents/skills"
 _XCODE = "Library/Developer/Xcode/CodingAssistant"
 
 _STUDIED = (
@@ -88,6 +90,7 @@ _STUDIED = (
             "security_warnings_state_*",
         ),
         shelf="projects",
+        instructions="CLAUDE.md",
     ),
     Agent(
         "codex",
@@ -100,13 +103,15 @@ _STUDIED = (
             *_files("agents"),
         ),
         project=(_skills(".codex/skills"), _skills(".agents/skills"), *_memory("AGENTS.override.md")),
-        reads=(Reads(_LIBRARY),),
+        reads=(Reads(LIBRARY),),
         variables=(Variable("CODEX_HOME"),),
         private=("archived_sessions", "shell_snapshots", "*.sqlite*", "sqlite", ".sandbox-secrets", "*.toml"),
         own=(
             *("plugins", "vendor_imports", "worktrees", "*-locks", "app-server-*", "memories_extensions"),
             *(".sandbox*", ".*_migration", ".codex-global-state.json*"),
         ),
+        instructions="AGENTS.md",
+        nests=True,
     ),
     Agent(
         "agents",
@@ -121,6 +126,7 @@ _STUDIED = (
         ),
         project=(_skills(".agents/skills"), *_files("skills-lock.json")),
         own=(),
+        instructions="AGENTS.md",
     ),
     Agent(
         "gemini",
@@ -133,11 +139,12 @@ _STUDIED = (
             Preset("extensions", Kind.FILES, ("*/.env", "extension-enablement.json")),
         ),
         project=(_skills(".gemini/skills"), _skills(".agents/skills")),
-        reads=(Reads(_LIBRARY),),
+        reads=(Reads(LIBRARY),),
         variables=(Variable("GEMINI_CLI_HOME", ".gemini"),),
         private=("tmp", "trustedFolders.json", "projects.json*", "keybindings.json", "*browser-profile"),
         own=("state.json", "user_id", "*acknowledg*", "*_integrity.json", "bin", "whisper_models"),
         shelf="tmp",
+        instructions="GEMINI.md",
     ),
     Agent(
         "cursor",
@@ -145,7 +152,7 @@ _STUDIED = (
         ".cursor",
         (_skills(), *_files("agents", "commands")),
         project=(_skills(".agents/skills"),),
-        reads=(Reads(_LIBRARY), Reads("claude/skills"), Reads("codex/skills")),
+        reads=(Reads(LIBRARY), Reads("claude/skills"), Reads("codex/skills")),
         private=("projects", "argv.json"),
         own=("extensions", "plugins", "skills-cursor", "worktrees", "ai-tracking", "ide_state.json"),
     ),
@@ -155,10 +162,11 @@ _STUDIED = (
         ".copilot",
         (_skills(), *_memory("copilot-instructions.md", "instructions"), *_files("agents")),
         project=(_skills(".agents/skills"), _skills(".github/skills", known=CLAIMED)),
-        reads=(Reads(_LIBRARY, CLAIMED),),
+        reads=(Reads(LIBRARY, CLAIMED),),
         variables=(Variable("COPILOT_HOME"),),
         private=("*session-state", "mcp-oauth-config", "ide"),
         own=("pkg", "installed-plugins"),
+        instructions="copilot-instructions.md",
     ),
     Agent(
         "opencode",
@@ -171,10 +179,12 @@ _STUDIED = (
             *_files("command", "commands", known=READ),
         ),
         project=(_skills(".opencode/skills"), _skills(".agents/skills"), _skills(".claude/skills")),
-        reads=(Reads(_LIBRARY), Reads("claude/skills")),
+        reads=(Reads(LIBRARY), Reads("claude/skills")),
         variables=(_xdg("opencode"), Variable("OPENCODE_CONFIG_DIR", adds=True)),
         private=("opencode.json*", "tui.json*", "config", "$XDG_DATA_HOME/opencode"),
         own=("package.json", "package-lock.json", "bun.lock*"),
+        instructions="AGENTS.md",
+        nests=True,
     ),
     Agent(
         "hermes",
@@ -204,17 +214,18 @@ _STUDIED = (
             *("processes.json", ".update_check", ".no-bundled-skills", ".skills_prompt_snapshot.json"),
         ),
         siblings=Siblings("profiles/{}", "/profiles/{}"),
+        nests=True,
     ),
     Agent(
         "openclaw",
         READ,
         ".openclaw",
         (
-            _skills(),
+            Preset("skills", Kind.SKILLS, ignores_links=True),
             _skills("~/.clawdbot/skills", label="clawdbot-skills", known=CLAIMED),
             _skills("~/.moltbot/skills", label="moltbot-skills", known=CLAIMED),
         ),
-        reads=(Reads(_LIBRARY),),
+        reads=(Reads(LIBRARY, needs_usual_home=True),),
         variables=(Variable("OPENCLAW_STATE_DIR"),),
         private=(
             *("openclaw.json*", "exec-approvals.json", "agent", "agents", "state", "identity", "devices"),
@@ -222,6 +233,7 @@ _STUDIED = (
         ),
         own=("memory", "media", "sandboxes", "completions", "delivery-queue", "subagents", "update-check.json"),
         siblings=Siblings("~/.openclaw-{}", "-{}"),
+        nests=True,
     ),
     Agent(
         "openclaw/workspace",
@@ -253,6 +265,7 @@ _STUDIED = (
         variables=(Variable("CODEBUDDY_CONFIG_DIR", known=CLAIMED),),
         private=("projects", "file-history", "shell-snapshots"),
         own=("plugins", "todos", "tasks"),
+        instructions="CODEBUDDY.md",
     ),
     Agent(
         "workbuddy",
@@ -281,16 +294,19 @@ _FROM_INSTALLERS = (
         ".config/amp",
         "AGENTS.md",
         project=".agents",
-        reads="agents/config-skills agents/skills claude/skills",
+        reads="agents/config-skills claude/skills",
+        assumed=True,
         variable=_xdg("amp"),
         has_skills=False,
     ),
     _claimed(
         "antigravity",
         ".gemini/antigravity",
+        Preset("skills", Kind.SKILLS, ignores_links=True),
         _skills("~/.gemini/config/skills", label="config-skills"),
         project=".agents",
         reads="gemini/skills gemini/GEMINI.md",
+        has_skills=False,
     ),
     _claimed(
         "antigravity-cli",
@@ -318,10 +334,10 @@ _FROM_INSTALLERS = (
     _claimed("continue", ".continue"),
     _claimed("cortex", ".snowflake/cortex", project=".cortex"),
     _claimed("crush", ".config/crush", project=".crush"),
-    _claimed("deepagents", ".deepagents/agent", "AGENTS.md", project=".agents .deepagents", reads=_LIBRARY),
+    _claimed("deepagents", ".deepagents/agent", "AGENTS.md", project=".agents .deepagents", assumed=True),
     _claimed("devin", ".config/devin", "AGENTS.md", project=".devin", variable=_xdg("devin"), on_windows="devin"),
-    _claimed("dexto", "", project=".agents", reads=_LIBRARY),
-    _claimed("droid", ".factory", "AGENTS.md", project=".agents .factory", reads=_LIBRARY),
+    _claimed("dexto", "", project=".agents", reads=LIBRARY),
+    _claimed("droid", ".factory", "AGENTS.md", project=".agents .factory", assumed=True),
     _built_on("openclaw", _claimed("easyclaw", ".easyclaw", project="")),
     _claimed("eve", "", project="agent"),
     _claimed(
@@ -337,18 +353,18 @@ _FROM_INSTALLERS = (
         _skills("~/forge/skills", label="home-skills"),
         Preset("~/forge/AGENTS.md", Kind.MEMORY, label="AGENTS.md"),
     ),
-    _claimed("fx", "", project=".agents", reads=_LIBRARY),
+    _claimed("fx", "", project=".agents", reads=LIBRARY),
     _claimed(
         "goose",
         ".config/goose",
         ".goosehints",
         _skills("~/.goose/skills", label="home-skills"),
         project=".goose",
-        reads=_LIBRARY,
+        reads=LIBRARY,
         variable=_xdg("goose"),
         on_windows="Block/goose/config",
     ),
-    _claimed("grok", ".grok", "AGENTS.md", "rules", reads=_LIBRARY, variable=Variable("GROK_HOME")),
+    _claimed("grok", ".grok", "AGENTS.md", "rules", reads=LIBRARY, variable=Variable("GROK_HOME")),
     _claimed("iflow-cli", ".iflow", "IFLOW.md"),
     _claimed("inference-sh", ".inferencesh"),
     _claimed("jazz", ".jazz"),
@@ -360,7 +376,7 @@ _FROM_INSTALLERS = (
         Preset("~/.config/kilo/AGENTS.md", Kind.MEMORY, label="AGENTS.md"),
         _skills("~/.kilocode/skills", label="kilocode-skills"),
         project=".agents .kilocode",
-        reads=_LIBRARY,
+        assumed=True,
     ),
     _claimed("kimchi", ".config/kimchi/harness", project=".kimchi"),
     _claimed(
@@ -375,17 +391,17 @@ _FROM_INSTALLERS = (
     _claimed("kode", ".kode"),
     _claimed("letta", ".letta")._replace(project=(_skills(".skills"),)),
     _claimed("lingma", ".lingma"),
-    _claimed("loaf", "", project=".agents", reads=_LIBRARY),
+    _claimed("loaf", "", project=".agents", reads=LIBRARY),
     _claimed("mcpjam", ".mcpjam"),
     _claimed("minimax-code", ".minimax"),
-    _claimed("mistral-vibe", ".vibe", "AGENTS.md", reads=_LIBRARY, variable=Variable("VIBE_HOME")),
+    _claimed("mistral-vibe", ".vibe", "AGENTS.md", reads=LIBRARY, variable=Variable("VIBE_HOME")),
     _claimed("moxby", ".moxby"),
     _claimed("mux", ".mux"),
     _claimed("neovate", ".neovate"),
     _claimed("omp", ".omp/agent", "AGENTS.md", project=".omp"),
     _claimed("ona", ".ona"),
     _claimed("openhands", ".openhands"),
-    _claimed("pi", ".pi/agent", "AGENTS.md", project=".agents .pi", reads=_LIBRARY),
+    _claimed("pi", ".pi/agent", "AGENTS.md", project=".agents .pi", reads=LIBRARY),
     _claimed("pochi", ".pochi", "README.pochi.md"),
     _claimed("posit-assistant", ".posit/assistant"),
     _claimed("promptscript", "", project=".agents"),
@@ -395,10 +411,10 @@ _FROM_INSTALLERS = (
     _claimed("qoder-cn", ".qoder-cn", project=".qoder"),
     _claimed("qwen-code", ".qwen", "QWEN.md"),
     _claimed("reasonix", ".reasonix", "REASONIX.md"),
-    _claimed("replit", "", project=".agents", reads="agents/config-skills agents/skills"),
-    _claimed("roo", ".roo", "rules", reads=_LIBRARY),
+    _claimed("replit", "", project=".agents", reads="agents/config-skills", assumed=True),
+    _claimed("roo", ".roo", "rules", reads=LIBRARY),
     _claimed("rovodev", ".rovodev", "AGENTS.md"),
-    _claimed("sarvam-code", "", project=".agents", reads=_LIBRARY),
+    _claimed("sarvam-code", "", project=".agents", reads=LIBRARY),
     _claimed("tabnine-cli", ".tabnine/agent"),
     _claimed("terramind", ".terramind"),
     _claimed("tinycloud", ".tinycloud"),
@@ -412,11 +428,11 @@ _FROM_INSTALLERS = (
         Preset("memories/global_rules.md", Kind.MEMORY, limits=(SizeLimit("", "reads only {}", 6000),)),
         project=".windsurf",
     ),
-    _claimed("witsy", "", project=".agents", reads=_LIBRARY),
+    _claimed("witsy", "", project=".agents", reads=LIBRARY),
     _built_on("claude", _claimed("xcode-claude", f"{_XCODE}/ClaudeAgentConfig", project=".claude")),
     _built_on("codex", _claimed("xcode-codex", f"{_XCODE}/codex", project=".codex")),
     _claimed("zcode", ".zcode"),
-    _claimed("zed", ".config/zed", "AGENTS.md", project=".agents", reads=_LIBRARY, on_windows="Zed", has_skills=False),
+    _claimed("zed", ".config/zed", "AGENTS.md", project=".agents", reads=LIBRARY, on_windows="Zed", has_skills=False),
     _claimed("zencoder", ".zencoder"),
     _claimed("zenflow", "", project=".zencoder", reads="zencoder/skills"),
 )

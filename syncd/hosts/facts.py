@@ -46,6 +46,8 @@ class Preset(NamedTuple):
     limits: tuple[SizeLimit, ...] = ()
     imports: bool = False
     """The agent also loads the files that it names with `@`."""
+    ignores_links: bool = False
+    """The agent may pass over a link to a skill elsewhere, and so gets a copy of one that is shared."""
     label: str = ""
     """Its name in the repository, if that is not its path."""
     known: Known | None = None
@@ -75,6 +77,9 @@ class Reads(NamedTuple):
 
     root: str
     known: Known | None = None
+    is_assumed: bool = False
+    """An installer only acts as if it did, so sharing does not rely on it."""
+    needs_usual_home: bool = False
 
 
 class Siblings(NamedTuple):
@@ -105,3 +110,7 @@ class Agent(NamedTuple):
     """The private folder in which `<project>/memory` is not private."""
     inside: str | None = None
     siblings: Siblings | None = None
+    instructions: str = ""
+    """The preset that holds the user's rules for every project. Never a persona, or the agent's own memory."""
+    nests: bool = False
+    """It also finds skills in subfolders."""

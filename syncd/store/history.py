@@ -127,9 +127,9 @@ def unbraked_losses(repository: Repository, head: str, since: str) -> set[str]:
     return {path for path, new in made if not new or (new.is_file and is_blank(repository.read(new.sha)))}
 
 
-def touching(repository: Repository, head: str, path: str, *, discarded: bool, indexed: bool) -> set[str]:
-    """The commits that change something at or under a path; with `discarded`, also where a merge kept none of it."""
-    args = ("--literal-pathspecs", "rev-list", *["--full-history"] * discarded, head, "--", path)
+def touching(repository: Repository, head: str, *paths: str, discarded: bool, indexed: bool) -> set[str]:
+    """The commits that change something at or under the paths; with `discarded`, also where a merge kept none of it."""
+    args = ("--literal-pathspecs", "rev-list", *["--full-history"] * discarded, head, "--", *paths)
     if indexed:
         path_index.refresh(repository, head)
     return set((path_index.run(repository, *args) if indexed else repository.git(*args).text).split())

@@ -14,6 +14,7 @@ from syncd.store import ages, commits, records
 from syncd.store.history import past_of
 from syncd.sync.ages import saved_ages
 from syncd.sync.aliases import changed_aliases
+from syncd.sync.instructions import in_step
 from syncd.sync.merging import Edits, Merging
 from syncd.sync.messages import for_command
 from syncd.sync.plan import Plan
@@ -30,6 +31,7 @@ def commit_tree(workspace: Workspace, state: State, tree: str | None, parents: S
     store = workspace.store
     if not store.trees.get(tree, records.FORMAT_PATH):
         tree = store.trees.edit(tree, {records.FORMAT_PATH: records.format_entry(store)})
+    tree = in_step(store, tree, workspace.machine)
     state.head = commits.write_commit(store, tree, parents, message, workspace.machine.name)
     store.save(state)
 

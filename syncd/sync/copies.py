@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from syncd.files.layout import Layout
 from syncd.files.links import target_of
 from syncd.model import LINK, TREE, Change, Changes, Entry, parents
+from syncd.store.share_records import LINKS
 from syncd.store.trees import Trees
 from syncd.sync.merging import Merging
 
@@ -50,6 +51,11 @@ class Links(Struct, frozen=True):
 
     def leads_to_folder(self, path: str) -> bool:
         return (entry := self.entry_behind(path)) is not None and entry.mode == TREE
+
+    def is_passed_over(self, path: str) -> bool:
+        """Whether it is a shared skill's link in the folder of an agent that may not follow it."""
+        placed = self.layout.owner(path)
+        return bool(placed and placed.preset.ignores_links and self.trees.file(self.tree, f"{LINKS}/{path}"))
 
     def in_the_way(self, path: str) -> Iterator[str]:
         return self.trees.in_the_way(self.tree, path)

@@ -70,9 +70,12 @@ class _Finder(NamedTuple):
             return False  # a link was made, changed or removed here
         if path in self.state.copies:
             may_be_a_junction = to_folder and not os.path.isdir(local) and path not in self.seen.changes
-            return not (may_be_a_junction and can_link(local, to_folder=True))
+            return not (may_be_a_junction and self._can_link(path, local, to_folder=True))
         is_candidate = has_content and layout.owner(source) and self._stems_from_target(path)
-        return bool(is_candidate) and not can_link(local, to_folder=to_folder)
+        return bool(is_candidate) and not self._can_link(path, local, to_folder=to_folder)
+
+    def _can_link(self, path: str, local: str, *, to_folder: bool) -> bool:
+        return not self.links.is_passed_over(path) and can_link(local, to_folder=to_folder)
 
     def _stems_from_target(self, link: str) -> bool:
         """Whether the link has taken the place of what was saved there, or what is there is like its target."""

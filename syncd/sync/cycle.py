@@ -41,6 +41,7 @@ from syncd.sync.projects import adopt_roots, follow_projects
 from syncd.sync.proof import STORE, Delivery, Target
 from syncd.sync.report import Saved, build_report, has_files
 from syncd.sync.rewrites import Sides, refuse_open_conflicts, rejoin, unsent_files
+from syncd.sync.sharing import keep_up
 from syncd.sync.targets import Recovery, Remote, targets_of
 from syncd.sync.vault_edits import set_edits_aside
 from syncd.sync.visits import Errands, Visit, Visits, drill
@@ -126,7 +127,8 @@ class Cycle(Struct):
             written = self._apply(state, observed.seen, plan, saved, is_task=is_task and not saved.committed)
             saved.problems += stranded
             saved.notes += observed.remarks
-            if not (written.applied or written.surprises or written.unlinked):
+            has_shared = keep_up(workspace, state, plan)
+            if not (written.applied or written.surprises or written.unlinked or has_shared):
                 break
             focus, rehash = None if focus is None else written.applied, False
         remedy = "run the command again"

@@ -9,11 +9,13 @@ from syncd.errors import os_problem
 from syncd.files import apply, displaced, reading
 from syncd.model import FILE, Aside, AsideReason, Change, Displaced, Entry, Problem, blob_id
 from syncd.state.sync import State
+from syncd.store.share_records import Shares
 from syncd.sync.commit import commit_edits, merging_onto
 from syncd.sync.copy_finding import links_of_main
 from syncd.sync.intake import Intake
 from syncd.sync.merging import set_aside
 from syncd.sync.messages import Narrator
+from syncd.sync.shared_edits import after_move
 from syncd.workspace import Workspace
 
 
@@ -49,6 +51,7 @@ def _merge(
     store, path = workspace.store, each.path
     if state.is_copied(path):
         path = links_of_main(workspace, state).source(path) or path
+    path = after_move(Shares(store, store.tree_of(state.head)), path)
     late = Entry(each.seen.mode if each.seen.is_file else FILE, blob_id(data))
     ours, intake = {path: Change(each.seen, late)}, Intake(workspace, state, keep=True)
     if secret := intake.secret_in(path, data, ours[path]):

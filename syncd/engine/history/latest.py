@@ -79,7 +79,8 @@ class Walk:
         same_machine = older.message.machine_id == last.message.machine_id
         return older.is_automatic and same_machine and abs(last.node.time - older.node.time) < RUN_SECONDS
 
-    def _trees(self, revision: Revision) -> tuple[str | None, str | None]:
+    def trees(self, revision: Revision) -> tuple[str | None, str | None]:
+        """Before it, and after it."""
         node, first, tree_of = revision.node, self._timeline.original, self._store.tree_of
         return tree_of(first(node.parents[0]) if node.parents else None), tree_of(first(node.sha))
 
@@ -87,18 +88,20 @@ class Walk:
         """Whether a commit created the target, or else deleted it."""
         if not self._target or any(change[not created] for change in revision.changes.values()):
             return False
-        return self._store.trees.get(self._trees(revision)[not created], self._target) is None
+        return self._store.trees.get(self.trees(revision)[not created], self._target) is None
 
     def _standing(self, revision: Revision) -> list[Revision]:
         """A deletion comes with the creation that followed it, since the two together replaced the asset."""
         if revision.node.sha in self._taken:
             return []
         self._taken.add(revision.node.sha)
+        if revision.is_sharing:  # its records say how much of it still stands
+            return [revision]
         undone = self._undone.get(revision.node.sha[:SHORT_ID], set())
         changes = {path: change for path, change in revision.changes.items() if path not in undone}
         if all(old and new for old, new in changes.values()):
             return [replace(revision, changes=changes)] if changes else []
-        before, after = self._trees(revision)
+        before, after = self.trees(revision)
         asset = asset_within(self._store, (before, after), self._target)
         created: dict[str, Changes] = {}
         found = []

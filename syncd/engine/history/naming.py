@@ -11,6 +11,8 @@ from syncd.errors import SyncdError
 from syncd.model import LINK, SKILL_FILE, parents
 from syncd.store import queries, stand_ins
 from syncd.store.history import deleted_paths
+from syncd.store.share_records import Shares
+from syncd.sync.shared_edits import after_move
 from syncd.system import system
 from syncd.text import nfc
 from syncd.workspace import Workspace
@@ -51,7 +53,7 @@ def choose(workspace: Workspace, target: str, paths: Iterable[str], missing: Syn
     raise missing
 
 
-def _match(workspace: Workspace, target: str, paths: set[str]) -> str | None:
+def _match(workspace: Workspace, target: str, paths: set[str], shares: Shares | None = None) -> str | None:
     known = set(paths)
     for folder in {path.rpartition("/")[0] for path in paths} - {""}:
         known.update((folder, *parents(folder)))
@@ -60,6 +62,7 @@ def _match(workspace: Workspace, target: str, paths: set[str]) -> str | None:
         return exact
     matches = sorted(path for path in known if path.endswith("/" + name) and not path.startswith(".syncd/"))
     matches = [path for path in matches if f"{path}/{SKILL_FILE}" in paths] or matches
+    matches = sorted({after_move(shares, path) for path in matches}) if shares else matches
     if len(matches) > 1:
         listed = ", ".join(matches[:_MOST_LISTED]) + ", …" * (len(matches) > _MOST_LISTED)
         raise SyncdError(Code.AMBIGUOUS, f"`{target}` could mean {listed}", "give one of these in full")
@@ -73,15 +76,19 @@ def find(workspace: Workspace, head: str, target: str, also: Iterable[str] = (),
     """
     store = workspace.store
     paths = {*queries.paths_in(store, head), *also}
-    found = _match(workspace, target, paths)
+    shares = Shares(store, store.tree_of(head))
+    found = _match(workspace, target, paths, shares)
     if found and wary and found not in (_as_stored(target), *by_place(workspace, target)):
-        found = _match(workspace, target, paths | deleted_paths(store, [head], since=time.time() - _LATELY_SECONDS))
+        lately = deleted_paths(store, [head], since=time.time() - _LATELY_SECONDS)
+        found = _match(workspace, target, paths | lately, shares)
     if not found:
         kept = stand_ins.kept_heads(store).values()
         paths |= deleted_paths(store, [head, *kept]).union(*(queries.paths_in(store, tip) for tip in kept))
-        found = _match(workspace, target, paths)
+        found = _match(workspace, target, paths, shares)
     if not found:
         raise _unknown(workspace, target, paths)
+    is_taken_away = shares.link_at(found) and not store.trees.get(shares.tree, found)  # a link, or a folder after it
+    found = found if is_taken_away else after_move(shares, found)
     entry, placed = store.trees.get(store.tree_of(head), found), workspace.layout.owner(found)
     if entry and entry.mode == LINK and placed:  # whoever names an installer's link means the skill behind it
         behind = workspace.layout.repository_path(system.real_path(placed.local(found)))

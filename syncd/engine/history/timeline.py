@@ -8,10 +8,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from syncd.model import Aside, Changes, is_within
+from syncd.engine.history.sharing import kin_of
+from syncd.model import LINK, Aside, Changes, is_within
 from syncd.store import history, records, stand_ins
 from syncd.store.history import Graph, Node
 from syncd.store.repository import Repository
+from syncd.store.share_records import TRAILER, Shares
 from syncd.store.store import Store
 from syncd.summaries.message import Parsed, Source, parse
 
@@ -30,6 +32,10 @@ class Revision:
     changes: Changes
     task: Node | None
     """The commit whose summary covers this one, which may be this one itself."""
+
+    @property
+    def is_sharing(self) -> bool:
+        return self.message.source is Source.COMMAND and TRAILER in self.node.message
 
     @property
     def is_automatic(self) -> bool:
@@ -58,10 +64,11 @@ class Timeline:
         A commit that was written again without a refused version is read as it first was.
         """
         self._store, self._path, self._originals = store, path, stand_ins.originals(store)
+        self._paths = paths = (path, *kin_of(Shares(store, store.tree_of(head)), path)) if path else ()
         with ThreadPoolExecutor(1) as pool:  # two walks of all history, each in a git process of its own
             beside = Repository(store.path, store.env)
             walk = (
-                pool.submit(history.touching, beside, head, path, discarded=discarded, indexed=indexed)
+                pool.submit(history.touching, beside, head, *paths, discarded=discarded, indexed=indexed)
                 if path
                 else None
             )
@@ -71,7 +78,7 @@ class Timeline:
         if path and self._touching is not None and self._originals:
             kept = stand_ins.kept_heads(store).values()
             old = {
-                sha for tip in kept for sha in history.touching(store, tip, path, discarded=discarded, indexed=False)
+                sha for tip in kept for sha in history.touching(store, tip, *paths, discarded=discarded, indexed=False)
             }
             self._touching -= self._originals.keys()
             self._touching |= {new for new, first in self._originals.items() if first in old}
@@ -101,14 +108,19 @@ class Timeline:
 
     def read(self, nodes: Sequence[Node]) -> list[Revision]:
         shas = [self.original(node.sha) for node in nodes]
-        changes = history.changes_of(self._store, shas, self._path) if nodes else {}
+        changes = history.changes_of(self._store, shas, *self._paths) if nodes else {}
         return [
             Revision(node, parse(node.message), self._users_files(changes[sha]), self.task_of(node))
             for node, sha in zip(nodes, shas, strict=True)
         ]
 
     def _users_files(self, changes: Changes) -> Changes:
-        return changes if self._path else {path: each for path, each in changes.items() if not is_record(path)}
+        """Nor is a link in a skill's earlier place a version of that skill."""
+        is_asked_for = self._path is not None and is_record(self._path)
+        links = (path for path in self._paths[1:] if any(each and each.mode == LINK for each in changes.get(path, ())))
+        if hidden := set(links):
+            changes = {path: each for path, each in changes.items() if path not in hidden}
+        return changes if is_asked_for else {path: each for path, each in changes.items() if not is_record(path)}
 
     def revisions(self) -> Iterator[Revision]:
         """Every commit but merges, newest first, read only as far as the caller goes."""
@@ -147,7 +159,7 @@ class Timeline:
             stored.aside
             for stored in records.asides(store, tree)
             if not any(store.trees.get(parent, stored.folder) for parent in parents)
-            and (self._path is None or is_within(stored.aside.path, self._path))
+            and (self._path is None or any(is_within(stored.aside.path, each) for each in self._paths))
         ]
 
 

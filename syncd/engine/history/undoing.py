@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from syncd.codes import Code
 from syncd.engine.history.latest import Walk, asset_within, stretches
+from syncd.engine.history.sharing import arranged_as, as_named_now, undo_sharing
 from syncd.engine.history.timeline import Revision, Timeline
 from syncd.errors import SyncdError
-from syncd.model import Change, Entry, Problem, parents
+from syncd.hosts.installed import INSTRUCTION_FILES
+from syncd.model import SKILL_FILE, Change, Entry, Problem, is_within, parents
 from syncd.store.history import deleted_paths
+from syncd.store.share_records import SHARED, Shares
 from syncd.store.stand_ins import stand_in
+from syncd.store.store import Store
 from syncd.summaries.message import parse
 from syncd.sync.merging import Edits
 from syncd.sync.several_heads import tree_at
+from syncd.sync.shared_edits import after_move
 from syncd.text import count
 from syncd.workspace import Workspace
 
@@ -29,10 +34,17 @@ class Plan:
 def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
     """Takes out that change alone, so lines that another machine wrote beside it or after it stay."""
     store, main = workspace.store, workspace.store.tree_of(head)
-    for change in Walk(store, Timeline(store, head, target, discarded=False, indexed=False), target).changes():
+    walk = Walk(store, Timeline(store, head, target, discarded=False, indexed=False), target)
+    shares = Shares(store, main)
+    for change in walk.changes():
+        if change[0].is_sharing:
+            if edits := _undo_sharing(workspace, shares, *walk.trees(change[0]), target, change):
+                return Plan(edits, change)
+            continue
         edits = Edits()
-        for path, chain in stretches(change).items():
-            current = entry = store.trees.file(main, path)
+        for old_path, chain in (by_path := stretches(change)).items():
+            path = _followed(shares, old_path, target, by_path)
+            current = entry = edits.get(path, store.trees.file(main, path))
             for step in chain:
                 entry = _reverse(workspace, path, step, entry, change)
             if entry != current:
@@ -46,6 +58,40 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
     raise SyncdError(
         Code.NOTHING_TO_UNDO, "it is as it was first saved, and a creation is never undone", remedy, target
     )
+
+
+def _followed(shares: Shares, path: str, target: str, changes: Mapping[str, list[Change]]) -> str:
+    """Where a change that was made before a move is taken back. A copy that it deleted returns to its own place."""
+    if not shares or not (old := shares.home_around(path)):
+        return path
+    skill_file = changes.get(f"{old}/{SKILL_FILE}")
+    if path == old or (skill_file and not skill_file[0].new):
+        return path
+    new = shares.home_around(target)
+    return new + path[len(old) :] if new and not is_within(path, target) else after_move(shares, path)
+
+
+def _undo_sharing(
+    workspace: Workspace, now: Shares, before: str | None, after: str | None, target: str, change: list[Revision]
+) -> Edits:
+    """Instructions are taken back for all agents, since they are one text."""
+    store, trees = workspace.store, workspace.store.trees
+    old, new = Shares(store, before), Shares(store, after)
+    if old.instructions == new.instructions and old.in_step.keys() == new.in_step.keys():
+        return _by_file(store, now.tree, undo_sharing(store, now, old, new, target))
+    if now.instructions != new.instructions:
+        return {}
+    edits = Edits()
+    for path, step in trees.diff(before, after).items():
+        if is_within(path, SHARED):
+            edits[path] = step.old
+        elif path in INSTRUCTION_FILES:
+            edits[path] = _reverse(workspace, path, step, trees.file(now.tree, path), change)
+    return _by_file(store, now.tree, edits)
+
+
+def _by_file(store: Store, main: str | None, edits: Edits) -> Edits:
+    return {path: each.new for path, each in store.trees.diff(main, store.trees.edit(main, edits)).items()}
 
 
 def _reverse(
@@ -82,15 +128,20 @@ def _entangled(path: str, change: list[Revision]) -> SyncdError:
 def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str]) -> Plan:
     """An asset is removed only if it stood deleted at that time, and never for being newer."""
     store, main, then = workspace.store, workspace.store.tree_of(head), tree_at(workspace, tips)
+    shares = Shares(store, main)
+    arranged, places = arranged_as(store, shares, Shares(store, then), target)
+    arranged, covered = _by_file(store, main, arranged), set(places)
+    then = as_named_now(shares, then, target)
     changes = store.trees.diff(main, then, target)
+    changes = {path: each for path, each in changes.items() if covered.isdisjoint((path, *parents(path)))}
     asset = asset_within(store, (main,), target)
     absent = {name for path in changes if not store.trees.get(then, name := asset(path)) and not changes[path].new}
     gone = deleted_paths(store, tips, target) if absent or not store.trees.get(then, target) else set()
-    if not gone and not store.trees.get(then, target):
+    if not gone and not arranged and not store.trees.get(then, target):
         raise SyncdError(Code.TOO_EARLY, "it did not exist yet at that time", "`syncd log` shows its history", target)
     newer = absent - gone - {folder for path in gone for folder in parents(path)}
     newer -= {asset(other) for path in changes if changes[path].new for other in store.trees.in_the_way(main, path)}
-    edits = {path: change.new for path, change in changes.items() if asset(path) not in newer}
+    edits = arranged | {path: change.new for path, change in changes.items() if asset(path) not in newer}
     notes = [Problem(name, Code.NEWER, "it was created later, and is kept") for name in sorted(newer)]
     return Plan(edits, notes=notes + (_others_work(workspace, head, target, tips) if edits else []))
 

@@ -1,0 +1,123 @@
+"""History across a move into the library: a skill's earlier places, and the undoing of `share` and `unshare`."""
+
+from __future__ import annotations
+
+from syncd.codes import Code
+from syncd.errors import SyncdError
+from syncd.hosts.installed import INSTRUCTION_FILES
+from syncd.model import TREE, Entry, is_within
+from syncd.store.share_records import ALL, INSTRUCTIONS, LINKS, MOVES, SKILLS, SharedSkill, Shares, name_of
+from syncd.store.trees import Objects
+from syncd.sync.arrangement import relocated
+from syncd.sync.merging import Edits
+from syncd.sync.shared_edits import after_move
+
+
+def kin_of(shares: Shares, path: str) -> list[str]:
+    """The other paths whose history is this one's: its earlier places, and the records of its sharing."""
+    if not shares:
+        return []
+    if path in INSTRUCTION_FILES:
+        return [INSTRUCTIONS]
+    if not (home := shares.home_around(path)):
+        return [f"{SKILLS}/{name}" for name in skills_under(shares, path)]
+    if after_move(shares, home) != home:
+        return []
+    library, *_ = homes = shares.homes(name_of(home))
+    # Of several copies that came back, each stems from the library's.
+    earlier = (each for each in homes if each != home and (each == library or after_move(shares, each) == home))
+    kin = [each + path[len(home) :] for each in earlier]
+    return kin + ([f"{SKILLS}/{name_of(home)}"] if path == home else [])
+
+
+def named_then(shares: Shares, then: str | None, path: str) -> str:
+    """What a path was called in an earlier tree."""
+    if not shares or not (home := shares.home_around(path)):
+        return path
+    places = (each for each in (home, *kin_of(shares, home)) if _is_folder(shares.trees.get(then, each)))
+    return next(places, home) + path[len(home) :]
+
+
+def as_named_now(shares: Shares, then: str | None, path: str) -> str | None:
+    """An earlier tree, in which `path` has what was then in its earlier place."""
+    old = named_then(shares, then, path)
+    return then if old == path else shares.trees.edit(then, {path: shares.trees.get(then, old)})
+
+
+def skills_under(shares: Shares, target: str) -> list[str]:
+    """The skills that have been shared, and have a place at or under the target."""
+    return [name for name in shares.names if any(is_within(each, target) for each in _places(name, shares))]
+
+
+def _places(name: str, *trees: Shares) -> list[str]:
+    return list(dict.fromkeys(place for each in trees for place in (*each.homes(name), *each.links(name))))
+
+
+def _is_folder(entry: Entry | None) -> bool:
+    return entry is not None and entry.mode == TREE
+
+
+def undo_sharing(objects: Objects, now: Shares, before: Shares, after: Shares, target: str) -> Edits:
+    """Takes back one command, for those of its skills that are at or under the target and still as it left them."""
+    changed = (name for name in skills_under(now, target) if before.skill(name) != after.skill(name) == now.skill(name))
+    edits = {path: entry for name in changed for path, entry in _undo(objects, name, now, before, after).items()}
+    is_whole = not now.home_around(target) and before.for_all != after.for_all == now.for_all
+    return edits | ({ALL: objects.trees.get(before.tree, ALL)} if is_whole and (edits or not after.names) else {})
+
+
+def _undo(objects: Objects, name: str, now: Shares, before: Shares, after: Shares) -> Edits:
+    """An edit that another machine made meanwhile goes along, into each copy that was the same as the edited one."""
+    trees, places = objects.trees, _places(name, now, before, after)
+    old, new, current = ({place: trees.get(each.tree, place) for place in places} for each in (before, after, now))
+    library = places[0]
+
+    def same(one: str, entry: Entry | None, other: str, other_entry: Entry | None) -> bool:
+        return bool(entry and _is_folder(entry) and relocated(objects, entry, one, other) == other_entry)
+
+    wanted = {place: old[place] for place in places if old[place] != new[place] == current[place]}
+    edited = [each for each in places if old[each] != new[each] != current[each] and _is_folder(new[each])]
+    for place in (each for each in edited if current[each]):
+        heirs = [each for each in places if each in wanted and same(each, old[each], place, new[place])]
+        if len(edited) > 1 or not heirs or not (version := current[place]):
+            message = "it has changed since, so the sharing cannot be taken back alone; nothing was done"
+            raise SyncdError(
+                Code.ENTANGLED, message, "`syncd share` and `syncd unshare` go on from how it is now", place
+            )
+        wanted |= {each: relocated(objects, version, place, each) for each in heirs} | {place: old[place]}
+    if not wanted.get(library, current[library]) and (version := current[library]):
+        # Other machines may have moved further copies there.
+        later = (each for each, move in now.moves(name).items() if not move.returned and each not in wanted)
+        wanted |= {each: relocated(objects, version, library, each) for each in later if not _is_folder(current[each])}
+    return wanted | _records_as(objects, name, now, before, wanted)
+
+
+def arranged_as(objects: Objects, now: Shares, then: Shares, target: str) -> tuple[Edits, list[str]]:
+    """Shares the skills at or under the target as they were then. Also returns all their places."""
+    trees, edits, covered = objects.trees, Edits(), list[str]()
+    for name in skills_under(now, target):
+        places, moves = _places(name, now, then), now.moves(name)
+        if now.skill(name) == then.skill(name) or not any(_is_folder(trees.get(then.tree, each)) for each in places):
+            continue
+        ours = (places[0], *(place for place, move in moves.items() if move.returned))
+        places = [each for each in places if each in ours or not _is_folder(trees.get(now.tree, each))]
+        wanted = {place: trees.get(then.tree, place) for place in places}
+        edits |= wanted | _records_as(objects, name, now, then, wanted)
+        covered += places
+    return edits, covered
+
+
+def _records_as(objects: Objects, name: str, now: Shares, then: Shares, wanted: Edits) -> Edits:
+    """A move is never forgotten, so that history goes on following the skill."""
+    trees, record = objects.trees, now.skill(name)
+    assert record
+    stays = wanted.get(record.path, trees.get(now.tree, record.path)) is not None
+    earlier = then.skill(name) or SharedSkill(record.path)
+    if earlier.agents is None and stays and not then.for_all:  # `--all` must not share it again
+        earlier = earlier._replace(agents=frozenset())
+    edits: Edits = {f"{SKILLS}/{name}": earlier.put(objects)}
+    for place in (*then.links(name), *now.links(name)):
+        if place in wanted or not trees.get(now.tree, place):  # of a link that a cycle gave, a cycle disposes
+            edits[f"{LINKS}/{place}"] = trees.get(then.tree, f"{LINKS}/{place}")
+    for place, move in now.moves(name).items():
+        edits[f"{MOVES}/{place}"] = (then.move_at(place) or move._replace(returned=True)).put(objects)
+    return edits

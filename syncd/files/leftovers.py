@@ -1,0 +1,77 @@
+"""Takes what syncd does not save, such as `node_modules`, along with a skill that moves. It replaces nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from syncd import durable
+from syncd.files import swapping
+from syncd.files.ignore import Rules, is_litter
+from syncd.files.layout import Placed
+from syncd.hosts.checkouts import names_in
+from syncd.system import system
+from syncd.text import nfc
+
+_SPARE = ".trash"
+
+
+class Folder(NamedTuple):
+    placed: Placed
+    rules: Rules
+    path: str
+
+    @property
+    def local(self) -> str:
+        return self.placed.local(self.path)
+
+    def leaves_out(self, inner: str, is_folder: bool) -> bool:
+        inner = self.placed.inner(f"{self.path}/{nfc(inner)}")
+        is_foreign = is_folder and self.rules.is_foreign(inner, lambda path: True)
+        return is_foreign or not self.rules.covers(inner, is_folder=is_folder)
+
+
+class Leftover(NamedTuple):
+    inner: str
+    is_folder: bool
+    is_left_out: bool
+    """If not, it is an empty folder, or a file that has yet to be saved."""
+
+
+def leftovers(old: Folder, saved: Container[str], above: str = "") -> Iterator[Leftover]:
+    """`saved` has the repository paths of its saved files, and of the folders above those."""
+    for name in names_in(Path(old.local, above)):
+        local, inner = os.path.join(old.local, above, name), above + name
+        is_folder = os.path.isdir(local) and not system.is_link(local)
+        is_saved = f"{old.path}/{nfc(inner)}" in saved
+        if not is_saved and old.leaves_out(inner, is_folder):
+            yield Leftover(inner, is_folder, True)
+            continue
+        if is_folder:
+            yield from leftovers(old, saved, f"{inner}/")
+        if not is_saved:
+            yield Leftover(inner, is_folder, False)
+
+
+def carry(old: Folder, new: Folder, items: list[Leftover]) -> list[str]:
+    """What would replace something in the new place, or be saved there, goes into its `.trash`.
+
+    Returns where that has gone, unless it is litter.
+    """
+    spare, strays = os.path.join(new.local, _SPARE, os.urandom(4).hex()), []
+    for inner, is_folder, is_left_out in items:
+        source, target = os.path.join(old.local, inner), os.path.join(new.local, inner)
+        if not is_left_out:
+            if not os.path.lexists(target):
+                durable.make_folder(Path(target))
+            os.rmdir(source)
+            continue
+        is_foreign = is_folder and old.rules.covers(old.placed.inner(f"{old.path}/{nfc(inner)}"), is_folder=True)
+        if os.path.lexists(target) or not (is_foreign or new.leaves_out(inner, is_folder)):
+            target = os.path.join(spare, inner)
+            strays += [] if is_litter(os.path.basename(inner), is_folder) else [target]
+        durable.make_folder(Path(target).parent)
+        swapping.rename_new(source, target)
+    return strays

@@ -1,0 +1,50 @@
+"""Lists the skills in an agent's folder as the disk has them, whether or not they are saved."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from syncd.checks.paths import TEMP_NAME
+from syncd.files.contents import read_or_none
+from syncd.files.ignore import is_litter
+from syncd.hosts.checkouts import names_in
+from syncd.model import SKILL_FILE
+from syncd.system import system
+
+_DEEPEST = 6
+
+
+def skills_in(folder: Path, above: str = "") -> Iterator[tuple[str, str | None]]:
+    """Each skill's path in the folder, with its SKILL.md as that is spelt. A link that leads nowhere has None."""
+    for name in names_in(folder):
+        local, inner = folder / name, above + name
+        if name.startswith(".") or is_litter(name, True):
+            continue
+        if not os.path.exists(local):
+            yield from [(inner, None)] if system.is_link(local) else []
+        elif files := [each for each in names_in(local) if each.upper() == SKILL_FILE.upper()]:
+            yield inner, files[0]
+        elif inner.count("/") < _DEEPEST - 1 and not (above and system.is_link(local)):
+            yield from skills_in(local, f"{inner}/")
+
+
+def digest_of(skill: str, limit: int) -> str:
+    """Equal for two copies that differ at most in litter. Files above the limit are not compared."""
+    found = []
+    for folder, folders, files in system.walk(skill):
+        folders[:] = [name for name in folders if name != ".git" and not is_litter(name, True)]
+        for name in (name for name in files if not is_litter(name, False) and not TEMP_NAME.fullmatch(name)):
+            local = os.path.join(folder, name)
+            content = hashlib.sha256(read_or_none(local, limit) or b"").hexdigest()
+            found.append((local[len(skill) :], content, os.access(local, os.X_OK)))
+    return hashlib.sha256(ascii(sorted(found)).encode()).hexdigest()
+
+
+def read_only_part(place: str) -> str | None:
+    """A folder that stands in the way of making, replacing or removing something at this place."""
+    above = next(each for each in Path(place).parents if os.path.lexists(each))
+    inner = () if system.is_link(place) else (folder for folder, _, _ in system.walk(place))
+    return next((each for each in (str(above), *inner) if not os.access(each, os.W_OK | os.X_OK)), None)

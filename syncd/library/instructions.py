@@ -1,0 +1,107 @@
+"""Plans `share --instructions` and `unshare --instructions`."""
+
+from __future__ import annotations
+
+import os
+
+from syncd.codes import Code
+from syncd.errors import SyncdError
+from syncd.files.contents import read_or_none
+from syncd.hosts.installed import INSTRUCTION_FILES, Installed, shared_root
+from syncd.library.request import Proposal
+from syncd.model import Change, Entry, Problem
+from syncd.roots.library import is_among
+from syncd.store.share_records import IN_STEP, INSTRUCTIONS, SharedInstructions, put_version
+from syncd.sync.arrangement import Action
+from syncd.sync.instructions import united
+from syncd.system import shell
+
+_FILE = "agents/AGENTS.md"
+_OVERRIDE = "AGENTS.override.md"
+
+
+def plan_sharing(work: Proposal) -> None:
+    request, before = work.request, work.shares.instructions
+    start = before or SharedInstructions(_shared_file(work))
+    without = start.without - set(request.agents) if request.agents else frozenset()
+    shared = SharedInstructions(start.file, start.agents | request.audience, without)
+    members = work.shares.in_step if before else {}
+    wanted = (agent for agent in work.library.agents if is_among(agent, request.audience))
+    names = [name for agent in wanted if (name := _file_of(work, agent, shared))]
+    joining = [name for name in names if name not in members or not work.before(name)]
+    old = new = work.before(shared.file)
+    for name in list(joining):
+        if entry := work.before(name):
+            if union := united(work.objects, new, entry, (shared.file, *members, *joining)):
+                new = union
+            else:
+                joining.remove(name)
+                work.tell(Problem(name, Code.CANNOT_COMBINE, "left as it is: it is not text", "save it as UTF-8"))
+    if not new:
+        remedy = f"write them in ~/{INSTRUCTION_FILES[shared.file]}, and run this again"
+        work.tell(Problem(shared.file, Code.NOT_FOUND, "no agent has instructions that can be shared", remedy))
+        return
+    if not joining and shared == before:
+        return
+    if not old or new.sha != old.sha:
+        work.edits[shared.file] = new
+        work.differences.append((shared.file, shared.file, {"": Change(old, new)}))
+    if not before:  # left by another machine's edit while sharing was ended
+        work.edits |= {f"{IN_STEP}/{name}": None for name in work.shares.in_step}
+    for name in joining:
+        work.do(Action.JOIN, name, Entry((work.before(name) or new).mode, new.sha))
+        work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, new.sha)
+    work.edits[INSTRUCTIONS] = shared.put(work.objects)
+
+
+def _shared_file(work: Proposal) -> str:
+    """If it is a link to an agent's file, that one stands for it."""
+    workspace = work.library.workspace
+    root = shared_root(workspace.homes, _FILE)
+    if (name := work.library.path_of(root)) not in INSTRUCTION_FILES or not name:
+        place = workspace.places.tilde(root.path)
+        remedy = f"make that file, and run `syncd add {shell.quote(place)} --name {_FILE}`"
+        raise SyncdError(Code.NOT_COVERED, "it is not a root that machines share", remedy, place)
+    if obstacle := work.why_unsaved(name) or work.why_read_only(root, name):
+        raise SyncdError(**vars(obstacle))
+    return name
+
+
+def _file_of(work: Proposal, agent: Installed, shared: SharedInstructions) -> str | None:
+    """None, with the reason told, for an agent whose file cannot take part or is another's through a link."""
+    if not (root := agent.instructions):
+        if agent.name in work.request.agents:
+            message = "it has no file of instructions that can be shared; personas and its own memory never are"
+            work.tell(Problem(agent.name, Code.NOT_ALLOWED, message))
+        return None
+    name = work.library.path_of(root)
+    if name == shared.file or (name != root.name and name in INSTRUCTION_FILES):
+        return None
+    if name != root.name:
+        work.tell(Problem(root.name, Code.IGNORED, "left as it is: it is skipped, or saved under another name"))
+        return None
+    if obstacle := work.why_unsaved(name) or work.why_no_instructions(root, shared.agents):
+        work.tell(obstacle)
+        return None
+    override = root.path.with_name(_OVERRIDE)
+    if agent.name == "codex" and os.path.isfile(override) and read_or_none(override, 0) != b"":
+        message = "Codex reads this file in place of the shared instructions"
+        work.findings.notes.append(
+            Problem(f"codex/{_OVERRIDE}", Code.IN_THE_WAY, message, "move its rules, and delete it")
+        )
+    return name
+
+
+def plan_unsharing(work: Proposal) -> None:
+    """Every file is a real one already, and stays as it is."""
+    agents = set(work.request.agents)
+    if not (shared := work.shares.instructions):
+        raise SyncdError(Code.NOT_SHARED, "the instructions are not shared", "`syncd share --instructions` shares them")
+    for name in work.shares.in_step:
+        if not agents or name.partition("/")[0] in agents:
+            work.do(Action.LEAVE, name, work.before(name))
+            work.edits[f"{IN_STEP}/{name}"] = None
+    if not agents:
+        work.edits[INSTRUCTIONS] = None
+    elif not agents <= shared.without:
+        work.edits[INSTRUCTIONS] = shared._replace(without=shared.without | agents).put(work.objects)

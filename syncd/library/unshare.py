@@ -1,0 +1,99 @@
+"""Plans `unshare` for skills."""
+
+from __future__ import annotations
+
+from syncd.codes import Code
+from syncd.files.skill_folders import read_only_part
+from syncd.hosts.installed import Installed
+from syncd.library.request import Proposal, agent_named, skills_named
+from syncd.model import TREE, Problem
+from syncd.store.share_records import ALL, LINKS, MOVES, SKILLS, SharedSkill, put_link
+from syncd.sync.arrangement import Action, Copy, relocated
+from syncd.system import shell
+
+
+def plan_unshare(work: Proposal) -> None:
+    library, request = work.library, work.request
+    agents = [agent_named(library.agents, name) for name in request.agents]
+    shared = [name for name in work.trees.children(work.before(library.path or "")) if work.shares.audience(name)]
+    known = {name for agent in library.agents for root in agent.folders for name in library.on_disk(root)}
+    for name in skills_named(request.skills, {*known, *shared}) if request.skills else shared:
+        edits = len(work.edits)
+        before = work.shares.skill(name) or SharedSkill(work.in_library(name))
+        if name not in shared:
+            work.tell(Problem(name, Code.NOT_SHARED, "it is not shared", "`syncd skills` shows who loads it"))
+            continue
+        for agent in agents:
+            _take_from(work, agent, name)
+        after = before if agents else _send_home(work, name, before)
+        if after != before or len(work.edits) > edits:
+            work.edits[f"{SKILLS}/{name}"] = after._replace(turn=before.turn + 1).put(work.objects)
+            work.names.append(name)
+    if request.everything and not agents and work.shares.for_all:
+        work.edits[ALL] = None
+
+
+def _take_from(work: Proposal, agent: Installed, name: str) -> None:
+    """The record of its link stays, so that no cycle gives it again."""
+    library, top = work.library, agent.own and work.library.path_of(agent.own)
+    if library.is_read_by(agent) or not top:
+        message = f"{agent.name} reads the library itself, and so loads all that is there"
+        remedy = f"`syncd unshare {shell.quote(name)}` takes it out of the library, if it came from an agent"
+        work.tell(Problem(name, Code.NOT_ALLOWED, message, remedy))
+        return
+    places = dict.fromkeys((f"{top}/{name}", *(each for each in work.places_of(agent, name) if each.startswith(top))))
+    if obstacle := _obstacle(work, [place for place in places if work.is_given(place)]):
+        work.tell(obstacle)
+        return
+    for place in places:
+        if work.is_given(place):
+            work.do(Action.UNLINK, place, None)
+        if not work.shares.link_at(place):
+            work.edits[f"{LINKS}/{place}"] = put_link(work.objects, work.in_library(name))
+    if work.has(agent, name):
+        message = f"{agent.name} still loads it, from a folder or link that syncd did not make for it"
+        work.tell(Problem(name, Code.MANAGED_ELSEWHERE, message, f"see `syncd skills --agent {agent.name}`"))
+
+
+def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
+    """Each folder that it came from gets the library's version, unless another skill has taken that place."""
+    target, links = work.in_library(name), work.shares.links(name)
+    skill, moves = work.before(target), work.shares.moves(name)
+    homes = [place for place, move in moves.items() if not move.returned]
+    free = [place for place in homes if work.is_given(place) or not work.before(place)]
+    free = free if skill and skill.mode == TREE else []
+    others = [path for path in work.link_targets.get(target, ()) if not work.is_given(path)]
+    is_fixed = others or work.why_fixed(Copy(work.library.root, name, target), frozenset())
+    stays = record.was_there or is_fixed or not free
+    if obstacle := _obstacle(work, [*filter(work.is_given, links), *free, *([target] if free else [])]):
+        work.tell(obstacle)
+        return record
+    for place in links:
+        if place in free:
+            work.edits[f"{LINKS}/{place}"] = None
+        else:
+            work.withdraw(place)
+    for place in homes:
+        work.edits[f"{MOVES}/{place}"] = moves[place]._replace(returned=True).put(work.objects)
+        if skill and place in free:
+            work.do(Action.RETURN, place, relocated(work.objects, skill, target, place))
+    if stays:
+        why = "it was there before" if record.was_there else "other links, tools or agents rely on that copy"
+        work.findings.notes.append(Problem(target, Code.STILL_HERE, f"it stays in the library, since {why}"))
+        return record._replace(agents=frozenset())
+    work.edits[target] = None
+    return record._replace(agents=None)
+
+
+def _obstacle(work: Proposal, places: list[str]) -> Problem | None:
+    for place in places:
+        if unsaved := work.why_unsaved(place):
+            return unsaved
+        placed = work.library.workspace.layout.owner(place)
+        if (
+            placed
+            and not place.startswith(f"{work.library.path}/")
+            and (blocked := read_only_part(placed.local(place)))
+        ):
+            return Problem(place, Code.UNWRITABLE, f"left as it is: {blocked} is read-only", "make that writable")
+    return None

@@ -1,0 +1,176 @@
+"""The records of what is shared with whom, under `.syncd/shared/`. See docs/format.md.
+
+Each fact has a file of its own, so that two machines' records merge as sets. They come from other machines, so none is
+trusted: one that is not well formed is passed over.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from syncd.checks.paths import unsafe_because
+from syncd.model import Entry, parents
+from syncd.store import records
+from syncd.store.trees import Objects
+
+SHARED = ".syncd/shared"
+ALL = f"{SHARED}/all.json"
+SKILLS = f"{SHARED}/skills"
+LINKS = f"{SHARED}/links"
+MOVES = f"{SHARED}/moves"
+INSTRUCTIONS = f"{SHARED}/instructions.json"
+IN_STEP = f"{SHARED}/in-step"
+
+EVERYONE = "*"
+"""Stands for the first home of each agent."""
+TRAILER = "Syncd-Sharing: changed\n"
+"""Marks a commit by `share` or `unshare`."""
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+class SharedSkill(NamedTuple):
+    path: str
+    """In the library."""
+    agents: frozenset[str] | None = None
+    """None leaves it to `share --all`."""
+    was_there: bool = True
+    """Whether the library had it before it was shared."""
+    turn: int = 0
+    """Counts the commands, so that each one changes the record."""
+
+    def put(self, objects: Objects) -> Entry:
+        agents = None if self.agents is None else sorted(self.agents)
+        return records.put(objects, self._asdict() | {"agents": agents})
+
+
+class Move(NamedTuple):
+    """A skill's folder that went into the library."""
+
+    to: str
+    was_same: bool = True
+    """False for a copy that differed, and was given up."""
+    returned: bool = False
+
+    def put(self, objects: Objects) -> Entry:
+        return records.put(objects, self._asdict())
+
+
+class SharedInstructions(NamedTuple):
+    file: str
+    """The root that the others follow."""
+    agents: frozenset[str] = frozenset()
+    without: frozenset[str] = frozenset()
+
+    def put(self, objects: Objects) -> Entry:
+        return records.put(objects, {"file": self.file, "agents": sorted(self.agents), "without": sorted(self.without)})
+
+
+def put_agents(objects: Objects, agents: Iterable[str]) -> Entry:
+    return records.put(objects, {"agents": sorted(agents)})
+
+
+def put_link(objects: Objects, to: str) -> Entry:
+    return records.put(objects, {"to": to})
+
+
+def put_version(objects: Objects, sha: str) -> Entry:
+    return records.put(objects, {"version": sha})
+
+
+def _names(value: object) -> frozenset[str] | None:
+    return frozenset(map(str, value)) if isinstance(value, list) else None
+
+
+def _is_place(path: object, name: str) -> bool:
+    if not isinstance(path, str) or unsafe_because(path, windows=False) or path.startswith((".syncd/", "machines/")):
+        return False
+    return "/" in path and name_of(path) == name
+
+
+class Shares:
+    """Those of one tree. A record is read when it is first asked for."""
+
+    def __init__(self, objects: Objects, tree: str | None) -> None:
+        self.objects, self.trees, self.tree = objects, objects.trees, tree
+        self._load = functools.cache(functools.partial(records.load, objects))
+
+    def __bool__(self) -> bool:
+        return self.trees.get(self.tree, SHARED) is not None
+
+    def _at(self, path: str) -> dict[str, Any]:
+        return self._load(self.trees.file(self.tree, path))
+
+    def _places(self, top: str) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path, _ in self.trees.walk(self.trees.get(self.tree, top)):
+            found.setdefault(name_of(path), []).append(path)
+        return found
+
+    @property
+    def for_all(self) -> frozenset[str]:
+        return _names(self._at(ALL).get("agents")) or frozenset()
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.trees.children(self.trees.get(self.tree, SKILLS)))
+
+    def skill(self, name: str) -> SharedSkill | None:
+        values = self._at(f"{SKILLS}/{name}")
+        if not _is_place(values.get("path"), name):
+            return None
+        turn = values["turn"] if isinstance(values.get("turn"), int) else 0
+        return SharedSkill(values["path"], _names(values.get("agents")), values.get("was_there") is not False, turn)
+
+    def audience(self, name: str) -> frozenset[str]:
+        skill = self.skill(name)
+        return self.for_all if not skill or skill.agents is None else skill.agents
+
+    @functools.cached_property
+    def linked(self) -> dict[str, list[str]]:
+        """By skill, the places that have had their link, or are not to get one."""
+        return self._places(LINKS)
+
+    @functools.cached_property
+    def _moved(self) -> dict[str, list[str]]:
+        return self._places(MOVES)
+
+    def link_at(self, place: str) -> str | None:
+        to = self._at(f"{LINKS}/{place}").get("to")
+        return to if _is_place(place, name_of(place)) and _is_place(to, name_of(place)) else None
+
+    def move_at(self, place: str) -> Move | None:
+        values = self._at(f"{MOVES}/{place}")
+        if not _is_place(place, name_of(place)) or not _is_place(values.get("to"), name_of(place)):
+            return None
+        return Move(values["to"], values.get("was_same") is True, values.get("returned") is True)
+
+    def links(self, name: str) -> list[str]:
+        return list(filter(self.link_at, self.linked.get(name, ())))
+
+    def moves(self, name: str) -> dict[str, Move]:
+        return {place: move for place in self._moved.get(name, ()) if (move := self.move_at(place))}
+
+    def homes(self, name: str) -> list[str]:
+        """Each place at which a skill is or was a real folder, beginning with the library."""
+        skill, moves = self.skill(name), self.moves(name)
+        return list(dict.fromkeys([*([skill.path] if skill else []), *(each.to for each in moves.values()), *moves]))
+
+    def home_around(self, path: str) -> str | None:
+        return next((each for each in (path, *parents(path)) if each in self.homes(name_of(each))), None)
+
+    @property
+    def instructions(self) -> SharedInstructions | None:
+        values = self._at(INSTRUCTIONS)
+        agents, without = (_names(values.get(key)) or frozenset() for key in ("agents", "without"))
+        return SharedInstructions(str(values["file"]), agents, without) if "file" in values else None
+
+    @property
+    def in_step(self) -> dict[str, str]:
+        """Per instruction file, the blob that it last had in common with the shared one. Empty if there is none."""
+        files = self.trees.walk(self.trees.get(self.tree, IN_STEP))
+        return {path: str(self._load(entry).get("version", "")) for path, entry in files}

@@ -1,0 +1,225 @@
+"""Works out edits of `main` that give each agent one way to a skill in the library. It writes nothing."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from syncd.codes import Code
+from syncd.files.links import is_vacant, stored_form, target_of
+from syncd.files.skill_folders import read_only_part
+from syncd.hosts.installed import Installed
+from syncd.hosts.managers import DOTFILES
+from syncd.model import LINK, TREE, Entry, Problem, Root, is_within, parents
+from syncd.roots.library import Library, is_among
+from syncd.store.share_records import LINKS, MOVES, Move, Shares, name_of, put_link
+from syncd.store.trees import Objects, folder
+from syncd.sync.merging import Edits
+from syncd.system import shell, system
+
+
+class Action(StrEnum):
+    MOVE = "move"
+    """From an agent's folder into the library."""
+    COPY = "copy"
+    """Likewise, from a folder that is read-only."""
+    COLLAPSE = "collapse"
+    """An identical copy goes."""
+    REPLACE = "replace"
+    """A copy that differs goes."""
+    LINK = "link"
+    UNLINK = "unlink"
+    RETURN = "return"
+    """From the library to the folder that it came from."""
+    JOIN = "join"
+    """An instruction file follows the shared one."""
+    LEAVE = "leave"
+
+
+class Step(NamedTuple):
+    action: Action
+    path: str
+
+
+class Copy(NamedTuple):
+    """A skill in one of the known folders."""
+
+    root: Root
+    inner: str
+    path: str
+
+
+def relocated(objects: Objects, skill: Entry, old: str, new: str) -> Entry:
+    """A skill's folder as it is to be in another place, where its links still lead to the same files."""
+    trees, edits = objects.trees, Edits()
+    for inner, entry in trees.walk(skill):
+        if entry.mode == LINK and (target := target_of(f"{old}/{inner}", written := trees.link_text(entry))):
+            target = new + target[len(old) :] if is_within(target, old) else target
+            edits[inner] = Entry(LINK, objects.add("blob", stored_form(f"{new}/{inner}", target, written)))
+    return folder(trees.edit(skill.sha, edits)) or skill
+
+
+class Arrangement:
+    def __init__(self, library: Library, objects: Objects, tree: str | None) -> None:
+        self.library, self.objects, self.trees, self.tree = library, objects, objects.trees, tree
+        self.shares = Shares(objects, tree)
+        self.edits: Edits = {}
+        """A skill is put in or taken out as a whole."""
+        self.steps: list[Step] = []
+        self.obstacles: list[Problem] = []
+        self._changed: dict[str, list[str]] = {}
+
+    def do(self, action: Action, path: str, entry: Entry | None) -> None:
+        self.edits[path] = entry
+        self.steps.append(Step(action, path))
+        self._changed.setdefault(name_of(path), []).append(path)
+
+    def before(self, path: str) -> Entry | None:
+        return self.trees.get(self.tree, path)
+
+    def after(self, path: str) -> Entry | None:
+        return self.edits[path] if path in self.edits else self.before(path)
+
+    def in_library(self, name: str) -> str:
+        return f"{self.library.path}/{name}"
+
+    @functools.cached_property
+    def link_targets(self) -> dict[str, list[str]]:
+        """For each path, the links from outside it that lead to it or into it."""
+        found: dict[str, list[str]] = {}
+        for placed in self.library.workspace.layout.roots:
+            for path, entry in self.trees.walk(self.before(placed.prefix), placed.prefix):
+                if entry.mode == LINK and (target := target_of(path, self.trees.link_text(entry))):
+                    for each in (each for each in (target, *parents(target)) if not is_within(path, each)):
+                        found.setdefault(each, []).append(path)
+        return found
+
+    def is_given(self, place: str) -> bool:
+        """Whether it is a link that syncd made, and that still leads where it did."""
+        entry, target = self.before(place), self.shares.link_at(place)
+        return bool(entry and target and entry.mode == LINK and target_of(place, self.trees.link_text(entry)) == target)
+
+    def manager_of_folder(self, root: Root, audience: frozenset[str]) -> str | None:
+        """To name an agent is to allow changes in its folder, wherever that leads."""
+        is_named = any(agent.name in audience and root in agent.folders for agent in self.library.agents)
+        return None if is_named or self.library.is_library(root) else self.library.managers.of_place(root.path)
+
+    def why_fixed(self, copy: Copy, audience: frozenset[str]) -> Problem | None:
+        """Why a folder may not be moved or replaced."""
+        if manager := self.manager_of_folder(copy.root, audience):
+            return self._in_managed_folder(copy.root, copy.path, manager)
+        if manager := self.library.managers.of_skill(copy.root.path, copy.inner):
+            return left_alone(copy.path, manager)
+        if self._is_made_of_links(copy):
+            return left_alone(copy.path, DOTFILES)
+        return self.why_read_only(copy.root, copy.path)
+
+    def _is_made_of_links(self, copy: Copy) -> bool:
+        """Whether any of its files is saved through a link that leads out of the roots."""
+        placed = self.library.placed(copy.root)
+        files = (path for path, entry in self.trees.walk(self.before(copy.path), copy.path) if entry.is_file)
+        inside = {up for path in files for up in (path, *parents(path)) if is_within(up, copy.path)}
+        return any(system.is_link(placed.local(path)) for path in inside)
+
+    def _in_managed_folder(self, root: Root, path: str, manager: str) -> Problem:
+        name = next(agent.name for agent in self.library.agents if root in agent.folders)
+        return left_alone(path, manager, f"with `--agent {shell.quote(name)}` syncd changes that folder all the same")
+
+    def why_read_only(self, root: Root, path: str) -> Problem | None:
+        blocked = read_only_part(self.library.placed(root).local(path))
+        remedy = "make that writable, and share it again"
+        return Problem(path, Code.UNWRITABLE, f"left as it is: {blocked} is read-only", remedy) if blocked else None
+
+    def why_no_instructions(self, root: Root, audience: frozenset[str]) -> Problem | None:
+        """Why an instruction file may not be kept in step."""
+        name = root.name.partition("/")[0]
+        if name not in audience and (manager := self.library.managers.of_place(root.path)):
+            return left_alone(root.name, manager, f"with `--agent {name}` syncd changes that file all the same")
+        return self.why_read_only(root, root.name)
+
+    def take(self, place: str, action: Action) -> None:
+        """A copy gives way to the library's. Links that lead to it go on through a link in its place."""
+        target = self.in_library(name_of(place))
+        self.do(action, place, None)
+        self.edits[f"{LINKS}/{place}"] = None
+        self.edits[f"{MOVES}/{place}"] = Move(target, was_same=action is not Action.REPLACE).put(self.objects)
+        if place in self.link_targets:
+            self._link(place)
+
+    def _link(self, place: str) -> None:
+        target = self.in_library(name_of(place))
+        self.do(Action.LINK, place, Entry(LINK, self.objects.add("blob", stored_form(place, target, ""))))
+        self.edits[f"{LINKS}/{place}"] = put_link(self.objects, target)
+
+    def withdraw(self, place: str) -> None:
+        if self.is_given(place):
+            self.do(Action.UNLINK, place, None)
+        self.edits[f"{LINKS}/{place}"] = None
+
+    def places_of(self, agent: Installed, name: str) -> Iterator[str]:
+        """Where an agent's links to a skill are, or would be."""
+        folders = [path for root in agent.folders if (path := self.library.path_of(root))]
+        marked = (*self.shares.linked.get(name, ()), *self.shares.moves(name), *self._changed.get(name, ()))
+        return (place for place in marked if any(is_within(place, each) for each in folders))
+
+    def give(self, agent: Installed, name: str, audience: frozenset[str], *, again: bool = False) -> None:
+        """An agent that had the skill keeps it, whatever the audience.
+
+        A link is given once, unless `again`. So whoever removes or replaces it has the last word.
+        """
+        library, own = self.library, agent.own
+        top = own and library.path_of(own)
+        if library.is_read_by(agent) or (not again and self.before(f"{LINKS}/{top}/{name}")):
+            return
+        places = list(self.places_of(agent, name))
+        is_marked = any(self.after(f"{LINKS}/{place}") for place in places if top and is_within(place, top))
+        had = [place for place in places if self._has_left(place)]
+        if (is_marked and not again) or not (had or is_among(agent, audience)) or self.has(agent, name):
+            return
+        if not own or not top:
+            message, remedy = f"{name} is not given to it: its skills are in no shared root", "see `syncd status`"
+            self.obstacles.append(Problem(agent.name, Code.NOT_COVERED, message, remedy))
+            return
+        place = next((each for each in had if is_within(each, top)), f"{top}/{name}")
+        if obstacle := None if place in self.edits else self._why_no_link(own, place, audience):
+            self.obstacles.append(obstacle)
+        else:
+            self._link(place)
+
+    def _has_left(self, place: str) -> bool:
+        """Whether a folder goes into the library now, or has gone and has not been taken from its agent since."""
+        if f"{MOVES}/{place}" in self.edits:
+            return True
+        return bool((move := self.shares.move_at(place)) and not move.returned and not self.shares.link_at(place))
+
+    def has(self, agent: Installed, name: str) -> bool:
+        """Whether a folder or link by that name is left for an agent that does not read the library."""
+        if any((entry := self.after(place)) and entry.mode == LINK for place in self.places_of(agent, name)):
+            return True
+        for root in agent.folders:
+            top = self.library.path_of(root)
+            for inner in self.library.loaded(agent, root, name):
+                if not top or self.after(f"{top}/{inner}") or not self.before(f"{top}/{inner}"):
+                    return True
+        return False
+
+    def _why_no_link(self, root: Root, place: str, audience: frozenset[str]) -> Problem | None:
+        placed, entry = self.library.placed(root), self.before(place)
+        if manager := self.manager_of_folder(root, audience):
+            return self._in_managed_folder(root, place, manager)
+        if entry or not is_vacant(root.path / placed.inner(place)):
+            what = "a folder that is not this skill" if not entry or entry.mode == TREE else "something else"
+            return Problem(place, Code.IN_THE_WAY, f"no link is made: {what} is there", "move it, and share it again")
+        return self.why_left_out(root, place) or self.why_read_only(root, place)
+
+    def why_left_out(self, root: Root, place: str) -> Problem | None:
+        placed = self.library.placed(root)
+        if self.library.workspace.rules(placed).covers(placed.inner(place), is_folder=True):
+            return None
+        return Problem(place, Code.IGNORED, "nothing is put here: the backup leaves that name out", "rename the skill")
+
+
+def left_alone(path: str, manager: str, remedy: str = "") -> Problem:
+    return Problem(path, Code.MANAGED_ELSEWHERE, f"left alone: {manager} looks after it", remedy)

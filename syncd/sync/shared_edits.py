@@ -1,0 +1,51 @@
+"""Finds the edits that one side of a merge made to a skill which the other side moved into the library."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from syncd.model import LINK, SKILL_FILE, TREE, Changes, parents
+from syncd.store.share_records import Shares, name_of
+
+
+def edits_left_behind(shares: Shares, edits: Changes, moves: Changes) -> Iterator[tuple[str, str, Changes]]:
+    """Each old folder, its place in the library, and the edits in it. `shares` are those of the side that made `moves`.
+
+    Several copies may have collapsed into one, which no search for renames could pair. A folder that is new counts
+    only if it adds nothing to the library's, as when a machine joins with its own copy.
+    """
+    trees, tree, groups = shares.trees, shares.tree, dict[str, Changes]()
+    for path, change in edits.items():
+        if place := next((each for each in parents(path) if shares.move_at(each) or shares.link_at(each)), None):
+            groups.setdefault(place, {})[path] = change
+    moving = {up for path in moves for up in (path, *parents(path))} if groups else ()
+    for place, changes in groups.items():
+        move, there, skill_file = shares.move_at(place), trees.get(tree, place), f"{place}/{SKILL_FILE}"
+        target = move.to if move and move.was_same and not move.returned else shares.link_at(place)
+        if not target or (there and there.mode == TREE) or not trees.file(tree, f"{target}/{SKILL_FILE}"):
+            continue
+        own = changes.get(skill_file)
+        if own and not own.new:
+            continue
+        if own and not own.old:
+            is_arriving = place in moves and there is not None and there.mode == LINK and place not in edits
+            same = (change.new == trees.file(tree, target + path[len(place) :]) for path, change in changes.items())
+            if is_arriving and all(same):
+                yield place, target, changes
+        elif move and move.was_same and place not in edits and place in moving:
+            yield place, target, changes
+
+
+def after_move(shares: Shares, path: str) -> str:
+    """Where a path is now, if its skill has gone into the library or come back from it."""
+    if not shares or not (old := shares.home_around(path)) or _is_skill(shares, old):
+        return path
+    moves = shares.moves(name_of(old))
+    homes = [each for each in shares.homes(name_of(old)) if each not in moves or moves[each].returned]
+    last = homes[-1] if all(move.returned for move in moves.values()) else homes[0]
+    new = next((each for each in homes if _is_skill(shares, each)), last)
+    return new + path[len(old) :]
+
+
+def _is_skill(shares: Shares, place: str) -> bool:
+    return shares.trees.file(shares.tree, f"{place}/{SKILL_FILE}") is not None

@@ -1,0 +1,122 @@
+"""What each cycle does for sharing: agents and skills that came later get their due, and links to nothing go."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+
+from syncd.hosts.installed import Installed
+from syncd.model import SKILL_FILE, TREE
+from syncd.roots.library import Library, is_among
+from syncd.roots.manage import add_roots
+from syncd.state.sync import State
+from syncd.store.share_records import IN_STEP, MOVES, SKILLS, SharedInstructions, Shares, name_of, put_version
+from syncd.sync.arrangement import Action, Arrangement, Copy, Step
+from syncd.sync.commit import commit_tree, missing_root_records
+from syncd.sync.copies import Links
+from syncd.sync.instructions import in_step
+from syncd.sync.messages import for_command
+from syncd.sync.plan import Plan
+from syncd.text import count
+from syncd.workspace import Workspace
+
+
+def keep_up(workspace: Workspace, state: State, plan: Plan) -> bool:
+    """Under the lock, once a plan is applied. Says whether `main` now has more for the next pass to write."""
+    store = workspace.store
+    if not Shares(store, main := store.tree_of(state.head)):
+        return False
+    work = Arrangement(Library(workspace, adds=workspace.config.discover), store, main)
+    if work.library.path:
+        _keep_skills(work, state.base, plan.renames)
+    if shared := work.shares.instructions:
+        for agent in work.library.agents:
+            _join(work, shared, agent)
+    if work.edits or in_step(store, main, workspace.machine) != main:
+        paths = [step.path for step in work.steps]
+        commit_arrangement(workspace, state, work, for_command(workspace, _subject(work.steps), paths))
+        return True
+    files = (shared.file, *work.shares.in_step) if shared else ()
+    return any(work.before(name) != store.trees.get(plan.tree, name) for name in files)
+
+
+def commit_arrangement(workspace: Workspace, state: State, work: Arrangement, message: str) -> None:
+    """The roots come first: one that is left with nothing to hold does no harm."""
+    trees = workspace.store.trees
+    tree = trees.edit(work.tree, work.edits)
+    add_roots(workspace, work.library.new_roots(tree))
+    tree = trees.edit(tree, missing_root_records(workspace, tree))
+    commit_tree(workspace, state, tree, [state.head] if state.head else [], message)
+
+
+def _subject(steps: list[Step]) -> str:
+    names = sorted({name_of(step.path) for step in steps if step.action is not Action.JOIN})
+    if not names:
+        return "Keep what is shared in step"
+    return f"Update who gets {names[0] if len(names) == 1 else count(len(names), 'shared skill')}"
+
+
+def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]) -> None:
+    shares, trees, library = work.shares, work.trees, work.library
+    links = Links(trees, work.tree, library.workspace.layout)
+    entries = trees.children(work.before(library.path or ""))
+    audiences = {name: shares.audience(name) for name in entries if not name.startswith(".")}
+    audiences |= dict(_renamed(work, renames))
+    for name in shares.linked:
+        if not audiences.get(name):
+            for place in shares.links(name):
+                target = shares.link_at(place) or ""
+                is_gone = not work.before(target) and not trees.get(base, target)  # the brake may still hold it here
+                if is_gone or not shares.audience(name):
+                    work.withdraw(place)
+    agents = [agent for agent in library.agents if not library.is_read_by(agent)]
+    folders = {root: path for agent in library.agents for root in agent.folders if (path := library.path_of(root))}
+    twins = {
+        root: {name for name, entry in trees.children(work.before(path)).items() if entry == entries.get(name)}
+        for root, path in folders.items()
+        if path != library.path
+    }
+    for name, audience in audiences.items():
+        if audience and links.entry_behind(f"{work.in_library(name)}/{SKILL_FILE}"):
+            for root in (root for root, names in twins.items() if name in names):
+                _collapse(work, Copy(root, name, f"{folders[root]}/{name}"), audience)
+            for agent in agents:
+                work.give(agent, name, audience)
+
+
+def _renamed(work: Arrangement, renames: Mapping[str, str]) -> Iterator[tuple[str, frozenset[str]]]:
+    """A skill that is renamed in the library stays shared."""
+    for old, new in renames.items():
+        before, after = (name_of(path.removesuffix(f"/{SKILL_FILE}")) for path in (old, new))
+        is_in_library = (old, new) == tuple(f"{work.in_library(name)}/{SKILL_FILE}" for name in (before, after))
+        if is_in_library and (skill := work.shares.skill(before)) and skill.agents and not work.shares.skill(after):
+            renamed = skill._replace(path=work.in_library(after), was_there=True)
+            work.edits[f"{SKILLS}/{after}"] = renamed.put(work.objects)
+            yield after, skill.agents
+
+
+def _collapse(work: Arrangement, copy: Copy, audience: frozenset[str]) -> None:
+    """For an identical copy that a later agent or machine has brought. Each place is taken only once."""
+    library, entry = work.library, work.before(copy.path)
+    is_new = (
+        not work.before(f"{MOVES}/{copy.path}") and not work.shares.link_at(copy.path) and copy.path not in work.edits
+    )
+    is_wanted = any(is_among(agent, audience) and copy.root in agent.folders for agent in library.agents)
+    if not (is_new and is_wanted and entry and entry.mode == TREE):
+        return
+    in_library = Copy(library.root, copy.inner, work.in_library(copy.inner))
+    if not any(work.why_fixed(each, audience) for each in (copy, in_library)):
+        work.take(copy.path, Action.COLLAPSE)
+
+
+def _join(work: Arrangement, shared: SharedInstructions, agent: Installed) -> None:
+    """What the file says already is added to the shared one by the commit."""
+    root = agent.instructions
+    if not root or (name := root.name) == shared.file or work.before(f"{IN_STEP}/{name}"):
+        return
+    is_unsaved = os.path.lexists(root.path) and not work.before(name)
+    if not is_among(agent, shared.agents) or agent.name in shared.without or is_unsaved:
+        return
+    if work.library.path_of(root) == name and not work.why_no_instructions(root, shared.agents):
+        work.do(Action.JOIN, name, work.before(name) or work.before(shared.file))
+        work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, "")

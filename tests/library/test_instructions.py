@@ -1,0 +1,182 @@
+import pytest
+
+from tests.library.helpers import replace, saved_by_rename, settle
+from tests.support import codes, fake_token
+
+SHARED, CLAUDE, CODEX, GEMINI = FILES = (
+    ".agents/AGENTS.md",
+    ".claude/CLAUDE.md",
+    ".codex/AGENTS.md",
+    ".gemini/GEMINI.md",
+)
+UNION = "# Rules\n\n- Use tabs\n- Answer in English\n- Never push to main\n"
+
+
+def text_of(*machines, files=FILES):
+    (text,) = {machine.read(path) for machine in machines for path in files}
+    return text
+
+
+@pytest.fixture
+def rules(agents):
+    a, _ = agents
+    a.write(CLAUDE, "# Rules\n\n- Use tabs\n- Answer in English\n")
+    a.write(CODEX, "# Rules\n\n* Use tabs.\n- Never push to main\n")
+    a.write(".hermes/SOUL.md", "A persona.\n")
+    settle(*agents)
+    return agents
+
+
+@pytest.fixture
+def shared(rules):
+    rules[0].call("share", "--instructions", "--yes")
+    settle(*rules)
+    return rules
+
+
+def test_it_starts_as_the_union_on_every_machine(rules):
+    a, b = rules
+    assert "+- Never push to main" in a.call("share", "--instructions", code=1).stdout
+    assert a.read(SHARED) is None
+    a.call("share", "--instructions", "--yes")
+    settle(a, b)
+    assert text_of(a, b) == UNION
+    assert a.read(".hermes/SOUL.md") == "A persona.\n"
+    assert a.json("share", "--instructions", "--yes")["commit"] is None
+
+
+@pytest.mark.parametrize("path", FILES)
+def test_an_edit_through_any_file_reaches_all_in_one_commit(shared, path):
+    a, b = shared
+    before = a.git("rev-parse", "main")
+    a.append(path, "- In place\n")
+    a.call("backup")
+    assert (text_of(a), a.git("rev-list", "--count", f"{before}..main")) == (UNION + "- In place\n", "1")
+    saved_by_rename(a, path, a.read(path).replace("- Use tabs\n", ""))
+    settle(a, b)
+    assert text_of(a, b) == UNION.replace("- Use tabs\n", "") + "- In place\n"
+
+
+def test_edits_through_different_files_and_machines_merge(shared):
+    a, b = shared
+    a.append(CLAUDE, "- From Claude\n")
+    replace(a, GEMINI, "- Answer in English\n", "")
+    b.append(CODEX, "- From Codex\n")
+    (b.home / ".qwen").mkdir()
+    settle(a, b)
+    lines = text_of(a, b, files=(*FILES, ".qwen/QWEN.md")).splitlines()
+    assert sorted(lines[2:]) == ["- From Claude", "- From Codex", "- Never push to main", "- Use tabs"]
+    assert a.json("conflicts") == []
+
+
+def test_a_clash_is_one_conflict(shared):
+    a, b = shared
+    replace(a, CLAUDE, "Answer in English", "Answer in English, briefly")
+    replace(b, GEMINI, "Answer in English", "Answer in English, at length")
+    settle(a, b)
+    assert [each["path"] for each in a.json("conflicts")] == ["agents/AGENTS.md"]
+    a.call("resolve", "agents/AGENTS.md", "--both")
+    assert all(word in text_of(a) for word in ("briefly", "at length"))
+
+
+def test_two_machines_that_share_at_once_end_with_each_rule_once(rules):
+    a, b = rules
+    a.append(CLAUDE, "- Only the first machine knows this\n")
+    b.write(GEMINI, "- Only the second machine knows that\n")
+    for machine in rules:
+        machine.call("share", "--instructions", "--yes")
+    settle(a, b)
+    text = text_of(a, b)
+    assert [text.count(word) for word in ("tabs", "English", "push", "first", "second")] == [1] * 5
+
+
+def test_a_later_agent_brings_its_rules_and_gets_the_rest(shared):
+    a, b = shared
+    b.write(".qwen/QWEN.md", "@~/.claude/CLAUDE.md\n- Use tabs\n- 用中文写注释\n")
+    settle(b, a)
+    assert text_of(a, b, files=(*FILES, ".qwen/QWEN.md")) == UNION + "- 用中文写注释\n"
+
+
+def test_imports_stay_as_they_were_and_none_loads_the_rules_twice(rules):
+    a, b = rules
+    a.append(CLAUDE, "\n@style.md\n@~/.codex/AGENTS.md\n")
+    a.write(".claude/style.md", "Be brief.\n")
+    a.call("share", "--instructions", "--yes")
+    settle(a, b)
+    assert "\n@style.md\n" in text_of(a, b)
+    assert "@~" not in text_of(a, b)
+    assert b.read(".claude/style.md") == "Be brief.\n"
+
+
+def test_a_file_that_is_emptied_deleted_or_begun_anew_takes_no_rule_from_the_rest(shared):
+    a, _ = shared
+    a.write(CODEX, "")
+    (a.home / GEMINI).unlink()
+    a.call("backup", code=3)
+    for root in ("codex/AGENTS.md", "gemini/GEMINI.md"):
+        a.call("accept", root)
+    assert (text_of(a, files=FILES[:3]), a.read(GEMINI)) == (UNION, None)
+    a.write(GEMINI, "- Begun anew\n")
+    a.call("backup")
+    assert text_of(a) == UNION + "- Begun anew\n"
+
+
+def test_a_secret_does_not_spread(shared):
+    a, _ = shared
+    a.append(CLAUDE, f"- token {fake_token()}\n")
+    a.append(CODEX, "- From Codex\n")
+    assert codes(a.json("backup", code=3)["problems"]) == ["secret"]
+    replace(a, CLAUDE, fake_token(), "is in the vault")
+    a.call("backup")
+    assert all(words in text_of(a) for words in ("From Codex", "in the vault"))
+
+
+def test_after_unshare_each_agent_keeps_a_real_copy(shared):
+    a, b = shared
+    a.call("unshare", "--instructions", "--agent", "codex")
+    b.append(CLAUDE, "- Meanwhile\n")
+    settle(a, b)
+    a.append(CODEX, "- Only Codex\n")
+    a.append(CLAUDE, "- Not Codex\n")
+    settle(a, b)
+    assert "Only Codex" not in b.read(GEMINI)
+    assert "Not Codex" not in b.read(CODEX)
+    before = b.read(GEMINI)
+    b.call("unshare", "--instructions")
+    b.append(CLAUDE, "- Only Claude\n")
+    settle(b, a)
+    assert (a.read(GEMINI), a.read(CLAUDE)) == (before, before + "- Only Claude\n")
+
+
+@pytest.mark.parametrize("target", FILES)
+def test_rollback_takes_back_an_edit_and_then_the_sharing(rules, target):
+    a, b = rules
+    before = [a.read(path) for path in FILES]
+    a.call("share", "--instructions", "--yes")
+    a.append(GEMINI, "- A mistake\n")
+    a.call("rollback", a.home / target)
+    assert text_of(a) == UNION
+    a.call("rollback", a.home / target)
+    settle(a, b)
+    assert [a.read(path) for path in FILES] == [b.read(path) for path in FILES] == before
+
+
+@pytest.mark.needs("links")
+def test_a_file_of_a_dotfiles_tool_is_left_alone_unless_its_agent_is_named(rules):
+    a, _ = rules
+    (a.home / GEMINI).symlink_to(a.write("dotfiles/GEMINI.md", "- From dotfiles\n"))
+    assert codes(a.json("share", "--instructions", "--yes")["notes"]) == ["managed-elsewhere"]
+    a.call("backup")
+    assert a.read(GEMINI) == "- From dotfiles\n"
+    a.call("share", "--instructions", "--agent", "gemini", "--yes")
+    assert (text_of(a), (a.home / GEMINI).is_symlink()) == (UNION + "- From dotfiles\n", True)
+
+
+def test_files_as_people_save_them_are_united_as_text(rules):
+    a, _ = rules
+    a.write(GEMINI, "- Use tabs\r\n- 总是写测试\r\n".encode("utf-16"))
+    a.write(".qwen/QWEN.md", b"\x00\x01\x02binary")
+    assert codes(a.json("share", "--instructions", "--yes", code=3)["problems"]) == ["cannot-combine"]
+    a.call("backup")
+    assert text_of(a) == UNION + "- 总是写测试\n"
+    assert (a.home / ".qwen/QWEN.md").read_bytes() == b"\x00\x01\x02binary"

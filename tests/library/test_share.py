@@ -1,0 +1,323 @@
+import os
+import shutil
+
+import pytest
+
+from tests.library.helpers import LIBRARY, copy_skill, everything, forms, replace, settle
+from tests.support import Machine, codes, fake_token, files_in, skill
+
+pytestmark = pytest.mark.needs("links")
+SHARED = {"library": "folder", "claude": "link", "hermes": "link"}
+
+
+def test_each_agent_gets_one_way_to_a_shared_skill_on_every_machine(agents):
+    a, b = agents
+    before = files_in(a.skills / "one")
+    shown = a.call("share", "one", "--yes").stdout
+    assert shown.index("move") < shown.index("link") < shown.index("Done")
+    settle(a, b)
+    for machine in (a, b):
+        assert forms(machine, "one") == SHARED
+        assert files_in(machine.home / LIBRARY / "one") == before
+        assert forms(machine, "two") == {"claude": "folder"}
+
+
+@pytest.mark.parametrize(("flag", "code"), [("--dry-run", 0), ("--json", 1), (None, 1)])
+def test_a_plan_changes_nothing(agents, flag, code):
+    a, _ = agents
+    a.write(".gemini/skills/new/SKILL.md", skill("new"))
+    before = (everything(a), a.git("rev-parse", "main"), a.config.read_bytes())
+    shown = a.call("share", "one", "new", *filter(None, [flag]), code=code).stdout
+    assert "gemini/skills" in shown
+    assert (everything(a), a.git("rev-parse", "main"), a.config.read_bytes()) == before
+
+
+def test_a_terminal_is_asked(agents):
+    a = Machine(agents[0].home, "a")
+    assert a.at_terminal("share", "one", typed="n\n")[0] == 1
+    assert forms(a, "one") == {"claude": "folder"}
+    a.append(".claude/skills/one/SKILL.md", "Unsaved.\n")
+    code, shown = a.at_terminal("share", "one", typed="y\n")
+    assert (code, forms(a, "one")) == (0, SHARED), shown
+
+
+def test_sharing_needs_no_earlier_backup(a):
+    a.add_skill("one")
+    a.call("share", "one", "--dry-run")
+    assert not a.data.exists()
+    a.call("share", "one", "--yes")
+    assert forms(a, "one") == {"library": "folder", "claude": "link"}
+
+
+def test_identical_copies_collapse_and_sharing_again_does_nothing(agents):
+    a, _ = agents
+    copy_skill(a, "one", "codex", "gemini", "hermes")
+    a.call("share", "one", "--yes")
+    assert forms(a, "one") == SHARED
+    assert a.json("share", "one", "--yes")["commit"] is None
+
+
+def test_copies_that_differ_are_shown_and_wait(agents):
+    a, _ = agents
+    copy_skill(a, "one", "codex")
+    a.append(".codex/skills/one/SKILL.md", "Only in Codex.\n")
+    before = everything(a)
+    shown = a.call("share", "one", "--yes", code=1).stdout
+    assert "+Only in Codex." in shown
+    assert "`--from claude` or `--from codex`" in shown
+    assert everything(a) == before
+    assert codes(a.json("share", "--all", "--yes", code=3)["problems"]) == ["copies-differ"]
+    assert (forms(a, "one"), forms(a, "two")) == ({"claude": "folder", "codex": "folder"}, SHARED)
+    a.call("share", "one", "--from", "codex", "--yes")
+    assert forms(a, "one") == SHARED
+    assert "Only in Codex." in a.read(".claude/skills/one/SKILL.md")
+    a.call("rollback", "one")
+    assert forms(a, "one") == {"claude": "folder", "codex": "folder"}
+    assert files_in(a.skills / "one") == {
+        path[4:]: each for path, each in before[".claude/skills"].items() if "one/" in path
+    }
+
+
+def test_all_does_not_choose_the_librarys_copy_in_silence(agents):
+    a, _ = agents
+    a.write(f"{LIBRARY}/one/SKILL.md", skill("one", "Another.\n"))
+    a.call("share", "--all", "--yes", code=3)
+    a.call("sync")
+    assert forms(a, "one") == {"library": "folder", "claude": "folder"}
+    a.call("share", "one", "--from", "library", "--yes")
+    assert (forms(a, "one"), a.read(".claude/skills/one/run.sh")) == (SHARED, None)
+
+
+def test_another_agent_may_keep_a_different_skill_of_that_name(agents):
+    a, b = agents
+    a.write(".hermes/skills/one/SKILL.md", skill("one", "Something else.\n"))
+    a.call("share", "one", "--agent", "claude", "--yes")
+    settle(a, b)
+    assert forms(b, "one") == {"library": "folder", "claude": "link", "hermes": "folder"}
+    assert "Something else." in b.read(".hermes/skills/one/SKILL.md")
+
+
+def test_an_agent_that_had_the_skill_keeps_it_whoever_is_named(agents):
+    a, _ = agents
+    a.call("share", "one", "--agent", "codex", "--yes")
+    assert forms(a, "one") == {"library": "folder", "claude": "link"}
+
+
+def test_a_skill_in_one_of_hermess_categories_keeps_its_place(agents):
+    a, b = agents
+    a.write(".hermes/skills/coding/nested/SKILL.md", skill("nested"))
+    a.call("share", "nested", "--yes")
+    settle(a, b)
+    assert (b.home / ".hermes/skills/coding/nested").is_symlink()
+    assert forms(b, "nested") == {"library": "folder", "claude": "link"}
+
+
+def test_an_agent_that_reads_another_folder_with_the_skill_gets_nothing(agents):
+    a, _ = agents
+    for home in (".config/amp", ".cursor", ".factory"):
+        (a.home / home).mkdir(parents=True)
+    steps = a.json("share", "one", "--yes")["steps"]
+    assert {step["path"] for step in steps if step["action"] == "link"} == {
+        f"{agent}/skills/one" for agent in ("claude", "hermes", "droid")
+    }
+
+
+def test_an_agent_that_passes_over_links_gets_a_copy_that_merges(agents):
+    a, b = agents
+    (a.home / ".gemini/antigravity").mkdir()
+    a.call("share", "one", "--yes")
+    copy = ".gemini/antigravity/skills/one"
+    assert not (a.home / copy).is_symlink()
+    replace(a, f"{copy}/SKILL.md", "First", "1st")
+    replace(a, f"{LIBRARY}/one/SKILL.md", "Third", "3rd")
+    settle(a, b)
+    for machine in (a, b):
+        assert not (machine.home / copy).is_symlink()
+        assert machine.read(f"{copy}/SKILL.md") == machine.read(f"{LIBRARY}/one/SKILL.md")
+        assert "1st step.\n\nSecond step.\n\n3rd" in machine.read(f"{copy}/SKILL.md")
+    a.call("unshare", "one")
+    assert not os.path.lexists(a.home / copy)
+
+
+def test_later_agents_and_later_skills_are_served_by_the_cycle(agents):
+    a, b = agents
+    a.call("share", "--all", "--yes")
+    settle(a, b)
+    (b.home / ".qwen").mkdir()
+    b.write(f"{LIBRARY}/three/SKILL.md", skill("three"))
+    b.call("backup")
+    assert sorted(os.listdir(b.home / ".qwen/skills")) == ["one", "three", "two"]
+    settle(a, b)
+    assert forms(a, "three") == SHARED
+
+
+def test_a_later_skill_is_not_shared_unless_all_asked(agents):
+    a, _ = agents
+    a.call("share", "one", "--yes")
+    a.write(f"{LIBRARY}/three/SKILL.md", skill("three"))
+    a.call("backup")
+    assert forms(a, "three") == {"library": "folder"}
+
+
+def test_a_profile_is_kept_apart_unless_it_is_named(agents):
+    a, _ = agents
+    a.write(".hermes/profiles/work/skills/secret-plan/SKILL.md", skill("secret-plan"))
+    a.call("share", "--all", "--yes")
+    assert os.listdir(a.home / ".hermes/profiles/work/skills") == ["secret-plan"]
+    assert forms(a, "secret-plan") == {}
+    a.call("share", "one", "--agent", "hermes/profiles/work", "--yes")
+    assert (a.home / ".hermes/profiles/work/skills/one").is_symlink()
+
+
+def test_a_machine_that_joins_with_identical_copies_collapses_them(agents, machine, remote):
+    a, _ = agents
+    c = machine("c")
+    shutil.copytree(a.skills, c.skills)
+    copy_skill(c, "one", "codex", "hermes")
+    a.call("share", "one", "--yes")
+    a.call("sync")
+    c.call("init", remote, "--machine", "c", "--yes")
+    settle(a, c)
+    assert forms(c, "one") == SHARED
+    assert c.json("conflicts") == []
+
+
+def test_a_later_edit_is_one_file_in_one_commit(agents):
+    a, _ = agents
+    a.call("share", "--all", "--yes")
+    before = a.git("rev-parse", "main")
+    a.append(".hermes/skills/one/SKILL.md", "More.\n")
+    a.call("backup")
+    assert a.git("log", "--format=", "--name-only", f"{before}..main") == "agents/skills/one/SKILL.md"
+    assert a.git("rev-list", "--count", f"{before}..main") == "1"
+
+
+def test_sharing_many_trips_no_brake_here_or_elsewhere(agents):
+    a, b = agents
+    for number in range(15):
+        a.write(f".codex/skills/s{number}/SKILL.md", skill(f"s{number}"))
+    settle(a, b)
+    a.call("share", "--all", "--yes")
+    settle(a, b)
+    assert os.listdir(b.home / ".codex/skills") == []
+    a.call("unshare", "--all")
+    settle(a, b)
+    assert (len(os.listdir(b.home / ".codex/skills")), os.listdir(b.home / LIBRARY)) == (15, [])
+
+
+def test_a_skill_that_is_deleted_or_renamed_in_the_library_leaves_no_dangling_link(agents):
+    a, b = agents
+    a.add_skill("three")
+    a.call("share", "one", "two", "three", "--yes")
+    shutil.rmtree(a.home / LIBRARY / "two")
+    settle(a, b)
+    assert forms(a, "two") == forms(b, "two") == {}
+    a.call("rollback", "two")
+    assert forms(a, "two") == SHARED
+    (a.home / LIBRARY / "one").rename(a.home / LIBRARY / "uno")
+    settle(a, b)
+    assert (forms(b, "one"), forms(b, "uno")) == ({}, SHARED)
+
+
+def test_what_is_not_saved_moves_along_on_every_machine(agents):
+    a, b = agents
+    copy_skill(a, "one", "codex")
+    a.write(".claude/skills/.syncdignore", "private.txt\n")
+    settle(a, b)
+    for machine in (a, b):
+        for agent in ("claude", "codex"):
+            machine.write(f".{agent}/skills/one/node_modules/x/index.js", agent)
+        machine.write(".claude/skills/one/private.txt", "mine\n")
+        (machine.skills / "one/empty").mkdir()
+    assert codes(a.json("share", "one", "--yes")["notes"]) == ["moved"]
+    settle(a, b)
+    for machine in (a, b):
+        assert forms(machine, "one") == SHARED
+        kept = {content for content, _ in files_in(machine.home / LIBRARY / "one").values()}
+        assert {b"claude", b"codex", b"mine\n"} <= kept
+        assert (machine.skills / "one/node_modules/x/index.js").exists()
+        assert (machine.skills / "one/empty").is_dir()
+    assert "private" not in a.git("log", "--all", "--name-only", "--format=")
+
+
+def test_links_in_a_skill_and_links_to_it_keep_working(agents):
+    a, b = agents
+    a.write(".codex/skills/three/SKILL.md", skill("three"))
+    (a.home / ".codex/skills/three/run.sh").symlink_to("../../../.claude/skills/one/run.sh")
+    (a.skills / "two/three.md").symlink_to("../../../.codex/skills/three/SKILL.md")
+    (a.skills / "two/run.sh").symlink_to("../one/run.sh")
+    a.call("share", "two", "three", "--yes")
+    settle(a, b)
+    assert b.read(f"{LIBRARY}/two/run.sh") == b.read(f"{LIBRARY}/three/run.sh") == "echo one\n"
+    assert b.read(f"{LIBRARY}/two/three.md") == skill("three")
+
+
+def test_a_library_that_is_a_link_to_an_agents_folder_is_used_as_it_is(a):
+    a.add_skill("one")
+    (a.home / ".agents").mkdir()
+    (a.home / LIBRARY).symlink_to(a.skills)
+    a.write(".hermes/skills/two/SKILL.md", skill("two"))
+    a.call("share", "--all", "--yes")
+    for name in ("one", "two"):
+        assert forms(a, name) == {"library": "folder", "claude": "folder", "hermes": "link"}
+    a.call("backup")
+
+
+def test_a_skill_with_an_unsaved_file_is_left_as_it_is(agents):
+    a, _ = agents
+    a.write(".claude/skills/one/token.md", fake_token())
+    before = everything(a)
+    assert codes(a.json("share", "one", "--yes", code=1)["problems"]) == ["unsaved"]
+    assert everything(a) == before
+
+
+@pytest.mark.parametrize("folder", [".hermes/skills", LIBRARY])
+def test_a_real_folder_in_the_way_is_named_and_left(agents, folder):
+    a, _ = agents
+    a.write(f"{folder}/one/notes.txt", "mine\n")
+    assert codes(a.json("share", "one", "--yes", code=None)["problems"]) == ["in-the-way"]
+    a.call("backup")
+    assert os.listdir(a.home / folder / "one") == ["notes.txt"]
+    assert a.read(".claude/skills/one/run.sh") == "echo one\n"
+
+
+def test_a_read_only_agent_folder_keeps_its_skill_here_and_elsewhere(agents):
+    a, b = (Machine(each.home, each.name) for each in agents)
+    b.skills.chmod(0o555)
+    a.call("share", "one", "--yes")
+    a.call("sync")
+    assert codes(b.json("sync", code=3, unprivileged=True)["problems"]) == ["unwritable"]
+    assert codes(b.json("share", "two", "--yes", code=3, unprivileged=True)["problems"]) == ["unwritable"]
+    for name in ("one", "two"):
+        assert forms(b, name) == {"library": "folder", "claude": "folder", "hermes": "link"}
+        assert files_in(b.skills / name) == files_in(b.home / LIBRARY / name)
+    b.skills.chmod(0o755)
+    b.call("sync")
+    assert forms(b, "one") == forms(b, "two") == SHARED
+
+
+def test_a_skill_stays_until_it_is_in_the_library(agents):
+    a, b = agents
+    copy_skill(a, "one", "codex")
+    settle(a, b)
+    b.write(".agents/skills", "a file in the way\n")
+    a.call("share", "one", "--yes")
+    a.call("sync")
+    assert "not-applied" in codes(b.json("sync", code=3)["problems"])
+    for agent in ("claude", "codex"):
+        assert b.read(f".{agent}/skills/one/run.sh") == "echo one\n"
+
+
+@pytest.mark.parametrize(
+    ("args", "code", "words"),
+    [
+        (["onee"], 1, "did you mean one?"),
+        (["one", "--agent", "clod"], 1, "this machine has claude, codex, gemini, hermes"),
+        (["one", "--from", "clod"], 1, "no agent called `clod`"),
+        ([], 2, "Name one or more skills"),
+        (["one", "--all"], 2, "Name one or more skills"),
+        (["--instructions", "--from", "claude"], 2, "takes no --from"),
+    ],
+)
+def test_bad_arguments_get_a_cause_and_a_remedy(agents, args, code, words):
+    assert words in agents[0].call("share", *args, "--yes", code=code).stderr

@@ -1,0 +1,117 @@
+"""One machine shares or unshares while another works on the same skill."""
+
+import pytest
+
+from tests.library.helpers import LIBRARY, copy_skill, forms, replace, settle
+from tests.support import codes, fake_token, skill
+
+pytestmark = pytest.mark.needs("links")
+SHARED = {"library": "folder", "claude": "link", "hermes": "link"}
+orders = pytest.mark.parametrize("order", [1, -1], ids=["sharer first", "editor first"])
+
+
+@pytest.fixture
+def copies(agents):
+    copy_skill(agents[0], "one", "codex", "hermes")
+    settle(*agents)
+    return agents
+
+
+@orders
+def test_edits_of_every_collapsed_copy_reach_the_library(copies, order):
+    a, b = copies
+    a.call("share", "one", "--yes")
+    replace(b, ".claude/skills/one/SKILL.md", "First", "1st")
+    replace(b, ".codex/skills/one/SKILL.md", "Third", "3rd")
+    b.write(".hermes/skills/one/new.md", "new\n")
+    (b.home / ".hermes/skills/one/run.sh").unlink()
+    settle(*copies[::order])
+    for machine in copies:
+        assert forms(machine, "one") == SHARED
+        assert "1st step.\n\nSecond step.\n\n3rd" in machine.read(f"{LIBRARY}/one/SKILL.md")
+        assert (machine.read(f"{LIBRARY}/one/new.md"), machine.read(f"{LIBRARY}/one/run.sh")) == ("new\n", None)
+        assert machine.json("conflicts") == []
+
+
+@orders
+def test_both_share_and_both_edit(copies, order):
+    a, b = copies
+    for machine, old, new in ((a, "First", "1st"), (b, "Third", "3rd")):
+        machine.call("share", "one", "--yes")
+        replace(machine, ".claude/skills/one/SKILL.md", old, new)
+    settle(*copies[::order])
+    for machine in copies:
+        assert forms(machine, "one") == SHARED
+        assert "1st step.\n\nSecond step.\n\n3rd" in machine.read(f"{LIBRARY}/one/SKILL.md")
+        assert machine.json("conflicts") == []
+
+
+def test_edits_of_one_line_are_a_conflict_of_the_librarys_file(copies):
+    a, b = copies
+    a.call("share", "one", "--yes")
+    replace(a, f"{LIBRARY}/one/SKILL.md", "First", "Here")
+    replace(b, ".codex/skills/one/SKILL.md", "First", "There")
+    settle(a, b)
+    assert [each["path"] for each in a.json("conflicts")] == ["agents/skills/one/SKILL.md"]
+    a.call("resolve", "one", "--both")
+    assert all(word in a.read(f"{LIBRARY}/one/SKILL.md") for word in ("Here", "There"))
+
+
+def test_an_edit_of_a_copy_that_was_given_up_stays_that_agents_own(agents):
+    a, b = agents
+    a.write(".hermes/skills/one/SKILL.md", skill("one", "Quite another thing.\n"))
+    settle(a, b)
+    a.call("share", "one", "--from", "claude", "--yes")
+    b.append(".hermes/skills/one/SKILL.md", "Edited.\n")
+    settle(a, b)
+    assert "Quite another thing.\nEdited." in a.read(".hermes/skills/one/SKILL.md")
+    assert "First step." in b.read(".claude/skills/one/SKILL.md")
+
+
+def test_an_edit_that_is_held_keeps_its_folder_and_follows_later(copies):
+    a, b = copies
+    a.call("share", "one", "--yes")
+    a.call("sync")
+    b.append(".claude/skills/one/SKILL.md", f"Keep this. {fake_token()}\n")
+    assert codes(b.json("sync", code=3)["problems"]) == ["secret"]
+    assert b.read(".claude/skills/one/run.sh") == "echo one\n"
+    replace(b, ".claude/skills/one/SKILL.md", fake_token(), "")
+    settle(b, a)
+    assert forms(b, "one") == SHARED
+    assert "Keep this." in a.read(f"{LIBRARY}/one/SKILL.md")
+
+
+def test_a_write_to_a_file_that_was_open_during_the_move_reaches_the_library(copies):
+    a, _ = copies
+    with open(a.home / ".codex/skills/one/SKILL.md", "a") as file:
+        a.call("share", "one", "--yes")
+        file.write("Late.\n")
+    a.call("backup")
+    assert a.read(f"{LIBRARY}/one/SKILL.md").endswith("Late.\n")
+
+
+@orders
+def test_an_edit_follows_a_skill_that_is_unshared(agents, order):
+    a, b = agents
+    a.call("share", "one", "--yes")
+    settle(a, b)
+    a.call("unshare", "one")
+    (b.home / ".qwen").mkdir()
+    replace(b, ".claude/skills/one/SKILL.md", "First", "1st")
+    settle(*agents[::order])
+    for machine in agents:
+        assert forms(machine, "one") == {"claude": "folder"}
+        assert "1st" in machine.read(".claude/skills/one/SKILL.md")
+    assert not (b.home / ".qwen/skills/one").is_symlink()
+
+
+def test_a_rollback_of_sharing_keeps_another_machines_edit(copies):
+    a, b = copies
+    replace(b, ".codex/skills/one/SKILL.md", "First", "1st")
+    b.call("sync")
+    a.call("share", "one", "--yes")
+    settle(a, b)
+    while "library" in forms(a, "one"):
+        undone = a.json("rollback", "one")["undone_change"]
+    assert undone["subject"] == "Share one"
+    assert forms(a, "one") == dict.fromkeys(("claude", "codex", "hermes"), "folder")

@@ -1,0 +1,137 @@
+"""`unshare`, and history across the move."""
+
+import shutil
+
+import pytest
+
+from tests.library.helpers import LIBRARY, copy_skill, everything, forms, settle
+from tests.support import codes, skill, words_of
+
+pytestmark = pytest.mark.needs("links")
+SHARED = {"library": "folder", "claude": "link", "hermes": "link"}
+
+
+@pytest.mark.parametrize("command", ["unshare", "rollback"])
+@pytest.mark.parametrize("wanted", ["one", "--all"])
+def test_it_returns_to_every_agent_that_it_came_from(agents, command, wanted):
+    a, b = agents
+    copy_skill(a, "one", "codex")
+    before = everything(a)[".codex/skills"]
+    a.call("share", wanted, "--yes")
+    settle(a, b)
+    b.call(command, "one")
+    settle(b, a)
+    for machine in agents:
+        assert forms(machine, "one") == {"claude": "folder", "codex": "folder"}
+        assert everything(machine)[".codex/skills"] == before
+    assert ("library" in forms(a, "two")) == (wanted == "--all")
+
+
+@pytest.mark.parametrize("command", ["unshare", "rollback"])
+def test_a_skill_that_began_in_the_library_stays_there_and_all_leaves_it_alone(agents, command):
+    a, _ = agents
+    a.write(f"{LIBRARY}/three/SKILL.md", skill("three"))
+    a.call("share", "--all", "--yes")
+    a.call(command, "three")
+    a.call("backup")
+    assert forms(a, "three") == {"library": "folder"}
+
+
+def test_unshare_returns_the_edited_skill_with_what_is_not_saved(agents):
+    a, _ = agents
+    a.call("share", "one", "--yes")
+    a.append(".hermes/skills/one/SKILL.md", "More.\n")
+    a.write(".hermes/skills/one/node_modules/x.js", "x")
+    a.call("unshare", "one")
+    assert forms(a, "one") == {"claude": "folder"}
+    assert a.read(".claude/skills/one/SKILL.md").endswith("More.\n")
+    assert a.read(".claude/skills/one/node_modules/x.js") == "x"
+
+
+def test_a_skill_that_is_taken_from_an_agent_is_not_given_again_until_asked(agents):
+    a, b = agents
+    a.call("share", "--all", "--yes")
+    a.call("unshare", "one", "--agent", "hermes")
+    settle(a, b)
+    assert forms(b, "one") == {"library": "folder", "claude": "link"}
+    b.call("rollback", "one")
+    assert forms(b, "one") == SHARED
+    b.call("unshare", "one", "--agent", "hermes")
+    b.call("share", "one", "--agent", "hermes", "--yes")
+    assert forms(b, "one") == SHARED
+
+
+def test_rollback_brings_back_a_link_or_an_own_copy_that_was_deleted(agents):
+    a, _ = agents
+    a.call("share", "--all", "--yes")
+    (a.skills / "one").unlink()
+    a.call("rollback", a.skills / "one")
+    assert forms(a, "one") == SHARED
+    (a.skills / "one").unlink()
+    a.add_skill("one", "Its own.\n")
+    a.call("backup", "-m", "Make a copy")
+    shutil.rmtree(a.skills / "one")
+    a.call("rollback", a.skills / "one")
+    assert a.read(".claude/skills/one/SKILL.md") == skill("one", "Its own.\n")
+    assert "First step." in a.read(f"{LIBRARY}/one/SKILL.md")
+
+
+def test_what_cannot_be_unshared_says_why(agents):
+    a, _ = agents
+    a.call("share", "one", "--yes")
+    assert "codex reads the library itself" in a.call("unshare", "one", "--agent", "codex", code=1).stdout
+    assert codes(a.json("unshare", "two", code=1)["problems"]) == ["not-shared"]
+    assert forms(a, "one") == SHARED
+
+
+def test_rollback_of_the_library_takes_back_all_of_share_all(agents):
+    a, _ = agents
+    before = everything(a)
+    a.call("share", "--all", "--yes")
+    a.call("rollback", a.home / LIBRARY)
+    assert everything(a) == before
+    a.write(f"{LIBRARY}/three/SKILL.md", skill("three"))
+    a.call("backup")
+    assert (forms(a, "one"), forms(a, "three")) == ({"claude": "folder"}, {"library": "folder"})
+
+
+def test_rollbacks_go_back_through_edits_unshare_and_share_in_turn(agents):
+    a, _ = agents
+    path = ".claude/skills/one/SKILL.md"
+    seen = []
+    for command in ("backup", "share", "backup", "unshare", "backup"):
+        seen.append((forms(a, "one"), a.read(path)))
+        if command == "backup":
+            a.append(path, f"Edit {len(seen)}.\n")
+        a.call(command, *{"backup": ["-m", "Edit"], "share": ["one", "--yes"], "unshare": ["one"]}[command])
+    for earlier in reversed(seen):
+        a.call("rollback", "one")
+        assert (forms(a, "one"), a.read(path)) == earlier
+    assert "nothing-to-undo" in a.call("rollback", "one", "--json", code=1).stdout
+
+
+def test_the_undo_that_rollback_prints_shares_it_again(agents):
+    a, _ = agents
+    a.call("share", "one", "--yes")
+    a.call(*words_of(a.json("rollback", "one")["undo"])[1:])
+    a.call("backup")
+    assert forms(a, "one") == SHARED
+
+
+def test_log_show_and_diff_follow_a_skill_across_the_move(agents):
+    a, _ = agents
+    first = a.git("rev-parse", "main")
+    a.append(".claude/skills/one/SKILL.md", "Before.\n")
+    a.call("backup", "-m", "Edit before")
+    a.call("share", "one", "--yes")
+    a.append(".claude/skills/one/SKILL.md", "After.\n")
+    a.call("backup", "-m", "Edit after")
+    for target in ("one", "agents/skills/one/SKILL.md", a.skills / "one", a.home / ".hermes/skills/one"):
+        subjects = [entry["subject"] for entry in a.json("log", target)]
+        assert (subjects[:3], len(subjects)) == (["Edit after", "Share one", "Edit before"], 4), target
+    assert a.json("show", "one", "--at", first)["text"].endswith("Third step.\n")
+    assert [each["change"] for each in a.json("diff", "one", "--at", first)["files"]] == ["changed"]
+    a.call("rollback", "agents/skills/one/SKILL.md", "--at", first)
+    assert (forms(a, "one"), a.read(f"{LIBRARY}/one/SKILL.md")[-12:]) == (SHARED, "Third step.\n")
+    a.call("unshare", "one")
+    assert "Edit after" in a.call("log", "one").stdout

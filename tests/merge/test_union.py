@@ -1,0 +1,55 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from syncd.merge.union import unite
+
+
+def united(current, other):
+    return unite(current.encode(), other.encode(), lambda line: False).decode()
+
+
+@pytest.mark.parametrize(
+    ("current", "other", "result"),
+    [
+        ("", "- a\r\n", "- a\r\n"),
+        ("- a\n", "* a.\n", "- a\n"),
+        ("- a", "- b\n", "- a\n- b\n"),
+        ("# A\n\n- tabs\n", "# B\n\n- tabs\n", "# A\n\n- tabs\n"),
+        ("# A\n\n- tabs\n", "# B\n\n- tabs\n- new\n", "# A\n\n- tabs\n\n# B\n\n- new\n"),
+        ("## X\n\n- a\n\n## Y\n\n- b\n", "## x\n\n- c\n", "## X\n\n- a\n- c\n\n## Y\n\n- b\n"),
+        ("## Always\n\n- tabs\n", "## Never\n\n- tabs\n", "## Always\n\n- tabs\n\n## Never\n\n- tabs\n"),
+        ("## X\n\n- run the tests first\n", "## Y\n\n- run the tests first\n", "## X\n\n- run the tests first\n"),
+        ("Be brief.\nUse tabs.\n", "Use tabs.\nBe kind.\n", "Be brief.\nUse tabs.\n\nBe kind.\n"),
+        ("| a |\n|---|\n| 1 |\n", "| a |\n|---|\n| 2 |\n", "| a |\n|---|\n| 1 |\n\n| a |\n|---|\n| 2 |\n"),
+        ("```\nmake\n```\n", "```\nmake\ntest\n```\n", "```\nmake\n```\n\n```\nmake\ntest\n```\n"),
+    ],
+)
+def test_each_rule_stands_once(current, other, result):
+    assert united(current, other) == result
+
+
+LINES = [
+    "",
+    "# T",
+    "## A",
+    "## B",
+    "### C",
+    "- one",
+    "- two",
+    "  more",
+    "Prose.",
+    "List:",
+    "1. a b c d",
+    "@x.md",
+    "---",
+]
+texts = st.lists(st.sampled_from(LINES), max_size=12).map(lambda lines: "".join(f"{line}\n" for line in lines))
+
+
+@given(texts, texts)
+def test_no_rule_is_lost_and_the_first_text_keeps_its_order(current, other):
+    result = united(current, other).splitlines()
+    remaining = iter(result)
+    assert all(line in remaining for line in current.splitlines() if line)
+    assert {line for line in other.splitlines() if not line.startswith(("#", "---"))} - {""} <= set(result)
