@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import syncd.engine.share
 from syncd.api._shared import items_of, open_workspace, without_passwords
 from syncd.engine.diffs import file_diff
 from syncd.library.request import Proposal, Request, agent_named
-from syncd.library.survey import Row, Survey
 from syncd.model import Problem
 from syncd.places import Places
 from syncd.progress import Progress
 from syncd.roots.library import Library
+
+if TYPE_CHECKING:
+    from syncd.library.survey import Row
 
 _Flag = Literal["dangling", "dropped", "differs", "twice"]
 
@@ -72,6 +74,8 @@ class ShareResult:
 
 def skills(*, agent: str | None = None, places: Places | None = None, progress: Progress | None = None) -> SkillsResult:
     """Every skill against every installed agent, or against one."""
+    from syncd.library.survey import Survey
+
     with open_workspace(places, progress, create=False) as workspace:
         library = Library(workspace, adds=True)
         agents = [agent_named(library.agents, agent)] if agent else library.agents

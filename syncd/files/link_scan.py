@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -40,6 +41,9 @@ class LinkScan:
     ) -> None:
         self._targets, self._layout, self._accepted = targets, targets.layout, accepted
         self._trees, self._base, self._main = trees, base, main
+        self._real_folder = functools.cache(system.real_path)
+        self._saved_as = functools.cache(functools.partial(targets.saved_as, following={}))
+        """Many agents link to one skill."""
         self.followed: dict[str, str] = {}
         self.outside: dict[str, str] = {}
         self.dangling: dict[str, str | None] = {}
@@ -77,15 +81,18 @@ class LinkScan:
         return self._targets.is_ignored_below(local, real)
 
     def decide(self, placed: Placed, local: str, path: str, old: Entry | None) -> Decision:
-        written, hop, real = system.read_link(local), links.first_hop(local), system.real_path(local)
+        written, hop = system.read_link(local), links.first_hop(local, self._real_folder)
+        real = system.real_path(local) if system.is_link(hop) else hop
         exists = os.path.exists(local)
         # A junction is absolute, and so has no spelling to keep.
         spelling = self._trees.link_text(old) if os.path.isabs(written) and old and old.mode == LINK else written
         places = (hop, real) if exists else (hop,)
         following = dict(self._inside)
-        target = self._targets.saved_as(places, os.path.isdir(real), following)
+        saved_as = functools.partial(self._targets.saved_as, following=following) if following else self._saved_as
+        target = saved_as(places, os.path.isdir(real))
+        form = links.stored_form(path, target, spelling) if target else b""
         # A link that is stored stays one, or a commit in the project would turn it over on every machine.
-        is_stored = target and old == Entry(LINK, blob_id(links.stored_form(path, target, spelling)))
+        is_stored = target and old == Entry(LINK, blob_id(form))
         if target and not is_stored and os.path.isdir(real):
             was_skill = bool(old and old.mode == TREE and SKILL_FILE in self._trees.listing(old.sha))
             if self._targets.is_left_to_git(real, was_skill=was_skill):
@@ -99,7 +106,7 @@ class LinkScan:
         if not target and is_tracked:  # whoever wrote the project chose where it leads
             return Decision(TRACKED)
         if target and (is_stored or not _loads_only_as_a_file(placed, path)):
-            return Decision(stored=links.stored_form(path, target, spelling))
+            return Decision(stored=form if is_stored else links.stored_form(path, target, spelling))
         if self._layout.is_private(local):
             return Decision(PRIVATE_LINK)
         is_ignored = any(self._targets.is_ignored(each, following) for each in places)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import os
 import posixpath
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from syncd import durable
@@ -17,12 +20,13 @@ from syncd.text import nfc
 _PLAIN = re.compile(r"(?:\.\.?/)*(?:\.\.?|(?!\.\.?(?:/|$))[^/]+(?:/(?!\.\.?(?:/|$))[^/]+)*)?/?", re.DOTALL)
 
 
-def first_hop(local: str) -> str:
+def first_hop(local: str, real_folder: Callable[[str], str] | None = None) -> str:
     """Where a link points, with every link on the way resolved but the last."""
     target = os.path.join(os.path.dirname(local), system.read_link(local).rstrip("/") or "/")
-    return system.real_place(target)
+    return system.real_place(target, real_folder)
 
 
+@functools.lru_cache(maxsize=4096)
 def target_of(path: str, stored: str) -> str | None:
     """The repository path that a stored link names, if it is in plain form and stays in the repository."""
     if not stored or len(stored) > 4096 or not _PLAIN.fullmatch(stored) or stored.startswith("/"):
@@ -34,8 +38,15 @@ def target_of(path: str, stored: str) -> str | None:
 def stored_form(path: str, target: str, written: str) -> bytes:
     """A link keeps its own spelling where that means the same in the repository."""
     if target_of(path, written) != target:
-        written = posixpath.relpath("/" + target, "/" + posixpath.dirname(path))
+        written = _relative(target, path.rpartition("/")[0])
     return written.encode("utf-8", "surrogateescape")
+
+
+def _relative(target: str, folder: str) -> str:
+    """Like `relpath` for paths in normal form, at a tenth of its cost."""
+    down, up = target.split("/"), folder.split("/") if folder else []
+    shared = sum(itertools.takewhile(bool, map(str.__eq__, down, up)))
+    return "/".join([".."] * (len(up) - shared) + down[shared:]) or "."
 
 
 def local_form(path: str, stored: bytes, local: str, layout: Layout) -> str | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from syncd.checks.paths import TEMP_NAME
 from syncd.files.contents import read_or_none
 from syncd.files.ignore import is_litter
+from syncd.files.layout import folders_above
 from syncd.hosts.checkouts import names_in
 from syncd.model import SKILL_FILE
 from syncd.system import system
@@ -45,6 +46,6 @@ def digest_of(skill: str, limit: int) -> str:
 
 def read_only_part(place: str) -> str | None:
     """A folder that stands in the way of making, replacing or removing something at this place."""
-    above = next(each for each in Path(place).parents if os.path.lexists(each))
+    above = next(filter(os.path.lexists, folders_above(os.path.dirname(place))))
     inner = () if system.is_link(place) else (folder for folder, _, _ in system.walk(place))
-    return next((each for each in (str(above), *inner) if not os.access(each, os.W_OK | os.X_OK)), None)
+    return next((each for each in (above, *inner) if not os.access(each, os.W_OK | os.X_OK)), None)

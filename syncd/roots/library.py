@@ -35,8 +35,10 @@ class Library:
         self.managers = Managers(workspace.places, (shared_root(workspace.homes, each).path for each in _LOCK_FILES))
         self._known: dict[str, Root] = {}
         self.path_of = functools.cache(self._path_of)
+        self.placed = functools.cache(self._placed)
         self.on_disk = functools.cache(self._on_disk)
         self.path = self.path_of(self.root)
+        self._readers = {agent.name for agent in self.agents if any(map(self.is_library, agent.folders))}
 
     def _path_of(self, root: Root) -> str | None:
         """None for a place that is not shared with other machines, and is not to be."""
@@ -50,7 +52,7 @@ class Library:
         self._known[root.name] = root
         return root.name
 
-    def placed(self, root: Root) -> Placed:
+    def _placed(self, root: Root) -> Placed:
         """The root that holds a known place, or is to."""
         path = self.path_of(root)
         assert path
@@ -64,7 +66,7 @@ class Library:
         return root == self.root or (self.path is not None and self.path_of(root) == self.path)
 
     def is_read_by(self, agent: Installed) -> bool:
-        return any(map(self.is_library, agent.folders))
+        return agent.name in self._readers
 
     def _on_disk(self, root: Root) -> dict[str, list[str]]:
         """By name, the paths of the skills in a folder."""

@@ -45,7 +45,10 @@ class SharedSkill(NamedTuple):
 
     def put(self, objects: Objects) -> Entry:
         agents = None if self.agents is None else sorted(self.agents)
-        return records.put(objects, self._asdict() | {"agents": agents})
+        return records.put(
+            objects,
+            {"library": _folder_of(self.path), "agents": agents, "was_there": self.was_there, "turn": self.turn},
+        )
 
 
 class Move(NamedTuple):
@@ -57,7 +60,9 @@ class Move(NamedTuple):
     returned: bool = False
 
     def put(self, objects: Objects) -> Entry:
-        return records.put(objects, self._asdict())
+        return records.put(
+            objects, {"library": _folder_of(self.to), "was_same": self.was_same, "returned": self.returned}
+        )
 
 
 class SharedInstructions(NamedTuple):
@@ -75,7 +80,7 @@ def put_agents(objects: Objects, agents: Iterable[str]) -> Entry:
 
 
 def put_link(objects: Objects, to: str) -> Entry:
-    return records.put(objects, {"to": to})
+    return records.put(objects, {"library": _folder_of(to)})
 
 
 def put_version(objects: Objects, sha: str) -> Entry:
@@ -86,10 +91,20 @@ def _names(value: object) -> frozenset[str] | None:
     return frozenset(map(str, value)) if isinstance(value, list) else None
 
 
-def _is_place(path: object, name: str) -> bool:
-    if not isinstance(path, str) or unsafe_because(path, windows=False) or path.startswith((".syncd/", "machines/")):
-        return False
-    return "/" in path and name_of(path) == name
+def _folder_of(path: str) -> str:
+    """A record names the library, not the skill in it, so that most records are one blob."""
+    return path.rpartition("/")[0]
+
+
+@functools.lru_cache(maxsize=256)
+def _is_folder(path: str) -> bool:
+    return not unsafe_because(path, windows=False) and not f"{path}/".startswith((".syncd/", "machines/"))
+
+
+def _in_library(values: dict[str, Any], place: str) -> str | None:
+    library, name = values.get("library"), name_of(place)
+    is_sound = isinstance(library, str) and _is_folder(library) and not unsafe_because(name, windows=False)
+    return f"{library}/{name}" if is_sound else None
 
 
 class Shares:
@@ -121,10 +136,10 @@ class Shares:
 
     def skill(self, name: str) -> SharedSkill | None:
         values = self._at(f"{SKILLS}/{name}")
-        if not _is_place(values.get("path"), name):
+        if not (path := _in_library(values, name)):
             return None
         turn = values["turn"] if isinstance(values.get("turn"), int) else 0
-        return SharedSkill(values["path"], _names(values.get("agents")), values.get("was_there") is not False, turn)
+        return SharedSkill(path, _names(values.get("agents")), values.get("was_there") is not False, turn)
 
     def audience(self, name: str) -> frozenset[str]:
         skill = self.skill(name)
@@ -140,14 +155,14 @@ class Shares:
         return self._places(MOVES)
 
     def link_at(self, place: str) -> str | None:
-        to = self._at(f"{LINKS}/{place}").get("to")
-        return to if _is_place(place, name_of(place)) and _is_place(to, name_of(place)) else None
+        to = _in_library(self._at(f"{LINKS}/{place}"), place)
+        return to if to and _is_folder(_folder_of(place)) else None
 
     def move_at(self, place: str) -> Move | None:
-        values = self._at(f"{MOVES}/{place}")
-        if not _is_place(place, name_of(place)) or not _is_place(values.get("to"), name_of(place)):
+        to = _in_library(values := self._at(f"{MOVES}/{place}"), place)
+        if not to or not _is_folder(_folder_of(place)):
             return None
-        return Move(values["to"], values.get("was_same") is True, values.get("returned") is True)
+        return Move(to, values.get("was_same") is True, values.get("returned") is True)
 
     def links(self, name: str) -> list[str]:
         return list(filter(self.link_at, self.linked.get(name, ())))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,8 @@ Listing = dict[str, bytes]
 """A tree in git's order: each name with its encoded record, so that a large folder is cheap to write again."""
 
 _RECORD = re.compile(rb"([0-7]+ ([^\0]*)\0.{20})", re.DOTALL)
-_CACHED_TREES = 256
+_CACHED_TREES = 1024
+_CACHED_LINKS = 4096
 _MAX_DEPTH = 200
 
 
@@ -25,6 +27,7 @@ def parse(data: bytes) -> Listing:
     }
 
 
+@functools.lru_cache(maxsize=2048)
 def entry_of(record: bytes) -> Entry:
     mode = int(record[: record.index(b" ")], 8)
     if mode >> 12 == 0o10:  # old versions of git stored other permissions
@@ -68,14 +71,19 @@ class Trees:
     def __init__(self, repository: Blobs) -> None:
         self._repository = repository
         self._cache: dict[str, Listing] = {}
+        self._links: dict[str, str] = {}
 
     def link_text(self, link: Entry) -> str:
-        return self._repository.read(link.sha).decode("utf-8", "surrogateescape")
+        if (text := self._links.get(link.sha)) is None:
+            text = self._repository.read(link.sha).decode("utf-8", "surrogateescape")
+            if text and len(text) < 4096 and len(self._links) < _CACHED_LINKS:
+                self._links[link.sha] = text
+        return text
 
     def over(self, draft: Blobs) -> Trees:
         """The same trees, with those that are built going into a draft."""
         trees = Trees(draft)
-        trees._cache = self._cache
+        trees._cache, trees._links = self._cache, self._links
         return trees
 
     def listing(self, tree: str | None) -> Listing:

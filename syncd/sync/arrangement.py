@@ -171,7 +171,7 @@ class Arrangement:
         """
         library, own = self.library, agent.own
         top = own and library.path_of(own)
-        if library.is_read_by(agent) or (not again and self.before(f"{LINKS}/{top}/{name}")):
+        if library.is_read_by(agent):
             return
         places = list(self.places_of(agent, name))
         is_marked = any(self.after(f"{LINKS}/{place}") for place in places if top and is_within(place, top))

@@ -34,7 +34,7 @@ def find_copies(
     workspace: Workspace, state: State, arriving: Changes, seen: Observation, intake: Intake
 ) -> Observation:
     """`arriving` is how `main` differs from the base. A link for a free place is tried first, by whoever writes it."""
-    finder = _Finder(workspace, state, seen, intake, links := links_of_main(workspace, state))
+    finder = _Finder(workspace, state, seen, intake, links := links_of_main(workspace, state), {})
     arrived = (path for path, (_, new) in arriving.items() if new and new.mode == LINK)
     replaced = (path for path, (old, _) in seen.changes.items() if old and old.mode == LINK)
     if not (paths := list(filter(finder.is_copy, filter(links.is_link, {*arrived, *replaced, *links.aliases})))):
@@ -57,15 +57,21 @@ class _Finder(NamedTuple):
     seen: Observation
     intake: Intake
     links: Links
+    linkable: dict[tuple[str, bool], bool]
+    """By folder and kind of link, since each answer costs a trial."""
 
     def is_copy(self, path: str) -> bool:
         layout, links = self.workspace.layout, self.links
-        if not (placed := layout.owner(path)) or not (source := links.source(path)) or path in self.seen.followed:
+        if not (placed := layout.owner(path)) or path in self.seen.followed or unsafe_because(path):
             return False
-        if unsafe_because(path) or unsafe_because(source):
+        has_content = os.path.exists(local := placed.local(path)) and not system.is_link(local)
+        if (
+            not (has_content or path in self.state.copies)
+            or not (source := links.source(path))
+            or unsafe_because(source)
+        ):
             return False
-        local, to_folder = placed.local(path), links.leads_to_folder(path)
-        has_content = os.path.exists(local) and not system.is_link(local)
+        to_folder = links.leads_to_folder(path)
         if not has_content and any(each and each.mode == LINK for each in self.seen.changes.get(path, ())):
             return False  # a link was made, changed or removed here
         if path in self.state.copies:
@@ -75,7 +81,9 @@ class _Finder(NamedTuple):
         return bool(is_candidate) and not self._can_link(path, local, to_folder=to_folder)
 
     def _can_link(self, path: str, local: str, *, to_folder: bool) -> bool:
-        return not self.links.is_passed_over(path) and can_link(local, to_folder=to_folder)
+        if (key := (os.path.dirname(local), to_folder)) not in self.linkable:
+            self.linkable[key] = can_link(local, to_folder=to_folder)
+        return self.linkable[key] and not self.links.is_passed_over(path)
 
     def _stems_from_target(self, link: str) -> bool:
         """Whether the link has taken the place of what was saved there, or what is there is like its target."""

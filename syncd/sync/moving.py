@@ -11,16 +11,15 @@ from syncd.errors import SyncdError
 from syncd.files.leftovers import Folder, carry, leftovers
 from syncd.files.skill_folders import read_only_part
 from syncd.model import SKILL_FILE, Changes, Problem, parents
-from syncd.state.sync import State
 from syncd.store.share_records import Shares, name_of
 from syncd.system import shell, system
 from syncd.workspace import Workspace
 
 
-def leaving(workspace: Workspace, state: State, changes: Changes) -> dict[str, list[str]]:
+def leaving(workspace: Workspace, main: str | None, changes: Changes) -> dict[str, list[str]]:
     """The folders that these writes empty because their skill has moved, each with its new places."""
     trees = workspace.store.trees
-    shares, found = Shares(workspace.store, main := workspace.store.tree_of(state.head)), {}
+    shares, found = Shares(workspace.store, main), {}
     emptied = {up for path, change in changes.items() if not change.new for up in parents(path)} if shares else ()
     for place in emptied:
         moves = shares.moves(name_of(place))
@@ -40,13 +39,13 @@ def folder_around(path: str, folders: Mapping[str, object]) -> str | None:
 
 
 def make_ready(
-    workspace: Workspace, state: State, place: str, new: Sequence[str], changes: Changes
+    workspace: Workspace, main: str | None, base: str | None, place: str, new: Sequence[str], changes: Changes
 ) -> list[Problem] | None:
     """Raises unless the folder can go whole. Returns notes, or None if it holds a file that has yet to be saved."""
-    trees, layout, main = workspace.store.trees, workspace.layout, workspace.store.tree_of(state.head)
+    trees, layout = workspace.store.trees, workspace.layout
     for target in new:
         counterparts = (target + path[len(place) :] for path in (*changes, f"{place}/{SKILL_FILE}") if path != place)
-        if any(trees.file(main, path) and not trees.file(state.base, path) for path in counterparts):
+        if any(trees.file(main, path) and not trees.file(base, path) for path in counterparts):
             remedy = "mend what keeps it from being written there, or delete this folder"
             if not layout.owner(target):
                 remedy = f"`syncd restore --map {shell.quote(target.rpartition('/')[0] + '=PATH')}` places it"

@@ -10,7 +10,7 @@ from syncd.model import SKILL_FILE, TREE
 from syncd.roots.library import Library, is_among
 from syncd.roots.manage import add_roots
 from syncd.state.sync import State
-from syncd.store.share_records import IN_STEP, MOVES, SKILLS, SharedInstructions, Shares, name_of, put_version
+from syncd.store.share_records import IN_STEP, LINKS, MOVES, SKILLS, SharedInstructions, Shares, name_of, put_version
 from syncd.sync.arrangement import Action, Arrangement, Copy, Step
 from syncd.sync.commit import commit_tree, missing_root_records
 from syncd.sync.copies import Links
@@ -76,8 +76,12 @@ def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]
         for root, path in folders.items()
         if path != library.path
     }
-    for name, audience in audiences.items():
-        if audience and links.entry_behind(f"{work.in_library(name)}/{SKILL_FILE}"):
+    due = {name for names in twins.values() for name in names}
+    for agent in agents:
+        given = trees.children(work.before(f"{LINKS}/{agent.own and library.path_of(agent.own)}"))
+        due.update(name for name in audiences.keys() - given.keys() if audiences[name])
+    for name in sorted(due & audiences.keys()):
+        if (audience := audiences[name]) and links.entry_behind(f"{work.in_library(name)}/{SKILL_FILE}"):
             for root in (root for root, names in twins.items() if name in names):
                 _collapse(work, Copy(root, name, f"{folders[root]}/{name}"), audience)
             for agent in agents:

@@ -116,14 +116,17 @@ class Writer:
             self.workspace.progress.step("Writing files", len(changes))
             if self.state.base:
                 recent_writes.note(self.workspace.places.data, self.state.head, self.state.base)
-        moves = moving.leaving(self.workspace, self.state, changes)
+        main = self.workspace.store.tree_of(self.state.head) if changes else None
+        moves = moving.leaving(self.workspace, main, changes)
         groups: dict[str | None, Changes] = {}
         for path, change in changes.items() if moves else ():
             groups.setdefault(moving.folder_around(path, moves), {})[path] = change
         self._write(groups.pop(None, {}) if moves else changes)
         if moves:
             self.workspace.forget_rules()  # a skill may have brought an ignore file
-            ready = (each for place, each in groups.items() if place and self._can_leave(place, moves[place], each))
+            ready = (
+                each for place, each in groups.items() if place and self._can_leave(main, place, moves[place], each)
+            )
             self._write({path: change for each in ready for path, change in each.items()})
         for path in self.result.applied:
             old, new = changes[path]
@@ -131,9 +134,9 @@ class Writer:
                 self.result.notes += over_read_limit(placed, path, self.workspace.store.read(new.sha))
         return self.result
 
-    def _can_leave(self, place: str, new: Sequence[str], changes: Changes) -> bool:
+    def _can_leave(self, main: str | None, place: str, new: Sequence[str], changes: Changes) -> bool:
         try:
-            notes = moving.make_ready(self.workspace, self.state, place, new, changes)
+            notes = moving.make_ready(self.workspace, main, self.state.base, place, new, changes)
         except (SyncdError, OSError) as error:
             self.result.failed(place, error)
             return False

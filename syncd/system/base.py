@@ -124,10 +124,10 @@ class System(ABC):
         """With links resolved, and `spelt`."""
         return self.spelt(os.path.realpath(path))
 
-    def real_place(self, path: AnyPath) -> str:
-        """Like `real_path`, but a link at its end is not followed."""
+    def real_place(self, path: AnyPath, real_folder: Callable[[str], str] | None = None) -> str:
+        """Like `real_path`, but a link at its end is not followed. `real_folder` may be a `real_path` with a memory."""
         folder, name = os.path.split(path)
-        folder = self.real_path(folder)
+        folder = (real_folder or self.real_path)(folder)
         return os.path.normpath(os.path.join(folder, spelt_name(os.path.join(folder, name))))
 
     # Links
