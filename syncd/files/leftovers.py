@@ -55,6 +55,14 @@ def leftovers(old: Folder, saved: Container[str], above: str = "") -> Iterator[L
             yield Leftover(inner, is_folder, False)
 
 
+def can_move_whole(old: Folder, new: Folder, saved: Container[str]) -> bool:
+    """Whether all that is not saved would stay so."""
+    return not system.is_link(old.local) and all(
+        new.leaves_out(inner, is_folder) if is_left_out else is_folder
+        for inner, is_folder, is_left_out in leftovers(old, saved)
+    )
+
+
 def carry(old: Folder, new: Folder, items: list[Leftover]) -> list[str]:
     """What would replace something in the new place, or be saved there, goes into its `.trash`.
 

@@ -31,11 +31,9 @@ class Request:
 
     def __post_init__(self) -> None:
         if [bool(self.skills), self.everything, self.instructions].count(True) != 1:
-            raise SyncdError(
-                Code.USAGE, "it is not clear what is meant", "name skills, or give --all or --instructions"
-            )
+            raise ValueError("name skills, or give `all` or `instructions`")
         if self.source and self.instructions:
-            raise SyncdError(Code.USAGE, "instructions are united, not chosen between", "leave out --from")
+            raise ValueError("instructions are united, and so have no `source`")
 
     @property
     def audience(self) -> frozenset[str]:

@@ -34,6 +34,7 @@ from syncd.sync.lanes import Errand, Lanes, side_by_side
 from syncd.sync.late_summaries import still_unsaved
 from syncd.sync.late_writes import merge_late_writes
 from syncd.sync.messages import Narrator
+from syncd.sync.moving import MovingWriter
 from syncd.sync.observe import locate_roots, observe, plan_for
 from syncd.sync.plan import Plan
 from syncd.sync.plugins import record_plugins
@@ -45,7 +46,7 @@ from syncd.sync.sharing import keep_up
 from syncd.sync.targets import Recovery, Remote, targets_of
 from syncd.sync.vault_edits import set_edits_aside
 from syncd.sync.visits import Errands, Visit, Visits, drill
-from syncd.sync.writing import Writer, Written, recover
+from syncd.sync.writing import Written, recover
 from syncd.workspace import Workspace
 
 _PASSES = 5
@@ -150,7 +151,7 @@ class Cycle(Struct):
         """The commit comes first, so that nothing is overwritten that is not in the store."""
         message = self.narrator.message(state, plan.saves, plan.renames, is_task=is_task) if plan.saves else None
         saved.committed |= commit_plan(self.workspace, state, plan, message, seen.broken)
-        written = Writer(self.workspace, state, seen.followed).write(plan.writes)
+        written = MovingWriter(self.workspace, state, seen.followed).write(plan.writes)
         saved.take(seen, plan)
         saved.add(written)
         saved.notes += plan.remarks

@@ -2,65 +2,150 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.files.leftovers import Folder, carry, leftovers
+from syncd.files import swapping
+from syncd.files.leftovers import Folder, can_move_whole, carry, leftovers
+from syncd.files.placement import Placement
 from syncd.files.skill_folders import read_only_part
-from syncd.model import SKILL_FILE, Changes, Problem, parents
+from syncd.model import SKILL_FILE, Change, Changes, Entry, Problem, parents
 from syncd.store.share_records import Shares, name_of
+from syncd.sync.base import Base
+from syncd.sync.holds import as_on_disk
+from syncd.sync.writing import Writer
 from syncd.system import shell, system
-from syncd.workspace import Workspace
+
+Moves = Mapping[str, Sequence[str]]
+"""The folders that are emptied because their skill has moved, each with its new places."""
 
 
-def leaving(workspace: Workspace, main: str | None, changes: Changes) -> dict[str, list[str]]:
-    """The folders that these writes empty because their skill has moved, each with its new places."""
-    trees = workspace.store.trees
-    shares, found = Shares(workspace.store, main), {}
-    emptied = {up for path, change in changes.items() if not change.new for up in parents(path)} if shares else ()
-    for place in emptied:
-        moves = shares.moves(name_of(place))
-        if place in moves and not moves[place].returned:
-            new = [moves[place].to]
-        else:
-            returned = (each for each, move in moves.items() if move.returned and move.to == place)
-            new = list(filter(workspace.layout.owner, returned))
-        new = [each for each in new if trees.file(main, f"{each}/{SKILL_FILE}")]
-        if new and not trees.file(main, f"{place}/{SKILL_FILE}"):
-            found[place] = new
-    return found
+class MovingWriter(Writer):
+    def write_all(self, changes: Changes) -> None:
+        main = self.workspace.store.tree_of(self.state.head)
+        if not (moves := self._leaving(main, changes)):
+            super().write_all(changes)
+            return
+        groups = _by_folder(changes, {*moves, *(each for new in moves.values() for each in new)})
+        homes = [new[0] for new in moves.values()]
+        super().write_all({home: link for home in homes if (link := groups.get(home, {}).pop(home, None))})
+        self._rename_whole(moves, groups)
+        super().write_all(_joined(each for place, each in groups.items() if place not in moves))
+        self.workspace.forget_rules()  # a skill may have brought an ignore file
+        super().write_all(
+            _joined(groups[each] for each in moves if self._can_leave(main, each, moves[each], groups[each]))
+        )
 
+    def _leaving(self, main: str | None, changes: Changes) -> Moves:
+        trees, shares, found = self.workspace.store.trees, Shares(self.workspace.store, main), {}
+        emptied = {up for path, change in changes.items() if not change.new for up in parents(path)} if shares else ()
+        for place in sorted(emptied):
+            moves = shares.moves(name_of(place))
+            if place in moves and not moves[place].returned:
+                new = [moves[place].to]
+            else:
+                returned = (each for each, move in moves.items() if move.returned and move.to == place)
+                new = list(filter(self.workspace.layout.owner, returned))
+            new = [each for each in new if trees.file(main, f"{each}/{SKILL_FILE}")]
+            if new and not trees.file(main, f"{place}/{SKILL_FILE}"):
+                found[place] = new
+        return found
 
-def folder_around(path: str, folders: Mapping[str, object]) -> str | None:
-    return next(filter(folders.__contains__, (path, *parents(path))), None) if folders else None
+    def _folder(self, path: str) -> Folder | None:
+        placed = self.workspace.layout.owner(path)
+        return Folder(placed, self.workspace.rules(placed), path) if placed else None
 
+    def _rename_whole(self, moves: Moves, groups: dict[str, Changes]) -> None:
+        """Moves a folder itself where that makes all its changes, so that its permissions and open files go along.
 
-def make_ready(
-    workspace: Workspace, main: str | None, base: str | None, place: str, new: Sequence[str], changes: Changes
-) -> list[Problem] | None:
-    """Raises unless the folder can go whole. Returns notes, or None if it holds a file that has yet to be saved."""
-    trees, layout = workspace.store.trees, workspace.layout
-    for target in new:
+        It needs no record of intent: after a crash the scan finds a rename, which `main` has already. What is done
+        leaves `groups`.
+        """
+        workspace, base = self.workspace, Base(self.workspace.store.trees, self.state)
+        targets, followed = Placement(workspace.layout, workspace.rules, self.followed), _with_folders(self.followed)
+        done, folders = dict[str, Entry | None](), set[str]()
+        for place, (target, *others) in moves.items():
+            if others or place in followed or base.has(target) or self.state.is_copied(place):
+                continue
+            old = groups[place]
+            with contextlib.suppress(SyncdError, OSError):  # written one by one, the files meet it again and name it
+                if ends := self._renamed(targets, place, target, old, groups.get(target, {})):
+                    folders.update(map(os.path.dirname, ends))
+                    done |= {path: None for path in old if path != place} | as_on_disk(groups.pop(target))
+                    groups[place] = {place: old[place]} if place in old else {}
+        if done:
+            system.flush_all((), folders | targets.made)
+            base.move(done)
+            workspace.store.save(self.state)
+            self.result.applied += done
+
+    def _renamed(self, targets: Placement, place: str, target: str, going: Changes, coming: Changes) -> list[str]:
+        """Returns the two local paths, if it did."""
+        old, new, skill_file = self._folder(place), self._folder(target), f"{place}/{SKILL_FILE}"
+        files = {path: entry for path, (entry, _) in going.items() if entry}
+        moved = {target + path[len(place) :]: Change(None, entry) for path, entry in files.items()}
+        if not (
+            old and new and skill_file in files and moved == coming and all(each.is_file for each in files.values())
+        ):
+            return []
+        is_wanted = all(targets.is_wanted(new.placed, path, change) for path, change in moved.items())
+        if not is_wanted or not can_move_whole(old, new, _with_folders(going)):
+            return []
+        here = os.path.dirname(targets.locate(old.placed, skill_file, going[skill_file]))
+        there = targets.locate(new.placed, target, Change(None, files[skill_file]))
+        swapping.rename_new(here, there)
+        return [here, there]
+
+    def _can_leave(self, main: str | None, place: str, new: Sequence[str], changes: Changes) -> bool:
+        """A folder goes whole or not at all. What is never saved in it goes ahead."""
+        try:
+            for target in new:
+                self._require_arrival(main, place, target, changes)
+            old, home = self._folder(place), self._folder(new[0])
+            assert old and home
+            if system.is_link(old.local) or not os.path.isdir(old.local):
+                return True
+            if blocked := read_only_part(old.local):
+                message = f"it stays, though it has moved to {new[0]}, because {blocked} is read-only"
+                raise SyncdError(Code.UNWRITABLE, message, "make that writable")
+            items = list(leftovers(old, _with_folders(changes)))
+            if any(not item.is_left_out and not item.is_folder for item in items):
+                self.result.surprises.append(place)
+                return False
+            strays = carry(old, home, items)
+        except (SyncdError, OSError) as error:
+            self.result.failed(place, error)
+            return False
+        tilde = self.workspace.places.tilde
+        message = f"it was never saved, and has come along from {place}; under its own name it would clash or be saved"
+        self.result.notes += [Problem(tilde(Path(each)), Code.MOVED, message, "take what you need") for each in strays]
+        return True
+
+    def _require_arrival(self, main: str | None, place: str, target: str, changes: Changes) -> None:
+        trees, base = self.workspace.store.trees, self.state.base
         counterparts = (target + path[len(place) :] for path in (*changes, f"{place}/{SKILL_FILE}") if path != place)
         if any(trees.file(main, path) and not trees.file(base, path) for path in counterparts):
             remedy = "mend what keeps it from being written there, or delete this folder"
-            if not layout.owner(target):
+            if not self.workspace.layout.owner(target):
                 remedy = f"`syncd restore --map {shell.quote(target.rpartition('/')[0] + '=PATH')}` places it"
             raise SyncdError(Code.NOT_APPLIED, f"it stays, because it has moved to {target}, which is not here", remedy)
-    source, home = layout.owner(place), layout.owner(new[0])
-    assert source and home
-    old = Folder(source, workspace.rules(source), place)
-    if system.is_link(old.local) or not os.path.isdir(old.local):
-        return []
-    if blocked := read_only_part(old.local):
-        message = f"it stays, though it has moved to {new[0]}, because {blocked} is read-only"
-        raise SyncdError(Code.UNWRITABLE, message, "make that writable")
-    items = list(leftovers(old, {up for path in changes for up in (path, *parents(path))}))
-    if any(not item.is_left_out and not item.is_folder for item in items):
-        return None
-    strays = carry(old, Folder(home, workspace.rules(home), new[0]), items)
-    message = f"it was never saved, and has come along from {place}; under its own name it would clash or be saved"
-    return [Problem(workspace.places.tilde(Path(each)), Code.MOVED, message, "take what you need") for each in strays]
+
+
+def _by_folder(changes: Changes, folders: Container[str]) -> dict[str, Changes]:
+    """Those outside all of the folders come under the empty name."""
+    groups: dict[str, Changes] = {}
+    for path, change in changes.items():
+        groups.setdefault(next(filter(folders.__contains__, (path, *parents(path))), ""), {})[path] = change
+    return groups
+
+
+def _joined(groups: Iterable[Changes]) -> Changes:
+    return {path: change for each in groups for path, change in each.items()}
+
+
+def _with_folders(paths: Iterable[str]) -> set[str]:
+    return {up for path in paths for up in (path, *parents(path))}

@@ -20,7 +20,6 @@ from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem
 from syncd.state import recent_writes
 from syncd.state.sync import Intent, Phase, State
 from syncd.store.ages import is_aged
-from syncd.sync import moving
 from syncd.sync.ages import ages_of
 from syncd.sync.base import Base
 from syncd.sync.copies import Links
@@ -111,40 +110,18 @@ class Writer:
     result: Written = field(default_factory=Written)
 
     def write(self, changes: Changes) -> Written:
-        """A skill that was shared or unshared leaves its old folder last."""
         if changes:
             self.workspace.progress.step("Writing files", len(changes))
             if self.state.base:
                 recent_writes.note(self.workspace.places.data, self.state.head, self.state.base)
-        main = self.workspace.store.tree_of(self.state.head) if changes else None
-        moves = moving.leaving(self.workspace, main, changes)
-        groups: dict[str | None, Changes] = {}
-        for path, change in changes.items() if moves else ():
-            groups.setdefault(moving.folder_around(path, moves), {})[path] = change
-        self._write(groups.pop(None, {}) if moves else changes)
-        if moves:
-            self.workspace.forget_rules()  # a skill may have brought an ignore file
-            ready = (
-                each for place, each in groups.items() if place and self._can_leave(main, place, moves[place], each)
-            )
-            self._write({path: change for each in ready for path, change in each.items()})
+            self.write_all(changes)
         for path in self.result.applied:
             old, new = changes[path]
             if old and new and (placed := self.workspace.layout.owner(path)) and placed.preset.limits:
                 self.result.notes += over_read_limit(placed, path, self.workspace.store.read(new.sha))
         return self.result
 
-    def _can_leave(self, main: str | None, place: str, new: Sequence[str], changes: Changes) -> bool:
-        try:
-            notes = moving.make_ready(self.workspace, main, self.state.base, place, new, changes)
-        except (SyncdError, OSError) as error:
-            self.result.failed(place, error)
-            return False
-        self.result.notes += notes or []
-        self.result.surprises += [place] if notes is None else []
-        return notes is not None
-
-    def _write(self, changes: Changes) -> None:
+    def write_all(self, changes: Changes) -> None:
         """Deletions go first, since they make room: for a folder in a file's place, or a name in another case."""
         refused = self._refused_links(changes) | self._waiting_deletions(changes)
         changes = (

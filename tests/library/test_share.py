@@ -240,6 +240,15 @@ def test_what_is_not_saved_moves_along_on_every_machine(agents):
     assert "private" not in a.git("log", "--all", "--name-only", "--format=")
 
 
+@pytest.mark.needs("modes")
+def test_a_private_file_stays_private_there_and_back(agents):
+    a, _ = agents
+    (a.skills / "one/run.sh").chmod(0o700)
+    for command in (["share", "one", "--yes"], ["unshare", "one"]):
+        a.call(*command)
+        assert (a.skills / "one/run.sh").stat().st_mode & 0o777 == 0o700
+
+
 def test_links_in_a_skill_and_links_to_it_keep_working(agents):
     a, b = agents
     a.write(".codex/skills/three/SKILL.md", skill("three"))
