@@ -19,6 +19,7 @@ from syncd.codes import Code
 from syncd.model import Problem
 
 _MOST_NAMED = 12
+_MOST_DIFF_LINES = 300
 _LABEL = len("collapse  ")
 _STEPS = {
     "move": "from {} into the library",
@@ -83,7 +84,8 @@ def share(
     def show(plan: api.ShareResult) -> bool:
         progress.close()
         if not as_json:
-            _show_plan(plan)
+            _show_diffs(plan.diffs, is_whole=not everything)
+            _show_steps(plan)
         return True
 
     if yes and not dry_run:
@@ -127,7 +129,7 @@ def unshare(
         skills, all=everything, instructions=instructions, agents=agents, dry_run=dry_run, progress=progress
     )
     if not as_json:
-        _show_plan(done)
+        _show_steps(done)
     return _conclude(done, as_json)
 
 
@@ -140,9 +142,19 @@ def _is_as(shown: api.ShareResult) -> Callable[[api.ShareResult], bool]:
     return lambda plan: (plan.steps, plan.diffs) == (shown.steps, shown.diffs)
 
 
-def _show_plan(plan: api.ShareResult) -> None:
-    for diff in plan.diffs:
-        print_diff(diff + "\n")
+def _show_diffs(diffs: list[str], *, is_whole: bool) -> None:
+    lines = 0
+    for diff in diffs:
+        lines += diff.count("\n")
+        if is_whole or lines <= _MOST_DIFF_LINES:
+            print_diff(diff + "\n")
+        else:
+            output.say("differ    " + " and ".join(line[len("--- ") :] for line in diff.split("\n")[:2]))
+    if not is_whole and lines > _MOST_DIFF_LINES:
+        output.say("          `syncd share SKILL --dry-run` shows how")
+
+
+def _show_steps(plan: api.ShareResult) -> None:
     groups: dict[tuple[str, str], list[str]] = {}
     for step in sorted(plan.steps, key=lambda step: list(_STEPS).index(step.action)):
         folder, _, name = (step.path, "", "") if step.action in ("join", "leave") else step.path.rpartition("/")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 import click
@@ -29,6 +30,7 @@ _FLAGS = ("twice", "dropped", "dangling")
 _WIDEST_NAME = 32
 _WIDEST_STATE = 16
 _WIDEST_TABLE = 100
+_SHORTEST = 3
 _HEADER_EVERY = 40
 _MOST_EXPLAINED = 30
 
@@ -61,7 +63,7 @@ def skills(agent: str | None, as_json: bool) -> None:
         output.say(f"          and {len(flagged) - _MOST_EXPLAINED:,} more; --json explains them all")
     shared = sum(skill.state == "shared" for skill in result.skills)
     totals = f"{count(len(result.skills), 'skill')}, {count(len(result.agents), 'agent')}"
-    output.say(f"{totals}: {shared:,} shared and sound, {len(flagged):,} flagged.")
+    output.say(f"{totals}: {shared:,} shared, {len(flagged):,} flagged.")
 
 
 def _table(agents: list[str], rows: list[api.SkillInfo]) -> Iterator[str]:
@@ -92,12 +94,19 @@ def _cell(kind: str | None, label: str) -> str:
 
 
 def _labels(agents: list[str], space: int) -> list[str]:
-    """The names if they fit, or else the longest beginnings that do and still differ, or else numbers."""
-    for length in range(max(map(len, agents), default=0), 1, -1):
-        labels = [safe(agent[:length]) for agent in agents]
-        if width(" ".join(labels)) <= space or length <= 3:
-            return labels if len(set(labels)) == len(labels) else [str(number + 1) for number in range(len(agents))]
-    return agents
+    """The names if they fit, or else the longest short forms that do and still differ, or else numbers."""
+    for length in range(max([*map(len, agents), _SHORTEST]), _SHORTEST - 1, -1):
+        labels = [safe(_shortened(agent, length, agents)) for agent in agents]
+        if width(" ".join(labels)) <= space:
+            break
+    return labels if len(set(labels)) == len(labels) else [str(number + 1) for number in range(len(agents))]
+
+
+def _shortened(name: str, length: int, names: list[str]) -> str:
+    """Its beginning. If another name begins so too, the last letter is the first in which they differ."""
+    shared = (sum(itertools.takewhile(bool, map(str.__eq__, name, other))) for other in names if other != name)
+    last = max([length - 1, *shared])
+    return name[: length - 1] + name[last : last + 1]
 
 
 def _kind(skill: api.SkillInfo, agent: str) -> str | None:
@@ -108,10 +117,11 @@ def _kind(skill: api.SkillInfo, agent: str) -> str | None:
 def _explained(skill: api.SkillInfo) -> Iterator[tuple[str, str]]:
     tilde, name = Places.find().tilde, shell.quote(skill.name)
     causes: dict[tuple[str, str], list[str]] = {}
-    for each in skill.places:
-        if each.flag:
-            causes.setdefault((each.flag, f"{tilde(each.path)}: {each.detail}"), []).append(each.agent)
+    for each in (each for each in skill.places if each.flag):
+        twins = [tilde(other.path) for other in skill.places if (other.agent, other.flag) == (each.agent, "twice")]
+        cause = " and ".join(twins) if each.flag == "twice" and twins[1:] else f"{tilde(each.path)}: {each.detail}"
+        causes.setdefault((each.flag or "", cause), []).append(each.agent)
     if "differs" in skill.flags:
         yield "differs", f"its copies are not alike; `syncd share {name} --dry-run` shows how"
     for (flag, cause), agents in causes.items():
-        yield flag, f"for {', '.join(agents)}, {cause}"
+        yield flag, f"for {', '.join(dict.fromkeys(agents))}, {cause}"

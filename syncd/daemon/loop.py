@@ -195,7 +195,8 @@ class Loop:
         self._stamps = {path: self._stamps.get(path, "unseen") for path in self._lookouts}
         self._plugin_lists = {path: self._plugin_lists.get(path) for path in plugin_lookouts(workspace)}
         links = (dict(state.accepted_links), list(all_aliases_here(workspace)))
-        setup = (workspace.config, workspace.layout.roots, workspace.problems, links)
+        agents = [home.label for home in workspace.homes if os.path.isdir(home.path)]  # one may be due what is shared
+        setup = (workspace.config, workspace.layout.roots, workspace.problems, links, agents)
         if setup != self._setup:
             self._setup = setup
             self._touch(None, now - self._debounce.quiet)

@@ -15,6 +15,8 @@ from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
 from syncd.model import SKILL_FILE, TREE, AsideReason, Change, Changes, Problem, is_within
+from syncd.roots.elsewhere import placeable
+from syncd.roots.manage import add_roots
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.records import StoredAside
@@ -90,6 +92,7 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         _lift(workspace, state, saved, path, held)
         if plan.edits:
             commit_edits(workspace, state, plan.edits, _message(workspace, path, plan, at, tips))
+            add_roots(workspace, placeable(workspace, store.tree_of(state.head)))  # a skill may return to an empty root
         saved = cycle_for(workspace).sync_disk(state)
         problems = _unwritten(workspace, state, saved, written)
         holds = ["a broken edit"] * bool(held.broken) + ["a held deletion"] * bool(held.deleted)

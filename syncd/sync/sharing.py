@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from syncd.hosts.installed import Installed
 from syncd.model import SKILL_FILE, TREE
+from syncd.roots.elsewhere import placeable
 from syncd.roots.library import Library, is_among
 from syncd.roots.manage import add_roots
 from syncd.state.sync import State
@@ -44,7 +45,7 @@ def commit_arrangement(workspace: Workspace, state: State, work: Arrangement, me
     """The roots come first: one that is left with nothing to hold does no harm."""
     trees = workspace.store.trees
     tree = trees.edit(work.tree, work.edits)
-    add_roots(workspace, work.library.new_roots(tree))
+    add_roots(workspace, [*work.library.new_roots(tree), *placeable(workspace, tree)])
     tree = trees.edit(tree, missing_root_records(workspace, tree))
     commit_tree(workspace, state, tree, [state.head] if state.head else [], message)
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from tests.library.helpers import LIBRARY, copy_skill, everything, forms, replace, settle
-from tests.support import Machine, codes, fake_token, files_in, skill
+from tests.support import Machine, codes, fake_token, files_in, skill, wait_for
 
 pytestmark = pytest.mark.needs("links")
 SHARED = {"library": "folder", "claude": "link", "hermes": "link"}
@@ -149,6 +149,17 @@ def test_later_agents_and_later_skills_are_served_by_the_cycle(agents):
     assert sorted(os.listdir(b.home / ".qwen/skills")) == ["one", "three", "two"]
     settle(a, b)
     assert forms(a, "three") == SHARED
+
+
+def test_the_daemon_serves_an_agent_as_soon_as_it_is_installed(agents):
+    a, _ = agents
+    a.call("share", "one", "--yes")
+    a.append(".claude/skills/two/SKILL.md", "More.\n")
+    before = a.git("rev-parse", "main")
+    a.start_daemon("--debounce", "0.1")
+    wait_for(lambda: a.git("rev-parse", "main") != before)
+    (a.home / ".qwen").mkdir()
+    assert wait_for(lambda: a.read(".qwen/skills/one/run.sh")) == "echo one\n"
 
 
 def test_a_later_skill_is_not_shared_unless_all_asked(agents):

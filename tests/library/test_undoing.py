@@ -37,6 +37,16 @@ def test_a_skill_that_began_in_the_library_stays_there_and_all_leaves_it_alone(a
     assert forms(a, "three") == {"library": "folder"}
 
 
+@pytest.mark.parametrize("command", ["unshare", "rollback"])
+def test_it_returns_to_a_folder_that_this_machine_never_had(agents, command):
+    a, b = agents
+    a.write(".codex/skills/three/SKILL.md", skill("three"))
+    a.call("share", "three", "--yes")
+    settle(a, b)
+    b.call(command, "three")
+    assert forms(b, "three") == {"codex": "folder"}
+
+
 def test_unshare_returns_the_edited_skill_with_what_is_not_saved(agents):
     a, _ = agents
     a.call("share", "one", "--yes")
