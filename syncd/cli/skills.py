@@ -21,7 +21,7 @@ _MARKS = {
     "copy": ("=", "copy for a link"),
     "own": ("o", "own folder"),
     "other": ("+", "another agent's folder"),
-    "twice": ("2", "listed twice"),
+    "twice": ("2", "found twice"),
     "dropped": ("x", "dropped"),
     "dangling": ("!", "dangling link"),
     None: (".", "not loaded"),

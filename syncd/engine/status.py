@@ -142,9 +142,12 @@ def _roots(workspace: Workspace, head: str | None, unsaved: list[Problem], probl
         return Counter(placed.prefix for path in paths if (placed := workspace.layout.owner(path)))
 
     paths = queries.paths_in(workspace.store, head) if head else []
+    trees, main = workspace.store.trees, workspace.store.tree_of(head)
+    of_skills = (placed.prefix for placed in workspace.layout.roots if placed.root.kind is Kind.SKILLS)
+    linked = [link for prefix in of_skills for link in trees.links_in(main, prefix) if not link.endswith(".md")]
     counts = (
         by_root(paths),
-        by_root([path for path in paths if path.endswith("/" + SKILL_FILE)]),
+        by_root(linked + [path for path in paths if path.endswith("/" + SKILL_FILE)]),
         by_root([problem.path for problem in unsaved]),
         by_root([problem.path for problem in problems]),
     )

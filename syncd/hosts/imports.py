@@ -63,9 +63,13 @@ def _names(file: Path, _stamp: tuple[int, ...]) -> tuple[str, ...] | None:
         text = readable(file.read_bytes()) if file.stat().st_size <= _MAX_BYTES else None
     except OSError:
         return ()
-    if not text or "@" not in text:
-        return None if text is None else ()
-    names = (match[1].partition("#")[0].replace("\\ ", " ") for match in _IMPORT.finditer(_CODE.sub(" ", text)))
+    return None if text is None else names_in_text(text)
+
+
+def names_in_text(text: str) -> tuple[str, ...]:
+    """What follows each `@` that is not in code."""
+    found = _IMPORT.finditer(_CODE.sub(" ", text)) if "@" in text else ()
+    names = (match[1].partition("#")[0].replace("\\ ", " ") for match in found)
     return tuple(filter(None, dict.fromkeys(names)))[:_MOST]
 
 

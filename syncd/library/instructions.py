@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.contents import read_or_none
+from syncd.hosts.imports import names_in_text
 from syncd.hosts.installed import INSTRUCTION_FILES, Installed, shared_root
+from syncd.hosts.loading import agent_home
 from syncd.library.request import Proposal
+from syncd.merge.encoding import readable
 from syncd.model import Change, Entry, Problem
 from syncd.roots.library import is_among
 from syncd.store.share_records import IN_STEP, INSTRUCTIONS, SharedInstructions, put_version
@@ -17,6 +21,7 @@ from syncd.sync.instructions import united
 from syncd.system import shell
 
 _FILE = "agents/AGENTS.md"
+_GEMINI = "gemini/GEMINI.md"
 _OVERRIDE = "AGENTS.override.md"
 
 
@@ -52,6 +57,19 @@ def plan_sharing(work: Proposal) -> None:
         work.do(Action.JOIN, name, Entry((work.before(name) or new).mode, new.sha))
         work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, new.sha)
     work.edits[INSTRUCTIONS] = shared.put(work.objects)
+    if _GEMINI in (*members, *joining):
+        work.findings.notes += _missing_imports(work, new)
+
+
+def _missing_imports(work: Proposal, shared: Entry) -> Iterator[Problem]:
+    """Claude passes over an import that is not there. Gemini puts an error in its place."""
+    folder, text = (
+        agent_home("gemini", work.library.workspace.places).path,
+        readable(work.objects.read(shared.sha)) or "",
+    )
+    if missing := [f"@{name}" for name in names_in_text(text) if not os.path.isfile(os.path.join(folder, name))]:
+        message = f"Gemini will look for {', '.join(missing[:5])} beside this file, and report an error in its place"
+        yield Problem(_GEMINI, Code.NOT_FOUND, message, "put that file there too; if it is no import, use backticks")
 
 
 def _shared_file(work: Proposal) -> str:

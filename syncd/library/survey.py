@@ -111,11 +111,11 @@ class Survey:
     def _ways(self, agent: Installed) -> Iterator[Way]:
         """One real folder counts once, by however many paths the agent comes to it."""
         folders = sorted(agent.folders, key=lambda root: not self._library.is_library(root))
-        found = {each.real if each.skill_file else each: each for root in folders[::-1] for each in self._listed(root)}
+        found = {(each.real, name_of(each.inner)): each for root in folders[::-1] for each in self._listed(root)}
         seen = [each for each in found.values() if agent.agent.nests or agent.name in LOADERS or "/" not in each.inner]
         ways = {each: self._way(agent, each) for each in seen}
         names = {each: self._listed_as(agent, each) for each, way in ways.items() if way.loads}
-        times = Counter(names.values())
+        times = Counter(name for name, _ in {(name, each.real) for each, name in names.items()})
         for each, way in ways.items():
             is_twice = way.loads and times[names[each]] > 1
             yield way._replace(flag=Flag.TWICE, detail=f"another skill is called {names[each]}") if is_twice else way

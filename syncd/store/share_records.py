@@ -20,6 +20,7 @@ ALL = f"{SHARED}/all.json"
 SKILLS = f"{SHARED}/skills"
 LINKS = f"{SHARED}/links"
 MOVES = f"{SHARED}/moves"
+MANAGED = f"{SHARED}/managed"
 INSTRUCTIONS = f"{SHARED}/instructions.json"
 IN_STEP = f"{SHARED}/in-step"
 
@@ -63,6 +64,16 @@ class Move(NamedTuple):
         return records.put(
             objects, {"library": _folder_of(self.to), "was_same": self.was_same, "returned": self.returned}
         )
+
+
+class Managed(NamedTuple):
+    """A root that another tool looks after on some machine. On the others it is a plain folder or file."""
+
+    manager: str
+    machine_id: str
+
+    def put(self, objects: Objects) -> Entry:
+        return records.put(objects, self._asdict())
 
 
 class SharedInstructions(NamedTuple):
@@ -163,6 +174,10 @@ class Shares:
         if not to or not _is_folder(_folder_of(place)):
             return None
         return Move(to, values.get("was_same") is True, values.get("returned") is True)
+
+    def managed(self, root: str) -> Managed | None:
+        values = self._at(f"{MANAGED}/{root}")
+        return Managed(*(str(values.get(key, ""))[:100] for key in Managed._fields)) if values else None
 
     def links(self, name: str) -> list[str]:
         return list(filter(self.link_at, self.linked.get(name, ())))

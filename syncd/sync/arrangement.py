@@ -104,7 +104,13 @@ class Arrangement:
     def manager_of_folder(self, root: Root, audience: frozenset[str]) -> str | None:
         """To name an agent is to allow changes in its folder, wherever that leads."""
         is_named = any(agent.name in audience and root in agent.folders for agent in self.library.agents)
-        return None if is_named or self.library.is_library(root) else self.library.managers.of_place(root.path)
+        return None if is_named or self.library.is_library(root) else self._manager_of(root)
+
+    def _manager_of(self, root: Root) -> str | None:
+        elsewhere = self.shares.managed(root.name)
+        is_elsewhere = elsewhere and elsewhere.machine_id != self.library.workspace.machine.id
+        here = self.library.managers.of_place(root.path)
+        return here or (f"{elsewhere.manager} on another machine" if elsewhere and is_elsewhere else None)
 
     def why_fixed(self, copy: Copy, audience: frozenset[str]) -> Problem | None:
         """Why a folder may not be moved or replaced."""
@@ -135,7 +141,7 @@ class Arrangement:
     def why_no_instructions(self, root: Root, audience: frozenset[str]) -> Problem | None:
         """Why an instruction file may not be kept in step."""
         name = root.name.partition("/")[0]
-        if name not in audience and (manager := self.library.managers.of_place(root.path)):
+        if name not in audience and (manager := self._manager_of(root)):
             return left_alone(root.name, manager, f"with `--agent {name}` syncd changes that file all the same")
         return self.why_read_only(root, root.name)
 

@@ -13,7 +13,7 @@ from syncd.files import swapping
 from syncd.files.leftovers import Folder, can_move_whole, carry, leftovers
 from syncd.files.placement import Placement
 from syncd.files.skill_folders import read_only_part
-from syncd.model import SKILL_FILE, Change, Changes, Entry, Problem, parents
+from syncd.model import LINK, SKILL_FILE, Change, Changes, Entry, Problem, parents
 from syncd.store.share_records import Shares, name_of
 from syncd.sync.base import Base
 from syncd.sync.holds import as_on_disk
@@ -41,9 +41,14 @@ class MovingWriter(Writer):
         )
 
     def _leaving(self, main: str | None, changes: Changes) -> Moves:
-        trees, shares, found = self.workspace.store.trees, Shares(self.workspace.store, main), {}
-        emptied = {up for path, change in changes.items() if not change.new for up in parents(path)} if shares else ()
-        for place in sorted(emptied):
+        trees, shares = self.workspace.store.trees, Shares(self.workspace.store, main)
+        found: dict[str, list[str]] = {}
+        if not shares:
+            return {}
+        emptied = {up for path, change in changes.items() if not change.new for up in parents(path)}
+        # An older release empties the folder and leaves what is never saved, which is then in the link's way.
+        linked = (path for path, (old, new) in changes.items() if not old and new and new.mode == LINK)
+        for place in sorted({*emptied, *filter(shares.move_at, linked)}):
             moves = shares.moves(name_of(place))
             if place in moves and not moves[place].returned:
                 new = [moves[place].to]

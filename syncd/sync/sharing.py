@@ -5,13 +5,26 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 
+from syncd.codes import Code
 from syncd.hosts.installed import Installed
 from syncd.model import SKILL_FILE, TREE
 from syncd.roots.elsewhere import placeable
 from syncd.roots.library import Library, is_among
 from syncd.roots.manage import add_roots
 from syncd.state.sync import State
-from syncd.store.share_records import IN_STEP, LINKS, MOVES, SKILLS, SharedInstructions, Shares, name_of, put_version
+from syncd.store.share_records import (
+    IN_STEP,
+    LINKS,
+    MANAGED,
+    MOVES,
+    SKILLS,
+    Managed,
+    SharedInstructions,
+    Shares,
+    name_of,
+    put_link,
+    put_version,
+)
 from syncd.sync.arrangement import Action, Arrangement, Copy, Step
 from syncd.sync.commit import commit_tree, missing_root_records
 from syncd.sync.copies import Links
@@ -28,6 +41,7 @@ def keep_up(workspace: Workspace, state: State, plan: Plan) -> bool:
     if not Shares(store, main := store.tree_of(state.head)):
         return False
     work = Arrangement(Library(workspace, adds=workspace.config.discover), store, main)
+    _tell_of_managers(work)
     if work.library.path:
         _keep_skills(work, state.base, plan.renames)
     if shared := work.shares.instructions:
@@ -55,6 +69,18 @@ def _subject(steps: list[Step]) -> str:
     if not names:
         return "Keep what is shared in step"
     return f"Update who gets {names[0] if len(names) == 1 else count(len(names), 'shared skill')}"
+
+
+def _tell_of_managers(work: Arrangement) -> None:
+    """Or another machine would fill its plain copy of such a root, and that would be written into the tool's files."""
+    library, machine_id = work.library, work.library.workspace.machine.id
+    for root in {root for agent in library.agents for root in (*agent.folders, agent.instructions) if root}:
+        if library.path_of(root) == root.name and not library.is_library(root):
+            manager, told = library.managers.of_place(root.path), work.shares.managed(root.name)
+            if manager and not told:
+                work.edits[f"{MANAGED}/{root.name}"] = Managed(manager, machine_id).put(work.objects)
+            elif told and not manager and told.machine_id == machine_id:
+                work.edits[f"{MANAGED}/{root.name}"] = None
 
 
 def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]) -> None:
@@ -110,8 +136,10 @@ def _collapse(work: Arrangement, copy: Copy, audience: frozenset[str]) -> None:
     if not (is_new and is_wanted and entry and entry.mode == TREE):
         return
     in_library = Copy(library.root, copy.inner, work.in_library(copy.inner))
-    if not any(work.why_fixed(each, audience) for each in (copy, in_library)):
+    if not (why := work.why_fixed(copy, audience) or work.why_fixed(in_library, audience)):
         work.take(copy.path, Action.COLLAPSE)
+    elif why.code == Code.MANAGED_ELSEWHERE:  # which another machine may not see
+        work.edits[f"{LINKS}/{copy.path}"] = put_link(work.objects, in_library.path)
 
 
 def _join(work: Arrangement, shared: SharedInstructions, agent: Installed) -> None:

@@ -213,7 +213,7 @@ def test_what_stow_links_is_left_alone(a, b, join, flags):
     a.program("stow", *flags, "--restow", "claude", cwd=dotfiles)  # it fails if one of its links was replaced
     settle(a, b)
     assert "managed-elsewhere" in codes(a.json("share", "--instructions", "--yes")["notes"])
-    a.run("sync")
+    settle(a, b)
 
     assert files_in(dotfiles) == before
     here = a.project()

@@ -101,7 +101,7 @@ def test_imports_stay_as_they_were_and_none_loads_the_rules_twice(rules):
     a, b = rules
     a.append(CLAUDE, "\n@style.md\n@~/.codex/AGENTS.md\n")
     a.write(".claude/style.md", "Be brief.\n")
-    a.call("share", "--instructions", "--yes")
+    assert "Gemini will look for @style.md" in a.call("share", "--instructions", "--yes").stdout
     settle(a, b)
     assert "\n@style.md\n" in text_of(a, b)
     assert "@~" not in text_of(a, b)
@@ -163,10 +163,10 @@ def test_rollback_takes_back_an_edit_and_then_the_sharing(rules, target):
 
 @pytest.mark.needs("links")
 def test_a_file_of_a_dotfiles_tool_is_left_alone_unless_its_agent_is_named(rules):
-    a, _ = rules
+    a, b = rules
     (a.home / GEMINI).symlink_to(a.write("dotfiles/GEMINI.md", "- From dotfiles\n"))
     assert codes(a.json("share", "--instructions", "--yes")["notes"]) == ["managed-elsewhere"]
-    a.call("backup")
+    settle(a, b)
     assert a.read(GEMINI) == "- From dotfiles\n"
     a.call("share", "--instructions", "--agent", "gemini", "--yes")
     assert (text_of(a), (a.home / GEMINI).is_symlink()) == (UNION + "- From dotfiles\n", True)

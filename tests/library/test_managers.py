@@ -47,12 +47,12 @@ def npx_copy(machine):
 
 @pytest.mark.parametrize("install", [stowed_skill, stowed_files, stowed_folder, tracked, skillshare_copy, npx_copy])
 def test_what_another_tool_owns_is_left_alone(agents, install):
-    a, _ = agents
+    a, b = agents
     install(a)
     before = forms(a, "x")
     assert codes(a.json("share", "x", "--yes", code=1)["problems"]) == ["managed-elsewhere"]
     assert set(codes(a.json("share", "--all", "--yes")["notes"])) == {"managed-elsewhere"}
-    a.call("backup")
+    settle(a, b)
     assert (forms(a, "x"), forms(a, "one")["claude"]) == (before, "link")
     assert not list(a.home.glob("dotfiles/*/skills/one"))
     assert next(each["state"] for each in a.json("skills")["skills"] if each["name"] == "x") == "managed"

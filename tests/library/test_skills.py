@@ -74,6 +74,12 @@ def test_500_skills_and_ten_agents_fit_a_terminal(a):
     assert len(lines) < 540
 
 
+def test_a_skill_and_a_link_to_it_beside_it_each_have_a_row(a):
+    a.write(".codex/skills/first/SKILL.md", skill("first"))
+    (a.home / ".codex/skills/second").symlink_to("first")
+    assert [(each["agents"], each["flags"]) for each in rows(a).values()] == [(["codex"], [])] * 2
+
+
 def test_a_name_stays_text(a):
     a.write(".claude/skills/红\x1b[31m/SKILL.md", skill("x"))
     shown = a.call("skills").stdout

@@ -119,3 +119,15 @@ def test_on_a_release_a_link_waits_for_what_is_never_saved(pair):
     settle(b, a)
 
     assert (b.skills / "one").is_symlink() and loaded(b) == loaded(a)
+
+
+def test_an_upgrade_makes_the_link_that_a_releases_leftovers_were_in_the_way_of(pair, new):
+    a, b = pair(["one"])
+    b.write(f"{CLAUDE}/one/__pycache__/x.pyc", "litter")
+    (b.home / CLAUDE / "one/assets").mkdir()
+    a.run("share", "one", "--yes")
+    a.run("sync")
+    b.run("sync", code=3)
+    b.install(new)
+    b.run("sync")
+    assert b.read(f"{CLAUDE}/one/scripts/run.sh") == "echo one\n"
