@@ -115,13 +115,13 @@ def _kind(skill: api.SkillInfo, agent: str) -> str | None:
 
 
 def _explained(skill: api.SkillInfo) -> Iterator[tuple[str, str]]:
-    tilde, name = Places.find().tilde, shell.quote(skill.name)
+    tilde, name = Places.find().tilde, ("-- " if skill.name.startswith("-") else "") + shell.quote(skill.name)
     causes: dict[tuple[str, str], list[str]] = {}
     for each in (each for each in skill.places if each.flag):
         twins = [tilde(other.path) for other in skill.places if (other.agent, other.flag) == (each.agent, "twice")]
         cause = " and ".join(twins) if each.flag == "twice" and twins[1:] else f"{tilde(each.path)}: {each.detail}"
         causes.setdefault((each.flag or "", cause), []).append(each.agent)
     if "differs" in skill.flags:
-        yield "differs", f"its copies are not alike; `syncd share {name} --dry-run` shows how"
+        yield "differs", f"its copies are not alike; `syncd share --dry-run {name}` shows how"
     for (flag, cause), agents in causes.items():
         yield flag, f"for {', '.join(dict.fromkeys(agents))}, {cause}"

@@ -14,6 +14,7 @@ from syncd.engine.history.undoing import Plan, return_to, undo_latest
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
+from syncd.hosts.installed import INSTRUCTION_FILES
 from syncd.model import SKILL_FILE, TREE, AsideReason, Change, Changes, Problem, is_within
 from syncd.roots.elsewhere import placeable
 from syncd.roots.manage import add_roots
@@ -93,6 +94,9 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         if plan.edits:
             commit_edits(workspace, state, plan.edits, _message(workspace, path, plan, at, tips))
             add_roots(workspace, placeable(workspace, store.tree_of(state.head)))  # a skill may return to an empty root
+            for name in INSTRUCTION_FILES.keys() if path in INSTRUCTION_FILES else ():  # the commit keeps them equal
+                changes |= store.trees.diff(main, store.tree_of(state.head), name)
+            written |= changes.keys()
         saved = cycle_for(workspace).sync_disk(state)
         problems = _unwritten(workspace, state, saved, written)
         holds = ["a broken edit"] * bool(held.broken) + ["a held deletion"] * bool(held.deleted)

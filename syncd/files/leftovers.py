@@ -27,6 +27,10 @@ class Folder(NamedTuple):
     def local(self) -> str:
         return self.placed.local(self.path)
 
+    def covers(self, path: str, *, is_folder: bool = False) -> bool:
+        """For a repository path that is saved."""
+        return self.rules.covers(self.placed.inner(path), is_folder=is_folder, litter=False)
+
     def leaves_out(self, inner: str, is_folder: bool) -> bool:
         inner = self.placed.inner(f"{self.path}/{nfc(inner)}")
         is_foreign = is_folder and self.rules.is_foreign(inner, lambda path: True)
@@ -53,6 +57,25 @@ def leftovers(old: Folder, saved: Container[str], above: str = "") -> Iterator[L
             yield from leftovers(old, saved, f"{inner}/")
         if not is_saved:
             yield Leftover(inner, is_folder, False)
+
+
+def ruled_otherwise(old: Folder, new: Folder) -> str | None:
+    """A path in a skill that the patterns of the two roots do not agree on."""
+    sides = [(each, each.rules.enter(None, "", each.placed.real)) for each in (old, new)]
+    for folder, folders, files in system.walk(old.local) if any(layers for _, layers in sides) else ():
+        for name in (*folders, *files):
+            inner, is_folder = (
+                nfc(os.path.join(folder, name)[len(old.local) + 1 :].replace(os.sep, "/")),
+                name in folders,
+            )
+            words = {
+                bool(each.rules.users_word(top, each.placed.inner(f"{each.path}/{inner}"), is_folder))
+                for each, top in sides
+            }
+            if len(words) > 1 and not is_litter(name, is_folder):
+                return inner
+        folders[:] = [name for name in folders if name != ".git" and not is_litter(name, True)]
+    return None
 
 
 def can_move_whole(old: Folder, new: Folder, saved: Container[str]) -> bool:

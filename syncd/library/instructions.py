@@ -33,15 +33,18 @@ def plan_sharing(work: Proposal) -> None:
     members = work.shares.in_step if before else {}
     wanted = (agent for agent in work.library.agents if is_among(agent, request.audience))
     names = [name for agent in wanted if (name := _file_of(work, agent, shared))]
-    joining = [name for name in names if name not in members or not work.before(name)]
-    old = new = work.before(shared.file)
-    for name in list(joining):
+    joining = [name for name in names if not members.get(name)]
+    old, new = work.before(shared.file), None
+    for name in (shared.file, *joining):
         if entry := work.before(name):
             if union := united(work.objects, new, entry, (shared.file, *members, *joining)):
                 new = union
+            elif name == shared.file:
+                raise SyncdError(Code.CANNOT_COMBINE, "it is not text", "save it as UTF-8", name)
             else:
-                joining.remove(name)
                 work.tell(Problem(name, Code.CANNOT_COMBINE, "left as it is: it is not text", "save it as UTF-8"))
+                names.remove(name)
+    joining = [name for name in joining if name in names]
     if not new:
         remedy = f"write them in ~/{INSTRUCTION_FILES[shared.file]}, and run this again"
         work.tell(Problem(shared.file, Code.NOT_FOUND, "no agent has instructions that can be shared", remedy))
@@ -50,7 +53,14 @@ def plan_sharing(work: Proposal) -> None:
         return
     if not old or new.sha != old.sha:
         work.edits[shared.file] = new
-        work.differences.append((shared.file, shared.file, {"": Change(old, new)}))
+    # Each text that is there now shows what it gains.
+    texts = {
+        entry.sha: name
+        for name in (*joining[::-1], shared.file)
+        if (entry := work.before(name)) and entry.sha != new.sha
+    }
+    for name in sorted(texts.values()) or ([] if old else [shared.file]):
+        work.differences.append((name, name, {"": Change(work.before(name), new)}))
     if not before:  # left by another machine's edit while sharing was ended
         work.edits |= {f"{IN_STEP}/{name}": None for name in work.shares.in_step}
     for name in joining:

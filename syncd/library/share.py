@@ -8,9 +8,9 @@ from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.links import is_vacant
 from syncd.library.request import THE_LIBRARY, Proposal, skills_named
-from syncd.model import SKILL_FILE, TREE, Entry, Problem
+from syncd.model import IGNORE_FILE, SKILL_FILE, TREE, Entry, Problem
 from syncd.roots.library import is_among
-from syncd.store.share_records import ALL, EVERYONE, SKILLS, SharedSkill, put_agents
+from syncd.store.share_records import ALL, EVERYONE, SKILLS, SharedSkill, name_of, put_agents
 from syncd.sync.arrangement import Action, Copy, relocated
 from syncd.sync.copies import Links
 from syncd.system import shell
@@ -97,14 +97,16 @@ def _gather(work: Proposal, target: str, copies: list[Copy], fixed: dict[str, Pr
     }
     rivals = _rivals(work, target, copies)
     chosen = _chosen(work, target, rivals, versions)
+    going = [copy for copy in copies if copy in rivals or versions[copy.path] == versions[chosen]]
+    _require_same_patterns(work, target, going, versions, chosen)
     if versions.get(target) != versions[chosen]:
         _require_room(work, target, target in versions, fixed)
         if target in versions:
             work.do(Action.REPLACE, target, None)
         work.edits[target] = versions[chosen]
-    for copy in copies:
+    for copy in going:
         is_same = versions[copy.path] == versions[chosen]
-        if copy.path != target and copy.path not in fixed and (is_same or copy in rivals):
+        if copy.path != target and copy.path not in fixed:
             is_source = copy.path == chosen and target in work.edits
             work.take(copy.path, Action.MOVE if is_source else Action.COLLAPSE if is_same else Action.REPLACE)
         elif copy.path == chosen and target in work.edits:
@@ -133,7 +135,7 @@ def _chosen(work: Proposal, target: str, rivals: list[Copy], versions: dict[str,
     choices = " or ".join(dict.fromkeys(f"`--from {shell.quote(_holder(work, each))}`" for each in rivals))
     message = f"not shared: its copies differ ({', '.join(copy.path for copy in rivals)})"
     remedy = f"choose one with {choices}, and the others stay in history; if they are different skills, rename one"
-    raise _Waits(Problem(target.rpartition("/")[2], Code.COPIES_DIFFER, message, remedy))
+    raise _Waits(Problem(name_of(target), Code.COPIES_DIFFER, message, remedy))
 
 
 def _named_source(work: Proposal, target: str, rivals: list[Copy]) -> Copy | None:
@@ -143,7 +145,7 @@ def _named_source(work: Proposal, target: str, rivals: list[Copy]) -> Copy | Non
     if not (agent := next((each for each in library.agents if each.name == source), None)):
         return shared if source == THE_LIBRARY else None
     own = next((copy for root in agent.folders for copy in rivals if copy.root == root), None)
-    has_link = any(map(work.is_given, work.places_of(agent, target.rpartition("/")[2])))
+    has_link = any(map(work.is_given, work.places_of(agent, name_of(target))))
     return own or (shared if has_link or library.is_read_by(agent) else None)
 
 
@@ -152,8 +154,22 @@ def _holder(work: Proposal, copy: Copy) -> str:
     return THE_LIBRARY if copy.root == work.library.root else next(holders)
 
 
+def _require_same_patterns(
+    work: Proposal, target: str, copies: list[Copy], versions: dict[str, Entry], chosen: str
+) -> None:
+    """Or what one of the copies keeps private, here or on another machine, would be saved."""
+    library = work.library
+    for copy in copies:
+        changes = work.trees.diff(versions[copy.path].sha, versions[chosen].sha)
+        if file := next((path for path, (old, _) in changes.items() if old and name_of(path) == IGNORE_FILE), None):
+            message = f"not shared: {chosen} does not have these patterns"
+            raise _Waits(Problem(f"{copy.path}/{file}", Code.COPIES_DIFFER, message, "give both copies the same file"))
+        if why := work.why_ruled_otherwise(library.placed(copy.root), copy.path, library.placed(library.root), target):
+            raise _Waits(why)
+
+
 def _require_room(work: Proposal, target: str, is_replaced: bool, fixed: dict[str, Problem]) -> None:
-    root, name = work.library.root, target.rpartition("/")[2]
+    root, name = work.library.root, name_of(target)
     if is_replaced and target in fixed:
         raise _Waits(fixed[target])
     if not is_replaced and (work.before(target) or not is_vacant(root.path / name)):

@@ -6,7 +6,7 @@ from syncd.codes import Code
 from syncd.files.skill_folders import read_only_part
 from syncd.hosts.installed import Installed
 from syncd.library.request import Proposal, agent_named, skills_named
-from syncd.model import TREE, Problem
+from syncd.model import TREE, Problem, is_within
 from syncd.store.share_records import ALL, LINKS, MOVES, SKILLS, SharedSkill, put_link
 from syncd.sync.arrangement import Action, Copy, relocated
 from syncd.system import shell
@@ -41,7 +41,8 @@ def _take_from(work: Proposal, agent: Installed, name: str) -> None:
         remedy = f"`syncd unshare {shell.quote(name)}` takes it out of the library, if it came from an agent"
         work.tell(Problem(name, Code.NOT_ALLOWED, message, remedy))
         return
-    places = dict.fromkeys((f"{top}/{name}", *(each for each in work.places_of(agent, name) if each.startswith(top))))
+    places = list(dict.fromkeys(each for each in work.places_of(agent, name) if is_within(each, top)))
+    places = places or ([] if work.before(f"{LINKS}/{top}/{name}") else [f"{top}/{name}"])  # it may name a category
     if obstacle := _obstacle(work, [place for place in places if work.is_given(place)]):
         work.tell(obstacle)
         return
@@ -65,7 +66,9 @@ def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
     others = [path for path in work.link_targets.get(target, ()) if not work.is_given(path)]
     is_fixed = others or work.why_fixed(Copy(work.library.root, name, target), frozenset())
     stays = record.was_there or is_fixed or not free
-    if obstacle := _obstacle(work, [*filter(work.is_given, links), *free, *([target] if free else [])]):
+    if obstacle := _obstacle(work, [*filter(work.is_given, links), *free, *([target] if free else [])]) or _patterns(
+        work, target, free
+    ):
         work.tell(obstacle)
         return record
     for place in links:
@@ -83,6 +86,12 @@ def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
         return record._replace(agents=frozenset())
     work.edits[target] = None
     return record._replace(agents=None)
+
+
+def _patterns(work: Proposal, target: str, places: list[str]) -> Problem | None:
+    library = work.library.placed(work.library.root)
+    homes = ((home, place) for place in places if (home := work.library.workspace.layout.owner(place)))
+    return next(filter(None, (work.why_ruled_otherwise(library, target, *each) for each in homes)), None)
 
 
 def _obstacle(work: Proposal, places: list[str]) -> Problem | None:

@@ -5,103 +5,179 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from syncd.merge.encoding import Encoding, decode
+from syncd.merge.frontmatter import split_frontmatter
 from syncd.merge.layout import read_documents, write_merged
-from syncd.merge.likeness import is_telling
-from syncd.merge.markdown import BULLET
-from syncd.merge.sections import Block, Form, Section, parse
+from syncd.merge.likeness import words
+from syncd.merge.markdown import BULLET, introduces_list
+from syncd.merge.sections import Block, Form, Section, parse, read_blocks
 
 Topic = tuple[str, ...]
-"""The headings above an entry, less the file's title."""
-_RULE_LINE = re.compile(r"@\S+\s*|[^\s`~].*[.!?。！？]\s*")
+"""The headings and the label above a rule, as far as they narrow it."""
+
+_GENERAL_WORDS = (
+    "rule rules instruction instructions guideline guidelines convention conventions preference preferences style "
+    "general global personal common shared my user code coding note notes memory memories added and for the md "
+    "agent agents claude codex gemini opencode copilot"
+)
+_GENERAL = frozenset(_GENERAL_WORDS.split())
+"""A heading made of these alone says nothing about when its rules hold."""
+_DASH = re.compile(r"\s*[-*+] ")
+_ONE_RULE = re.compile(r"@\S+\s*|[^\s`~].*[.!?。！？]\s*")
+
+
+class _Rule(NamedTuple):
+    label: Block | None
+    block: Block
 
 
 def unite(current: bytes, other: bytes, drops: Callable[[str], bool]) -> bytes | None:
     """Adds what only `other` says, under the same heading where there is one. None if either is not text.
 
-    A short entry, such as `- pytest`, means something only with its heading, so it may stand under several. `drops`
-    says which of the other's lines are not wanted.
+    A rule is the same one under the same topic, or if either has none. `drops` says which of the other's lines are not
+    wanted.
     """
-    if (documents := read_documents(b"", *map(_narrow, (current, other)))) is None:
+    first, second = _in_utf8(current), _in_utf8(other)
+    if first is None or second is None or (documents := read_documents(b"", first, second)) is None:
         return None
     empty, ours, theirs = documents
     lines = [line for line in theirs.lines if not drops(line)]
     if not any(map(str.strip, ours.lines)):
-        return _narrow(other) if lines == theirs.lines else write_merged(lines, empty, theirs, theirs, bare_end=False)
-    (top, tail), added = parse(ours.lines), parse(lines)[0]
-    _add(top, added)
-    lines = top.lines() + tail
+        return second if lines == theirs.lines else write_merged(lines, empty, theirs, theirs, bare_end=False)
+    (front, body), (other_front, lines) = split_frontmatter(ours.lines), split_frontmatter(lines)
+    if front and other_front not in ([], front):  # a file has room for one
+        lines += ["", "```yaml", *other_front, "```"]
+    top, tail = parse(body)
+    _Union(top).add(parse(lines)[0])
+    lines = (front or other_front) + top.lines() + tail
     style = replace(ours, final_newline=ours.final_newline or theirs.final_newline)
     return current if lines == ours.lines else write_merged(lines, empty, style, style, bare_end=False)
 
 
-def _narrow(data: bytes) -> bytes:
-    """Few agents read UTF-16."""
-    found = decode(data)
-    return Encoding().encode(found.text) if found and found.encoding.is_wide else data
+def _in_utf8(data: bytes) -> bytes | None:
+    """It is all that most agents read."""
+    if not (found := decode(data)) or not found.understood:
+        return None
+    return data if found.encoding.codec == "utf-8" else Encoding().encode(found.text)
 
 
-def _add(top: Section, added: Section) -> None:
-    own = list(_sections(top))
-    said = {(topic, _key(entry)) for topic, section in own for entry in _entries(section)}
-    anywhere = {key for _, key in said if is_telling(key)}
-    places = {(topic, _title(section)): section for topic, section in reversed(own)}
-    if top.children and top.children[0].level == 1 and not top.entries:
-        places[(), ""] = top.children[0]
+class _Union:
+    def __init__(self, top: Section) -> None:
+        self._top, self._places, self._said = top, dict[Topic, Section](), dict[str, set[Topic]]()
+        for headings, topic, section in _sections(top):
+            self._places.setdefault(headings, section)
+            for label, block in _rules(section.entries):
+                for each in (block, *read_blocks(block.lines)[0]):
+                    self._said.setdefault(_key(each), set()).add(_narrowed(topic, label))
+        if (title := _title_of(top)) and not top.entries:
+            self._places[()] = title
 
-    def rest_of(section: Section, topic: Topic) -> Section | None:
-        """Moves what it can into sections that are there, and returns what is left."""
-        place = places.get((topic, _title(section)))
-        target = place or Section(section.heading and _spaced(section.heading), section.level)
-        new = [each for each in _entries(section) if (topic, _key(each)) not in said and _key(each) not in anywhere]
-        if new and new[0].form is Form.BULLET and target.entries and target.entries[-1].form is Form.BULLET:
-            new[0] = Block(Form.BULLET, [], new[0].lines)
-        elif new:
-            new[0] = _spaced(new[0])
-        target.entries += new
-        for child in section.children:
-            if rest := rest_of(child, _topic(topic, child)):
-                (top if child.level <= target.level else target).children.append(rest)
-        is_bare = not (section.entries or section.children)  # the heading itself may be the rule
-        return target if not place and (target.entries or target.children or is_bare) else None
+    def add(self, other: Section) -> None:
+        targets: dict[int, Section] = {}
+        for headings, topic, section in _sections(other):
+            place = self._places.get(headings)
+            targets[id(section)] = place or Section(section.heading and _spaced(section.heading), section.level)
+            self._add_rules(targets[id(section)], topic, _rules(section.entries))
+        known = set(map(id, self._places.values()))
 
-    rest_of(added, ())
+        def attach(section: Section) -> bool:
+            """Says whether it is a new section that has something to say. A bare heading may itself be the rule."""
+            target = targets[id(section)]
+            for child in filter(attach, section.children):
+                (self._top if child.level <= target.level else target).children.append(targets[id(child)])
+            is_bare = not (section.entries or section.children)
+            return id(target) not in known and bool(target.entries or target.children or is_bare)
+
+        attach(other)
+
+    def _add_rules(self, target: Section, topic: Topic, rules: list[_Rule]) -> None:
+        """One with no label goes before the target's first, or it would come under that."""
+        new = [rule for rule in rules if not self._has(_key(rule.block), _narrowed(topic, rule.label))]
+        entries = target.entries
+        end = next((n for n, each in enumerate(entries) if _is_label(each) and _narrowed((), each)), len(entries))
+        plain = [block for label, block in new if not _narrowed((), label)]
+        if plain:
+            is_in_list = end and all(map(_DASH.match, (plain[0].lines[0], entries[end - 1].lines[-1])))
+            plain[0] = replace(plain[0], spacing=[]) if is_in_list else _spaced(plain[0]) if end else plain[0]
+            entries[end:] = [*plain, *map(_spaced, entries[end : end + 1]), *entries[end + 1 :]]
+        last = None
+        for label, block in new:
+            if label and _narrowed((), label):
+                entries += [block] if label is last else [_spaced(label), block]
+                last = label
+
+    def _has(self, key: str, topic: Topic) -> bool:
+        topics = self._said.get(key, set())
+        return topic in topics or () in topics or (bool(topics) and not topic)
 
 
 def _spaced(block: Block) -> Block:
-    return Block(block.form, block.spacing or [""], block.lines)
+    return replace(block, spacing=block.spacing or [""])
 
 
-def _title(section: Section) -> str:
-    return " ".join(section.title.lstrip("#").casefold().split())
+def _title_of(top: Section) -> Section | None:
+    """The file's one heading of the first level, if all else is under it."""
+    return top.children[0] if len(top.children) == 1 and top.children[0].level == 1 else None
 
 
-def _topic(above: Topic, section: Section) -> Topic:
-    return above if section.level == 1 else (*above, _title(section))
+def _narrowed(topic: Topic, block: Block | None) -> Topic:
+    said = words(block.lines[0]) if block else []
+    return topic if _GENERAL.issuperset(said) else (*topic, " ".join(said))
 
 
-def _sections(section: Section, topic: Topic = ()) -> Iterator[tuple[Topic, Section]]:
-    yield topic, section
-    for child in section.children:
-        yield from _sections(child, _topic(topic, child))
+def _sections(top: Section) -> Iterator[tuple[Topic, Topic, Section]]:
+    """Each with its headings, and with its topic. Below the title, that counts for neither."""
+    title = _title_of(top)
+
+    def walk(section: Section, above: Topic, topic: Topic) -> Iterator[tuple[Topic, Topic, Section]]:
+        own = (*above, " ".join(words(section.title)) or section.title) if section.heading else ()
+        topic = topic if section is title else _narrowed(topic, section.heading)
+        yield own, topic, section
+        for child in section.children:
+            yield from walk(child, () if section is title else own, topic)
+
+    return walk(top, (), ())
 
 
-def _entries(section: Section) -> list[Block]:
-    """A table is one entry, since a row needs its header. So is each line of a paragraph that has a sentence a line."""
-    found: list[Block] = []
-    for entry in section.entries:
-        if entry.form is Form.ROW and not entry.spacing and found and found[-1].form is Form.ROW:
-            found[-1] = Block(Form.ROW, found[-1].spacing, found[-1].lines + entry.lines)
-        elif entry.form is Form.PROSE and all(map(_RULE_LINE.fullmatch, entry.lines)):
-            found += [Block(entry.form, [] if n else entry.spacing, [line]) for n, line in enumerate(entry.lines)]
+def _is_label(block: Block) -> bool:
+    return block.form is Form.PROSE and introduces_list(block.lines[0])
+
+
+def _rules(entries: list[Block]) -> list[_Rule]:
+    """A table is one, and so are numbered steps. Each line of a paragraph that has a sentence a line is one too."""
+    blocks = [part for entry in entries for part in _parts(entry)]
+    found: list[_Rule] = []
+    label = None
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        before = found[-1].block if found and found[-1].label is label else None
+        if _is_label(block) and len(block.lines) == 1 and following and following.form is not Form.PROSE:
+            label = block
+        elif before and _goes_on(before, block):
+            found[-1] = _Rule(label, replace(before, lines=before.lines + block.spacing + block.lines))
         else:
-            found.append(entry)
+            label = None if block.form is Form.PROSE else label
+            found.append(_Rule(label, block))
     return found
 
 
-def _key(entry: Block) -> str:
+def _parts(entry: Block) -> list[Block]:
+    first, *rest = entry.lines
+    if rest and _is_label(entry) and BULLET.match(rest[0]):
+        return [replace(entry, lines=[first]), *read_blocks(rest)[0]]
+    if entry.form is Form.PROSE and all(map(_ONE_RULE.fullmatch, entry.lines)):
+        return [replace(entry, lines=[first]), *(Block(Form.PROSE, [], [line]) for line in rest)]
+    return [entry]
+
+
+def _goes_on(before: Block, block: Block) -> bool:
+    is_step = all(each.form is Form.BULLET and each.lines[0][0].isdigit() for each in (before, block))
+    return is_step or (before.form is block.form is Form.ROW and not block.spacing)
+
+
+def _key(block: Block) -> str:
     """Without its bullet or number, and the full stop at its end."""
-    text = "\n".join(entry.key)
+    text = "\n".join(block.key)
     bullet = BULLET.match(text)
     return text[bullet.end() if bullet else 0 :].strip().removesuffix(".")

@@ -27,7 +27,7 @@ IN_STEP = f"{SHARED}/in-step"
 EVERYONE = "*"
 """Stands for the first home of each agent."""
 TRAILER = "Syncd-Sharing: changed\n"
-"""Marks a commit by `share` or `unshare`."""
+"""Marks a commit that `rollback` undoes as a change of who shares what."""
 
 
 def name_of(path: str) -> str:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from syncd.codes import Code
 from syncd.files.observation import IGNORED, Missing, Reason
 from syncd.model import FILE, IGNORE_FILE, SKILL_FILE, Change, Changes, Entry, Problem, is_within, parents
+from syncd.store.share_records import Shares
 from syncd.sync.ancestry import nearest
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.losses import asset_of, begun_anew, losses
 from syncd.sync.planning import Planning
+from syncd.sync.shared_edits import new_places
 from syncd.system import shell
 
 _KEPT_BY_A_RETURN = 0.9
@@ -106,6 +108,8 @@ def keep_ignore_files(work: Planning, writes: Changes) -> None:
         folder, _, name = path.rpartition("/")
         hidden = (each for each, why in work.seen.no_opinion.items() if why is IGNORED and is_within(each, folder))
         if name == IGNORE_FILE and not change.new and any(hidden) and not _came_with_a_copy(work, path):
+            if any(new_places(Shares(work.draft, work.main), each) for each in parents(path)):
+                continue  # what it hides goes along with the skill
             work.untouchable.add(path)
             message = "it was deleted from the backup, and stays here because its folder has ignored files"
             remedy = "move or delete those; to have them saved, delete this file"

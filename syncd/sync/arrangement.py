@@ -8,11 +8,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from syncd.codes import Code
+from syncd.files.layout import Placed
+from syncd.files.leftovers import Folder, ruled_otherwise
 from syncd.files.links import is_vacant, stored_form, target_of
 from syncd.files.skill_folders import read_only_part
 from syncd.hosts.installed import Installed
 from syncd.hosts.managers import DOTFILES
-from syncd.model import LINK, TREE, Entry, Problem, Root, is_within, parents
+from syncd.model import IGNORE_FILE, LINK, TREE, Entry, Problem, Root, is_within, parents
 from syncd.roots.library import Library, is_among
 from syncd.store.share_records import LINKS, MOVES, Move, Shares, name_of, put_link
 from syncd.store.trees import Objects, folder
@@ -122,6 +124,15 @@ class Arrangement:
             return left_alone(copy.path, DOTFILES)
         return self.why_read_only(copy.root, copy.path)
 
+    def why_ruled_otherwise(self, old: Placed, place: str, new: Placed, target: str) -> Problem | None:
+        """A pattern of a root does not move with a skill. Nothing may come to be saved, or cease to be, by that."""
+        rules = self.library.workspace.rules
+        if inner := ruled_otherwise(Folder(old, rules(old), place), Folder(new, rules(new), target)):
+            message = f"left as it is: it is ignored in only one of {old.prefix} and {new.prefix}"
+            remedy = f"move that pattern into the skill's own {IGNORE_FILE}, or give it to both folders"
+            return Problem(f"{place}/{inner}", Code.BAD_PATTERN, message, remedy)
+        return None
+
     def _is_made_of_links(self, copy: Copy) -> bool:
         """Whether any of its files is saved through a link that leads out of the roots."""
         placed = self.library.placed(copy.root)
@@ -147,12 +158,15 @@ class Arrangement:
 
     def take(self, place: str, action: Action) -> None:
         """A copy gives way to the library's. Links that lead to it go on through a link in its place."""
-        target = self.in_library(name_of(place))
         self.do(action, place, None)
         self.edits[f"{LINKS}/{place}"] = None
-        self.edits[f"{MOVES}/{place}"] = Move(target, was_same=action is not Action.REPLACE).put(self.objects)
+        self.record_move(place, was_same=action is not Action.REPLACE)
         if place in self.link_targets:
             self._link(place)
+
+    def record_move(self, place: str, *, was_same: bool) -> None:
+        self.edits[f"{MOVES}/{place}"] = Move(self.in_library(name_of(place)), was_same).put(self.objects)
+        self._changed.setdefault(name_of(place), []).append(place)
 
     def _link(self, place: str) -> None:
         target = self.in_library(name_of(place))

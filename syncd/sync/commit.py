@@ -31,7 +31,7 @@ def commit_tree(workspace: Workspace, state: State, tree: str | None, parents: S
     store = workspace.store
     if not store.trees.get(tree, records.FORMAT_PATH):
         tree = store.trees.edit(tree, {records.FORMAT_PATH: records.format_entry(store)})
-    tree = in_step(store, tree, workspace.machine)
+    tree = in_step(store, tree, parents, workspace.machine)
     state.head = commits.write_commit(store, tree, parents, message, workspace.machine.name)
     store.save(state)
 

@@ -7,72 +7,113 @@ version that it last had in common with the shared file, which is the base of wh
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 
 from syncd.checks.brake import is_blank
 from syncd.hosts.installed import INSTRUCTION_FILES
 from syncd.model import FILE, AsideReason, Change, Entry, Machine
 from syncd.store import records
-from syncd.store.share_records import IN_STEP, INSTRUCTIONS, Shares, put_version
+from syncd.store.history import has_had, past_of
+from syncd.store.share_records import IN_STEP, Shares, put_version
 from syncd.store.store import Store
 from syncd.store.trees import Objects
 from syncd.sync.merging import Edits, Merging
 
-_IMPORT = re.compile(r"\s*@(\S+)\s*")
+_IMPORT = re.compile(r"\s*@(?:~|\.\.|\.\./\.\.|/root|/(?:home|Users)/[^/]+)/(\S+)\s*")
 
 
 def united(objects: Objects, current: Entry | None, other: Entry, files: Iterable[str]) -> Entry | None:
     """None if either is not text. A line that only imports one of `files` would now load every rule twice."""
     from syncd.merge.union import unite
 
-    ends = tuple(f"/{INSTRUCTION_FILES[name]}" for name in files)
+    places = {INSTRUCTION_FILES.get(name) for name in files}
 
     def is_import(line: str) -> bool:
-        return bool((found := _IMPORT.fullmatch(line)) and found[1].endswith(ends))
+        return bool((found := _IMPORT.fullmatch(line)) and found[1] in places)
 
     data = unite(objects.read(current.sha) if current else b"", objects.read(other.sha), is_import)
     return None if data is None else Entry(FILE, objects.add("blob", data))
 
 
-def in_step(store: Store, tree: str | None, machine: Machine) -> str | None:
-    """A deleted file stays out, and an emptied one is filled again. Neither takes a rule from the rest."""
+def in_step(store: Store, tree: str | None, parents: Sequence[str], machine: Machine) -> str | None:
+    """For a tree that is to be committed. A deleted file stays out, and an emptied one is filled again."""
     trees, shares = store.trees, Shares(store, tree)
     if not (shared := shares.instructions) or shared.file not in INSTRUCTION_FILES:
         return tree
-    if not (hub := trees.file(tree, shared.file)) or not hub.is_file:
-        return trees.edit(tree, {INSTRUCTIONS: None, IN_STEP: None})
     recorded = {name: sha for name, sha in shares.in_step.items() if name in INSTRUCTION_FILES and name != shared.file}
     recorded = {name: sha for name, sha in recorded.items() if name.partition("/")[0] not in shared.without}
     files = {name: entry for name in recorded if (entry := trees.file(tree, name)) and entry.is_file}
-    is_emptied = any(entry.sha != hub.sha for entry in files.values()) and is_blank(store.read(hub.sha))
-    for name, entry in list(files.items()):
-        base = "" if is_emptied else recorded[name]
-        if entry.sha in (base, hub.sha) or is_blank(store.read(entry.sha)):
-            continue
-        if re.fullmatch("[0-9a-f]{40}", base) and store.has(base):
-            old, new = Entry(hub.mode, base), Entry(hub.mode, entry.sha)
-            theirs = {shared.file: Change(old, hub)} if hub != old else {}
-            merging = Merging(store, tree, lambda path: (), lambda path: True, machine)
-            tree = trees.edit(tree, merging.onto({shared.file: Change(old, new)}, theirs, lambda path: False))
-        elif union := united(store, hub, entry, (shared.file, *recorded)):
-            tree = trees.edit(tree, {shared.file: Entry(hub.mode, union.sha)})
-        else:
-            del files[name]
-        hub = trees.file(tree, shared.file) or hub
+    if (hub := trees.file(tree, shared.file)) and hub.is_file:
+        text = _Text(store, tree, parents, machine, shared.file, hub)
+        files = {name: entry for name, entry in files.items() if text.take(name, entry, recorded)}
+        tree, hub = text.tree, text.hub
+    else:
+        files, hub = {}, Entry(FILE, "")
     edits: Edits = {name: Entry(entry.mode, hub.sha) for name, entry in files.items() if entry.sha != hub.sha}
     for name, before in recorded.items():
         if (version := hub.sha if name in files else "") != before:
             edits[f"{IN_STEP}/{name}"] = put_version(store, version)
-    edits |= dict.fromkeys(_repeated_conflicts(store, tree, (shared.file, *files)))
     return trees.edit(tree, edits)
 
 
-def _repeated_conflicts(store: Store, tree: str | None, files: tuple[str, ...]) -> Iterator[str]:
-    """Two machines' edits of one line clash in every file. The first of them tells of it."""
-    found = [each for each in records.asides(store, tree) if each.aside.path in files]
-    told = set()
-    for stored in sorted(found, key=lambda each: files.index(each.aside.path)):
-        if stored.aside.reason is AsideReason.CONFLICT:
-            versions = (stored.aside.version.sha, stored.aside.base and stored.aside.base.sha)
-            yield from [stored.folder] if versions in told else []
-            told.add(versions)
+class _Text:
+    """The shared file, as it takes in what was written in the others."""
+
+    def __init__(
+        self, store: Store, tree: str | None, parents: Sequence[str], machine: Machine, file: str, hub: Entry
+    ) -> None:
+        self.tree, self.hub = tree, hub
+        self._store, self._parents, self._machine, self._file, self._first = store, parents, machine, file, hub
+
+    def take(self, name: str, entry: Entry, recorded: dict[str, str]) -> bool:
+        """Says whether the shared file now has all that this one adds."""
+        store, base = self._store, recorded[name]
+        if len(self._parents) > 1 and self._was_in_step(name):
+            self._drop_conflicts(name)
+            return True
+        if entry.sha == self._first.sha or is_blank(store.read(entry.sha)):
+            return True
+        if entry.sha == base and not is_blank(store.read(self._first.sha)):
+            return True
+        if entry.sha != base and self._is_sure(name, base):
+            old, new = Entry(self.hub.mode, base), Entry(self.hub.mode, entry.sha)
+            theirs = {self._file: Change(old, self.hub)} if self.hub != old else {}
+            merging = Merging(store, self.tree, lambda path: (), lambda path: True, self._machine)
+            self._edit(merging.onto({self._file: Change(old, new)}, theirs, lambda path: False))
+        elif entry.sha == base or not self._is_outdated(entry):
+            if not (union := united(store, self.hub, entry, (self._file, *recorded))):
+                return False
+            self._edit({self._file: Entry(self.hub.mode, union.sha)})
+        return True
+
+    def _edit(self, edits: Edits) -> None:
+        self.tree = self._store.trees.edit(self.tree, edits)
+        self.hub = edits.get(self._file) or self.hub
+
+    def _was_in_step(self, name: str) -> bool:
+        """On each side of a merge. The shared file's own merge then says it all."""
+        trees = self._store.trees
+        sides = [
+            (trees.file(tree, name), trees.file(tree, self._file)) for tree in map(self._store.tree_of, self._parents)
+        ]
+        return all(not own or (hub and own.sha == hub.sha) for own, hub in sides)
+
+    def _drop_conflicts(self, name: str) -> None:
+        """Those of this merge. Two edits of one line clash in every file, and the shared one tells of it."""
+        store, earlier = self._store, list(map(self._store.tree_of, self._parents))
+        folders = (each.folder for each in records.asides(store, self.tree) if each.aside.path == name)
+        self._edit({each: None for each in folders if not any(store.trees.get(tree, each) for tree in earlier)})
+
+    def _is_sure(self, name: str, base: str) -> bool:
+        """Not if the base was set aside, as when an agent is installed anew: what the file lacks is no deletion."""
+        if not re.fullmatch("[0-9a-f]{40}", base) or not self._store.has(base):
+            return False
+        asides = (each.aside for each in records.asides(self._store, self.tree))
+        return all((each.path, each.reason, each.version.sha) != (name, AsideReason.CONFLICT, base) for each in asides)
+
+    def _is_outdated(self, entry: Entry) -> bool:
+        """An earlier version of the shared file adds only what has been deleted since."""
+        is_emptied = is_blank(self._store.read(self._first.sha))
+        return not is_emptied and any(
+            has_had(past_of(self._store, each)(self._file), entry.sha) for each in self._parents
+        )

@@ -10,6 +10,7 @@ from msgspec import Struct
 from syncd.checks import brake
 from syncd.files.layout import Layout, Placed
 from syncd.model import LINK, SKILL_FILE, TREE, Aside, AsideReason, Changes, Entry, Kind, is_within, parents
+from syncd.store.share_records import LINKS
 from syncd.store.trees import Objects
 from syncd.sync.ancestry import share_kept
 from syncd.sync.planning import Planning
@@ -117,9 +118,18 @@ def _cut_off(work: Planning, placed: Placed, changes: Changes) -> dict[str, Chan
             continue
         if entry.mode != LINK:
             found |= {asset: {} for asset in assets_at(work, placed, entry, link)}
+        elif target and _follows_rename(work, link, target):
+            continue
         elif target and (cause := {p: c for p, c in changes.items() if not c.new and is_within(p, target)}):
             found[link] = cause
     return found
+
+
+def _follows_rename(work: Planning, link: str, target: str) -> bool:
+    """A shared skill that has another name in the library gets its links anew."""
+    new = work.renames.get(f"{target}/{SKILL_FILE}", "")
+    is_beside = new.endswith(f"/{SKILL_FILE}") and new.rsplit("/", 2)[0] == target.rpartition("/")[0]
+    return is_beside and work.trees.file(work.main, f"{LINKS}/{link}") is not None
 
 
 def _is_skill(work: Planning, placed: Placed, folder: str) -> bool:

@@ -14,9 +14,10 @@ from syncd.files.leftovers import Folder, can_move_whole, carry, leftovers
 from syncd.files.placement import Placement
 from syncd.files.skill_folders import read_only_part
 from syncd.model import LINK, SKILL_FILE, Change, Changes, Entry, Problem, parents
-from syncd.store.share_records import Shares, name_of
+from syncd.store.share_records import Shares
 from syncd.sync.base import Base
 from syncd.sync.holds import as_on_disk
+from syncd.sync.shared_edits import new_places
 from syncd.sync.writing import Writer
 from syncd.system import shell, system
 
@@ -41,24 +42,17 @@ class MovingWriter(Writer):
         )
 
     def _leaving(self, main: str | None, changes: Changes) -> Moves:
-        trees, shares = self.workspace.store.trees, Shares(self.workspace.store, main)
-        found: dict[str, list[str]] = {}
-        if not shares:
+        """A skill does not wait for an agent's folder that this machine lacks."""
+        if not (shares := Shares(self.workspace.store, main)):
             return {}
         emptied = {up for path, change in changes.items() if not change.new for up in parents(path)}
         # An older release empties the folder and leaves what is never saved, which is then in the link's way.
         linked = (path for path, (old, new) in changes.items() if not old and new and new.mode == LINK)
-        for place in sorted({*emptied, *filter(shares.move_at, linked)}):
-            moves = shares.moves(name_of(place))
-            if place in moves and not moves[place].returned:
-                new = [moves[place].to]
-            else:
-                returned = (each for each, move in moves.items() if move.returned and move.to == place)
-                new = list(filter(self.workspace.layout.owner, returned))
-            new = [each for each in new if trees.file(main, f"{each}/{SKILL_FILE}")]
-            if new and not trees.file(main, f"{place}/{SKILL_FILE}"):
-                found[place] = new
-        return found
+        found = {
+            place: [each for each in new_places(shares, place) if self._folder(each) or not shares.move_at(each)]
+            for place in sorted({*emptied, *filter(shares.move_at, linked)})
+        }
+        return {place: new for place, new in found.items() if new}
 
     def _folder(self, path: str) -> Folder | None:
         placed = self.workspace.layout.owner(path)
@@ -98,7 +92,7 @@ class MovingWriter(Writer):
         ):
             return []
         is_wanted = all(targets.is_wanted(new.placed, path, change) for path, change in moved.items())
-        if not is_wanted or not can_move_whole(old, new, _with_folders(going)):
+        if not is_wanted or not all(map(old.covers, files)) or not can_move_whole(old, new, _with_folders(going)):
             return []
         here = os.path.dirname(targets.locate(old.placed, skill_file, going[skill_file]))
         there = targets.locate(new.placed, target, Change(None, files[skill_file]))
@@ -108,16 +102,21 @@ class MovingWriter(Writer):
     def _can_leave(self, main: str | None, place: str, new: Sequence[str], changes: Changes) -> bool:
         """A folder goes whole or not at all. What is never saved in it goes ahead."""
         try:
+            old = self._folder(place)
+            assert old
+            if not old.covers(place, is_folder=True):
+                return True
+            saved = list(filter(old.covers, changes))  # one that is ignored here may have an edit, and goes along
             for target in new:
-                self._require_arrival(main, place, target, changes)
-            old, home = self._folder(place), self._folder(new[0])
-            assert old and home
+                self._require_arrival(main, place, target, saved)
+            home = self._folder(new[0])
+            assert home
             if system.is_link(old.local) or not os.path.isdir(old.local):
                 return True
             if blocked := read_only_part(old.local):
                 message = f"it stays, though it has moved to {new[0]}, because {blocked} is read-only"
                 raise SyncdError(Code.UNWRITABLE, message, "make that writable")
-            items = list(leftovers(old, _with_folders(changes)))
+            items = list(leftovers(old, _with_folders(saved)))
             if any(not item.is_left_out and not item.is_folder for item in items):
                 self.result.surprises.append(place)
                 return False
@@ -126,18 +125,20 @@ class MovingWriter(Writer):
             self.result.failed(place, error)
             return False
         tilde = self.workspace.places.tilde
-        message = f"it was never saved, and has come along from {place}; under its own name it would clash or be saved"
+        message = f"it was never saved, and has come along from {place}; its own name is taken there, or is not ignored"
         self.result.notes += [Problem(tilde(Path(each)), Code.MOVED, message, "take what you need") for each in strays]
         return True
 
-    def _require_arrival(self, main: str | None, place: str, target: str, changes: Changes) -> None:
+    def _require_arrival(self, main: str | None, place: str, target: str, saved: list[str]) -> None:
         trees, base = self.workspace.store.trees, self.state.base
-        counterparts = (target + path[len(place) :] for path in (*changes, f"{place}/{SKILL_FILE}") if path != place)
-        if any(trees.file(main, path) and not trees.file(base, path) for path in counterparts):
-            remedy = "mend what keeps it from being written there, or delete this folder"
+        counterparts = (target + path[len(place) :] for path in (f"{place}/{SKILL_FILE}", *saved) if path != place)
+        if absent := next(
+            (each for each in counterparts if trees.file(main, each) and not trees.file(base, each)), None
+        ):
+            remedy = "mend what is in that file's way, or the pattern that ignores it"
             if not self.workspace.layout.owner(target):
                 remedy = f"`syncd restore --map {shell.quote(target.rpartition('/')[0] + '=PATH')}` places it"
-            raise SyncdError(Code.NOT_APPLIED, f"it stays, because it has moved to {target}, which is not here", remedy)
+            raise SyncdError(Code.NOT_APPLIED, f"it has moved, and stays until {absent} is here", remedy)
 
 
 def _by_folder(changes: Changes, folders: Container[str]) -> dict[str, Changes]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from syncd.checks.verdict import decide
 from syncd.codes import Code
@@ -15,10 +15,12 @@ from syncd.model import Address, AsideReason, Findings, Outcome, Problem, Report
 from syncd.roots.elsewhere import waiting_notes
 from syncd.state.sync import State
 from syncd.store import records
+from syncd.store.share_records import Shares
 from syncd.sync.holds import Hold
 from syncd.sync.plan import Plan
 from syncd.sync.proof import Target
 from syncd.sync.redacted import waiting_copy
+from syncd.sync.shared_edits import after_move
 from syncd.sync.vault_edits import edit_notes
 from syncd.system import shell
 from syncd.workspace import Workspace
@@ -107,6 +109,8 @@ def host_notes(workspace: Workspace) -> Iterator[Problem]:
 def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
     for stored in records.asides(workspace.store, tree):
         aside = stored.aside
+        if aside.version.is_file and aside.reason is not AsideReason.BROKEN:
+            aside = replace(aside, path=after_move(Shares(workspace.store, tree), aside.path))
         if aside.reason is AsideReason.REDACTED:
             if stored.folder not in workspace.store.peek().redacted:  # else the held file's problem tells of it
                 yield waiting_copy(stored, workspace.layout, workspace.machine)

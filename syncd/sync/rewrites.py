@@ -12,6 +12,7 @@ from syncd.model import FILE, SKILL_FILE, AsideReason, Changes, Entry, Problem, 
 from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
+from syncd.store.share_records import Shares
 from syncd.store.store import EARLIER, Store
 from syncd.sync.ancestry import staying_deleted, times_made
 from syncd.sync.base import Base
@@ -184,11 +185,20 @@ def rejoin(
     }
     store.remove_refs(EXPORTS)  # or a default folder's history would go on from what was purged
     state.leaving, state.former = old, {}  # the base of a removed root names versions that `main` may now lack
+    workspace.note_once(*_ended_sharing(Shares(store, sides.saved), Shares(store, tree)))
     if unsent:
         commit_edits(workspace, state, unsent, for_command(workspace, "Bring along what was never pushed"))
     else:
         store.save(state)
     return True
+
+
+def _ended_sharing(ours: Shares, theirs: Shares) -> list[Problem]:
+    has_skills = any(ours.audience(name) - theirs.audience(name) for name in ours.names)
+    if not (has_skills or ours.for_all - theirs.for_all or (ours.instructions and not theirs.instructions)):
+        return []
+    message = "the new history does not record all that was shared; the files stay, and are not kept in step"
+    return [Problem("sharing", Code.NOT_SHARED, message, "run `syncd share` again")]
 
 
 def _refuse_while_held(workspace: Workspace, state: State, only_ours: list[str]) -> None:

@@ -36,6 +36,16 @@ def edits_left_behind(shares: Shares, edits: Changes, moves: Changes) -> Iterato
             yield place, target, changes
 
 
+def new_places(shares: Shares, place: str) -> list[str]:
+    """Where the skill has gone that was in this folder, if sharing or unsharing has taken it."""
+    moves = shares.moves(name_of(place))
+    if place in moves and not moves[place].returned:
+        new = [moves[place].to]
+    else:
+        new = [each for each, move in moves.items() if move.returned and move.to == place]
+    return [each for each in new if _is_skill(shares, each)] if new and not _is_skill(shares, place) else []
+
+
 def after_move(shares: Shares, path: str) -> str:
     """Where a path is now, if its skill has gone into the library or come back from it."""
     if not shares or not (old := shares.home_around(path)) or _is_skill(shares, old):

@@ -18,6 +18,7 @@ from syncd.store.share_records import (
     MANAGED,
     MOVES,
     SKILLS,
+    TRAILER,
     Managed,
     SharedInstructions,
     Shares,
@@ -44,12 +45,13 @@ def keep_up(workspace: Workspace, state: State, plan: Plan) -> bool:
     _tell_of_managers(work)
     if work.library.path:
         _keep_skills(work, state.base, plan.renames)
-    if shared := work.shares.instructions:
+    if (shared := work.shares.instructions) and work.before(shared.file):
         for agent in work.library.agents:
             _join(work, shared, agent)
-    if work.edits or in_step(store, main, workspace.machine) != main:
+    if work.edits or in_step(store, main, [state.head or ""], workspace.machine) != main:
         paths = [step.path for step in work.steps]
-        commit_arrangement(workspace, state, work, for_command(workspace, _subject(work.steps), paths))
+        trailer = TRAILER if any(step.action is Action.JOIN for step in work.steps) else ""
+        commit_arrangement(workspace, state, work, for_command(workspace, _subject(work.steps), paths) + trailer)
         return True
     files = (shared.file, *work.shares.in_step) if shared else ()
     return any(work.before(name) != store.trees.get(plan.tree, name) for name in files)
@@ -65,7 +67,9 @@ def commit_arrangement(workspace: Workspace, state: State, work: Arrangement, me
 
 
 def _subject(steps: list[Step]) -> str:
-    names = sorted({name_of(step.path) for step in steps if step.action is not Action.JOIN})
+    names = sorted({name_of(step.path) for step in steps})
+    if joined := [step.path.partition("/")[0] for step in steps if step.action is Action.JOIN]:
+        return f"Share the instructions with {', '.join(joined)}"
     if not names:
         return "Keep what is shared in step"
     return f"Update who gets {names[0] if len(names) == 1 else count(len(names), 'shared skill')}"
@@ -116,13 +120,16 @@ def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]
 
 
 def _renamed(work: Arrangement, renames: Mapping[str, str]) -> Iterator[tuple[str, frozenset[str]]]:
-    """A skill that is renamed in the library stays shared."""
+    """A skill that is renamed in the library stays shared, and still knows where it came from."""
     for old, new in renames.items():
         before, after = (name_of(path.removesuffix(f"/{SKILL_FILE}")) for path in (old, new))
         is_in_library = (old, new) == tuple(f"{work.in_library(name)}/{SKILL_FILE}" for name in (before, after))
         if is_in_library and (skill := work.shares.skill(before)) and skill.agents and not work.shares.skill(after):
-            renamed = skill._replace(path=work.in_library(after), was_there=True)
-            work.edits[f"{SKILLS}/{after}"] = renamed.put(work.objects)
+            target = work.in_library(after)
+            work.edits[f"{SKILLS}/{after}"] = skill._replace(path=target).put(work.objects)
+            for place, move in work.shares.moves(before).items():
+                if not move.returned and not work.before(home := place.removesuffix(before) + after):
+                    work.record_move(home, was_same=False)
             yield after, skill.agents
 
 
@@ -136,7 +143,11 @@ def _collapse(work: Arrangement, copy: Copy, audience: frozenset[str]) -> None:
     if not (is_new and is_wanted and entry and entry.mode == TREE):
         return
     in_library = Copy(library.root, copy.inner, work.in_library(copy.inner))
-    if not (why := work.why_fixed(copy, audience) or work.why_fixed(in_library, audience)):
+    why = work.why_fixed(copy, audience) or work.why_fixed(in_library, audience)
+    why = why or work.why_ruled_otherwise(
+        library.placed(copy.root), copy.path, library.placed(library.root), in_library.path
+    )
+    if not why:
         work.take(copy.path, Action.COLLAPSE)
     elif why.code == Code.MANAGED_ELSEWHERE:  # which another machine may not see
         work.edits[f"{LINKS}/{copy.path}"] = put_link(work.objects, in_library.path)

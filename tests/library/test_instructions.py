@@ -1,7 +1,7 @@
 import pytest
 
 from tests.library.helpers import replace, saved_by_rename, settle
-from tests.support import codes, fake_token
+from tests.support import codes, fake_token, words_of
 
 SHARED, CLAUDE, CODEX, GEMINI = FILES = (
     ".agents/AGENTS.md",
@@ -180,3 +180,85 @@ def test_files_as_people_save_them_are_united_as_text(rules):
     a.call("backup")
     assert text_of(a) == UNION + "- 总是写测试\n"
     assert (a.home / ".qwen/QWEN.md").read_bytes() == b"\x00\x01\x02binary"
+
+
+def test_an_agent_that_is_installed_anew_takes_no_rule_from_the_rest(shared):
+    a, b = shared
+    (a.home / ".gemini").rename(a.home / "old-gemini")
+    a.write(GEMINI, "- Fresh\n")
+    settle(a, b)
+    assert text_of(a, b) == UNION + "- Fresh\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_deleted_rule_stays_deleted_when_two_machines_install_one_agent(shared, order):
+    a, b = shared
+    replace(a, CLAUDE, "- Use tabs\n", "")
+    for machine in shared:
+        (machine.home / ".qwen").mkdir()
+    b.append(CODEX, "- More\n")
+    settle(*shared[::order])
+    assert text_of(a, b, files=(*FILES, ".qwen/QWEN.md")) == UNION.replace("- Use tabs\n", "") + "- More\n"
+
+
+@pytest.mark.parametrize("path", [GEMINI, SHARED])
+def test_a_deleted_file_that_is_brought_back_brings_no_deleted_rule(shared, path):
+    a, _ = shared
+    (a.home / path).unlink()
+    a.call("accept", path[1:])
+    if path == GEMINI:
+        replace(a, CLAUDE, "- Use tabs\n", "")
+    a.call("rollback", path[1:])
+    a.append(CODEX, "- More\n")
+    a.call("backup")
+    assert ("tabs" in text_of(a), "More" in text_of(a)) == (path == SHARED, True)
+
+
+def test_sharing_again_shows_what_the_leftover_file_brings_back(shared):
+    a, _ = shared
+    a.call("unshare", "--instructions")
+    for path in FILES[1:]:
+        replace(a, path, "- Use tabs\n", "")
+    assert "+- Use tabs" in a.call("share", "--instructions", "--dry-run").stdout
+
+
+def test_a_rollback_of_unshare_adds_what_was_written_meanwhile_and_says_so(shared):
+    a, _ = shared
+    a.call("unshare", "--instructions", "--agent", "codex")
+    a.write(CODEX, "- Codex alone\n")
+    assert len(a.json("rollback", a.home / CLAUDE)["files"]) == len(FILES)
+    assert text_of(a) == UNION + "- Codex alone\n"
+
+
+def test_rollbacks_go_back_through_unshare_a_later_agent_and_share_and_then_end(rules):
+    a, _ = rules
+    before = [a.read(path) for path in FILES]
+    a.call("share", "--instructions", "--yes")
+    a.write(".qwen/QWEN.md", "- Qwen's own\n")
+    a.call("backup")
+    a.call("unshare", "--instructions")
+    subjects = [a.json("rollback", a.home / CLAUDE)["undone_change"]["subject"] for _ in range(3)]
+    assert subjects == ["Unshare the instructions", "Share the instructions with qwen-code", "Share the instructions"]
+    assert ([a.read(path) for path in FILES], a.read(".qwen/QWEN.md")) == (before, "- Qwen's own\n")
+    a.call("rollback", a.home / CLAUDE, code=1)
+
+
+def test_a_rollback_of_a_file_that_is_not_shared_leaves_the_sharing(rules):
+    a, _ = rules
+    a.append(CLAUDE, "- A mistake\n")
+    a.call("share", "--instructions", "--agent", "codex", "--agent", "gemini", "--yes")
+    a.call("rollback", a.home / CLAUDE)
+    assert "mistake" not in a.read(CLAUDE)
+    assert a.read(GEMINI) == a.read(CODEX)
+
+
+def test_rollback_to_before_the_sharing_gives_each_its_text_and_its_undo_shares_again(rules):
+    a, _ = rules
+    before, then = [a.read(path) for path in FILES], a.git("rev-parse", "main")
+    a.call("share", "--instructions", "--yes")
+    undo = a.json("rollback", a.home / CLAUDE, "--at", then)["undo"]
+    assert [a.read(path) for path in FILES] == before
+    a.call(*words_of(undo)[1:])
+    a.append(GEMINI, "- More\n")
+    a.call("backup")
+    assert text_of(a) == UNION + "- More\n"

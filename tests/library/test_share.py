@@ -232,15 +232,15 @@ def test_a_skill_that_is_deleted_or_renamed_in_the_library_leaves_no_dangling_li
 
 def test_what_is_not_saved_moves_along_on_every_machine(agents):
     a, b = agents
+    a.write(".claude/skills/one/.syncdignore", "private.txt\n")
     copy_skill(a, "one", "codex")
-    a.write(".claude/skills/.syncdignore", "private.txt\n")
     settle(a, b)
     for machine in (a, b):
         for agent in ("claude", "codex"):
             machine.write(f".{agent}/skills/one/node_modules/x/index.js", agent)
         machine.write(".claude/skills/one/private.txt", "mine\n")
         (machine.skills / "one/empty").mkdir()
-    assert codes(a.json("share", "one", "--yes")["notes"]) == ["moved"]
+    a.call("share", "one", "--yes")
     settle(a, b)
     for machine in (a, b):
         assert forms(machine, "one") == SHARED
@@ -248,7 +248,67 @@ def test_what_is_not_saved_moves_along_on_every_machine(agents):
         assert {b"claude", b"codex", b"mine\n"} <= kept
         assert (machine.skills / "one/node_modules/x/index.js").exists()
         assert (machine.skills / "one/empty").is_dir()
+    a.call("unshare", "one")
+    settle(a, b)
+    assert a.read(".claude/skills/one/private.txt") == b.read(".claude/skills/one/private.txt") == "mine\n"
     assert "private" not in a.git("log", "--all", "--name-only", "--format=")
+
+
+@pytest.mark.parametrize(("folder", "pattern"), [(".claude/skills", "private.txt"), (LIBRARY, "*.sh")])
+def test_a_pattern_that_only_one_of_the_two_folders_has_makes_the_skill_wait(agents, folder, pattern):
+    a, _ = agents
+    a.write(f"{folder}/.syncdignore", pattern)
+    a.write(".claude/skills/one/private.txt", "mine\n")
+    assert codes(a.json("share", "one", "--yes", code=1)["problems"]) == ["bad-pattern"]
+
+
+def test_a_file_that_only_another_machine_has_and_ignores_is_never_saved(agents):
+    a, b = agents
+    a.write(".claude/skills/.syncdignore", "private.txt\n")
+    settle(a, b)
+    b.write(".claude/skills/one/private.txt", "mine\n")
+    a.call("share", "one", "--yes")
+    a.call("sync")
+    assert "moved" in codes(b.json("sync")["notes"])
+    assert [each.read_text() for each in b.home.glob(f"{LIBRARY}/one/.trash/*/private.txt")] == ["mine\n"]
+    assert "private" not in b.git("log", "--all", "--name-only", "--format=")
+
+
+def test_a_copy_is_not_replaced_by_one_that_lacks_its_patterns(agents):
+    a, _ = agents
+    copy_skill(a, "one", "library")
+    a.write(f"{LIBRARY}/one/.syncdignore", "private.txt\n")
+    a.write(".claude/skills/one/.syncdignore", "other.txt\n")
+    assert codes(a.json("share", "one", "--from", "claude", "--yes", code=1)["problems"]) == ["copies-differ"]
+
+
+def test_an_edit_of_a_saved_file_that_a_machine_has_come_to_ignore_moves_along(agents):
+    a, b = agents
+    replace(b, b.config, "ignore: []", "ignore: [run.sh]")
+    b.write(".claude/skills/one/run.sh", "echo edited\n")
+    a.call("share", "one", "--yes")
+    settle(a, b)
+    assert forms(b, "one") == SHARED
+    assert [each.read(".claude/skills/one/run.sh") for each in (a, b)] == ["echo one\n", "echo edited\n"]
+
+
+def test_a_renamed_skill_trips_no_brake_and_still_returns_to_its_agent(agents):
+    a, b = agents
+    a.call("share", "one", "--yes")
+    (a.home / LIBRARY / "one").rename(a.home / LIBRARY / "uno")
+    settle(a, b)
+    b.call("unshare", "uno")
+    assert forms(b, "uno") == {"claude": "folder"}
+
+
+def test_a_skill_may_have_the_name_of_its_category(agents):
+    a, _ = agents
+    for name in ("github", "pr"):
+        a.write(f".hermes/skills/github/{name}/SKILL.md", skill(name))
+    a.call("share", "--all", "--yes")
+    a.call("unshare", "github", "--agent", "hermes")
+    a.call("unshare", "pr")
+    assert files_in(a.home / ".hermes/skills/github").keys() == {"pr/SKILL.md"}
 
 
 @pytest.mark.needs("modes")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.library.helpers import LIBRARY, copy_skill, forms, replace, settle
-from tests.support import codes, fake_token, skill
+from tests.support import codes, fake_token, git, skill
 
 pytestmark = pytest.mark.needs("links")
 SHARED = {"library": "folder", "claude": "link", "hermes": "link"}
@@ -55,6 +55,27 @@ def test_edits_of_one_line_are_a_conflict_of_the_librarys_file(copies):
     assert [each["path"] for each in a.json("conflicts")] == ["agents/skills/one/SKILL.md"]
     a.call("resolve", "one", "--both")
     assert all(word in a.read(f"{LIBRARY}/one/SKILL.md") for word in ("Here", "There"))
+
+
+def test_a_conflict_follows_its_skill_into_the_library(agents):
+    a, b = agents
+    replace(a, ".claude/skills/one/SKILL.md", "First", "Here")
+    replace(b, ".claude/skills/one/SKILL.md", "First", "There")
+    settle(a, b)
+    a.call("share", "one", "--yes")
+    (note,) = (each for each in a.json("backup")["notes"] if each["code"] == "conflict")
+    a.call("resolve", note["path"], "--both")
+    assert all(word in a.read(f"{LIBRARY}/one/SKILL.md") for word in ("Here", "There"))
+
+
+def test_a_rejoin_that_ends_sharing_says_so(agents, remote):
+    a, _ = agents
+    before = a.git("rev-parse", "main")
+    a.call("share", "one", "--yes")
+    a.call("sync")
+    git("--git-dir", remote, "update-ref", "refs/heads/main", before)
+    assert "not-shared" in codes(a.json("sync", "--rejoin")["notes"])
+    assert a.read(".claude/skills/one/run.sh") == a.read(".hermes/skills/one/run.sh") == "echo one\n"
 
 
 def test_an_edit_of_a_copy_that_was_given_up_stays_that_agents_own(agents):

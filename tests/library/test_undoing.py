@@ -145,3 +145,25 @@ def test_log_show_and_diff_follow_a_skill_across_the_move(agents):
     assert (forms(a, "one"), a.read(f"{LIBRARY}/one/SKILL.md")[-12:]) == (SHARED, "Third step.\n")
     a.call("unshare", "one")
     assert "Edit after" in a.call("log", "one").stdout
+
+
+@pytest.mark.parametrize("at", [False, True])
+def test_rollback_of_an_agents_folder_reaches_the_skills_that_came_from_it(agents, at):
+    a, _ = agents
+    a.call("share", "one", "--yes")
+    then = ["--at", a.git("rev-parse", "main")]
+    a.append(".claude/skills/one/SKILL.md", "A mistake.\n")
+    assert codes(a.json("rollback", a.home / ".hermes/skills", *then)["notes"]) == ["newer"]
+    a.call("rollback", a.skills, *(then if at else ()))
+    assert forms(a, "one") == SHARED
+    assert "mistake" not in a.read(".claude/skills/one/SKILL.md")
+
+
+def test_a_copy_that_was_given_up_is_shown_by_its_own_path(agents):
+    a, _ = agents
+    a.write(".codex/skills/one/SKILL.md", skill("one", "Codex's.\n"))
+    a.call("backup")
+    then = a.git("rev-parse", "main")
+    a.call("share", "one", "--from", "claude", "--yes")
+    for target in ("codex/skills/one", "codex/skills/one/SKILL.md"):
+        assert a.json("show", target, "--at", then)["text"] == skill("one", "Codex's.\n")

@@ -19,7 +19,19 @@ def united(current, other):
         ("# A\n\n- tabs\n", "# B\n\n- tabs\n- new\n", "# A\n\n- tabs\n\n# B\n\n- new\n"),
         ("## X\n\n- a\n\n## Y\n\n- b\n", "## x\n\n- c\n", "## X\n\n- a\n- c\n\n## Y\n\n- b\n"),
         ("## Always\n\n- tabs\n", "## Never\n\n- tabs\n", "## Always\n\n- tabs\n\n## Never\n\n- tabs\n"),
-        ("## X\n\n- run the tests first\n", "## Y\n\n- run the tests first\n", "## X\n\n- run the tests first\n"),
+        (
+            "## Python\n- run the tests\n",
+            "## Go\n- run the tests\n",
+            "## Python\n- run the tests\n\n## Go\n- run the tests\n",
+        ),
+        ("## Style\n- tabs\n", "## My rules\n- tabs\n", "## Style\n- tabs\n"),
+        ("## Python\n- tabs\n", "- tabs\n", "## Python\n- tabs\n"),
+        ("# Py\n- tabs\n# C\n- x\n", "# Go\n- tabs\n# C\n- x\n", "# Py\n- tabs\n# C\n- x\n\n# Go\n- tabs\n"),
+        ("**Allowed**\n- rm\n", "**Never**\n- rm\n", "**Allowed**\n- rm\n\n**Never**\n- rm\n"),
+        ("Rules:\n- a\n- b\n", "Rules:\n- a\n- c\n", "Rules:\n- a\n- b\n- c\n"),
+        ("- a\n\nNever:\n- b\n", "- c\n", "- a\n- c\n\nNever:\n- b\n"),
+        ("1. x\n2. test\n", "1. y\n2. test\n", "1. x\n2. test\n\n1. y\n2. test\n"),
+        ("- a\n", "---\nk: v\n---\n- b\n", "---\nk: v\n---\n- a\n- b\n"),
         ("Be brief.\nUse tabs.\n", "Use tabs.\nBe kind.\n", "Be brief.\nUse tabs.\n\nBe kind.\n"),
         ("| a |\n|---|\n| 1 |\n", "| a |\n|---|\n| 2 |\n", "| a |\n|---|\n| 1 |\n\n| a |\n|---|\n| 2 |\n"),
         ("```\nmake\n```\n", "```\nmake\ntest\n```\n", "```\nmake\n```\n\n```\nmake\ntest\n```\n"),
@@ -27,6 +39,11 @@ def united(current, other):
 )
 def test_each_rule_stands_once(current, other, result):
     assert united(current, other) == result
+
+
+def test_a_legacy_encoding_becomes_utf8():
+    rule = "- 提交之前总是先运行全部测试，并且用中文写注释和文档\n"
+    assert unite("- café\n".encode(), rule.encode("gbk"), lambda line: False).decode() == "- café\n" + rule
 
 
 LINES = [
@@ -52,4 +69,4 @@ def test_no_rule_is_lost_and_the_first_text_keeps_its_order(current, other):
     result = united(current, other).splitlines()
     remaining = iter(result)
     assert all(line in remaining for line in current.splitlines() if line)
-    assert {line for line in other.splitlines() if not line.startswith(("#", "---"))} - {""} <= set(result)
+    assert {line for line in other.splitlines() if not line.startswith(("#", "---", "List:"))} - {""} <= set(result)

@@ -79,6 +79,10 @@ class Walk:
         same_machine = older.message.machine_id == last.message.machine_id
         return older.is_automatic and same_machine and abs(last.node.time - older.node.time) < RUN_SECONDS
 
+    def is_undone(self, revision: Revision) -> bool:
+        """Whether a rollback that the walk has passed names it."""
+        return revision.node.sha[:SHORT_ID] in self._undone
+
     def trees(self, revision: Revision) -> tuple[str | None, str | None]:
         """Before it, and after it."""
         node, first, tree_of = revision.node, self._timeline.original, self._store.tree_of

@@ -46,6 +46,10 @@ def by_place(workspace: Workspace, target: str) -> list[str]:
     return [path for path in found if path]
 
 
+def _exact(workspace: Workspace, target: str) -> list[str]:
+    return [_as_stored(target), *by_place(workspace, target)]
+
+
 def choose(workspace: Workspace, target: str, paths: Iterable[str], missing: SyncdError) -> str:
     """The one path, among `paths` and the folders above them, that the target means."""
     if found := _match(workspace, target, set(paths)):
@@ -75,10 +79,10 @@ def find(workspace: Workspace, head: str, target: str, also: Iterable[str] = (),
     With `wary`, a name does not silently mean a live asset while a namesake was deleted lately.
     """
     store = workspace.store
-    paths = {*queries.paths_in(store, head), *also}
+    paths = {*queries.paths_in(store, head), *(also := set(also))}
     shares = Shares(store, store.tree_of(head))
     found = _match(workspace, target, paths, shares)
-    if found and wary and found not in (_as_stored(target), *by_place(workspace, target)):
+    if found and wary and found not in _exact(workspace, target):
         lately = deleted_paths(store, [head], since=time.time() - _LATELY_SECONDS)
         found = _match(workspace, target, paths | lately, shares)
     if not found:
@@ -87,6 +91,12 @@ def find(workspace: Workspace, head: str, target: str, also: Iterable[str] = (),
         found = _match(workspace, target, paths, shares)
     if not found:
         raise _unknown(workspace, target, paths)
+    if (
+        shares.home_around(found)
+        and found in _exact(workspace, target)
+        and (f"{found}/{SKILL_FILE}" in also or (found in also and not shares.link_at(found)))
+    ):
+        return found  # it was real, though a move may have taken it since
     is_taken_away = shares.link_at(found) and not store.trees.get(shares.tree, found)  # a link, or a folder after it
     found = found if is_taken_away else after_move(shares, found)
     entry, placed = store.trees.get(store.tree_of(head), found), workspace.layout.owner(found)

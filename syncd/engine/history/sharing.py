@@ -15,12 +15,14 @@ from syncd.sync.shared_edits import after_move
 
 def kin_of(shares: Shares, path: str) -> list[str]:
     """The other paths whose history is this one's: its earlier places, and the records of its sharing."""
-    if not shares:
-        return []
     if path in INSTRUCTION_FILES:
         return [INSTRUCTIONS]
+    if not shares:
+        return []
     if not (home := shares.home_around(path)):
-        return [f"{SKILLS}/{name}" for name in skills_under(shares, path)]
+        names = skills_under(shares, path)
+        in_library = (shares.homes(name)[0] for name in names)
+        return [*(f"{SKILLS}/{name}" for name in names), *(each for each in in_library if not is_within(each, path))]
     if after_move(shares, home) != home:
         return []
     library, *_ = homes = shares.homes(name_of(home))
@@ -45,8 +47,9 @@ def as_named_now(shares: Shares, then: str | None, path: str) -> str | None:
 
 
 def skills_under(shares: Shares, target: str) -> list[str]:
-    """The skills that have been shared, and have a place at or under the target."""
-    return [name for name in shares.names if any(is_within(each, target) for each in _places(name, shares))]
+    """The skills that have been shared, and are or were a real folder at or under the target."""
+    names = filter(shares.skill, shares.names)
+    return [name for name in names if any(is_within(each, target) for each in shares.homes(name))]
 
 
 def _places(name: str, *trees: Shares) -> list[str]:
@@ -92,11 +95,12 @@ def _undo(objects: Objects, name: str, now: Shares, before: Shares, after: Share
 
 
 def arranged_as(objects: Objects, now: Shares, then: Shares, target: str) -> tuple[Edits, list[str]]:
-    """Shares the skills at or under the target as they were then. Also returns all their places."""
+    """Puts the skills that are under the target, or came from there, as they were then. Also returns their places."""
     trees, edits, covered = objects.trees, Edits(), list[str]()
     for name in skills_under(now, target):
         places, moves = _places(name, now, then), now.moves(name)
-        if now.skill(name) == then.skill(name) or not any(_is_folder(trees.get(then.tree, each)) for each in places):
+        is_inside = now.skill(name) == then.skill(name) and (is_within(places[0], target) or not now.audience(name))
+        if is_inside or not any(_is_folder(trees.get(then.tree, each)) for each in places):
             continue
         ours = (places[0], *(place for place, move in moves.items() if move.returned))
         places = [each for each in places if each in ours or not _is_folder(trees.get(now.tree, each))]

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from syncd.codes import Code
+from syncd.engine.history import shared_instructions
 from syncd.engine.history.latest import Walk, asset_within, stretches
 from syncd.engine.history.sharing import arranged_as, as_named_now, undo_sharing
 from syncd.engine.history.timeline import Revision, Timeline
 from syncd.errors import SyncdError
-from syncd.hosts.installed import INSTRUCTION_FILES
 from syncd.model import SKILL_FILE, Change, Entry, Problem, is_within, parents
 from syncd.store.history import deleted_paths
-from syncd.store.share_records import SHARED, Shares
+from syncd.store.share_records import Shares
 from syncd.store.stand_ins import stand_in
 from syncd.store.store import Store
 from syncd.summaries.message import parse
@@ -38,7 +38,7 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
     shares = Shares(store, main)
     for change in walk.changes():
         if change[0].is_sharing:
-            if edits := _undo_sharing(workspace, shares, *walk.trees(change[0]), target, change):
+            if edits := _undo_sharing(workspace, shares, walk, target, change):
                 return Plan(edits, change)
             continue
         edits = Edits()
@@ -71,22 +71,16 @@ def _followed(shares: Shares, path: str, target: str, changes: Mapping[str, list
     return new + path[len(old) :] if new and not is_within(path, target) else after_move(shares, path)
 
 
-def _undo_sharing(
-    workspace: Workspace, now: Shares, before: str | None, after: str | None, target: str, change: list[Revision]
-) -> Edits:
-    """Instructions are taken back for all agents, since they are one text."""
-    store, trees = workspace.store, workspace.store.trees
-    old, new = Shares(store, before), Shares(store, after)
-    if old.instructions == new.instructions and old.in_step.keys() == new.in_step.keys():
-        return _by_file(store, now.tree, undo_sharing(store, now, old, new, target))
-    if now.instructions != new.instructions:
-        return {}
-    edits = Edits()
-    for path, step in trees.diff(before, after).items():
-        if is_within(path, SHARED):
-            edits[path] = step.old
-        elif path in INSTRUCTION_FILES:
-            edits[path] = _reverse(workspace, path, step, trees.file(now.tree, path), change)
+def _undo_sharing(workspace: Workspace, now: Shares, walk: Walk, target: str, change: list[Revision]) -> Edits:
+    store = workspace.store
+    before, after = (Shares(store, tree) for tree in walk.trees(change[0]))
+    if not shared_instructions.has_changed(before, after):
+        return _by_file(store, now.tree, undo_sharing(store, now, before, after, target))
+
+    def reverse(path: str, step: Change) -> Entry | None:
+        return _reverse(workspace, path, step, store.trees.file(now.tree, path), change)
+
+    edits = {} if walk.is_undone(change[0]) else shared_instructions.undo(now, before, after, target, reverse)
     return _by_file(store, now.tree, edits)
 
 
@@ -130,7 +124,8 @@ def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str])
     store, main, then = workspace.store, workspace.store.tree_of(head), tree_at(workspace, tips)
     shares = Shares(store, main)
     arranged, places = arranged_as(store, shares, Shares(store, then), target)
-    arranged, covered = _by_file(store, main, arranged), set(places)
+    arranged |= shared_instructions.as_it_was(shares, Shares(store, then), target)
+    arranged, covered = _by_file(store, main, arranged), {*places, *arranged}
     then = as_named_now(shares, then, target)
     changes = store.trees.diff(main, then, target)
     changes = {path: each for path, each in changes.items() if covered.isdisjoint((path, *parents(path)))}
@@ -143,7 +138,20 @@ def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str])
     newer -= {asset(other) for path in changes if changes[path].new for other in store.trees.in_the_way(main, path)}
     edits = arranged | {path: change.new for path, change in changes.items() if asset(path) not in newer}
     notes = [Problem(name, Code.NEWER, "it was created later, and is kept") for name in sorted(newer)]
+    notes += _behind_links(shares, then, target, covered)
     return Plan(edits, notes=notes + (_others_work(workspace, head, target, tips) if edits else []))
+
+
+def _behind_links(shares: Shares, then: str | None, target: str, covered: set[str]) -> Iterator[Problem]:
+    for place in (place for name in shares.linked for place in shares.links(name) if is_within(place, target)):
+        skill = shares.link_at(place) or ""
+        if (
+            skill not in covered
+            and (earlier := shares.trees.get(then, skill))
+            and earlier != shares.trees.get(shares.tree, skill)
+        ):
+            message = f"it links to {skill}, which has changed since and is kept"
+            yield Problem(place, Code.NEWER, message, "roll that back by its own name")
 
 
 def _others_work(workspace: Workspace, head: str, target: str, tips: Sequence[str]) -> list[Problem]:
