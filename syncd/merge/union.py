@@ -100,7 +100,8 @@ class _Union:
         plain = [block for label, block in new if not _narrowed((), label)]
         if plain:
             is_in_list = end and all(map(_DASH.match, (plain[0].lines[0], entries[end - 1].lines[-1])))
-            plain[0] = replace(plain[0], spacing=[]) if is_in_list else _spaced(plain[0]) if end else plain[0]
+            spacing = [] if is_in_list else [""] if end else rules[0].block.spacing
+            plain[0] = replace(plain[0], spacing=spacing)
             entries[end:] = [*plain, *map(_spaced, entries[end : end + 1]), *entries[end + 1 :]]
         last = None
         for label, block in new:

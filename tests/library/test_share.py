@@ -284,7 +284,7 @@ def test_a_copy_is_not_replaced_by_one_that_lacks_its_patterns(agents):
 
 def test_an_edit_of_a_saved_file_that_a_machine_has_come_to_ignore_moves_along(agents):
     a, b = agents
-    replace(b, b.config, "ignore: []", "ignore: [run.sh]")
+    replace(b, b.config, "\nignore:", "\nignore: [run.sh]")
     b.write(".claude/skills/one/run.sh", "echo edited\n")
     a.call("share", "one", "--yes")
     settle(a, b)
