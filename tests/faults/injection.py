@@ -30,7 +30,7 @@ _LOOKING = ("stat", "lstat", "listdir", "scandir", "readlink")
 _ON_DESCRIPTOR = {"write": True, "fsync": True, "ftruncate": True, "read": False, "fstat": False}
 _RANDOM = re.compile(
     r"(?<=tmp_syncd_)\w+|(?<=\.syncd-)\w{12}|(?<=objects/)\w\w\b(/\w{38})?|[0-9a-f]{16,}|(?<=/syncd-)\w+"
-    r"|(?<=/new-)\d+$"
+    r"|(?<=/new-)\d+$|(?<=/\.trash/)[0-9a-f]{8}"
 )
 _HANG_SECONDS = 200
 

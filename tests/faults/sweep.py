@@ -34,17 +34,17 @@ def try_each(cases, sample, attempt):
     assert not failures, f"{len(failures)} of {len(chosen)} failed; the first: {failures[0]}"
 
 
-def in_a_root(step):
+def in_a_root(step, roots):
     inner = step.path.partition("/")[2]
-    return inner.startswith((*ROOTS.values(), "out/"))
+    return inner.startswith((*roots, "out/"))
 
 
-def distinct(steps):
+def distinct(steps, roots):
     """Where a call is repeated to store objects, or to look at the same thing outside a root, its first and last."""
     last = {(step.call, step.path): step.nth for step in steps}
 
     def is_routine(step):
-        is_in_root = in_a_root(step) and not step.path.endswith(tuple(ROOTS.values()))
+        is_in_root = in_a_root(step, roots) and not step.path.endswith(roots)
         return "objects" in step.path if step.changes else not is_in_root
 
     return [step for step in steps if not is_routine(step) or step.nth in (1, last[step.call, step.path])]
@@ -66,6 +66,7 @@ class Sweep:
     """Runs what a user would run next, and asserts that all is well. It is told whether to edit the files first."""
     disk: Disk = Disk.FULL_FEATURED
     env: dict = field(default_factory=dict)
+    roots: tuple = tuple(ROOTS.values())
 
     def steps(self) -> list[Step]:
         """Leaves the world as a run without faults does."""
@@ -73,7 +74,7 @@ class Sweep:
         steps = succeed(self.machine, *self.command, env=self.env, disk=self.disk, watch=self.world.top).steps
         self._clean = effects(0, steps)
         # A lesser disk changes only what is done in the roots.
-        return steps if self.disk is Disk.FULL_FEATURED else list(filter(in_a_root, steps))
+        return steps if self.disk is Disk.FULL_FEATURED else [step for step in steps if in_a_root(step, self.roots)]
 
     def strike(self, step, how) -> Run:
         self.world.reset()
@@ -109,5 +110,5 @@ class Sweep:
 
         # The steps that only look are the same whatever the disk, but for those on temporary files.
         is_whole = self.disk is Disk.FULL_FEATURED
-        steps = [step for step in distinct(steps) if is_whole or step.changes or ".syncd-" in step.path]
+        steps = [step for step in distinct(steps, self.roots) if is_whole or step.changes or ".syncd-" in step.path]
         try_each(steps, sample, attempt)

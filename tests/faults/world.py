@@ -104,7 +104,7 @@ def assert_same(found, wanted, what):
     assert not differing, f"{what} differs (found, wanted): {differing}"
 
 
-def _contents(prefix, folder):
+def contents(prefix, folder):
     """A link is its text, and a file is its bytes and whether it is executable."""
     return {
         f"{prefix}/{path.relative_to(folder)}": (
@@ -118,11 +118,11 @@ def _contents(prefix, folder):
 
 def live(machine):
     """By repository path. Temporary files are included, so every comparison also finds those."""
-    return {key: value for name, place in ROOTS.items() for key, value in _contents(name, machine.home / place).items()}
+    return {key: value for name, place in ROOTS.items() for key, value in contents(name, machine.home / place).items()}
 
 
 def laid_out(folder):
-    return {key: value for name in ROOTS for key, value in _contents(name, folder / name).items()}
+    return {key: value for name in ROOTS for key, value in contents(name, folder / name).items()}
 
 
 def archived(repository, folders=tuple(ROOTS)):
@@ -147,7 +147,7 @@ def edit_everything(machine):
     """Adds a line to each file, in place and by rename in turn. Returns the lines by repository path."""
     added = {}
     for name, place in ROOTS.items():
-        for key, value in sorted(_contents(name, machine.home / place).items()):
+        for key, value in sorted(contents(name, machine.home / place).items()):
             path = machine.home / place / key.removeprefix(name + "/")
             if isinstance(value, tuple) and not path.name.startswith(".syncd-"):
                 added[key] = b"- edit %d after the crash\n" % len(added)
