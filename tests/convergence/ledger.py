@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from enum import Enum, auto
 
 MARK = re.compile(rb"w[0-9a-f]{10}\b")
-_DEPTH_OF_AN_ASSET = {"memory": 2, "claude": 3, "projects": 4}
+_DEPTH_OF_AN_ASSET = {"memory": 2, "projects": 4}
 
 
 class Violation(AssertionError):
@@ -48,7 +48,7 @@ def is_within(path, folder):
 
 def asset_of(path):
     """A skill's folder, or the first name under the memory root."""
-    return "/".join(path.split("/")[: _DEPTH_OF_AN_ASSET[path.partition("/")[0]]])
+    return "/".join(path.split("/")[: _DEPTH_OF_AN_ASSET.get(path.partition("/")[0], 3)])
 
 
 def require(condition, message):
@@ -134,8 +134,7 @@ class Ledger:
         for path, (data, _) in files.items():
             for mark in marks(data):
                 places[mark].append(path)
-        lost = self.owed - places.keys() - {mark for _, data in conflicts for mark in marks(data)}
-        require(not lost, f"lost: {sorted((self.homes[mark], mark) for mark in lost)}")
+        self._judge_owed(files, conflicts)
         disputed = {self._group(path) for path in self.disputed}
         for group in disputed.intersection(map(self._group, self.doubted)):
             if len({who for who, _ in acts[group]}) > 1:  # a machine's own older commit never wins over its disk
@@ -150,6 +149,10 @@ class Ledger:
         self.judged["writes"] += len(self.homes)
         self.judged["replaced"] += len(self.homes.keys() - self.owed)
         self.begin(files, conflicts)
+
+    def _judge_owed(self, files, conflicts):
+        lost = self.owed - marks_in(files.values()) - {mark for _, data in conflicts for mark in marks(data)}
+        require(not lost, f"lost: {sorted((self.homes[mark], mark) for mark in lost)}")
 
     def _judge_live(self, mark, holders, acts, disputed):
         if self.copies[mark] > 1:

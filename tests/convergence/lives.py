@@ -36,18 +36,20 @@ def short_life(seed, upsets):
     return steps
 
 
-def play(scratch, steps, *, encrypted=False):
+def play(scratch, steps, *, encrypted=False, kind=World, machines=_MACHINES):
+    """Returns the count of each event."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        world = World(Path(folder), random.Random(0), machines=_MACHINES, names=3, encrypted=encrypted)
+        world = kind(Path(folder), random.Random(0), machines=machines, names=3, encrypted=encrypted)
         try:
             for step in steps:
                 world.perform(step.name, world.nodes[step.machine], random.Random(step.seed))
             world.finish()
+            return world.events
         finally:
             world.close()
 
 
-def shrink(scratch, steps, violation, *, encrypted=False):
+def shrink(scratch, steps, violation, *, play=play, encrypted=False):
     """Leaves out ever smaller runs of steps while the symptom stays. Returns the violation of what is left."""
     size = len(steps)
     while size > 1:

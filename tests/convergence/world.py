@@ -22,24 +22,26 @@ _FIRST_FILES = (
 
 
 class World:
+    disk_class, ledger_class, first_files = Disk, Ledger, _FIRST_FILES
+
     def __init__(self, folder, rng, *, machines, names, encrypted):
         self.folder = folder
         self.names = names
         self.encrypted = encrypted
         self.remote = Remote(folder, encrypted)
-        self.nodes = [Node(name, Disk(folder / name).create(), encrypted) for name in "abcde"[:machines]]
+        self.nodes = [Node(name, self.disk_class(folder / name).create(), encrypted) for name in "abcde"[:machines]]
         self.guests = []
         """The nodes that joined in this round. They leave at its end, so that rounds do not grow slower."""
         self.old_copies = []
         """The files of each snapshot that got an OK."""
-        self.ledger = Ledger()
+        self.ledger = self.ledger_class()
         self.operations = Counter()
         self.events = Counter()
         self.is_sound = True
         self.story = []
         """This round's operations, to show when it fails."""
         self._numbers = itertools.count(1)
-        for path in _FIRST_FILES:
+        for path in self.first_files:
             self.write(self.nodes[0], Act.CREATE, {}, {path: (content(rng, path), False)})
         for node in self.nodes:
             self.check(node, node.init(self.remote.path))
@@ -64,14 +66,16 @@ class World:
         start = len(self.story)
         self.story.append(f"{node.name}: {name}")
         with self._telling_the_story():
-            if name in WEIGHTS:
-                done = self.edit(node, getattr(Editor(node.disk, rng, self.names), name)())
-            else:
-                done = (UPSETS.get(name) or getattr(cycles, name))(self, node, rng) is not False
+            done = self._operate(name, node, rng)
         if done:
             self.operations[name] += 1
         elif len(self.story) == start + 1:
             self.story.pop()
+
+    def _operate(self, name, node, rng):
+        if name in WEIGHTS:
+            return self.edit(node, getattr(Editor(node.disk, rng, self.names), name)())
+        return (UPSETS.get(name) or getattr(cycles, name))(self, node, rng) is not False
 
     def tell(self, detail):
         self.story.append(f"    {detail}")
