@@ -17,7 +17,7 @@ from syncd.progress import Progress
 from syncd.roots.library import Library
 
 if TYPE_CHECKING:
-    from syncd.library.survey import Row
+    from syncd.library.inventory import Row
 
 _Flag = Literal["dangling", "dropped", "differs", "twice"]
 
@@ -74,12 +74,12 @@ class ShareResult:
 
 def skills(*, agent: str | None = None, places: Places | None = None, progress: Progress | None = None) -> SkillsResult:
     """Every skill against every installed agent, or against one."""
-    from syncd.library.survey import Survey
+    from syncd.library.inventory import Inventory
 
     with open_workspace(places, progress, create=False) as workspace:
         library = Library(workspace, adds=True)
         agents = [agent_named(library.agents, agent)] if agent else library.agents
-        rows = Survey(library, workspace.store.peek()).rows(agents, whole_library=not agent)
+        rows = Inventory(library, workspace.store.peek()).rows(agents, whole_library=not agent)
     return SkillsResult([each.name for each in agents], list(map(_skill, rows)))
 
 

@@ -9,6 +9,7 @@ from syncd.codes import Code
 from syncd.engine.history.latest import subject_of, undoes_trailers
 from syncd.engine.history.naming import find
 from syncd.engine.history.points import commits_at
+from syncd.engine.history.shared_instructions import command_back
 from syncd.engine.history.timeline import Revision, is_record
 from syncd.engine.history.undoing import Plan, return_to, undo_latest
 from syncd.engine.prepare import cycle_for
@@ -21,6 +22,7 @@ from syncd.roots.manage import add_roots
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.records import StoredAside
+from syncd.store.share_records import Shares
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
 from syncd.sync.holds import HoldKind
@@ -94,13 +96,27 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         if plan.edits:
             commit_edits(workspace, state, plan.edits, _message(workspace, path, plan, at, tips))
             add_roots(workspace, placeable(workspace, store.tree_of(state.head)))  # a skill may return to an empty root
-            for name in INSTRUCTION_FILES.keys() if path in INSTRUCTION_FILES else ():  # the commit keeps them equal
-                changes |= store.trees.diff(main, store.tree_of(state.head), name)
+            changes, undo = _with_instructions(workspace, before, state.head, changes, undo)
             written |= changes.keys()
         saved = cycle_for(workspace).sync_disk(state)
         problems = _unwritten(workspace, state, saved, written)
         holds = ["a broken edit"] * bool(held.broken) + ["a held deletion"] * bool(held.deleted)
         return RolledBack(path, state.head, changes, plan.undone, holds, undo, problems, plan.notes)
+
+
+def _with_instructions(
+    workspace: Workspace, before: str, after: str, changes: Changes, undo: str | None
+) -> tuple[Changes, str | None]:
+    """The commit has made the shared files equal, and so has changed more of them than was planned."""
+    store = workspace.store
+    old, new = (Shares(store, store.tree_of(each)) for each in (before, after))
+    names = sorted((old.instruction_files | new.instruction_files) & INSTRUCTION_FILES.keys())
+    edited = {path: change for name in names for path, change in store.trees.diff(old.tree, new.tree, name).items()}
+    if back := command_back(old, new):
+        undo = shell.chain(
+            [*back, *(f"syncd rollback {name} --at {before[:10]}" for name in edited if edited[name].old)]
+        )
+    return {path: change for path, change in changes.items() if path not in names} | edited, undo
 
 
 def _concerns(problem: Problem, paths: set[str]) -> bool:

@@ -15,7 +15,7 @@ from syncd.library.request import Proposal
 from syncd.merge.encoding import readable
 from syncd.model import Change, Entry, Problem
 from syncd.roots.library import is_among
-from syncd.store.share_records import IN_STEP, INSTRUCTIONS, SharedInstructions, put_version
+from syncd.store.share_records import IN_STEP, SharedInstructions, agent_of, put_version
 from syncd.sync.arrangement import Action
 from syncd.sync.instructions import united
 from syncd.system import shell
@@ -28,9 +28,9 @@ _OVERRIDE = "AGENTS.override.md"
 def plan_sharing(work: Proposal) -> None:
     request, before = work.request, work.shares.instructions
     start = before or SharedInstructions(_shared_file(work))
-    without = start.without - set(request.agents) if request.agents else frozenset()
+    without = start.without - set(request.agents) if request.agents else frozenset[str]()
     shared = SharedInstructions(start.file, start.agents | request.audience, without)
-    members = work.shares.in_step if before else {}
+    members = {name: sha for name, sha in work.shares.in_step.items() if name in work.shares.instruction_files}
     wanted = (agent for agent in work.library.agents if is_among(agent, request.audience))
     names = [name for agent in wanted if (name := _file_of(work, agent, shared))]
     joining = [name for name in names if not members.get(name)]
@@ -61,12 +61,10 @@ def plan_sharing(work: Proposal) -> None:
     }
     for name in sorted(texts.values()) or ([] if old else [shared.file]):
         work.differences.append((name, name, {"": Change(work.before(name), new)}))
-    if not before:  # left by another machine's edit while sharing was ended
-        work.edits |= {f"{IN_STEP}/{name}": None for name in work.shares.in_step}
+    work.edits |= work.shares.with_instructions(shared)
     for name in joining:
         work.do(Action.JOIN, name, Entry((work.before(name) or new).mode, new.sha))
         work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, new.sha)
-    work.edits[INSTRUCTIONS] = shared.put(work.objects)
     if _GEMINI in (*members, *joining):
         work.findings.notes += _missing_imports(work, new)
 
@@ -122,14 +120,16 @@ def _file_of(work: Proposal, agent: Installed, shared: SharedInstructions) -> st
 
 def plan_unsharing(work: Proposal) -> None:
     """Every file is a real one already, and stays as it is."""
-    agents = set(work.request.agents)
+    agents = set(work.request.agents) & set(map(agent_of, INSTRUCTION_FILES))
+    if work.request.agents and not agents:
+        return
     if not (shared := work.shares.instructions):
         raise SyncdError(Code.NOT_SHARED, "the instructions are not shared", "`syncd share --instructions` shares them")
-    for name in work.shares.in_step:
-        if not agents or name.partition("/")[0] in agents:
+    for name in sorted(work.shares.instruction_files - {shared.file}):
+        if not agents or agent_of(name) in agents:
             work.do(Action.LEAVE, name, work.before(name))
             work.edits[f"{IN_STEP}/{name}"] = None
-    if not agents:
-        work.edits[INSTRUCTIONS] = None
-    elif not agents <= shared.without:
-        work.edits[INSTRUCTIONS] = shared._replace(without=shared.without | agents).put(work.objects)
+    if not agents or not agents <= shared.without:
+        work.edits |= work.shares.with_instructions(
+            shared._replace(without=shared.without | agents) if agents else None
+        )

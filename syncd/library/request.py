@@ -12,7 +12,7 @@ from syncd.hosts.installed import Installed
 from syncd.hosts.presets import BY_NAME
 from syncd.model import Changes, Findings, Problem, is_within
 from syncd.roots.library import Library
-from syncd.store.share_records import EVERYONE
+from syncd.store.share_records import EVERYONE, agent_of
 from syncd.store.trees import Objects
 from syncd.sync.arrangement import Arrangement
 from syncd.text import nfc
@@ -53,7 +53,7 @@ class Proposal(Arrangement):
         self.names: list[str] = []
         """Of the skills that it changes."""
         for name in (*request.agents, *filter(None, [request.source])):
-            is_entry = name in BY_NAME and not BY_NAME[name].inside and name != library.root.name.partition("/")[0]
+            is_entry = name in BY_NAME and not BY_NAME[name].inside and name != agent_of(library.root.name)
             if not is_entry and not (name == THE_LIBRARY and name not in request.agents):
                 agent_named(library.agents, name)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from syncd.merge.encoding import Encoding, decode
 from syncd.merge.frontmatter import split_frontmatter
 from syncd.merge.layout import read_documents, write_merged
-from syncd.merge.likeness import words
+from syncd.merge.likeness import is_telling, words
 from syncd.merge.markdown import BULLET, introduces_list
 from syncd.merge.sections import Block, Form, Section, parse, read_blocks
 
@@ -25,6 +25,7 @@ _GENERAL_WORDS = (
 _GENERAL = frozenset(_GENERAL_WORDS.split())
 """A heading made of these alone says nothing about when its rules hold."""
 _DASH = re.compile(r"\s*[-*+] ")
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _ONE_RULE = re.compile(r"@\S+\s*|[^\s`~].*[.!?。！？]\s*")
 
 
@@ -66,10 +67,11 @@ def _in_utf8(data: bytes) -> bytes | None:
 class _Union:
     def __init__(self, top: Section) -> None:
         self._top, self._places, self._said = top, dict[Topic, Section](), dict[str, set[Topic]]()
+        hidden = {line for comment in _COMMENT.findall("\n".join(top.lines())) for line in comment.split("\n")[1:]}
         for headings, topic, section in _sections(top):
             self._places.setdefault(headings, section)
             for label, block in _rules(section.entries):
-                for each in (block, *read_blocks(block.lines)[0]):
+                for each in (each for each in (block, *read_blocks(block.lines)[0]) if each.lines[0] not in hidden):
                     self._said.setdefault(_key(each), set()).add(_narrowed(topic, label))
         if (title := _title_of(top)) and not top.entries:
             self._places[()] = title
@@ -83,18 +85,19 @@ class _Union:
         known = set(map(id, self._places.values()))
 
         def attach(section: Section) -> bool:
-            """Says whether it is a new section that has something to say. A bare heading may itself be the rule."""
+            """Says whether it is a new section that has something to say. A heading may itself be a rule."""
             target = targets[id(section)]
             for child in filter(attach, section.children):
                 (self._top if child.level <= target.level else target).children.append(targets[id(child)])
-            is_bare = not (section.entries or section.children)
-            return id(target) not in known and bool(target.entries or target.children or is_bare)
+            is_long = is_telling(section.title) and _narrowed((), section.heading)
+            is_a_rule = is_long or not (section.entries or section.children)
+            return id(target) not in known and bool(target.entries or target.children or is_a_rule)
 
         attach(other)
 
     def _add_rules(self, target: Section, topic: Topic, rules: list[_Rule]) -> None:
         """One with no label goes before the target's first, or it would come under that."""
-        new = [rule for rule in rules if not self._has(_key(rule.block), _narrowed(topic, rule.label))]
+        new = [rule for rule in rules if not self._has(rule, topic)]
         entries = target.entries
         end = next((n for n, each in enumerate(entries) if _is_label(each) and _narrowed((), each)), len(entries))
         plain = [block for label, block in new if not _narrowed((), label)]
@@ -109,8 +112,11 @@ class _Union:
                 entries += [block] if label is last else [_spaced(label), block]
                 last = label
 
-    def _has(self, key: str, topic: Topic) -> bool:
-        topics = self._said.get(key, set())
+    def _has(self, rule: _Rule, topic: Topic) -> bool:
+        """A label such as `Never:` is a part of its rules."""
+        topics = self._said.get(_key(rule.block), set())
+        if (narrow := _narrowed(topic, rule.label)) != topic:
+            return narrow in topics or narrow[-1:] in topics
         return topic in topics or () in topics or (bool(topics) and not topic)
 
 
@@ -124,8 +130,12 @@ def _title_of(top: Section) -> Section | None:
 
 
 def _narrowed(topic: Topic, block: Block | None) -> Topic:
-    said = words(block.lines[0]) if block else []
-    return topic if _GENERAL.issuperset(said) else (*topic, " ".join(said))
+    return topic if not block or _GENERAL.issuperset(words(block.lines[0])) else (*topic, _wording(block.lines[0]))
+
+
+def _wording(line: str) -> str:
+    """Of a heading or a label, without its markup."""
+    return " ".join(line.lstrip("#").casefold().split()).strip("*_:： ")
 
 
 def _sections(top: Section) -> Iterator[tuple[Topic, Topic, Section]]:
@@ -133,7 +143,7 @@ def _sections(top: Section) -> Iterator[tuple[Topic, Topic, Section]]:
     title = _title_of(top)
 
     def walk(section: Section, above: Topic, topic: Topic) -> Iterator[tuple[Topic, Topic, Section]]:
-        own = (*above, " ".join(words(section.title)) or section.title) if section.heading else ()
+        own = (*above, _wording(section.title)) if section.heading else ()
         topic = topic if section is title else _narrowed(topic, section.heading)
         yield own, topic, section
         for child in section.children:
@@ -179,6 +189,6 @@ def _goes_on(before: Block, block: Block) -> bool:
 
 def _key(block: Block) -> str:
     """Without its bullet or number, and the full stop at its end."""
-    text = "\n".join(block.key)
+    text = "\n".join(block.key).replace("\xa0", " ")
     bullet = BULLET.match(text)
     return text[bullet.end() if bullet else 0 :].strip().removesuffix(".")

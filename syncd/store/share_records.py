@@ -22,6 +22,7 @@ LINKS = f"{SHARED}/links"
 MOVES = f"{SHARED}/moves"
 MANAGED = f"{SHARED}/managed"
 INSTRUCTIONS = f"{SHARED}/instructions.json"
+LEFT_OUT = f"{SHARED}/left-out"
 IN_STEP = f"{SHARED}/in-step"
 
 EVERYONE = "*"
@@ -32,6 +33,10 @@ TRAILER = "Syncd-Sharing: changed\n"
 
 def name_of(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def agent_of(root: str) -> str:
+    return root.partition("/")[0]
 
 
 class SharedSkill(NamedTuple):
@@ -81,9 +86,6 @@ class SharedInstructions(NamedTuple):
     """The root that the others follow."""
     agents: frozenset[str] = frozenset()
     without: frozenset[str] = frozenset()
-
-    def put(self, objects: Objects) -> Entry:
-        return records.put(objects, {"file": self.file, "agents": sorted(self.agents), "without": sorted(self.without)})
 
 
 def put_agents(objects: Objects, agents: Iterable[str]) -> Entry:
@@ -196,8 +198,25 @@ class Shares:
     @property
     def instructions(self) -> SharedInstructions | None:
         values = self._at(INSTRUCTIONS)
-        agents, without = (_names(values.get(key)) or frozenset() for key in ("agents", "without"))
+        without = frozenset(self.trees.children(self.trees.get(self.tree, LEFT_OUT)))
+        agents = _names(values.get("agents")) or frozenset()
         return SharedInstructions(str(values["file"]), agents, without) if "file" in values else None
+
+    def with_instructions(self, shared: SharedInstructions | None) -> dict[str, Entry | None]:
+        """The edits that record them. With None, no record of any file is left."""
+        stale = () if shared and self.instructions else self.trees.walk(self.trees.get(self.tree, IN_STEP), IN_STEP)
+        left_out = self.trees.walk(self.trees.get(self.tree, LEFT_OUT), LEFT_OUT)
+        edits: dict[str, Entry | None] = {path: None for path, _ in (*stale, *left_out)}
+        edits |= {f"{LEFT_OUT}/{name}": records.put(self.objects, {}) for name in shared.without} if shared else {}
+        values = shared and {"file": shared.file, "agents": sorted(shared.agents)}
+        return edits | {INSTRUCTIONS: records.put(self.objects, values) if values else None}
+
+    @property
+    def instruction_files(self) -> frozenset[str]:
+        """The roots that are kept equal."""
+        if not (shared := self.instructions):
+            return frozenset()
+        return frozenset((shared.file, *(name for name in self.in_step if agent_of(name) not in shared.without)))
 
     @property
     def in_step(self) -> dict[str, str]:

@@ -16,7 +16,7 @@ from syncd.hosts.installed import Installed
 from syncd.hosts.managers import DOTFILES
 from syncd.model import IGNORE_FILE, LINK, TREE, Entry, Problem, Root, is_within, parents
 from syncd.roots.library import Library, is_among
-from syncd.store.share_records import LINKS, MOVES, Move, Shares, name_of, put_link
+from syncd.store.share_records import LINKS, MOVES, Move, Shares, agent_of, name_of, put_link
 from syncd.store.trees import Objects, folder
 from syncd.sync.merging import Edits
 from syncd.system import shell, system
@@ -151,7 +151,7 @@ class Arrangement:
 
     def why_no_instructions(self, root: Root, audience: frozenset[str]) -> Problem | None:
         """Why an instruction file may not be kept in step."""
-        name = root.name.partition("/")[0]
+        name = agent_of(root.name)
         if name not in audience and (manager := self._manager_of(root)):
             return left_alone(root.name, manager, f"with `--agent {name}` syncd changes that file all the same")
         return self.why_read_only(root, root.name)

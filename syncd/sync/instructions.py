@@ -40,8 +40,8 @@ def in_step(store: Store, tree: str | None, parents: Sequence[str], machine: Mac
     trees, shares = store.trees, Shares(store, tree)
     if not (shared := shares.instructions) or shared.file not in INSTRUCTION_FILES:
         return tree
-    recorded = {name: sha for name, sha in shares.in_step.items() if name in INSTRUCTION_FILES and name != shared.file}
-    recorded = {name: sha for name, sha in recorded.items() if name.partition("/")[0] not in shared.without}
+    members = (shares.instruction_files & INSTRUCTION_FILES.keys()) - {shared.file}
+    recorded = {name: sha for name, sha in shares.in_step.items() if name in members}
     files = {name: entry for name in recorded if (entry := trees.file(tree, name)) and entry.is_file}
     if (hub := trees.file(tree, shared.file)) and hub.is_file:
         text = _Text(store, tree, parents, machine, shared.file, hub)
@@ -69,22 +69,38 @@ class _Text:
         """Says whether the shared file now has all that this one adds."""
         store, base = self._store, recorded[name]
         if len(self._parents) > 1 and self._was_in_step(name):
-            self._drop_conflicts(name)
+            # Two edits of one line clash in every file, and the shared one tells of it.
+            self._edit({each.folder: None for each in self._new_asides(name)})
             return True
         if entry.sha == self._first.sha or is_blank(store.read(entry.sha)):
             return True
-        if entry.sha == base and not is_blank(store.read(self._first.sha)):
+        if is_blank(store.read(self._first.sha)) or self._had_left(name):
+            return self._unite(entry, recorded)
+        if entry.sha == base:
             return True
-        if entry.sha != base and self._is_sure(name, base):
-            old, new = Entry(self.hub.mode, base), Entry(self.hub.mode, entry.sha)
-            theirs = {self._file: Change(old, self.hub)} if self.hub != old else {}
-            merging = Merging(store, self.tree, lambda path: (), lambda path: True, self._machine)
-            self._edit(merging.onto({self._file: Change(old, new)}, theirs, lambda path: False))
-        elif entry.sha == base or not self._is_outdated(entry):
-            if not (union := united(store, self.hub, entry, (self._file, *recorded))):
-                return False
-            self._edit({self._file: Entry(self.hub.mode, union.sha)})
+        if not self._is_sure(name, base):
+            return self._is_outdated(entry) or self._unite(entry, recorded)
+        old, new = Entry(self.hub.mode, base), Entry(self.hub.mode, entry.sha)
+        theirs = {self._file: Change(old, self.hub)} if self.hub != old else {}
+        merging = Merging(store, self.tree, lambda path: (), lambda path: True, self._machine)
+        self._edit(merging.onto({self._file: Change(old, new)}, theirs, lambda path: False))
         return True
+
+    def _unite(self, entry: Entry, files: Iterable[str]) -> bool:
+        if union := united(self._store, self.hub, entry, (self._file, *files)):
+            self._edit({self._file: Entry(self.hub.mode, union.sha)})
+        return union is not None
+
+    def _had_left(self, name: str) -> bool:
+        """On one side of a merge. What it lacks since then is no deletion for the others."""
+        store, record = self._store, f"{IN_STEP}/{name}"
+        lacking = (each for each in self._parents if not store.trees.get(store.tree_of(each), record))
+        return len(self._parents) > 1 and any(past_of(store, each)(record) for each in lacking)
+
+    def _new_asides(self, name: str) -> list[records.StoredAside]:
+        store, earlier = self._store, list(map(self._store.tree_of, self._parents))
+        found = (each for each in records.asides(store, self.tree) if each.aside.path == name)
+        return [each for each in found if not any(store.trees.get(tree, each.folder) for tree in earlier)]
 
     def _edit(self, edits: Edits) -> None:
         self.tree = self._store.trees.edit(self.tree, edits)
@@ -98,22 +114,13 @@ class _Text:
         ]
         return all(not own or (hub and own.sha == hub.sha) for own, hub in sides)
 
-    def _drop_conflicts(self, name: str) -> None:
-        """Those of this merge. Two edits of one line clash in every file, and the shared one tells of it."""
-        store, earlier = self._store, list(map(self._store.tree_of, self._parents))
-        folders = (each.folder for each in records.asides(store, self.tree) if each.aside.path == name)
-        self._edit({each: None for each in folders if not any(store.trees.get(tree, each) for tree in earlier)})
-
     def _is_sure(self, name: str, base: str) -> bool:
         """Not if the base was set aside, as when an agent is installed anew: what the file lacks is no deletion."""
         if not re.fullmatch("[0-9a-f]{40}", base) or not self._store.has(base):
             return False
-        asides = (each.aside for each in records.asides(self._store, self.tree))
-        return all((each.path, each.reason, each.version.sha) != (name, AsideReason.CONFLICT, base) for each in asides)
+        asides = (each.aside for each in self._new_asides(name))
+        return all((each.reason, each.version.sha) != (AsideReason.CONFLICT, base) for each in asides)
 
     def _is_outdated(self, entry: Entry) -> bool:
         """An earlier version of the shared file adds only what has been deleted since."""
-        is_emptied = is_blank(self._store.read(self._first.sha))
-        return not is_emptied and any(
-            has_had(past_of(self._store, each)(self._file), entry.sha) for each in self._parents
-        )
+        return any(has_had(past_of(self._store, each)(self._file), entry.sha) for each in self._parents)

@@ -22,6 +22,7 @@ from syncd.store.share_records import (
     Managed,
     SharedInstructions,
     Shares,
+    agent_of,
     name_of,
     put_link,
     put_version,
@@ -53,8 +54,7 @@ def keep_up(workspace: Workspace, state: State, plan: Plan) -> bool:
         trailer = TRAILER if any(step.action is Action.JOIN for step in work.steps) else ""
         commit_arrangement(workspace, state, work, for_command(workspace, _subject(work.steps), paths) + trailer)
         return True
-    files = (shared.file, *work.shares.in_step) if shared else ()
-    return any(work.before(name) != store.trees.get(plan.tree, name) for name in files)
+    return any(work.before(name) != store.trees.get(plan.tree, name) for name in work.shares.instruction_files)
 
 
 def commit_arrangement(workspace: Workspace, state: State, work: Arrangement, message: str) -> None:
@@ -68,7 +68,7 @@ def commit_arrangement(workspace: Workspace, state: State, work: Arrangement, me
 
 def _subject(steps: list[Step]) -> str:
     names = sorted({name_of(step.path) for step in steps})
-    if joined := [step.path.partition("/")[0] for step in steps if step.action is Action.JOIN]:
+    if joined := [agent_of(step.path) for step in steps if step.action is Action.JOIN]:
         return f"Share the instructions with {', '.join(joined)}"
     if not names:
         return "Keep what is shared in step"

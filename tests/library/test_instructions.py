@@ -257,8 +257,62 @@ def test_rollback_to_before_the_sharing_gives_each_its_text_and_its_undo_shares_
     before, then = [a.read(path) for path in FILES], a.git("rev-parse", "main")
     a.call("share", "--instructions", "--yes")
     undo = a.json("rollback", a.home / CLAUDE, "--at", then)["undo"]
-    assert [a.read(path) for path in FILES] == before
-    a.call(*words_of(undo)[1:])
+    assert [a.read(path) for path in FILES] == [text or UNION for text in before]
+    for command in undo.split(" && "):
+        a.call(*words_of(command)[1:])
     a.append(GEMINI, "- More\n")
     a.call("backup")
     assert text_of(a) == UNION + "- More\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_rollback_of_sharing_while_another_machine_shares_more_takes_no_rule(rules, order):
+    a, b = rules
+    a.write(GEMINI, "- Gemini's own\n")
+    a.call("share", "--instructions", "--agent", "claude", "--agent", "codex", "--yes")
+    settle(a, b)
+    a.call("rollback", a.home / SHARED)
+    b.call("share", "--instructions", "--yes")
+    settle(*rules[::order])
+    assert all(word in text_of(a, b) for word in ("tabs", "English", "push", "Gemini's own"))
+
+
+def test_two_machines_each_leave_one_agent_out(shared):
+    a, b = shared
+    for machine, agent, path in ((a, "codex", CODEX), (b, "gemini", GEMINI)):
+        machine.call("unshare", "--instructions", "--agent", agent)
+        machine.append(path, f"- Only {agent}\n")
+    a.append(CLAUDE, "- Shared\n")
+    settle(a, b)
+    assert text_of(a, b, files=FILES[:2]) == UNION + "- Shared\n"
+
+
+def test_an_open_conflict_of_a_file_does_not_undo_later_edits_of_it(shared):
+    a, _ = shared
+    (a.home / ".gemini").rename(a.home / "old-gemini")
+    a.write(GEMINI, "- Use tabs\n")
+    a.call("backup")
+    replace(a, GEMINI, "tabs", "spaces")
+    a.call("backup")
+    assert text_of(a) == UNION.replace("tabs", "spaces")
+
+
+@pytest.mark.parametrize("target", ["qwen-code/QWEN.md", "agents/AGENTS.md", "claude"])
+def test_rollback_to_before_an_agent_joined_gives_it_its_own_text(rules, target):
+    a, _ = rules
+    a.write(".qwen/QWEN.md", "- Qwen's own\n")
+    a.call("share", "--instructions", *(f"--agent={name}" for name in ("claude", "codex", "gemini")), "--yes")
+    then = a.git("rev-parse", "main")
+    a.call("share", "--instructions", "--yes")
+    assert len(a.json("rollback", target, "--at", then)["files"]) == len(FILES) + 1
+    a.call("backup")
+    assert (text_of(a), a.read(".qwen/QWEN.md")) == (UNION, "- Qwen's own\n")
+
+
+def test_rollback_of_a_file_that_is_no_longer_shared_changes_only_that(shared):
+    a, _ = shared
+    then = a.git("rev-parse", "main")
+    a.append(CLAUDE, "- A mistake\n")
+    a.call("unshare", "--instructions")
+    a.call("rollback", a.home / CLAUDE, "--at", then)
+    assert (a.read(CLAUDE), a.read(CODEX)) == (UNION, UNION + "- A mistake\n")

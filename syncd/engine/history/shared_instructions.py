@@ -5,48 +5,58 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from syncd.model import Change, Entry, is_within
-from syncd.store.share_records import IN_STEP, INSTRUCTIONS, Shares, put_version
+from syncd.store.share_records import EVERYONE, IN_STEP, SharedInstructions, Shares, agent_of, put_version
 from syncd.sync.merging import Edits
-
-
-def _files(*trees: Shares) -> set[str]:
-    return {name for each in trees if (shared := each.instructions) for name in (shared.file, *each.in_step)}
+from syncd.system import shell
 
 
 def has_changed(before: Shares, after: Shares) -> bool:
-    return before.instructions != after.instructions or _files(before) != _files(after)
+    return before.instructions != after.instructions or before.instruction_files != after.instruction_files
 
 
 def undo(
     now: Shares, before: Shares, after: Shares, target: str, reverse: Callable[[str, Change], Entry | None]
 ) -> Edits:
-    """For one commit. A file that joined by itself is left out from now on, or the next cycle would join it again."""
-    trees, files, shared = now.trees, _files(before, after), before.instructions
-    if not any(is_within(name, target) for name in files) or bool(now.instructions) != bool(after.instructions):
+    """For one commit. What was written in a file while it was on its own is added, and takes no rule from the rest."""
+    trees, old, new = now.trees, before.instruction_files, after.instruction_files
+    if not any(is_within(name, target) for name in old | new) or bool(now.instructions) != bool(after.instructions):
         return {}
-    steps = {name: Change(trees.file(before.tree, name), trees.file(after.tree, name)) for name in files}
+    steps = {name: Change(trees.file(before.tree, name), trees.file(after.tree, name)) for name in old | new}
     edits: Edits = {name: reverse(name, step) for name, step in steps.items() if step.old != step.new}
-    joined = _files(after) - _files(before)
-    edits |= {f"{IN_STEP}/{name}": None for name in (joined if shared else now.in_step)}
-    edits |= _joining_again(now, before)
-    if shared and shared == after.instructions and now.instructions:
-        shared = now.instructions._replace(without=now.instructions.without | {name.split("/")[0] for name in joined})
-    return edits | {INSTRUCTIONS: shared.put(now.objects) if shared else None}
+    back = old - new - now.instruction_files
+    edits |= _records(now, before.instructions, new - old, back)
+    return edits | {f"{IN_STEP}/{name}": put_version(now.objects, "") for name in back & before.in_step.keys()}
 
 
 def as_it_was(now: Shares, then: Shares, target: str) -> Edits:
-    """Empty unless sharing has begun, ended or changed its agents since. A file that is not shared now stays."""
-    if target not in _files(now, then) or now.instructions == then.instructions:
+    """For a shared file, if agents have joined since. One that has left keeps its text, and so does a newer file."""
+    trees, files = now.trees, now.instruction_files
+    if not any(is_within(name, target) for name in files) or not (joined := files - then.instruction_files):
         return {}
-    trees, old = now.trees, then.instructions
-    files = {*_files(now), target, *(name for name in _files(then) if not trees.get(now.tree, name))}
-    edits: Edits = {name: trees.file(then.tree, name) for name in files}
-    edits |= {f"{IN_STEP}/{name}": trees.file(then.tree, f"{IN_STEP}/{name}") for name in now.in_step}
-    return edits | _joining_again(now, then) | {INSTRUCTIONS: old.put(now.objects) if old else None}
+    edits: Edits = {name: entry for name in files if (entry := trees.file(then.tree, name))}
+    return edits | _records(now, then.instructions, joined, frozenset())
 
 
-def _joining_again(now: Shares, then: Shares) -> Edits:
-    """What was written in such a file while it was on its own is added, and takes no rule from the rest."""
-    return {
-        f"{IN_STEP}/{name}": put_version(now.objects, "") for name in _files(then) - _files(now) if name in then.in_step
-    }
+def _records(now: Shares, shared: SharedInstructions | None, leaving: frozenset[str], back: frozenset[str]) -> Edits:
+    """An agent whose joining is taken back is left out from now on, or the next cycle would join it again."""
+    if not shared:
+        return now.with_instructions(None)
+    without = (now.instructions or shared).without.union(map(agent_of, leaving)).difference(map(agent_of, back))
+    return {f"{IN_STEP}/{name}": None for name in leaving} | now.with_instructions(shared._replace(without=without))
+
+
+def command_back(before: Shares, after: Shares) -> list[str]:
+    """What a person runs to share the instructions as they were `before`."""
+    old, new, shared = before.instruction_files, after.instruction_files, before.instructions
+
+    def naming(names: frozenset[str]) -> str:
+        return "".join(
+            f" --agent {shell.quote(agent_of(name))}"
+            for name in sorted(names)
+            if name in (*before.in_step, *after.in_step)
+        )
+
+    if shared and old - new:
+        is_for_all = not new and EVERYONE in shared.agents and not shared.without
+        return [f"syncd share --instructions{'' if is_for_all else naming(old - new)} --yes"]
+    return [f"syncd unshare --instructions{naming(new - old) if shared else ''}"] if new - old else []

@@ -6,7 +6,7 @@ from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.hosts.installed import INSTRUCTION_FILES
 from syncd.model import TREE, Entry, is_within
-from syncd.store.share_records import ALL, INSTRUCTIONS, LINKS, MOVES, SKILLS, SharedSkill, Shares, name_of
+from syncd.store.share_records import ALL, INSTRUCTIONS, LEFT_OUT, LINKS, MOVES, SKILLS, SharedSkill, Shares, name_of
 from syncd.store.trees import Objects
 from syncd.sync.arrangement import relocated
 from syncd.sync.merging import Edits
@@ -16,7 +16,7 @@ from syncd.sync.shared_edits import after_move
 def kin_of(shares: Shares, path: str) -> list[str]:
     """The other paths whose history is this one's: its earlier places, and the records of its sharing."""
     if path in INSTRUCTION_FILES:
-        return [INSTRUCTIONS]
+        return [INSTRUCTIONS, LEFT_OUT]
     if not shares:
         return []
     if not (home := shares.home_around(path)):

@@ -75,7 +75,7 @@ class _Found(NamedTuple):
     real: str
 
 
-class Survey:
+class Inventory:
     def __init__(self, library: Library, state: State) -> None:
         store = library.workspace.store
         self._library, self._state, self._shares = library, state, Shares(store, store.tree_of(state.head))
