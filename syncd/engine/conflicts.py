@@ -22,7 +22,7 @@ from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
 from syncd.sync.redacted import path_here, taken_in
 from syncd.sync.report import Saved
-from syncd.sync.shared_edits import after_move
+from syncd.sync.shared_edits import edit_after_move
 from syncd.workspace import Workspace
 
 
@@ -48,7 +48,7 @@ def conflicts(workspace: Workspace, state: State) -> list[Conflict]:
         if aside.reason is AsideReason.REDACTED:
             aside = replace(aside, path=path_here(aside.path, workspace.layout, workspace.machine))
         if aside.version.is_file:
-            aside = replace(aside, path=after_move(Shares(store, main), aside.path))
+            aside = replace(aside, path=edit_after_move(Shares(store, main), aside.path))
         if aside.reason is not AsideReason.BROKEN and folder not in state.redacted:
             found.append(Conflict(folder, aside, machine, store.trees.file(main, aside.path)))
     return sorted(found, key=lambda conflict: conflict.aside.path)

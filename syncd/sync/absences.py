@@ -108,7 +108,8 @@ def keep_ignore_files(work: Planning, writes: Changes) -> None:
         folder, _, name = path.rpartition("/")
         hidden = (each for each, why in work.seen.no_opinion.items() if why is IGNORED and is_within(each, folder))
         if name == IGNORE_FILE and not change.new and any(hidden) and not _came_with_a_copy(work, path):
-            if any(new_places(Shares(work.draft, work.main), each) for each in parents(path)):
+            new = (place for each in parents(path) for place in new_places(Shares(work.draft, work.main), each))
+            if any(map(work.layout.owner, new)):
                 continue  # what it hides goes along with the skill
             work.untouchable.add(path)
             message = "it was deleted from the backup, and stays here because its folder has ignored files"

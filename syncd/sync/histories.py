@@ -8,6 +8,7 @@ from syncd.model import Change, Changes, Entry, Kind, is_within, parents
 from syncd.state.sync import State
 from syncd.store import commits, queries, records, stand_ins
 from syncd.store.history import Past, past_across_moves, unbraked_losses
+from syncd.store.share_records import Shares
 from syncd.store.trees import Trees
 from syncd.sync.ancestry import Joined, find_bases
 from syncd.sync.commit import commit_tree, merging_onto, missing_root_records
@@ -17,6 +18,7 @@ from syncd.sync.merging import Edits, Merging, set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.rewrites import Sides
 from syncd.sync.several_heads import Merges
+from syncd.sync.shared_edits import skills_lost
 from syncd.workspace import Workspace
 
 
@@ -91,13 +93,15 @@ def _merged_tree(
     edited = [path for path in state.unbraked if path in mine and mine[path].new]
     known = emptied(store, tree, edited) | sides.bases(apart) | deleted
     state.unbraked = sorted({*state.unbraked, *deleted})
+    our_shares = Shares(store, store.tree_of(ours))  # what sharing has moved into a root is no old copy
     files = {path: new for path, (_, new) in mine.items() if new and path not in known and root_of(path)}
-    files = {path: new for path, new in files.items() if is_new(path)}
+    files = {path: new for path, new in files.items() if is_new(path) and not our_shares.home_around(path)}
     joined = join_files(workspace, state, merging, files, past_across_moves(store, head, common), machine_id, root_of)
     known |= joined.bases
     mine, theirs = rebased(trees, mine, known, sides.saved), rebased(trees, theirs, known, tree)
     edits = merging.onto(mine, theirs, lambda path: path not in known and is_new(path))
     merged = trees.edit(tree, edits)
+    merged = trees.edit(merged, skills_lost(Shares(store, merged), our_shares, Shares(store, tree)))
     asides = [*joined.asides, *start.outvoted(store, store.tree_of(ours), tree, merged)]
     return trees.edit(merged, set_aside(store, asides, workspace.machine))
 

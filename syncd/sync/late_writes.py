@@ -15,7 +15,7 @@ from syncd.sync.copy_finding import links_of_main
 from syncd.sync.intake import Intake
 from syncd.sync.merging import set_aside
 from syncd.sync.messages import Narrator
-from syncd.sync.shared_edits import after_move
+from syncd.sync.shared_edits import edit_after_move
 from syncd.workspace import Workspace
 
 
@@ -51,7 +51,7 @@ def _merge(
     store, path = workspace.store, each.path
     if state.is_copied(path):
         path = links_of_main(workspace, state).source(path) or path
-    path = after_move(Shares(store, store.tree_of(state.head)), path)
+    path = edit_after_move(Shares(store, store.tree_of(state.head)), path)
     late = Entry(each.seen.mode if each.seen.is_file else FILE, blob_id(data))
     ours, intake = {path: Change(each.seen, late)}, Intake(workspace, state, keep=True)
     if secret := intake.secret_in(path, data, ours[path]):

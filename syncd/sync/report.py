@@ -20,7 +20,7 @@ from syncd.sync.holds import Hold
 from syncd.sync.plan import Plan
 from syncd.sync.proof import Target
 from syncd.sync.redacted import waiting_copy
-from syncd.sync.shared_edits import after_move
+from syncd.sync.shared_edits import edit_after_move
 from syncd.sync.vault_edits import edit_notes
 from syncd.system import shell
 from syncd.workspace import Workspace
@@ -110,7 +110,7 @@ def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
     for stored in records.asides(workspace.store, tree):
         aside = stored.aside
         if aside.version.is_file and aside.reason is not AsideReason.BROKEN:
-            aside = replace(aside, path=after_move(Shares(workspace.store, tree), aside.path))
+            aside = replace(aside, path=edit_after_move(Shares(workspace.store, tree), aside.path))
         if aside.reason is AsideReason.REDACTED:
             if stored.folder not in workspace.store.peek().redacted:  # else the held file's problem tells of it
                 yield waiting_copy(stored, workspace.layout, workspace.machine)

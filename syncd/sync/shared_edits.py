@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from syncd.model import LINK, SKILL_FILE, TREE, Changes, parents
+from syncd.model import LINK, SKILL_FILE, TREE, Changes, Entry, parents
 from syncd.store.share_records import Shares, name_of
 
 
@@ -36,6 +36,18 @@ def edits_left_behind(shares: Shares, edits: Changes, moves: Changes) -> Iterato
             yield place, target, changes
 
 
+def skills_lost(merged: Shares, ours: Shares, theirs: Shares) -> dict[str, Entry | None]:
+    """The folders to put back, where each side kept a skill and removed the copy that the other kept."""
+    found: dict[str, Entry | None] = {}
+    for name in merged.names:
+        if ours.skill(name) != theirs.skill(name) and not any(_is_skill(merged, each) for each in merged.homes(name)):
+            kept = [[(each, side) for each in merged.homes(name) if _is_skill(side, each)] for side in (ours, theirs)]
+            if all(kept):
+                place, side = min((each[0] for each in kept), key=lambda each: merged.homes(name).index(each[0]))
+                found[place] = side.trees.get(side.tree, place)
+    return found
+
+
 def new_places(shares: Shares, place: str) -> list[str]:
     """Where the skill has gone that was in this folder, if sharing or unsharing has taken it."""
     moves = shares.moves(name_of(place))
@@ -55,6 +67,12 @@ def after_move(shares: Shares, path: str) -> str:
     last = homes[-1] if all(move.returned for move in moves.values()) else homes[0]
     new = next((each for each in homes if _is_skill(shares, each)), last)
     return new + path[len(old) :]
+
+
+def edit_after_move(shares: Shares, path: str) -> str:
+    """Where an edit of a path belongs. That of a copy which differed is none of the library's."""
+    move = shares.move_at(shares.home_around(path) or "") if shares else None
+    return path if move and not move.was_same else after_move(shares, path)
 
 
 def _is_skill(shares: Shares, place: str) -> bool:

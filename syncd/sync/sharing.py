@@ -21,6 +21,7 @@ from syncd.store.share_records import (
     TRAILER,
     Managed,
     SharedInstructions,
+    SharedSkill,
     Shares,
     agent_of,
     name_of,
@@ -92,7 +93,7 @@ def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]
     links = Links(trees, work.tree, library.workspace.layout)
     entries = trees.children(work.before(library.path or ""))
     audiences = {name: shares.audience(name) for name in entries if not name.startswith(".")}
-    audiences |= dict(_renamed(work, renames))
+    audiences |= dict(_renamed(work, renames)) | dict(_shared_after_all(work, audiences))
     for name in shares.linked:
         if not audiences.get(name):
             for place in shares.links(name):
@@ -119,12 +120,33 @@ def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]
                 work.give(agent, name, audience)
 
 
+def _shared_after_all(
+    work: Arrangement, audiences: Mapping[str, frozenset[str]]
+) -> Iterator[tuple[str, frozenset[str]]]:
+    """When one machine shares a skill and another unshares it, the files may follow one and the records the other."""
+    shares = work.shares
+    for name in audiences.keys() & shares.linked.keys():
+        moves = shares.moves(name).items()
+        if places := [
+            place for place, move in moves if (move.returned or not audiences[name]) and work.is_given(place)
+        ]:
+            agents = audiences[name] or frozenset(map(agent_of, filter(work.is_given, shares.links(name))))
+            skill = shares.skill(name) or SharedSkill(work.in_library(name))
+            work.edits[f"{SKILLS}/{name}"] = skill._replace(agents=agents).put(work.objects)
+            work.edits |= {
+                f"{MOVES}/{each}": move._replace(returned=False).put(work.objects)
+                for each, move in moves
+                if each in places
+            }
+            yield name, agents
+
+
 def _renamed(work: Arrangement, renames: Mapping[str, str]) -> Iterator[tuple[str, frozenset[str]]]:
     """A skill that is renamed in the library stays shared, and still knows where it came from."""
     for old, new in renames.items():
         before, after = (name_of(path.removesuffix(f"/{SKILL_FILE}")) for path in (old, new))
         is_in_library = (old, new) == tuple(f"{work.in_library(name)}/{SKILL_FILE}" for name in (before, after))
-        if is_in_library and (skill := work.shares.skill(before)) and skill.agents and not work.shares.skill(after):
+        if is_in_library and (skill := work.shares.skill(before)) and skill.agents:
             target = work.in_library(after)
             work.edits[f"{SKILLS}/{after}"] = skill._replace(path=target).put(work.objects)
             for place, move in work.shares.moves(before).items():

@@ -294,9 +294,14 @@ def test_an_edit_of_a_saved_file_that_a_machine_has_come_to_ignore_moves_along(a
 
 def test_a_renamed_skill_trips_no_brake_and_still_returns_to_its_agent(agents):
     a, b = agents
-    a.call("share", "one", "--yes")
+    a.add_skill("uno")
+    a.call("share", "one", "uno", "--yes")
+    a.call("unshare", "uno")
+    shutil.rmtree(a.skills / "uno")
+    a.call("backup")
     (a.home / LIBRARY / "one").rename(a.home / LIBRARY / "uno")
     settle(a, b)
+    assert forms(b, "uno") == SHARED
     b.call("unshare", "uno")
     assert forms(b, "uno") == {"claude": "folder"}
 

@@ -1,9 +1,11 @@
 """One machine shares or unshares while another works on the same skill."""
 
+import shutil
+
 import pytest
 
 from tests.library.helpers import LIBRARY, copy_skill, forms, replace, settle
-from tests.support import codes, fake_token, git, skill
+from tests.support import codes, fake_token, files_in, git, skill
 
 pytestmark = pytest.mark.needs("links")
 SHARED = {"library": "folder", "claude": "link", "hermes": "link"}
@@ -136,3 +138,43 @@ def test_a_rollback_of_sharing_keeps_another_machines_edit(copies):
         undone = a.json("rollback", "one")["undone_change"]
     assert undone["subject"] == "Share one"
     assert forms(a, "one") == dict.fromkeys(("claude", "codex", "hermes"), "folder")
+
+
+@orders
+@pytest.mark.parametrize("undo", ["unshare", "rollback"])
+def test_one_machine_shares_while_the_other_shares_and_takes_that_back(agents, order, undo):
+    a, b = agents
+    a.write(".claude/skills/one/new.md", "new\n")
+    before = files_in(a.skills / "one")
+    a.call("share", "one", "--yes")
+    a.call(undo, "one")
+    b.call("share", "one", "--yes")
+    settle(*agents[::order])
+    assert files_in((a.skills / "one").resolve()) == files_in((b.skills / "one").resolve()) == before
+    a.call("unshare", "one")
+    assert forms(a, "one") == {"claude": "folder"}
+
+
+@orders
+def test_each_machine_removes_the_copy_that_the_other_keeps(agents, order):
+    a, b = agents
+    copy_skill(a, "one", "library")
+    copy_skill(a, "two", "library")
+    settle(a, b)
+    a.call("share", "one", "--yes")
+    shutil.rmtree(b.home / LIBRARY / "one")
+    settle(*agents[::order])
+    assert a.read(".claude/skills/one/run.sh") == b.read(".claude/skills/one/run.sh") == "echo one\n"
+
+
+def test_an_ignored_file_stays_ignored_where_its_skill_has_no_folder_to_return_to(agents):
+    a, b = agents
+    a.write(".hermes/skills/three/SKILL.md", skill("three"))
+    a.write(".hermes/skills/three/.syncdignore", "private.txt\n")
+    a.call("share", "three", "--yes")
+    settle(a, b)
+    b.call("remove", "hermes/skills")
+    b.write(f"{LIBRARY}/three/private.txt", "mine\n")
+    a.call("unshare", "three")
+    settle(a, b)
+    assert "private" not in b.git("log", "--all", "--name-only", "--format=")

@@ -47,7 +47,9 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
             current = entry = edits.get(path, store.trees.file(main, path))
             for step in chain:
                 entry = _reverse(workspace, path, step, entry, change)
-            if entry != current:
+            # If a host refused a SKILL.md just before its move, the version after that looks like its creation.
+            is_creation = not entry and path == f"{shares.home_around(path)}/{SKILL_FILE}"
+            if entry != current and not is_creation:
                 edits[path] = entry
         for path in (path for path, entry in edits.items() if entry):
             if any(other not in edits for other in store.trees.in_the_way(main, path)):
