@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import os
@@ -67,9 +68,10 @@ def local_form(path: str, stored: bytes, local: str, layout: Layout) -> str | No
 def can_link(local: str, *, to_folder: bool) -> bool:
     """Only trying tells, in the nearest folder that is there. Any other failure is for the write itself to report."""
     folder = next(filter(os.path.isdir, folders_above(os.path.dirname(local))), local)
-    trial = os.path.join(folder, f".syncd-{os.urandom(6).hex()}-0.tmp")
+    trial = os.path.join(folder, f".syncd-0-{to_folder:d}.tmp")  # always one name, so that none outlasts a crash
     try:
-        system.make_link(".", trial, to_folder=to_folder)
+        with contextlib.suppress(FileExistsError):
+            system.make_link(".", trial, to_folder=to_folder)
         system.remove(trial)
     except OSError as error:
         return not isinstance(error, NoLinks)

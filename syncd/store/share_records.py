@@ -164,7 +164,8 @@ class Shares:
         return self._places(LINKS)
 
     @functools.cached_property
-    def _moved(self) -> dict[str, list[str]]:
+    def moved(self) -> dict[str, list[str]]:
+        """By skill, the places from which a copy went into the library."""
         return self._places(MOVES)
 
     def link_at(self, place: str) -> str | None:
@@ -185,7 +186,7 @@ class Shares:
         return list(filter(self.link_at, self.linked.get(name, ())))
 
     def moves(self, name: str) -> dict[str, Move]:
-        return {place: move for place in self._moved.get(name, ()) if (move := self.move_at(place))}
+        return {place: move for place in self.moved.get(name, ()) if (move := self.move_at(place))}
 
     def homes(self, name: str) -> list[str]:
         """Each place at which a skill is or was a real folder, beginning with the library."""

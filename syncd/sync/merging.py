@@ -8,7 +8,7 @@ from typing import NamedTuple
 from syncd.model import Aside, Change, Changes, Entry, Machine
 from syncd.store import records
 from syncd.store.history import Past, has_had
-from syncd.store.share_records import SHARED, Shares
+from syncd.store.share_records import MOVES, SHARED, Move, Shares
 from syncd.store.trees import Objects
 from syncd.sync.shared_edits import edits_left_behind
 
@@ -45,6 +45,8 @@ class Merging(NamedTuple):
             since = {path: change for path, change in since.items() if change.old != change.new}
             more = self._replace(tree=tree)._merged(moved, since, lambda path: False)
             more |= {path: None for path in changes if trees.file(tree, path)}
+            if not trees.get(tree, f"{MOVES}/{place}"):  # a copy that met its link, and so can be given back
+                more[f"{MOVES}/{place}"] = Move(target).put(self.objects)
             tree, edits = trees.edit(tree, more), edits | more
         return edits
 

@@ -28,7 +28,7 @@ from syncd.store.share_records import (
     put_link,
     put_version,
 )
-from syncd.sync.arrangement import Action, Arrangement, Copy, Step
+from syncd.sync.arrangement import Action, Arrangement, Copy, Step, relocated
 from syncd.sync.commit import commit_tree, missing_root_records
 from syncd.sync.copies import Links
 from syncd.sync.instructions import in_step
@@ -101,6 +101,8 @@ def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]
                 is_gone = not work.before(target) and not trees.get(base, target)  # the brake may still hold it here
                 if is_gone or not shares.audience(name):
                     work.withdraw(place)
+    for name in shares.moved.keys() - entries.keys():
+        _return_late(work, name)
     agents = [agent for agent in library.agents if not library.is_read_by(agent)]
     folders = {root: path for agent in library.agents for root in agent.folders if (path := library.path_of(root))}
     twins = {
@@ -139,6 +141,18 @@ def _shared_after_all(
                 if each in places
             }
             yield name, agents
+
+
+def _return_late(work: Arrangement, name: str) -> None:
+    """For a copy that one machine collapsed while another unshared the skill."""
+    moves, skill = work.shares.moves(name), work.shares.skill(name)
+    homes = (place for place, move in moves.items() if move.returned and work.before(f"{place}/{SKILL_FILE}"))
+    if not skill or skill.agents or work.before(skill.path) or not (home := next(homes, None)):
+        return
+    for place, move in moves.items():
+        if not move.returned and not work.after(place) and (folder := work.before(home)):
+            work.do(Action.RETURN, place, relocated(work.objects, folder, home, place))
+            work.edits[f"{MOVES}/{place}"] = move._replace(returned=True).put(work.objects)
 
 
 def _renamed(work: Arrangement, renames: Mapping[str, str]) -> Iterator[tuple[str, frozenset[str]]]:

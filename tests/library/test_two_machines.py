@@ -178,3 +178,25 @@ def test_an_ignored_file_stays_ignored_where_its_skill_has_no_folder_to_return_t
     a.call("unshare", "three")
     settle(a, b)
     assert "private" not in b.git("log", "--all", "--name-only", "--format=")
+
+
+def test_a_copy_that_met_its_link_is_given_back(agents):
+    a, b = agents
+    a.call("share", "one", "--yes")
+    a.call("sync")
+    copy_skill(b, "one", "hermes")
+    settle(b, a)
+    assert forms(b, "one") == SHARED
+    a.call("unshare", "one")
+    assert forms(a, "one") == {"claude": "folder", "hermes": "folder"}
+
+
+def test_a_copy_that_is_collapsed_while_another_machine_unshares_is_given_back(agents):
+    a, b = agents
+    a.call("share", "one", "--yes")
+    settle(a, b)
+    shutil.copytree(b.home / LIBRARY / "one", b.home / ".codex/skills/one")
+    b.call("sync")
+    a.call("unshare", "one")
+    settle(a, b)
+    assert forms(b, "one") == {"claude": "folder", "codex": "folder"}

@@ -115,7 +115,7 @@ def _records_as(objects: Objects, name: str, now: Shares, then: Shares, wanted: 
     trees, record = objects.trees, now.skill(name)
     assert record
     stays = wanted.get(record.path, trees.get(now.tree, record.path)) is not None
-    earlier = then.skill(name) or SharedSkill(record.path)
+    earlier = then.skill(name) or SharedSkill(record.path, was_there=stays)
     if earlier.agents is None and stays and not then.for_all:  # `--all` must not share it again
         earlier = earlier._replace(agents=frozenset())
     edits: Edits = {f"{SKILLS}/{name}": earlier.put(objects)}
