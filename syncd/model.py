@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -63,6 +63,10 @@ def parents(path: str) -> Iterator[str]:
     """The folders above a repository path, nearest first."""
     while path := path.rpartition("/")[0]:
         yield path
+
+
+def with_parents(paths: Iterable[str]) -> set[str]:
+    return {up for path in paths for up in (path, *parents(path))}
 
 
 class Kind(StrEnum):

@@ -113,9 +113,11 @@ def _with_instructions(
     names = sorted((old.instruction_files | new.instruction_files) & INSTRUCTION_FILES.keys())
     edited = {path: change for name in names for path, change in store.trees.diff(old.tree, new.tree, name).items()}
     if back := command_back(old, new):
-        undo = shell.chain(
-            [*back, *(f"syncd rollback {name} --at {before[:10]}" for name in edited if edited[name].old)]
-        )
+        again = [name for name in edited if edited[name].old]
+        again = [name for name in again if name not in old.instruction_files] + sorted(
+            old.instruction_files.intersection(again)
+        )[:1]
+        undo = shell.chain([*back, *(f"syncd rollback {name} --at {before[:10]}" for name in again)])
     return {path: change for path, change in changes.items() if path not in names} | edited, undo
 
 

@@ -14,7 +14,7 @@ from syncd.files.links import is_vacant, stored_form, target_of
 from syncd.files.skill_folders import read_only_part
 from syncd.hosts.installed import Installed
 from syncd.hosts.managers import DOTFILES
-from syncd.model import IGNORE_FILE, LINK, TREE, Entry, Problem, Root, is_within, parents
+from syncd.model import IGNORE_FILE, LINK, TREE, Entry, Problem, Root, is_within, parents, with_parents
 from syncd.roots.library import Library, is_among
 from syncd.store.share_records import LINKS, MOVES, Move, Shares, agent_of, name_of, put_link
 from syncd.store.trees import Objects, folder
@@ -137,7 +137,7 @@ class Arrangement:
         """Whether any of its files is saved through a link that leads out of the roots."""
         placed = self.library.placed(copy.root)
         files = (path for path, entry in self.trees.walk(self.before(copy.path), copy.path) if entry.is_file)
-        inside = {up for path in files for up in (path, *parents(path)) if is_within(up, copy.path)}
+        inside = (path for path in with_parents(files) if is_within(path, copy.path))
         return any(system.is_link(placed.local(path)) for path in inside)
 
     def _in_managed_folder(self, root: Root, path: str, manager: str) -> Problem:

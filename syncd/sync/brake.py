@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from syncd.checks import brake
 from syncd.files.layout import Placed
-from syncd.model import SKILL_FILE, Aside, Change, Changes, is_within, parents
+from syncd.model import SKILL_FILE, Aside, Change, Changes, is_within, with_parents
 from syncd.state.sync import Deletion
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.losses import Toll, asset_of, assets_at, begun_anew, is_blank, is_visible, losses, toll_of
@@ -90,7 +90,7 @@ def _hold(work: Planning, placed: Placed, toll: Toll, assets: set[str], held: Ch
 
 
 def _around(assets: set[str], paths: Iterable[str]) -> set[str]:
-    return assets.intersection(up for path in paths for up in (path, *parents(path)))
+    return assets & with_parents(paths)
 
 
 def brake_incoming(work: Planning, writes: Changes) -> list[Aside]:

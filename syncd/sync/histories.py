@@ -18,7 +18,7 @@ from syncd.sync.merging import Edits, Merging, set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.rewrites import Sides
 from syncd.sync.several_heads import Merges
-from syncd.sync.shared_edits import skills_lost
+from syncd.sync.shared_edits import wrongly_spare
 from syncd.workspace import Workspace
 
 
@@ -78,6 +78,14 @@ def _merged_tree(
         base = trees.edit(base, bases)
         mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
         mine = {path: change for path, change in mine.items() if not any(is_within(path, each) for each in left)}
+    our_shares = Shares(store, store.tree_of(ours))
+    for place, remover in wrongly_spare(Shares(store, base), our_shares, Shares(store, tree)):
+        if remover is our_shares:
+            mine = {path: change for path, change in mine.items() if change.new or not is_within(path, place)}
+        else:
+            back = {path: old for path, (old, new) in theirs.items() if not new and is_within(path, place)}
+            theirs = {path: change for path, change in theirs.items() if path not in back}
+            merging = merging._replace(tree=(tree := trees.edit(tree, back)))
     prefixes = {*workspace.layout.by_prefix, *kinds}
 
     def root_of(path: str) -> str | None:
@@ -93,7 +101,7 @@ def _merged_tree(
     edited = [path for path in state.unbraked if path in mine and mine[path].new]
     known = emptied(store, tree, edited) | sides.bases(apart) | deleted
     state.unbraked = sorted({*state.unbraked, *deleted})
-    our_shares = Shares(store, store.tree_of(ours))  # what sharing has moved into a root is no old copy
+    # What sharing has moved into a root is no old copy.
     files = {path: new for path, (_, new) in mine.items() if new and path not in known and root_of(path)}
     files = {path: new for path, new in files.items() if is_new(path) and not our_shares.home_around(path)}
     joined = join_files(workspace, state, merging, files, past_across_moves(store, head, common), machine_id, root_of)
@@ -101,7 +109,6 @@ def _merged_tree(
     mine, theirs = rebased(trees, mine, known, sides.saved), rebased(trees, theirs, known, tree)
     edits = merging.onto(mine, theirs, lambda path: path not in known and is_new(path))
     merged = trees.edit(tree, edits)
-    merged = trees.edit(merged, skills_lost(Shares(store, merged), our_shares, Shares(store, tree)))
     asides = [*joined.asides, *start.outvoted(store, store.tree_of(ours), tree, merged)]
     return trees.edit(merged, set_aside(store, asides, workspace.machine))
 

@@ -12,9 +12,9 @@ from collections.abc import Iterable, Sequence
 from syncd.checks.brake import is_blank
 from syncd.hosts.installed import INSTRUCTION_FILES
 from syncd.model import FILE, AsideReason, Change, Entry, Machine
-from syncd.store import records
+from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
-from syncd.store.share_records import IN_STEP, Shares, put_version
+from syncd.store.share_records import IN_STEP, Shares, agent_of, put_version
 from syncd.store.store import Store
 from syncd.store.trees import Objects
 from syncd.sync.merging import Edits, Merging
@@ -43,15 +43,16 @@ def in_step(store: Store, tree: str | None, parents: Sequence[str], machine: Mac
     members = (shares.instruction_files & INSTRUCTION_FILES.keys()) - {shared.file}
     recorded = {name: sha for name, sha in shares.in_step.items() if name in members}
     files = {name: entry for name in recorded if (entry := trees.file(tree, name)) and entry.is_file}
+    sha = ""
     if (hub := trees.file(tree, shared.file)) and hub.is_file:
         text = _Text(store, tree, parents, machine, shared.file, hub)
         files = {name: entry for name, entry in files.items() if text.take(name, entry, recorded)}
-        tree, hub = text.tree, text.hub
-    else:
-        files, hub = {}, Entry(FILE, "")
-    edits: Edits = {name: Entry(entry.mode, hub.sha) for name, entry in files.items() if entry.sha != hub.sha}
-    for name, before in recorded.items():
-        if (version := hub.sha if name in files else "") != before:
+        tree, sha = text.tree, text.hub.sha
+    edits: Edits = {name: Entry(entry.mode, sha) for name, entry in files.items() if sha and entry.sha != sha}
+    for name, before in shares.in_step.items():
+        if agent_of(name) in shared.without:  # another machine's edit has brought its record back
+            edits[f"{IN_STEP}/{name}"] = None
+        elif name in recorded and (version := sha if name in files else "") != before:
             edits[f"{IN_STEP}/{name}"] = put_version(store, version)
     return trees.edit(tree, edits)
 
@@ -94,8 +95,10 @@ class _Text:
     def _had_left(self, name: str) -> bool:
         """On one side of a merge. What it lacks since then is no deletion for the others."""
         store, record = self._store, f"{IN_STEP}/{name}"
-        lacking = (each for each in self._parents if not store.trees.get(store.tree_of(each), record))
-        return len(self._parents) > 1 and any(past_of(store, each)(record) for each in lacking)
+        lacking = [each for each in self._parents if not store.trees.get(store.tree_of(each), record)]
+        if len(self._parents) < 2 or not lacking:
+            return False
+        return bool(past_of(store, lacking[0], commits.merge_base(store, *self._parents[:2]))(record))
 
     def _new_asides(self, name: str) -> list[records.StoredAside]:
         store, earlier = self._store, list(map(self._store.tree_of, self._parents))

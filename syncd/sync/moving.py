@@ -13,7 +13,7 @@ from syncd.files import swapping
 from syncd.files.leftovers import Folder, can_move_whole, carry, leftovers
 from syncd.files.placement import Placement
 from syncd.files.skill_folders import read_only_part
-from syncd.model import LINK, SKILL_FILE, Change, Changes, Entry, Problem, parents
+from syncd.model import LINK, SKILL_FILE, Change, Changes, Entry, Problem, parents, with_parents
 from syncd.store.share_records import Shares
 from syncd.sync.base import Base
 from syncd.sync.holds import as_on_disk
@@ -65,7 +65,7 @@ class MovingWriter(Writer):
         leaves `groups`.
         """
         workspace, base = self.workspace, Base(self.workspace.store.trees, self.state)
-        targets, followed = Placement(workspace.layout, workspace.rules, self.followed), _with_folders(self.followed)
+        targets, followed = Placement(workspace.layout, workspace.rules, self.followed), with_parents(self.followed)
         done, folders = dict[str, Entry | None](), set[str]()
         for place, (target, *others) in moves.items():
             if others or place in followed or base.has(target) or self.state.is_copied(place):
@@ -92,7 +92,7 @@ class MovingWriter(Writer):
         ):
             return []
         is_wanted = all(targets.is_wanted(new.placed, path, change) for path, change in moved.items())
-        if not is_wanted or not all(map(old.covers, files)) or not can_move_whole(old, new, _with_folders(going)):
+        if not is_wanted or not all(map(old.covers, files)) or not can_move_whole(old, new, with_parents(going)):
             return []
         here = os.path.dirname(targets.locate(old.placed, skill_file, going[skill_file]))
         there = targets.locate(new.placed, target, Change(None, files[skill_file]))
@@ -111,12 +111,16 @@ class MovingWriter(Writer):
                 self._require_arrival(main, place, target, saved)
             home = self._folder(new[0])
             assert home
+            if not os.path.isfile(os.path.join(home.local, SKILL_FILE)):  # the base keeps a deletion that is held
+                raise SyncdError(
+                    Code.NOT_APPLIED, f"it has moved, and stays until {new[0]} is back", "run `syncd restore`"
+                )
             if system.is_link(old.local) or not os.path.isdir(old.local):
                 return True
             if blocked := read_only_part(old.local):
                 message = f"it stays, though it has moved to {new[0]}, because {blocked} is read-only"
                 raise SyncdError(Code.UNWRITABLE, message, "make that writable")
-            items = list(leftovers(old, _with_folders(saved)))
+            items = list(leftovers(old, with_parents(saved)))
             if any(not item.is_left_out and not item.is_folder for item in items):
                 self.result.surprises.append(place)
                 return False
@@ -151,7 +155,3 @@ def _by_folder(changes: Changes, folders: Container[str]) -> dict[str, Changes]:
 
 def _joined(groups: Iterable[Changes]) -> Changes:
     return {path: change for each in groups for path, change in each.items()}
-
-
-def _with_folders(paths: Iterable[str]) -> set[str]:
-    return {up for path in paths for up in (path, *parents(path))}

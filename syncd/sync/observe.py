@@ -17,7 +17,7 @@ from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
 from syncd.files.whereabouts import is_still_there, whereabouts
 from syncd.marks import mark_of
-from syncd.model import Problem, parents
+from syncd.model import Problem, with_parents
 from syncd.roots.manage import covering_root
 from syncd.state.sync import State
 from syncd.store.draft import Draft
@@ -91,7 +91,7 @@ def observe(
         # What is stored as a link has no event of its own when its target is deleted, or comes to be another file.
         links = {path for prefix in layout.by_prefix for path in store.trees.links_in(state.base, prefix)}
         if all(change.new for change in seen.changes.values()):
-            changed = {each for path in seen.changes for each in (path, *parents(path))}
+            changed = with_parents(seen.changes)
             stored = ((path, store.trees.get(state.base, path)) for path in links)
             links = {path for path, link in stored if link and target_of(path, store.trees.link_text(link)) in changed}
         if not links <= paths:

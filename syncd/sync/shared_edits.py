@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from syncd.model import LINK, SKILL_FILE, TREE, Changes, Entry, parents
+from syncd.model import LINK, SKILL_FILE, TREE, Changes, parents, with_parents
 from syncd.store.share_records import Shares, name_of
 
 
@@ -18,7 +18,7 @@ def edits_left_behind(shares: Shares, edits: Changes, moves: Changes) -> Iterato
     for path, change in edits.items():
         if place := next((each for each in parents(path) if shares.move_at(each) or shares.link_at(each)), None):
             groups.setdefault(place, {})[path] = change
-    moving = {up for path in moves for up in (path, *parents(path))} if groups else ()
+    moving = with_parents(moves if groups else ())
     for place, changes in groups.items():
         move, there, skill_file = shares.move_at(place), trees.get(tree, place), f"{place}/{SKILL_FILE}"
         target = move.to if move and move.was_same and not move.returned else shares.link_at(place)
@@ -36,16 +36,15 @@ def edits_left_behind(shares: Shares, edits: Changes, moves: Changes) -> Iterato
             yield place, target, changes
 
 
-def skills_lost(merged: Shares, ours: Shares, theirs: Shares) -> dict[str, Entry | None]:
-    """The folders to put back, where each side kept a skill and removed the copy that the other kept."""
-    found: dict[str, Entry | None] = {}
-    for name in merged.names:
-        if ours.skill(name) != theirs.skill(name) and not any(_is_skill(merged, each) for each in merged.homes(name)):
-            kept = [[(each, side) for each in merged.homes(name) if _is_skill(side, each)] for side in (ours, theirs)]
-            if all(kept):
-                place, side = min((each[0] for each in kept), key=lambda each: merged.homes(name).index(each[0]))
-                found[place] = side.trees.get(side.tree, place)
-    return found
+def wrongly_spare(base: Shares, ours: Shares, theirs: Shares) -> Iterator[tuple[str, Shares]]:
+    """Where each side removed the copy of a skill that the other kept: the one to keep, and who removed it."""
+    for name in {*ours.names, *theirs.names}:
+        if ours.skill(name) != theirs.skill(name):
+            homes = [each for each in dict.fromkeys(ours.homes(name) + theirs.homes(name)) if _is_skill(base, each)]
+            mine, other = ({each for each in homes if _is_skill(side, each)} for side in (ours, theirs))
+            if mine and other and mine.isdisjoint(other):
+                place = next(each for each in homes if each in mine | other)
+                yield place, theirs if place in mine else ours
 
 
 def new_places(shares: Shares, place: str) -> list[str]:

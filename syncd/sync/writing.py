@@ -16,7 +16,7 @@ from syncd.files.layout import Layout
 from syncd.files.limits import over_read_limit
 from syncd.files.links import local_form
 from syncd.files.placement import Placement, Waiting, first_unknown
-from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem, Step, blob_id, parents
+from syncd.model import FILE, LINK, Changes, Displaced, Entry, Findings, Problem, Step, blob_id, parents, with_parents
 from syncd.state import recent_writes
 from syncd.state.sync import Intent, Phase, State
 from syncd.store.ages import is_aged
@@ -146,7 +146,7 @@ class Writer:
     def _refused_links(self, changes: Changes) -> set[str]:
         """A folder does not make room for a link that cannot be made here, nor is it emptied through a link for one."""
         layout, refused = self.workspace.layout, set[str]()
-        going = {each for path, change in changes.items() if not change.new for each in (path, *parents(path))}
+        going = with_parents(path for path, change in changes.items() if not change.new)
         for path in going & changes.keys():
             if (new := changes[path].new) and new.mode == LINK and (placed := layout.owner(path)):
                 try:

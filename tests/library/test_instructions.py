@@ -316,3 +316,34 @@ def test_rollback_of_a_file_that_is_no_longer_shared_changes_only_that(shared):
     a.call("unshare", "--instructions")
     a.call("rollback", a.home / CLAUDE, "--at", then)
     assert (a.read(CLAUDE), a.read(CODEX)) == (UNION, UNION + "- A mistake\n")
+
+
+def test_a_file_that_was_left_out_during_an_edit_does_not_return_as_an_edit(shared):
+    a, b = shared
+    a.call("unshare", "--instructions", "--agent", "gemini")
+    b.append(CLAUDE, "- Meanwhile\n")
+    settle(a, b)
+    a.write(GEMINI, "- Alone\n")
+    a.call("backup")
+    a.append(GEMINI, f"{fake_token()}\n")
+    a.call("share", "--instructions", "--yes", code=3)
+    assert text_of(a, files=FILES[:3]) == UNION + "- Meanwhile\n- Alone\n"
+
+
+def test_a_rollback_by_time_reaches_an_agent_that_was_installed_since(shared):
+    a, _ = shared
+    then = a.git("rev-parse", "main")
+    a.append(CLAUDE, "- A mistake\n")
+    (a.home / ".qwen").mkdir()
+    a.call("rollback", a.home / CLAUDE, "--at", then)
+    assert text_of(a, files=(*FILES, ".qwen/QWEN.md")) == UNION
+
+
+def test_a_rewording_on_another_machine_outlasts_a_second_sharing(shared):
+    a, b = shared
+    a.call("rollback", a.home / SHARED)
+    settle(a, b)
+    a.call("share", "--instructions", "--yes")
+    replace(b, CLAUDE, "Answer in English", "Answer in English, briefly")
+    settle(a, b)
+    assert text_of(a, b) == UNION.replace("English", "English, briefly")

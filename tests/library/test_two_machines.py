@@ -156,15 +156,32 @@ def test_one_machine_shares_while_the_other_shares_and_takes_that_back(agents, o
 
 
 @orders
-def test_each_machine_removes_the_copy_that_the_other_keeps(agents, order):
+@pytest.mark.parametrize("edited", ["SKILL.md", "run.sh"])
+def test_each_machine_removes_the_copy_that_the_other_keeps(agents, order, edited):
     a, b = agents
     copy_skill(a, "one", "library")
     copy_skill(a, "two", "library")
     settle(a, b)
     a.call("share", "one", "--yes")
     shutil.rmtree(b.home / LIBRARY / "one")
+    b.append(f".claude/skills/one/{edited}", "# edited\n")
+    before = files_in(b.skills / "one")
     settle(*agents[::order])
-    assert a.read(".claude/skills/one/run.sh") == b.read(".claude/skills/one/run.sh") == "echo one\n"
+    assert files_in(a.home / LIBRARY / "one") == files_in((b.skills / "one").resolve()) == before
+
+
+def test_a_skill_stays_while_the_deletion_of_the_librarys_copy_is_held(agents):
+    a, b = agents
+    copy_skill(a, "one", "library")
+    settle(a, b)
+    a.call("share", "one", "--yes")
+    a.call("sync")
+    shutil.rmtree(b.home / LIBRARY / "one")
+    b.call("sync", code=3)
+    assert b.read(".claude/skills/one/run.sh") == "echo one\n"
+    b.call("restore")
+    settle(b, a)
+    assert forms(b, "one") == SHARED
 
 
 def test_an_ignored_file_stays_ignored_where_its_skill_has_no_folder_to_return_to(agents):

@@ -29,9 +29,12 @@ def undo(
 
 
 def as_it_was(now: Shares, then: Shares, target: str) -> Edits:
-    """For a shared file, if agents have joined since. One that has left keeps its text, and so does a newer file."""
+    """For a shared file, if files that were there then have joined since. One that has left keeps its text."""
     trees, files = now.trees, now.instruction_files
-    if not any(is_within(name, target) for name in files) or not (joined := files - then.instruction_files):
+    joined = frozenset(
+        name for name in files - then.instruction_files if not then.instructions or trees.get(then.tree, name)
+    )
+    if not joined or not any(is_within(name, target) for name in files):
         return {}
     edits: Edits = {name: entry for name in files if (entry := trees.file(then.tree, name))}
     return edits | _records(now, then.instructions, joined, frozenset())

@@ -48,7 +48,7 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
             for step in chain:
                 entry = _reverse(workspace, path, step, entry, change)
             # If a host refused a SKILL.md just before its move, the version after that looks like its creation.
-            is_creation = not entry and path == f"{shares.home_around(path)}/{SKILL_FILE}"
+            is_creation = not entry and path.removesuffix(f"/{SKILL_FILE}") == shares.home_around(path) != path
             if entry != current and not is_creation:
                 edits[path] = entry
         for path in (path for path, entry in edits.items() if entry):
