@@ -64,7 +64,7 @@ def plan_sharing(work: Proposal) -> None:
     work.edits |= work.shares.with_instructions(shared)
     for name in joining:
         work.do(Action.JOIN, name, Entry((work.before(name) or new).mode, new.sha))
-        work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, new.sha)
+        work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, new.sha, work.before(name))
     if _GEMINI in (*members, *joining):
         work.findings.notes += _missing_imports(work, new)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from syncd.checks.paths import unsafe_because
-from syncd.model import Entry, parents
+from syncd.model import FILE, Entry, parents
 from syncd.store import records
 from syncd.store.trees import Objects
 
@@ -96,8 +96,9 @@ def put_link(objects: Objects, to: str) -> Entry:
     return records.put(objects, {"library": _folder_of(to)})
 
 
-def put_version(objects: Objects, sha: str) -> Entry:
-    return records.put(objects, {"version": sha})
+def put_version(objects: Objects, sha: str, own: Entry | None) -> Entry:
+    """`own` is what the file said before it joined."""
+    return records.put(objects, {"version": sha, "own": own.sha if own else ""})
 
 
 def _names(value: object) -> frozenset[str] | None:
@@ -218,6 +219,9 @@ class Shares:
         if not (shared := self.instructions):
             return frozenset()
         return frozenset((shared.file, *(name for name in self.in_step if agent_of(name) not in shared.without)))
+
+    def own_text(self, root: str) -> Entry | None:
+        return Entry(FILE, str(sha)) if (sha := self._at(f"{IN_STEP}/{root}").get("own")) else None
 
     @property
     def in_step(self) -> dict[str, str]:

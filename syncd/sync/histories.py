@@ -94,6 +94,10 @@ def _merged_tree(
     def is_new(path: str) -> bool:
         return base is None or ((root := root_of(path)) is not None and trees.get(base, root) is None)
 
+    def is_arranged(path: str) -> bool:
+        """What sharing has put into a root is no old copy."""
+        return bool(our_shares.home_around(path) or our_shares.link_at(path))
+
     apart = trees.diff(store.tree_of(ours), tree) if pushed or not common else {}
     apart = {path: change for path, change in apart.items() if not path.startswith(".syncd/")}
     sides = Sides(store, ours, head, pushed)
@@ -101,9 +105,8 @@ def _merged_tree(
     edited = [path for path in state.unbraked if path in mine and mine[path].new]
     known = emptied(store, tree, edited) | sides.bases(apart) | deleted
     state.unbraked = sorted({*state.unbraked, *deleted})
-    # What sharing has moved into a root is no old copy.
     files = {path: new for path, (_, new) in mine.items() if new and path not in known and root_of(path)}
-    files = {path: new for path, new in files.items() if is_new(path) and not our_shares.home_around(path)}
+    files = {path: new for path, new in files.items() if is_new(path) and not is_arranged(path)}
     joined = join_files(workspace, state, merging, files, past_across_moves(store, head, common), machine_id, root_of)
     known |= joined.bases
     mine, theirs = rebased(trees, mine, known, sides.saved), rebased(trees, theirs, known, tree)

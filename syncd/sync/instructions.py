@@ -7,17 +7,17 @@ version that it last had in common with the shared file, which is the base of wh
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from syncd.checks.brake import is_blank
 from syncd.hosts.installed import INSTRUCTION_FILES
-from syncd.model import FILE, AsideReason, Change, Entry, Machine
+from syncd.model import FILE, Aside, AsideReason, Change, Entry, Machine
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
 from syncd.store.share_records import IN_STEP, Shares, agent_of, put_version
 from syncd.store.store import Store
 from syncd.store.trees import Objects
-from syncd.sync.merging import Edits, Merging
+from syncd.sync.merging import Edits, Merging, set_aside
 
 _IMPORT = re.compile(r"\s*@(?:~|\.\.|\.\./\.\.|/root|/(?:home|Users)/[^/]+)/(\S+)\s*")
 
@@ -45,15 +45,17 @@ def in_step(store: Store, tree: str | None, parents: Sequence[str], machine: Mac
     files = {name: entry for name in recorded if (entry := trees.file(tree, name)) and entry.is_file}
     sha = ""
     if (hub := trees.file(tree, shared.file)) and hub.is_file:
-        text = _Text(store, tree, parents, machine, shared.file, hub)
-        files = {name: entry for name, entry in files.items() if text.take(name, entry, recorded)}
+        text = _Text(
+            store, tree, parents, machine, shared.file, hub, {name: shares.own_text(name) for name in recorded}
+        )
+        files = {name: entry for name, entry in files.items() if text.take(name, entry, recorded[name])}
         tree, sha = text.tree, text.hub.sha
     edits: Edits = {name: Entry(entry.mode, sha) for name, entry in files.items() if sha and entry.sha != sha}
     for name, before in shares.in_step.items():
         if agent_of(name) in shared.without:  # another machine's edit has brought its record back
             edits[f"{IN_STEP}/{name}"] = None
         elif name in recorded and (version := sha if name in files else "") != before:
-            edits[f"{IN_STEP}/{name}"] = put_version(store, version)
+            edits[f"{IN_STEP}/{name}"] = put_version(store, version, shares.own_text(name))
     return trees.edit(tree, edits)
 
 
@@ -61,44 +63,76 @@ class _Text:
     """The shared file, as it takes in what was written in the others."""
 
     def __init__(
-        self, store: Store, tree: str | None, parents: Sequence[str], machine: Machine, file: str, hub: Entry
+        self,
+        store: Store,
+        tree: str | None,
+        parents: Sequence[str],
+        machine: Machine,
+        file: str,
+        hub: Entry,
+        own: Mapping[str, Entry | None],
     ) -> None:
-        self.tree, self.hub = tree, hub
-        self._store, self._parents, self._machine, self._file, self._first = store, parents, machine, file, hub
+        """`own` has each of the others, with what it said before it joined."""
+        self.tree, self.hub, self._first, self._own = tree, hub, hub, own
+        self._store, self._parents, self._machine, self._file = store, parents, machine, file
 
-    def take(self, name: str, entry: Entry, recorded: dict[str, str]) -> bool:
+    def take(self, name: str, entry: Entry, base: str) -> bool:
         """Says whether the shared file now has all that this one adds."""
-        store, base = self._store, recorded[name]
+        store = self._store
         if len(self._parents) > 1 and self._was_in_step(name):
             # Two edits of one line clash in every file, and the shared one tells of it.
             self._edit({each.folder: None for each in self._new_asides(name)})
             return True
         if entry.sha == self._first.sha or is_blank(store.read(entry.sha)):
             return True
-        if is_blank(store.read(self._first.sha)) or self._had_left(name):
-            return self._unite(entry, recorded)
+        if is_blank(store.read(self._first.sha)) or self._had_left(name, lately=True):
+            return self._unite(entry)
         if entry.sha == base:
             return True
         if not self._is_sure(name, base):
-            return self._is_outdated(entry) or self._unite(entry, recorded)
+            return self._is_outdated(entry) or self._unite(entry)
         old, new = Entry(self.hub.mode, base), Entry(self.hub.mode, entry.sha)
         theirs = {self._file: Change(old, self.hub)} if self.hub != old else {}
+        self._keep_if_doubted(name, old, new)
         merging = Merging(store, self.tree, lambda path: (), lambda path: True, self._machine)
         self._edit(merging.onto({self._file: Change(old, new)}, theirs, lambda path: False))
         return True
 
-    def _unite(self, entry: Entry, files: Iterable[str]) -> bool:
-        if union := united(self._store, self.hub, entry, (self._file, *files)):
+    def _unite(self, entry: Entry) -> bool:
+        if union := united(self._store, self.hub, entry, (self._file, *self._own)):
             self._edit({self._file: Entry(self.hub.mode, union.sha)})
         return union is not None
 
-    def _had_left(self, name: str) -> bool:
-        """On one side of a merge. What it lacks since then is no deletion for the others."""
+    def _had_left(self, name: str, *, lately: bool) -> bool:
+        """On one side of a merge; `lately` since the sides parted. What it lacks is then no deletion for the others."""
         store, record = self._store, f"{IN_STEP}/{name}"
         lacking = [each for each in self._parents if not store.trees.get(store.tree_of(each), record)]
         if len(self._parents) < 2 or not lacking:
             return False
-        return bool(past_of(store, lacking[0], commits.merge_base(store, *self._parents[:2]))(record))
+        return bool(
+            past_of(store, lacking[0], commits.merge_base(store, *self._parents[:2]) if lately else None)(record)
+        )
+
+    def _keep_if_doubted(self, name: str, old: Entry, new: Entry) -> None:
+        """An edit counts. But one that may stem from the file as it was on its own does not take rules in silence."""
+        had, has = self._lines(old), self._lines(new)
+        others = (
+            {line for each in self._own.values() for line in self._lines(each)} - self._lines(self._own[name])
+            if had - has
+            else set()
+        )
+        is_old_copy = had & others and has.isdisjoint(others)
+        if is_old_copy or (had - has and self._had_left(name, lately=False)):
+            detail = f"a rewrite of {name} dropped rules that every agent had"
+            aside = Aside(self._file, AsideReason.STALE_REWRITE, detail, self.hub)
+            self._edit(set_aside(self._store, [aside], self._machine))
+
+    def _lines(self, entry: Entry | None) -> set[bytes]:
+        data = self._store.read(entry.sha) if entry and self._is_stored(entry.sha) else b""
+        return set(map(bytes.strip, data.splitlines())) - {b""}
+
+    def _is_stored(self, sha: str) -> bool:
+        return bool(re.fullmatch("[0-9a-f]{40}", sha)) and self._store.has(sha)
 
     def _new_asides(self, name: str) -> list[records.StoredAside]:
         store, earlier = self._store, list(map(self._store.tree_of, self._parents))
@@ -119,10 +153,10 @@ class _Text:
 
     def _is_sure(self, name: str, base: str) -> bool:
         """Not if the base was set aside, as when an agent is installed anew: what the file lacks is no deletion."""
-        if not re.fullmatch("[0-9a-f]{40}", base) or not self._store.has(base):
-            return False
         asides = (each.aside for each in self._new_asides(name))
-        return all((each.reason, each.version.sha) != (AsideReason.CONFLICT, base) for each in asides)
+        return self._is_stored(base) and all(
+            (each.reason, each.version.sha) != (AsideReason.CONFLICT, base) for each in asides
+        )
 
     def _is_outdated(self, entry: Entry) -> bool:
         """An earlier version of the shared file adds only what has been deleted since."""

@@ -199,4 +199,4 @@ def _join(work: Arrangement, shared: SharedInstructions, agent: Installed) -> No
         return
     if work.library.path_of(root) == name and not work.why_no_instructions(root, shared.agents):
         work.do(Action.JOIN, name, work.before(name) or work.before(shared.file))
-        work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, "")
+        work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, "", work.before(name))

@@ -347,3 +347,36 @@ def test_a_rewording_on_another_machine_outlasts_a_second_sharing(shared):
     replace(b, CLAUDE, "Answer in English", "Answer in English, briefly")
     settle(a, b)
     assert text_of(a, b) == UNION.replace("English", "English, briefly")
+
+
+def test_an_old_copy_that_is_put_back_does_not_take_the_others_rules_in_silence(shared):
+    a, _ = shared
+    for rule in ("- Later\n", "- Still later\n"):
+        a.append(CLAUDE, rule)
+        a.call("backup")
+    before = a.read(CLAUDE)
+    a.write(CLAUDE, "# Rules\n\n- Use tabs\n- Answer in English\n")
+    assert "conflict" in codes(a.json("backup")["notes"])
+    a.call("resolve", "agents/AGENTS.md", "--both")
+    assert (text_of(a), a.json("conflicts")) == (before, [])
+
+
+def test_a_rule_that_is_added_and_removed_again_is_no_conflict(agents):
+    a, _ = agents
+    a.write(CLAUDE, UNION)
+    a.call("share", "--instructions", "--yes")
+    for text in (UNION + "- Brief\n", UNION):
+        a.write(CLAUDE, text)
+        a.call("backup")
+    assert (text_of(a), a.json("conflicts")) == (UNION, [])
+
+
+def test_an_edit_made_while_the_file_was_left_out_does_not_take_rules_in_silence(shared):
+    a, b = shared
+    a.call("unshare", "--instructions", "--agent", "codex")
+    settle(a, b)
+    b.write(CODEX, "# Rules\n\n- Use tabs\n")
+    a.call("share", "--instructions", "--yes")
+    settle(a, b)
+    a.call("resolve", "agents/AGENTS.md", "--both")
+    assert text_of(a) == UNION

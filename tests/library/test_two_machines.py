@@ -148,6 +148,7 @@ def test_one_machine_shares_while_the_other_shares_and_takes_that_back(agents, o
     before = files_in(a.skills / "one")
     a.call("share", "one", "--yes")
     a.call(undo, "one")
+    (b.home / ".hermes").mkdir()
     b.call("share", "one", "--yes")
     settle(*agents[::order])
     assert files_in((a.skills / "one").resolve()) == files_in((b.skills / "one").resolve()) == before

@@ -25,7 +25,10 @@ def undo(
     edits: Edits = {name: reverse(name, step) for name, step in steps.items() if step.old != step.new}
     back = old - new - now.instruction_files
     edits |= _records(now, before.instructions, new - old, back)
-    return edits | {f"{IN_STEP}/{name}": put_version(now.objects, "") for name in back & before.in_step.keys()}
+    return edits | {
+        f"{IN_STEP}/{name}": put_version(now.objects, "", trees.file(now.tree, name))
+        for name in back & before.in_step.keys()
+    }
 
 
 def as_it_was(now: Shares, then: Shares, target: str) -> Edits:
