@@ -116,13 +116,10 @@ class _Text:
     def _keep_if_doubted(self, name: str, old: Entry, new: Entry) -> None:
         """An edit counts. But one that may stem from the file as it was on its own does not take rules in silence."""
         had, has = self._lines(old), self._lines(new)
-        others = (
-            {line for each in self._own.values() for line in self._lines(each)} - self._lines(self._own[name])
-            if had - has
-            else set()
-        )
-        is_old_copy = had & others and has.isdisjoint(others)
-        if is_old_copy or (had - has and self._had_left(name, lately=False)):
+        if had <= has:
+            return
+        others = set().union(*map(self._lines, self._own.values())) - self._lines(self._own[name])
+        if (had & others and has.isdisjoint(others)) or self._had_left(name, lately=False):
             detail = f"a rewrite of {name} dropped rules that every agent had"
             aside = Aside(self._file, AsideReason.STALE_REWRITE, detail, self.hub)
             self._edit(set_aside(self._store, [aside], self._machine))

@@ -122,8 +122,9 @@ class MovingWriter(Writer):
                 raise SyncdError(Code.UNWRITABLE, message, "make that writable")
             items = list(leftovers(old, with_parents(saved)))
             if any(not item.is_left_out and not item.is_folder for item in items):
-                self.result.surprises.append(place)
-                return False
+                is_emptied = any(not change.new for change in changes.values())
+                self.result.surprises += [place] if is_emptied else []
+                return not is_emptied  # the link alone then meets the folder, and names it
             strays = carry(old, home, items)
         except (SyncdError, OSError) as error:
             self.result.failed(place, error)
