@@ -114,22 +114,15 @@ class _Text:
         )
 
     def _keep_if_doubted(self, name: str, old: Entry, new: Entry) -> None:
-        """An edit counts. But one that may stem from the file as it was on its own does not take rules in silence."""
-        had, has = self._lines(old), self._lines(new)
-        if had <= has:
+        """An edit counts. But the text that the file had on its own, or an edit of that, takes no rule in silence."""
+        before, after = (set(self._store.read(each.sha).splitlines()) for each in (old, new))
+        own = self._own[name]
+        if before <= after or self._new_asides(name):
             return
-        others = set().union(*map(self._lines, self._own.values())) - self._lines(self._own[name])
-        if (had & others and has.isdisjoint(others)) or self._had_left(name, lately=False):
+        if (own and own.sha == new.sha and not self._is_outdated(new)) or self._had_left(name, lately=False):
             detail = f"a rewrite of {name} dropped rules that every agent had"
             aside = Aside(self._file, AsideReason.STALE_REWRITE, detail, self.hub)
             self._edit(set_aside(self._store, [aside], self._machine))
-
-    def _lines(self, entry: Entry | None) -> set[bytes]:
-        data = self._store.read(entry.sha) if entry and self._is_stored(entry.sha) else b""
-        return set(map(bytes.strip, data.splitlines())) - {b""}
-
-    def _is_stored(self, sha: str) -> bool:
-        return bool(re.fullmatch("[0-9a-f]{40}", sha)) and self._store.has(sha)
 
     def _new_asides(self, name: str) -> list[records.StoredAside]:
         store, earlier = self._store, list(map(self._store.tree_of, self._parents))
@@ -150,10 +143,10 @@ class _Text:
 
     def _is_sure(self, name: str, base: str) -> bool:
         """Not if the base was set aside, as when an agent is installed anew: what the file lacks is no deletion."""
+        if not re.fullmatch("[0-9a-f]{40}", base) or not self._store.has(base):
+            return False
         asides = (each.aside for each in self._new_asides(name))
-        return self._is_stored(base) and all(
-            (each.reason, each.version.sha) != (AsideReason.CONFLICT, base) for each in asides
-        )
+        return all((each.reason, each.version.sha) != (AsideReason.CONFLICT, base) for each in asides)
 
     def _is_outdated(self, entry: Entry) -> bool:
         """An earlier version of the shared file adds only what has been deleted since."""

@@ -14,6 +14,7 @@ from syncd.model import FILE, Aside, AsideReason, Change, Changes, Entry, Findin
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.history import has_had
+from syncd.store.share_records import Shares
 from syncd.sync import absences, copy_steps, doubt, git_holds, redacted, sidecars
 from syncd.sync.brake import brake_incoming, brake_outgoing
 from syncd.sync.copies import Copies
@@ -193,7 +194,8 @@ def _stale_rewrites(work: Planning) -> Iterator[Aside]:
         if old and new and old.sha == last:
             outdated = (sha for sha in earlier if drops_arrivals(read(sha), read(last), read(new.sha), path))
             if stale := next(outdated, None):
-                detail = "a rewrite dropped lines that had just arrived from another machine"
+                source = "agent" if path in Shares(work.draft, work.main).instruction_files else "machine"
+                detail = f"a rewrite dropped lines that had just arrived from another {source}"
                 is_purged = read(stale) and not has_had(work.situation.past(path), stale)
                 yield Aside(path, AsideReason.STALE_REWRITE, detail, old, None if is_purged else Entry(FILE, stale))
 
