@@ -192,9 +192,17 @@ def share_from(world, node, rng):
         return False
     said = {holder: marks_in(disk.under(place(holder, name)).values()) for holder in disk.holders(name)}
     source = rng.choice(list(said))
-    world.ledger.replace(set().union(*said.values()) - said[source])
+    options = (name, "--from", "library" if source == LIBRARY else source)
+    # After a killed sync, the plan also shows what had arrived and was not yet written.
+    shown = [
+        line.encode()
+        for diff in node.call("share", *options, "--dry-run").get("diffs", ())
+        for line in diff.split("\n")
+    ]
+    dropped = marks_in((line,) for line in shown if line.startswith(b"-"))
+    world.ledger.replace(dropped.union(*said.values()) - said[source])
     world.ledger.disturbed.add(name)  # another machine's edit of a copy that was given up stays that agent's own
-    _share(world, node, rng, [name], name, "--from", "library" if source == LIBRARY else source)
+    _share(world, node, rng, [name], *options)
     return True
 
 
