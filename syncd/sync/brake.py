@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from syncd.checks import brake
 from syncd.files.layout import Placed
-from syncd.model import SKILL_FILE, Aside, Change, Changes, is_within, with_parents
+from syncd.model import SKILL_FILE, Aside, Change, Changes, is_within, parents, with_parents
 from syncd.state.sync import Deletion
+from syncd.store.share_records import Shares
 from syncd.sync.holds import Hold, HoldKind, as_on_disk, some
 from syncd.sync.losses import Toll, asset_of, assets_at, begun_anew, is_blank, is_visible, losses, toll_of
 from syncd.sync.planning import Planning
+from syncd.sync.shared_edits import new_places
 from syncd.system import shell
 
 
@@ -26,6 +28,9 @@ def brake_outgoing(work: Planning) -> None:
     renames = {old: new for old, new in work.renames.items() if _is_sure(work, layout.owner(old))}
     renames = {old: new for old, new in renames.items() if not _around(held, [old])}
     lost = losses(work, work.changes, renames, work.seen.blank)
+    if lost and (shares := Shares(work.draft, work.main)):  # a crash may have come between a move and its record
+        gone = (path for path in lost if not work.changes[path].new)
+        lost -= {path for path in gone if any(new_places(shares, each) for each in parents(path))}
     found = dict(work.changes)
     linking = {placed.prefix for path in work.seen.dangling if (placed := layout.owner(path))}
     losing = {placed.prefix for path in lost if (placed := layout.owner(path))}

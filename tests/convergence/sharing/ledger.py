@@ -1,5 +1,6 @@
 """The oracle of sharing. Like the other, it imports nothing of syncd."""
 
+import re
 from collections import Counter, defaultdict
 
 from tests.convergence.ledger import Ledger, marks, require
@@ -60,6 +61,8 @@ class SharingLedger(Ledger):
         self._judge_owed(files, conflicts)
         for path, (data, _) in files.items():
             doubled = [mark for mark, times in Counter(marks(data)).items() if times > 1]
+            if path.count("/") == 1:  # the union of instructions keeps a bullet again if its indented lines differ
+                doubled = set(doubled).difference(*map(marks, re.findall(rb"(?m)^.*(?:\n[ \t].*)+", data)))
             require(not doubled, f"doubled: {doubled} in {path}, which is {data}")
         self.begin(files, conflicts)
 
