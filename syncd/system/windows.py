@@ -97,9 +97,9 @@ class Windows(WindowsFiles):
         """Windows itself gives the case, and the long form of a short name."""
         return os.path.realpath(path)
 
-    def real_place(self, path: AnyPath) -> str:
+    def real_place(self, path: AnyPath, real_folder: Callable[[str], str] | None = None) -> str:
         """Its last name may be a short one too."""
-        return super().real_place(path) if self.is_link(path) else self.real_path(path)
+        return super().real_place(path, real_folder) if self.is_link(path) else self.real_path(path)
 
     def is_link(self, path: AnyPath) -> bool:
         try:
