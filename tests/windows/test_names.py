@@ -92,3 +92,15 @@ def test_a_folder_in_another_case_is_the_same_root(pc):
     pc.run("add", pc.home / "diary", code=None)
     pc.run("backup")
     assert pc.read(pc.config) == before and len([path for path in pc.stored() if "today" in path]) == 1
+
+
+def test_a_shared_skill_gets_a_junction_here_and_a_link_elsewhere(a, pc, remote):
+    begin(pc, remote)
+    pc.run("share", "one", "--yes")
+    pc.run("sync")
+    join(a, remote)
+    for machine in (a, pc):
+        assert (machine.skills / "one").resolve() == machine.home / ".agents/skills/one"
+    pc.run("unshare", "one")
+    assert "SKILL.md" in files_in(pc.skills / "one") and not (pc.skills / "one").is_symlink()
+    assert not (pc.home / ".agents/skills/one").exists()
