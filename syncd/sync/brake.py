@@ -30,7 +30,8 @@ def brake_outgoing(work: Planning) -> None:
     lost = losses(work, work.changes, renames, work.seen.blank)
     if lost and (shares := Shares(work.draft, work.main)):  # a crash may have come between a move and its record
         gone = (path for path in lost if not work.changes[path].new)
-        lost -= {path for path in gone if any(new_places(shares, each) for each in parents(path))}
+        moves = ((path, to + path[len(up) :]) for path in gone for up in parents(path) for to in new_places(shares, up))
+        lost -= {path for path, there in moves if there in work.changes and work.changes[there].new}
     found = dict(work.changes)
     linking = {placed.prefix for path in work.seen.dangling if (placed := layout.owner(path))}
     losing = {placed.prefix for path in lost if (placed := layout.owner(path))}

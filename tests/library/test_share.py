@@ -1,8 +1,10 @@
 import os
 import shutil
+from unittest import mock
 
 import pytest
 
+from syncd.sync.base import Base
 from tests.library.helpers import LIBRARY, copy_skill, everything, forms, replace, settle
 from tests.support import Machine, codes, fake_token, files_in, skill, wait_for
 
@@ -228,6 +230,56 @@ def test_a_skill_that_is_deleted_or_renamed_in_the_library_leaves_no_dangling_li
     (a.home / LIBRARY / "one").rename(a.home / LIBRARY / "uno")
     settle(a, b)
     assert (forms(b, "one"), forms(b, "uno")) == ({}, SHARED)
+
+
+def test_a_wipe_is_held_while_a_move_still_waits(agents):
+    a, b = agents
+    for number in range(10):
+        a.add_skill(f"s{number}")
+    settle(a, b)
+    b.write(".agents", "a file in the way\n")
+    a.call("share", *(f"s{number}" for number in range(7)), "--yes")
+    a.call("sync")
+    b.call("sync", code=3)
+    for name in os.listdir(b.skills):
+        shutil.rmtree(b.skills / name)
+    assert "deletions-held" in codes(b.json("sync", code=3)["problems"])
+    a.call("sync")
+    assert len(os.listdir(a.skills)) == 12
+
+
+def test_the_brake_still_guards_a_place_that_a_skill_has_left(agents):
+    a, _ = agents
+    copy_skill(a, "one", "hermes")
+    a.call("share", "one", "--yes")
+    a.call("unshare", "one", "--agent", "hermes")
+    for number in range(12):
+        a.write(f".hermes/skills/one/s{number}/SKILL.md", skill(f"s{number}"))
+    a.call("backup")
+    shutil.rmtree(a.home / ".hermes/skills/one")
+    assert codes(a.json("backup", code=3)["problems"]) == ["deletions-held"]
+
+
+def test_a_folder_that_was_renamed_into_the_library_just_before_a_crash_trips_no_brake(agents):
+    a, b = agents
+    a.write(".codex/skills/three/SKILL.md", skill("three"))
+    settle(a, b)
+    a.call("share", "three", "--yes")
+    a.call("sync")
+    with mock.patch.object(Base, "move", autospec=True, side_effect=_dies_once_renamed(b)):
+        b.call("sync", code=130)
+    b.write(f"{LIBRARY}/three/SKILL.md", skill("three", "Written quite anew.\n" * 30))
+    b.call("sync")
+    assert forms(b, "three")["library"] == "folder"
+
+
+def _dies_once_renamed(machine, move=Base.move):
+    def dying(base, versions):
+        if (machine.home / LIBRARY / "three").exists():
+            raise KeyboardInterrupt
+        move(base, versions)
+
+    return dying
 
 
 def test_what_is_not_saved_moves_along_on_every_machine(agents):
