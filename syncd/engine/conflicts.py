@@ -14,15 +14,13 @@ from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.model import FILE, Aside, AsideReason, Change, Entry, blob_id, is_within
 from syncd.state.sync import State
-from syncd.store import records
-from syncd.store.share_records import Shares
 from syncd.sync.commit import commit_edits
 from syncd.sync.intake import Intake
 from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
 from syncd.sync.redacted import path_here, taken_in
 from syncd.sync.report import Saved
-from syncd.sync.shared_edits import edit_after_move
+from syncd.sync.shared_edits import asides_after_moves
 from syncd.workspace import Workspace
 
 
@@ -44,11 +42,9 @@ class Conflict:
 def conflicts(workspace: Workspace, state: State) -> list[Conflict]:
     """With them, the redacted copies that no held file on this machine keeps up to date."""
     store, main, found = workspace.store, workspace.store.tree_of(state.head), []
-    for folder, aside, _, machine in records.asides(store, main):
+    for folder, aside, _, machine in asides_after_moves(store, main):
         if aside.reason is AsideReason.REDACTED:
             aside = replace(aside, path=path_here(aside.path, workspace.layout, workspace.machine))
-        if aside.version.is_file:
-            aside = replace(aside, path=edit_after_move(Shares(store, main), aside.path))
         if aside.reason is not AsideReason.BROKEN and folder not in state.redacted:
             found.append(Conflict(folder, aside, machine, store.trees.file(main, aside.path)))
     return sorted(found, key=lambda conflict: conflict.aside.path)

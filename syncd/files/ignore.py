@@ -51,6 +51,13 @@ def is_litter(name: str, is_folder: bool) -> bool:
     return bool((is_litter_folder if is_folder else _litter_file)(name))
 
 
+def walk_without_litter(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """It neither lists nor enters a `.git`, or a folder that is litter."""
+    for folder, folders, files in system.walk(top):
+        folders[:] = [name for name in folders if name != ".git" and not is_litter_folder(name)]
+        yield folder, folders, files
+
+
 Layers = tuple[tuple[int, "PathSpec[Any]"], ...]
 """The user's patterns, innermost first, each with the length of the path of the folder that it is relative to."""
 

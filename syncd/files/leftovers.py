@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from syncd import durable
 from syncd.files import swapping
-from syncd.files.ignore import Rules, is_litter
+from syncd.files.ignore import Rules, is_litter, walk_without_litter
 from syncd.files.layout import Placed
 from syncd.hosts.checkouts import names_in
 from syncd.system import system
@@ -62,19 +62,16 @@ def leftovers(old: Folder, saved: Container[str], above: str = "") -> Iterator[L
 def ruled_otherwise(old: Folder, new: Folder) -> str | None:
     """A path in a skill that the patterns of the two roots do not agree on."""
     sides = [(each, each.rules.enter(None, "", each.placed.real)) for each in (old, new)]
-    for folder, folders, files in system.walk(old.local) if any(layers for _, layers in sides) else ():
+    for folder, folders, files in walk_without_litter(old.local) if any(layers for _, layers in sides) else ():
         for name in (*folders, *files):
-            inner, is_folder = (
-                nfc(os.path.join(folder, name)[len(old.local) + 1 :].replace(os.sep, "/")),
-                name in folders,
-            )
+            inner = nfc(os.path.join(folder, name)[len(old.local) + 1 :].replace(os.sep, "/"))
+            is_folder = name in folders
             words = {
                 bool(each.rules.users_word(top, each.placed.inner(f"{each.path}/{inner}"), is_folder))
                 for each, top in sides
             }
             if len(words) > 1 and not is_litter(name, is_folder):
                 return inner
-        folders[:] = [name for name in folders if name != ".git" and not is_litter(name, True)]
     return None
 
 

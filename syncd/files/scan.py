@@ -15,7 +15,7 @@ from syncd.codes import Code
 from syncd.errors import SyncdError, os_problem
 from syncd.files import databases
 from syncd.files.focus import Focus, under
-from syncd.files.ignore import VENV_MARKER, Layers, Rules, innermost_word, is_litter_folder
+from syncd.files.ignore import VENV_MARKER, Layers, Rules, innermost_word, walk_without_litter
 from syncd.files.layout import Layout, Placed
 from syncd.files.link_scan import LinkScan
 from syncd.files.link_targets import LinkTargets
@@ -431,8 +431,7 @@ def _ignored(layers: Layers, inner: str, is_folder: bool, is_saved: bool) -> NoO
 def count_files(top: str, most: int) -> int:
     """A quick count, without litter, that stops once it is past `most`."""
     total = 0
-    for _, folders, files in system.walk(top):
-        folders[:] = [name for name in folders if name != ".git" and not is_litter_folder(name)]
+    for _, _, files in walk_without_litter(top):
         if (total := total + len(files)) > most:
             break
     return total

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from syncd.checks.paths import TEMP_NAME
 from syncd.files.contents import read_or_none
-from syncd.files.ignore import is_litter
+from syncd.files.ignore import is_litter, walk_without_litter
 from syncd.files.layout import folders_above
 from syncd.hosts.checkouts import names_in
 from syncd.model import SKILL_FILE
@@ -35,8 +35,7 @@ def skills_in(folder: Path, above: str = "") -> Iterator[tuple[str, str | None]]
 def digest_of(skill: str, limit: int) -> str:
     """Equal for two copies that differ at most in litter. Files above the limit are not compared."""
     found = []
-    for folder, folders, files in system.walk(skill):
-        folders[:] = [name for name in folders if name != ".git" and not is_litter(name, True)]
+    for folder, _, files in walk_without_litter(skill):
         for name in (name for name in files if not is_litter(name, False) and not TEMP_NAME.fullmatch(name)):
             local = os.path.join(folder, name)
             content = hashlib.sha256(read_or_none(local, limit) or b"").hexdigest()

@@ -16,7 +16,7 @@ from syncd.merge.encoding import readable
 from syncd.model import Change, Entry, Problem
 from syncd.roots.library import is_among
 from syncd.store.share_records import IN_STEP, SharedInstructions, agent_of, put_version
-from syncd.sync.arrangement import Action
+from syncd.sync.arrangement import Action, why_read_only
 from syncd.sync.instructions import united
 from syncd.system import shell
 
@@ -88,7 +88,7 @@ def _shared_file(work: Proposal) -> str:
         place = workspace.places.tilde(root.path)
         remedy = f"make that file, and run `syncd add {shell.quote(place)} --name {_FILE}`"
         raise SyncdError(Code.NOT_COVERED, "it is not a root that machines share", remedy, place)
-    if obstacle := work.why_unsaved(name) or work.why_read_only(root, name):
+    if obstacle := work.why_unsaved(name) or why_read_only(work.library.placed(root), name):
         raise SyncdError(**vars(obstacle))
     return name
 

@@ -11,7 +11,7 @@ from syncd.library.request import THE_LIBRARY, Proposal, skills_named
 from syncd.model import IGNORE_FILE, SKILL_FILE, TREE, Entry, Problem
 from syncd.roots.library import is_among
 from syncd.store.share_records import ALL, EVERYONE, SKILLS, SharedSkill, name_of, put_agents
-from syncd.sync.arrangement import Action, Copy, relocated
+from syncd.sync.arrangement import Action, Copy, relocated, why_read_only
 from syncd.sync.copies import Links
 from syncd.system import shell
 
@@ -27,7 +27,7 @@ def plan_share(work: Proposal) -> None:
         remedy = f"make that folder, and run `syncd add {shell.quote(place)} --name {library.root.name}`"
         raise SyncdError(Code.NOT_COVERED, "the library is not a root that machines share", remedy, place)
     copies: dict[str, list[Copy]] = {}
-    for name, copy in dict.fromkeys(_copies(work)):
+    for name, copy in _copies(work):
         copies.setdefault(name, []).append(copy)
     for name in skills_named(request.skills, copies) if request.skills else sorted(copies):
         try:
@@ -64,7 +64,7 @@ def _share(work: Proposal, name: str, found: list[Copy]) -> None:
     audience = request.audience | work.shares.audience(name)
     if unsaved := [problem for copy in found if (problem := work.why_unsaved(copy.path))]:
         raise _Waits(*unsaved)
-    copies = [copy for copy in found if work.trees.file(work.tree, f"{copy.path}/{SKILL_FILE}")]
+    copies = [copy for copy in found if work.shares.is_skill(copy.path)]
     fixed = {copy.path: why for copy in copies if (why := work.why_fixed(copy, audience))}
     steps = len(work.steps)
     if (there := work.before(target)) and there.mode != TREE:  # someone's link, which may lead to any of the copies
@@ -174,7 +174,8 @@ def _require_room(work: Proposal, target: str, is_replaced: bool, fixed: dict[st
         raise _Waits(fixed[target])
     if not is_replaced and (work.before(target) or not is_vacant(root.path / name)):
         raise _Waits(_in_the_way(target))
-    if obstacle := work.why_unsaved(target) or work.why_left_out(root, target) or work.why_read_only(root, target):
+    placed = work.library.placed(root)
+    if obstacle := work.why_unsaved(target) or work.why_left_out(root, target) or why_read_only(placed, target):
         raise _Waits(obstacle)
 
 

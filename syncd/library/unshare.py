@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from syncd.codes import Code
-from syncd.files.skill_folders import read_only_part
 from syncd.hosts.installed import Installed
 from syncd.library.request import Proposal, agent_named, skills_named
 from syncd.model import TREE, Problem, is_within
-from syncd.store.share_records import ALL, LINKS, MOVES, SKILLS, SharedSkill, put_link
-from syncd.sync.arrangement import Action, Copy, relocated
+from syncd.store.share_records import ALL, LINKS, SKILLS, SharedSkill, put_link
+from syncd.sync.arrangement import Action, Copy, why_read_only
 from syncd.system import shell
 
 
@@ -66,9 +65,8 @@ def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
     others = [path for path in work.link_targets.get(target, ()) if not work.is_given(path)]
     is_fixed = others or work.why_fixed(Copy(work.library.root, name, target), frozenset())
     stays = record.was_there or is_fixed or not free
-    if obstacle := _obstacle(work, [*filter(work.is_given, links), *free, *([target] if free else [])]) or _patterns(
-        work, target, free
-    ):
+    changing = [*filter(work.is_given, links), *free, *([target] if free else [])]
+    if obstacle := _obstacle(work, changing) or _patterns(work, target, free):
         work.tell(obstacle)
         return record
     for place in links:
@@ -77,9 +75,7 @@ def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
         else:
             work.withdraw(place)
     for place in homes:
-        work.edits[f"{MOVES}/{place}"] = moves[place]._replace(returned=True).put(work.objects)
-        if skill and place in free:
-            work.do(Action.RETURN, place, relocated(work.objects, skill, target, place))
+        work.give_back(place, moves[place], target if place in free else None)
     if stays:
         why = "it was there before" if record.was_there else "other links, tools or agents rely on that copy"
         work.findings.notes.append(Problem(target, Code.STILL_HERE, f"it stays in the library, since {why}"))
@@ -98,11 +94,7 @@ def _obstacle(work: Proposal, places: list[str]) -> Problem | None:
     for place in places:
         if unsaved := work.why_unsaved(place):
             return unsaved
-        placed = work.library.workspace.layout.owner(place)
-        if (
-            placed
-            and not place.startswith(f"{work.library.path}/")
-            and (blocked := read_only_part(placed.local(place)))
-        ):
-            return Problem(place, Code.UNWRITABLE, f"left as it is: {blocked} is read-only", "make that writable")
+        placed = None if place.startswith(f"{work.library.path}/") else work.library.workspace.layout.owner(place)
+        if placed and (read_only := why_read_only(placed, place)):
+            return read_only
     return None

@@ -15,6 +15,7 @@ from syncd.store.queries import MACHINE_TRAILER, moves_after
 from syncd.store.repository import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--root")
+_MOST_WALKS = 4
 
 
 BRAKE_TRAILER = "Syncd-Brake: passed"
@@ -129,10 +130,13 @@ def unbraked_losses(repository: Repository, head: str, since: str) -> set[str]:
 
 def touching(repository: Repository, head: str, *paths: str, discarded: bool, indexed: bool) -> set[str]:
     """The commits that change something at or under the paths; with `discarded`, also where a merge kept none of it."""
-    args = ("--literal-pathspecs", "rev-list", *["--full-history"] * discarded, head, "--", *paths)
-    if indexed:
-        path_index.refresh(repository, head)
-    return set((path_index.run(repository, *args) if indexed else repository.git(*args).text).split())
+    args = ("--literal-pathspecs", "rev-list", *["--full-history"] * discarded, head, "--")
+    if not indexed:
+        return set(repository.git(*args, *paths).text.split())
+    path_index.refresh(repository, head)
+    # Older gits use the index for a single path only. A walk that drops no side of a merge can be made for each.
+    walks = [(path,) for path in paths] if discarded and len(paths) <= _MOST_WALKS else [paths]
+    return {sha for each in walks for sha in path_index.run(repository, *args, *each).split()}
 
 
 def changes_of(repository: Repository, commits: Sequence[str], *paths: str | None) -> dict[str, Changes]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from syncd.checks.paths import unsafe_because
-from syncd.model import FILE, Entry, parents
+from syncd.model import FILE, SKILL_FILE, Entry, parents
 from syncd.store import records
 from syncd.store.trees import Objects
 
@@ -133,6 +133,9 @@ class Shares:
 
     def _at(self, path: str) -> dict[str, Any]:
         return self._load(self.trees.file(self.tree, path))
+
+    def is_skill(self, place: str) -> bool:
+        return self.trees.file(self.tree, f"{place}/{SKILL_FILE}") is not None
 
     def _places(self, top: str) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}

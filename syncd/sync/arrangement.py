@@ -122,7 +122,7 @@ class Arrangement:
             return left_alone(copy.path, manager)
         if self._is_made_of_links(copy):
             return left_alone(copy.path, DOTFILES)
-        return self.why_read_only(copy.root, copy.path)
+        return why_read_only(self.library.placed(copy.root), copy.path)
 
     def why_ruled_otherwise(self, old: Placed, place: str, new: Placed, target: str) -> Problem | None:
         """A pattern of a root does not move with a skill. Nothing may come to be saved, or cease to be, by that."""
@@ -144,17 +144,12 @@ class Arrangement:
         name = next(agent.name for agent in self.library.agents if root in agent.folders)
         return left_alone(path, manager, f"with `--agent {shell.quote(name)}` syncd changes that folder all the same")
 
-    def why_read_only(self, root: Root, path: str) -> Problem | None:
-        blocked = read_only_part(self.library.placed(root).local(path))
-        remedy = "make that writable, and share it again"
-        return Problem(path, Code.UNWRITABLE, f"left as it is: {blocked} is read-only", remedy) if blocked else None
-
     def why_no_instructions(self, root: Root, audience: frozenset[str]) -> Problem | None:
         """Why an instruction file may not be kept in step."""
         name = agent_of(root.name)
         if name not in audience and (manager := self._manager_of(root)):
             return left_alone(root.name, manager, f"with `--agent {name}` syncd changes that file all the same")
-        return self.why_read_only(root, root.name)
+        return why_read_only(self.library.placed(root), root.name)
 
     def take(self, place: str, action: Action) -> None:
         """A copy gives way to the library's. Links that lead to it go on through a link in its place."""
@@ -167,6 +162,12 @@ class Arrangement:
     def record_move(self, place: str, *, was_same: bool) -> None:
         self.edits[f"{MOVES}/{place}"] = Move(self.in_library(name_of(place)), was_same).put(self.objects)
         self._changed.setdefault(name_of(place), []).append(place)
+
+    def give_back(self, place: str, move: Move, source: str | None) -> None:
+        """A folder that went into the library gets the version at `source`. With None, it is owed none any more."""
+        self.edits[f"{MOVES}/{place}"] = move._replace(returned=True).put(self.objects)
+        if source and (skill := self.before(source)):
+            self.do(Action.RETURN, place, relocated(self.objects, skill, source, place))
 
     def _link(self, place: str) -> None:
         target = self.in_library(name_of(place))
@@ -232,13 +233,19 @@ class Arrangement:
         if entry or not is_vacant(root.path / placed.inner(place)):
             what = "a folder that is not this skill" if not entry or entry.mode == TREE else "something else"
             return Problem(place, Code.IN_THE_WAY, f"no link is made: {what} is there", "move it, and share it again")
-        return self.why_left_out(root, place) or self.why_read_only(root, place)
+        return self.why_left_out(root, place) or why_read_only(placed, place)
 
     def why_left_out(self, root: Root, place: str) -> Problem | None:
         placed = self.library.placed(root)
         if self.library.workspace.rules(placed).covers(placed.inner(place), is_folder=True):
             return None
         return Problem(place, Code.IGNORED, "nothing is put here: the backup leaves that name out", "rename the skill")
+
+
+def why_read_only(placed: Placed, path: str) -> Problem | None:
+    blocked = read_only_part(placed.local(path))
+    remedy = "make that writable, and run the command again"
+    return Problem(path, Code.UNWRITABLE, f"left as it is: {blocked} is read-only", remedy) if blocked else None
 
 
 def left_alone(path: str, manager: str, remedy: str = "") -> Problem:

@@ -101,17 +101,14 @@ class MovingWriter(Writer):
 
     def _can_leave(self, main: str | None, place: str, new: Sequence[str], changes: Changes) -> bool:
         """A folder goes whole or not at all. What is never saved in it goes ahead."""
+        old, home = self._folder(place), self._folder(new[0])
         try:
-            old = self._folder(place)
-            assert old
-            if not old.covers(place, is_folder=True):
+            if not old or not old.covers(place, is_folder=True):
                 return True
             saved = list(filter(old.covers, changes))  # one that is ignored here may have an edit, and goes along
             for target in new:
                 self._require_arrival(main, place, target, saved)
-            home = self._folder(new[0])
-            assert home
-            if not os.path.isfile(os.path.join(home.local, SKILL_FILE)):  # the base keeps a deletion that is held
+            if not home or not os.path.isfile(os.path.join(home.local, SKILL_FILE)):  # the base keeps a held deletion
                 raise SyncdError(
                     Code.NOT_APPLIED, f"it has moved, and stays until {new[0]} is back", "run `syncd restore`"
                 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from syncd.checks.verdict import decide
 from syncd.codes import Code
@@ -14,13 +14,11 @@ from syncd.files.observation import Observation
 from syncd.model import Address, AsideReason, Findings, Outcome, Problem, Report
 from syncd.roots.elsewhere import waiting_notes
 from syncd.state.sync import State
-from syncd.store import records
-from syncd.store.share_records import Shares
 from syncd.sync.holds import Hold
 from syncd.sync.plan import Plan
 from syncd.sync.proof import Target
 from syncd.sync.redacted import waiting_copy
-from syncd.sync.shared_edits import edit_after_move
+from syncd.sync.shared_edits import asides_after_moves
 from syncd.sync.vault_edits import edit_notes
 from syncd.system import shell
 from syncd.workspace import Workspace
@@ -107,10 +105,8 @@ def host_notes(workspace: Workspace) -> Iterator[Problem]:
 
 
 def conflict_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
-    for stored in records.asides(workspace.store, tree):
+    for stored in asides_after_moves(workspace.store, tree):
         aside = stored.aside
-        if aside.version.is_file and aside.reason is not AsideReason.BROKEN:
-            aside = replace(aside, path=edit_after_move(Shares(workspace.store, tree), aside.path))
         if aside.reason is AsideReason.REDACTED:
             if stored.folder not in workspace.store.peek().redacted:  # else the held file's problem tells of it
                 yield waiting_copy(stored, workspace.layout, workspace.machine)

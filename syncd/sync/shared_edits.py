@@ -1,11 +1,14 @@
-"""Finds the edits that one side of a merge made to a skill which the other side moved into the library."""
+"""Where an edit belongs that was made in a skill which has since moved into the library, or out of it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from syncd.model import LINK, SKILL_FILE, TREE, Changes, parents, with_parents
+from syncd.model import LINK, SKILL_FILE, TREE, AsideReason, Changes, parents, with_parents
+from syncd.store import records
 from syncd.store.share_records import Shares, name_of
+from syncd.store.trees import Objects
 
 
 def edits_left_behind(shares: Shares, edits: Changes, moves: Changes) -> Iterator[tuple[str, str, Changes]]:
@@ -22,7 +25,7 @@ def edits_left_behind(shares: Shares, edits: Changes, moves: Changes) -> Iterato
     for place, changes in groups.items():
         move, there, skill_file = shares.move_at(place), trees.get(tree, place), f"{place}/{SKILL_FILE}"
         target = move.to if move and move.was_same and not move.returned else shares.link_at(place)
-        if not target or (there and there.mode == TREE) or not trees.file(tree, f"{target}/{SKILL_FILE}"):
+        if not target or (there and there.mode == TREE) or not shares.is_skill(target):
             continue
         own = changes.get(skill_file)
         if own and not own.new:
@@ -40,8 +43,8 @@ def wrongly_spare(base: Shares, ours: Shares, theirs: Shares) -> Iterator[tuple[
     """Where each side removed the copy of a skill that the other kept: the one to keep, and who removed it."""
     for name in {*ours.names, *theirs.names}:
         if ours.skill(name) != theirs.skill(name):
-            homes = [each for each in dict.fromkeys(ours.homes(name) + theirs.homes(name)) if _is_skill(base, each)]
-            mine, other = ({each for each in homes if _is_skill(side, each)} for side in (ours, theirs))
+            homes = [each for each in dict.fromkeys(ours.homes(name) + theirs.homes(name)) if base.is_skill(each)]
+            mine, other = ({each for each in homes if side.is_skill(each)} for side in (ours, theirs))
             if mine and other and mine.isdisjoint(other):
                 place = next(each for each in homes if each in mine | other)
                 yield place, theirs if place in mine else ours
@@ -54,17 +57,17 @@ def new_places(shares: Shares, place: str) -> list[str]:
         new = [moves[place].to]
     else:
         new = [each for each, move in moves.items() if move.returned and move.to == place]
-    return [each for each in new if _is_skill(shares, each)] if new and not _is_skill(shares, place) else []
+    return [each for each in new if shares.is_skill(each)] if new and not shares.is_skill(place) else []
 
 
 def after_move(shares: Shares, path: str) -> str:
     """Where a path is now, if its skill has gone into the library or come back from it."""
-    if not shares or not (old := shares.home_around(path)) or _is_skill(shares, old):
+    if not shares or not (old := shares.home_around(path)) or shares.is_skill(old):
         return path
     moves = shares.moves(name_of(old))
     homes = [each for each in shares.homes(name_of(old)) if each not in moves or moves[each].returned]
     last = homes[-1] if all(move.returned for move in moves.values()) else homes[0]
-    new = next((each for each in homes if _is_skill(shares, each)), last)
+    new = next((each for each in homes if shares.is_skill(each)), last)
     return new + path[len(old) :]
 
 
@@ -74,5 +77,10 @@ def edit_after_move(shares: Shares, path: str) -> str:
     return path if move and not move.was_same else after_move(shares, path)
 
 
-def _is_skill(shares: Shares, place: str) -> bool:
-    return shares.trees.file(shares.tree, f"{place}/{SKILL_FILE}") is not None
+def asides_after_moves(objects: Objects, tree: str | None) -> Iterator[records.StoredAside]:
+    """Each under the path at which it is resolved. A broken edit is still on a disk, in its old place."""
+    shares = Shares(objects, tree)
+    for stored in records.asides(objects, tree):
+        aside = stored.aside
+        follows = aside.version.is_file and aside.reason is not AsideReason.BROKEN
+        yield stored._replace(aside=replace(aside, path=edit_after_move(shares, aside.path))) if follows else stored

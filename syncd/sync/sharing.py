@@ -28,7 +28,7 @@ from syncd.store.share_records import (
     put_link,
     put_version,
 )
-from syncd.sync.arrangement import Action, Arrangement, Copy, Step, relocated
+from syncd.sync.arrangement import Action, Arrangement, Copy, Step
 from syncd.sync.commit import commit_tree, missing_root_records
 from syncd.sync.copies import Links
 from syncd.sync.instructions import in_step
@@ -146,13 +146,12 @@ def _shared_after_all(
 def _return_late(work: Arrangement, name: str) -> None:
     """For a copy that one machine collapsed while another unshared the skill."""
     moves, skill = work.shares.moves(name), work.shares.skill(name)
-    homes = (place for place, move in moves.items() if move.returned and work.before(f"{place}/{SKILL_FILE}"))
+    homes = (place for place, move in moves.items() if move.returned and work.shares.is_skill(place))
     if not skill or skill.agents or work.before(skill.path) or not (home := next(homes, None)):
         return
     for place, move in moves.items():
-        if not move.returned and not work.after(place) and (folder := work.before(home)):
-            work.do(Action.RETURN, place, relocated(work.objects, folder, home, place))
-            work.edits[f"{MOVES}/{place}"] = move._replace(returned=True).put(work.objects)
+        if not move.returned and not work.after(place):
+            work.give_back(place, move, home)
 
 
 def _renamed(work: Arrangement, renames: Mapping[str, str]) -> Iterator[tuple[str, frozenset[str]]]:

@@ -7,7 +7,6 @@ from syncd.errors import SyncdError
 from syncd.hosts.installed import INSTRUCTION_FILES
 from syncd.model import TREE, Entry, is_within
 from syncd.store.share_records import ALL, INSTRUCTIONS, LEFT_OUT, LINKS, MOVES, SKILLS, SharedSkill, Shares, name_of
-from syncd.store.trees import Objects
 from syncd.sync.arrangement import relocated
 from syncd.sync.merging import Edits
 from syncd.sync.shared_edits import after_move
@@ -60,17 +59,17 @@ def _is_folder(entry: Entry | None) -> bool:
     return entry is not None and entry.mode == TREE
 
 
-def undo_sharing(objects: Objects, now: Shares, before: Shares, after: Shares, target: str) -> Edits:
+def undo_sharing(now: Shares, before: Shares, after: Shares, target: str) -> Edits:
     """Takes back one command, for those of its skills that are at or under the target and still as it left them."""
     changed = (name for name in skills_under(now, target) if before.skill(name) != after.skill(name) == now.skill(name))
-    edits = {path: entry for name in changed for path, entry in _undo(objects, name, now, before, after).items()}
+    edits = {path: entry for name in changed for path, entry in _undo(name, now, before, after).items()}
     is_whole = not now.home_around(target) and before.for_all != after.for_all == now.for_all
-    return edits | ({ALL: objects.trees.get(before.tree, ALL)} if is_whole and (edits or not after.names) else {})
+    return edits | ({ALL: now.trees.get(before.tree, ALL)} if is_whole and (edits or not after.names) else {})
 
 
-def _undo(objects: Objects, name: str, now: Shares, before: Shares, after: Shares) -> Edits:
+def _undo(name: str, now: Shares, before: Shares, after: Shares) -> Edits:
     """An edit that another machine made meanwhile goes along, into each copy that was the same as the edited one."""
-    trees, places = objects.trees, _places(name, now, before, after)
+    objects, trees, places = now.objects, now.trees, _places(name, now, before, after)
     old, new, current = ({place: trees.get(each.tree, place) for place in places} for each in (before, after, now))
     library = places[0]
 
@@ -91,12 +90,12 @@ def _undo(objects: Objects, name: str, now: Shares, before: Shares, after: Share
         # Other machines may have moved further copies there.
         later = (each for each, move in now.moves(name).items() if not move.returned and each not in wanted)
         wanted |= {each: relocated(objects, version, library, each) for each in later if not _is_folder(current[each])}
-    return wanted | _records_as(objects, name, now, before, wanted)
+    return wanted | _records_as(name, now, before, wanted)
 
 
-def arranged_as(objects: Objects, now: Shares, then: Shares, target: str) -> tuple[Edits, list[str]]:
+def arranged_as(now: Shares, then: Shares, target: str) -> tuple[Edits, list[str]]:
     """Puts the skills that are under the target, or came from there, as they were then. Also returns their places."""
-    trees, edits, covered = objects.trees, Edits(), list[str]()
+    trees, edits, covered = now.trees, Edits(), list[str]()
     for name in skills_under(now, target):
         places, moves = _places(name, now, then), now.moves(name)
         is_inside = now.skill(name) == then.skill(name) and (is_within(places[0], target) or not now.audience(name))
@@ -105,14 +104,14 @@ def arranged_as(objects: Objects, now: Shares, then: Shares, target: str) -> tup
         ours = (places[0], *(place for place, move in moves.items() if move.returned))
         places = [each for each in places if each in ours or not _is_folder(trees.get(now.tree, each))]
         wanted = {place: trees.get(then.tree, place) for place in places}
-        edits |= wanted | _records_as(objects, name, now, then, wanted)
+        edits |= wanted | _records_as(name, now, then, wanted)
         covered += places
     return edits, covered
 
 
-def _records_as(objects: Objects, name: str, now: Shares, then: Shares, wanted: Edits) -> Edits:
+def _records_as(name: str, now: Shares, then: Shares, wanted: Edits) -> Edits:
     """A move is never forgotten, so that history goes on following the skill."""
-    trees, record = objects.trees, now.skill(name)
+    objects, trees, record = now.objects, now.trees, now.skill(name)
     assert record
     stays = wanted.get(record.path, trees.get(now.tree, record.path)) is not None
     earlier = then.skill(name) or SharedSkill(record.path, was_there=stays)

@@ -77,7 +77,7 @@ def _undo_sharing(workspace: Workspace, now: Shares, walk: Walk, target: str, ch
     store = workspace.store
     before, after = (Shares(store, tree) for tree in walk.trees(change[0]))
     if not shared_instructions.has_changed(before, after):
-        return _by_file(store, now.tree, undo_sharing(store, now, before, after, target))
+        return _by_file(store, now.tree, undo_sharing(now, before, after, target))
 
     def reverse(path: str, step: Change) -> Entry | None:
         return _reverse(workspace, path, step, store.trees.file(now.tree, path), change)
@@ -125,7 +125,7 @@ def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str])
     """An asset is removed only if it stood deleted at that time, and never for being newer."""
     store, main, then = workspace.store, workspace.store.tree_of(head), tree_at(workspace, tips)
     shares = Shares(store, main)
-    arranged, places = arranged_as(store, shares, Shares(store, then), target)
+    arranged, places = arranged_as(shares, Shares(store, then), target)
     arranged |= shared_instructions.as_it_was(shares, Shares(store, then), target)
     arranged, covered = _by_file(store, main, arranged), {*places, *arranged}
     then = as_named_now(shares, then, target)
