@@ -17,7 +17,7 @@ from syncd.hosts.managers import DOTFILES
 from syncd.model import IGNORE_FILE, LINK, TREE, Entry, Problem, Root, is_within, parents, with_parents
 from syncd.roots.library import Library, is_among
 from syncd.store.share_records import LINKS, MOVES, Move, Shares, agent_of, name_of, put_link
-from syncd.store.trees import Objects, folder
+from syncd.store.trees import Objects, Trees, folder
 from syncd.sync.merging import Edits
 from syncd.system import shell, system
 
@@ -63,6 +63,17 @@ def relocated(objects: Objects, skill: Entry, old: str, new: str) -> Entry:
     return folder(trees.edit(skill.sha, edits)) or skill
 
 
+def links_by_target(trees: Trees, tree: str | None) -> dict[str, list[str]]:
+    """For each path, the links from outside it that lead to it or into it."""
+    found: dict[str, list[str]] = {}
+    tops = ((name, entry) for name, entry in trees.children(folder(tree)).items() if name != ".syncd")
+    for path, entry in (each for name, top in tops for each in trees.walk(top, name)):
+        if entry.mode == LINK and (target := target_of(path, trees.link_text(entry))):
+            for each in (each for each in (target, *parents(target)) if not is_within(path, each)):
+                found.setdefault(each, []).append(path)
+    return found
+
+
 class Arrangement:
     def __init__(self, library: Library, objects: Objects, tree: str | None) -> None:
         self.library, self.objects, self.trees, self.tree = library, objects, objects.trees, tree
@@ -89,14 +100,7 @@ class Arrangement:
 
     @functools.cached_property
     def link_targets(self) -> dict[str, list[str]]:
-        """For each path, the links from outside it that lead to it or into it."""
-        found: dict[str, list[str]] = {}
-        for placed in self.library.workspace.layout.roots:
-            for path, entry in self.trees.walk(self.before(placed.prefix), placed.prefix):
-                if entry.mode == LINK and (target := target_of(path, self.trees.link_text(entry))):
-                    for each in (each for each in (target, *parents(target)) if not is_within(path, each)):
-                        found.setdefault(each, []).append(path)
-        return found
+        return links_by_target(self.trees, self.tree)
 
     def is_given(self, place: str) -> bool:
         """Whether it is a link that syncd made, and that still leads where it did."""
@@ -157,7 +161,7 @@ class Arrangement:
         self.edits[f"{LINKS}/{place}"] = None
         self.record_move(place, was_same=action is not Action.REPLACE)
         if place in self.link_targets:
-            self._link(place)
+            self.link(place)
 
     def record_move(self, place: str, *, was_same: bool) -> None:
         self.edits[f"{MOVES}/{place}"] = Move(self.in_library(name_of(place)), was_same).put(self.objects)
@@ -169,7 +173,7 @@ class Arrangement:
         if source and (skill := self.before(source)):
             self.do(Action.RETURN, place, relocated(self.objects, skill, source, place))
 
-    def _link(self, place: str) -> None:
+    def link(self, place: str) -> None:
         target = self.in_library(name_of(place))
         self.do(Action.LINK, place, Entry(LINK, self.objects.add("blob", stored_form(place, target, ""))))
         self.edits[f"{LINKS}/{place}"] = put_link(self.objects, target)
@@ -207,7 +211,7 @@ class Arrangement:
         if obstacle := None if place in self.edits else self._why_no_link(own, place, audience):
             self.obstacles.append(obstacle)
         else:
-            self._link(place)
+            self.link(place)
 
     def _has_left(self, place: str) -> bool:
         """Whether a folder goes into the library now, or has gone and has not been taken from its agent since."""

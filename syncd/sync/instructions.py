@@ -119,10 +119,18 @@ class _Text:
         own = self._own[name]
         if before <= after or self._new_asides(name):
             return
-        if (own and own.sha == new.sha and not self._is_outdated(new)) or self._had_left(name, lately=False):
+        is_put_back = own and own.sha == new.sha and not self._is_outdated(new)
+        if is_put_back or self._had_left(name, lately=False) or (before - after) & self._lines_beside(name):
             detail = f"a rewrite of {name} dropped rules that every agent had"
             aside = Aside(self._file, AsideReason.STALE_REWRITE, detail, self.hub)
             self._edit(set_aside(self._store, [aside], self._machine))
+
+    def _lines_beside(self, name: str) -> set[bytes]:
+        """What the other files said on a side of a merge that did not keep this one in step."""
+        store = self._store
+        sides = (tree for tree in map(store.tree_of, self._parents) if not store.trees.get(tree, f"{IN_STEP}/{name}"))
+        files = (store.trees.file(tree, each) for tree in sides for each in (self._file, *self._own) if each != name)
+        return {line for entry in files if entry for line in store.read(entry.sha).splitlines() if line.strip()}
 
     def _new_asides(self, name: str) -> list[records.StoredAside]:
         store, earlier = self._store, list(map(self._store.tree_of, self._parents))

@@ -6,8 +6,9 @@ import os
 from collections.abc import Iterator, Mapping
 
 from syncd.codes import Code
+from syncd.files.links import target_of
 from syncd.hosts.installed import Installed
-from syncd.model import SKILL_FILE, TREE
+from syncd.model import LINK, SKILL_FILE, TREE
 from syncd.roots.elsewhere import placeable
 from syncd.roots.library import Library, is_among
 from syncd.roots.manage import add_roots
@@ -34,6 +35,7 @@ from syncd.sync.copies import Links
 from syncd.sync.instructions import in_step
 from syncd.sync.messages import for_command
 from syncd.sync.plan import Plan
+from syncd.sync.shared_edits import new_places
 from syncd.text import count
 from syncd.workspace import Workspace
 
@@ -47,6 +49,7 @@ def keep_up(workspace: Workspace, state: State, plan: Plan) -> bool:
     _tell_of_managers(work)
     if work.library.path:
         _keep_skills(work, state.base, plan.renames)
+        _bridge(work, [note.path for note in plan.findings.notes if note.code == Code.DANGLING_LINK])
     if (shared := work.shares.instructions) and work.before(shared.file):
         for agent in work.library.agents:
             _join(work, shared, agent)
@@ -120,6 +123,18 @@ def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]
                 _collapse(work, Copy(root, name, f"{folders[root]}/{name}"), audience)
             for agent in agents:
                 work.give(agent, name, audience)
+
+
+def _bridge(work: Arrangement, dangling: list[str]) -> None:
+    """For a link that one machine made to a copy, while another moved that into the library."""
+    shares = work.shares
+    for path in dangling:
+        link = work.before(path)
+        target = link and link.mode == LINK and target_of(path, work.trees.link_text(link))
+        place = target and shares.home_around(target)
+        is_free = place and not work.after(place) and not shares.link_at(place)
+        if place and is_free and new_places(shares, place) == [work.in_library(name_of(place))]:
+            work.link(place)
 
 
 def _shared_after_all(

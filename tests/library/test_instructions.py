@@ -380,3 +380,15 @@ def test_an_edit_made_while_the_file_was_left_out_does_not_take_rules_in_silence
     settle(a, b)
     a.call("resolve", "agents/AGENTS.md", "--both")
     assert text_of(a) == UNION
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_rule_that_another_machine_moves_between_files_meanwhile_is_not_dropped_in_silence(rules, order):
+    a, b = rules
+    a.call("share", "--instructions", "--yes")
+    replace(b, CLAUDE, "- Answer in English\n", "")
+    b.append(CODEX, "- Answer in English\n")
+    settle(*rules[::order])
+    if "English" not in text_of(a, b):
+        a.call("resolve", "agents/AGENTS.md", "--both")
+    assert "English" in text_of(a)

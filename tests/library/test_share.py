@@ -352,6 +352,7 @@ def test_a_renamed_skill_trips_no_brake_and_still_returns_to_its_agent(agents):
     shutil.rmtree(a.skills / "uno")
     a.call("backup")
     (a.home / LIBRARY / "one").rename(a.home / LIBRARY / "uno")
+    replace(a, f"{LIBRARY}/uno/SKILL.md", "name: one", "name: uno")
     settle(a, b)
     assert forms(b, "uno") == SHARED
     b.call("unshare", "uno")

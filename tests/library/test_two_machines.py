@@ -218,3 +218,16 @@ def test_a_copy_that_is_collapsed_while_another_machine_unshares_is_given_back(a
     a.call("unshare", "one")
     settle(a, b)
     assert forms(b, "one") == {"claude": "folder", "codex": "folder"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_link_to_a_copy_that_another_machine_shares_meanwhile_still_leads_to_it(agents, order):
+    a, b = agents
+    a.write(".codex/skills/three/SKILL.md", skill("three"))
+    settle(a, b)
+    a.call("share", "three", "--agent", "hermes", "--yes")
+    (b.skills / "three").symlink_to("../../.codex/skills/three")
+    for machine in agents[::order] * 2:
+        machine.call("sync")
+    settle(a, b)
+    assert forms(a, "three") == {"library": "folder", "claude": "link", "codex": "link", "hermes": "link"}

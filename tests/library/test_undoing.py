@@ -167,3 +167,29 @@ def test_a_copy_that_was_given_up_is_shown_by_its_own_path(agents):
     a.call("share", "one", "--from", "claude", "--yes")
     for target in ("codex/skills/one", "codex/skills/one/SKILL.md"):
         assert a.json("show", target, "--at", then)["text"] == skill("one", "Codex's.\n")
+
+
+def test_a_copy_that_was_collapsed_later_is_given_back_by_a_return_to_an_earlier_time(agents):
+    a, b = agents
+    then = a.git("rev-parse", "main")
+    shutil.copytree(b.skills / "one", b.home / ".qwen/skills/one")
+    a.call("share", "one", "--yes")
+    settle(a, b)
+    assert (b.home / ".qwen/skills/one").is_symlink()
+    a.call("rollback", "one", "--at", then)
+    settle(a, b)
+    assert forms(b, "one") == {"claude": "folder"}
+    assert b.read(".qwen/skills/one/run.sh") == "echo one\n"
+
+
+@pytest.mark.parametrize("by_time", [False, True])
+def test_rollback_leaves_the_librarys_copy_for_a_link_that_was_made_by_hand(agents, by_time):
+    a, b = agents
+    at = ["--at", a.git("rev-parse", "main")] * by_time
+    a.call("share", "one", "--agent", "claude", "--yes")
+    (a.home / ".hermes/skills").mkdir()
+    (a.home / ".hermes/skills/one").symlink_to("../../.agents/skills/one")
+    a.call("backup")
+    a.call("rollback", "one", *at)
+    settle(a, b)
+    assert forms(b, "one") == {"library": "folder", "claude": "folder", "hermes": "link"}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.hosts.installed import INSTRUCTION_FILES
-from syncd.model import TREE, Entry, is_within
+from syncd.model import TREE, Entry, is_within, parents
 from syncd.store.share_records import ALL, INSTRUCTIONS, LEFT_OUT, LINKS, MOVES, SKILLS, SharedSkill, Shares, name_of
-from syncd.sync.arrangement import relocated
+from syncd.sync.arrangement import links_by_target, relocated
 from syncd.sync.merging import Edits
 from syncd.sync.shared_edits import after_move
 
@@ -62,7 +64,9 @@ def _is_folder(entry: Entry | None) -> bool:
 def undo_sharing(now: Shares, before: Shares, after: Shares, target: str) -> Edits:
     """Takes back one command, for those of its skills that are at or under the target and still as it left them."""
     changed = (name for name in skills_under(now, target) if before.skill(name) != after.skill(name) == now.skill(name))
-    edits = {path: entry for name in changed for path, entry in _undo(name, now, before, after).items()}
+    links, edits = links_by_target(now.trees, now.tree), Edits()
+    for name in changed:
+        edits |= _completed(name, now, before, _undo(name, now, before, after), links)
     is_whole = not now.home_around(target) and before.for_all != after.for_all == now.for_all
     return edits | ({ALL: now.trees.get(before.tree, ALL)} if is_whole and (edits or not after.names) else {})
 
@@ -71,7 +75,6 @@ def _undo(name: str, now: Shares, before: Shares, after: Shares) -> Edits:
     """An edit that another machine made meanwhile goes along, into each copy that was the same as the edited one."""
     objects, trees, places = now.objects, now.trees, _places(name, now, before, after)
     old, new, current = ({place: trees.get(each.tree, place) for place in places} for each in (before, after, now))
-    library = places[0]
 
     def same(one: str, entry: Entry | None, other: str, other_entry: Entry | None) -> bool:
         return bool(entry and _is_folder(entry) and relocated(objects, entry, one, other) == other_entry)
@@ -86,17 +89,15 @@ def _undo(name: str, now: Shares, before: Shares, after: Shares) -> Edits:
                 Code.ENTANGLED, message, "`syncd share` and `syncd unshare` go on from how it is now", place
             )
         wanted |= {each: relocated(objects, version, place, each) for each in heirs} | {place: old[place]}
-    if not wanted.get(library, current[library]) and (version := current[library]):
-        # Other machines may have moved further copies there.
-        later = (each for each, move in now.moves(name).items() if not move.returned and each not in wanted)
-        wanted |= {each: relocated(objects, version, library, each) for each in later if not _is_folder(current[each])}
-    return wanted | _records_as(name, now, before, wanted)
+    return wanted
 
 
 def arranged_as(now: Shares, then: Shares, target: str) -> tuple[Edits, list[str]]:
     """Puts the skills that are under the target, or came from there, as they were then. Also returns their places."""
     trees, edits, covered = now.trees, Edits(), list[str]()
-    for name in skills_under(now, target):
+    names = skills_under(now, target)
+    links = links_by_target(trees, now.tree) if names else {}
+    for name in names:
         places, moves = _places(name, now, then), now.moves(name)
         is_inside = now.skill(name) == then.skill(name) and (is_within(places[0], target) or not now.audience(name))
         if is_inside or not any(_is_folder(trees.get(then.tree, each)) for each in places):
@@ -104,9 +105,22 @@ def arranged_as(now: Shares, then: Shares, target: str) -> tuple[Edits, list[str
         ours = (places[0], *(place for place, move in moves.items() if move.returned))
         places = [each for each in places if each in ours or not _is_folder(trees.get(now.tree, each))]
         wanted = {place: trees.get(then.tree, place) for place in places}
-        edits |= wanted | _records_as(name, now, then, wanted)
+        edits |= _completed(name, now, then, wanted, links)
         covered += places
     return edits, covered
+
+
+def _completed(name: str, now: Shares, then: Shares, wanted: Edits, links: Mapping[str, list[str]]) -> Edits:
+    """If the library's copy is to go, whoever has come to rely on it since keeps the skill."""
+    trees, library = now.trees, now.homes(name)[0]
+    if (version := trees.get(now.tree, library)) and not wanted.get(library, version):
+        later = (each for each, move in now.moves(name).items() if not move.returned and not wanted.get(each))
+        bare = (each for each in later if each in links.get(library, ()) or not trees.get(now.tree, each))
+        wanted = wanted | {each: relocated(now.objects, version, library, each) for each in bare}
+        others = (link for link in links.get(library, ()) if not now.link_at(link))
+        if any(wanted.keys().isdisjoint((link, *parents(link))) for link in others):
+            del wanted[library]
+    return wanted | _records_as(name, now, then, wanted)
 
 
 def _records_as(name: str, now: Shares, then: Shares, wanted: Edits) -> Edits:
