@@ -101,7 +101,8 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         saved = cycle_for(workspace).sync_disk(state)
         problems = _unwritten(workspace, state, saved, written)
         holds = ["a broken edit"] * bool(held.broken) + ["a held deletion"] * bool(held.deleted)
-        return RolledBack(path, state.head, changes, plan.undone, holds, undo, problems, plan.notes)
+        notes = plan.notes + [each for each in saved.notes if each.code == Code.MOVED]
+        return RolledBack(path, state.head, changes, plan.undone, holds, undo, problems, notes)
 
 
 def _with_instructions(

@@ -16,6 +16,7 @@ from syncd.system import system
 from syncd.text import nfc
 
 _SPARE = ".trash"
+_PACKAGES = ("node_modules", ".venv")
 
 
 class Folder(NamedTuple):
@@ -57,6 +58,13 @@ def leftovers(old: Folder, saved: Container[str], above: str = "") -> Iterator[L
             yield from leftovers(old, saved, f"{inner}/")
         if not is_saved:
             yield Leftover(inner, is_folder, False)
+
+
+def only_in(one: Folder, other: Folder, saved: Container[str]) -> list[str]:
+    """What is never saved in one copy of a skill, may be needed, and is not in the other."""
+    items = ((each, os.path.basename(each.inner)) for each in leftovers(one, saved) if each.is_left_out)
+    found = (each.inner for each, name in items if name in _PACKAGES or not is_litter(name, each.is_folder))
+    return [inner for inner in found if not os.path.lexists(os.path.join(other.local, inner))]
 
 
 def ruled_otherwise(old: Folder, new: Folder) -> str | None:

@@ -184,6 +184,7 @@ _STUDIED = (
         private=("opencode.json*", "tui.json*", "config", "$XDG_DATA_HOME/opencode"),
         own=("package.json", "package-lock.json", "bun.lock*"),
         instructions="AGENTS.md",
+        falls_back_to="claude",
         nests=True,
     ),
     Agent(

@@ -112,5 +112,7 @@ class Agent(NamedTuple):
     siblings: Siblings | None = None
     instructions: str = ""
     """The preset that holds the user's rules for every project. Never a persona, or the agent's own memory."""
+    falls_back_to: str = ""
+    """The agent whose instructions it reads while it has no file of its own."""
     nests: bool = False
     """It also finds skills in subfolders."""

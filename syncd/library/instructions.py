@@ -32,7 +32,10 @@ def plan_sharing(work: Proposal) -> None:
     shared = SharedInstructions(start.file, start.agents | request.audience, without)
     members = {name: sha for name, sha in work.shares.in_step.items() if name in work.shares.instruction_files}
     wanted = (agent for agent in work.library.agents if is_among(agent, request.audience))
-    names = [name for agent in wanted if (name := _file_of(work, agent, shared))]
+    files = {name: agent for agent in wanted if (name := _file_of(work, agent, shared))}
+    hiding = {name: why for name, agent in files.items() if (why := work.why_hiding(agent, (shared.file, *files)))}
+    work.findings.notes += hiding.values()
+    names = [name for name in files if name not in hiding]
     joining = [name for name in names if not members.get(name)]
     old, new = work.before(shared.file), None
     for name in (shared.file, *joining):

@@ -45,6 +45,10 @@ def _take_from(work: Proposal, agent: Installed, name: str) -> None:
     if obstacle := _obstacle(work, [place for place in places if work.is_given(place)]):
         work.tell(obstacle)
         return
+    if needed := next((place for place in places if work.is_given(place) and not work.is_spare(place)), None):
+        message = f"left as it is: {work.link_targets[needed][0]} leads through it"
+        work.tell(Problem(needed, Code.IN_THE_WAY, message, "point that link at the library, or remove it"))
+        return
     for place in places:
         if work.is_given(place):
             work.do(Action.UNLINK, place, None)
@@ -62,7 +66,7 @@ def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
     homes = [place for place, move in moves.items() if not move.returned]
     free = [place for place in homes if work.is_given(place) or not work.before(place)]
     free = free if skill and skill.mode == TREE else []
-    others = [path for path in work.link_targets.get(target, ()) if not work.is_given(path)]
+    others = [path for path in work.link_targets.get(target, ()) if path not in free and not work.is_spare(path)]
     is_fixed = others or work.why_fixed(Copy(work.library.root, name, target), frozenset())
     stays = record.was_there or is_fixed or not free
     changing = [*filter(work.is_given, links), *free, *([target] if free else [])]

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
-from syncd.merge.encoding import Encoding, decode
+from syncd.merge.encoding import Encoding, decode, readable
 from syncd.merge.frontmatter import split_frontmatter
 from syncd.merge.layout import read_documents, write_merged
 from syncd.merge.likeness import is_telling, words
-from syncd.merge.markdown import BULLET, introduces_list
+from syncd.merge.markdown import BULLET, Outline, introduces_list
 from syncd.merge.sections import Block, Form, Section, parse, read_blocks
 
 Topic = tuple[str, ...]
@@ -25,7 +26,14 @@ _GENERAL_WORDS = (
 _GENERAL = frozenset(_GENERAL_WORDS.split())
 """A heading made of these alone says nothing about when its rules hold."""
 _DASH = re.compile(r"\s*[-*+] ")
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_ENCLOSED = re.compile(
+    r"^<!--[^\n]*\b(?:start|begin)\b[^\n]*-->$.*?^<!--[^\n]*\bend\b[^\n]*-->"
+    r"|<!--(?:(?!<!--).)*?-->"
+    r"|^<([\w-]+)(?: [^>\n]*)?> *$.*?^</\1>",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+"""What a tool rewrites between its marks, a comment, and a pair of tags."""
+_POINTS_AHEAD = re.compile(r"\b(?:following|below)\b|以下|下列|如下", re.IGNORECASE)
 _ONE_RULE = re.compile(r"@\S+\s*|[^\s`~].*[.!?。！？]\s*")
 
 
@@ -37,24 +45,38 @@ class _Rule(NamedTuple):
 def unite(current: bytes, other: bytes, drops: Callable[[str], bool]) -> bytes | None:
     """Adds what only `other` says, under the same heading where there is one. None if either is not text.
 
-    A rule is the same one under the same topic, or if either has none. `drops` says which of the other's lines are not
-    wanted.
+    A rule is the same one under the same topic, or if either has none. `drops` says which lines are not wanted.
     """
     first, second = _in_utf8(current), _in_utf8(other)
     if first is None or second is None or (documents := read_documents(b"", first, second)) is None:
         return None
     empty, ours, theirs = documents
-    lines = [line for line in theirs.lines if not drops(line)]
-    if not any(map(str.strip, ours.lines)):
+    own, lines = ([line for line in each.lines if not drops(line)] for each in (ours, theirs))
+    if not any(map(str.strip, own)):
         return second if lines == theirs.lines else write_merged(lines, empty, theirs, theirs, bare_end=False)
-    (front, body), (other_front, lines) = split_frontmatter(ours.lines), split_frontmatter(lines)
+    (front, body), (other_front, lines) = split_frontmatter(own), split_frontmatter(lines)
     if front and other_front not in ([], front):  # a file has room for one
         lines += ["", "```yaml", *other_front, "```"]
-    top, tail = parse(body)
-    _Union(top).add(parse(lines)[0])
-    lines = (front or other_front) + top.lines() + tail
+    top, tail = parse(_folded(body))
+    _Union(top).add(parse(_folded(lines))[0])
+    lines = (front or other_front) + [line for each in top.lines() for line in each.split("\n")] + tail
     style = replace(ours, final_newline=ours.final_newline or theirs.final_newline)
     return current if lines == ours.lines else write_merged(lines, empty, style, style, bare_end=False)
+
+
+def rules_in(data: bytes) -> set[str]:
+    """Each line, as two are compared."""
+    return {_key(Block(Form.PROSE, [], [line])) for line in (readable(data) or "").splitlines()} - {""}
+
+
+def _folded(lines: list[str]) -> list[str]:
+    """Makes one line of all that is enclosed, so that no rule is put into it or taken out of it."""
+    fenced = {n for start, end in Outline(lines).fences.items() for n in range(start, end + 1)}
+    text, folded = "\n".join("" if n in fenced else line for n, line in enumerate(lines)), list(lines)
+    for found in reversed(list(_ENCLOSED.finditer(text))):
+        first, last = (text.count("\n", 0, place) for place in found.span())
+        folded[first : last + 1] = ["\n".join(folded[first : last + 1])]
+    return folded
 
 
 def _in_utf8(data: bytes) -> bytes | None:
@@ -67,11 +89,10 @@ def _in_utf8(data: bytes) -> bytes | None:
 class _Union:
     def __init__(self, top: Section) -> None:
         self._top, self._places, self._said = top, dict[Topic, Section](), dict[str, set[Topic]]()
-        hidden = {line for comment in _COMMENT.findall("\n".join(top.lines())) for line in comment.split("\n")[1:]}
         for headings, topic, section in _sections(top):
             self._places.setdefault(headings, section)
             for label, block in _rules(section.entries):
-                for each in (each for each in (block, *read_blocks(block.lines)[0]) if each.lines[0] not in hidden):
+                for each in (block, *read_blocks(block.lines)[0]):
                     self._said.setdefault(_key(each), set()).add(_narrowed(topic, label))
         if (title := _title_of(top)) and not top.entries:
             self._places[()] = title
@@ -88,12 +109,27 @@ class _Union:
             """Says whether it is a new section that has something to say. A heading may itself be a rule."""
             target = targets[id(section)]
             for child in filter(attach, section.children):
-                (self._top if child.level <= target.level else target).children.append(targets[id(child)])
+                self._adopt(self._top if child.level <= target.level else target, targets[id(child)])
             is_long = is_telling(section.title) and _narrowed((), section.heading)
             is_a_rule = is_long or not (section.entries or section.children)
             return id(target) not in known and bool(target.entries or target.children or is_a_rule)
 
         attach(other)
+
+    def _adopt(self, parent: Section, new: Section) -> None:
+        """It comes last, but not where a higher heading would narrow it."""
+        siblings, title = parent.children, _title_of(self._top)
+
+        def narrows(section: Section) -> bool:
+            is_narrow = section is not title and _narrowed((), section.heading)
+            return section.level < new.level and bool(is_narrow or any(map(narrows, section.children[-1:])))
+
+        place = len(siblings)
+        while place and narrows(siblings[place - 1]):
+            place -= 1
+        if place < len(siblings) and (heading := siblings[place].heading) and new.heading:
+            new.heading, siblings[place].heading = replace(new.heading, spacing=heading.spacing), _spaced(heading)
+        siblings.insert(place, new)
 
     def _add_rules(self, target: Section, topic: Topic, rules: list[_Rule]) -> None:
         """One with no label goes before the target's first, or it would come under that."""
@@ -130,7 +166,8 @@ def _title_of(top: Section) -> Section | None:
 
 
 def _narrowed(topic: Topic, block: Block | None) -> Topic:
-    return topic if not block or _GENERAL.issuperset(words(block.lines[0])) else (*topic, _wording(block.lines[0]))
+    lead = " ".join(takewhile(lambda line: not BULLET.match(line), block.lines)) if block else ""
+    return topic if _GENERAL.issuperset(words(lead)) else (*topic, _wording(lead))
 
 
 def _wording(line: str) -> str:
@@ -153,7 +190,11 @@ def _sections(top: Section) -> Iterator[tuple[Topic, Topic, Section]]:
 
 
 def _is_label(block: Block) -> bool:
-    return block.form is Form.PROSE and introduces_list(block.lines[0])
+    return block.form is Form.PROSE and (_leads(block.lines[0]) or _leads(block.lines[-1]))
+
+
+def _leads(line: str) -> bool:
+    return "\n" not in line and (introduces_list(line) or _POINTS_AHEAD.search(line) is not None)
 
 
 def _rules(entries: list[Block]) -> list[_Rule]:
@@ -163,7 +204,7 @@ def _rules(entries: list[Block]) -> list[_Rule]:
     label = None
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         before = found[-1].block if found and found[-1].label is label else None
-        if _is_label(block) and len(block.lines) == 1 and following and following.form is not Form.PROSE:
+        if _is_label(block) and _leads(block.lines[-1]) and following and following.form is not Form.PROSE:
             label = block
         elif before and _goes_on(before, block):
             found[-1] = _Rule(label, replace(before, lines=before.lines + block.spacing + block.lines))

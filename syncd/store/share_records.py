@@ -92,8 +92,9 @@ def put_agents(objects: Objects, agents: Iterable[str]) -> Entry:
     return records.put(objects, {"agents": sorted(agents)})
 
 
-def put_link(objects: Objects, to: str) -> Entry:
-    return records.put(objects, {"library": _folder_of(to)})
+def put_link(objects: Objects, to: str, earlier: Entry | None = None) -> Entry:
+    """A link that is given again changes its record, which so outlives another machine's removal of it."""
+    return records.put(objects, {"library": _folder_of(to), **({"after": earlier.sha} if earlier else {})})
 
 
 def put_version(objects: Objects, sha: str, own: Entry | None) -> Entry:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -155,6 +156,17 @@ class Arrangement:
             return left_alone(root.name, manager, f"with `--agent {name}` syncd changes that file all the same")
         return why_read_only(self.library.placed(root), root.name)
 
+    def why_hiding(self, agent: Installed, joining: Iterable[str]) -> Problem | None:
+        """Why an agent gets no instruction file: it would stop reading another, whose rules are not shared."""
+        library, own = self.library, agent.instructions
+        other = next((each.instructions for each in library.agents if each.name == agent.agent.falls_back_to), None)
+        if not own or not other or os.path.lexists(own.path) or not os.path.isfile(other.path):
+            return None
+        if library.path_of(other) in (*self.shares.instruction_files, *joining):
+            return None
+        message = f"not made: {agent.name} reads {other.name} in its place, and that is not shared"
+        return Problem(own.name, Code.IN_THE_WAY, message, "share that too, or copy its rules into this file")
+
     def take(self, place: str, action: Action) -> None:
         """A copy gives way to the library's. Links that lead to it go on through a link in its place."""
         self.do(action, place, None)
@@ -176,10 +188,15 @@ class Arrangement:
     def link(self, place: str) -> None:
         target = self.in_library(name_of(place))
         self.do(Action.LINK, place, Entry(LINK, self.objects.add("blob", stored_form(place, target, ""))))
-        self.edits[f"{LINKS}/{place}"] = put_link(self.objects, target)
+        self.edits[f"{LINKS}/{place}"] = put_link(self.objects, target, self.before(f"{LINKS}/{place}"))
+
+    def is_spare(self, place: str) -> bool:
+        """Whether it is a link of syncd's through which no other leads."""
+        return self.is_given(place) and place not in self.link_targets
 
     def withdraw(self, place: str) -> None:
-        if self.is_given(place):
+        """A link that another needs stays while it leads somewhere, and is then no longer syncd's."""
+        if self.is_spare(place) or (self.is_given(place) and not self.before(self.in_library(name_of(place)))):
             self.do(Action.UNLINK, place, None)
         self.edits[f"{LINKS}/{place}"] = None
 

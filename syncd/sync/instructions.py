@@ -7,10 +7,11 @@ version that it last had in common with the shared file, which is the base of wh
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from syncd.checks.brake import is_blank
 from syncd.hosts.installed import INSTRUCTION_FILES
+from syncd.merge.encoding import readable
 from syncd.model import FILE, Aside, AsideReason, Change, Entry, Machine
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
@@ -22,16 +23,16 @@ from syncd.sync.merging import Edits, Merging, set_aside
 _IMPORT = re.compile(r"\s*@(?:~|\.\.|\.\./\.\.|/root|/(?:home|Users)/[^/]+)/(\S+)\s*")
 
 
+def _import_test(files: Iterable[str]) -> Callable[[str], bool]:
+    places = {INSTRUCTION_FILES.get(name) for name in files}
+    return lambda line: bool((found := _IMPORT.fullmatch(line)) and found[1] in places)
+
+
 def united(objects: Objects, current: Entry | None, other: Entry, files: Iterable[str]) -> Entry | None:
     """None if either is not text. A line that only imports one of `files` would now load every rule twice."""
     from syncd.merge.union import unite
 
-    places = {INSTRUCTION_FILES.get(name) for name in files}
-
-    def is_import(line: str) -> bool:
-        return bool((found := _IMPORT.fullmatch(line)) and found[1] in places)
-
-    data = unite(objects.read(current.sha) if current else b"", objects.read(other.sha), is_import)
+    data = unite(objects.read(current.sha) if current else b"", objects.read(other.sha), _import_test(files))
     return None if data is None else Entry(FILE, objects.add("blob", data))
 
 
@@ -85,7 +86,8 @@ class _Text:
             return True
         if entry.sha == self._first.sha or is_blank(store.read(entry.sha)):
             return True
-        if is_blank(store.read(self._first.sha)) or self._had_left(name, lately=True):
+        is_filled = is_blank(store.read(self._first.sha)) or self._imports(self._first) or self._imports(entry)
+        if is_filled or self._had_left(name, lately=True):
             return self._unite(entry)
         if entry.sha == base:
             return True
@@ -102,6 +104,11 @@ class _Text:
         if union := united(self._store, self.hub, entry, (self._file, *self._own)):
             self._edit({self._file: Entry(self.hub.mode, union.sha)})
         return union is not None
+
+    def _imports(self, entry: Entry) -> bool:
+        """Whoever imports another of the files means to keep its rules, though this one now lacks them."""
+        lines = (readable(self._store.read(entry.sha)) or "").splitlines()
+        return any(map(_import_test((self._file, *self._own)), lines))
 
     def _had_left(self, name: str, *, lately: bool) -> bool:
         """On one side of a merge; `lately` since the sides parted. What it lacks is then no deletion for the others."""
@@ -120,17 +127,20 @@ class _Text:
         if before <= after or self._new_asides(name):
             return
         is_put_back = own and own.sha == new.sha and not self._is_outdated(new)
-        if is_put_back or self._had_left(name, lately=False) or (before - after) & self._lines_beside(name):
+        if is_put_back or self._had_left(name, lately=False) or self._stood_beside(name, old, new):
             detail = f"a rewrite of {name} dropped rules that every agent had"
             aside = Aside(self._file, AsideReason.STALE_REWRITE, detail, self.hub)
             self._edit(set_aside(self._store, [aside], self._machine))
 
-    def _lines_beside(self, name: str) -> set[bytes]:
-        """What the other files said on a side of a merge that did not keep this one in step."""
+    def _stood_beside(self, name: str, old: Entry, new: Entry) -> bool:
+        """Whether another file had a dropped rule, on a side of a merge that did not keep this one in step."""
+        from syncd.merge.union import rules_in
+
         store = self._store
+        dropped = rules_in(store.read(old.sha)) - rules_in(store.read(new.sha))
         sides = (tree for tree in map(store.tree_of, self._parents) if not store.trees.get(tree, f"{IN_STEP}/{name}"))
         files = (store.trees.file(tree, each) for tree in sides for each in (self._file, *self._own) if each != name)
-        return {line for entry in files if entry for line in store.read(entry.sha).splitlines() if line.strip()}
+        return any(dropped & rules_in(store.read(entry.sha)) for entry in files if entry)
 
     def _new_asides(self, name: str) -> list[records.StoredAside]:
         store, earlier = self._store, list(map(self._store.tree_of, self._parents))

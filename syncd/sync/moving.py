@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
+import stat
 from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files import swapping
-from syncd.files.leftovers import Folder, can_move_whole, carry, leftovers
+from syncd.files.leftovers import Folder, can_move_whole, carry, leftovers, only_in
 from syncd.files.placement import Placement
 from syncd.files.skill_folders import read_only_part
 from syncd.model import LINK, SKILL_FILE, Change, Changes, Entry, Problem, parents, with_parents
-from syncd.store.share_records import Shares
+from syncd.store.share_records import Shares, name_of
 from syncd.sync.base import Base
 from syncd.sync.holds import as_on_disk
 from syncd.sync.shared_edits import new_places
@@ -28,7 +29,16 @@ Moves = Mapping[str, Sequence[str]]
 class MovingWriter(Writer):
     def write_all(self, changes: Changes) -> None:
         main = self.workspace.store.tree_of(self.state.head)
-        if not (moves := self._leaving(main, changes)):
+        if not (shares := Shares(self.workspace.store, main)):
+            super().write_all(changes)
+            return
+        self._write_in_order(main, self._leaving(shares, changes), changes)
+        for path in (path for path, (old, _) in changes.items() if not old and name_of(path) == SKILL_FILE):
+            if (move := shares.move_at(place := path.rpartition("/")[0])) and move.returned:
+                self._name_left_behind(shares, place)
+
+    def _write_in_order(self, main: str | None, moves: Moves, changes: Changes) -> None:
+        if not moves:
             super().write_all(changes)
             return
         groups = _by_folder(changes, {*moves, *(each for new in moves.values() for each in new)})
@@ -41,10 +51,8 @@ class MovingWriter(Writer):
             _joined(groups[each] for each in moves if self._can_leave(main, each, moves[each], groups[each]))
         )
 
-    def _leaving(self, main: str | None, changes: Changes) -> Moves:
+    def _leaving(self, shares: Shares, changes: Changes) -> Moves:
         """A skill does not wait for an agent's folder that this machine lacks."""
-        if not (shares := Shares(self.workspace.store, main)):
-            return {}
         emptied = {up for path, change in changes.items() if not change.new for up in parents(path)}
         # An older release empties the folder and leaves what is never saved, which is then in the link's way.
         linked = (path for path, (old, new) in changes.items() if not old and new and new.mode == LINK)
@@ -53,6 +61,16 @@ class MovingWriter(Writer):
             for place in sorted({*emptied, *filter(shares.move_at, linked)})
         }
         return {place: new for place, new in found.items() if new}
+
+    def _name_left_behind(self, shares: Shares, place: str) -> None:
+        """What is never saved can be in only one of the folders that a skill has once it is unshared."""
+        here, trees = self._folder(place), shares.trees
+        for other in filter(None, map(self._folder, filter(shares.is_skill, shares.homes(name_of(place))))):
+            saved = with_parents(trees.files(trees.get(shares.tree, other.path), other.path))
+            with contextlib.suppress(OSError):
+                if here and (lacking := only_in(other, here, saved)):
+                    message = f"it lacks {', '.join(lacking[:5])}, which is never saved, and is in {other.path}"
+                    self.result.notes.append(Problem(place, Code.MOVED, message, "copy what the skill needs"))
 
     def _folder(self, path: str) -> Folder | None:
         placed = self.workspace.layout.owner(path)
@@ -112,7 +130,7 @@ class MovingWriter(Writer):
                 raise SyncdError(
                     Code.NOT_APPLIED, f"it has moved, and stays until {new[0]} is back", "run `syncd restore`"
                 )
-            if system.is_link(old.local) or not os.path.isdir(old.local):
+            if not _is_real_folder(old.local):
                 return True
             if blocked := read_only_part(old.local):
                 message = f"it stays, though it has moved to {new[0]}, because {blocked} is read-only"
@@ -141,6 +159,14 @@ class MovingWriter(Writer):
             if not self.workspace.layout.owner(target):
                 remedy = f"`syncd restore --map {shell.quote(target.rpartition('/')[0] + '=PATH')}` places it"
             raise SyncdError(Code.NOT_APPLIED, f"it has moved, and stays until {absent} is here", remedy)
+
+
+def _is_real_folder(local: str) -> bool:
+    """A failure to look is no answer."""
+    try:
+        return stat.S_ISDIR(os.lstat(local).st_mode) and not system.is_link(local)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 def _by_folder(changes: Changes, folders: Container[str]) -> dict[str, Changes]:

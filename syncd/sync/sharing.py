@@ -211,6 +211,7 @@ def _join(work: Arrangement, shared: SharedInstructions, agent: Installed) -> No
     is_unsaved = os.path.lexists(root.path) and not work.before(name)
     if not is_among(agent, shared.agents) or agent.name in shared.without or is_unsaved:
         return
-    if work.library.path_of(root) == name and not work.why_no_instructions(root, shared.agents):
+    is_own = work.library.path_of(root) == name
+    if is_own and not work.why_no_instructions(root, shared.agents) and not work.why_hiding(agent, work.edits):
         work.do(Action.JOIN, name, work.before(name) or work.before(shared.file))
         work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, "", work.before(name))

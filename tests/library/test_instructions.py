@@ -392,3 +392,38 @@ def test_a_rule_that_another_machine_moves_between_files_meanwhile_is_not_droppe
     if "English" not in text_of(a, b):
         a.call("resolve", "agents/AGENTS.md", "--both")
     assert "English" in text_of(a)
+
+
+def test_a_rule_that_another_machine_keeps_in_one_file_with_another_bullet_is_set_aside(rules):
+    a, b = rules
+    a.call("share", "--instructions", "--yes")
+    replace(b, CLAUDE, "- Use tabs\n", "")
+    settle(b, a)
+    a.call("resolve", "agents/AGENTS.md", "--both")
+    assert "Use tabs" in text_of(a)
+
+
+@pytest.mark.parametrize(("path", "other"), [(CLAUDE, SHARED), (SHARED, CLAUDE)])
+def test_a_file_that_is_cut_down_to_an_import_of_another_takes_no_rule(shared, path, other):
+    a, b = shared
+    a.write(path, f"@~/{other}\n\n- Be brief\n")
+    settle(a, b)
+    assert set(text_of(a, b).splitlines()) == {*UNION.splitlines(), "- Be brief"}
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+def test_opencode_gets_no_file_that_would_hide_claudes_rules(rules, is_later):
+    a, b = rules
+    own = a.home / ".config/opencode/AGENTS.md"
+    if not is_later:
+        own.parent.mkdir(parents=True)
+        notes = a.json("share", "--instructions", "--agent", "codex", "--agent", "opencode", "--yes")["notes"]
+        assert codes(notes) == ["in-the-way"]
+    else:
+        a.call("share", "--instructions", "--yes")
+        a.call("unshare", "--instructions", "--agent", "claude")
+        own.parent.mkdir(parents=True)
+    settle(a, b)
+    assert not own.exists()
+    a.call("share", "--instructions", "--yes")
+    assert "English" in own.read_text()

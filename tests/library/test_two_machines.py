@@ -231,3 +231,15 @@ def test_a_link_to_a_copy_that_another_machine_shares_meanwhile_still_leads_to_i
         machine.call("sync")
     settle(a, b)
     assert forms(a, "three") == {"library": "folder", "claude": "link", "codex": "link", "hermes": "link"}
+
+
+@orders
+def test_a_link_that_is_given_again_while_another_machine_renames_its_skill_does_not_dangle(agents, order):
+    a, b = agents
+    a.call("share", "one", "--yes")
+    a.call("unshare", "one", "--agent", "hermes")
+    settle(a, b)
+    a.call("share", "one", "--yes")
+    (b.home / LIBRARY / "one").rename(b.home / LIBRARY / "uno")
+    settle(*agents[::order])
+    assert forms(a, "one") == forms(b, "one") == {}

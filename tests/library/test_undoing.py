@@ -193,3 +193,30 @@ def test_rollback_leaves_the_librarys_copy_for_a_link_that_was_made_by_hand(agen
     a.call("rollback", "one", *at)
     settle(a, b)
     assert forms(b, "one") == {"library": "folder", "claude": "folder", "hermes": "link"}
+
+
+@pytest.mark.parametrize("command", ["unshare", "rollback"])
+@pytest.mark.parametrize("home", [".codex/skills", LIBRARY])
+def test_a_link_that_leads_through_one_of_syncds_keeps_its_skill(agents, command, home):
+    a, b = agents
+    a.write(f"{home}/three/SKILL.md", skill("three"))
+    a.call("share", "three", "--agent", "claude", "--yes")
+    (a.home / ".hermes/skills").mkdir()
+    (a.home / ".hermes/skills/three").symlink_to("../../.claude/skills/three")
+    assert codes(a.json("unshare", "three", "--agent", "claude", code=1)["problems"]) == ["in-the-way"]
+    a.call(command, "three")
+    settle(a, b)
+    assert forms(b, "three")["hermes"] == "link"
+
+
+@pytest.mark.parametrize("command", ["unshare", "rollback"])
+@pytest.mark.parametrize("other", ["hermes", "library"])
+def test_a_copy_that_returns_without_what_is_never_saved_says_where_that_is(agents, command, other):
+    a, _ = agents
+    copy_skill(a, "one", other)
+    a.write(".claude/skills/one/node_modules/x/index.js", "x")
+    a.call("share", "one", "--yes")
+    (note,) = [each for each in a.json(command, "one")["notes"] if each["code"] == "moved"]
+    lacking, holder = ("hermes", "claude") if other == "hermes" else ("claude", "agents")
+    assert note["path"] == f"{lacking}/skills/one"
+    assert f"node_modules, which is never saved, and is in {holder}/skills/one" in note["message"]

@@ -36,6 +36,19 @@ def united(current, other):
         ("## C++\n- a\n", "## C#\n- b\n", "## C++\n- a\n\n## C#\n- b\n"),
         ("<!--\n- a\n-->\n", "- a\n", "<!--\n- a\n-->\n\n- a\n"),
         ("## X\n- a\n", "# Always answer in Chinese\n## X\n- a\n", "## X\n- a\n\n# Always answer in Chinese\n"),
+        ("<!--\n- a\n-->\n", "<!--\n- b\n-->\n", "<!--\n- a\n-->\n\n<!--\n- b\n-->\n"),
+        ("## X\n\n## Y\n- a\n", "## X\n<!--\n## Z\n-->\n", "## X\n<!--\n## Z\n-->\n\n## Y\n- a\n"),
+        ("<no>\n- a\n</no>\n", "<no>\n- b\n</no>\n", "<no>\n- a\n</no>\n\n<no>\n- b\n</no>\n"),
+        (
+            "<!-- T:START -->\n## X\n- a\n## Y\n<!-- T:END -->\n",
+            "## X\n- b\n",
+            "<!-- T:START -->\n## X\n- a\n## Y\n<!-- T:END -->\n\n## X\n- b\n",
+        ),
+        ("```\n<!--\n```\n- a\n\n-->\n", "- a\n", "```\n<!--\n```\n- a\n\n-->\n"),
+        ("# Rules\n- a\n\n# Go\n- b\n", "## Git\n- c\n", "# Rules\n- a\n\n## Git\n- c\n\n# Go\n- b\n"),
+        ("## Go\n- b\n", "### Git\n- c\n", "### Git\n- c\n\n## Go\n- b\n"),
+        ("Avoid the following.\n\n- a\n", "- b\n", "- b\n\nAvoid the following.\n\n- a\n"),
+        ("- a\n", "My rules say\nto avoid:\n- a\n", "- a\n\nMy rules say\nto avoid:\n- a\n"),
         ("- a b\n", "- a\xa0b\n", "- a b\n"),
         ("Be brief.\nUse tabs.\n", "Use tabs.\nBe kind.\n", "Be brief.\nUse tabs.\n\nBe kind.\n"),
         ("| a |\n|---|\n| 1 |\n", "| a |\n|---|\n| 2 |\n", "| a |\n|---|\n| 1 |\n\n| a |\n|---|\n| 2 |\n"),
@@ -65,6 +78,8 @@ LINES = [
     "1. a b c d",
     "@x.md",
     "---",
+    "<!--",
+    "-->",
 ]
 texts = st.lists(st.sampled_from(LINES), max_size=12).map(lambda lines: "".join(f"{line}\n" for line in lines))
 

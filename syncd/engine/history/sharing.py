@@ -111,15 +111,22 @@ def arranged_as(now: Shares, then: Shares, target: str) -> tuple[Edits, list[str
 
 
 def _completed(name: str, now: Shares, then: Shares, wanted: Edits, links: Mapping[str, list[str]]) -> Edits:
-    """If the library's copy is to go, whoever has come to rely on it since keeps the skill."""
+    """Whoever has come to rely on the library's copy, or on a link to it, keeps the skill."""
     trees, library = now.trees, now.homes(name)[0]
-    if (version := trees.get(now.tree, library)) and not wanted.get(library, version):
+    version, leading = trees.get(now.tree, library), links.get(library, [])
+
+    def stays(link: str) -> bool:
+        return wanted.keys().isdisjoint((link, *parents(link)))
+
+    is_going = not wanted.get(library, version)
+    if version and is_going:
         later = (each for each, move in now.moves(name).items() if not move.returned and not wanted.get(each))
-        bare = (each for each in later if each in links.get(library, ()) or not trees.get(now.tree, each))
+        bare = (each for each in later if each in leading or not trees.get(now.tree, each))
         wanted = wanted | {each: relocated(now.objects, version, library, each) for each in bare}
-        others = (link for link in links.get(library, ()) if not now.link_at(link))
-        if any(wanted.keys().isdisjoint((link, *parents(link))) for link in others):
-            del wanted[library]
+    going = (each for each in leading if now.link_at(each) and not wanted.get(each))
+    needed = [each for each in going if any(map(stays, links.get(each, ())))]
+    needed += [each for each in leading if not now.link_at(each) and stays(each)]
+    wanted = {path: entry for path, entry in wanted.items() if entry or not needed or path not in (library, *needed)}
     return wanted | _records_as(name, now, then, wanted)
 
 

@@ -39,6 +39,10 @@ def _one_of(rng, choices):
     return rng.choice(choices) if (choices := sorted(choices)) else None
 
 
+def _names(world):
+    return [f"skill-{n}" for n in range(world.names + 2)]
+
+
 def _a_name(node, rng, holder=None):
     return _one_of(rng, {name for each, name in node.disk.folders() if holder in (None, each)})
 
@@ -83,7 +87,7 @@ def _put(world, node, holder, name, files):
 
 
 def new_skill(world, node, rng):
-    holder, name = rng.choice([LIBRARY, *node.disk.agents()]), f"skill-{rng.randrange(world.names + 2)}"
+    holder, name = rng.choice([LIBRARY, *node.disk.agents()]), rng.choice(_names(world))
     path = f"{place(holder, name)}/SKILL.md"
     return _put(world, node, holder, name, {path: (content(rng, path), False)})
 
@@ -210,7 +214,8 @@ def unshare(world, node, rng):
     if not (name := _a_name(node, rng, LIBRARY)):
         return False
     is_all = rng.random() < 0.2
-    for each in {name for _, name in node.disk.folders()} if is_all else [name]:
+    known = {name for each in world.nodes for _, name in each.disk.folders()}
+    for each in {*known, *_names(world)} if is_all else [name]:  # `share --all` ends for later skills too
         world.ledger.unshare(each)
     _run(world, node, rng, "unshare", "--all" if is_all else name)
     return True

@@ -55,6 +55,13 @@ class SharingWorld(World):
         self.ledger.may_brake |= act in (Act.DELETE, Act.MOVE) or any(not data.strip() for data, _ in after.values())
         super().write(node, act, before, after)
 
+    def check(self, node, report, *, online=True):
+        """While the deletion of the library's copy is held, the copies that were to give way to it wait too."""
+        problems = report.get("problems", [])
+        if any(each["code"] == "deletions-held" for each in problems):
+            report = report | {"problems": [each for each in problems if not each["message"].endswith(" is back")]}
+        return super().check(node, report, online=online)
+
     def check_promises(self, node, report, given_up=()):
         super().check_promises(node, report, given_up)
         is_held = any(problem["code"] == "deletions-held" for problem in report["problems"])
