@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,6 @@ from syncd import durable
 from syncd.files import swapping
 from syncd.files.ignore import Rules, is_litter, walk_without_litter
 from syncd.files.layout import Placed
-from syncd.hosts.checkouts import names_in
 from syncd.system import system
 from syncd.text import nfc
 
@@ -45,11 +45,19 @@ class Leftover(NamedTuple):
     """If not, it is an empty folder, or a file that has yet to be saved."""
 
 
+def is_real_folder(local: str) -> bool:
+    """A failure to look is no answer."""
+    try:
+        return stat.S_ISDIR(os.lstat(local).st_mode) and not system.is_link(local)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
 def leftovers(old: Folder, saved: Container[str], above: str = "") -> Iterator[Leftover]:
     """`saved` has the repository paths of its saved files, and of the folders above those."""
-    for name in names_in(Path(old.local, above)):
+    for name in sorted(os.listdir(os.path.join(old.local, above))):
         local, inner = os.path.join(old.local, above, name), above + name
-        is_folder = os.path.isdir(local) and not system.is_link(local)
+        is_folder = is_real_folder(local)
         is_saved = f"{old.path}/{nfc(inner)}" in saved
         if not is_saved and old.leaves_out(inner, is_folder):
             yield Leftover(inner, is_folder, True)

@@ -74,6 +74,8 @@ def can_link(local: str, *, to_folder: bool) -> bool:
             system.make_link(".", trial, to_folder=to_folder)
         system.remove(trial)
     except OSError as error:
+        with contextlib.suppress(OSError):  # an agent that looks into subfolders would go round in it
+            system.remove(trial)
         return not isinstance(error, NoLinks)
     return True
 

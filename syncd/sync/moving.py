@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-import stat
 from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files import swapping
-from syncd.files.leftovers import Folder, can_move_whole, carry, leftovers, only_in
+from syncd.files.leftovers import Folder, can_move_whole, carry, is_real_folder, leftovers, only_in
 from syncd.files.placement import Placement
 from syncd.files.skill_folders import read_only_part
 from syncd.model import LINK, SKILL_FILE, Change, Changes, Entry, Problem, parents, with_parents
@@ -130,7 +129,7 @@ class MovingWriter(Writer):
                 raise SyncdError(
                     Code.NOT_APPLIED, f"it has moved, and stays until {new[0]} is back", "run `syncd restore`"
                 )
-            if not _is_real_folder(old.local):
+            if not is_real_folder(old.local):
                 return True
             if blocked := read_only_part(old.local):
                 message = f"it stays, though it has moved to {new[0]}, because {blocked} is read-only"
@@ -159,14 +158,6 @@ class MovingWriter(Writer):
             if not self.workspace.layout.owner(target):
                 remedy = f"`syncd restore --map {shell.quote(target.rpartition('/')[0] + '=PATH')}` places it"
             raise SyncdError(Code.NOT_APPLIED, f"it has moved, and stays until {absent} is here", remedy)
-
-
-def _is_real_folder(local: str) -> bool:
-    """A failure to look is no answer."""
-    try:
-        return stat.S_ISDIR(os.lstat(local).st_mode) and not system.is_link(local)
-    except (FileNotFoundError, NotADirectoryError):
-        return False
 
 
 def _by_folder(changes: Changes, folders: Container[str]) -> dict[str, Changes]:

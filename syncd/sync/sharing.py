@@ -144,16 +144,14 @@ def _shared_after_all(
     shares = work.shares
     for name in audiences.keys() & shares.linked.keys():
         moves = shares.moves(name).items()
-        if places := [
-            place for place, move in moves if (move.returned or not audiences[name]) and work.is_given(place)
-        ]:
+        if any((move.returned or not audiences[name]) and work.is_given(place) for place, move in moves):
             agents = audiences[name] or frozenset(map(agent_of, filter(work.is_given, shares.links(name))))
             skill = shares.skill(name) or SharedSkill(work.in_library(name))
             work.edits[f"{SKILLS}/{name}"] = skill._replace(agents=agents).put(work.objects)
             work.edits |= {
                 f"{MOVES}/{each}": move._replace(returned=False).put(work.objects)
                 for each, move in moves
-                if each in places
+                if work.is_given(each) or not work.before(each)
             }
             yield name, agents
 

@@ -29,7 +29,7 @@ BREAKAGES = {
         "shared instructions differ",
     ),
     "no link is given": (
-        [(arrangement.Arrangement, "_link", lambda *_: None)],
+        [(arrangement.Arrangement, "link", lambda *_: None)],
         [Step(0, "share_all", 0)],
         "left without a skill",
     ),

@@ -144,7 +144,10 @@ def test_a_rollback_of_sharing_keeps_another_machines_edit(copies):
 @pytest.mark.parametrize("undo", ["unshare", "rollback"])
 def test_one_machine_shares_while_the_other_shares_and_takes_that_back(agents, order, undo):
     a, b = agents
-    a.write(".claude/skills/one/new.md", "new\n")
+    copy_skill(a, "one", "codex")
+    settle(a, b)
+    for folder in (".claude", ".codex"):
+        a.write(f"{folder}/skills/one/new.md", "new\n")
     before = files_in(a.skills / "one")
     a.call("share", "one", "--yes")
     a.call(undo, "one")
@@ -153,7 +156,7 @@ def test_one_machine_shares_while_the_other_shares_and_takes_that_back(agents, o
     settle(*agents[::order])
     assert files_in((a.skills / "one").resolve()) == files_in((b.skills / "one").resolve()) == before
     a.call("unshare", "one")
-    assert forms(a, "one") == {"claude": "folder"}
+    assert forms(a, "one") == {"claude": "folder", "codex": "folder"}
 
 
 @orders

@@ -59,7 +59,9 @@ class SharingWorld(World):
         """While the deletion of the library's copy is held, the copies that were to give way to it wait too."""
         problems = report.get("problems", [])
         if any(each["code"] == "deletions-held" for each in problems):
-            report = report | {"problems": [each for each in problems if not each["message"].endswith(" is back")]}
+            report = report | {
+                "problems": [each for each in problems if not each["message"].startswith("it has moved")]
+            }
         return super().check(node, report, online=online)
 
     def check_promises(self, node, report, given_up=()):
