@@ -21,10 +21,12 @@ Topic = tuple[str, ...]
 _GENERAL_WORDS = (
     "rule rules instruction instructions guideline guidelines convention conventions preference preferences style "
     "general global personal common shared my user code coding note notes memory memories added and for the md "
-    "agent agents claude codex gemini opencode copilot"
+    "agent agents"
 )
 _GENERAL = frozenset(_GENERAL_WORDS.split())
 """A heading made of these alone says nothing about when its rules hold."""
+_AGENTS = frozenset(("claude", "codex", "gemini", "opencode", "copilot"))
+"""In a heading these tell where a file came from, and in a label whom a rule is for."""
 _DASH = re.compile(r"\s*[-*+] ")
 _ENCLOSED = re.compile(
     r"^<!--[^\n]*\b(?:start|begin)\b[^\n]*-->$.*?^<!--[^\n]*\bend\b[^\n]*-->"
@@ -51,7 +53,7 @@ def unite(current: bytes, other: bytes, drops: Callable[[str], bool]) -> bytes |
     if first is None or second is None or (documents := read_documents(b"", first, second)) is None:
         return None
     empty, ours, theirs = documents
-    own, lines = ([line for line in each.lines if not drops(line)] for each in (ours, theirs))
+    own, lines = (_without(each.lines, drops) for each in (ours, theirs))
     if not any(map(str.strip, own)):
         return second if lines == theirs.lines else write_merged(lines, empty, theirs, theirs, bare_end=False)
     (front, body), (other_front, lines) = split_frontmatter(own), split_frontmatter(lines)
@@ -69,10 +71,18 @@ def rules_in(data: bytes) -> set[str]:
     return {_key(Block(Form.PROSE, [], [line])) for line in (readable(data) or "").splitlines()} - {""}
 
 
+def _unfenced(lines: list[str]) -> list[str]:
+    fenced = {n for start, end in Outline(lines).fences.items() for n in range(start, end + 1)}
+    return ["" if n in fenced else line for n, line in enumerate(lines)]
+
+
+def _without(lines: list[str], drops: Callable[[str], bool]) -> list[str]:
+    return [line for line, live in zip(lines, _unfenced(lines), strict=True) if not drops(live)]
+
+
 def _folded(lines: list[str]) -> list[str]:
     """Makes one line of all that is enclosed, so that no rule is put into it or taken out of it."""
-    fenced = {n for start, end in Outline(lines).fences.items() for n in range(start, end + 1)}
-    text, folded = "\n".join("" if n in fenced else line for n, line in enumerate(lines)), list(lines)
+    text, folded = "\n".join(_unfenced(lines)), list(lines)
     for found in reversed(list(_ENCLOSED.finditer(text))):
         first, last = (text.count("\n", 0, place) for place in found.span())
         folded[first : last + 1] = ["\n".join(folded[first : last + 1])]
@@ -166,8 +176,11 @@ def _title_of(top: Section) -> Section | None:
 
 
 def _narrowed(topic: Topic, block: Block | None) -> Topic:
-    lead = " ".join(takewhile(lambda line: not BULLET.match(line), block.lines)) if block else ""
-    return topic if _GENERAL.issuperset(words(lead)) else (*topic, _wording(lead))
+    if not block:
+        return topic
+    lead = " ".join(takewhile(lambda line: not BULLET.match(line), block.lines))
+    general = _GENERAL | _AGENTS if block.form is Form.HEADING else _GENERAL
+    return topic if words(lead) and general.issuperset(words(lead)) else (*topic, _wording(lead))
 
 
 def _wording(line: str) -> str:

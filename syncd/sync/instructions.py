@@ -7,11 +7,10 @@ version that it last had in common with the shared file, which is the base of wh
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from syncd.checks.brake import is_blank
 from syncd.hosts.installed import INSTRUCTION_FILES
-from syncd.merge.encoding import readable
 from syncd.model import FILE, Aside, AsideReason, Change, Entry, Machine
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
@@ -23,16 +22,16 @@ from syncd.sync.merging import Edits, Merging, set_aside
 _IMPORT = re.compile(r"\s*@(?:~|\.\.|\.\./\.\.|/root|/(?:home|Users)/[^/]+)/(\S+)\s*")
 
 
-def _import_test(files: Iterable[str]) -> Callable[[str], bool]:
-    places = {INSTRUCTION_FILES.get(name) for name in files}
-    return lambda line: bool((found := _IMPORT.fullmatch(line)) and found[1] in places)
-
-
 def united(objects: Objects, current: Entry | None, other: Entry, files: Iterable[str]) -> Entry | None:
     """None if either is not text. A line that only imports one of `files` would now load every rule twice."""
     from syncd.merge.union import unite
 
-    data = unite(objects.read(current.sha) if current else b"", objects.read(other.sha), _import_test(files))
+    places = {INSTRUCTION_FILES.get(name) for name in files}
+
+    def is_import(line: str) -> bool:
+        return bool((found := _IMPORT.fullmatch(line)) and found[1] in places)
+
+    data = unite(objects.read(current.sha) if current else b"", objects.read(other.sha), is_import)
     return None if data is None else Entry(FILE, objects.add("blob", data))
 
 
@@ -86,12 +85,14 @@ class _Text:
             return True
         if entry.sha == self._first.sha or is_blank(store.read(entry.sha)):
             return True
-        is_filled = is_blank(store.read(self._first.sha)) or self._imports(self._first) or self._imports(entry)
-        if is_filled or self._had_left(name, lately=True):
+        if is_blank(store.read(self._first.sha)) or self._had_left(name, lately=True):
             return self._unite(entry)
+        is_sure = self._is_sure(name, base)
+        if is_sure and (self._imports(self._first.sha) | self._imports(entry.sha)) - self._imports(base):
+            return self._unite(entry)  # whoever imports another of the files means to keep its rules
         if entry.sha == base:
             return True
-        if not self._is_sure(name, base):
+        if not is_sure:
             return self._is_outdated(entry) or self._unite(entry)
         old, new = Entry(self.hub.mode, base), Entry(self.hub.mode, entry.sha)
         theirs = {self._file: Change(old, self.hub)} if self.hub != old else {}
@@ -105,10 +106,14 @@ class _Text:
             self._edit({self._file: Entry(self.hub.mode, union.sha)})
         return union is not None
 
-    def _imports(self, entry: Entry) -> bool:
-        """Whoever imports another of the files means to keep its rules, though this one now lacks them."""
-        lines = (readable(self._store.read(entry.sha)) or "").splitlines()
-        return any(map(_import_test((self._file, *self._own)), lines))
+    def _imports(self, sha: str) -> set[str]:
+        """Those of the files that a text imports, however it spells the home."""
+        from syncd.hosts.imports import names_in_text
+        from syncd.merge.encoding import readable
+
+        names = [name.replace("\\", "/") for name in names_in_text(readable(self._store.read(sha)) or "")]
+        files = (self._file, *self._own)
+        return {file for file in files if any(f"/{INSTRUCTION_FILES[file]}" in name for name in names)}
 
     def _had_left(self, name: str, *, lately: bool) -> bool:
         """On one side of a merge; `lately` since the sides parted. What it lacks is then no deletion for the others."""

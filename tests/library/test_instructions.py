@@ -427,3 +427,36 @@ def test_opencode_gets_no_file_that_would_hide_claudes_rules(rules, is_later):
     assert not own.exists()
     a.call("share", "--instructions", "--yes")
     assert "English" in own.read_text()
+
+
+@pytest.mark.parametrize("line", ["See @~/.agents/AGENTS.md.", "@C:/Users/me/.agents/AGENTS.md"])
+def test_an_import_that_stays_takes_no_rule_and_later_deletions_count(shared, line):
+    a, b = shared
+    a.write(CLAUDE, f"{line}\n")
+    a.call("backup")
+    replace(a, CODEX, "- Use tabs\n", "")
+    settle(a, b)
+    assert set(text_of(a, b).splitlines()) == {*UNION.splitlines(), line} - {"- Use tabs"}
+
+
+def test_an_import_in_a_code_fence_is_only_text(rules):
+    a, _ = rules
+    example = "\n```\n@~/.agents/AGENTS.md\n```\n"
+    a.append(CODEX, example)
+    a.call("share", "--instructions", "--yes")
+    assert text_of(a) == UNION + example
+
+
+@pytest.mark.parametrize("is_shared_then", [False, True])
+def test_a_return_to_an_earlier_time_gives_a_later_agent_its_own_text(rules, is_shared_then):
+    a, _ = rules
+    times = [a.git("rev-parse", "main")]
+    (a.home / ".config/opencode").mkdir(parents=True)
+    a.call("share", "--instructions", "--yes")
+    times.append(a.git("rev-parse", "main"))
+    a.write(".qwen/QWEN.md", "- Of Qwen\n")
+    a.call("backup")
+    a.call("rollback", a.home / CLAUDE, "--at", times[is_shared_then])
+    a.call("backup")
+    assert a.read(".qwen/QWEN.md") == "- Of Qwen\n"
+    assert a.read(".config/opencode/AGENTS.md") == (UNION if is_shared_then else None)

@@ -49,6 +49,8 @@ def united(current, other):
         ("## Go\n- b\n", "### Git\n- c\n", "### Git\n- c\n\n## Go\n- b\n"),
         ("Avoid the following.\n\n- a\n", "- b\n", "- b\n\nAvoid the following.\n\n- a\n"),
         ("- a\n", "My rules say\nto avoid:\n- a\n", "- a\n\nMy rules say\nto avoid:\n- a\n"),
+        ("- a\n", "❌:\n- b\n", "- a\n\n❌:\n- b\n"),
+        ("- a\n", "For Codex:\n- b\n", "- a\n\nFor Codex:\n- b\n"),
         ("- a b\n", "- a\xa0b\n", "- a b\n"),
         ("Be brief.\nUse tabs.\n", "Use tabs.\nBe kind.\n", "Be brief.\nUse tabs.\n\nBe kind.\n"),
         ("| a |\n|---|\n| 1 |\n", "| a |\n|---|\n| 2 |\n", "| a |\n|---|\n| 1 |\n\n| a |\n|---|\n| 2 |\n"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from syncd.hosts.presets import BY_NAME
 from syncd.model import Change, Entry, is_within
 from syncd.store.share_records import EVERYONE, IN_STEP, SharedInstructions, Shares, agent_of, put_version
 from syncd.sync.merging import Edits
@@ -32,14 +33,15 @@ def undo(
 
 
 def as_it_was(now: Shares, then: Shares, target: str) -> Edits:
-    """For a shared file, if files that were there then have joined since. One that has left keeps its text."""
+    """For a shared file, if files with a text of their own have joined since. One that has left keeps its text."""
     trees, files = now.trees, now.instruction_files
-    joined = frozenset(
-        name for name in files - then.instruction_files if not then.instructions or trees.get(then.tree, name)
-    )
+    texts = {name: trees.file(then.tree, name) for name in files}
+    texts |= {name: texts[name] or now.own_text(name) for name in files - then.instruction_files}
+    joined = frozenset(name for name in files - then.instruction_files if not then.instructions or texts[name])
     if not joined or not any(is_within(name, target) for name in files):
         return {}
-    edits: Edits = {name: entry for name in files if (entry := trees.file(then.tree, name))}
+    hiding = {name for name in joined if (agent := BY_NAME.get(agent_of(name))) and agent.falls_back_to}
+    edits: Edits = {name: entry for name, entry in texts.items() if entry or name in hiding}
     return edits | _records(now, then.instructions, joined, frozenset())
 
 
