@@ -75,6 +75,12 @@ def only_in(one: Folder, other: Folder, saved: Container[str]) -> list[str]:
     return [inner for inner in found if not os.path.lexists(os.path.join(other.local, inner))]
 
 
+def has_only_litter(local: str | Path) -> bool:
+    """As a copy leaves behind when it goes. The next one can be written around that."""
+    found = (name for _, _, files in walk_without_litter(str(local)) for name in files)
+    return os.path.isdir(local) and not system.is_link(local) and all(is_litter(name, False) for name in found)
+
+
 def ruled_otherwise(old: Folder, new: Folder) -> str | None:
     """A path in a skill that the patterns of the two roots do not agree on."""
     sides = [(each, each.rules.enter(None, "", each.placed.real)) for each in (old, new)]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from syncd.codes import Code
 from syncd.files.layout import Placed
-from syncd.files.leftovers import Folder, ruled_otherwise
+from syncd.files.leftovers import Folder, has_only_litter, ruled_otherwise
 from syncd.files.links import is_vacant, stored_form, target_of
 from syncd.files.skill_folders import read_only_part
 from syncd.hosts.installed import Installed
@@ -251,7 +251,8 @@ class Arrangement:
         placed, entry = self.library.placed(root), self.before(place)
         if manager := self.manager_of_folder(root, audience):
             return self._in_managed_folder(root, place, manager)
-        if entry or not is_vacant(root.path / placed.inner(place)):
+        local = root.path / placed.inner(place)
+        if entry or not (is_vacant(local) or (placed.preset.ignores_links and has_only_litter(local))):
             what = "a folder that is not this skill" if not entry or entry.mode == TREE else "something else"
             return Problem(place, Code.IN_THE_WAY, f"no link is made: {what} is there", "move it, and share it again")
         return self.why_left_out(root, place) or why_read_only(placed, place)

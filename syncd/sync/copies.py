@@ -52,10 +52,14 @@ class Links(Struct, frozen=True):
     def leads_to_folder(self, path: str) -> bool:
         return (entry := self.entry_behind(path)) is not None and entry.mode == TREE
 
+    def is_given(self, path: str) -> bool:
+        """Whether it is a shared skill's link."""
+        return self.trees.file(self.tree, f"{LINKS}/{path}") is not None
+
     def is_passed_over(self, path: str) -> bool:
         """Whether it is a shared skill's link in the folder of an agent that may not follow it."""
         placed = self.layout.owner(path)
-        return bool(placed and placed.preset.ignores_links and self.trees.file(self.tree, f"{LINKS}/{path}"))
+        return bool(placed and placed.preset.ignores_links and self.is_given(path))
 
     def in_the_way(self, path: str) -> Iterator[str]:
         return self.trees.in_the_way(self.tree, path)

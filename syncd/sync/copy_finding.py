@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from syncd.checks.paths import unsafe_because
+from syncd.files.leftovers import has_only_litter
 from syncd.files.links import can_link
 from syncd.files.observation import IGNORED, NoOpinion, Observation, Reason
 from syncd.model import LINK, Changes, is_within
@@ -77,7 +78,8 @@ class _Finder(NamedTuple):
         if path in self.state.copies:
             may_be_a_junction = to_folder and not os.path.isdir(local) and path not in self.seen.changes
             return not (may_be_a_junction and self._can_link(path, local, to_folder=True))
-        is_candidate = has_content and layout.owner(source) and self._stems_from_target(path)
+        is_free = links.is_given(path) and has_only_litter(local)
+        is_candidate = has_content and layout.owner(source) and (is_free or self._stems_from_target(path))
         return bool(is_candidate) and not self._can_link(path, local, to_folder=to_folder)
 
     def _can_link(self, path: str, local: str, *, to_folder: bool) -> bool:

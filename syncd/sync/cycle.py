@@ -128,7 +128,7 @@ class Cycle(Struct):
             written = self._apply(state, observed.seen, plan, saved, is_task=is_task and not saved.committed)
             saved.problems += stranded
             saved.notes += observed.remarks
-            has_shared = keep_up(workspace, state, plan)
+            has_shared = keep_up(workspace, state, plan, saved.notes)
             if not (written.applied or written.surprises or written.unlinked or has_shared):
                 break
             focus, rehash = None if focus is None else written.applied, False

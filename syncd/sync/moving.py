@@ -58,6 +58,7 @@ class MovingWriter(Writer):
         found = {
             place: [each for each in new_places(shares, place) if self._folder(each) or not shares.move_at(each)]
             for place in sorted({*emptied, *filter(shares.move_at, linked)})
+            if not (self.state.is_copied(place) and shares.trees.get(shares.tree, place))  # that stays, as a copy
         }
         return {place: new for place, new in found.items() if new}
 

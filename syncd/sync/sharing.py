@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from syncd.codes import Code
 from syncd.files.links import target_of
 from syncd.hosts.installed import Installed
-from syncd.model import LINK, SKILL_FILE, TREE
+from syncd.model import LINK, SKILL_FILE, TREE, Problem
 from syncd.roots.elsewhere import placeable
 from syncd.roots.library import Library, is_among
 from syncd.roots.manage import add_roots
@@ -40,7 +40,7 @@ from syncd.text import count
 from syncd.workspace import Workspace
 
 
-def keep_up(workspace: Workspace, state: State, plan: Plan) -> bool:
+def keep_up(workspace: Workspace, state: State, plan: Plan, notes: list[Problem]) -> bool:
     """Under the lock, once a plan is applied. Says whether `main` now has more for the next pass to write."""
     store = workspace.store
     if not Shares(store, main := store.tree_of(state.head)):
@@ -50,6 +50,7 @@ def keep_up(workspace: Workspace, state: State, plan: Plan) -> bool:
     if work.library.path:
         _keep_skills(work, state.base, plan.renames)
         _bridge(work, [note.path for note in plan.findings.notes if note.code == Code.DANGLING_LINK])
+        notes += [each for each in work.obstacles if each.code == Code.IN_THE_WAY]
     if (shared := work.shares.instructions) and work.before(shared.file):
         for agent in work.library.agents:
             _join(work, shared, agent)

@@ -81,7 +81,9 @@ class Sweep:
         options = {"env": self.env, "disk": self.disk, "watch": self.world.top}
         result = run(self.machine, *self.command, **options, step=step, how=how)
         # How many objects, and how many folders for them, depends on the commit's id, and so on the time.
-        assert result.fired or "objects" in step.path, "the step was never reached"
+        # A displaced file is looked at again only for some seconds.
+        is_uncertain = "objects" in step.path or ("/displaced/" in step.path and not step.changes)
+        assert result.fired or is_uncertain, "the step was never reached"
         if result.code == 0:
             self.check_claim()
         return result
