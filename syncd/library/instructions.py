@@ -17,10 +17,11 @@ from syncd.model import Change, Entry, Problem
 from syncd.roots.library import is_among
 from syncd.store.share_records import IN_STEP, SharedInstructions, agent_of, put_version
 from syncd.sync.arrangement import Action, why_read_only
-from syncd.sync.instructions import united
+from syncd.sync.instructions import importing_lines, united
 from syncd.system import shell
 
 _FILE = "agents/AGENTS.md"
+_CLAUDE = "claude/CLAUDE.md"
 _GEMINI = "gemini/GEMINI.md"
 _OVERRIDE = "AGENTS.override.md"
 
@@ -68,19 +69,20 @@ def plan_sharing(work: Proposal) -> None:
     for name in joining:
         work.do(Action.JOIN, name, Entry((work.before(name) or new).mode, new.sha))
         work.edits[f"{IN_STEP}/{name}"] = put_version(work.objects, new.sha, work.before(name))
-    if _GEMINI in (*members, *joining):
-        work.findings.notes += _missing_imports(work, new)
+    every = {shared.file, *members, *joining} & INSTRUCTION_FILES.keys()
+    if _GEMINI in every:
+        work.findings.notes += _missing_imports(work, new, _GEMINI, "report an error in its place")
+    if _CLAUDE in joining and (own := work.before(_CLAUDE)) and importing_lines(work.objects.read(own.sha), every):
+        work.findings.notes += _missing_imports(work, new, _CLAUDE, "no longer beside the one that it imported")
 
 
-def _missing_imports(work: Proposal, shared: Entry) -> Iterator[Problem]:
-    """Claude passes over an import that is not there. Gemini puts an error in its place."""
-    folder, text = (
-        agent_home("gemini", work.library.workspace.places).path,
-        readable(work.objects.read(shared.sha)) or "",
-    )
-    if missing := [f"@{name}" for name in names_in_text(text) if not os.path.isfile(os.path.join(folder, name))]:
-        message = f"Gemini will look for {', '.join(missing[:5])} beside this file, and report an error in its place"
-        yield Problem(_GEMINI, Code.NOT_FOUND, message, "put that file there too; if it is no import, use backticks")
+def _missing_imports(work: Proposal, shared: Entry, file: str, effect: str) -> Iterator[Problem]:
+    agent, places = agent_of(file), work.library.workspace.places
+    folder, names = agent_home(agent, places).path, names_in_text(readable(work.objects.read(shared.sha)) or "")
+    paths = {name: places.home / name[2:] if name.startswith("~/") else folder / name for name in names}
+    if missing := [f"@{name}" for name, path in paths.items() if not os.path.isfile(path)]:
+        message = f"{agent.title()} will look for {', '.join(missing[:5])} beside this file, and {effect}"
+        yield Problem(file, Code.NOT_FOUND, message, "put that file there too; if it is no import, use backticks")
 
 
 def _shared_file(work: Proposal) -> str:

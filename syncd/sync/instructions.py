@@ -22,6 +22,16 @@ from syncd.sync.merging import Edits, Merging, set_aside
 _IMPORT = re.compile(r"\s*@(?:~|\.\.|\.\./\.\.|/root|/(?:home|Users)/[^/]+)/(\S+)\s*")
 
 
+def importing_lines(data: bytes, files: Iterable[str]) -> set[str]:
+    """Those that import one of `files`, in a sentence too, and however they spell the home."""
+    from syncd.hosts.imports import names_in_text
+    from syncd.merge.encoding import readable
+
+    text, places = readable(data) or "", "|".join(re.escape(INSTRUCTION_FILES[name]) for name in files)
+    is_one = re.compile(rf"(?:~|[./]+|(?:\w:)?/.*)/(?:{places})\W*").fullmatch
+    return {line for name in filter(is_one, names_in_text(text)) for line in text.splitlines() if f"@{name}" in line}
+
+
 def united(objects: Objects, current: Entry | None, other: Entry, files: Iterable[str]) -> Entry | None:
     """None if either is not text. A line that only imports one of `files` would now load every rule twice."""
     from syncd.merge.union import unite
@@ -88,7 +98,7 @@ class _Text:
         if is_blank(store.read(self._first.sha)) or self._had_left(name, lately=True):
             return self._unite(entry)
         is_sure = self._is_sure(name, base)
-        if is_sure and (self._imports(self._first.sha) | self._imports(entry.sha)) - self._imports(base):
+        if is_sure and any(self._points_at_another(sha, base) for sha in {self._first.sha, entry.sha} - {base}):
             return self._unite(entry)  # whoever imports another of the files means to keep its rules
         if entry.sha == base:
             return True
@@ -106,14 +116,12 @@ class _Text:
             self._edit({self._file: Entry(self.hub.mode, union.sha)})
         return union is not None
 
-    def _imports(self, sha: str) -> set[str]:
-        """Those of the files that a text imports, however it spells the home."""
-        from syncd.hosts.imports import names_in_text
-        from syncd.merge.encoding import readable
-
-        names = [name.replace("\\", "/") for name in names_in_text(readable(self._store.read(sha)) or "")]
-        files = (self._file, *self._own)
-        return {file for file in files if any(f"/{INSTRUCTION_FILES[file]}" in name for name in names)}
+    def _points_at_another(self, sha: str, base: str) -> bool:
+        """Whether a text has a new import of one of the files, or nothing but such imports."""
+        data, files = self._store.read(sha), (self._file, *self._own)
+        lines = importing_lines(data, files)
+        rest = [line for line in data.splitlines() if line.strip() and not line.startswith(b"#")]
+        return bool(lines) and (len(rest) <= len(lines) or not lines <= importing_lines(self._store.read(base), files))
 
     def _had_left(self, name: str, *, lately: bool) -> bool:
         """On one side of a merge; `lately` since the sides parted. What it lacks is then no deletion for the others."""

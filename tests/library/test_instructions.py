@@ -460,3 +460,32 @@ def test_a_return_to_an_earlier_time_gives_a_later_agent_its_own_text(rules, is_
     a.call("backup")
     assert a.read(".qwen/QWEN.md") == "- Of Qwen\n"
     assert a.read(".config/opencode/AGENTS.md") == (UNION if is_shared_then else None)
+
+
+@pytest.mark.parametrize("text", ["@~/.agents/AGENTS.md\n", "# Rules\n\n- These are in @~/.agents/AGENTS.md\n"])
+def test_a_file_that_is_cut_down_to_an_import_which_it_had_takes_no_rule(agents, text):
+    a, _ = agents
+    a.write(CLAUDE, UNION + "- These are in @~/.agents/AGENTS.md\n")
+    a.call("share", "--instructions", "--yes")
+    a.write(CLAUDE, text)
+    a.call("backup")
+    assert UNION in text_of(a)
+
+
+@pytest.mark.parametrize("name", ["~/.claude/CLAUDE.md.local", "~/work/.claude/CLAUDE.md"])
+def test_an_import_of_a_file_with_a_like_name_is_an_ordinary_edit(shared, name):
+    a, _ = shared
+    a.write(CLAUDE, text := UNION.replace("- Use tabs", f"@{name}"))
+    a.call("backup")
+    assert text_of(a) == text
+
+
+def test_the_plan_names_an_import_that_claude_found_beside_the_file_that_it_imported(agents):
+    a, _ = agents
+    a.write(CLAUDE, "@~/.agents/AGENTS.md\n")
+    a.write(SHARED, "@safety.md\n@~/.agents/style.md\n")
+    a.write(".agents/safety.md", "- Never push\n")
+    a.write(".agents/style.md", "- Use tabs\n")
+    notes = a.json("share", "--instructions", "--agent", "claude", "--yes")["notes"]
+    (message,) = [each["message"] for each in notes if each["code"] == "not-found"]
+    assert message.startswith("Claude will look for @safety.md beside")

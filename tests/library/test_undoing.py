@@ -220,3 +220,19 @@ def test_a_copy_that_returns_without_what_is_never_saved_says_where_that_is(agen
     lacking, holder = ("hermes", "claude") if other == "hermes" else ("claude", "agents")
     assert note["path"] == f"{lacking}/skills/one"
     assert f"node_modules, which is never saved, and is in {holder}/skills/one" in note["message"]
+
+
+def test_rollback_of_a_folder_brings_back_no_link_whose_skill_is_no_longer_shared(agents):
+    a, _ = agents
+    a.write(".hermes/skills/own/SKILL.md", skill("own"))
+    a.call("share", "one", "two", "--yes")
+    then, folder = a.git("rev-parse", "main"), a.home / ".hermes/skills"
+    a.call("unshare", "one")
+    a.write(".hermes/skills/one/SKILL.md", skill("one", "Another.\n"))
+    a.call("backup")
+    (a.home / LIBRARY / "two").rename(a.home / LIBRARY / "dos")
+    a.call("backup")
+    before = everything(a)
+    assert a.json("rollback", folder, code=1)["error"]["code"] == "not-shared"
+    assert codes(a.json("rollback", folder, "--at", then)["notes"]).count("not-shared") == 2
+    assert everything(a) == before

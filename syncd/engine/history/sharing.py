@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.hosts.installed import INSTRUCTION_FILES
-from syncd.model import TREE, Entry, is_within, parents
+from syncd.model import LINK, TREE, Entry, Problem, is_within, parents
 from syncd.store.share_records import ALL, INSTRUCTIONS, LEFT_OUT, LINKS, MOVES, SKILLS, SharedSkill, Shares, name_of
 from syncd.sync.arrangement import links_by_target, relocated
 from syncd.sync.merging import Edits
@@ -108,6 +108,21 @@ def arranged_as(now: Shares, then: Shares, target: str) -> tuple[Edits, list[str
         edits |= _completed(name, now, then, wanted, links)
         covered += places
     return edits, covered
+
+
+def withdrawn_links(now: Shares, then: Shares, edits: Edits) -> list[Problem]:
+    """The links among a rollback's edits that would come back without their sharing."""
+    places = (path for path, entry in edits.items() if entry and entry.mode == LINK and not now.link_at(path))
+    return [
+        Problem(
+            place,
+            Code.NOT_SHARED,
+            f"not put back: it was a link to {skill}, which is no longer shared with this agent",
+            "share that again, or roll it back by its own name",
+        )
+        for place in places
+        if (skill := then.link_at(place)) and not edits.get(f"{LINKS}/{place}")
+    ]
 
 
 def _completed(name: str, now: Shares, then: Shares, wanted: Edits, links: Mapping[str, list[str]]) -> Edits:

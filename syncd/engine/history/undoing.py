@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from syncd.codes import Code
 from syncd.engine.history import shared_instructions
 from syncd.engine.history.latest import Walk, asset_within, stretches
-from syncd.engine.history.sharing import arranged_as, as_named_now, undo_sharing
+from syncd.engine.history.sharing import arranged_as, as_named_now, undo_sharing, withdrawn_links
 from syncd.engine.history.timeline import Revision, Timeline
 from syncd.errors import SyncdError
 from syncd.model import SKILL_FILE, Change, Entry, Problem, is_within, parents
@@ -54,6 +54,9 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
         for path in (path for path, entry in edits.items() if entry):
             if any(other not in edits for other in store.trees.in_the_way(main, path)):
                 raise _entangled(path, change)
+        for revision in change if shares else ():
+            for problem in withdrawn_links(shares, Shares(store, walk.trees(revision)[0]), edits):
+                raise SyncdError(**vars(problem))
         if edits:
             return Plan(edits, change)
     remedy = "`syncd log` shows its history, and `--at` goes to any version in it"
@@ -140,7 +143,9 @@ def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str])
     newer -= {asset(other) for path in changes if changes[path].new for other in store.trees.in_the_way(main, path)}
     edits = arranged | {path: change.new for path, change in changes.items() if asset(path) not in newer}
     notes = [Problem(name, Code.NEWER, "it was created later, and is kept") for name in sorted(newer)]
-    notes += _behind_links(shares, then, target, covered)
+    withdrawn = withdrawn_links(shares, Shares(store, then), edits)
+    edits = {path: entry for path, entry in edits.items() if not any(is_within(path, each.path) for each in withdrawn)}
+    notes += [*withdrawn, *_behind_links(shares, then, target, covered)]
     return Plan(edits, notes=notes + (_others_work(workspace, head, target, tips) if edits else []))
 
 
