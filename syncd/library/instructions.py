@@ -17,7 +17,7 @@ from syncd.model import Change, Entry, Problem
 from syncd.roots.library import is_among
 from syncd.store.share_records import IN_STEP, SharedInstructions, agent_of, put_version
 from syncd.sync.arrangement import Action, why_read_only
-from syncd.sync.instructions import importing_lines, united
+from syncd.sync.instructions import imports_in, united
 from syncd.system import shell
 
 _FILE = "agents/AGENTS.md"
@@ -72,7 +72,7 @@ def plan_sharing(work: Proposal) -> None:
     every = {shared.file, *members, *joining} & INSTRUCTION_FILES.keys()
     if _GEMINI in every:
         work.findings.notes += _missing_imports(work, new, _GEMINI, "report an error in its place")
-    if _CLAUDE in joining and (own := work.before(_CLAUDE)) and importing_lines(work.objects.read(own.sha), every):
+    if _CLAUDE in joining and (own := work.before(_CLAUDE)) and imports_in(work.objects.read(own.sha), every):
         work.findings.notes += _missing_imports(work, new, _CLAUDE, "no longer beside the one that it imported")
 
 

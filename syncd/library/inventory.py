@@ -111,7 +111,9 @@ class Inventory:
     def _ways(self, agent: Installed) -> Iterator[Way]:
         """One real folder counts once, by however many paths the agent comes to it."""
         folders = sorted(agent.folders, key=lambda root: not self._library.is_library(root))
-        found = {(each.real, name_of(each.inner)): each for root in folders[::-1] for each in self._listed(root)}
+        listed = (each for root in folders[::-1] for each in self._listed(root))
+        deepest_first = sorted(listed, key=lambda each: -each.inner.count("/"))
+        found = {(each.real, name_of(each.inner)): each for each in deepest_first}
         seen = [each for each in found.values() if agent.agent.nests or agent.name in LOADERS or "/" not in each.inner]
         ways = {each: self._way(agent, each) for each in seen}
         names = {each: self._listed_as(agent, each) for each, way in ways.items() if way.loads}

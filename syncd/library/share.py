@@ -8,6 +8,7 @@ from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.links import is_vacant
 from syncd.library.request import THE_LIBRARY, Proposal, skills_named
+from syncd.library.side_effects import side_effects
 from syncd.model import IGNORE_FILE, SKILL_FILE, TREE, Entry, Problem
 from syncd.roots.library import is_among
 from syncd.store.share_records import ALL, EVERYONE, SKILLS, SharedSkill, name_of, put_agents
@@ -37,6 +38,7 @@ def plan_share(work: Proposal) -> None:
                 work.tell(problem)
             if request.everything and work.before(work.in_library(name)) and not work.shares.audience(name):
                 _record(work, name, frozenset())  # or the next cycle would choose the library's copy
+    work.findings.notes += side_effects(work, copies)
     for problem in work.obstacles:
         (work.findings.notes if problem.code == Code.MANAGED_ELSEWHERE else work.findings.problems).append(problem)
     if request.everything and not request.audience <= work.shares.for_all:

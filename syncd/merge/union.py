@@ -44,7 +44,7 @@ class _Rule(NamedTuple):
     block: Block
 
 
-def unite(current: bytes, other: bytes, drops: Callable[[str], bool]) -> bytes | None:
+def unite(current: bytes, other: bytes, drops: Callable[[str], object]) -> bytes | None:
     """Adds what only `other` says, under the same heading where there is one. None if either is not text.
 
     A rule is the same one under the same topic, or if either has none. `drops` says which lines are not wanted.
@@ -76,7 +76,7 @@ def _unfenced(lines: list[str]) -> list[str]:
     return ["" if n in fenced else line for n, line in enumerate(lines)]
 
 
-def _without(lines: list[str], drops: Callable[[str], bool]) -> list[str]:
+def _without(lines: list[str], drops: Callable[[str], object]) -> list[str]:
     return [line for line, live in zip(lines, _unfenced(lines), strict=True) if not drops(live)]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from syncd.files.layout import Placed
 from syncd.files.leftovers import Folder, has_only_litter, ruled_otherwise
 from syncd.files.links import is_vacant, stored_form, target_of
 from syncd.files.skill_folders import read_only_part
-from syncd.hosts.installed import Installed
+from syncd.hosts.installed import INSTRUCTION_FILES, Installed
 from syncd.hosts.managers import DOTFILES
 from syncd.model import IGNORE_FILE, LINK, TREE, Entry, Problem, Root, is_within, parents, with_parents
 from syncd.roots.library import Library, is_among
@@ -168,12 +169,23 @@ class Arrangement:
         return Problem(own.name, Code.IN_THE_WAY, message, "share that too, or copy its rules into this file")
 
     def take(self, place: str, action: Action) -> None:
-        """A copy gives way to the library's. Links that lead to it go on through a link in its place."""
+        """A copy gives way to the library's. Links and paths that lead to it go on through a link in its place."""
         self.do(action, place, None)
         self.edits[f"{LINKS}/{place}"] = None
         self.record_move(place, was_same=action is not Action.REPLACE)
-        if place in self.link_targets:
+        if place in self.link_targets or self._is_named_in_text(place):
             self.link(place)
+
+    def _is_named_in_text(self, place: str) -> bool:
+        """In the skill's own files, or in instructions. It matters only where no link is given anyway."""
+        library = self.library
+        linked = (library.path_of(each.own) for each in library.agents if each.own and not library.is_read_by(each))
+        if any(top and is_within(place, top) for top in linked):
+            return False
+        path = re.compile(rb"[/\\]".join(re.escape(part.encode()) for part in place.split("/")[-2:]) + rb"(?![\w-])")
+        own = (entry for _, entry in self.trees.walk(self.before(place)))
+        texts = (each for each in (*own, *map(self.before, INSTRUCTION_FILES)) if each and each.is_file)
+        return any(path.search(self.objects.read(each.sha)) for each in texts)
 
     def record_move(self, place: str, *, was_same: bool) -> None:
         self.edits[f"{MOVES}/{place}"] = Move(self.in_library(name_of(place)), was_same).put(self.objects)

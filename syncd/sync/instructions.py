@@ -19,28 +19,29 @@ from syncd.store.store import Store
 from syncd.store.trees import Objects
 from syncd.sync.merging import Edits, Merging, set_aside
 
-_IMPORT = re.compile(r"\s*@(?:~|\.\.|\.\./\.\.|/root|/(?:home|Users)/[^/]+)/(\S+)\s*")
+_HOME = r"(?:~|\.\.|\.\./\.\.|/root|(?:\w:)?/(?:home|Users)/[^/]+)"
 
 
-def importing_lines(data: bytes, files: Iterable[str]) -> set[str]:
-    """Those that import one of `files`, in a sentence too, and however they spell the home."""
+def _naming(files: Iterable[str]) -> str:
+    """A pattern for what follows the `@` in an import of one of these."""
+    return f"{_HOME}/({'|'.join(re.escape(INSTRUCTION_FILES.get(name, name)) for name in files)})"
+
+
+def imports_in(data: bytes, files: Iterable[str]) -> set[str]:
+    """Each of `files` that a text imports, in a sentence too, and each line that does nothing else."""
     from syncd.hosts.imports import names_in_text
     from syncd.merge.encoding import readable
 
-    text, places = readable(data) or "", "|".join(re.escape(INSTRUCTION_FILES[name]) for name in files)
-    is_one = re.compile(rf"(?:~|[./]+|(?:\w:)?/.*)/(?:{places})\W*").fullmatch
-    return {line for name in filter(is_one, names_in_text(text)) for line in text.splitlines() if f"@{name}" in line}
+    text, pattern = readable(data) or "", _naming(files)
+    found = [each for name in names_in_text(text) if (each := re.fullmatch(rf"{pattern}\W*", name))]
+    return {each[1] for each in found} | {f"@{each[0]}" for each in found}.intersection(text.splitlines())
 
 
 def united(objects: Objects, current: Entry | None, other: Entry, files: Iterable[str]) -> Entry | None:
     """None if either is not text. A line that only imports one of `files` would now load every rule twice."""
     from syncd.merge.union import unite
 
-    places = {INSTRUCTION_FILES.get(name) for name in files}
-
-    def is_import(line: str) -> bool:
-        return bool((found := _IMPORT.fullmatch(line)) and found[1] in places)
-
+    is_import = re.compile(rf"\s*@{_naming(files)}\s*").fullmatch
     data = unite(objects.read(current.sha) if current else b"", objects.read(other.sha), is_import)
     return None if data is None else Entry(FILE, objects.add("blob", data))
 
@@ -98,7 +99,7 @@ class _Text:
         if is_blank(store.read(self._first.sha)) or self._had_left(name, lately=True):
             return self._unite(entry)
         is_sure = self._is_sure(name, base)
-        if is_sure and any(self._points_at_another(sha, base) for sha in {self._first.sha, entry.sha} - {base}):
+        if is_sure and (self._imports(self._first.sha) | self._imports(entry.sha)) - self._imports(base):
             return self._unite(entry)  # whoever imports another of the files means to keep its rules
         if entry.sha == base:
             return True
@@ -116,12 +117,8 @@ class _Text:
             self._edit({self._file: Entry(self.hub.mode, union.sha)})
         return union is not None
 
-    def _points_at_another(self, sha: str, base: str) -> bool:
-        """Whether a text has a new import of one of the files, or nothing but such imports."""
-        data, files = self._store.read(sha), (self._file, *self._own)
-        lines = importing_lines(data, files)
-        rest = [line for line in data.splitlines() if line.strip() and not line.startswith(b"#")]
-        return bool(lines) and (len(rest) <= len(lines) or not lines <= importing_lines(self._store.read(base), files))
+    def _imports(self, sha: str) -> set[str]:
+        return imports_in(self._store.read(sha), (self._file, *self._own))
 
     def _had_left(self, name: str, *, lately: bool) -> bool:
         """On one side of a merge; `lately` since the sides parted. What it lacks is then no deletion for the others."""
@@ -134,13 +131,14 @@ class _Text:
         )
 
     def _keep_if_doubted(self, name: str, old: Entry, new: Entry) -> None:
-        """An edit counts. But the text that the file had on its own, or an edit of that, takes no rule in silence."""
+        """An edit counts. But the file's former own text, or one that only imports, takes no rule in silence."""
         before, after = (set(self._store.read(each.sha).splitlines()) for each in (old, new))
         own = self._own[name]
         if before <= after or self._new_asides(name):
             return
         is_put_back = own and own.sha == new.sha and not self._is_outdated(new)
-        if is_put_back or self._had_left(name, lately=False) or self._stood_beside(name, old, new):
+        only_imports = all(b"@" in line for line in after if line.strip() and not line.startswith(b"#"))
+        if is_put_back or only_imports or self._had_left(name, lately=False) or self._stood_beside(name, old, new):
             detail = f"a rewrite of {name} dropped rules that every agent had"
             aside = Aside(self._file, AsideReason.STALE_REWRITE, detail, self.hub)
             self._edit(set_aside(self._store, [aside], self._machine))

@@ -429,7 +429,7 @@ def test_opencode_gets_no_file_that_would_hide_claudes_rules(rules, is_later):
     assert "English" in own.read_text()
 
 
-@pytest.mark.parametrize("line", ["See @~/.agents/AGENTS.md.", "@C:/Users/me/.agents/AGENTS.md"])
+@pytest.mark.parametrize("line", ["See @~/.agents/AGENTS.md.", "See @C:/Users/me/.agents/AGENTS.md"])
 def test_an_import_that_stays_takes_no_rule_and_later_deletions_count(shared, line):
     a, b = shared
     a.write(CLAUDE, f"{line}\n")
@@ -462,17 +462,36 @@ def test_a_return_to_an_earlier_time_gives_a_later_agent_its_own_text(rules, is_
     assert a.read(".config/opencode/AGENTS.md") == (UNION if is_shared_then else None)
 
 
-@pytest.mark.parametrize("text", ["@~/.agents/AGENTS.md\n", "# Rules\n\n- These are in @~/.agents/AGENTS.md\n"])
-def test_a_file_that_is_cut_down_to_an_import_which_it_had_takes_no_rule(agents, text):
+@pytest.fixture
+def mentioning(agents):
     a, _ = agents
     a.write(CLAUDE, UNION + "- These are in @~/.agents/AGENTS.md\n")
     a.call("share", "--instructions", "--yes")
-    a.write(CLAUDE, text)
-    a.call("backup")
-    assert UNION in text_of(a)
+    return a
 
 
-@pytest.mark.parametrize("name", ["~/.claude/CLAUDE.md.local", "~/work/.claude/CLAUDE.md"])
+def test_a_file_that_is_cut_down_to_an_import_which_it_had_takes_no_rule(mentioning):
+    mentioning.write(CLAUDE, "@~/.agents/AGENTS.md\n")
+    mentioning.call("backup")
+    assert UNION in text_of(mentioning)
+
+
+@pytest.mark.parametrize("text", ["@AGENTS.md\n", "# Rules\n\n- These are in @~/.agents/AGENTS.md\n"])
+def test_a_file_with_nothing_but_imports_sets_the_shared_text_aside(mentioning, text):
+    mentioning.write(CLAUDE, text)
+    mentioning.call("backup")
+    mentioning.call("resolve", "agents/AGENTS.md", "--both")
+    assert "Never push to main" in text_of(mentioning)
+
+
+def test_to_reword_a_line_with_an_import_is_an_ordinary_edit(mentioning):
+    text = mentioning.read(CLAUDE).replace("These are", "All are").replace("- Use tabs\n", "")
+    mentioning.write(CLAUDE, text)
+    mentioning.call("backup")
+    assert text_of(mentioning) == text
+
+
+@pytest.mark.parametrize("name", ["~/.claude/CLAUDE.md.local", "~/work/.claude/CLAUDE.md", "/work/.claude/CLAUDE.md"])
 def test_an_import_of_a_file_with_a_like_name_is_an_ordinary_edit(shared, name):
     a, _ = shared
     a.write(CLAUDE, text := UNION.replace("- Use tabs", f"@{name}"))

@@ -459,3 +459,26 @@ def test_a_skill_stays_until_it_is_in_the_library(agents):
 )
 def test_bad_arguments_get_a_cause_and_a_remedy(agents, args, code, words):
     assert words in agents[0].call("share", *args, "--yes", code=code).stderr
+
+
+@pytest.mark.parametrize("file", [".codex/skills/web/SKILL.md", ".codex/AGENTS.md"])
+def test_a_path_into_a_skill_that_is_written_in_text_still_leads_there(agents, file):
+    a, b = agents
+    a.write(".codex/skills/web/SKILL.md", skill("web"))
+    a.write(".codex/skills/web/run.sh", "echo web\n")
+    a.write(file, (a.read(file) or "") + "Run $CODEX_HOME/skills/web/run.sh\n")
+    a.call("share", "web", "--yes")
+    settle(a, b)
+    assert b.read(".codex/skills/web/run.sh") == "echo web\n"
+    a.call("unshare", "web")
+    assert forms(a, "web") == {"codex": "folder"}
+
+
+def test_the_plan_names_a_neighbour_that_stays_behind_and_a_name_that_two_skills_give(agents):
+    a, _ = agents
+    a.append(".claude/skills/one/SKILL.md", "See ../_shared/rules.md and ../two/SKILL.md.\n")
+    a.write(".claude/skills/_shared/rules.md", "Rules.\n")
+    a.write(".gemini/skills/mine/SKILL.md", skill("two", "Another.\n"))
+    notes = {each["code"]: each["message"] for each in a.json("share", "one", "two", "--yes")["notes"]}
+    assert notes["not-found"] == "it refers to ../_shared, which stays in claude/skills"
+    assert notes["name-clash"].startswith("claude/skills/two and gemini/skills/mine give one name")
