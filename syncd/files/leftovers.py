@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
 from collections.abc import Container, Iterator
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from syncd import durable
+from syncd.codes import Code
+from syncd.errors import SyncdError
 from syncd.files import swapping
 from syncd.files.ignore import Rules, is_litter, walk_without_litter
 from syncd.files.layout import Placed
@@ -123,5 +126,11 @@ def carry(old: Folder, new: Folder, items: list[Leftover]) -> list[str]:
             target = os.path.join(spare, inner)
             strays += [] if is_litter(os.path.basename(inner), is_folder) else [target]
         durable.make_folder(Path(target).parent)
-        swapping.rename_new(source, target)
+        try:
+            swapping.rename_new(source, target)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            message = f"it stays, because {inner} is never saved, and {new.path} is on another disk"
+            raise SyncdError(Code.IN_THE_WAY, message, f"move that into {new.local}, or delete it") from error
     return strays

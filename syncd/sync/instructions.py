@@ -20,6 +20,7 @@ from syncd.store.trees import Objects
 from syncd.sync.merging import Edits, Merging, set_aside
 
 _HOME = r"(?:~|\.\.|\.\./\.\.|/root|(?:\w:)?/(?:home|Users)/[^/]+)"
+_ANY_IMPORT = re.compile(rb"@\S+\.md")
 
 
 def _naming(files: Iterable[str]) -> str:
@@ -131,14 +132,15 @@ class _Text:
         )
 
     def _keep_if_doubted(self, name: str, old: Entry, new: Entry) -> None:
-        """An edit counts. But the file's former own text, or one that only imports, takes no rule in silence."""
+        """An edit counts. But the file's former own text, or one cut down to an import, takes no rule in silence."""
         before, after = (set(self._store.read(each.sha).splitlines()) for each in (old, new))
         own = self._own[name]
         if before <= after or self._new_asides(name):
             return
         is_put_back = own and own.sha == new.sha and not self._is_outdated(new)
-        only_imports = all(b"@" in line for line in after if line.strip() and not line.startswith(b"#"))
-        if is_put_back or only_imports or self._had_left(name, lately=False) or self._stood_beside(name, old, new):
+        # However an import is spelt, it may lead back to the text that it has replaced.
+        is_cut = len(before & after - {b""}) * 2 <= len(before - {b""}) and any(map(_ANY_IMPORT.search, after))
+        if is_put_back or is_cut or self._had_left(name, lately=False) or self._stood_beside(name, old, new):
             detail = f"a rewrite of {name} dropped rules that every agent had"
             aside = Aside(self._file, AsideReason.STALE_REWRITE, detail, self.hub)
             self._edit(set_aside(self._store, [aside], self._machine))

@@ -476,8 +476,16 @@ def test_a_file_that_is_cut_down_to_an_import_which_it_had_takes_no_rule(mention
     assert UNION in text_of(mentioning)
 
 
-@pytest.mark.parametrize("text", ["@AGENTS.md\n", "# Rules\n\n- These are in @~/.agents/AGENTS.md\n"])
-def test_a_file_with_nothing_but_imports_sets_the_shared_text_aside(mentioning, text):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@AGENTS.md\n",
+        "# Rules\n\n- These are in @~/.agents/AGENTS.md\n",
+        "Read @~/.agents/AGENTS.md first.\n- Be brief\n",
+        "@/var/home/me/.agents/AGENTS.md\n- Be brief\n",
+    ],
+)
+def test_a_file_that_is_cut_down_to_any_other_import_sets_the_shared_text_aside(mentioning, text):
     mentioning.write(CLAUDE, text)
     mentioning.call("backup")
     mentioning.call("resolve", "agents/AGENTS.md", "--both")

@@ -1,9 +1,11 @@
+import errno
 import os
 import shutil
 from unittest import mock
 
 import pytest
 
+from syncd.files import swapping
 from syncd.sync.base import Base
 from tests.library.helpers import LIBRARY, copy_skill, everything, forms, replace, settle
 from tests.support import Machine, codes, fake_token, files_in, skill, wait_for
@@ -482,3 +484,20 @@ def test_the_plan_names_a_neighbour_that_stays_behind_and_a_name_that_two_skills
     notes = {each["code"]: each["message"] for each in a.json("share", "one", "two", "--yes")["notes"]}
     assert notes["not-found"] == "it refers to ../_shared, which stays in claude/skills"
     assert notes["name-clash"].startswith("claude/skills/two and gemini/skills/mine give one name")
+
+
+def test_what_is_never_saved_is_named_if_the_library_is_on_another_disk(agents):
+    a, _ = agents
+    litter = a.write(".claude/skills/one/__pycache__/x.pyc", "x").parent
+
+    def rename_on_one_disk(source, target, rename=swapping.rename_new):
+        if LIBRARY in target and LIBRARY not in source:
+            raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+        rename(source, target)
+
+    with mock.patch.object(swapping, "rename_new", rename_on_one_disk):
+        (problem,) = a.json("share", "one", "--yes", code=3)["problems"]
+        assert "__pycache__ is never saved" in problem["message"]
+        shutil.rmtree(litter)
+        a.call("backup")
+    assert forms(a, "one")["claude"] == "link"
