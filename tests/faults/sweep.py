@@ -82,7 +82,7 @@ class Sweep:
         result = run(self.machine, *self.command, **options, step=step, how=how)
         # How many objects, and how many folders for them, depends on the commit's id, and so on the time.
         # A displaced file is looked at again only for some seconds.
-        is_uncertain = "objects" in step.path or ("/displaced/" in step.path and not step.changes)
+        is_uncertain = "objects" in step.path or (step.path.endswith(".tmp") and not step.changes)
         assert result.fired or is_uncertain, "the step was never reached"
         if result.code == 0:
             self.check_claim()

@@ -81,6 +81,14 @@ def without_late_lines(files):
     }
 
 
+def in_any_order(files):
+    """An agent that could not join the instructions at once does so at the next cycle, and its rules come last."""
+    return {
+        path: (sorted(value[0].splitlines()), value[1]) if f".{path}" in INSTRUCTIONS else value
+        for path, value in files.items()
+    }
+
+
 def without_the_library(files):
     """An edit keeps a folder that would have been deleted, with what is never saved in it."""
     return {path: value for path, value in files.items() if not path.startswith("agents/") and UNSAVED not in path}
@@ -196,7 +204,7 @@ class SharingSweep(Sweep):
         assert not archived(machine.store, ".syncd/aside"), "there is a conflict"
         found = on_disk(machine)
         if self.command == ("sync",) or without_late_lines(found) != self.before:
-            sides = without_late_lines(found), self.after
+            sides = map(in_any_order, (without_late_lines(found), self.after))
             if self.command[0] == "unshare" and any(b".agents/skills/" in line for line in added):
                 sides = map(without_the_library, sides)
             assert_same(*sides, "the disk")
