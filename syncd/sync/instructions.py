@@ -20,7 +20,6 @@ from syncd.store.trees import Objects
 from syncd.sync.merging import Edits, Merging, set_aside
 
 _HOME = r"(?:~|\.\.|\.\./\.\.|/root|(?:\w:)?/(?:home|Users)/[^/]+)"
-_ANY_IMPORT = re.compile(rb"@\S+\.md")
 
 
 def _naming(files: Iterable[str]) -> str:
@@ -36,6 +35,17 @@ def imports_in(data: bytes, files: Iterable[str]) -> set[str]:
     text, pattern = readable(data) or "", _naming(files)
     found = [each for name in names_in_text(text) if (each := re.fullmatch(rf"{pattern}\W*", name))]
     return {each[1] for each in found} | {f"@{each[0]}" for each in found}.intersection(text.splitlines())
+
+
+def _is_cut(old: bytes, new: bytes) -> bool:
+    """Whether half the rules are gone for mere headings, or for an import, which may lead back to this very text."""
+    from syncd.hosts.imports import names_in_text
+    from syncd.merge.encoding import readable
+    from syncd.merge.union import rules_in
+
+    before, after = rules_in(old), rules_in(new)
+    is_shell = names_in_text(readable(new) or "") or all(line.startswith("#") for line in after)
+    return bool(is_shell) and len(before & after) * 2 <= len(before)
 
 
 def united(objects: Objects, current: Entry | None, other: Entry, files: Iterable[str]) -> Entry | None:
@@ -138,8 +148,7 @@ class _Text:
         if before <= after or self._new_asides(name):
             return
         is_put_back = own and own.sha == new.sha and not self._is_outdated(new)
-        # However an import is spelt, it may lead back to the text that it has replaced.
-        is_cut = len(before & after - {b""}) * 2 <= len(before - {b""}) and any(map(_ANY_IMPORT.search, after))
+        is_cut = _is_cut(self._store.read(old.sha), self._store.read(new.sha))
         if is_put_back or is_cut or self._had_left(name, lately=False) or self._stood_beside(name, old, new):
             detail = f"a rewrite of {name} dropped rules that every agent had"
             aside = Aside(self._file, AsideReason.STALE_REWRITE, detail, self.hub)

@@ -480,12 +480,14 @@ def test_a_file_that_is_cut_down_to_an_import_which_it_had_takes_no_rule(mention
     "text",
     [
         "@AGENTS.md\n",
+        "@~/My\\ Drive/rules.txt\n",
+        "# Rules\n",
         "# Rules\n\n- These are in @~/.agents/AGENTS.md\n",
         "Read @~/.agents/AGENTS.md first.\n- Be brief\n",
         "@/var/home/me/.agents/AGENTS.md\n- Be brief\n",
     ],
 )
-def test_a_file_that_is_cut_down_to_any_other_import_sets_the_shared_text_aside(mentioning, text):
+def test_a_file_that_is_cut_down_to_headings_or_any_other_import_sets_the_shared_text_aside(mentioning, text):
     mentioning.write(CLAUDE, text)
     mentioning.call("backup")
     mentioning.call("resolve", "agents/AGENTS.md", "--both")
