@@ -23,10 +23,14 @@ class _Waits(Exception):
 
 def plan_share(work: Proposal) -> None:
     library, request = work.library, work.request
+    place = library.workspace.places.tilde(library.root.path)
     if not library.path:
-        place = library.workspace.places.tilde(library.root.path)
         remedy = f"make that folder, and run `syncd add {shell.quote(place)} --name {library.root.name}`"
         raise SyncdError(Code.NOT_COVERED, "the library is not a root that machines share", remedy, place)
+    if library.path != library.root.name and work.before(library.root.name):
+        message = f"the library is {library.path} here, and a folder of its own on another machine"
+        remedy = "make it the same on both: remove the link here and run `syncd restore`, or make that link there"
+        raise SyncdError(Code.IN_THE_WAY, message, remedy, place)
     copies: dict[str, list[Copy]] = {}
     for name, copy in _copies(work):
         copies.setdefault(name, []).append(copy)

@@ -43,9 +43,9 @@ def _is_cut(old: bytes, new: bytes) -> bool:
     from syncd.merge.encoding import readable
     from syncd.merge.union import rules_in
 
-    before, after = rules_in(old), rules_in(new)
-    is_shell = names_in_text(readable(new) or "") or all(line.startswith("#") for line in after)
-    return bool(is_shell) and len(before & after) * 2 <= len(before)
+    before, after = ({line for line in rules_in(each) if not line.startswith("#")} for each in (old, new))
+    is_shell = names_in_text(readable(new) or "") or not after
+    return bool(before and is_shell) and len(before & after) * 2 <= len(before)
 
 
 def united(objects: Objects, current: Entry | None, other: Entry, files: Iterable[str]) -> Entry | None:
@@ -108,14 +108,14 @@ class _Text:
         if entry.sha == self._first.sha or is_blank(store.read(entry.sha)):
             return True
         if is_blank(store.read(self._first.sha)) or self._had_left(name, lately=True):
-            return self._unite(entry)
+            return self._unite(name, entry)
         is_sure = self._is_sure(name, base)
         if is_sure and (self._imports(self._first.sha) | self._imports(entry.sha)) - self._imports(base):
-            return self._unite(entry)  # whoever imports another of the files means to keep its rules
+            return self._unite(name, entry)  # whoever imports another of the files means to keep its rules
         if entry.sha == base:
             return True
         if not is_sure:
-            return self._is_outdated(entry) or self._unite(entry)
+            return self._is_outdated(entry) or self._unite(name, entry)
         old, new = Entry(self.hub.mode, base), Entry(self.hub.mode, entry.sha)
         theirs = {self._file: Change(old, self.hub)} if self.hub != old else {}
         self._keep_if_doubted(name, old, new)
@@ -123,10 +123,20 @@ class _Text:
         self._edit(merging.onto({self._file: Change(old, new)}, theirs, lambda path: False))
         return True
 
-    def _unite(self, entry: Entry) -> bool:
-        if union := united(self._store, self.hub, entry, (self._file, *self._own)):
-            self._edit({self._file: Entry(self.hub.mode, union.sha)})
-        return union is not None
+    def _unite(self, name: str, entry: Entry) -> bool:
+        """A text that is in no commit is set aside if the union has no place for one of its lines."""
+        from syncd.merge.union import rules_in
+
+        store, files = self._store, (self._file, *self._own)
+        union, written = (united(store, each, entry, files) for each in (self.hub, None))
+        if not (union and written):
+            return False
+        self._edit({self._file: Entry(self.hub.mode, union.sha)})
+        is_new = len(self._parents) == 1 and store.trees.file(store.tree_of(self._parents[0]), name) != entry
+        if is_new and rules_in(store.read(written.sha)) - rules_in(store.read(union.sha)):
+            aside = Aside(name, AsideReason.CONFLICT, "the shared text had no place for some of its lines", written)
+            self._edit(set_aside(store, [aside], self._machine))
+        return True
 
     def _imports(self, sha: str) -> set[str]:
         return imports_in(self._store.read(sha), (self._file, *self._own))

@@ -51,6 +51,7 @@ def keep_up(workspace: Workspace, state: State, plan: Plan, notes: list[Problem]
         _keep_skills(work, state.base, plan.renames)
         _bridge(work, [note.path for note in plan.findings.notes if note.code == Code.DANGLING_LINK])
         notes += [each for each in work.obstacles if each.code == Code.IN_THE_WAY]
+        notes += _in_another_library(work)
     if (shared := work.shares.instructions) and work.before(shared.file):
         for agent in work.library.agents:
             _join(work, shared, agent)
@@ -124,6 +125,15 @@ def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]
                 _collapse(work, Copy(root, name, f"{folders[root]}/{name}"), audience)
             for agent in agents:
                 work.give(agent, name, audience)
+
+
+def _in_another_library(work: Arrangement) -> Iterator[Problem]:
+    """A machine whose library is a link to an agent's folder shares into that folder."""
+    for name in work.shares.names:
+        skill, here = work.shares.skill(name), work.in_library(name)
+        if skill and skill.agents and skill.path != here and work.before(skill.path) and not work.before(here):
+            message = f"agents that read the library lack it, since that is {work.library.path} on this machine"
+            yield Problem(skill.path, Code.IN_THE_WAY, message, "make the library the same folder on every machine")
 
 
 def _bridge(work: Arrangement, dangling: list[str]) -> None:

@@ -494,6 +494,25 @@ def test_a_file_that_is_cut_down_to_headings_or_any_other_import_sets_the_shared
     assert "Never push to main" in text_of(mentioning)
 
 
+def test_headings_do_not_count_among_the_rules_that_are_left(agents):
+    a, _ = agents
+    a.write(CLAUDE, "# Rules\n\n## Style\n\n- Use tabs\n\n## Git\n\n- Never push to main\n")
+    a.call("share", "--instructions", "--yes")
+    a.write(CLAUDE, "# Rules\n\n## Style\n\n## Git\n")
+    a.call("backup")
+    a.call("resolve", "agents/AGENTS.md", "--both")
+    assert "Never push to main" in text_of(a)
+
+
+def test_a_line_that_the_union_has_no_place_for_is_set_aside(shared):
+    a, b = shared
+    a.write(CLAUDE, "@~/.agents/AGENTS.md\n\n## Only in Python\n\n- Use tabs\n")
+    settle(a, b)
+    assert text_of(a, b) == UNION
+    b.call("resolve", "claude/CLAUDE.md", "--both")
+    assert "Only in Python" in text_of(b)
+
+
 def test_to_reword_a_line_with_an_import_is_an_ordinary_edit(mentioning):
     text = mentioning.read(CLAUDE).replace("These are", "All are").replace("- Use tabs\n", "")
     mentioning.write(CLAUDE, text)

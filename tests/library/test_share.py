@@ -403,6 +403,37 @@ def test_a_library_that_is_a_link_to_an_agents_folder_is_used_as_it_is(a):
     a.call("backup")
 
 
+@pytest.fixture
+def two_libraries(a, b, remote):
+    a.add_skill("one")
+    a.write(".codex/skills/mine/SKILL.md", skill("mine"))
+    (a.home / ".agents").mkdir()
+    (a.home / LIBRARY).symlink_to(a.skills)
+    b.write(f"{LIBRARY}/other/SKILL.md", skill("other"))
+    a.call("init", remote, "--machine", "a")
+    return a, b
+
+
+def test_nothing_is_shared_into_a_linked_library_while_another_machine_has_a_real_one(two_libraries, remote):
+    a, b = two_libraries
+    b.call("restore", remote, "--machine", "b", "--yes", code=None)
+    settle(b, a)
+    assert a.json("share", "mine", "--yes", code=1)["error"]["code"] == "in-the-way"
+    (a.home / LIBRARY).unlink()
+    a.call("restore", "--yes")
+    a.call("share", "mine", "--yes")
+    settle(a, b)
+    assert forms(a, "mine") == forms(b, "mine") == {"library": "folder", "claude": "link"}
+
+
+def test_a_machine_with_a_real_library_names_what_was_shared_into_a_linked_one(two_libraries, remote):
+    a, b = two_libraries
+    a.call("share", "mine", "--yes")
+    a.call("sync")
+    b.call("restore", remote, "--machine", "b", "--yes", code=None)
+    assert ("in-the-way", "claude/skills/mine") in [(each["code"], each["path"]) for each in b.json("sync")["notes"]]
+
+
 def test_a_skill_with_an_unsaved_file_is_left_as_it_is(agents):
     a, _ = agents
     a.write(".claude/skills/one/token.md", fake_token())
