@@ -27,9 +27,10 @@ def plan_share(work: Proposal) -> None:
     if not library.path:
         remedy = f"make that folder, and run `syncd add {shell.quote(place)} --name {library.root.name}`"
         raise SyncdError(Code.NOT_COVERED, "the library is not a root that machines share", remedy, place)
-    if library.path != library.root.name and work.before(library.root.name):
-        message = f"the library is {library.path} here, and a folder of its own on another machine"
-        remedy = "make it the same on both: remove the link here and run `syncd restore`, or make that link there"
+    if work.has_two_libraries:
+        message = f"the library is a link to {library.path} here, and the backup has it as a folder of its own"
+        accept = f"`syncd accept {library.root.name}`"
+        remedy = f"remove the link and run `syncd restore`; or make that link on every machine, and run {accept}"
         raise SyncdError(Code.IN_THE_WAY, message, remedy, place)
     copies: dict[str, list[Copy]] = {}
     for name, copy in _copies(work):

@@ -18,6 +18,7 @@ from syncd.hosts.installed import INSTRUCTION_FILES, Installed
 from syncd.hosts.managers import DOTFILES
 from syncd.model import IGNORE_FILE, LINK, TREE, Entry, Problem, Root, is_within, parents, with_parents
 from syncd.roots.library import Library, is_among
+from syncd.store.alias_records import replaced_roots
 from syncd.store.share_records import LINKS, MOVES, Move, Shares, agent_of, name_of, put_link
 from syncd.store.trees import Objects, Trees, folder
 from syncd.sync.merging import Edits
@@ -96,6 +97,13 @@ class Arrangement:
 
     def after(self, path: str) -> Entry | None:
         return self.edits[path] if path in self.edits else self.before(path)
+
+    @property
+    def has_two_libraries(self) -> bool:
+        """This machine's leads into another root, and the backup has one that is a folder of its own."""
+        name = self.library.root.name
+        is_apart = self.library.path != name and self.before(name) is not None
+        return is_apart and name not in replaced_roots(self.objects, self.tree)
 
     def in_library(self, name: str) -> str:
         return f"{self.library.path}/{name}"

@@ -47,7 +47,7 @@ def keep_up(workspace: Workspace, state: State, plan: Plan, notes: list[Problem]
         return False
     work = Arrangement(Library(workspace, adds=workspace.config.discover), store, main)
     _tell_of_managers(work)
-    if work.library.path:
+    if work.library.path and not work.has_two_libraries:
         _keep_skills(work, state.base, plan.renames)
         _bridge(work, [note.path for note in plan.findings.notes if note.code == Code.DANGLING_LINK])
         notes += [each for each in work.obstacles if each.code == Code.IN_THE_WAY]
@@ -129,11 +129,12 @@ def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]
 
 def _in_another_library(work: Arrangement) -> Iterator[Problem]:
     """A machine whose library is a link to an agent's folder shares into that folder."""
-    for name in work.shares.names:
-        skill, here = work.shares.skill(name), work.in_library(name)
-        if skill and skill.agents and skill.path != here and work.before(skill.path) and not work.before(here):
+    shares = work.shares
+    for name in sorted(shares.moved.keys() - work.trees.children(work.before(work.library.path or "")).keys()):
+        there = next((move.to for move in shares.moves(name).values() if not move.returned), None)
+        if there and shares.is_skill(there):
             message = f"agents that read the library lack it, since that is {work.library.path} on this machine"
-            yield Problem(skill.path, Code.IN_THE_WAY, message, "make the library the same folder on every machine")
+            yield Problem(there, Code.IN_THE_WAY, message, "make the library the same folder on every machine")
 
 
 def _bridge(work: Arrangement, dangling: list[str]) -> None:

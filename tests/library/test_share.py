@@ -426,6 +426,33 @@ def test_nothing_is_shared_into_a_linked_library_while_another_machine_has_a_rea
     assert forms(a, "mine") == forms(b, "mine") == {"library": "folder", "claude": "link"}
 
 
+def test_no_cycle_collapses_a_copy_into_a_linked_library_beside_a_real_one(two_libraries, remote):
+    a, b = two_libraries
+    b.call("restore", remote, "--machine", "b", "--yes", code=None)
+    settle(b, a)
+    b.call("share", "--all", "--yes")
+    b.add_skill("new")
+    copy_skill(b, "new", "codex")
+    for machine in (b, a, b):
+        machine.call("sync", code=None)
+    assert forms(b, "new") == {"claude": "folder", "codex": "folder"}
+
+
+def test_sharing_works_once_a_link_in_the_librarys_place_is_accepted(a):
+    a.write(f"{LIBRARY}/one/SKILL.md", skill("one"))
+    a.write(".hermes/skills/two/SKILL.md", skill("two"))
+    a.add_skill("three")
+    a.call("backup")
+    (a.home / LIBRARY / "one").rename(a.skills / "one")
+    (a.home / LIBRARY).rmdir()
+    (a.home / LIBRARY).symlink_to(a.skills)
+    a.call("backup", code=None)
+    assert "syncd accept" in a.json("share", "two", "--yes", code=1)["error"]["remedy"]
+    a.call("accept", "agents/skills")
+    a.call("share", "two", "--yes")
+    assert forms(a, "two") == {"library": "folder", "claude": "folder", "hermes": "link"}
+
+
 def test_a_machine_with_a_real_library_names_what_was_shared_into_a_linked_one(two_libraries, remote):
     a, b = two_libraries
     a.call("share", "mine", "--yes")

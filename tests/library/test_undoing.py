@@ -236,3 +236,17 @@ def test_rollback_of_a_folder_brings_back_no_link_whose_skill_is_no_longer_share
     assert a.json("rollback", folder, code=1)["error"]["code"] == "not-shared"
     assert codes(a.json("rollback", folder, "--at", then)["notes"]).count("not-shared") == 2
     assert everything(a) == before
+
+
+def test_a_later_copy_comes_back_though_the_librarys_stays(agents):
+    a, _ = agents
+    a.write(f"{LIBRARY}/three/SKILL.md", skill("three"))
+    a.call("backup")
+    then = a.git("rev-parse", "main")
+    a.call("share", "three", "--yes")
+    a.write(".qwen/skills/three/SKILL.md", skill("three"))
+    a.call("backup")
+    a.call("rollback", "three", "--at", then)
+    a.call("backup")
+    assert not (a.home / ".qwen/skills/three").is_symlink()
+    assert a.read(".qwen/skills/three/SKILL.md") == a.read(f"{LIBRARY}/three/SKILL.md") == skill("three")
