@@ -6,6 +6,7 @@ from syncd.codes import Code
 from syncd.hosts.installed import Installed
 from syncd.library.request import Proposal, agent_named, skills_named
 from syncd.model import TREE, Problem, is_within
+from syncd.roots.aliases import alias_around
 from syncd.store.share_records import ALL, LINKS, SKILLS, SharedSkill, put_link
 from syncd.sync.arrangement import Action, Copy, why_read_only
 from syncd.system import shell
@@ -66,8 +67,10 @@ def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
     homes = [place for place, move in moves.items() if not move.returned]
     free = [place for place in homes if work.is_given(place) or not work.before(place)]
     free = free if skill and skill.mode == TREE else []
+    workspace = work.library.workspace
+    aliased = [place for place in free if alias_around(workspace, place)]
     others = [path for path in work.link_targets.get(target, ()) if path not in free and not work.is_spare(path)]
-    is_fixed = others or work.why_fixed(Copy(work.library.root, name, target), frozenset())
+    is_fixed = others or aliased or work.why_fixed(Copy(work.library.root, name, target), frozenset())
     stays = record.was_there or is_fixed or not free
     changing = [*filter(work.is_given, links), *free, *([target] if free else [])]
     if obstacle := _obstacle(work, changing) or _patterns(work, target, free):
@@ -84,6 +87,9 @@ def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
         why = "it was there before" if record.was_there else "other links, tools or agents rely on that copy"
         work.findings.notes.append(Problem(target, Code.STILL_HERE, f"it stays in the library, since {why}"))
         return record._replace(agents=frozenset())
+    if not any(map(workspace.layout.owner, free)):
+        message = "it returns there in the backup, but that folder is not on this machine"
+        work.findings.notes.append(Problem(free[0], Code.MOVED, message, "`syncd rollback` of the skill undoes this"))
     work.edits[target] = None
     return record._replace(agents=None)
 

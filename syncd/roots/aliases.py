@@ -59,6 +59,12 @@ def aliases_here(workspace: Workspace) -> Iterator[tuple[Root, str]]:
     return _aliases_among(workspace, (*in_homes, *_in_projects(workspace, in_project)))
 
 
+def alias_around(workspace: Workspace, path: str) -> Root | None:
+    """The alias on this disk in which a path of the repository lies. Nothing is written there."""
+    places = () if workspace.layout.owner(path) else aliases_here(workspace)
+    return next((root for root, _ in places if path.startswith(f"{root.name}/")), None)
+
+
 def all_aliases_here(workspace: Workspace) -> Iterator[tuple[Root, str]]:
     """With the files that are imported, which hold no skills and take longer to find."""
     yield from aliases_here(workspace)

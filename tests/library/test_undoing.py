@@ -246,7 +246,56 @@ def test_a_later_copy_comes_back_though_the_librarys_stays(agents):
     a.call("share", "three", "--yes")
     a.write(".qwen/skills/three/SKILL.md", skill("three"))
     a.call("backup")
+    a.append(f"{LIBRARY}/three/SKILL.md", "A bad edit.\n")
+    a.call("backup")
     a.call("rollback", "three", "--at", then)
     a.call("backup")
     assert not (a.home / ".qwen/skills/three").is_symlink()
     assert a.read(".qwen/skills/three/SKILL.md") == a.read(f"{LIBRARY}/three/SKILL.md") == skill("three")
+
+
+def link_claude_to_the_library(machine):
+    shutil.rmtree(machine.skills)
+    machine.skills.symlink_to(machine.home / LIBRARY)
+    machine.call("backup", code=None)
+    machine.call("accept", "claude/skills")
+
+
+@pytest.mark.parametrize(("undo", "verdict"), [("unshare", "OK"), ("rollback", "PARTIAL")])
+def test_a_skill_stays_if_its_folder_has_become_a_link_to_the_library(agents, undo, verdict):
+    a, _ = agents
+    a.call("share", "--all", "--yes")
+    link_claude_to_the_library(a)
+    a.call(undo, "one", code=None)
+    assert a.json("backup", code=None)["verdict"] == verdict
+    assert (a.skills / "one/SKILL.md").is_file()
+
+
+def test_a_skill_stays_on_the_one_machine_where_its_folder_is_such_a_link(agents):
+    a, b = agents
+    a.call("share", "--all", "--yes")
+    settle(a, b)
+    link_claude_to_the_library(b)
+    settle(b, a)
+    a.call("unshare", "one")
+    a.call("sync")
+    assert "syncd restore" in b.json("sync", code=None)["problems"][0]["remedy"]
+    assert (b.skills / "one/SKILL.md").is_file()
+    b.skills.unlink()
+    b.call("restore", "--yes")
+    settle(b, a)
+    assert forms(b, "one") == {"claude": "folder"}
+    assert forms(b, "two")["claude"] == "link"
+
+
+def test_unshare_says_if_a_skill_returns_to_no_folder_of_this_machine(a):
+    a.write(".hermes/skills/one/SKILL.md", skill("one"))
+    a.add_skill("two")
+    a.call("share", "one", "--yes")
+    shutil.rmtree(a.home / ".hermes")
+    a.call("remove", "hermes/skills")
+    assert ("moved", "hermes/skills/one") in [
+        (each["code"], each["path"]) for each in a.json("unshare", "one")["notes"]
+    ]
+    a.call("rollback", "one")
+    assert (a.home / LIBRARY / "one/SKILL.md").is_file()
