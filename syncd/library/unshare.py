@@ -6,7 +6,7 @@ from syncd.codes import Code
 from syncd.hosts.installed import Installed
 from syncd.library.request import Proposal, agent_named, skills_named
 from syncd.model import TREE, Problem, is_within
-from syncd.roots.aliases import alias_around
+from syncd.roots.aliases import behind_alias
 from syncd.store.share_records import ALL, LINKS, SKILLS, SharedSkill, put_link
 from syncd.sync.arrangement import Action, Copy, why_read_only
 from syncd.system import shell
@@ -68,12 +68,13 @@ def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
     free = [place for place in homes if work.is_given(place) or not work.before(place)]
     free = free if skill and skill.mode == TREE else []
     workspace = work.library.workspace
-    aliased = [place for place in free if alias_around(workspace, place)]
+    aliased = {to: place for place in free if (to := behind_alias(workspace, place))}
     others = [path for path in work.link_targets.get(target, ()) if path not in free and not work.is_spare(path)]
-    is_fixed = others or aliased or work.why_fixed(Copy(work.library.root, name, target), frozenset())
+    is_fixed = others or target in aliased or work.why_fixed(Copy(work.library.root, name, target), frozenset())
     stays = record.was_there or is_fixed or not free
     changing = [*filter(work.is_given, links), *free, *([target] if free else [])]
-    if obstacle := _obstacle(work, changing) or _patterns(work, target, free):
+    astray = (_astray(place, to) for to, place in aliased.items() if to not in (target, *free))
+    if obstacle := next(astray, None) or _obstacle(work, changing) or _patterns(work, target, free):
         work.tell(obstacle)
         return record
     for place in links:
@@ -92,6 +93,11 @@ def _send_home(work: Proposal, name: str, record: SharedSkill) -> SharedSkill:
         work.findings.notes.append(Problem(free[0], Code.MOVED, message, "`syncd rollback` of the skill undoes this"))
     work.edits[target] = None
     return record._replace(agents=None)
+
+
+def _astray(place: str, to: str) -> Problem:
+    message = f"left as it is: the folder that it came from is a link now, and leads to {to}"
+    return Problem(place, Code.IN_THE_WAY, message, "remove that link, and run `syncd restore` first")
 
 
 def _patterns(work: Proposal, target: str, places: list[str]) -> Problem | None:

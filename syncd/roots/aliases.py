@@ -59,10 +59,10 @@ def aliases_here(workspace: Workspace) -> Iterator[tuple[Root, str]]:
     return _aliases_among(workspace, (*in_homes, *_in_projects(workspace, in_project)))
 
 
-def alias_around(workspace: Workspace, path: str) -> Root | None:
-    """The alias on this disk in which a path of the repository lies. Nothing is written there."""
+def behind_alias(workspace: Workspace, path: str) -> str | None:
+    """Where a path of the repository leads on this disk, if it lies in an alias. Nothing is written at such a path."""
     places = () if workspace.layout.owner(path) else aliases_here(workspace)
-    return next((root for root, _ in places if path.startswith(f"{root.name}/")), None)
+    return next((to + path[len(root.name) :] for root, to in places if path.startswith(f"{root.name}/")), None)
 
 
 def all_aliases_here(workspace: Workspace) -> Iterator[tuple[Root, str]]:

@@ -14,7 +14,7 @@ from syncd.files.leftovers import Folder, can_move_whole, carry, is_real_folder,
 from syncd.files.placement import Placement
 from syncd.files.skill_folders import read_only_part
 from syncd.model import LINK, SKILL_FILE, Change, Changes, Entry, Problem, parents, with_parents
-from syncd.roots.aliases import alias_around
+from syncd.roots.aliases import behind_alias
 from syncd.store.share_records import Shares, name_of
 from syncd.sync.base import Base
 from syncd.sync.holds import as_on_disk
@@ -56,15 +56,15 @@ class MovingWriter(Writer):
         # An older release empties the folder and leaves what is never saved, which is then in the link's way.
         linked = (path for path, (old, new) in changes.items() if not old and new and new.mode == LINK)
         found = {
-            place: [each for each in new_places(shares, place) if self._is_awaited(shares, each)]
+            place: [each for each in new_places(shares, place) if self._is_awaited(shares, place, each)]
             for place in sorted({*emptied, *filter(shares.move_at, linked)})
             if not (self.state.is_copied(place) and shares.trees.get(shares.tree, place))  # that stays, as a copy
         }
         return {place: new for place, new in found.items() if new}
 
-    def _is_awaited(self, shares: Shares, place: str) -> bool:
-        """A skill does not wait for an agent's folder that this machine lacks."""
-        return bool(self._folder(place) or not shares.move_at(place) or alias_around(self.workspace, place))
+    def _is_awaited(self, shares: Shares, old: str, new: str) -> bool:
+        """A skill does not wait for an agent's folder that this machine lacks, unless that leads back to the skill."""
+        return bool(self._folder(new) or not shares.move_at(new)) or behind_alias(self.workspace, new) == old
 
     def _name_left_behind(self, shares: Shares, place: str) -> None:
         """What is never saved can be in only one of the folders that a skill has once it is unshared."""
@@ -160,9 +160,8 @@ class MovingWriter(Writer):
             (each for each in counterparts if trees.file(main, each) and not trees.file(base, each)), None
         ):
             remedy = "mend what is in that file's way, or the pattern that ignores it"
-            if alias := alias_around(self.workspace, target):
-                link = self.workspace.places.tilde(alias.path)
-                remedy = f"remove the link {link} and run `syncd restore`, or share the skill again on another machine"
+            if behind_alias(self.workspace, target):
+                remedy = f"{target.rpartition('/')[0]} is a link to the library: remove that, and run `syncd restore`"
             elif not self.workspace.layout.owner(target):
                 remedy = f"`syncd restore --map {shell.quote(target.rpartition('/')[0] + '=PATH')}` places it"
             raise SyncdError(Code.NOT_APPLIED, f"it has moved, and stays until {absent} is here", remedy)

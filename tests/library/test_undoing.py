@@ -246,8 +246,6 @@ def test_a_later_copy_comes_back_though_the_librarys_stays(agents):
     a.call("share", "three", "--yes")
     a.write(".qwen/skills/three/SKILL.md", skill("three"))
     a.call("backup")
-    a.append(f"{LIBRARY}/three/SKILL.md", "A bad edit.\n")
-    a.call("backup")
     a.call("rollback", "three", "--at", then)
     a.call("backup")
     assert not (a.home / ".qwen/skills/three").is_symlink()
@@ -286,6 +284,40 @@ def test_a_skill_stays_on_the_one_machine_where_its_folder_is_such_a_link(agents
     settle(b, a)
     assert forms(b, "one") == {"claude": "folder"}
     assert forms(b, "two")["claude"] == "link"
+
+
+def link_to_claude(machine, agent):
+    shutil.rmtree(machine.home / f".{agent}/skills")
+    (machine.home / f".{agent}/skills").symlink_to(machine.skills)
+    machine.call("backup", code=None)
+    machine.call("accept", f"{agent}/skills")
+
+
+@pytest.mark.parametrize("undo", ["unshare", "rollback"])
+@pytest.mark.parametrize("linked", [0, 1])
+def test_a_link_to_another_folder_that_gets_the_skill_holds_nothing_up(agents, undo, linked):
+    a, b = agents
+    copy_skill(a, "one", "hermes")
+    a.call("share", "one", "--yes")
+    settle(a, b)
+    link_to_claude(agents[linked], "hermes")
+    settle(a, b)
+    a.call(undo, "one")
+    settle(a, b)
+    assert forms(a, "one") == forms(b, "one") == {"claude": "folder", "hermes": "folder"}
+
+
+def test_unshare_waits_while_the_folder_that_a_skill_came_from_leads_elsewhere(agents):
+    a, _ = agents
+    a.write(".hermes/skills/three/SKILL.md", skill("three"))
+    a.call("share", "three", "--yes")
+    link_to_claude(a, "hermes")
+    (problem,) = a.json("unshare", "three", code=1)["problems"]
+    assert (problem["code"], a.read(".hermes/skills/three/SKILL.md")) == ("in-the-way", skill("three"))
+    (a.home / ".hermes/skills").unlink()
+    a.call("restore", "--yes")
+    a.call("unshare", "three")
+    assert forms(a, "three") == {"hermes": "folder"}
 
 
 def test_unshare_says_if_a_skill_returns_to_no_folder_of_this_machine(a):

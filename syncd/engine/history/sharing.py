@@ -137,7 +137,7 @@ def _completed(name: str, now: Shares, then: Shares, wanted: Edits, links: Mappi
     if version and (is_going or not then.audience(name)):
         later = [each for each, move in now.moves(name).items() if not move.returned and not wanted.get(each)]
         bare = [each for each in later if each in leading or (is_going and not trees.get(now.tree, each))]
-        wanted = wanted | {each: relocated(now.objects, wanted.get(library) or version, library, each) for each in bare}
+        wanted = wanted | {each: relocated(now.objects, version, library, each) for each in bare}
     going = (each for each in leading if now.link_at(each) and not wanted.get(each))
     needed = [each for each in going if any(map(stays, links.get(each, ())))]
     needed += [each for each in leading if not now.link_at(each) and stays(each)]
