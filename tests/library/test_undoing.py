@@ -252,6 +252,23 @@ def test_a_later_copy_comes_back_though_the_librarys_stays(agents):
     assert a.read(".qwen/skills/three/SKILL.md") == a.read(f"{LIBRARY}/three/SKILL.md") == skill("three")
 
 
+@pytest.mark.parametrize("first", [LIBRARY, ".claude/skills"])
+def test_a_skill_is_rolled_back_from_a_link_that_took_its_place_in_the_library(agents, first):
+    a, _ = agents
+    a.write(f"{first}/three/SKILL.md", skill("three"))
+    a.call("backup")
+    then = a.git("rev-parse", "main")
+    a.call("share", "three", "--yes")
+    a.write(".qwen/skills/three/SKILL.md", skill("three"))
+    a.call("backup")
+    (a.home / LIBRARY / "three").rename(a.skills / "moved")
+    (a.home / LIBRARY / "three").symlink_to("../../.claude/skills/moved")
+    a.call("backup")
+    a.call("rollback", a.home / first, "--at", then)
+    assert not (a.home / first / "three").is_symlink()
+    assert a.read(f"{first}/three/SKILL.md") == skill("three")
+
+
 def link_claude_to_the_library(machine):
     shutil.rmtree(machine.skills)
     machine.skills.symlink_to(machine.home / LIBRARY)

@@ -83,7 +83,7 @@ def _undo(name: str, now: Shares, before: Shares, after: Shares) -> Edits:
     edited = [each for each in places if old[each] != new[each] != current[each] and _is_folder(new[each])]
     for place in (each for each in edited if current[each]):
         heirs = [each for each in places if each in wanted and same(each, old[each], place, new[place])]
-        if len(edited) > 1 or not heirs or not (version := current[place]):
+        if len(edited) > 1 or not heirs or not (version := current[place]) or not _is_folder(version):
             message = "it has changed since, so the sharing cannot be taken back alone; nothing was done"
             raise SyncdError(
                 Code.ENTANGLED, message, "`syncd share` and `syncd unshare` go on from how it is now", place
@@ -134,10 +134,11 @@ def _completed(name: str, now: Shares, then: Shares, wanted: Edits, links: Mappi
         return wanted.keys().isdisjoint((link, *parents(link)))
 
     is_going = not wanted.get(library, version)
-    if version and (is_going or not then.audience(name)):
+    source = next(filter(_is_folder, (version, wanted.get(library))), None)
+    if version and source and (is_going or not then.audience(name)):
         later = [each for each, move in now.moves(name).items() if not move.returned and not wanted.get(each)]
         bare = [each for each in later if each in leading or (is_going and not trees.get(now.tree, each))]
-        wanted = wanted | {each: relocated(now.objects, version, library, each) for each in bare}
+        wanted = wanted | {each: relocated(now.objects, source, library, each) for each in bare}
     going = (each for each in leading if now.link_at(each) and not wanted.get(each))
     needed = [each for each in going if any(map(stays, links.get(each, ())))]
     needed += [each for each in leading if not now.link_at(each) and stays(each)]
