@@ -15,7 +15,7 @@ from syncd.system import shell
 def plan_unshare(work: Proposal) -> None:
     library, request = work.library, work.request
     agents = [agent_named(library.agents, name) for name in request.agents]
-    shared = [name for name in work.trees.children(work.before(library.path or "")) if work.shares.audience(name)]
+    shared = [name for name in work.library_entries if work.shares.audience(name)]
     known = {name for agent in library.agents for root in agent.folders for name in library.on_disk(root)}
     for name in skills_named(request.skills, {*known, *shared}) if request.skills else shared:
         edits = len(work.edits)

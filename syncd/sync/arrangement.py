@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -104,6 +104,10 @@ class Arrangement:
         name = self.library.root.name
         is_apart = self.library.path != name and self.before(name) is not None
         return is_apart and name not in replaced_roots(self.objects, self.tree)
+
+    @functools.cached_property
+    def library_entries(self) -> Mapping[str, Entry]:
+        return self.trees.children(self.before(self.library.path or ""))
 
     def in_library(self, name: str) -> str:
         return f"{self.library.path}/{name}"

@@ -128,12 +128,12 @@ class _Text:
         from syncd.merge.union import rules_in
 
         store, files = self._store, (self._file, *self._own)
-        union, written = (united(store, each, entry, files) for each in (self.hub, None))
-        if not (union and written):
+        if not (union := united(store, self.hub, entry, files)):
             return False
         self._edit({self._file: Entry(self.hub.mode, union.sha)})
         is_new = len(self._parents) == 1 and store.trees.file(store.tree_of(self._parents[0]), name) != entry
-        if is_new and rules_in(store.read(written.sha)) - rules_in(store.read(union.sha)):
+        written = united(store, None, entry, files) if is_new else None  # without the imports that are dropped
+        if written and rules_in(store.read(written.sha)) - rules_in(store.read(union.sha)):
             aside = Aside(name, AsideReason.CONFLICT, "the shared text had no place for some of its lines", written)
             self._edit(set_aside(store, [aside], self._machine))
         return True

@@ -96,7 +96,7 @@ def _tell_of_managers(work: Arrangement) -> None:
 def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]) -> None:
     shares, trees, library = work.shares, work.trees, work.library
     links = Links(trees, work.tree, library.workspace.layout)
-    entries = trees.children(work.before(library.path or ""))
+    entries = work.library_entries
     audiences = {name: shares.audience(name) for name in entries if not name.startswith(".")}
     audiences |= dict(_renamed(work, renames)) | dict(_shared_after_all(work, audiences))
     for name in shares.linked:
@@ -130,7 +130,7 @@ def _keep_skills(work: Arrangement, base: str | None, renames: Mapping[str, str]
 def _in_another_library(work: Arrangement) -> Iterator[Problem]:
     """A machine whose library is a link to an agent's folder shares into that folder."""
     shares = work.shares
-    for name in sorted(shares.moved.keys() - work.trees.children(work.before(work.library.path or "")).keys()):
+    for name in sorted(shares.moved.keys() - work.library_entries.keys()):
         there = next((move.to for move in shares.moves(name).values() if not move.returned), None)
         if there and shares.is_skill(there):
             message = f"agents that read the library lack it, since that is {work.library.path} on this machine"

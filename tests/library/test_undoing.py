@@ -238,14 +238,20 @@ def test_rollback_of_a_folder_brings_back_no_link_whose_skill_is_no_longer_share
     assert everything(a) == before
 
 
-def test_a_later_copy_comes_back_though_the_librarys_stays(agents):
-    a, _ = agents
-    a.write(f"{LIBRARY}/three/SKILL.md", skill("three"))
+def share_and_bring_a_later_copy(a, first):
+    """Returns the commit before the sharing."""
+    a.write(f"{first}/three/SKILL.md", skill("three"))
     a.call("backup")
     then = a.git("rev-parse", "main")
     a.call("share", "three", "--yes")
     a.write(".qwen/skills/three/SKILL.md", skill("three"))
     a.call("backup")
+    return then
+
+
+def test_a_later_copy_comes_back_though_the_librarys_stays(agents):
+    a, _ = agents
+    then = share_and_bring_a_later_copy(a, LIBRARY)
     a.call("rollback", "three", "--at", then)
     a.call("backup")
     assert not (a.home / ".qwen/skills/three").is_symlink()
@@ -255,12 +261,7 @@ def test_a_later_copy_comes_back_though_the_librarys_stays(agents):
 @pytest.mark.parametrize("first", [LIBRARY, ".claude/skills"])
 def test_a_skill_is_rolled_back_from_a_link_that_took_its_place_in_the_library(agents, first):
     a, _ = agents
-    a.write(f"{first}/three/SKILL.md", skill("three"))
-    a.call("backup")
-    then = a.git("rev-parse", "main")
-    a.call("share", "three", "--yes")
-    a.write(".qwen/skills/three/SKILL.md", skill("three"))
-    a.call("backup")
+    then = share_and_bring_a_later_copy(a, first)
     (a.home / LIBRARY / "three").rename(a.skills / "moved")
     (a.home / LIBRARY / "three").symlink_to("../../.claude/skills/moved")
     a.call("backup")
@@ -269,18 +270,19 @@ def test_a_skill_is_rolled_back_from_a_link_that_took_its_place_in_the_library(a
     assert a.read(f"{first}/three/SKILL.md") == skill("three")
 
 
-def link_claude_to_the_library(machine):
-    shutil.rmtree(machine.skills)
-    machine.skills.symlink_to(machine.home / LIBRARY)
+def link_skills(machine, agent, to):
+    folder = machine.home / f".{agent}/skills"
+    shutil.rmtree(folder)
+    folder.symlink_to(machine.home / to)
     machine.call("backup", code=None)
-    machine.call("accept", "claude/skills")
+    machine.call("accept", f"{agent}/skills")
 
 
 @pytest.mark.parametrize(("undo", "verdict"), [("unshare", "OK"), ("rollback", "PARTIAL")])
 def test_a_skill_stays_if_its_folder_has_become_a_link_to_the_library(agents, undo, verdict):
     a, _ = agents
     a.call("share", "--all", "--yes")
-    link_claude_to_the_library(a)
+    link_skills(a, "claude", LIBRARY)
     a.call(undo, "one", code=None)
     assert a.json("backup", code=None)["verdict"] == verdict
     assert (a.skills / "one/SKILL.md").is_file()
@@ -290,7 +292,7 @@ def test_a_skill_stays_on_the_one_machine_where_its_folder_is_such_a_link(agents
     a, b = agents
     a.call("share", "--all", "--yes")
     settle(a, b)
-    link_claude_to_the_library(b)
+    link_skills(b, "claude", LIBRARY)
     settle(b, a)
     a.call("unshare", "one")
     a.call("sync")
@@ -303,13 +305,6 @@ def test_a_skill_stays_on_the_one_machine_where_its_folder_is_such_a_link(agents
     assert forms(b, "two")["claude"] == "link"
 
 
-def link_to_claude(machine, agent):
-    shutil.rmtree(machine.home / f".{agent}/skills")
-    (machine.home / f".{agent}/skills").symlink_to(machine.skills)
-    machine.call("backup", code=None)
-    machine.call("accept", f"{agent}/skills")
-
-
 @pytest.mark.parametrize("undo", ["unshare", "rollback"])
 @pytest.mark.parametrize("linked", [0, 1])
 def test_a_link_to_another_folder_that_gets_the_skill_holds_nothing_up(agents, undo, linked):
@@ -317,7 +312,7 @@ def test_a_link_to_another_folder_that_gets_the_skill_holds_nothing_up(agents, u
     copy_skill(a, "one", "hermes")
     a.call("share", "one", "--yes")
     settle(a, b)
-    link_to_claude(agents[linked], "hermes")
+    link_skills(agents[linked], "hermes", ".claude/skills")
     settle(a, b)
     a.call(undo, "one")
     settle(a, b)
@@ -328,7 +323,7 @@ def test_unshare_waits_while_the_folder_that_a_skill_came_from_leads_elsewhere(a
     a, _ = agents
     a.write(".hermes/skills/three/SKILL.md", skill("three"))
     a.call("share", "three", "--yes")
-    link_to_claude(a, "hermes")
+    link_skills(a, "hermes", ".claude/skills")
     (problem,) = a.json("unshare", "three", code=1)["problems"]
     assert (problem["code"], a.read(".hermes/skills/three/SKILL.md")) == ("in-the-way", skill("three"))
     (a.home / ".hermes/skills").unlink()
