@@ -35,6 +35,10 @@ owners: ContextVar[tuple[Children, ...]] = ContextVar("owners", default=(_starte
 """Each of these gets every git that is started in this context, so that another thread can watch or end it."""
 
 
+Watch = Callable[[], None]
+"""Is called several times a second while git runs, and ends it by raising."""
+
+
 class Result(NamedTuple):
     code: int
     out: bytes
@@ -116,6 +120,7 @@ def run(
     stdin: bytes | None = None,
     patience: float | None = None,
     on_progress: Callable[[str], None] | None = None,
+    watch: Watch | None = None,
 ) -> Result:
     """Runs git to its end, or until it has printed nothing for `patience` seconds."""
     process = start(*args, env=env, cwd=cwd, stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE)
@@ -123,7 +128,7 @@ def run(
         if patience is None:
             out, err = process.communicate(stdin)
         else:
-            out, err = _follow(process, stdin, patience, on_progress)
+            out, err = _follow(process, stdin, patience, on_progress, watch)
     except BaseException:
         stop(process)
         raise
@@ -131,7 +136,11 @@ def run(
 
 
 def _follow(
-    process: subprocess.Popen[bytes], stdin: bytes | None, patience: float, on_progress: Callable[[str], None] | None
+    process: subprocess.Popen[bytes],
+    stdin: bytes | None,
+    patience: float,
+    on_progress: Callable[[str], None] | None,
+    watch: Watch | None,
 ) -> tuple[bytes, bytes]:
     out, err = bytearray(), bytearray()
     heard = time.monotonic()
@@ -161,6 +170,8 @@ def _follow(
                 f"the server did not answer for {patience:g} seconds",
                 "check the network and the server; changes are saved here and go out on the next try",
             )
+        if watch:
+            watch()
         if readers[0].is_alive():
             readers[0].join(0.2)
         else:

@@ -52,6 +52,21 @@ class Places:
     def log(self) -> Path:
         return self.data / "syncd.log"
 
+    @property
+    def local_folder(self) -> Path:
+        """For the sources that stay on this machine. No variable moves it, since every scan must know it."""
+        return self.home / ".agents" / "syncd-local"
+
+    @property
+    def local(self) -> Places:
+        """Those of the store that has their history."""
+        data = self.local_folder / "data"
+        return Places(self.env, self.home, data, data)
+
+    @property
+    def is_local(self) -> bool:
+        return self.data == self.local_folder / "data"
+
     def expand(self, path: str | Path) -> Path:
         if path == "":  # as from a variable that is not set; it must not mean the current folder
             from syncd.codes import Code  # only now, since a hook cannot wait for these

@@ -77,7 +77,7 @@ class Workspace:
         self.lost: list[LostSetting] = []
         """The settings that those problems are about."""
         self._config_text: str | None = None
-        self._writes = create
+        self.writes = create
         self._read_config(record=False)
         if create:
             durable.make_folder(places.data, 0o700)
@@ -150,7 +150,7 @@ class Workspace:
         """Takes in changes to the config, and to where links lead."""
         told = self.dropped
         try:
-            self._read_config(record=self._writes)
+            self._read_config(record=self.writes)
             self.config_problem = None
         except SyncdError as error:
             if not self.tolerates_bad_config:
@@ -176,7 +176,9 @@ class Workspace:
         self.identities = Identities(self.places, self.disks)
         destinations = map(self.disks.resolve, filter(os.path.isabs, places))
         skipped = map(system.real_path, self.config.skip)
-        self.layout = Layout(placed, off_limits, destinations, skipped, Private(self.places, self.homes))
+        local = None if self.places.is_local else system.real_path(self.places.local_folder)
+        off_limits.update(filter(None, [local]))
+        self.layout = Layout(placed, off_limits, destinations, skipped, Private(self.places, self.homes), local)
         self.forget_rules()
         self._guests: dict[str, list[str]] | None = None
 

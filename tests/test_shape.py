@@ -13,6 +13,7 @@ PLANNING = (
     *(f"sync/{name}.py" for name in ("plan", "planning", "absences", "ancestry", "base", "brake", "doubt")),
     "sync/copy_steps.py",
     "sync/shared_edits.py",
+    "sync/vendoring.py",
     *(f"sync/{name}.py" for name in ("holds", "merging", "git_holds", "sidecars")),
 )
 MIDDLE = ("api/", "daemon/", "engine/", "library/", "tasks/", "sync/", "roots/")
@@ -79,9 +80,9 @@ def test_the_middle_opens_no_root_state_file_or_repository(nodes):
     assert {name for name in callers(nodes, OPENS_FILES) if name.startswith(MIDDLE)} == OTHER_FILES
 
 
-def test_git_runs_on_syncds_own_repositories_only_in_the_store_and_the_destinations(nodes):
+def test_git_runs_on_syncds_own_repositories_only_in_the_store_the_destinations_and_the_sources(nodes):
     runs_git = re.compile(r"(.*\.)?_?(store|repository|copy|mirror|local|cipher|empty)\.(git|run)")
-    assert packages(callers(nodes, runs_git)) == {"store", "destinations"}
+    assert packages(callers(nodes, runs_git)) == {"store", "destinations", "sources"}
 
 
 def test_only_one_package_asks_which_system_this_is(nodes):

@@ -27,6 +27,8 @@ _NAMES = {
     "api._service": "install_service uninstall_service service_status service_file service_log InstallResult"
     " UninstallResult ServiceStatus DaemonProcess ServiceFile ServiceLog",
     "api._setup": "init restore move export SetupResult ExportResult",
+    "api._sources": "follow update unfollow propose list_sources UpdateResult SkillUpdate RiskFlag SourceReview"
+    " SourceInfo SourcesResult InstalledSource ProposeResult",
     "api._status": "status retire Status RootSummary ProjectSummary DestinationSummary MachineSummary DaemonSummary"
     " DaySummary MachineInfo RetireResult",
     "api._tasks": "start_task finish_task StartTaskResult FinishTaskResult",
@@ -54,6 +56,7 @@ if TYPE_CHECKING:
     from syncd.api._roots import *
     from syncd.api._service import *
     from syncd.api._setup import *
+    from syncd.api._sources import *
     from syncd.api._status import *
     from syncd.api._tasks import *
     from syncd.api._validate import *

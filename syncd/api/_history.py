@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from syncd.api._shared import open_workspace, without_passwords
+from syncd.api._shared import open_for, without_passwords
 from syncd.engine.compare import FileChange, changed_by, compare, version
 from syncd.engine.diffs import file_diff
 from syncd.engine.history.latest import stretches, subject_of
@@ -128,7 +128,7 @@ def open_log(
     target: str | None, expected: int | None, patch: bool, places: Places | None, progress: Progress | None
 ) -> Iterator[tuple[str | None, Iterator[LogEntry]]]:
     """Gives the target's repository path, and all its entries. They are read in batches that suit `expected`."""
-    with open_workspace(places, progress, create=False) as workspace:
+    with open_for(target, places, progress, create=False) as workspace:
         head = workspace.require_history().head
         assert head
         path = find(workspace, head, target) if target is not None else None
@@ -140,7 +140,7 @@ def diff(
     target: str | None = None, *, at: str | None = None, places: Places | None = None, progress: Progress | None = None
 ) -> DiffResult:
     """What has changed since `at`. Without it, what is unsaved, or failing that the latest change."""
-    with open_workspace(places, progress, create=False) as workspace:
+    with open_for(target, places, progress, create=False) as workspace:
         found = compare(workspace, target, at)
         return DiffResult(
             span=found.span.value,
@@ -156,7 +156,7 @@ def show(
     target: str, *, at: str | None = None, places: Places | None = None, progress: Progress | None = None
 ) -> ShowResult:
     """A file as it was saved; for a skill, its SKILL.md. Without `at`, a deleted one as it last was."""
-    with open_workspace(places, progress, create=False) as workspace:
+    with open_for(target, places, progress, create=False) as workspace:
         found = version(workspace, target, at)
     return ShowResult(found.path, found.commit, found.is_deleted, len(found.data), as_text(found.data), found.data)
 
@@ -167,8 +167,13 @@ def rollback(
     """Undoes the latest change to a skill or file, or returns it to how it was at `at`, as a new commit."""
     import syncd.engine.rollback
 
-    with open_workspace(places, progress) as workspace:
+    with open_for(target, places, progress) as workspace:
         done = syncd.engine.rollback.rollback(workspace, target, at)
+    if workspace.places.is_local:
+        from syncd.sources.local import give_links
+
+        with open_for(None, places, progress, create=False) as workspace:
+            give_links(workspace)
     return RollbackResult(
         path=done.path,
         commit=done.commit,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from syncd.api._shared import open_workspace, without_passwords
+from syncd.api._shared import enter, open_for, open_workspace, without_passwords
 from syncd.model import Problem, is_within
 from syncd.places import Places
 from syncd.progress import Progress
@@ -42,6 +42,11 @@ class AcceptResult:
 
 def conflicts(*, places: Places | None = None, progress: Progress | None = None) -> list[ConflictInfo]:
     """The conflicts that wait to be settled."""
+    listed = _conflicts(places := enter(places), progress)
+    return listed + (_conflicts(places.local, progress) if places.local.store.exists() else [])
+
+
+def _conflicts(places: Places, progress: Progress | None) -> list[ConflictInfo]:
     import syncd.engine.conflicts
     from syncd.engine.diffs import unified
 
@@ -75,7 +80,7 @@ def resolve(
     chosen = syncd.engine.conflicts.Choice(choice)
     if choice == "edit" and edit is None:
         raise ValueError("the choice 'edit' needs the callback edit")
-    with open_workspace(places, progress) as workspace:
+    with open_for(target, places, progress) as workspace:
         paths, saved = syncd.engine.conflicts.resolve(workspace, target, chosen, edit or (lambda path, data: data))
     problems = [problem for problem in saved.problems if any(is_within(path, problem.path) for path in paths)]
     return ResolveResult(paths, without_passwords(problems))

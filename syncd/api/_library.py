@@ -37,7 +37,7 @@ class SkillInfo:
     agents: list[str]
     """Those that load it."""
     source: str
-    """The root that has the real folder."""
+    """The source that it is followed from, or else the root that has the real folder."""
     state: _Flag | Literal["shared", "managed", "own"]
     """Its first flag, if it has one."""
     flags: list[_Flag]
@@ -75,11 +75,12 @@ class ShareResult:
 def skills(*, agent: str | None = None, places: Places | None = None, progress: Progress | None = None) -> SkillsResult:
     """Every skill against every installed agent, or against one."""
     from syncd.library.inventory import Inventory
+    from syncd.sources.followed import Homes
 
-    with open_workspace(places, progress, create=False) as workspace:
+    with open_workspace(places, progress, create=False) as workspace, Homes(workspace) as homes:
         library = Library(workspace, adds=True)
         agents = [agent_named(library.agents, agent)] if agent else library.agents
-        rows = Inventory(library, workspace.store.peek()).rows(agents, whole_library=not agent)
+        rows = Inventory(library, workspace.store.peek(), homes.real_folders()).rows(agents, whole_library=not agent)
     return SkillsResult([each.name for each in agents], list(map(_skill, rows)))
 
 
@@ -129,7 +130,7 @@ def _run(
 ) -> ShareResult:
     with open_workspace(places, progress, create=not dry_run) as workspace:
         if dry_run:
-            return _result(syncd.engine.share.propose(workspace, request, undoes=undoes))
+            return _result(syncd.engine.share.dry_run(workspace, request, undoes=undoes))
         work, commit = syncd.engine.share.carry_out(
             workspace, request, lambda work: confirm(_result(work)), undoes=undoes
         )

@@ -36,6 +36,15 @@ def open_workspace(
     return Workspace(enter(places), progress, create=create, name=machine)
 
 
+def open_for(target: str | None, places: Places | None, progress: Progress | None, *, create: bool = True) -> Workspace:
+    """For a command on a target's history. A skill that is followed with `--local` has that in a store of its own."""
+    if (places := enter(places)).local.store.exists():
+        from syncd.sources.local import places_for
+
+        places = places_for(places, target)
+    return open_workspace(places, progress, create=create)
+
+
 def items_of(given: str | Path | Iterable[str | Path]) -> list[str]:
     """A lone string or path is one item, and not a sequence of letters."""
     if isinstance(given, str | os.PathLike):

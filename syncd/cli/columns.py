@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import click
+
 from syncd.cli.output import paint
 from syncd.text import hide_passwords, shorten, visible, width
 
@@ -75,3 +77,9 @@ def wrap(text: str, columns: int) -> list[str]:
             else:
                 lines.append(piece)
     return lines
+
+
+def say_labelled(label: str, text: str, indent: int, colour: str | None = None) -> None:
+    for number, line in enumerate(wrap(safe(text), room() - indent)):
+        start = ("" if number else label).ljust(indent)
+        click.echo((paint(start, colour) if colour else start) + line)

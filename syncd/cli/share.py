@@ -9,7 +9,7 @@ import click
 
 from syncd import api
 from syncd.cli import output
-from syncd.cli.columns import room, safe, wrap
+from syncd.cli.columns import say_labelled
 from syncd.cli.completion import complete_target
 from syncd.cli.patches import print_diff
 from syncd.cli.progress import progress_for
@@ -162,14 +162,11 @@ def _show_steps(plan: api.ShareResult) -> None:
     for (action, folder), names in groups.items():
         most = len(names) if action == "replace" else _MOST_NAMED
         more = f" and {len(names) - most:,} more" if len(names) > most else ""
-        _say(action, _STEPS[action].format(folder) + (f": {', '.join(names[:most])}{more}" if names else ""))
+        say_labelled(
+            action, _STEPS[action].format(folder) + (f": {', '.join(names[:most])}{more}" if names else ""), _LABEL
+        )
     if plan.readers and any(step.action in ("move", "copy", "collapse", "link") for step in plan.steps):
-        _say("no link", f"for those that read the library themselves: {', '.join(plan.readers)}")
-
-
-def _say(label: str, text: str) -> None:
-    for number, line in enumerate(wrap(safe(text), room() - _LABEL)):
-        click.echo(("" if number else label).ljust(_LABEL) + line)
+        say_labelled("no link", f"for those that read the library themselves: {', '.join(plan.readers)}", _LABEL)
 
 
 def _show_findings(result: api.ShareResult, told: Sequence[Problem] = ()) -> None:

@@ -14,6 +14,7 @@ from syncd.daemon import pacing
 from syncd.daemon.logs import Changes, announce, log
 from syncd.daemon.network_worker import NetworkWorker
 from syncd.daemon.rounds import describe, refresh
+from syncd.daemon.source_checks import SourceChecks
 from syncd.daemon.timers import Timers
 from syncd.daemon.watcher import Watcher
 from syncd.engine.prepare import cycle_for
@@ -40,9 +41,17 @@ _POLL_WITHOUT_WATCHES = 5
 
 class Loop:
     def __init__(
-        self, workspace: Workspace, given: Given, worker: NetworkWorker, timers: Timers, debounce: float, poll: float
+        self,
+        workspace: Workspace,
+        given: Given,
+        worker: NetworkWorker,
+        timers: Timers,
+        checks: SourceChecks,
+        debounce: float,
+        poll: float,
     ) -> None:
         self._workspace, self._given, self._worker, self._timers = workspace, given, worker, timers
+        self._checks = checks
         self._poll = min(poll, _POLL_WITHOUT_WATCHES)
         self._inbox: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe to use from a signal handler
         fixed = [system.real_path(folder) for folder in (workspace.places.home, workspace.places.data.parent)]
@@ -179,6 +188,7 @@ class Loop:
         for ref in self._signals:  # a network disk gives no events
             self._heed(ref)
         self._timers.run_pending()
+        self._checks.tick()
         malloc_trim.release()
 
     def _look_around(self, now: float) -> None:

@@ -14,6 +14,7 @@ from syncd.daemon.loop import TICK, Loop
 from syncd.daemon.network_worker import NetworkWorker
 from syncd.daemon.notify import Notifier
 from syncd.daemon.readiness import Readiness
+from syncd.daemon.source_checks import SourceChecks
 from syncd.daemon.stopping import stop_requests
 from syncd.daemon.timers import Timers
 from syncd.errors import SyncdError
@@ -22,6 +23,7 @@ from syncd.model import Report
 from syncd.places import Places
 from syncd.roots.given import Given
 from syncd.state.kinds import DaemonRun
+from syncd.store.source_records import SOURCES
 from syncd.workspace import Workspace
 
 _LAST_PUSH_SECONDS = 3
@@ -52,10 +54,13 @@ def _serve(stack: contextlib.ExitStack, local: Workspace, remote: Workspace, deb
         readiness.status(f"Last verdict: {report.verdict}")
         notifier.consider(report, remote.config)
         loop.heed_verdict(report.problems)
+        checks.consider(lambda: _has_sources(remote))
 
+    checks = SourceChecks(places, lambda: worker.request(now=True))
+    stack.callback(checks.stop)
     timers = Timers(local.files.timers, lambda job: worker.request(job=job))
     worker = NetworkWorker(remote, given, poll, on_report, timers.finished)
-    loop, received = Loop(local, given, worker, timers, debounce, poll), []
+    loop, received = Loop(local, given, worker, timers, checks, debounce, poll), []
 
     def stop(number: int) -> None:
         received.append(number)
@@ -77,6 +82,13 @@ def _serve(stack: contextlib.ExitStack, local: Workspace, remote: Workspace, deb
     notifier.wait(1)
     log.info("stopped")
     return received[0]
+
+
+def _has_sources(workspace: Workspace) -> bool:
+    store = workspace.store
+    with contextlib.suppress(SyncdError, OSError), store:  # the round has said what is wrong with the store
+        return workspace.places.local.store.exists() or bool(store.trees.get(store.tree_of(store.ref()), SOURCES))
+    return False
 
 
 def _vouch(readiness: Readiness, loop: Loop, worker: NetworkWorker) -> None:

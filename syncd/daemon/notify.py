@@ -1,4 +1,4 @@
-"""Tells the user once about a worse verdict, a hold, a conflict or a destination that has become public."""
+"""Tells the user once about a worse verdict, a hold, a conflict, a public destination or an update that waits."""
 
 from __future__ import annotations
 
@@ -38,6 +38,7 @@ class Event(StrEnum):
     HOLD = "hold"
     CONFLICT = "conflict"
     PUBLIC = "public"
+    UPDATE = "update"
     VERDICT = "verdict"
 
 
@@ -45,6 +46,7 @@ _TITLES = {
     Event.HOLD: "a change is held",
     Event.CONFLICT: "a conflict",
     Event.PUBLIC: "anyone can read the backup",
+    Event.UPDATE: "an update waits for review",
     Event.VERDICT: "the backup is partial",
 }
 
@@ -108,8 +110,10 @@ def _matters(report: Report) -> dict[str, Matter]:
             found[f"conflict {note.path} {note.message}"] = Matter(Event.CONFLICT, note)
         elif note.code == Code.PUBLIC_REMOTE:
             found[f"public {note.path}"] = Matter(Event.PUBLIC, note)
+    waiting = (note for note in report.notes if note.code == Code.UPDATE_WAITS)
+    updates = {f"update {note.path} {note.message}": Matter(Event.UPDATE, note) for note in waiting}
     if report.verdict is Verdict.OK:
-        return found
+        return found | updates
     errors = [outcome.error for outcome in report.destinations if outcome.error]
     causes = {Verdict.PARTIAL: report.all_problems}
     if report.verdict is Verdict.FAIL:  # it covers PARTIAL, so that getting better is not news
@@ -119,7 +123,7 @@ def _matters(report: Report) -> dict[str, Matter]:
             # Kept apart, so that a flaky network does not hide a lasting failure.
             key, lingers = (f"{verdict} passing", STEADY_SECONDS) if problem.code in _PASSING else (str(verdict), 0)
             found.setdefault(key, Matter(Event.VERDICT, problem, lingers))
-    return found
+    return found | updates
 
 
 def _deliver(env: Mapping[str, str], config: Config, report: Report, news: list[Matter]) -> None:

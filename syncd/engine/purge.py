@@ -13,6 +13,7 @@ from syncd.errors import SyncdError
 from syncd.model import TREE, AsideReason, Entry, Problem, blob_id, is_within, parents
 from syncd.store import ages, commits, queries, records
 from syncd.store.rewriting import keep_old_names, paths_set_aside, rewrite_without
+from syncd.store.source_records import SOURCES
 from syncd.sync.ages import ages_of
 from syncd.sync.messages import for_command
 from syncd.sync.unsaved import preview
@@ -23,7 +24,11 @@ _NAMES_IN_MANY_ROOTS = ("MEMORY.md", "SKILL.md")
 
 
 def resolve(workspace: Workspace, head: str, targets: Sequence[str]) -> list[str]:
-    paths = {path for path in queries.paths_ever(workspace.store, head) if not is_within(path, ".syncd")}
+    paths = {
+        path
+        for path in queries.paths_ever(workspace.store, head)
+        if is_within(path, SOURCES) or not is_within(path, ".syncd")
+    }
     remedy = "give a path that `syncd log` shows"
     return [
         choose(workspace, target, paths, SyncdError(Code.NO_SUCH_TARGET, f"`{target}` is not in the history", remedy))

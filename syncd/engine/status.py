@@ -19,6 +19,7 @@ from syncd.model import SKILL_FILE, Kind, Problem, Root, Verdict
 from syncd.roots.given import Given
 from syncd.roots.projects import ProjectPlace, describe_projects
 from syncd.roots.uncovered import uncovered_notes
+from syncd.sources import local
 from syncd.store import queries, records
 from syncd.store.commits import read_commit
 from syncd.sync import machines
@@ -112,7 +113,7 @@ def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Ove
     problems = [problem for problem in (*workspace.problems, *seen.problems) if problem.code != Code.UNSAVED]
     is_copied = head and any(copy.is_elsewhere for copy in copies.values())
     notes = [*report.notes, *(one_disk_notes(workspace) if is_copied else ())]
-    notes += [*ledger_notes(workspace, tree), *uncovered_notes(workspace)]
+    notes += [*ledger_notes(workspace, tree), *uncovered_notes(workspace), *local.notes(workspace.places)]
     for placed in workspace.layout.roots:
         if found := unwritable(placed):  # skills may be read-only on purpose, but memory never is
             (problems if placed.root.kind is Kind.MEMORY else notes).append(found)

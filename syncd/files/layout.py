@@ -63,7 +63,9 @@ class Layout:
         destinations: Iterable[str] = (),
         skipped: Iterable[str] = (),
         private: Private | None = None,
+        local: str | None = None,
     ) -> None:
+        self._local = local and os.path.join(local, "")
         self.private = private or Private()
         self.skipped = frozenset(skipped)
         """Real paths that the user keeps out of the backup."""
@@ -83,6 +85,10 @@ class Layout:
     def is_private(self, local: str) -> bool:
         """Whether a path is an agent's credentials, settings or transcripts, or leads to them."""
         return self.private.holds(local)
+
+    def is_kept_local(self, real: str) -> bool:
+        """Whether it belongs to a source that stays on this machine."""
+        return bool(self._local and os.path.join(real, "").startswith(self._local))
 
     def owner(self, path: str) -> Placed | None:
         return self.by_prefix.get(path) or next(filter(None, map(self.by_prefix.get, parents(path))), None)

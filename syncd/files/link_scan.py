@@ -23,6 +23,9 @@ from syncd.system import shell, system
 PRIVATE_LINK = NoOpinion(
     Reason.PRIVATE, f"not followed: {private.WHY}", f"remove the link, or list it in {IGNORE_FILE}"
 )
+_KEPT_LOCAL = NoOpinion(
+    Reason.FOREIGN, "it links to a skill that is followed with --local", "rename the skill that the backup has"
+)
 
 
 class Decision(NamedTuple):
@@ -83,6 +86,8 @@ class LinkScan:
     def decide(self, placed: Placed, local: str, path: str, old: Entry | None) -> Decision:
         written, hop = system.read_link(local), links.first_hop(local, self._real_folder)
         real = system.real_path(local) if system.is_link(hop) else hop
+        if self._layout.is_kept_local(real):
+            return Decision(_KEPT_LOCAL)
         exists = os.path.exists(local)
         # A junction is absolute, and so has no spelling to keep.
         spelling = self._trees.link_text(old) if os.path.isabs(written) and old and old.mode == LINK else written

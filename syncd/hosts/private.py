@@ -91,6 +91,8 @@ class Private:
                 for name in filter(private_names(agent), names_in(folder)):
                     if system.is_link(folder / name) and (to := system.real_path(folder / name)) not in above_user:
                         tops.setdefault(to, _Top(agent, (name,)))
+        if not places.is_local:
+            tops[system.real_path(places.local_folder)] = _Top(next(iter(outer)), None)
         return tops | {system.real_path(path): _Top(agent, None) for path, agent in self._outside.items()}
 
     @functools.cached_property

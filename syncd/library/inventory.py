@@ -6,7 +6,7 @@ import fnmatch
 import functools
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -61,7 +61,7 @@ class Way(NamedTuple):
 class Row(NamedTuple):
     name: str
     source: str
-    """The known folder that has the real one; of several, the library or else the first."""
+    """The source that it is followed from, or else the known folder that has the real one."""
     is_shared: bool
     manager: str | None
     ways: list[Way]
@@ -76,9 +76,11 @@ class _Found(NamedTuple):
 
 
 class Inventory:
-    def __init__(self, library: Library, state: State) -> None:
+    def __init__(self, library: Library, state: State, followed: Mapping[str, str]) -> None:
+        """`followed` has the real folders of the followed skills, with their sources."""
         store = library.workspace.store
         self._library, self._state, self._shares = library, state, Shares(store, store.tree_of(state.head))
+        self._followed = followed
         self._limit = library.workspace.config.max_file_size
         self._listed = functools.cache(self._list)
         self._read = functools.cache(lambda file: read_or_none(file, self._limit))
@@ -171,4 +173,7 @@ class Inventory:
         manager = library.managers.of_skill(first.root.path, first.inner) if there else None
         if not manager and not library.is_library(first.root):
             manager = library.managers.of_place(first.root.path)
-        return Row(name, first.root.name, is_shared, manager, ways, [flag for flag in Flag if flag in flags])
+        if library.workspace.layout.is_kept_local(first.real):
+            is_shared, manager = True, None
+        source = next(filter(None, (self._followed.get(each.real) for each in there)), first.root.name)
+        return Row(name, source, is_shared, manager, ways, [flag for flag in Flag if flag in flags])

@@ -15,6 +15,7 @@ from syncd.roots.library import Library
 from syncd.store.share_records import EVERYONE, agent_of
 from syncd.store.trees import Objects
 from syncd.sync.arrangement import Arrangement
+from syncd.system import shell
 from syncd.text import nfc
 
 THE_LIBRARY = "library"
@@ -40,22 +41,12 @@ class Request:
         return frozenset(self.agents or (EVERYONE,))
 
 
-class Proposal(Arrangement):
+class LibraryPlan(Arrangement):
     """An arrangement, with what the user must be told of it."""
 
-    def __init__(
-        self, library: Library, objects: Objects, tree: str | None, request: Request, unsaved: Sequence[Problem]
-    ) -> None:
+    def __init__(self, library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> None:
         super().__init__(library, objects, tree)
-        self.request, self.findings, self._unsaved = request, Findings(), unsaved
-        self.differences: list[tuple[str, str, Changes]] = []
-        """Two paths, and what leads from the first to the second, by the path inside them."""
-        self.names: list[str] = []
-        """Of the skills that it changes."""
-        for name in (*request.agents, *filter(None, [request.source])):
-            is_entry = name in BY_NAME and not BY_NAME[name].inside and name != agent_of(library.root.name)
-            if not is_entry and not (name == THE_LIBRARY and name not in request.agents):
-                agent_named(library.agents, name)
+        self.findings, self._unsaved = Findings(), unsaved
 
     def why_unsaved(self, path: str) -> Problem | None:
         """Nothing is moved or replaced unless all its bytes are in the store."""
@@ -65,6 +56,34 @@ class Proposal(Arrangement):
                     each.path, Code.UNSAVED, f"left as it is, until this is mended: {each.message}", each.remedy
                 )
         return None
+
+    def require_library(self) -> None:
+        library = self.library
+        place = library.workspace.places.tilde(library.root.path)
+        if not library.path:
+            remedy = f"make that folder, and run `syncd add {shell.quote(place)} --name {library.root.name}`"
+            raise SyncdError(Code.NOT_COVERED, "the library is not a root that machines share", remedy, place)
+        if self.has_two_libraries:
+            message = f"the library is a link to {library.path} here, and the backup has it as a folder of its own"
+            accept = f"`syncd accept {library.root.name}`"
+            remedy = f"remove the link and run `syncd restore`; or make that link on every machine, and run {accept}"
+            raise SyncdError(Code.IN_THE_WAY, message, remedy, place)
+
+
+class Proposal(LibraryPlan):
+    def __init__(
+        self, library: Library, objects: Objects, tree: str | None, request: Request, unsaved: Sequence[Problem]
+    ) -> None:
+        super().__init__(library, objects, tree, unsaved)
+        self.request = request
+        self.differences: list[tuple[str, str, Changes]] = []
+        """Two paths, and what leads from the first to the second, by the path inside them."""
+        self.names: list[str] = []
+        """Of the skills that it changes."""
+        for name in (*request.agents, *filter(None, [request.source])):
+            is_entry = name in BY_NAME and not BY_NAME[name].inside and name != agent_of(library.root.name)
+            if not is_entry and not (name == THE_LIBRARY and name not in request.agents):
+                agent_named(library.agents, name)
 
     def tell(self, problem: Problem) -> None:
         """Among all skills, one that is someone else's to keep is no fault."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from syncd.codes import Code
-from syncd.errors import SyncdError
 from syncd.files.links import is_vacant
 from syncd.library.request import THE_LIBRARY, Proposal, skills_named
 from syncd.library.side_effects import side_effects
@@ -22,16 +21,8 @@ class _Waits(Exception):
 
 
 def plan_share(work: Proposal) -> None:
-    library, request = work.library, work.request
-    place = library.workspace.places.tilde(library.root.path)
-    if not library.path:
-        remedy = f"make that folder, and run `syncd add {shell.quote(place)} --name {library.root.name}`"
-        raise SyncdError(Code.NOT_COVERED, "the library is not a root that machines share", remedy, place)
-    if work.has_two_libraries:
-        message = f"the library is a link to {library.path} here, and the backup has it as a folder of its own"
-        accept = f"`syncd accept {library.root.name}`"
-        remedy = f"remove the link and run `syncd restore`; or make that link on every machine, and run {accept}"
-        raise SyncdError(Code.IN_THE_WAY, message, remedy, place)
+    request = work.request
+    work.require_library()
     copies: dict[str, list[Copy]] = {}
     for name, copy in _copies(work):
         copies.setdefault(name, []).append(copy)

@@ -11,7 +11,8 @@ from syncd.files.skill_folders import skills_in
 from syncd.hosts.agents import LIBRARY
 from syncd.hosts.installed import Installed, installed, shared_root
 from syncd.hosts.managers import Managers
-from syncd.model import Root, Scope
+from syncd.model import Kind, Root, Scope
+from syncd.places import Places
 from syncd.store.share_records import EVERYONE, name_of
 from syncd.system import system
 from syncd.text import nfc
@@ -24,15 +25,22 @@ def is_among(agent: Installed, audience: frozenset[str]) -> bool:
     return agent.name in audience or (agent.is_first and EVERYONE in audience)
 
 
+def local_root(places: Places) -> Root:
+    """It takes the library's part for the sources that stay on this machine."""
+    return Root(places.local_folder.name, places.local_folder / "skills", Kind.SKILLS)
+
+
 class Library:
     """It remembers what it has seen, so it serves one plan."""
 
     def __init__(self, workspace: Workspace, *, adds: bool) -> None:
         """`adds` says whether a known place that is not there yet may become a root."""
-        self.workspace, self._adds = workspace, adds
-        self.root = shared_root(workspace.homes, LIBRARY)
+        is_local = workspace.places.is_local
+        self.workspace, self._adds = workspace, adds and not is_local
+        self.root = local_root(workspace.places) if is_local else shared_root(workspace.homes, LIBRARY)
         self.agents = installed(workspace.homes, workspace.places)
-        self.managers = Managers(workspace.places, (shared_root(workspace.homes, each).path for each in _LOCK_FILES))
+        self.lock_files = [shared_root(workspace.homes, each).path for each in _LOCK_FILES]
+        self.managers = Managers(workspace.places, self.lock_files)
         self._known: dict[str, Root] = {}
         self.path_of = functools.cache(self._path_of)
         self.placed = functools.cache(self._placed)

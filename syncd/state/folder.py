@@ -34,6 +34,7 @@ class StateFolder:
         self.notified = Cache(own / "notified", kinds.Notified)
         self.uncovered = Cache(own / "uncovered", kinds.Uncovered)
         self.plugins = Cache(own / "plugins", kinds.PluginsSeen)
+        self.sources = Cache(own / "sources", kinds.SourcesSeen)
         self.staged_keys = own / "keys-for-move"
         """A keyring, which has no spare: the passphrase brings it back."""
 

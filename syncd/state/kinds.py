@@ -206,6 +206,21 @@ class LastRuns(Struct, frozen=True):
     repack: float | None = None
 
 
+class Looked(Struct, frozen=True):
+    """What a look at a source found, if that is an update or a failure."""
+
+    record: str
+    """The id of the source's record at the time."""
+    commit: str = ""
+    skills: int = 0
+    flags: int = 0
+    error: str = ""
+
+
+class SourcesSeen(Struct, frozen=True):
+    sources: dict[str, Looked] = field(default_factory=dict)
+
+
 class Notified(Struct, frozen=True):
     told: dict[str, tuple[float, float | None]] = field(default_factory=dict)
     """Per matter: how long it lingers, and when it went away."""

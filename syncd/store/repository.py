@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,6 +14,7 @@ from syncd import durable, git
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.git import Result
+from syncd.model import Entry
 from syncd.store.packs import KINDS, PackWriter, object_id, write_loose
 from syncd.store.whole import read_whole
 from syncd.system import system
@@ -182,6 +183,23 @@ class Repository:
                 finally:
                     system.end_tree(process, patience=0)
 
+    def listing(self, tree: str) -> Generator[tuple[str, Entry, int], None, None]:
+        """Each path under a tree, with its size. It is read only as far as the caller goes."""
+        arguments = self._arguments("ls-tree", "-r", "-t", "-l", "-z", "--full-tree", tree)
+        with git.start(*arguments, env=self.env, stderr=subprocess.DEVNULL) as process:
+            assert process.stdout
+            try:
+                rest = b""
+                while chunk := process.stdout.read(1 << 16):
+                    *lines, rest = (rest + chunk).split(b"\0")
+                    for about, _, path in (line.decode("utf-8", "surrogateescape").partition("\t") for line in lines):
+                        mode, _, sha, size = about.split()
+                        yield path, Entry(int(mode, 8), sha), int(size) if size.isdigit() else 0
+                if process.wait():
+                    raise Damaged(self.path, f"tree {tree[:10]} cannot be read")
+            finally:
+                system.end_tree(process, patience=0)
+
     def _disk(self) -> DiskObjectStore:
         self._reads += 1
         if self._objects and self._reads % _READS_PER_MAPPING == 0:
@@ -236,12 +254,15 @@ class Repository:
         stdin: bytes | None = None,
         patience: float | None = None,
         on_progress: Callable[[str], None] | None = None,
+        watch: git.Watch | None = None,
     ) -> Result:
         """Packs that git adds are flushed before this returns, so a ref may then name what is in them."""
         self.flush()
         packs = self.path / "objects/pack"
         before = None if _ADD_PACKS.isdisjoint(args) else set(packs.glob("pack-*"))
-        result = git.run(*self._arguments(*args), env=self.env, stdin=stdin, patience=patience, on_progress=on_progress)
+        result = git.run(
+            *self._arguments(*args), env=self.env, stdin=stdin, patience=patience, on_progress=on_progress, watch=watch
+        )
         if before is not None:
             durable.sync_found([*(set(packs.glob("pack-*")) - before), packs])
         return result

@@ -112,13 +112,13 @@ def _folder_of(path: str) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def _may_hold_skills(path: str) -> bool:
+def may_hold_skills(path: str) -> bool:
     return not unsafe_because(path, windows=False) and not f"{path}/".startswith((".syncd/", "machines/"))
 
 
 def _in_library(values: dict[str, Any], place: str) -> str | None:
     library, name = values.get("library"), name_of(place)
-    is_sound = isinstance(library, str) and _may_hold_skills(library) and not unsafe_because(name, windows=False)
+    is_sound = isinstance(library, str) and may_hold_skills(library) and not unsafe_because(name, windows=False)
     return f"{library}/{name}" if is_sound else None
 
 
@@ -175,11 +175,11 @@ class Shares:
 
     def link_at(self, place: str) -> str | None:
         to = _in_library(self._at(f"{LINKS}/{place}"), place)
-        return to if to and _may_hold_skills(_folder_of(place)) else None
+        return to if to and may_hold_skills(_folder_of(place)) else None
 
     def move_at(self, place: str) -> Move | None:
         to = _in_library(values := self._at(f"{MOVES}/{place}"), place)
-        if not to or not _may_hold_skills(_folder_of(place)):
+        if not to or not may_hold_skills(_folder_of(place)):
             return None
         return Move(to, values.get("was_same") is True, values.get("returned") is True)
 

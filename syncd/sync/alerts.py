@@ -18,6 +18,7 @@ _FAILING = "the backup is failing"
 _TITLES: dict[str, str] = {
     **dict.fromkeys((*HoldKind, Code.SECRET, Code.BROKEN_SKILL, Code.OUTSIDE_LINK), "a change is held"),
     Code.CONFLICT: "there is a conflict",
+    Code.UPDATE_WAITS: "an update of followed skills waits for the user's review",
 }
 _NO_CAUSE = (Code.NOTHING_TO_BACK_UP, Code.BUSY)
 _NOWHERE = ""
@@ -39,7 +40,7 @@ def of_run(places: Places, topic: Topic, failure: Code | None) -> None:
 def of_files(workspace: Workspace, report: Report) -> None:
     own = set(workspace.problems)
     found = [problem for problem in report.problems if problem not in own and problem.path != STORE]
-    found += [note for note in report.notes if note.code == Code.CONFLICT]
+    found += [note for note in report.notes if note.code in (Code.CONFLICT, Code.UPDATE_WAITS)]
     Alerts(workspace.places.data).put(Topic.FILES, _of_problems(workspace, found))
 
 
@@ -68,7 +69,12 @@ def _of_problems(workspace: Workspace, problems: Iterable[Problem]) -> Iterator[
     found = sorted((each for each in problems if each.code not in _NO_CAUSE), key=lambda each: each.code not in _TITLES)
     for problem in found[:_MOST]:
         title = _TITLES.get(problem.code, "the backup is partial")
-        yield Alert(short_key(f"{problem.code} {problem.path}"), title, _detail(problem), _scope(workspace, problem))
+        if problem.code == Code.UPDATE_WAITS:  # each commit is news, and a source belongs to no project
+            yield Alert(short_key(f"{problem.path} {problem.message}"), title, _detail(problem))
+        else:
+            yield Alert(
+                short_key(f"{problem.code} {problem.path}"), title, _detail(problem), _scope(workspace, problem)
+            )
 
 
 def _scope(workspace: Workspace, problem: Problem) -> str | None:

@@ -19,6 +19,7 @@ from syncd.sync.messages import for_command
 from syncd.sync.rewrites import Sides
 from syncd.sync.several_heads import Merges
 from syncd.sync.shared_edits import wrongly_spare
+from syncd.sync.vendoring import level
 from syncd.workspace import Workspace
 
 
@@ -71,14 +72,15 @@ def _merged_tree(
     common = next(iter(shared), None)
     trees, tree = store.trees, merging.tree
     start = Merges(workspace).start([stand_ins.first_form(store, each) for each in shared], [ours, head])
-    base = start.tree
-    mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
+    base, our_tree, tree = level(store, start.tree, store.tree_of(ours), tree)
+    merging = merging._replace(tree=tree)
+    mine, theirs = trees.diff(base, our_tree), trees.diff(base, tree)
     if common and any(path.startswith(records.ROOTS) for path in mine.keys() & theirs.keys()):
         bases, left = _moved_on_both_sides(workspace, ours, head, common)
         base = trees.edit(base, bases)
-        mine, theirs = trees.diff(base, store.tree_of(ours)), trees.diff(base, tree)
+        mine, theirs = trees.diff(base, our_tree), trees.diff(base, tree)
         mine = {path: change for path, change in mine.items() if not any(is_within(path, each) for each in left)}
-    our_shares = Shares(store, store.tree_of(ours))
+    our_shares = Shares(store, our_tree)
     for place, remover in wrongly_spare(Shares(store, base), our_shares, Shares(store, tree)):
         if remover is our_shares:
             mine = {path: change for path, change in mine.items() if change.new or not is_within(path, place)}
@@ -98,7 +100,7 @@ def _merged_tree(
         """What sharing has put into a root is no old copy."""
         return bool(our_shares.home_around(path) or our_shares.link_at(path))
 
-    apart = trees.diff(store.tree_of(ours), tree) if pushed or not common else {}
+    apart = trees.diff(our_tree, tree) if pushed or not common else {}
     apart = {path: change for path, change in apart.items() if not path.startswith(".syncd/")}
     sides = Sides(store, ours, head, pushed)
     deleted = sides.their_deletions(apart, state.unsettled) if pushed else {}
@@ -112,7 +114,7 @@ def _merged_tree(
     mine, theirs = rebased(trees, mine, known, sides.saved), rebased(trees, theirs, known, tree)
     edits = merging.onto(mine, theirs, lambda path: path not in known and is_new(path))
     merged = trees.edit(tree, edits)
-    asides = [*joined.asides, *start.outvoted(store, store.tree_of(ours), tree, merged)]
+    asides = [*joined.asides, *start.outvoted(store, our_tree, tree, merged)]
     return trees.edit(merged, set_aside(store, asides, workspace.machine))
 
 

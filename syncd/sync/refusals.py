@@ -12,6 +12,7 @@ from syncd.state.sync import State
 from syncd.store import records, stand_ins
 from syncd.store.commits import descends
 from syncd.store.rewriting import LeftOut, keep_old_names, leave_out
+from syncd.store.source_records import SOURCES
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_tree
 from syncd.sync.messages import for_command
@@ -97,6 +98,8 @@ def check_snapshot(workspace: Workspace, state: State, address: Address, snapsho
             steps.append(f"remove every secret from {stored.aside.path}, whose redacted copy is set aside")
         elif stored:
             steps.append(f"settle its conflict with `syncd resolve {_argument(stored.aside.path)}`")
+        elif is_within(path, SOURCES):
+            steps.append(f"stop following its source with `syncd unfollow {_argument(path.split('/')[2])} --keep`")
         elif path in (*state.git_removed, *state.git_busy):
             steps.append(f"save its deletion with {accept}")
         elif _is_out_of_reach(workspace, state, path):

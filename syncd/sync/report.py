@@ -19,6 +19,7 @@ from syncd.sync.plan import Plan
 from syncd.sync.proof import Target
 from syncd.sync.redacted import waiting_copy
 from syncd.sync.shared_edits import asides_after_moves
+from syncd.sync.source_notes import source_notes
 from syncd.sync.vault_edits import edit_notes
 from syncd.system import shell
 from syncd.workspace import Workspace
@@ -71,7 +72,7 @@ def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, O
     refused = {outcome.name for outcome in destinations if outcome.error and outcome.error.code == Code.PUBLIC_REMOTE}
     notes += [note for note in public_notes(workspace) if note.path not in refused]
     notes += edit_notes(workspace, outcomes)
-    notes += host_notes(workspace)
+    notes += [*host_notes(workspace), *source_notes(workspace, tree)]
     # A note from an earlier pass may be about a change that has become a deletion since.
     named = {(problem.path, problem.code) for problem in problems}
     notes = [note for note in notes if note.code not in _WAITS or (note.path, note.code) not in named]

@@ -14,6 +14,7 @@ from syncd.model import LINK, Problem
 from syncd.roots.discover import undiscovered
 from syncd.state.sync import State
 from syncd.sync.aliases import changed_aliases
+from syncd.sync.holds import NO_RELEASE, Release
 from syncd.sync.observe import Observed, locate_roots, observe, plan_for
 from syncd.sync.plan import Plan
 from syncd.sync.plugins import unrecorded_notes
@@ -25,11 +26,13 @@ from syncd.workspace import Workspace
 _REMEDY = "run `syncd backup`"
 
 
-def preview(workspace: Workspace, state: State, *, rehash: bool = False) -> tuple[Observed, Plan]:
+def preview(
+    workspace: Workspace, state: State, *, rehash: bool = False, release: Release = NO_RELEASE
+) -> tuple[Observed, Plan]:
     """`state` is a reader's own copy."""
     locate_roots(workspace, state)
-    observed = observe(workspace, state, keep=False, rehash=rehash)
-    return observed, plan_for(workspace, state, observed)
+    observed = observe(workspace, state, keep=False, rehash=rehash, release=release)
+    return observed, plan_for(workspace, state, observed, release)
 
 
 def find_unsaved(workspace: Workspace, unknown: Iterable[Path] = (), *, rehash: bool = False) -> Saved:

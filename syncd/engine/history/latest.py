@@ -57,6 +57,8 @@ class Walk:
             for sha in (undone := undone_by(revision)):
                 self._undone.setdefault(sha, set()).update(revision.changes)
             found = [] if undone else self._standing(revision)
+            if revision.is_following and not found:  # it may have added a skill, which is undone with its record
+                found = [replace(revision, changes={})]
             is_boundary = undone or self._is_whole(revision, created=True)
             if run and (is_boundary or (found and not self._continues(run, found[-1]))):
                 yield run

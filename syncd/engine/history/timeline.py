@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from syncd.engine.history.sharing import kin_of
 from syncd.model import LINK, Aside, Changes, is_within
-from syncd.store import history, records, stand_ins
+from syncd.store import history, records, source_records, stand_ins
 from syncd.store.history import Graph, Node
 from syncd.store.repository import Repository
 from syncd.store.share_records import TRAILER, Shares
@@ -36,6 +36,10 @@ class Revision:
     @property
     def is_sharing(self) -> bool:
         return self.message.source is Source.COMMAND and TRAILER in self.node.message
+
+    @property
+    def is_following(self) -> bool:
+        return self.message.source is Source.COMMAND and source_records.TRAILER in self.node.message
 
     @property
     def is_automatic(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from syncd.codes import Code
 from syncd.engine.history import shared_instructions
+from syncd.engine.history.following import pinned_as, undo_following
 from syncd.engine.history.latest import Walk, asset_within, stretches
 from syncd.engine.history.sharing import arranged_as, as_named_now, undo_sharing, withdrawn_links
 from syncd.engine.history.timeline import Revision, Timeline
@@ -41,6 +42,8 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
             if edits := _undo_sharing(workspace, shares, walk, target, change):
                 return Plan(edits, change)
             continue
+        if change[0].is_following and (edits := _undo_following(workspace, main, walk, target, change)):
+            return Plan(edits, change)
         edits = Edits()
         for old_path, chain in (by_path := stretches(change)).items():
             path = _followed(shares, old_path, target, by_path)
@@ -89,6 +92,14 @@ def _undo_sharing(workspace: Workspace, now: Shares, walk: Walk, target: str, ch
     return _by_file(store, now.tree, edits)
 
 
+def _undo_following(workspace: Workspace, main: str | None, walk: Walk, target: str, change: list[Revision]) -> Edits:
+    def reverse(path: str, step: Change, current: Entry | None) -> Entry | None:
+        return _reverse(workspace, path, step, current, change)
+
+    store = workspace.store
+    return _by_file(store, main, undo_following(store, main, *walk.trees(change[0]), target, reverse))
+
+
 def _by_file(store: Store, main: str | None, edits: Edits) -> Edits:
     return {path: each.new for path, each in store.trees.diff(main, store.trees.edit(main, edits)).items()}
 
@@ -130,6 +141,7 @@ def return_to(workspace: Workspace, head: str, target: str, tips: Sequence[str])
     shares = Shares(store, main)
     arranged, places = arranged_as(shares, Shares(store, then), target)
     arranged |= shared_instructions.as_it_was(shares, Shares(store, then), target)
+    arranged |= pinned_as(store, main, then, target)
     arranged, covered = _by_file(store, main, arranged), {*places, *arranged}
     then = as_named_now(shares, then, target)
     changes = store.trees.diff(main, then, target)

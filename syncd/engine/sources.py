@@ -1,0 +1,249 @@
+"""`follow`, `update` and `unfollow`: fetch with no lock held, then change the library as `share` does."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from msgspec import structs
+
+from syncd.checks.names import secret_in_name
+from syncd.checks.paths import unsafe_because
+from syncd.codes import Code
+from syncd.engine import library_work
+from syncd.errors import SyncdError, problem_of
+from syncd.model import Problem
+from syncd.roots.library import Library
+from syncd.sources import local
+from syncd.sources.addresses import address_of, is_same, names_for
+from syncd.sources.adoption import Installation, installations
+from syncd.sources.followed import Followed, Homes
+from syncd.sources.offer import Offer, fetch_offer, is_current
+from syncd.sources.plan import SourcePlan, plan_unfollow
+from syncd.sources.update import plan_update
+from syncd.sources.upstream import Tip, Upstream
+from syncd.state.kinds import Looked
+from syncd.store.repository import Damaged
+from syncd.store.source_records import TRAILER, Source, is_source_name, record_path, sources_in
+from syncd.store.trees import Objects
+from syncd.sync.messages import for_command
+from syncd.sync.source_notes import remember
+from syncd.system import shell
+from syncd.text import hide_passwords
+
+
+@dataclass
+class Review:
+    """What a command does, or would do, with one source."""
+
+    followed: Followed
+    offered: str | None = None
+    """The source's commit."""
+    work: SourcePlan | None = None
+    is_rewritten: bool = False
+    commit: str | None = None
+    error: Problem | None = None
+
+    @property
+    def waits(self) -> bool:
+        return not self.commit and self.work is not None and bool(self.work.skills or self.is_rewritten)
+
+
+Confirm = Callable[[Review], bool] | None
+"""None only looks."""
+
+
+class Wish(NamedTuple):
+    """What is left out stays as it is, for a source that is followed already."""
+
+    url: str
+    name: str | None = None
+    ref: str | None = None
+    only: Sequence[str] = ()
+    trust: bool | None = None
+    is_local: bool = False
+
+
+class Sources(Homes):
+    def installed(self, url: str | None = None) -> list[Installation]:
+        found = installations(Library(self.workspace, adds=False))
+        return [each for each in found if url is None or self._is_at(each.url, url)]
+
+    def _is_at(self, typed: str, url: str) -> bool:
+        with contextlib.suppress(SyncdError):
+            return is_same(hide_passwords(address_of(typed, self.workspace.places)), url)
+        return False
+
+    def follow(self, wish: Wish, confirm: Confirm, commit: str | None = None) -> Review:
+        address = address_of(wish.url, self.workspace.places)
+        url = hide_passwords(address)
+        before, name = self._known_as(wish, url)
+        home = before.home if before else self.local_home(create=True) if wish.is_local else self.workspace
+        old = before.source if before else None
+        refs = {each.ref for each in self.installed(url)}
+        wanted = old or Source(name, url, refs.pop() if len(refs) == 1 else "", tuple(wish.only) or ("*",))
+        wanted = structs.replace(
+            wanted,
+            url=url,
+            ref=wanted.ref if wish.ref is None else "" if wish.ref == "HEAD" else wish.ref,
+            only=tuple(sorted({*wanted.only, *wish.only})),
+            trust=wanted.trust if wish.trust is None else wish.trust,
+        )
+        if not wanted.ref.isprintable():
+            raise SyncdError(Code.NO_SUCH_REF, "that is no name of a branch, tag or commit", "check --ref")
+        review = self._take(Followed(wanted, home), old, address, confirm, commit, wish.only)
+        if review.work and address != url:
+            message = "the login in its address served this once, and is not saved"
+            review.work.findings.notes.append(
+                Problem(name, Code.CREDENTIALS, message, "store it in a git credential helper")
+            )
+        return review
+
+    def _known_as(self, wish: Wish, url: str) -> tuple[Followed | None, str]:
+        known = {each.source.name: each for each in self.every()}
+        same = [each for each in known.values() if is_same(each.source.url, url)]
+        before = known.get(wish.name) if wish.name is not None else next(iter(same), None)
+        free = (each for each in names_for(url) if each.casefold() not in map(str.casefold, known))
+        name = before.source.name if before else next(free, "") if wish.name is None else wish.name
+        if not is_source_name(name) or secret_in_name(name) or unsafe_because(name, windows=True):
+            message = f"`{name}` cannot be a source's name" if name else "it needs a name that no other source has"
+            raise SyncdError(Code.BAD_NAME, message, "give one with --name: up to 60 letters, digits, `-`, `_` and `.`")
+        # Or one command would put into the backup what another keeps out of it.
+        for other in filter(None, (before, *same)):
+            if other.is_local != (wish.is_local or bool(before and before.is_local)):
+                how = "with --local" if other.is_local else "without --local, and so is in the backup"
+                remedy = f"run `syncd unfollow {shell.quote(other.source.name)}` first"
+                raise SyncdError(Code.EXISTS, f"it is followed {how}", remedy, other.source.name)
+        return before, name
+
+    def update(self, followed: Followed, confirm: Confirm, commit: str | None = None) -> Review:
+        """A source that fails changes nothing, and says why in its review."""
+        try:
+            return self._take(followed, followed.source, followed.source.url, confirm, commit)
+        except (SyncdError, OSError) as error:
+            cause = problem_of(error)
+            review = Review(followed, error=replace(cause, path=followed.source.name))
+            self._remember(review)
+            return review
+
+    def _take(
+        self,
+        followed: Followed,
+        before: Source | None,
+        address: str,
+        confirm: Confirm,
+        commit: str | None,
+        named: Sequence[str] = (),
+    ) -> Review:
+        upstream = Upstream(followed.home, address, self.workspace.config.network_timeout)
+        with upstream.copy:
+            try:
+                review = self._review(upstream, followed, before, confirm, commit, named)
+            except Damaged as error:
+                if error.problem.path != str(upstream.copy.path):
+                    raise
+                upstream.forget()
+                review = self._review(upstream, followed, before, confirm, commit, named)
+        self._remember(review)
+        if followed.is_local and confirm and (notes := local.give_links(self.workspace)) and review.work:
+            review.work.findings.notes += notes
+        return review
+
+    def _offer(
+        self, upstream: Upstream, followed: Followed, before: Source | None, commit: str | None, named: Sequence[str]
+    ) -> Offer | None:
+        """None if there is nothing new."""
+        wanted = followed.source
+        if not (found := upstream.cached(commit) if commit else None):
+            tip = upstream.tip(wanted.ref)
+            if commit and not tip.commit.startswith(commit):
+                tip = Tip.of_commit(commit)
+            if is_current(before, wanted, tip.commit) and not named:
+                return None
+            found = upstream.fetch(tip)
+            if commit and not found.startswith(commit):
+                found = upstream.fetch(Tip.of_commit(commit))
+        if before and not is_same(before.url, wanted.url) and not upstream.descends(found, before.commit):
+            message = f"a source of this name is followed from {before.url}, and this is another repository"
+            raise SyncdError(Code.EXISTS, message, "give another --name", wanted.name)
+        installed = [] if followed.is_local else self.installed(wanted.url)
+        return fetch_offer(upstream, before, structs.replace(wanted, paused=False), found, installed, named)
+
+    def _review(
+        self,
+        upstream: Upstream,
+        followed: Followed,
+        before: Source | None,
+        confirm: Confirm,
+        commit: str | None,
+        named: Sequence[str],
+    ) -> Review:
+        if not (offer := self._offer(upstream, followed, before, commit, named)):
+            return Review(followed, followed.source.commit)
+
+        def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
+            work = SourcePlan(library, objects, tree, unsaved)
+            plan_update(work, offer, Library(self.workspace, adds=False) if followed.is_local else library)
+            return work
+
+        name, short = followed.source.name, offer.wanted.commit[:7]
+        subject = f"Update {name} to {short}" if before else f"Follow {name} at {short}"
+        return _run(Review(followed, offer.wanted.commit, is_rewritten=offer.is_rewritten), plan, confirm, subject)
+
+    def unfollow(self, followed: Followed, confirm: Confirm, *, keep: bool) -> Review:
+        source = followed.source
+
+        def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
+            work = SourcePlan(library, objects, tree, unsaved)
+            plan_unfollow(work, sources_in(objects, tree).get(source.name, source), keep=keep)
+            return work
+
+        review = _run(Review(followed), plan, confirm, f"Unfollow {source.name}")
+        if review.commit:
+            self._remember(review)
+            Upstream(followed.home, source.url, 0).forget()
+            if followed.is_local:
+                local.give_links(self.workspace)
+        return review
+
+    def _remember(self, review: Review) -> None:
+        store, name = review.followed.home.store, review.followed.source.name
+        record, looked = store.trees.get(store.tree_of(store.peek().head), record_path(name)), None
+        if record and review.error:
+            looked = Looked(record.sha, error=hide_passwords(review.error.message))
+        elif record and review.waits and review.work and review.offered:
+            flags = sum(len(each.flags) for each in review.work.skills)
+            looked = Looked(record.sha, review.offered, len(review.work.skills), flags)
+        remember(self.workspace, name, is_local=review.followed.is_local, looked=looked)
+
+    def check(self) -> list[Review]:
+        """For the daemon. It applies what a trusted source offers with no flag, and nothing else."""
+        reviews = []
+        for followed in list(self.every()):
+            review = self.update(followed, None)
+            if _is_trusted(review):
+                review = self.update(followed, _is_trusted, review.offered)
+            reviews.append(review)
+        if local.exists(self.workspace.places):
+            local.give_links(self.workspace)
+        return reviews
+
+
+def _is_trusted(review: Review) -> bool:
+    source, skills = review.followed.source, review.work.skills if review.work else []
+    is_plain = bool(skills) and not review.is_rewritten and not any(each.flags for each in skills)
+    return source.trust and not source.paused and is_plain
+
+
+def _run(review: Review, plan: library_work.Planner[SourcePlan], confirm: Confirm, subject: str) -> Review:
+    home = review.followed.home
+    if confirm is None:
+        return replace(review, work=library_work.dry_run(home, plan))
+
+    def message(work: SourcePlan) -> str:
+        return for_command(home, subject, [work.in_library(each.name) for each in work.skills]) + TRAILER
+
+    work, commit = library_work.carry_out(home, plan, lambda work: confirm(replace(review, work=work)), message)
+    return replace(review, work=work, commit=commit)

@@ -1,0 +1,1 @@
+"""Following a team's skills: reads a source, and plans `follow`, `update`, `unfollow` and `propose`."""

@@ -1,0 +1,100 @@
+"""Keeps the skills of `--local` sources out of every destination.
+
+They lie in a folder that no scan enters, with a store of their own that has no destination. Agents get links into it,
+and a scan passes over whatever leads there. So no list has to survive for them to stay private.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from syncd import durable
+from syncd.codes import Code
+from syncd.errors import os_problem
+from syncd.files.links import is_vacant, make_alias
+from syncd.files.skill_folders import skills_in
+from syncd.hosts.checkouts import names_in
+from syncd.hosts.presets import PRESETS
+from syncd.model import Problem
+from syncd.places import Places
+from syncd.roots.library import Library, local_root
+from syncd.system import system
+from syncd.text import count, nfc
+from syncd.workspace import Workspace
+
+
+def exists(places: Places) -> bool:
+    return places.local.store.exists()
+
+
+def open_local(workspace: Workspace, *, create: bool = True) -> Workspace:
+    """Nothing there leaves the machine, so no secret is held."""
+    places, root = workspace.places, local_root(workspace.places)
+    if create:
+        durable.make_folder(root.path)
+        if not os.path.lexists(ignore := places.local_folder / ".gitignore"):
+            durable.write(ignore, b"*\n", 0o666)
+    local = Workspace(places.local, workspace.progress, create=create, name=workspace.machine.name)
+    wanted = {
+        "discover": False,
+        "roots": (root,),
+        "allow_secrets": ("*",),
+        "max_file_size": workspace.config.max_file_size,
+    }
+    if create and local.config != replace(local.config, **wanted):  # type: ignore[arg-type]
+        local.change_config(lambda config: replace(config, **wanted))  # type: ignore[arg-type]
+    return local
+
+
+def names(places: Places) -> list[str]:
+    return sorted(nfc(inner) for inner, file in skills_in(local_root(places).path) if file and "/" not in inner)
+
+
+def places_for(places: Places, target: str | None) -> Places:
+    """Those of the store that has a target's history."""
+    if not target or not exists(places):
+        return places
+    root = local_root(places)
+    is_inside = Path(system.real_path(places.expand(target))).is_relative_to(system.real_path(root.path))
+    first = nfc(target).replace(os.sep, "/").partition("/")[0]
+    return places.local if is_inside or first in (root.name, *names(places)) else places
+
+
+def give_links(workspace: Workspace) -> list[Problem]:
+    """To the library, and to each agent that does not read it. Links to skills that have gone are removed."""
+    library, places, notes = Library(workspace, adds=False), workspace.places, list[Problem]()
+    top, wanted = Path(system.real_path(local_root(places).path)), names(places)
+    own = [agent.own for agent in library.agents if agent.own and agent.is_first and not library.is_read_by(agent)]
+    for root in dict.fromkeys([library.root, *own]):
+        shown = places.tilde(root.path)
+        if PRESETS[root.preset or ""].ignores_links:
+            message = "its agent may not follow links, so it lacks the skills of local sources"
+            notes += [Problem(shown, Code.LOCAL_SOURCE, message)] if wanted else []
+            continue
+        for name in sorted({*wanted, *names_in(root.path)}):
+            place = root.path / name
+            leads_there = system.is_link(place) and Path(system.real_path(place)) == top / name
+            try:
+                if leads_there and not os.path.exists(place):
+                    system.remove(place)
+                elif name in wanted and not leads_there and is_vacant(place):
+                    make_alias(place, top / name)
+                elif name in wanted and not leads_there:
+                    notes.append(
+                        Problem(f"{shown}/{name}", Code.IN_THE_WAY, "no link is made: something else is there")
+                    )
+            except OSError as error:
+                notes.append(os_problem(error, f"{shown}/{name}", Code.UNWRITABLE))
+    return notes
+
+
+def notes(places: Places) -> Iterator[Problem]:
+    with contextlib.suppress(OSError):
+        if found := names(places):
+            listed = ", ".join(found[:5]) + (", …" if found[5:] else "")
+            message = f"not backed up, by choice: {count(len(found), 'skill')} followed with --local ({listed})"
+            yield Problem(places.tilde(local_root(places).path), Code.LOCAL_SOURCE, message)

@@ -1,0 +1,120 @@
+"""Makes of the user's edits of one followed skill a commit for its source, with nothing else in it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from syncd.checks.secrets import find_secrets, redact
+from syncd.checks.skill import explained, is_skill_file, skill_errors
+from syncd.codes import Code
+from syncd.errors import SyncdError
+from syncd.files.databases import values_in
+from syncd.model import LINK, SKILL_FILE, AsideReason, Changes, Entry, is_within
+from syncd.sources import vetting
+from syncd.sources.plan import SourcePlan
+from syncd.sources.upstream import Upstream
+from syncd.store import records
+from syncd.store.commits import tree_of
+from syncd.store.source_records import Pinned, Source, upstream_of
+from syncd.store.trees import Objects, Trees
+from syncd.sync.vendoring import as_edited, copy_at
+from syncd.system import shell
+
+
+class Edited(NamedTuple):
+    source: Source
+    skill: Pinned
+    changes: Changes
+    """By the path inside the skill."""
+    objects: Objects
+
+
+def edits_of(work: SourcePlan, source: Source, skill: Pinned, places: list[str], followed: Collection[str]) -> Edited:
+    """`followed` are the links whose content is saved. It lies outside the skill, and so is no part of it."""
+    objects, found = work.objects, dict[Entry, str]()
+    if not (upstream := upstream_of(objects, work.tree, source.name, skill)):
+        remedy = f"run `syncd update {shell.quote(source.name)}`"
+        raise SyncdError(Code.DAMAGED_RECORD, "the source's own version of it is not in the backup", remedy, skill.name)
+    for place in places:
+        _require_settled(work, place, followed)
+        if (mine := copy_at(objects, work.tree, place)) and (edited := as_edited(objects, mine, upstream)) != upstream:
+            found.setdefault(edited, place)
+    if len(found) > 1:
+        raise SyncdError(Code.AMBIGUOUS, f"it is edited in {' and '.join(found.values())}", "give one of these")
+    changes = work.trees.diff(upstream.sha, next(iter(found), upstream).sha)
+    changes = {inner: change for inner, change in changes.items() if vetting.is_taken(inner, change.new or change.old)}
+    if not changes:
+        raise SyncdError(Code.NO_EDIT, "it is as its source has it, so there is nothing to propose", "", skill.name)
+    edits = Edited(source, skill, changes, objects)
+    files = dict(work.trees.walk(next(iter(found))))
+    try:
+        vetting.check_links(
+            skill.name, files, {each.sha: objects.read(each.sha) for each in files.values() if each.mode == LINK}
+        )
+    except vetting.Refused as refusal:
+        message = refusal.problem.message.replace("not taken", "nothing was proposed", 1)
+        raise SyncdError(Code.UNSAFE_LINK, message, "remove that link", refusal.problem.path) from None
+    for error in _faults(edits):
+        raise error
+    return edits
+
+
+def _require_settled(work: SourcePlan, place: str, followed: Collection[str]) -> None:
+    if why := work.why_unsaved(place):
+        cause = why.message.partition(": ")[2]
+        raise SyncdError(why.code, f"nothing was proposed: {cause}", why.remedy, why.path)
+    if link := next((each for each in followed if is_within(each, place)), None):
+        raise SyncdError(Code.UNSAFE_LINK, "nothing was proposed: it links out of the skill", "remove that link", link)
+    for aside in (each.aside for each in records.asides(work.objects, work.tree)):
+        if aside.reason is AsideReason.CONFLICT and is_within(aside.path, place):
+            message = "nothing was proposed: it has a conflict, so your version would undo the source's change"
+            raise SyncdError(Code.CONFLICT, message, f"run `syncd resolve {shell.quote(aside.path)}` first", aside.path)
+
+
+def _faults(edits: Edited) -> Iterator[SyncdError]:
+    """A secret that the user allows in their own backup is still none to publish."""
+    for inner, (old, new) in edits.changes.items():
+        path = f"{edits.skill.name}/{inner}"
+        before, after = (edits.objects.read(each.sha) if each else b"" for each in (old, new))
+        if redact(inner) != inner:
+            yield SyncdError(Code.SECRET, "nothing was proposed: its name holds a secret", "rename it", redact(path))
+        for text in filter(None, (after, values_in(after))):
+            for secret in find_secrets(text, path, known=[before]):
+                yield SyncdError(
+                    Code.SECRET, f"nothing was proposed: it holds {secret.kind}", "remove that", path, secret.line
+                )
+        known = {error.code for error in skill_errors(before, path)} if old and is_skill_file(path) else set()
+        for error in skill_errors(after, path) if is_skill_file(path) and (new or inner == SKILL_FILE) else ():
+            if error.code not in known:
+                yield SyncdError(
+                    Code.BROKEN_SKILL, f"nothing was proposed: {explained(error)}", error.fix, path, error.line
+                )
+
+
+def commit_for(upstream: Upstream, edits: Edited, message: str) -> tuple[str, str]:
+    """On top of the commit that the user has, so that it holds their edits alone. Returns it and its tree."""
+    copy, skill = upstream.copy, edits.skill
+    if redact(message) != message:
+        raise SyncdError(Code.SECRET, "nothing was proposed: the message holds a secret", "take it out")
+    for _, new in edits.changes.values():
+        if new:
+            copy.add("blob", edits.objects.read(new.sha), new.sha)
+    paths = {f"{skill.path}/{inner}".removeprefix("/"): new for inner, (_, new) in edits.changes.items()}
+    tree = Trees(copy).edit(tree_of(copy, skill.commit), paths)
+    assert tree
+    result = copy.run(
+        "-c",
+        "user.useConfigOnly=true",
+        "commit-tree",
+        "-p",
+        skill.commit,
+        tree,
+        stdin=f"{message.strip()}\n".encode("utf-8", "replace"),
+    )
+    if result.code and "ident" in result.err.lower():
+        remedy = "set `git config --global user.name` and `git config --global user.email`"
+        raise SyncdError(Code.NO_IDENTITY, "nothing was proposed: git does not know who you are", remedy)
+    if result.code:
+        raise copy.failure(result)
+    return result.text, tree

@@ -1,0 +1,42 @@
+"""Says what the last look at each source found. It is never more than a note."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from syncd import locks
+from syncd.codes import Code
+from syncd.model import Problem
+from syncd.state.kinds import Looked
+from syncd.store.source_records import record_path
+from syncd.system import shell
+from syncd.text import count
+from syncd.workspace import Workspace
+
+
+def remember(workspace: Workspace, name: str, *, is_local: bool, looked: Looked | None) -> None:
+    """A look that fails leaves an update that waits as it is."""
+    file, key = workspace.files.sources, f"{'local' if is_local else 'saved'}/{name}"
+    with contextlib.suppress(OSError), locks.hold(workspace.places.data / "sources.lock"):
+        known = file.read().sources
+        if looked and looked.error and (last := known.get(key)) and last.record == looked.record:
+            looked = Looked(last.record, last.commit, last.skills, last.flags, looked.error)
+        now = {each: value for each, value in (known | {key: looked}).items() if value}
+        if now != known:
+            file.update(sources=now)
+
+
+def source_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
+    """A look counts while the source's record is the one that it saw, so an approval on any machine ends it."""
+    for key, looked in workspace.files.sources.read().sources.items():
+        where, _, name = key.partition("/")
+        record = workspace.store.trees.get(tree, record_path(name))
+        if where == "local" or (record and record.sha == looked.record):
+            if looked.commit:
+                flags = f", with {count(looked.flags, 'flag')}" if looked.flags else ""
+                message = f"an update to {looked.commit[:7]} waits for review: {count(looked.skills, 'skill')}{flags}"
+                yield Problem(name, Code.UPDATE_WAITS, message, f"run `syncd update {shell.quote(name)}`")
+            if looked.error:
+                message = f"its last check for updates failed: {looked.error}"
+                yield Problem(name, Code.SOURCE_UNCHECKED, message, f"see `syncd update {shell.quote(name)} --check`")

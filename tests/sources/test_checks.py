@@ -1,0 +1,101 @@
+"""What the daemon does with sources, and how the user hears of it."""
+
+import json
+import sys
+
+import pytest
+
+from tests.hangs import set_timeout
+from tests.sources.team import check_as_daemon, configure, edit, text_of
+from tests.support import Machine, codes, git, wait_for
+
+
+def waits(machine):
+    return [note["message"] for note in machine.json("status", code=None)["notes"] if note["code"] == "update-waits"]
+
+
+def test_the_daemon_says_that_an_update_waits_in_status_a_notification_and_the_hook(two, team):
+    a, _ = two
+    record = "import os; open('told', 'a').write(os.environ['SYNCD_EVENT'] + os.environ['SYNCD_MESSAGE'])"
+    configure(a, notify=False, notify_command=[sys.executable, "-c", record])
+    commit = team.replace("one", "First", "Their").commit()
+    a.start_daemon()
+    wait_for(lambda: a.read("told"))
+    assert a.read("told").startswith(f"updateteam: an update to {commit[:7]} waits") and "First" in text_of(a, "one")
+    assert len(waits(a)) == 1 and a.json("status")["verdict"] == "OK"
+    payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(a.home)})
+    said = Machine.run(a, "task", "start", "--hook", "claude", input=payload).stdout
+    assert "team: update-waits" in said
+    a.call("update", "--yes")
+    assert waits(a) == []
+
+
+def test_a_source_that_hangs_delays_no_backup_of_the_daemon(a, team, httpd, remote):
+    team.git("push", "-q", httpd.repository, "main")
+    httpd.give_password(a)
+    a.call("follow", httpd.url, "--yes")
+    a.call("init", remote)
+    set_timeout(a, 600)
+    httpd.hung = True
+    daemon = a.start_daemon("--debounce", "0.1")
+    wait_for(lambda: httpd.hung_requests)
+    edit(a, "one", "First", "My first")
+    wait_for(lambda: "My first" in git("--git-dir", remote, "show", "main:agents/skills/one/SKILL.md"))
+    assert a.json("backup")["verdict"] == "OK"
+    daemon.terminate()
+    daemon.wait(20)
+
+
+@pytest.fixture
+def trusting(member, team):
+    member.call("follow", team.url, "--trust", "--yes")
+    return member
+
+
+def test_trust_applies_an_update_with_no_flag(trusting, team):
+    edit(trusting, "one", "Fourth", "My fourth")
+    team.replace("one", "First", "Their").commit()
+    assert check_as_daemon(trusting).returncode == 0
+    assert "Their" in text_of(trusting, "one") and "My fourth" in text_of(trusting, "one") and waits(trusting) == []
+
+
+@pytest.mark.parametrize(
+    "risk",
+    [
+        lambda team: team.write("skills/two/run.py", "print()\n").commit(),
+        lambda team: team.add("three").commit(),
+        lambda team: team.commit("--amend"),
+    ],
+    ids=["script", "new skill", "force-push"],
+)
+def test_trust_applies_nothing_of_an_update_with_a_flag(trusting, team, risk):
+    risk(team.replace("one", "First", "Their"))
+    check_as_daemon(trusting)
+    assert "First" in text_of(trusting, "one") and "flag" in waits(trusting)[0]
+
+
+def test_trust_does_not_apply_again_what_was_rolled_back(trusting, team):
+    team.replace("one", "First", "Their").commit()
+    check_as_daemon(trusting)
+    trusting.call("rollback", "one")
+    check_as_daemon(trusting)
+    assert "First" in text_of(trusting, "one") and waits(trusting)
+    trusting.call("update", "--yes")
+    team.replace("one", "Fourth", "Last").commit()
+    check_as_daemon(trusting)
+    assert "Last" in text_of(trusting, "one")
+
+
+def test_a_check_commits_nothing_for_a_commit_that_touches_no_skill(trusting, team):
+    before = trusting.git("rev-parse", "main")
+    team.write("README.md", "More.\n").commit()
+    check_as_daemon(trusting)
+    assert trusting.git("rev-parse", "main") == before and waits(trusting) == []
+
+
+def test_a_failed_check_does_not_end_a_waiting_update(member, team):
+    team.replace("one", "First", "Their").commit()
+    check_as_daemon(member)
+    team.path.rename(team.path.with_name("away"))
+    assert check_as_daemon(member).returncode == 1
+    assert {"update-waits", "source-unchecked"} <= set(codes(member.json("status", code=None)["notes"]))

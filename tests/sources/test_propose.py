@@ -1,0 +1,126 @@
+import pytest
+
+from tests.sources.team import LIBRARY, configure, edit, text_of
+from tests.support import fake_token
+
+IDENTITY = [f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")]
+
+
+def branches(team):
+    return team.git("for-each-ref", "--format=%(refname:short)").split()
+
+
+def test_it_pushes_one_skills_edits_and_nothing_else_under_the_users_name(member, team):
+    for name in IDENTITY:
+        del member.env[name]
+    edit(member, "one", "First", "My first")
+    assert "user.email" in member.run("propose", "one", "--yes", code=1).stderr
+    member.write(
+        ".gitconfig", "[user]\n\tname = Member\n\temail = member@example.invalid\n[push]\n\tfollowTags = true\n"
+    )
+    edit(member, "two", "Quite", "Not")
+    member.add_skill("private")
+    for name, text in {
+        ".syncdignore": "mine.txt\n",
+        "mine.txt": "Mine.\n",
+        "__pycache__/a.pyc": "",
+        "new.md": "New.\n",
+    }.items():
+        member.write(f"{LIBRARY}/one/{name}", text)
+    assert "+My first step." in member.run("propose", "one", code=1).stdout and branches(team) == ["main"]
+    done = member.json("propose", "one", "-m", "Say it better", "--yes")
+    assert (
+        team.git("log", "--format=%an <%ae> %cn %B", f"main..{done['branch']}")
+        == "Member <member@example.invalid> Member Say it better"
+    )
+    assert team.git("diff", "--name-only", "main", done["branch"]).split() == [
+        "skills/one/SKILL.md",
+        "skills/one/new.md",
+    ]
+    assert "already there" in member.run("propose", "one", "--yes").stdout and branches(team) == [
+        "main",
+        done["branch"],
+    ]
+
+
+@pytest.mark.parametrize("how", ["merged", "squashed", "changed afterwards"])
+def test_once_the_source_takes_it_the_next_update_is_clean(member, team, how):
+    edit(member, "one", "First", "My first")
+    branch = member.json("propose", "one", "--yes")["branch"]
+    team.git("merge", "-q", "--squash" if how == "squashed" else "--no-ff", branch)
+    team.commit()
+    team.replace("one", "My first" if how == "changed afterwards" else "Fourth", "Their").commit()
+    member.call("update", "--yes")
+    assert text_of(member, "one") == (team.path / "skills/one/SKILL.md").read_text() and member.json("conflicts") == []
+    assert "nothing to propose" in member.run("propose", "one", "--yes", code=1).stderr
+
+
+def test_it_is_made_on_the_commit_that_the_user_has_so_it_undoes_nothing_later(member, team):
+    edit(member, "one", "First", "My first")
+    team.replace("one", "Fourth", "Their").commit()
+    team.git("merge", "-q", "--no-edit", member.json("propose", f"~/{LIBRARY}/one", "--yes")["branch"])
+    assert all(word in (team.path / "skills/one/SKILL.md").read_text() for word in ("My first", "Their"))
+
+
+def with_secret(machine, team):
+    machine.write(f"{LIBRARY}/one/key.md", fake_token())
+
+
+def with_allowed_secret(machine, team):
+    configure(machine, allow_secrets=["*"])
+    machine.write(f"{LIBRARY}/one/key.md", fake_token())
+    machine.call("backup")
+
+
+def with_accepted_breakage(machine, team):
+    edit(machine, "one", "description:", "descripton:")
+    machine.call("accept", "one")
+
+
+def with_conflict(machine, team):
+    team.replace("one", "First", "Their").commit()
+    machine.call("update", "--yes")
+
+
+def with_link_to_another_skill(machine, team):
+    (machine.home / LIBRARY / "one/other.md").symlink_to("../two/SKILL.md")
+
+
+def with_followed_link(machine, team):
+    (machine.home / LIBRARY / "one/diary.md").symlink_to(machine.write("diary.md", "Dear diary.\n"))
+    machine.call("accept", "agents/skills/one/diary.md", code=None)
+
+
+@pytest.mark.needs("links")
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        with_secret,
+        with_allowed_secret,
+        with_accepted_breakage,
+        with_conflict,
+        with_link_to_another_skill,
+        with_followed_link,
+    ],
+)
+def test_nothing_is_pushed(member, team, spoil):
+    edit(member, "one", "First", "My first")
+    spoil(member, team)
+    assert "nothing was proposed" in member.run("propose", "one", "--yes", code=1).stderr and branches(team) == ["main"]
+
+
+def test_a_secret_in_the_message_and_a_skill_that_is_not_followed_are_refused(member, team):
+    edit(member, "one", "First", "My first")
+    member.add_skill("own")
+    assert "message holds a secret" in member.run("propose", "one", "-m", fake_token(), "--yes", code=1).stderr
+    assert "no skill called `own` is followed" in member.run("propose", "own", "--yes", code=1).stderr
+    assert branches(team) == ["main"]
+
+
+def test_a_host_that_refuses_the_push_is_quoted(a, team, httpd):
+    team.git("push", "-q", httpd.repository, "main")
+    httpd.give_password(a)
+    a.call("follow", httpd.url, "--yes")
+    edit(a, "one", "First", "My first")
+    httpd.refusal = (403, "Write access to repository not granted.")
+    assert "may not write" in a.run("propose", "one", "--yes", code=1).stderr and "My first" in text_of(a, "one")
