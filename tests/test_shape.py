@@ -14,6 +14,7 @@ PLANNING = (
     "sync/copy_steps.py",
     "sync/shared_edits.py",
     "sync/vendoring.py",
+    "sync/leveling.py",
     *(f"sync/{name}.py" for name in ("holds", "merging", "git_holds", "sidecars")),
 )
 MIDDLE = ("api/", "daemon/", "engine/", "library/", "tasks/", "sync/", "roots/")

@@ -21,7 +21,7 @@ from syncd.progress import Progress
 from syncd.system import shell
 from syncd.text import count
 
-Run = Callable[..., api.UpdateResult]
+Run = Callable[..., "api.UpdateResult"]
 
 check_option = click.option("--check", is_flag=True, help="Show the whole review, and change nothing.")
 commit_option = click.option(

@@ -23,6 +23,7 @@ from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.records import StoredAside
 from syncd.store.share_records import Shares
+from syncd.store.source_records import SOURCES, TRAILER
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
 from syncd.sync.holds import HoldKind
@@ -211,7 +212,8 @@ def _lift(workspace: Workspace, state: State, saved: Saved, target: str, held: _
 def _message(workspace: Workspace, path: str, plan: Plan, at: str | None, tips: list[str] | None) -> str:
     name = path.rpartition("/")[2]
     if tips:
-        return for_command(workspace, f"Roll back {name} to {tips[0][:7] if len(tips) == 1 else at}", [path])
+        message = for_command(workspace, f"Roll back {name} to {tips[0][:7] if len(tips) == 1 else at}", [path])
+        return message + (TRAILER if any(is_within(each, SOURCES) for each in plan.edits) else "")
     subject = f"Roll back {name}: {subject_of(plan.undone)}"
     return for_command(workspace, subject, [path]) + undoes_trailers(plan.undone)
 

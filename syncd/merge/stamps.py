@@ -9,6 +9,7 @@ from typing import Any
 _KEYS = ("github-repo", "github-ref", "github-tree-sha", "github-path", "github-pinned", "local-path")
 _FRONTMATTER = re.compile(rb"\A---[ \t]*\r?\n(.{0,65536}?\n)---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _STAMP = re.compile(rb"^[ \t]+(?:%s):.*\n" % "|".join(_KEYS).encode(), re.MULTILINE)
+_COMMENT = re.compile(rb"(?<!\S)#[^\r\n'\"]*")
 _BLOCK = re.compile(rb"^metadata:[ \t]*\r?\n(?=([ \t]+)\S)?", re.MULTILINE)
 _EMPTY_BLOCK = re.compile(rb"^metadata:[ \t]*\r?\n(?![ \t]+\S)", re.MULTILINE)
 
@@ -45,7 +46,7 @@ def unstamped(data: bytes, original: bytes) -> bytes:
         return data
     (text, body), (first, first_body) = _split(data), _split(original)
     text = _EMPTY_BLOCK.sub(b"", _STAMP.sub(b"", text))
-    if not first or _values(text) != _values(first) or (re.search(rb"(?m)(^|\s)#", text) and b"#" not in first):
+    if not first or _values(text) != _values(first) or not {*_COMMENT.findall(text)} <= {*_COMMENT.findall(first)}:
         return _with_yaml(data, text)
     is_same_body = body.lstrip(b"\r\n") == first_body.lstrip(b"\r\n")
     return original if is_same_body else original[: len(original) - len(first_body)] + body

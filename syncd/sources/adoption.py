@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from syncd.hosts.agent_files import json_field
 from syncd.roots.library import Library
-from syncd.sources.layouts import Found, folder_name
+from syncd.sources.layouts import Offered, folder_name
 from syncd.sources.upstream import File, Upstream
 from syncd.store.trees import Trees
 
@@ -43,7 +43,7 @@ def installations(library: Library) -> Iterator[Installation]:
                 yield Installation(folder_name(name), url, ref, path, text.get("skillFolderHash", ""))
 
 
-def installed_version(upstream: Upstream, commit: str, found: Found, installed: Installation) -> Found | None:
+def installed_version(upstream: Upstream, commit: str, found: Offered, installed: Installation) -> Offered | None:
     """None if no commit has the lock file's hash. No guess is made: a wrong base would take an edit for an old line."""
     trees, folder = Trees(upstream.copy), found.path if installed.path is None else installed.path
     for number, each in enumerate(upstream.versions_of(folder, commit)):

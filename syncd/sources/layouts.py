@@ -27,7 +27,7 @@ _TEMPLATE = re.compile(r"[._]?templates?", re.IGNORECASE)
 _AGENTS_FOLDER = re.compile(r"(^|/)\.[^/]+/(.+/)?skills/")
 
 
-class Found(NamedTuple):
+class Offered(NamedTuple):
     name: str
     path: str
     """Empty for the top of the repository."""
@@ -45,7 +45,7 @@ class Found(NamedTuple):
 
 
 class Contents(NamedTuple):
-    skills: list[Found]
+    skills: list[Offered]
     notes: list[Problem]
 
 
@@ -76,7 +76,7 @@ def find_skills(files: Mapping[str, File], read: Read, source: str) -> Contents:
         is_borrowed = isinstance(locked, dict) and name in locked and _AGENTS_FOLDER.search(top)
         is_aside = _is_aside(top) and not any(is_within(top, each) for each in listed)
         is_hidden = bool(is_borrowed or is_aside or metadata.get("internal") == "true")
-        skills.append(Found(name or "skill", top, inside[top], is_hidden))
+        skills.append(Offered(name or "skill", top, inside[top], is_hidden))
     return Contents(skills, list(_elsewhere(market, source)))
 
 
@@ -122,6 +122,6 @@ def _elsewhere(market: dict[str, Any], source: str) -> Iterator[Problem]:
         yield Problem(source, Code.NOT_FOLLOWED, message, "follow each that you want by its own address")
 
 
-def skill_file(found: Found) -> str:
+def skill_file(found: Offered) -> str:
     """Its name may be in the wrong case."""
     return SKILL_FILE if SKILL_FILE in found.files else next(filter(is_skill_file, sorted(found.files, key=len)))

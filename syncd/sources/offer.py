@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.sources.adoption import Installation, installed_version
-from syncd.sources.layouts import Contents, Found, find_skills
+from syncd.sources.layouts import Contents, Offered, find_skills
 from syncd.sources.upstream import Upstream
 from syncd.store.commits import read_commit
 from syncd.store.source_records import Source
@@ -25,18 +25,18 @@ class Offer(NamedTuple):
     upstream: Upstream
     contents: Contents
     is_rewritten: bool
-    installed: Mapping[str, Found | None]
+    installed: Mapping[str, Offered | None]
     """The skills that another tool took from it, each with the version that it took, if that is known."""
     again: Sequence[str]
     """The skills that the user names, and so wants even after deleting them."""
 
 
-def is_named(found: Found, patterns: Sequence[str]) -> bool:
+def is_named(found: Offered, patterns: Sequence[str]) -> bool:
     """Without a wildcard."""
     return not {found.name, found.path, found.path.rpartition("/")[2]}.isdisjoint(patterns)
 
 
-def is_wanted(found: Found, patterns: Sequence[str]) -> bool:
+def is_wanted(found: Offered, patterns: Sequence[str]) -> bool:
     matches = any(fnmatch.fnmatchcase(each, pattern) for pattern in patterns for each in found[:2])
     return is_named(found, patterns) or (matches and not found.is_hidden)
 
@@ -67,7 +67,7 @@ def fetch_offer(
     return Offer(before, wanted, upstream, contents, is_rewritten, versions, named)
 
 
-def _require_known(skills: Sequence[Found], patterns: Sequence[str]) -> None:
+def _require_known(skills: Sequence[Offered], patterns: Sequence[str]) -> None:
     for pattern in patterns:
         if not any(is_wanted(found, [pattern]) for found in skills):
             close = difflib.get_close_matches(pattern, [found.name for found in skills], 3, 0.6)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from syncd.codes import Code
 from syncd.merge.renames import find_renames, moved_skills
 from syncd.model import Change, Changes, Problem
-from syncd.sources.layouts import Found
+from syncd.sources.layouts import Offered
 from syncd.sources.offer import Offer, is_wanted
 from syncd.store.source_records import Pinned, upstream_of
 from syncd.store.trees import Objects
@@ -20,13 +20,13 @@ _LARGEST_COMPARED = 1_000_000
 class Pair(NamedTuple):
     name: str
     old: Pinned | None
-    new: Found | None
+    new: Offered | None
     rivals: Problem | None = None
     """If several skills have its name. Then none of them is chosen."""
 
 
 def pairs(offer: Offer, objects: Objects, tree: str | None) -> Iterator[Pair]:
-    followed, groups = offer.before.by_name if offer.before else {}, dict[str, list[Found]]()
+    followed, groups = offer.before.by_name if offer.before else {}, dict[str, list[Offered]]()
     for found in offer.contents.skills:
         groups.setdefault(found.name, []).append(found)
     gone = [skill for name, skill in followed.items() if name not in groups]
@@ -39,7 +39,7 @@ def pairs(offer: Offer, objects: Objects, tree: str | None) -> Iterator[Pair]:
             yield _chosen(offer, name, old, candidates)
 
 
-def _chosen(offer: Offer, name: str, old: Pinned | None, group: list[Found]) -> Pair:
+def _chosen(offer: Offer, name: str, old: Pinned | None, group: list[Offered]) -> Pair:
     asked_for = [found for found in group if found.path and found.path in offer.again]
     same = [found for found in group if old and found.path == old.path]
     picked = [found for found in group if found.path in offer.wanted.only]
@@ -54,7 +54,7 @@ def _chosen(offer: Offer, name: str, old: Pinned | None, group: list[Found]) -> 
 
 
 def _renamed(
-    offer: Offer, objects: Objects, tree: str | None, gone: list[Pinned], come: list[Found]
+    offer: Offer, objects: Objects, tree: str | None, gone: list[Pinned], come: list[Offered]
 ) -> dict[str, Pinned]:
     """By new name. A skill is known by its folder in the source, or else by its files."""
     by_path = {found.path: found for found in come}

@@ -15,7 +15,7 @@ from syncd.files.links import is_vacant
 from syncd.model import SKILL_FILE, TREE, Change, Entry, Problem
 from syncd.roots.library import Library
 from syncd.sources import vetting
-from syncd.sources.layouts import Found, skill_file
+from syncd.sources.layouts import Offered, skill_file
 from syncd.sources.offer import Offer, is_named
 from syncd.sources.pairing import Pair, pairs
 from syncd.sources.plan import Did, SkillChange, SourcePlan
@@ -116,6 +116,15 @@ class _Update:
             self.work.let_go(self.source.name, old)
             return False
         if old and not self._is_here(old) and not is_named(new, self.offer.again):
+            if self.offer.before and old.name not in self.offer.before.behind:
+                again = f"syncd follow {shell.quote(self.source.url)} --only {shell.quote(new.name)}"
+                note = Problem(
+                    old.name,
+                    Code.NOT_FOLLOWED,
+                    "not updated: you have deleted or moved it",
+                    f"`{again}` brings it back",
+                )
+                self.work.findings.notes.append(note)
             self._leave(pair)  # so that a rollback of the deletion finds its own base
             return False
         if rivals:
@@ -157,7 +166,7 @@ class _Update:
         work.findings.notes += notes
         work.skills.append(self._reviewed(pin, old, upstream))
 
-    def _vet(self, found: Found, files: Mapping[str, Entry], upstream: Entry | None) -> list[Problem]:
+    def _vet(self, found: Offered, files: Mapping[str, Entry], upstream: Entry | None) -> list[Problem]:
         """The checks that any edit passes. Returns the notes."""
         vetting.check_links(found.name, files, self.blobs)
         before = self.trees.file(upstream and upstream.sha, SKILL_FILE)
@@ -184,7 +193,7 @@ class _Update:
         places = {real: layout.repository_path(real) for real in reals}
         return {real: place for real, place in places.items() if not (place and self.work.shares.link_at(place))}
 
-    def _new_pin(self, found: Found, new: Entry) -> Pinned:
+    def _new_pin(self, found: Offered, new: Entry) -> Pinned:
         """What the user has by this name is adopted if it is the same, or if an installer took it from this source."""
         work, name, holders = self.work, found.name, self._holders(found.name)
         is_installed = name in self.offer.installed

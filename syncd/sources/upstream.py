@@ -237,8 +237,8 @@ class Upstream:
         return listed.text.split()[:1000]
 
     def _files_between(self, old: str, new: str) -> set[tuple[str, str]]:
-        """Each path and blob that a commit after `old` brought."""
+        """Each path and blob that the branch has had since `old`. One that only a proposal had is none."""
         try:
-            return commits.versions_in_history(self.copy, f"{old}..{new}", ())
+            return commits.versions_in_history(self.copy, f"{old}..{new}", (), "--first-parent")
         except Damaged:  # the source no longer has `old`
             return set()

@@ -22,7 +22,7 @@ from syncd.model import (
     is_within,
     parents,
 )
-from syncd.sources.layouts import Found, skill_file
+from syncd.sources.layouts import Offered, skill_file
 from syncd.sources.upstream import File
 from syncd.sync.intake import Intake
 from syncd.system import folded
@@ -60,23 +60,23 @@ def is_taken(path: str, entry: Entry | None) -> bool:
     return entry is not None and not _is_litter(path) and not _is_left_out(path, entry)
 
 
-def taken(found: Found) -> dict[str, File]:
+def taken(found: Offered) -> dict[str, File]:
     """By the names under which they are stored."""
     return {nfc(path): file for path, file in found.files.items() if is_taken(path, file.entry)}
 
 
-def files_of(found: Found) -> dict[str, Entry]:
+def files_of(found: Offered) -> dict[str, Entry]:
     return {path: file.entry for path, file in taken(found).items()}
 
 
-def left_out(found: Found) -> Iterator[Problem]:
+def left_out(found: Offered) -> Iterator[Problem]:
     for path, file in found.files.items():
         if _is_left_out(path, file.entry) and not _is_litter(path):
             why = "it is a submodule" if file.entry.mode == GITLINK else "a source has no say in what is backed up"
             yield Problem(f"{found.name}/{path}", Code.NOT_FOLLOWED, f"left out: {why}")
 
 
-def check_paths(found: Found, max_file_size: int) -> None:
+def check_paths(found: Offered, max_file_size: int) -> None:
     """Before anything of it is read. The skill goes to every machine, so its names must do on every system."""
     seen: dict[str, str] = {}
     if why := found.path and unsafe_because(nfc(found.path), windows=False):
@@ -113,7 +113,7 @@ def check_links(name: str, files: Mapping[str, Entry], blobs: Mapping[str, bytes
             raise Refused(f"{name}/{inner}", Code.UNSAFE_LINK, message)
 
 
-def check_skill_file(found: Found, data: bytes, before: bytes | None) -> Problem | None:
+def check_skill_file(found: Offered, data: bytes, before: bytes | None) -> Problem | None:
     """A new skill must load in most agents, and an update in all that loaded it. Returns a note on the rest."""
     path = f"{found.name}/{skill_file(found)}"
     if not found.files[skill_file(found)].entry.is_file:

@@ -75,10 +75,10 @@ def merge_base(repository: Repository, one: str, *others: str) -> str | None:
     return next(iter(merge_bases(repository, one, *others)), None)
 
 
-def versions_in_history(repository: Repository, head: str, paths: Sequence[str]) -> set[tuple[str, str]]:
+def versions_in_history(repository: Repository, head: str, paths: Sequence[str], *more: str) -> set[tuple[str, str]]:
     """Each (path, blob id) that any commit up to `head` held at or under these paths."""
     options = ("--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--full-history", "--root", "-m")
-    words = repository.git("--literal-pathspecs", "log", *options, head, "--", *paths).out.split(b"\0")
+    words = repository.git("--literal-pathspecs", "log", *options, *more, head, "--", *paths).out.split(b"\0")
     return {
         (path.decode("utf-8", "surrogateescape"), line.split()[3].decode())
         for line, path in zip(words[::2], words[1::2], strict=False)

@@ -7,16 +7,18 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from syncd.checks.paths import unsafe_because
 from syncd.model import TREE, Entry
 from syncd.store import records
-from syncd.store.share_records import may_hold_skills
+from syncd.store.alias_records import aliases_in, replaced_roots
+from syncd.store.share_records import Shares, may_hold_skills
 from syncd.store.trees import Objects, folder
 
 SOURCES = ".syncd/sources"
@@ -73,10 +75,14 @@ class Source(Struct, frozen=True):
     def by_name(self) -> dict[str, Pinned]:
         return {skill.name: skill for skill in self.skills}
 
-    def kin_of(self, skill: Pinned, others: Mapping[str, Pinned]) -> Pinned | None:
-        """The same skill, under whichever name. `others` are the skills of the record that it comes from."""
-        renamed = (each for each in self.skills if each.first_name == skill.first_name and each.name not in others)
-        return next((each for each in self.skills if each.name == skill.name), None) or next(renamed, None)
+
+def kin_in(skills: Mapping[str, Pinned], skill: Pinned, others: Container[str]) -> Pinned | None:
+    """The same skill, under whichever name. `others` are the names in the record that it comes from."""
+    if skill.name in skills:
+        return skills[skill.name]
+    return next(
+        (each for each in skills.values() if each.first_name == skill.first_name and each.name not in others), None
+    )
 
 
 def record_path(name: str) -> str:
@@ -92,6 +98,7 @@ def _is_sound(skill: Pinned) -> bool:
 
 
 def sources_in(objects: Objects, tree: str | None) -> dict[str, Source]:
+    """With each skill's folders as they are in this tree."""
     found = {}
     for name in filter(is_source_name, objects.trees.children(objects.trees.get(tree, SOURCES))):
         values: dict[str, Any] = records.load(objects, objects.trees.get(tree, record_path(name)))
@@ -100,7 +107,28 @@ def sources_in(objects: Objects, tree: str | None) -> dict[str, Source]:
             is_text = all(each.isprintable() for each in (source.url, source.ref))
             if is_text and _is_id(source.commit) and all(map(_is_sound, source.skills)):
                 found[name] = source
-    return found
+    if not found:
+        return {}
+    shares, replaced = Shares(objects, tree), replaced_roots(objects, tree)
+    aliases = {each.name: each.target for each in aliases_in(objects, tree) if each.name in replaced}
+
+    def located(skill: Pinned) -> Pinned:
+        tops = (aliases.get(top, top) for top in skill.folders)
+        folders = {each for top in tops for each in _folders_now(shares, top, skill.name) if may_hold_skills(each)}
+        return replace(skill, folders=tuple(sorted(folders)) or skill.folders)
+
+    return {name: replace(source, skills=tuple(map(located, source.skills))) for name, source in found.items()}
+
+
+def _folders_now(shares: Shares, top: str, name: str) -> Iterator[str]:
+    """`share` and `unshare` move a followed skill like any other."""
+    place, moved = f"{top}/{name}", list[str]()
+    if name in shares.moved and not shares.is_skill(place):
+        moves = [(home, move) for home, move in shares.moves(name).items() if move.was_same]
+        moved = [
+            home if move.returned else move.to for home, move in moves if place == (move.to if move.returned else home)
+        ]
+    yield from [each.rpartition("/")[0] for each in moved if shares.is_skill(each)] or [top]
 
 
 def upstream_of(objects: Objects, tree: str | None, source: str, skill: Pinned) -> Entry | None:

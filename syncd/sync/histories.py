@@ -13,13 +13,13 @@ from syncd.store.trees import Trees
 from syncd.sync.ancestry import Joined, find_bases
 from syncd.sync.commit import commit_tree, merging_onto, missing_root_records
 from syncd.sync.doubt import outdated_notes
+from syncd.sync.leveling import level
 from syncd.sync.losses import emptied
 from syncd.sync.merging import Edits, Merging, set_aside
 from syncd.sync.messages import for_command
 from syncd.sync.rewrites import Sides
 from syncd.sync.several_heads import Merges
 from syncd.sync.shared_edits import wrongly_spare
-from syncd.sync.vendoring import level
 from syncd.workspace import Workspace
 
 

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from syncd.model import SKILL_FILE, TREE, Aside, AsideReason, Entry, Machine, is_within
+from syncd.model import SKILL_FILE, Aside, AsideReason, Changes, Entry, Machine, is_within
 from syncd.store import records
-from syncd.store.source_records import SOURCES, Pinned, Source, put_source, sources_in, upstream_of
 from syncd.store.trees import Objects, folder
 from syncd.sync.merging import Edits, set_aside
-
-_SETTINGS = ("url", "ref", "only", "trust", "paused")
 
 WasTaken = Callable[[str, str], bool]
 """Whether the source has had this very version of a file. Its next one then goes on from the user's."""
@@ -24,6 +19,8 @@ class Carried(NamedTuple):
     skill: Entry | None
     clashes: list[Aside]
     """The source's versions of the files in which the user's stay current."""
+    update: Changes = {}  # noqa: RUF012
+    """What the source changed, by the path inside the skill."""
 
 
 def copy_at(objects: Objects, tree: str | None, place: str) -> Entry | None:
@@ -59,11 +56,14 @@ def carry(
     from syncd.merge.stamps import restamped
     from syncd.merge.trees import reconcile
 
-    if old in (mine, new) or mine == new:
-        return Carried(new if mine == old else mine, [])
     trees, known = objects.trees, old or new
-    base, ours, theirs = (trees.edit(None, {place: each}) for each in (old, as_edited(objects, mine, known), new))
+    update = trees.diff(old and old.sha, new.sha)
+    if old in (mine, new) or mine == new:
+        return Carried(new if mine == old else mine, [], update)
+    base, ours, whole = (trees.edit(None, {place: each}) for each in (old, as_edited(objects, mine, known), new))
     own = trees.diff(base, ours)
+    displaced = {each for path in own if own[path].new for each in trees.in_the_way(whole, path)}
+    theirs = trees.edit(whole, dict.fromkeys(displaced))
     merged = reconcile(
         own,
         trees.diff(base, theirs),
@@ -81,102 +81,36 @@ def carry(
         if edit and trees.file(theirs, aside.path) and was_taken(aside.path[len(place) + 1 :], edit.sha):
             edits.pop(aside.path, None)
         else:
-            why = "its source has put a folder there" if edit == aside.version else "you and its source changed it"
-            clashes.append(dataclasses.replace(aside, detail=why))
-    for path, (before, now) in own.items():
-        if not now and (back := edits.get(path, trees.file(theirs, path))):
-            clashes.append(Aside(path, AsideReason.CONFLICT, "you deleted it, and its source changed it", back, before))
+            clashes.append(dataclasses.replace(aside, detail="you and its source changed it"))
+    for path in sorted({*displaced, *(path for path in own if not own[path].new)}):
+        before, version = trees.file(base, path), trees.file(whole, path)
+        if version and version != before and (path in displaced or edits.get(path, version)):
+            why = "something of yours is in its place" if path in displaced else "you deleted it"
+            clashes.append(Aside(path, AsideReason.CONFLICT, f"its source changed it, and {why}", version, before))
             edits[path] = None
     if skill := trees.get(trees.edit(theirs, edits), place):
         versions = (_skill_file(objects, each) for each in (skill, mine, known))
         skill = _with_skill_file(objects, skill, restamped(*versions))
-    return Carried(skill, clashes)
+    return Carried(skill, clashes, update)
 
 
 def carried_to(objects: Objects, tree: str | None, source: str, old: str, new: str, result: Carried) -> Edits:
-    """The edits that put a merged skill in its place. Its conflicts go along if that has another name.
+    """The edits that put a merged skill in its place. Its open conflicts go along, with the source's newest version.
 
     A clash is set aside in the source's name, so that two machines which meet it write one record.
     """
-    edits: Edits = {old: None, new: result.skill} | set_aside(objects, result.clashes, Machine("", source, ""))
-    for stored in records.asides(objects, tree) if old != new else ():
-        if is_within(stored.aside.path, old) and stored.aside.reason is AsideReason.CONFLICT:
-            moved = dataclasses.replace(stored.aside, path=new + stored.aside.path[len(old) :])
-            edits[stored.folder] = None
-            edits |= records.put_aside(objects, moved, Machine(stored.machine_id, stored.machine_name, ""))
-    return edits
-
-
-def level(
-    objects: Objects, base: str | None, ours: str | None, theirs: str | None
-) -> tuple[str | None, str | None, str | None]:
-    """Before a merge, brings all three to one version of each skill that both sides have updated.
-
-    What then differs is the users' own edits, so two machines that took an update do not clash over it.
-    """
-    trees, sides = objects.trees, [base, ours, theirs]
-    if trees.get(base, SOURCES) in (trees.get(ours, SOURCES), trees.get(theirs, SOURCES)):
-        return base, ours, theirs
-    known = [sources_in(objects, tree) for tree in sides]
-    for name in sorted(known[0].keys() | (known[1].keys() & known[2].keys())):
-        old, mine, other = (each.get(name) for each in known)
-        if old in (mine, other):
-            continue
-        merged = _merged(old, mine, other) if mine and other else None
-        record = put_source(objects, merged, ours, theirs, base) if merged else None
-        for kin, skill in _updated_twice(merged, old, mine, other) if merged else ():
-            new = upstream_of(objects, ours, name, skill) or upstream_of(objects, theirs, name, skill)
-            for side, tree in enumerate(sides if new else ()):
-                assert new
-                edits = _brought_to(objects, tree, name, kin[side], skill, new, is_base=not side)
-                sides[side] = trees.edit(tree, edits)
-        sides = [tree and trees.edit(tree, {f"{SOURCES}/{name}": record}) for tree in sides]
-    return sides[0], sides[1], sides[2]
-
-
-def _merged(old: Source | None, mine: Source, other: Source) -> Source:
-    """Either commit was approved. If the later by its date is not the later in fact, the next update says so."""
-    first, second = (mine, other) if mine.time > other.time else (other, mine)
-    before, leading, rest = old.by_name if old else {}, first.by_name, second.by_name
-    skills = {name: skill for name, skill in leading.items() if name in rest or skill != before.get(name)}
-    for name, skill in rest.items():
-        is_theirs_alone = leading.get(name) == before.get(name) != skill
-        if is_theirs_alone and (name in leading or not first.kin_of(skill, rest)):
-            skills[name] = skill
-    settings = {key: getattr(second, key) for key in _SETTINGS if old and getattr(first, key) == getattr(old, key)}
-    if not old:
-        settings = {"trust": mine.trust and other.trust, "only": tuple(sorted({*mine.only, *other.only}))}
-    differing = (name for name in leading.keys() | skills.keys() if skills.get(name) != leading.get(name))
-    behind = tuple(sorted({*mine.behind, *other.behind, *differing}))
-    return replace(first, skills=tuple(skills.values()), behind=behind, **settings)
-
-
-def _updated_twice(merged: Source, *sides: Source | None) -> Iterator[tuple[list[Pinned | None], Pinned]]:
-    """Each such skill, with what it is in the base and on either side."""
-    by_name = merged.by_name
-    for skill in merged.skills:
-        old, mine, other = kin = [side.kin_of(skill, by_name) if side else None for side in sides]
-        if mine and other and not (old and old.version in (mine.version, other.version)):
-            yield kin, skill
-
-
-def _brought_to(
-    objects: Objects, tree: str | None, source: str, old: Pinned | None, skill: Pinned, new: Entry, *, is_base: bool
-) -> Edits:
-    trees, edits = objects.trees, Edits()
-    if not old:
-        return {place: new for place in skill.places if not trees.get(tree, place) and _has_root(objects, tree, place)}
-    upstream = upstream_of(objects, tree, source, old)
-    for top in old.folders if old.version != skill.version else ():
-        before, after = f"{top}/{old.name}", f"{top}/{skill.name}"
-        if (mine := copy_at(objects, tree, before)) and (before == after or not trees.get(tree, after)):
-            result = carry(objects, mine, upstream, new, after)
-            result = result._replace(clashes=[]) if is_base else result
-            edits |= carried_to(objects, tree, source, before, after, result)
-    return edits
-
-
-def _has_root(objects: Objects, tree: str | None, place: str) -> bool:
-    """A root that the base lacks is joined by its history, and must not seem to be there."""
-    entry = objects.trees.get(tree, place.rpartition("/")[0])
-    return entry is not None and entry.mode == TREE
+    edits: Edits = {old: None, new: result.skill}
+    clashes = {aside.path: aside for aside in result.clashes}
+    for stored in records.asides(objects, tree):
+        aside = stored.aside
+        if is_within(aside.path, old) and aside.reason is AsideReason.CONFLICT:
+            inner = aside.path[len(old) + 1 :]
+            was, now = result.update.get(inner, (None, None))
+            aside = dataclasses.replace(aside, path=f"{new}/{inner}")
+            if now and was == aside.version and not stored.machine_id:
+                aside = dataclasses.replace(aside, version=now)
+                clashes.pop(aside.path, None)
+            if aside != stored.aside:
+                edits[stored.folder] = None
+                edits |= records.put_aside(objects, aside, Machine(stored.machine_id, stored.machine_name, ""))
+    return edits | set_aside(objects, clashes.values(), Machine("", source, ""))

@@ -14,7 +14,7 @@ def test_the_stamps_and_the_new_layout_are_no_edit():
 
 @pytest.mark.parametrize(("old", "new"), [(b"Text", b"Mine"), (b"Use it", b"Mine"), (b"name: x", b"name: x # Mine")])
 def test_an_edit_beside_them_is_one(old, new):
-    plain = unstamped(STAMPED.replace(old, new), ORIGINAL)
+    plain = unstamped(STAMPED.replace(old, new), ORIGINAL.replace(b"name: x", b"name: x # theirs"))
     assert b"Mine" in plain and b"metadata" not in plain
 
 

@@ -1,5 +1,8 @@
+import itertools
+import os
 import shutil
 import sys
+from unittest import mock
 
 import yaml
 
@@ -14,6 +17,7 @@ class Team:
 
     def __init__(self, path, url=None):
         self.path, self.url = path, url or str(path)
+        self._times = itertools.count(1_700_000_000, 60)
         git("init", "-q", "-b", "main", path)
 
     def git(self, *args, **options):
@@ -46,7 +50,8 @@ class Team:
 
     def commit(self, *options):
         self.git("add", "-Af")
-        self.git("commit", "-qm", "Change the skills", "--allow-empty", *options)
+        with mock.patch.dict(os.environ, GIT_COMMITTER_DATE=f"@{next(self._times)} +0000"):
+            self.git("commit", "-qm", "Change the skills", "--allow-empty", *options)
         if self.url != str(self.path):
             self.git("push", "-qf", self.url, "main")
         return self.git("rev-parse", "HEAD")

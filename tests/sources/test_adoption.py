@@ -93,3 +93,22 @@ def test_what_gh_wrote_into_a_skill_stays_and_is_no_edit(a, team):
     proposed = team.git("diff", "-U0", "main", a.json("propose", "one", "--yes")["branch"])
     assert [line for line in proposed.split("\n")[4:] if line[0] != "@"] == ["-First step.", "+My first step."]
     assert changes(a.json("unfollow", "team", "--yes")) == {"one": "kept"}
+
+
+def test_rollback_of_an_adoption_gives_the_installed_version_back_and_ends_it(a, team):
+    install(a, team, tree_id(team))
+    team.replace("one", "Fourth", "Their fourth").commit()
+    a.call("follow", "acme/team", "--yes")
+    a.call("rollback", "one")
+    assert text_of(a, "one").endswith(STEPS) and a.json("follow")["sources"][0]["skills"] == ["two"]
+
+
+def test_a_skill_that_is_shared_and_unshared_goes_on_being_updated(a, team):
+    install(a, team, tree_id(team), ".claude/skills")
+    a.call("follow", "acme/team", "--yes")
+    (a.home / LOCK).unlink()
+    for command, word in ((["share", "one", "--yes"], "First"), (["unshare", "one"], "Fourth")):
+        a.call(*command)
+        team.replace("one", word, f"After {command[0]}").commit()
+        a.call("update", "--yes")
+        assert f"After {command[0]}" in a.read(".claude/skills/one/SKILL.md")

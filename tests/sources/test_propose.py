@@ -124,3 +124,12 @@ def test_a_host_that_refuses_the_push_is_quoted(a, team, httpd):
     edit(a, "one", "First", "My first")
     httpd.refusal = (403, "Write access to repository not granted.")
     assert "may not write" in a.run("propose", "one", "--yes", code=1).stderr and "My first" in text_of(a, "one")
+
+
+def test_an_edit_that_the_source_turned_down_is_a_conflict_and_stays(member, team):
+    edit(member, "one", "First", "My first")
+    branch = member.json("propose", "one", "--yes")["branch"]
+    team.replace("one", "First", "Their").commit()
+    team.git("merge", "-q", "--no-edit", "-s", "ours", branch)
+    member.call("update", "--yes")
+    assert "My first" in text_of(member, "one") and len(member.json("conflicts")) == 1

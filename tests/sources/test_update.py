@@ -169,13 +169,10 @@ def test_two_machines_that_both_update_converge_with_no_conflict(two, team, same
     edit(a, "three", "First", "My first")
     edit(a, "dos", "With other", "With my")
     if not same:
-        team.replace("one", "Version 2", "Version 3").rename("dos", "zwei").commit("--date=now")
-        team.git("-c", "core.editor=true", "commit", "--amend", "-q", "--no-edit")
+        team.replace("one", "Version 2", "Version 3").rename("dos", "zwei").commit()
     b.call("update", "--yes")
     edit(b, "one", "Fourth", "B's fourth")
     settle(two[first], two[1 - first])
-    a.call("update", "--yes")
-    settle(a, b)
     name = "dos" if same else "zwei"
     for machine in two:
         assert conflicts(machine) == [] and in_library(machine) == sorted(["one", "three", name])
@@ -281,3 +278,97 @@ def test_a_rename_is_not_undone_onto_a_new_skill_of_the_old_name(member, team):
     before = files_in(member.home / LIBRARY)
     member.call("rollback", "uno", code=1)
     assert files_in(member.home / LIBRARY) == before
+
+
+def test_rollback_after_a_clash_undoes_the_update_and_not_the_users_edit(member, team):
+    edit(member, "one", "First", "My")
+    team.replace("one", "First", "Their").commit()
+    member.call("update", "--yes")
+    member.call("rollback", "one")
+    assert "My step" in text_of(member, "one") and conflicts(member) == []
+    assert changes(member.json("update", "--check")) == {"one": "changed"}
+
+
+def test_rollback_of_a_rename_keeps_an_older_conflict(member, team):
+    edit(member, "one", "A note", "My note", "notes.md")
+    team.replace("one", "A note", "Their note", "notes.md").commit()
+    member.call("update", "--yes")
+    team.rename("one", "uno").commit()
+    member.call("update", "--yes")
+    member.call("rollback", "uno")
+    assert conflicts(member) == ["one/notes.md"]
+
+
+def test_undoing_a_rollback_to_a_time_brings_the_pin_forward_too(member, team):
+    then = member.git("rev-parse", "main")
+    team.replace("one", "First", "Their").commit()
+    member.call("update", "--yes")
+    member.call("rollback", "one", "--at", then)
+    member.call("rollback", "one")
+    assert "Their" in text_of(member, "one") and member.json("update", "--check")["updates"] == []
+
+
+def test_rollback_of_the_following_leaves_a_skill_that_the_user_had(a, team):
+    shutil.copytree(team.path / "skills/one", a.skills / "one")
+    a.call("follow", team.url, "--yes")
+    a.call("rollback", f"~/{LIBRARY}")
+    assert in_library(a) == ["one"] and a.read(".claude/skills/one/notes.md") and a.json("follow")["sources"] == []
+
+
+@pytest.mark.parametrize("later", ["Fourth", "Their"])
+def test_an_open_conflict_has_the_sources_newest_version(member, team, later):
+    edit(member, "one", "First", "My")
+    for old, new in (("First", "Their"), (later, "Later")):
+        team.replace("one", old, new).commit()
+        member.call("update", "--yes")
+    member.call("resolve", "one", "--other")
+    assert text_of(member, "one") == (team.path / "skills/one/SKILL.md").read_text()
+
+
+@pytest.mark.parametrize("mine", ["file", "folder"])
+def test_where_a_file_meets_a_folder_the_users_stays(member, team, mine):
+    own, other = ("ref", "ref/a.md") if mine == "file" else ("ref/a.md", "ref")
+    member.write(f"{LIBRARY}/one/{own}", "Mine.\n")
+    team.write(f"skills/one/{other}", "Theirs.\n").commit()
+    member.call("update", "--yes")
+    assert text_of(member, "one", own) == "Mine.\n" and conflicts(member) == [f"one/{other}"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_what_a_later_update_withdraws_goes_on_the_machine_that_took_the_earlier(two, team, first):
+    a, b = two
+    team.write("skills/one/run.sh", "echo\n").replace("two", "Quite", "Not").commit()
+    b.call("update", "--yes")
+    team.remove("skills/one/run.sh").remove("skills/two").commit()
+    a.call("update", "--yes")
+    settle(two[first], two[1 - first])
+    assert files_in(b.home / LIBRARY) == files_in(team.path / "skills") and forms(b, "two") == {}
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("synced", [True, False])
+def test_a_rollback_stands_against_another_machines_update(two, team, synced, first):
+    a, b = two
+    team.replace("one", "First", "Their").commit()
+    b.call("update", "--yes")
+    if synced:
+        settle(b, a)
+    b.call("rollback", "one")
+    team.replace("two", "Quite", "Not").commit()
+    a.call("update", "--yes")
+    settle(two[first], two[1 - first])
+    assert "First" in text_of(a, "one") and "Not" in text_of(b, "two")
+    assert changes(a.json("update", "--check")) == {"one": "changed"}
+    assert "nothing to propose" in a.run("propose", "one", "--yes", code=1).stderr
+
+
+@pytest.mark.needs("links")
+def test_it_follows_the_library_into_a_folder_that_it_becomes_an_alias_of(member, team):
+    shutil.rmtree(member.skills)
+    (member.home / LIBRARY).rename(member.skills)
+    (member.home / LIBRARY).symlink_to(member.skills)
+    member.call("backup", code=None)
+    member.call("accept", "agents/skills")
+    team.replace("one", "First", "Their").commit()
+    member.call("update", "--yes")
+    assert "Their" in text_of(member, "one")

@@ -3,105 +3,117 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.model import AsideReason, Change, Entry, is_within
+from syncd.model import TREE, AsideReason, Change, Entry, is_within
 from syncd.store import records
-from syncd.store.source_records import SOURCES, Pinned, Source, put_source, sources_in
+from syncd.store.source_records import SOURCES, Pinned, Source, kin_in, put_source, sources_in
 from syncd.store.trees import Objects, folder
 from syncd.sync.merging import Edits
 
 Reverse = Callable[[str, Change, Entry | None], Entry | None]
 """Takes one change out of the current version of a file."""
-_Step = tuple[Pinned | None, Pinned | None]
 
 
-def undo_following(
-    objects: Objects, now: str | None, before: str | None, after: str | None, target: str, reverse: Reverse
-) -> Edits:
-    """For those skills of one command that are at or under the target, and are still at the version that it left."""
-    current, old, new = (sources_in(objects, tree) for tree in (now, before, after))
-    edits = Edits()
-    for name in old.keys() | new.keys():
-        pins, undone = current[name].by_name if name in current else {}, set[str]()
-        for was, became in _steps(old.get(name), new.get(name)):
-            places = [place for skill in (was, became) if skill for place in skill.places]
-            is_first_follow = name not in old and target in places  # a creation is never undone by its own name
-            pin = pins.get((became or was or _NONE).name)
-            stands = (pin and pin.version) == (became and became.version)
-            if stands and not is_first_follow and any(is_within(place, target) for place in places):
-                edits |= _files(objects, now, before, after, was, became, reverse)
-                undone.update(skill.name for skill in (was, became) if skill)
-                pins = {key: skill for key, skill in pins.items() if skill != pin} | ({was.name: was} if was else {})
-        if undone:
-            source = current.get(name) or old[name]
-            is_whole = name in old and not any(_steps(old[name], replace(source, skills=tuple(pins.values()))))
-            source = (
-                replace(source, commit=old[name].commit, time=old[name].time, ref=old[name].ref) if is_whole else source
-            )
-            edits[f"{SOURCES}/{name}"] = (
-                _record(objects, source, pins, undone, now, before) if pins or name in old else None
-            )
-    return edits
+class _Step(NamedTuple):
+    """What a command did to one skill. At least one of the two is there."""
+
+    was: Pinned | None
+    became: Pinned | None
+
+    @property
+    def skills(self) -> list[Pinned]:
+        return list(filter(None, self))
 
 
-_NONE = Pinned("", "", "", "", (), "")
+class Undoing(NamedTuple):
+    objects: Objects
+    now: str | None
+    before: str | None
+    after: str | None
+    reverse: Reverse
+
+    def edits(self, target: str) -> Edits:
+        """For those skills of one command that are at or under the target, and still at the version that it left."""
+        current, old, new = (sources_in(self.objects, tree) for tree in (self.now, self.before, self.after))
+        edits = Edits()
+        for name in old.keys() | new.keys():
+            pins, undone = current[name].by_name if name in current else {}, set[str]()
+            for step in _steps(old.get(name), new.get(name)):
+                last, places = step.skills[-1], [place for skill in step.skills for place in skill.places]
+                is_creation = name not in old and target in places and not last.was_there
+                pin = pins.get(last.name)
+                stands = pin.version == last.version and step.became if pin else not step.became
+                if stands and not is_creation and any(is_within(place, target) for place in places):
+                    edits |= self._files(step)
+                    undone.update(skill.name for skill in step.skills)
+                    pins.pop(last.name, None)
+                    pins |= {step.was.name: step.was} if step.was else {}
+            if undone:
+                source = replace(current.get(name) or old[name], skills=tuple(pins.values()))
+                if (earlier := old.get(name)) and not any(_steps(earlier, source)):
+                    source = replace(source, commit=earlier.commit, time=earlier.time, ref=earlier.ref)
+                record = _record(self.objects, source, undone, self.now, self.before)
+                edits[f"{SOURCES}/{name}"] = record if pins or earlier else None
+        return edits
+
+    def _files(self, step: _Step) -> Edits:
+        trees, edits, first, last = self.objects.trees, Edits(), step.skills[0], step.skills[-1]
+        for top in last.folders:
+            old_place, new_place = f"{top}/{first.name}", f"{top}/{last.name}"
+            old, new = trees.get(self.before, old_place), trees.get(self.after, new_place)
+            edits |= self._conflicts(old_place, new_place)
+            is_users_own = not step.was and last.was_there and not old  # it has come from an agent's folder
+            if is_users_own or (old_place, old) == (new_place, new):
+                continue
+            current = trees.get(self.now, new_place)
+            is_in_the_way = trees.get(self.now, old_place) and (old_place != new_place or not new)
+            if is_in_the_way or (current != new and not (old and current and current.mode == TREE)):
+                message = "it has changed since, so the update cannot be taken back alone; nothing was done"
+                remedy = "pick a version from `syncd log`, and give it with --at"
+                raise SyncdError(Code.ENTANGLED, message, remedy, old_place)
+            tree, changes = current and current.sha, trees.diff(old and old.sha, new and new.sha).items()
+            files = {path: self.reverse(f"{new_place}/{path}", each, trees.file(tree, path)) for path, each in changes}
+            edits |= {new_place: None, old_place: folder(trees.edit(tree, files))}
+        return edits
+
+    def _conflicts(self, old_place: str, new_place: str) -> Edits:
+        """Those that the update made go, and those that it moved or renewed are as they were."""
+
+        def under(tree: str | None, place: str) -> set[str]:
+            found = (each for each in records.asides(self.objects, tree) if each.aside.reason is AsideReason.CONFLICT)
+            return {each.folder for each in found if is_within(each.aside.path, place)}
+
+        changed = under(self.before, old_place) ^ under(self.after, new_place)
+        return {each: self.objects.trees.get(self.before, each) for each in changed}
 
 
 def _steps(old: Source | None, new: Source | None) -> Iterator[_Step]:
     was, became = (each.by_name if each else {} for each in (old, new))
-    kin = {name: old.kin_of(skill, became) if old else None for name, skill in became.items()}
-    yield from ((each, became[name]) for name, each in kin.items() if not each or each.version != became[name].version)
-    yield from ((skill, None) for skill in was.values() if skill not in kin.values())
+    kin = {name: kin_in(was, skill, became) for name, skill in became.items()}
+    yield from (
+        _Step(kin[name], pin) for name, pin in became.items() if not (each := kin[name]) or each.version != pin.version
+    )
+    yield from (_Step(skill, None) for skill in was.values() if skill not in kin.values())
 
 
-def _files(
-    objects: Objects,
-    now: str | None,
-    before: str | None,
-    after: str | None,
-    was: Pinned | None,
-    became: Pinned | None,
-    reverse: Reverse,
-) -> Edits:
-    trees, edits = objects.trees, Edits()
-    first, last = was or became or _NONE, became or was or _NONE
-    for top in last.folders:
-        old_place, new_place = f"{top}/{first.name}", f"{top}/{last.name}"
-        old, new, current = (trees.get(*each) for each in ((before, old_place), (after, new_place), (now, new_place)))
-        if (old_place, old) == (new_place, new):
-            continue
-        is_in_the_way = trees.get(now, old_place) and (old_place != new_place or not new)
-        if is_in_the_way or (current and current.is_file) or (current != new and not (old and current)):
-            message = "it has changed since, so the update cannot be taken back alone; nothing was done"
-            raise SyncdError(
-                Code.ENTANGLED, message, "pick a version from `syncd log`, and give it with --at", old_place
-            )
-        tree = current and current.sha
-        steps = trees.diff(old and old.sha, new and new.sha).items()
-        tree = trees.edit(
-            tree, {inner: reverse(f"{new_place}/{inner}", step, trees.file(tree, inner)) for inner, step in steps}
-        )
-        edits |= {new_place: None, old_place: folder(tree)}
-        for stored in records.asides(objects, now):
-            is_of_update = (
-                not stored.machine_id
-                and stored.aside.reason is AsideReason.CONFLICT
-                and not trees.get(before, stored.folder)
-            )
-            if is_of_update and is_within(stored.aside.path, new_place):
-                edits[stored.folder] = None
-    return edits
+def _record(objects: Objects, source: Source, undone: set[str], *trees: str | None) -> Entry | None:
+    return put_source(objects, replace(source, behind=tuple(sorted({*source.behind, *undone})), paused=True), *trees)
 
 
-def _record(
-    objects: Objects, source: Source, pins: dict[str, Pinned], undone: set[str], *trees: str | None
-) -> Entry | None:
-    behind = tuple(sorted({*source.behind, *undone}))
-    return put_source(objects, replace(source, skills=tuple(pins.values()), behind=behind, paused=True), *trees)
+def pinned_under(objects: Objects, tree: str | None, target: str) -> dict[str, str]:
+    """The followed skills that are at or under the target, each with its source's name."""
+    places = (
+        (place, name)
+        for name, each in sources_in(objects, tree).items()
+        for skill in each.skills
+        for place in skill.places
+    )
+    return {place: name for place, name in places if is_within(place, target)}
 
 
 def pinned_as(objects: Objects, now: str | None, then: str | None, target: str) -> Edits:
@@ -116,5 +128,6 @@ def pinned_as(objects: Objects, now: str | None, then: str | None, target: str) 
             and all(is_within(place, target) for place in skill.places)
         }
         if back:
-            edits[f"{SOURCES}/{name}"] = _record(objects, source, pins | back, set(back), now, then)
+            source = replace(source, skills=tuple((pins | back).values()))
+            edits[f"{SOURCES}/{name}"] = _record(objects, source, set(back), now, then)
     return edits

@@ -61,14 +61,22 @@ class Event:
 
 class Timeline:
     def __init__(
-        self, store: Store, head: str, path: str | None = None, *, discarded: bool = True, indexed: bool = True
+        self,
+        store: Store,
+        head: str,
+        path: str | None = None,
+        *,
+        discarded: bool = True,
+        indexed: bool = True,
+        also: Sequence[str] = (),
     ) -> None:
         """`discarded` keeps the changes to `path` that lost a conflict. `indexed` is not for changing files.
 
+        `also` are records whose changes count too.
         A commit that was written again without a refused version is read as it first was.
         """
         self._store, self._path, self._originals = store, path, stand_ins.originals(store)
-        self._paths = paths = (path, *kin_of(Shares(store, store.tree_of(head)), path)) if path else ()
+        self._paths = paths = (path, *kin_of(Shares(store, store.tree_of(head)), path), *also) if path else ()
         with ThreadPoolExecutor(1) as pool:  # two walks of all history, each in a git process of its own
             beside = Repository(store.path, store.env)
             walk = (

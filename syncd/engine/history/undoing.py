@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from syncd.codes import Code
 from syncd.engine.history import shared_instructions
-from syncd.engine.history.following import pinned_as, undo_following
+from syncd.engine.history.following import Undoing, pinned_as, pinned_under
 from syncd.engine.history.latest import Walk, asset_within, stretches
 from syncd.engine.history.sharing import arranged_as, as_named_now, undo_sharing, withdrawn_links
 from syncd.engine.history.timeline import Revision, Timeline
@@ -15,6 +16,7 @@ from syncd.errors import SyncdError
 from syncd.model import SKILL_FILE, Change, Entry, Problem, is_within, parents
 from syncd.store.history import deleted_paths
 from syncd.store.share_records import Shares
+from syncd.store.source_records import record_path
 from syncd.store.stand_ins import stand_in
 from syncd.store.store import Store
 from syncd.summaries.message import parse
@@ -35,7 +37,9 @@ class Plan:
 def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
     """Takes out that change alone, so lines that another machine wrote beside it or after it stay."""
     store, main = workspace.store, workspace.store.tree_of(head)
-    walk = Walk(store, Timeline(store, head, target, discarded=False, indexed=False), target)
+    pinned = pinned_under(store, main, target)
+    pins = sorted(set(map(record_path, pinned.values())))  # an update that clashes changes nothing else
+    walk = Walk(store, Timeline(store, head, target, discarded=False, indexed=False, also=pins), target)
     shares = Shares(store, main)
     for change in walk.changes():
         if change[0].is_sharing:
@@ -47,6 +51,8 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
         edits = Edits()
         for old_path, chain in (by_path := stretches(change)).items():
             path = _followed(shares, old_path, target, by_path)
+            if change[0].is_following and not pinned.keys().isdisjoint(parents(path)):
+                continue  # a later update has taken its place
             current = entry = edits.get(path, store.trees.file(main, path))
             for step in chain:
                 entry = _reverse(workspace, path, step, entry, change)
@@ -93,11 +99,9 @@ def _undo_sharing(workspace: Workspace, now: Shares, walk: Walk, target: str, ch
 
 
 def _undo_following(workspace: Workspace, main: str | None, walk: Walk, target: str, change: list[Revision]) -> Edits:
-    def reverse(path: str, step: Change, current: Entry | None) -> Entry | None:
-        return _reverse(workspace, path, step, current, change)
-
     store = workspace.store
-    return _by_file(store, main, undo_following(store, main, *walk.trees(change[0]), target, reverse))
+    undoing = Undoing(store, main, *walk.trees(change[0]), partial(_reverse, workspace, change=change))
+    return _by_file(store, main, undoing.edits(target))
 
 
 def _by_file(store: Store, main: str | None, edits: Edits) -> Edits:

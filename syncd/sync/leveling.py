@@ -1,0 +1,135 @@
+"""Before two histories merge, brings both and their base to one version of each skill of a source that both changed.
+
+What then differs is the users' own edits, so two machines that took an update do not clash over it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from syncd.model import Entry
+from syncd.store.source_records import SOURCES, Pinned, Source, kin_in, put_source, sources_in, upstream_of
+from syncd.store.trees import Objects
+from syncd.sync.merging import Edits
+from syncd.sync.vendoring import as_edited, carried_to, carry, copy_at
+
+_SETTINGS = ("url", "ref", "only", "trust", "paused")
+
+
+class _Kin(NamedTuple):
+    """One skill in the base and on either side."""
+
+    base: Pinned | None
+    ours: Pinned | None
+    theirs: Pinned | None
+
+
+def level(
+    objects: Objects, base: str | None, ours: str | None, theirs: str | None
+) -> tuple[str | None, str | None, str | None]:
+    trees, sides = objects.trees, [base, ours, theirs]
+    if trees.get(base, SOURCES) in (trees.get(ours, SOURCES), trees.get(theirs, SOURCES)):
+        return base, ours, theirs
+    known = [sources_in(objects, tree) for tree in sides]
+    for name in sorted(known[0].keys() | (known[1].keys() & known[2].keys())):
+        old, mine, other = (each.get(name) for each in known)
+        if old in (mine, other):
+            continue
+        pins = {kin: _chosen(kin, old, mine, other) if mine and other else None for kin in _kin(old, mine, other)}
+        for kin, pin in pins.items():
+            edits = _brought_to(objects, sides, name, kin, pin) if pin else _removed(objects, sides, name, kin)
+            sides = [trees.edit(tree, each) for tree, each in zip(sides, edits, strict=True)]
+        record = put_source(objects, _merged(old, mine, other, pins), ours, theirs, base) if mine and other else None
+        sides = [tree and trees.edit(tree, {f"{SOURCES}/{name}": record}) for tree in sides]
+    return sides[0], sides[1], sides[2]
+
+
+def _kin(*records: Source | None) -> Iterator[_Kin]:
+    left = [each.by_name if each else {} for each in records]
+    for side, own in enumerate(left):
+        names = dict(own)
+        for skill in names.values():
+            found = [None] * side + [kin_in(each, skill, names) for each in left[side:]]
+            for each, pin in zip(left, found, strict=True):
+                each.pop(pin.name if pin else "", None)
+            yield _Kin(*found)
+
+
+def _leads(old: Source | None, mine: Source, other: Source) -> bool:
+    """Whether our commit is the one to have. Either was approved, so if the dates mislead, the next check says so."""
+    if old and (mine.commit == old.commit) != (other.commit == old.commit):
+        return other.commit == old.commit
+    return mine.time > other.time
+
+
+def _chosen(kin: _Kin, old: Source | None, mine: Source, other: Source) -> Pinned | None:
+    names = {skill.name for skill in kin if skill}
+    was_behind = old is not None and not names.isdisjoint(old.behind)
+    sides = [(mine, kin.ours), (other, kin.theirs)][:: 1 if _leads(old, mine, other) else -1]
+    rolled_back = [pin for side, pin in sides if side.paused and not was_behind and not names.isdisjoint(side.behind)]
+    # A side that never had a skill, or passed it over, has no word on it.
+    current = [pin for side, pin in sides if (pin or kin.base) and names.isdisjoint(side.behind)]
+    if not (pin := [*rolled_back, *current, sides[0][1] or sides[1][1]][0]):
+        return None
+    both = list(filter(None, kin[1:]))
+    folders = tuple(sorted({top for each in both for top in each.folders}))
+    return replace(pin, folders=folders, was_there=any(each.was_there for each in both))
+
+
+def _merged(old: Source | None, mine: Source, other: Source, pins: dict[_Kin, Pinned | None]) -> Source:
+    first, second = (mine, other) if _leads(old, mine, other) else (other, mine)
+    settings = {key: getattr(second, key) for key in _SETTINGS if old and getattr(first, key) == getattr(old, key)}
+    if not old:
+        settings = {"trust": mine.trust and other.trust, "only": tuple(sorted({*mine.only, *other.only}))}
+    skills = {pin.name: pin for pin in pins.values() if pin}
+    differing = {each.version for each in skills.values()} ^ {each.version for each in first.skills}
+    behind = tuple(sorted({*first.behind, *second.behind, *(name for name, _ in differing)}))
+    return replace(first, skills=tuple(skills.values()), behind=behind, **settings)
+
+
+def _brought_to(objects: Objects, sides: list[str | None], source: str, kin: _Kin, pin: Pinned) -> list[Edits]:
+    """A skill that one side added is left to the merge, since the other may have one of its own by that name."""
+    new = next(filter(None, (upstream_of(objects, tree, source, pin) for tree in sides)), None)
+    if not new or not (kin.base or (kin.ours and kin.theirs)):
+        return [{}, {}, {}]
+    return [
+        _carried(objects, tree, source, old, pin, new, is_base=not side) if old else _added(objects, tree, pin, new)
+        for side, (tree, old) in enumerate(zip(sides, kin, strict=True))
+    ]
+
+
+def _carried(
+    objects: Objects, tree: str | None, source: str, old: Pinned, pin: Pinned, new: Entry, *, is_base: bool
+) -> Edits:
+    edits = Edits()
+    for top in old.folders if old.version != pin.version else ():
+        before, after = f"{top}/{old.name}", f"{top}/{pin.name}"
+        if (mine := copy_at(objects, tree, before)) and (before == after or not objects.trees.get(tree, after)):
+            result = carry(objects, mine, upstream_of(objects, tree, source, old), new, after)
+            result = result._replace(clashes=[]) if is_base else result
+            edits |= carried_to(objects, tree, source, before, after, result)
+    return edits
+
+
+def _added(objects: Objects, tree: str | None, pin: Pinned, new: Entry) -> Edits:
+    """A root that the base lacks is joined by its history, and must not seem to be there."""
+    places = (f"{top}/{pin.name}" for top in pin.folders if objects.trees.get(tree, top))
+    return {place: new for place in places if not objects.trees.get(tree, place)}
+
+
+def _removed(objects: Objects, sides: list[str | None], source: str, kin: _Kin) -> list[Edits]:
+    """One side has let go of a skill. If it removed that, the other's copy goes too, unless the user edited it."""
+    edits, trees = [Edits(), Edits(), Edits()], objects.trees
+    places = [place for skill in kin if skill for place in skill.places]
+    for side, skill in enumerate(kin[1:], 1):
+        is_kept = kin[3 - side] or any(trees.get(sides[3 - side], place) for place in places)
+        if skill and not is_kept and not (skill.was_there and not kin.base):
+            upstream = upstream_of(objects, sides[side], source, skill)
+            copies = ((place, copy_at(objects, sides[side], place)) for place in skill.places)
+            edits[side] = {
+                place: None for place, mine in copies if mine and as_edited(objects, mine, upstream) == upstream
+            }
+    return edits
