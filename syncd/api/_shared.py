@@ -38,11 +38,13 @@ def open_workspace(
 
 def open_for(target: str | None, places: Places | None, progress: Progress | None, *, create: bool = True) -> Workspace:
     """For a command on a target's history. A skill that is followed with `--local` has that in a store of its own."""
-    if (places := enter(places)).local.store.exists():
-        from syncd.sources.local import places_for
+    workspace = open_workspace(places, progress, create=create)
+    if target and workspace.places.local.store.exists():
+        from syncd.sources.local import has_history_of
 
-        places = places_for(places, target)
-    return open_workspace(places, progress, create=create)
+        if has_history_of(workspace, target):
+            return open_workspace(workspace.places.local, progress, create=create)
+    return workspace
 
 
 def items_of(given: str | Path | Iterable[str | Path]) -> list[str]:

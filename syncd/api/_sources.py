@@ -102,6 +102,8 @@ class ProposeResult:
     link: str | None
     """Where the pull request is opened, if that is known."""
     diffs: list[str]
+    left_out: list[str]
+    """New files that are private, or that git would ignore."""
 
 
 def list_sources(*, places: Places | None = None, progress: Progress | None = None) -> SourcesResult:
@@ -261,8 +263,17 @@ def _diffs(objects: Objects, name: str, changes: Changes) -> list[str]:
 
 
 def _proposed(done: Proposed) -> ProposeResult:
-    source, skill, changes, objects = done.edits
+    source, skill, changes, left_out, objects = done.edits
     diffs = _diffs(objects, skill.name, changes)
     return ProposeResult(
-        skill.name, source.name, source.url, done.branch, done.base, done.commit, done.is_there, done.link, diffs
+        skill.name,
+        source.name,
+        source.url,
+        done.branch,
+        done.base,
+        done.commit,
+        done.is_there,
+        done.link,
+        diffs,
+        left_out,
     )

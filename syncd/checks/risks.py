@@ -34,6 +34,7 @@ class Flag(NamedTuple):
     line: int | None = None
 
 
+_MOST_LINES = 50_000
 _MARKDOWN = ("md", "markdown", "mdc")
 _TEXT = (*_MARKDOWN, "txt", "rst", "adoc", "csv", "tsv", "json", "jsonl", "yaml", "yml", "xml", "xsd", "css", "dot")
 _MEDIA = ("png", "jpg", "jpeg", "gif", "webp", "ico", "ttf", "otf", "woff", "woff2")
@@ -62,6 +63,8 @@ def flags_of(path: str, old: Entry | None, new: Entry, before: bytes, after: byt
         return
     inner = path.partition("/")[2].lower()
     name = inner.rpartition("/")[2]
+    if not old and name == "skill.md" and "/" in inner:
+        yield Flag(path, Risk.NEW_SKILL, "agents that look into subfolders will load it")
     suffix = name.rpartition(".")[2] if "." in name else ""
     is_inert = (suffix in _TEXT or suffix in _MEDIA or name in _NOTICES) and not _RUN_BY_A_TOOL.search(inner)
     if new.mode == EXECUTABLE or after.startswith(b"#!") or not is_inert:
@@ -102,6 +105,8 @@ def _spaced(found: str) -> str:
 
 
 def _invisible(path: str, was: str, text: str) -> Iterator[Flag]:
+    if text.count("\n") > _MOST_LINES or was.count("\n") > _MOST_LINES:
+        yield Flag(path, Risk.INVISIBLE, f"at over {_MOST_LINES:,} lines, a change can hide in it")
     if not INVISIBLE.search(text):
         return
     known = set(was.split("\n"))
@@ -132,9 +137,13 @@ def _field(data: bytes, field: str) -> str:
     head = data[: read.body_start]
     values = [value for key, value in read.root.pairs() if key.text == "<<" or word.fullmatch(key.text.encode())]
     lines = [line for line in head.split(b"\n") if word.match(line.lstrip(b" \t\"'"))]
-    if (values or lines) and (read.findings or len(lines) != len(values)):
+    if (values or lines) and (read.findings or len(lines) != len(values) or any(map(_has_alias, values))):
         return head.decode("utf-8", "replace")
     return "; ".join(map(_written, values))
+
+
+def _has_alias(value: Value) -> bool:
+    return value.alias or any(map(_has_alias, value.children))
 
 
 def _written(value: Value) -> str:

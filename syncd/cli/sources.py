@@ -134,6 +134,8 @@ def propose(skill: str, message: str | None, yes: bool, as_json: bool) -> int:
         progress.close()
         for diff in () if as_json else plan.diffs:
             print_diff(diff + "\n")
+        if plan.left_out and not as_json:
+            output.say(f"Left out, as private or ignored by git: {', '.join(plan.left_out)}")
         return yes or (not as_json and confirm(progress, f"Push this to {plan.url}, as {plan.branch}?"))
 
     done = api.propose(skill, message=message, confirm=ask, progress=progress)

@@ -42,7 +42,7 @@ def run_daemon(places: Places, debounce: float, poll: float) -> int:
         local.tolerates_bad_config = remote.tolerates_bad_config = True
         start_logging(places.log)
         make_shelf(places.displaced)
-        local.files.daemon.write(DaemonRun(os.getpid(), time.time(), "watching"))
+        local.files.daemon.write(DaemonRun(os.getpid(), time.time(), "watching", spares_local=True))
         return _serve(stack, local, remote, debounce, poll)
 
 

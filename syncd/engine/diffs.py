@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import difflib
+from collections.abc import Iterator
 
 from syncd.merge.encoding import as_text
+from syncd.merge.matching import Hunk, differences
 from syncd.model import EXECUTABLE, Change
 
 _MOST_LINES = 200_000
+_CONTEXT = 3
 
 
 def file_diff(path: str, change: Change, old: bytes, new: bytes | None, *, old_path: str | None = None) -> list[str]:
@@ -36,8 +38,34 @@ def unified(old: bytes, new: bytes, old_label: str, new_label: str) -> list[str]
         return [*header, "At most the mode differs" if old else "It is empty"]
     if before is None or after is None or before.count("\n") + after.count("\n") > _MOST_LINES:
         return [*header, f"Binary or very long: {len(old):,} bytes against {len(new):,}"]
-    lines = list(difflib.unified_diff(_lines(before), _lines(after), old_label, new_label, lineterm=""))
-    return lines or [*header, "Only the mode, the line ends or the encoding differ"]
+    return header + (
+        list(_hunks(_lines(before), _lines(after))) or ["Only the mode, the line ends or the encoding differ"]
+    )
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    """difflib takes minutes over a long file of lines that repeat."""
+    groups: list[list[Hunk]] = []
+    for hunk in differences(old, new):
+        if not groups or hunk.start - groups[-1][-1].end > 2 * _CONTEXT:
+            groups.append([])
+        groups[-1].append(hunk)
+    for group in groups:
+        first, last = group[0], group[-1]
+        lead, tail = min(_CONTEXT, first.start), min(_CONTEXT, len(old) - last.end)
+        spans = _span(first.start - lead, last.end + tail), _span(first.new_start - lead, last.new_end + tail)
+        yield "@@ -{} +{} @@".format(*spans)
+        done = first.start - lead
+        for hunk in group:
+            yield from (" " + line for line in old[done : hunk.start])
+            yield from ("-" + line for line in old[hunk.start : hunk.end])
+            yield from ("+" + line for line in new[hunk.new_start : hunk.new_end])
+            done = hunk.end
+        yield from (" " + line for line in old[done : done + tail])
+
+
+def _span(start: int, end: int) -> str:
+    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
 def _lines(text: str) -> list[str]:

@@ -18,7 +18,7 @@ from syncd.sources.plan import SourcePlan
 from syncd.sources.proposal import Edited, commit_for, edits_of
 from syncd.sources.upstream import Tip, Upstream
 from syncd.store.draft import Draft
-from syncd.store.source_records import Pinned
+from syncd.store.source_records import Pinned, sources_in
 from syncd.system import shell
 from syncd.text import nfc, slug
 
@@ -45,9 +45,8 @@ def propose(sources: Homes, target: str, message: str | None, confirm: Callable[
         saved = cycle_for(home).sync_disk(state, release=library_work.release_for(home))
         tree = home.store.tree_of(state.head)
     work = SourcePlan(Library(home, adds=False), Draft(home.store), tree, library_work.unsaved(saved))
-    if sources.named(source.name).source != source:
+    if sources_in(home.store, tree).get(source.name) != source:
         raise SyncdError(Code.CHANGED, "its source has just been updated", "run the command again", skill.name)
-    edits = edits_of(work, source, skill, places, saved.followed)
     upstream = Upstream(home, source.url, sources.workspace.config.network_timeout)
     with upstream.copy:
         tip = upstream.tip(source.ref)
@@ -58,6 +57,7 @@ def propose(sources: Homes, target: str, message: str | None, confirm: Callable[
             raise SyncdError(
                 Code.HISTORY_REWRITTEN, cause, f"run `syncd update {shell.quote(source.name)}` first", skill.name
             )
+        edits = edits_of(work, upstream, source, skill, places, saved.followed)
         commit, new_tree = commit_for(upstream, edits, message or f"Improve {skill.name}")
         branch = f"syncd/{slug(skill.name)}-{new_tree[:7]}"
         plan = Proposed(edits, branch, _base(upstream, tip), is_there=upstream.has_branch(branch))

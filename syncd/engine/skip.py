@@ -32,6 +32,8 @@ def skip(workspace: Workspace, path: Path) -> list[Path]:
         remove_root(workspace, root.name)
     elif not os.path.lexists(path):
         raise SyncdError(Code.NO_SUCH_PATH, "there is no such file or folder", "check the path", str(path))
+    elif layout.is_kept_local(system.real_path(path)):  # its name must stay out of an ignore file, which is saved
+        raise SyncdError(Code.LOCAL_SOURCE, "it is followed with --local, and so is left out already", "", str(path))
     elif (inside := layout.repository_path(place)) and (placed := layout.owner(inside)) and inside != placed.prefix:
         file, inner = Path(placed.real, IGNORE_FILE), placed.inner(inside)
         is_ignored = workspace.rules(placed).is_ignored(inner, is_folder=os.path.isdir(place))

@@ -80,6 +80,8 @@ class Sources(Homes):
         address = address_of(wish.url, self.workspace.places)
         url = hide_passwords(address)
         before, name = self._known_as(wish, url)
+        if wish.is_local:
+            local.require_aware_daemon(self.workspace)
         home = before.home if before else self.local_home(create=True) if wish.is_local else self.workspace
         old = before.source if before else None
         refs = {each.ref for each in self.installed(url)}
@@ -216,6 +218,8 @@ class Sources(Homes):
         elif record and review.waits and review.work and review.offered:
             flags = sum(len(each.flags) for each in review.work.skills)
             looked = Looked(record.sha, review.offered, len(review.work.skills), flags)
+        elif record and review.work and (refused := review.work.findings.problems) and not review.commit:
+            looked = Looked(record.sha, error=f"{refused[0].path}: {refused[0].message}")
         remember(self.workspace, name, is_local=review.followed.is_local, looked=looked)
 
     def check(self) -> list[Review]:

@@ -39,6 +39,8 @@ class Offered(NamedTuple):
     @property
     def rank(self) -> tuple[int, str]:
         """A repository may have one skill once for each agent. The plain one counts, or else the commonest agent's."""
+        if not self.files[skill_file(self)].entry.is_file:
+            return 4, self.path
         if not _AGENTS_FOLDER.search(self.path):
             return 0, ""
         return {".agents": 1, ".claude": 2}.get(self.path.partition("/")[0], 3), self.path
@@ -86,9 +88,10 @@ def folder_name(name: str) -> str:
 
 
 def _is_aside(path: str) -> bool:
-    """Under a `skills` folder, `testing` or `build` is only a category."""
+    """Under `skills` or `plugins`, `tests` or `build` is only a name."""
     *above, own = path.split("/")
     outer = above[: above.index("skills")] if "skills" in above else above
+    outer = outer[2:] if outer[:1] == ["plugins"] else outer
     return any(map(_NOT_FOR_USE.fullmatch, outer)) or bool("skills" not in above and _TEMPLATE.fullmatch(own))
 
 

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from syncd import durable
+from syncd import durable, locks
 from syncd.codes import Code
-from syncd.errors import os_problem
+from syncd.errors import SyncdError, os_problem
 from syncd.files.links import is_vacant, make_alias
 from syncd.files.skill_folders import skills_in
 from syncd.hosts.checkouts import names_in
@@ -50,18 +50,24 @@ def open_local(workspace: Workspace, *, create: bool = True) -> Workspace:
     return local
 
 
+def require_aware_daemon(workspace: Workspace) -> None:
+    """One that has run since before an upgrade would follow the links, and send the skills."""
+    if locks.is_held(workspace.places.daemon_lock) and not workspace.files.daemon.read().spares_local:
+        message = "an older syncd is running in the background, and would back up these skills"
+        raise SyncdError(Code.ALREADY_RUNNING, message, "restart it with `syncd service install`, or stop it")
+
+
 def names(places: Places) -> list[str]:
     return sorted(nfc(inner) for inner, file in skills_in(local_root(places).path) if file and "/" not in inner)
 
 
-def places_for(places: Places, target: str | None) -> Places:
-    """Those of the store that has a target's history."""
-    if not target or not exists(places):
-        return places
-    root = local_root(places)
-    is_inside = Path(system.real_path(places.expand(target))).is_relative_to(system.real_path(root.path))
+def has_history_of(workspace: Workspace, target: str) -> bool:
+    """The name of one of the backup's roots outranks that of a local skill."""
+    places, root = workspace.places, local_root(workspace.places)
     first = nfc(target).replace(os.sep, "/").partition("/")[0]
-    return places.local if is_inside or first in (root.name, *names(places)) else places
+    is_root = any(placed.prefix.partition("/")[0] == first for placed in workspace.layout.roots)
+    is_named = first in (root.name, *names(places)) and not is_root
+    return is_named or workspace.layout.is_kept_local(system.real_path(places.expand(target)))
 
 
 def give_links(workspace: Workspace) -> list[Problem]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import difflib
 import fnmatch
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
+from syncd.model import Problem
 from syncd.sources.adoption import Installation, installed_version
 from syncd.sources.layouts import Contents, Offered, find_skills
 from syncd.sources.upstream import Upstream
@@ -33,12 +34,20 @@ class Offer(NamedTuple):
 
 def is_named(found: Offered, patterns: Sequence[str]) -> bool:
     """Without a wildcard."""
-    return not {found.name, found.path, found.path.rpartition("/")[2]}.isdisjoint(patterns)
+    return not {found.name, found.path or ".", found.path.rpartition("/")[2]}.isdisjoint(patterns)
 
 
 def is_wanted(found: Offered, patterns: Sequence[str]) -> bool:
     matches = any(fnmatch.fnmatchcase(each, pattern) for pattern in patterns for each in found[:2])
     return is_named(found, patterns) or (matches and not found.is_hidden)
+
+
+def hidden_notes(offer: Offer) -> Iterator[Problem]:
+    skills, only = offer.contents.skills, offer.wanted.only
+    hidden = sorted({each.name for each in skills} - {each.name for each in skills if is_wanted(each, only)})
+    if hidden and "*" in only:
+        message = f"left out as templates, examples or internal: {', '.join(hidden[:10])}{', …' if hidden[10:] else ''}"
+        yield Problem(offer.wanted.name, Code.NOT_FOLLOWED, message, "--only takes one by its name")
 
 
 def is_current(before: Source | None, wanted: Source, commit: str) -> bool:

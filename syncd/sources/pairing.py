@@ -12,7 +12,6 @@ from syncd.sources.layouts import Offered
 from syncd.sources.offer import Offer, is_wanted
 from syncd.store.source_records import Pinned, upstream_of
 from syncd.store.trees import Objects
-from syncd.system import shell
 
 _LARGEST_COMPARED = 1_000_000
 
@@ -40,16 +39,16 @@ def pairs(offer: Offer, objects: Objects, tree: str | None) -> Iterator[Pair]:
 
 
 def _chosen(offer: Offer, name: str, old: Pinned | None, group: list[Offered]) -> Pair:
-    asked_for = [found for found in group if found.path and found.path in offer.again]
+    asked_for = [found for found in group if (found.path or ".") in offer.again]
     same = [found for found in group if old and found.path == old.path]
-    picked = [found for found in group if found.path in offer.wanted.only]
+    picked = [found for found in group if (found.path or ".") in offer.wanted.only]
     group = asked_for or same or picked or [found for found in group if not found.is_hidden] or group
     first, *others = sorted(group, key=lambda found: found.rank)
     if rivals := [found for found in others if found.rank == first.rank and found.files != first.files]:
         paths = [found.path or "." for found in (first, *rivals)]
         message = f"not taken: {len(paths)} different skills have this name ({', '.join(paths[:5])})"
-        command = f"syncd follow {shell.quote(offer.wanted.url)} --only {shell.quote(paths[-1])}"
-        return Pair(name, old, first, Problem(name, Code.NAME_CLASH, message, f"choose by path, as in `{command}`"))
+        remedy = "to choose one, run your `syncd follow` command again, with --only and that path"
+        return Pair(name, old, first, Problem(name, Code.NAME_CLASH, message, remedy))
     return Pair(name, old, first)
 
 

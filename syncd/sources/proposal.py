@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from syncd.checks.secrets import find_secrets, redact
@@ -10,7 +10,8 @@ from syncd.checks.skill import explained, is_skill_file, skill_errors
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.databases import values_in
-from syncd.model import LINK, SKILL_FILE, AsideReason, Changes, Entry, is_within
+from syncd.files.ignore import compile_patterns, innermost_word
+from syncd.model import LINK, SKILL_FILE, AsideReason, Changes, Entry, is_within, parents
 from syncd.sources import vetting
 from syncd.sources.plan import SourcePlan
 from syncd.sources.upstream import Upstream
@@ -20,6 +21,10 @@ from syncd.store.source_records import Pinned, Source, upstream_of
 from syncd.store.trees import Objects, Trees
 from syncd.sync.vendoring import as_edited, copy_at
 from syncd.system import shell
+from syncd.text import nfc
+
+_PRIVATE = (".env", ".env.*", "*.env", "!.env.example", "!.env.sample", "*.local.*", "*.log", "*.bak", "*.orig")
+_GITIGNORE = ".gitignore"
 
 
 class Edited(NamedTuple):
@@ -27,27 +32,38 @@ class Edited(NamedTuple):
     skill: Pinned
     changes: Changes
     """By the path inside the skill."""
+    left_out: list[str]
     objects: Objects
 
 
-def edits_of(work: SourcePlan, source: Source, skill: Pinned, places: list[str], followed: Collection[str]) -> Edited:
+def edits_of(
+    work: SourcePlan, upstream: Upstream, source: Source, skill: Pinned, places: list[str], followed: Collection[str]
+) -> Edited:
     """`followed` are the links whose content is saved. It lies outside the skill, and so is no part of it."""
-    objects, found = work.objects, dict[Entry, str]()
-    if not (upstream := upstream_of(objects, work.tree, source.name, skill)):
+    objects = work.objects
+    if not (theirs := upstream_of(objects, work.tree, source.name, skill)):
         remedy = f"run `syncd update {shell.quote(source.name)}`"
         raise SyncdError(Code.DAMAGED_RECORD, "the source's own version of it is not in the backup", remedy, skill.name)
     for place in places:
         _require_settled(work, place, followed)
-        if (mine := copy_at(objects, work.tree, place)) and (edited := as_edited(objects, mine, upstream)) != upstream:
-            found.setdefault(edited, place)
-    if len(found) > 1:
-        raise SyncdError(Code.AMBIGUOUS, f"it is edited in {' and '.join(found.values())}", "give one of these")
-    changes = work.trees.diff(upstream.sha, next(iter(found), upstream).sha)
+    copies = {
+        as_edited(objects, mine, theirs): place for place in places if (mine := copy_at(objects, work.tree, place))
+    }
+    if not copies:
+        raise SyncdError(Code.NO_EDIT, "you have deleted or moved it, so there is nothing to propose", "", skill.name)
+    copies.pop(theirs, None)
+    if len(copies) > 1:
+        raise SyncdError(Code.AMBIGUOUS, f"it is edited in {' and '.join(copies.values())}", "give one of these")
+    mine = next(iter(copies), theirs)
+    changes = work.trees.diff(theirs.sha, mine.sha)
     changes = {inner: change for inner, change in changes.items() if vetting.is_taken(inner, change.new or change.old)}
+    is_ignored = _ignore_rules(upstream, skill, objects, mine)
+    left_out = sorted(inner for inner, (old, _) in changes.items() if not old and is_ignored(inner))
+    changes = {inner: change for inner, change in changes.items() if inner not in left_out}
     if not changes:
-        raise SyncdError(Code.NO_EDIT, "it is as its source has it, so there is nothing to propose", "", skill.name)
-    edits = Edited(source, skill, changes, objects)
-    files = dict(work.trees.walk(next(iter(found))))
+        but = f", but for {', '.join(left_out[:5])}, which is private or ignored by git" if left_out else ""
+        raise SyncdError(Code.NO_EDIT, f"there is nothing to propose: it is as its source has it{but}", "", skill.name)
+    files = {inner: entry for inner, entry in work.trees.walk(mine) if inner not in left_out}
     try:
         vetting.check_links(
             skill.name, files, {each.sha: objects.read(each.sha) for each in files.values() if each.mode == LINK}
@@ -55,9 +71,36 @@ def edits_of(work: SourcePlan, source: Source, skill: Pinned, places: list[str],
     except vetting.Refused as refusal:
         message = refusal.problem.message.replace("not taken", "nothing was proposed", 1)
         raise SyncdError(Code.UNSAFE_LINK, message, "remove that link", refusal.problem.path) from None
+    edits = Edited(source, skill, changes, left_out, objects)
     for error in _faults(edits):
         raise error
     return edits
+
+
+def _ignore_rules(upstream: Upstream, skill: Pinned, objects: Objects, mine: Entry) -> Callable[[str], bool]:
+    """Whether a new file is one that `git add` would pass over in a clone, or one that skills write for one user."""
+    copy, start = upstream.copy, f"{skill.path}/".removeprefix("/")
+    top, trees = tree_of(copy, skill.commit), Trees(copy)
+    outer = [*(f"{up}/" for up in parents(skill.path)), ""] if skill.path else []
+    found = [(up, trees.file(top, up + _GITIGNORE)) for up in outer]
+    own = (
+        (start + inner.removesuffix(_GITIGNORE), entry)
+        for inner, entry in objects.trees.walk(mine)
+        if inner.rpartition("/")[2] == _GITIGNORE
+    )
+    texts = {up: copy.read(entry.sha) for up, entry in found if entry} | {
+        up: objects.read(entry.sha) for up, entry in own
+    }
+    specs = {
+        up: compile_patterns(tuple(text.decode("utf-8-sig", "replace").splitlines())) for up, text in texts.items()
+    }
+
+    def is_ignored(inner: str) -> bool:
+        path = start + inner
+        layers = tuple((len(up), specs[up]) for up in sorted(specs, key=len, reverse=True) if path.startswith(up))
+        return bool(compile_patterns(_PRIVATE).match_file(inner) or innermost_word(layers, path, False))
+
+    return is_ignored
 
 
 def _require_settled(work: SourcePlan, place: str, followed: Collection[str]) -> None:
@@ -101,7 +144,8 @@ def commit_for(upstream: Upstream, edits: Edited, message: str) -> tuple[str, st
         if new:
             copy.add("blob", edits.objects.read(new.sha), new.sha)
     paths = {f"{skill.path}/{inner}".removeprefix("/"): new for inner, (_, new) in edits.changes.items()}
-    tree = Trees(copy).edit(tree_of(copy, skill.commit), paths)
+    spelt = {nfc(path): path for path in upstream.files(skill.commit)}
+    tree = Trees(copy).edit(tree_of(copy, skill.commit), {spelt.get(nfc(path), path): paths[path] for path in paths})
     assert tree
     result = copy.run(
         "-c",

@@ -9,14 +9,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from syncd.checks.risks import Flag, Risk, flags_of
+from syncd.checks.secrets import redact
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.files.links import is_vacant
-from syncd.model import SKILL_FILE, TREE, Change, Entry, Problem
+from syncd.files.links import is_vacant, target_of
+from syncd.model import LINK, SKILL_FILE, TREE, Change, Entry, Problem, parents
 from syncd.roots.library import Library
 from syncd.sources import vetting
 from syncd.sources.layouts import Offered, skill_file
-from syncd.sources.offer import Offer, is_named
+from syncd.sources.offer import Offer, hidden_notes, is_named
 from syncd.sources.pairing import Pair, pairs
 from syncd.sources.plan import Did, SkillChange, SourcePlan
 from syncd.sources.vetting import Refused
@@ -57,7 +58,7 @@ class _Update:
 
     def plan(self) -> None:
         work, offer = self.work, self.offer
-        work.findings.notes += offer.contents.notes
+        work.findings.notes += [] if offer.before else [*offer.contents.notes, *hidden_notes(offer)]
         due = [pair for pair in pairs(offer, self.objects, work.tree) if self._attempt(self._is_due, pair)]
         self.blobs = offer.upstream.read(
             [file for pair in due if pair.new for file in vetting.taken(pair.new).values()]
@@ -96,13 +97,15 @@ class _Update:
             return bool(step(pair))
         except Refused as refusal:
             before, findings = self.offer.before, self.work.findings
-            is_told = before and before.commit == self.source.commit and pair.name in before.behind
-            (findings.notes if is_told and not self.offer.again else findings.problems).append(refusal.problem)
+            is_same = before and (before.commit == self.source.commit or refusal.problem.code == Code.EXISTS)
+            is_told = before and is_same and pair.name in before.behind
+            is_asked_for = pair.new and is_named(pair.new, self.offer.again)
+            (findings.notes if is_told and not is_asked_for else findings.problems).append(refusal.problem)
             self._leave(pair)
             return False
 
     def _leave(self, pair: Pair) -> None:
-        self.behind.add(pair.name)
+        self.behind.add(redact(pair.name))
         self.pins |= {pair.old.name: pair.old} if pair.old else {}
 
     def _is_here(self, skill: Pinned) -> bool:
@@ -145,7 +148,10 @@ class _Update:
         old = pair.old if pair.old and self._is_here(pair.old) else None
         if owner := self.owners.get(name):
             raise Refused(
-                name, Code.EXISTS, f"you follow a skill of this name from {owner}", "leave it out with --only"
+                name,
+                Code.EXISTS,
+                f"you follow a skill of this name from {owner}",
+                "that one stays, until you unfollow its source",
             )
         files, upstream = vetting.files_of(found), self._upstream(old) if old else None
         notes = self._vet(found, files, upstream)
@@ -235,16 +241,18 @@ class _Update:
 
     def _taken(self, name: str, local: str) -> Refused:
         message = f"you already have something else by this name, in {self.workspace.places.tilde(Path(local))}"
-        again = f"syncd update {shell.quote(self.source.name)}" if self.offer.before else "syncd follow"
-        return Refused(name, Code.EXISTS, message, f"rename or remove yours, and run `{again}` again")
+        return Refused(name, Code.EXISTS, message, "to get this one, rename or remove yours, and run the command again")
 
     def _installed(self, pin: Pinned) -> Entry | None:
         """The version that an installer took, in the form in which it wrote that."""
         version, mine = self.offer.installed[pin.name], copy_at(self.objects, self.work.tree, pin.places[0])
         if not version or not mine:
             return None
-        try:
+        try:  # it may be set aside, as the base of a conflict
             vetting.check_paths(version, self.workspace.config.max_file_size)
+            blobs = self.offer.upstream.read(list(vetting.taken(version).values()))
+            for inner, entry in vetting.files_of(version).items():
+                vetting.check_secret(self.intake, f"{pin.places[0]}/{inner}", blobs[entry.sha], Change(None, entry))
         except Refused:
             return None
         files = {}
@@ -252,7 +260,7 @@ class _Update:
             own = self.trees.file(mine.sha, inner)
             if own or name_of(inner) != _NOT_INSTALLED:
                 files[inner] = own if own and own.sha == entry.sha else entry
-        return self._store(files, self.offer.upstream.read(list(vetting.taken(version).values())))
+        return self._store(files, blobs)
 
     def _merge(self, pin: Pinned, old: Pinned | None, top: str, upstream: Entry | None, new: Entry) -> None:
         work = self.work
@@ -284,8 +292,13 @@ class _Update:
         is_adopted = not old and pin.was_there
         start = upstream or (copy_at(self.objects, self.work.tree, pin.places[0]) if is_adopted else None)
         changes, read = self.trees.diff(start and start.sha, pin.tree), self.objects.read
-        flags = [] if old or is_adopted else [Flag(pin.name, Risk.NEW_SKILL, "agents will load it")]
+        is_new = old.name != pin.name if old else not is_adopted
+        flags = [Flag(pin.name, Risk.NEW_SKILL, "agents will load it")] if is_new else []
+        links = (each for each in self.trees.walk(folder(pin.tree)) if each[1].mode == LINK) if start else ()
+        linked = {target_of(inner, self.trees.link_text(entry)): inner for inner, entry in links}
         for inner, (before, after) in sorted(changes.items()):
+            if link := next(filter(None, map(linked.get, (inner, *parents(inner)))), None):
+                flags.append(Flag(f"{pin.name}/{inner}", Risk.LINK, f"it has changed, and {link} links to it"))
             if after:
                 flags += flags_of(
                     f"{pin.name}/{inner}", before, after, read(before.sha) if before else b"", read(after.sha)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from syncd.checks.loaders import LOADERS
+from syncd.checks.names import redact_name, secret_in_name
 from syncd.checks.paths import unsafe_because
 from syncd.checks.skill import breakage, error_for, explained, skill_errors, why_dropped
 from syncd.codes import Code
+from syncd.files.databases import database_of
 from syncd.files.ignore import VENV_MARKER, is_litter, is_litter_folder
 from syncd.files.links import target_of
 from syncd.model import (
@@ -31,6 +33,7 @@ from syncd.text import nfc, size
 _STEERING = frozenset(name.lower() for name in (IGNORE_FILE, VENV_MARKER, BACKUP_MARKER))
 """With these, a source could keep the user's edits out of the backup."""
 _DEEPEST = 50
+_LONGEST_NAME, _LONGEST_PATH = 255, 700
 _UPSTREAM = "that is for the source to mend"
 
 
@@ -61,8 +64,11 @@ def is_taken(path: str, entry: Entry | None) -> bool:
 
 
 def taken(found: Offered) -> dict[str, File]:
-    """By the names under which they are stored."""
-    return {nfc(path): file for path, file in found.files.items() if is_taken(path, file.entry)}
+    """By the names under which they are stored. What may be a database's log is litter too."""
+    files = {path: file for path, file in found.files.items() if is_taken(path, file.entry)}
+    return {
+        nfc(path): file for path, file in files.items() if database_of(path) == path or database_of(path) not in files
+    }
 
 
 def files_of(found: Offered) -> dict[str, Entry]:
@@ -76,14 +82,21 @@ def left_out(found: Offered) -> Iterator[Problem]:
             yield Problem(f"{found.name}/{path}", Code.NOT_FOLLOWED, f"left out: {why}")
 
 
+def _unsafe_because(path: str) -> str | None:
+    return unsafe_because(nfc(path), windows=False) or (None if path.isprintable() else "its name is not plain text")
+
+
 def check_paths(found: Offered, max_file_size: int) -> None:
     """Before anything of it is read. The skill goes to every machine, so its names must do on every system."""
     seen: dict[str, str] = {}
-    if why := found.path and unsafe_because(nfc(found.path), windows=False):
+    if why := found.path and _unsafe_because(found.path):
         raise Refused(found.path, Code.UNSAFE_PATH, why)
+    for path in (found.path, found.name, *(f"{found.name}/{inner}" for inner in found.files)):
+        if kind := next(filter(None, map(secret_in_name, path.split("/"))), None):
+            raise Refused("/".join(map(redact_name, path.split("/"))), Code.SECRET, f"its path holds {kind}")
     for inner, file in found.files.items():
         path = nfc(f"{found.name}/{inner}")
-        if why := unsafe_because(path, windows=False) or (None if path.isprintable() else "its name is not plain text"):
+        if why := _unsafe_because(path):
             raise Refused(path, Code.UNSAFE_PATH, why)
         if _is_litter(inner):
             continue
@@ -91,6 +104,8 @@ def check_paths(found: Offered, max_file_size: int) -> None:
             raise Refused(path, Code.BAD_NAME, why)
         if path.count("/") > _DEEPEST:
             raise Refused(path[:200], Code.TOO_DEEP, f"folders nest more than {_DEEPEST} deep")
+        if len(path.encode()) > _LONGEST_PATH or any(len(name.encode()) > _LONGEST_NAME for name in path.split("/")):
+            raise Refused(path[:200], Code.BAD_NAME, "its name or path is too long for some systems")
         if file.size > max_file_size:
             message = f"at {size(file.size)} it is over the limit of {size(max_file_size)}"
             raise Refused(path, Code.TOO_LARGE, message, "raise `max_file_size` on every machine")
@@ -131,4 +146,4 @@ def check_skill_file(found: Offered, data: bytes, before: bytes | None) -> Probl
 def check_secret(intake: Intake, path: str, data: bytes, change: Change) -> None:
     if why := intake.secret_in(path, data, change):
         remedy = f"{_UPSTREAM}; if it is no real secret, list this path under `allow_secrets` in the config"
-        raise Refused(path, Code.SECRET, f"it {why.message.removeprefix('its ')}", remedy, why.line)
+        raise Refused(path, Code.SECRET, f"it {why.message}", remedy, why.line)

@@ -196,6 +196,8 @@ class DaemonRun(Struct, frozen=True):
     started: float | None = None
     mode: str | None = None
     error: str | None = None
+    spares_local: bool = False
+    """Whether it knows to leave the skills of local sources out of the backup."""
 
 
 class LastRuns(Struct, frozen=True):

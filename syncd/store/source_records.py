@@ -20,6 +20,7 @@ from syncd.store import records
 from syncd.store.alias_records import aliases_in, replaced_roots
 from syncd.store.share_records import Shares, may_hold_skills
 from syncd.store.trees import Objects, folder
+from syncd.text import nfc
 
 SOURCES = ".syncd/sources"
 TRAILER = "Syncd-Following: changed\n"
@@ -91,7 +92,7 @@ def record_path(name: str) -> str:
 
 def _is_sound(skill: Pinned) -> bool:
     is_name = "/" not in skill.name and not unsafe_because(skill.name, windows=False)
-    is_path = not skill.path or not unsafe_because(skill.path, windows=False)
+    is_path = not skill.path or not unsafe_because(nfc(skill.path), windows=False)
     return bool(is_name and is_path and _is_id(skill.commit) and _is_id(skill.tree) and skill.folders) and all(
         map(may_hold_skills, skill.folders)
     )

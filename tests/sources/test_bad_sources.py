@@ -1,5 +1,7 @@
+import contextlib
 import os
 import shutil
+import sqlite3
 
 import pytest
 
@@ -17,7 +19,9 @@ def refused(machine, *command):
     return result["problems"]
 
 
-@pytest.mark.parametrize("name", ["..", ".git", ".GIT", "git~1", "a\\..\\b", "con.txt", '"a\\nb"', '"a\\033[2J"'])
+@pytest.mark.parametrize(
+    "name", ["..", ".git", ".GIT", "git~1", "a\\..\\b", "con.txt", "n" * 300, '"a\\nb"', '"a\\033[2J"']
+)
 def test_a_path_that_escapes_or_cannot_be_written_is_refused(a, team, name):
     inner = team.git("mktree", input=f"100644 blob {team.blob('x')}\tconfig\n")
     team.commit_entries("bad", f"100644 blob {team.blob(skill('bad'))}\tSKILL.md", f"040000 tree {inner}\t{name}")
@@ -84,7 +88,7 @@ def test_of_two_skills_with_one_name_neither_is_chosen_for_you(a, team):
     team.add("twin", "This.\n", "skills/a/twin").add("twin", "That.\n", "skills/b/twin").commit()
     (problem,) = refused(a, "follow", team.url)
     assert problem["code"] == "name-clash" and "skills/a/twin, skills/b/twin" in problem["message"]
-    a.call(*problem["remedy"].split("`")[1].split()[1:], "--yes")
+    a.call("follow", team.url, "--only", "skills/b/twin", "--yes")
     team.replace("b/twin", "That", "That one").commit()
     a.call("update", "--yes")
     assert "That one" in text_of(a, "twin")
@@ -96,8 +100,7 @@ def test_a_name_that_the_user_has_stays_theirs_until_they_free_it(a, team, folde
     (problem,) = a.json("follow", team.url, "--yes", code=3)["problems"]
     assert (problem["path"], problem["code"]) == ("two", "exists") and "Mine." in mine.read_text()
     team.replace("two", "Quite", "Not").commit()
-    a.call("update", "--yes", code=3)
-    assert "Mine." in mine.read_text() and codes(a.json("update", "--yes")["notes"]) == ["exists"]
+    assert codes(a.json("update", "--yes")["notes"]) == ["exists"] and "Mine." in mine.read_text()
     mine.parent.rename(mine.parent.with_name("my-two"))
     assert changes(a.json("update", "--yes")) == {"two": "added"}
 
@@ -229,3 +232,25 @@ def test_the_copy_of_a_source_is_only_a_cache(member, team, how):
     if how == "lost":
         shutil.rmtree(member.data / "sources")
     assert flags(member.json("update", "--yes")) == set() and "Their" in text_of(member, "one")
+
+
+def test_a_secret_in_a_path_is_neither_saved_nor_shown(a, team):
+    team.add("leaky", folder=f"skills/{(token := fake_token())}").commit()
+    assert token not in a.run("follow", team.url, "--yes", code=3).stdout + a.git("log", "-p", "main")
+
+
+def test_a_databases_log_in_a_source_lowers_no_verdict(a, team, tmp_path):
+    with contextlib.closing(sqlite3.connect(team.path / "skills/one/x.db")) as database:
+        database.execute("create table t (a)")
+    team.write("skills/one/x.db-wal", "no log of it" * 100).commit()
+    a.call("follow", team.url, "--yes")
+    assert a.json("backup", "--backup-root", tmp_path / "backup")["verdict"] == "OK"
+
+
+@pytest.mark.needs("links")
+def test_a_link_to_the_skill_file_is_no_second_skill(a, tmp_path):
+    team = Team(tmp_path / "solo").add("solo", folder=".")
+    (team.path / "skills/solo").mkdir(parents=True)
+    (team.path / "skills/solo/SKILL.md").symlink_to("../../SKILL.md")
+    team.commit()
+    assert changes(a.json("follow", team.url, "--yes")) == {"solo": "added"}

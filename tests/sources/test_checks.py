@@ -65,8 +65,11 @@ def test_trust_applies_an_update_with_no_flag(trusting, team):
         lambda team: team.write("skills/two/run.py", "print()\n").commit(),
         lambda team: team.add("three").commit(),
         lambda team: team.commit("--amend"),
+        lambda team: team.add("inner", folder="skills/one/inner").commit(),
+        lambda team: team.rename("two", "dos").commit(),
+        lambda team: team.replace("two", "Quite", "\n" * 210_000).commit(),
     ],
-    ids=["script", "new skill", "force-push"],
+    ids=["script", "new skill", "force-push", "skill in a skill", "rename", "padding"],
 )
 def test_trust_applies_nothing_of_an_update_with_a_flag(trusting, team, risk):
     risk(team.replace("one", "First", "Their"))
@@ -99,3 +102,19 @@ def test_a_failed_check_does_not_end_a_waiting_update(member, team):
     team.path.rename(team.path.with_name("away"))
     assert check_as_daemon(member).returncode == 1
     assert {"update-waits", "source-unchecked"} <= set(codes(member.json("status", code=None)["notes"]))
+
+
+@pytest.mark.needs("links")
+def test_trust_does_not_apply_a_change_behind_a_link(trusting, team):
+    (team.path / "skills/one/run.sh").symlink_to("notes.md")
+    team.commit()
+    trusting.call("update", "--yes")
+    team.write("skills/one/notes.md", "echo changed\n").commit()
+    check_as_daemon(trusting)
+    assert text_of(trusting, "one", "run.sh") == "A note.\n" and waits(trusting)
+
+
+def test_an_update_of_which_nothing_can_be_taken_gets_a_note(member, team):
+    team.write("skills/one/SKILL.md", "Broken.\n").commit()
+    check_as_daemon(member)
+    assert "one/SKILL.md: not taken" in member.run("status", code=None).stdout

@@ -169,8 +169,8 @@ def test_manifests_internal_skills_and_borrowed_ones(a, tmp_path):
     team.write(
         "skills/secret/SKILL.md", "---\nname: secret\ndescription: Use it\nmetadata:\n  internal: true\n---\nText.\n"
     ).commit()
-    (note,) = a.json("follow", team.url, "--yes")["notes"]
-    assert in_library(a) == ["built"] and "example.invalid/far" in note["message"]
+    far, hidden = (note["message"] for note in a.json("follow", team.url, "--yes")["notes"])
+    assert in_library(a) == ["built"] and "example.invalid/far" in far and hidden.endswith("lent, secret")
     a.call("follow", team.url, "--only", "secret", "--yes")
     assert in_library(a) == ["built", "secret"]
     assert a.json("update", "--check")["updates"] == []

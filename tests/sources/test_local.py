@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
+from syncd import locks
 from tests.library.helpers import settle
 from tests.sources.team import LIBRARY, Team, changes, check_as_daemon, edit, in_library, text_of
-from tests.support import codes, skill
+from tests.support import codes, skill, wait_for
 
 pytestmark = pytest.mark.needs("links")
 
@@ -123,3 +124,21 @@ def test_a_skill_of_its_name_from_another_machine_does_not_overwrite_it(worker, 
     b.call("sync")
     (problem,) = worker.json("sync", code=3)["problems"]
     assert "--local" in problem["message"] and "Confidential" in worker.read(f".claude/skills/{NAME}/SKILL.md")
+
+
+def test_it_is_refused_while_a_daemon_runs_that_would_send_it(pair, work):
+    with locks.hold(pair[0].data / "daemon.lock"):  # as by an older one
+        assert "older syncd" in pair[0].run("follow", work.url, "--local", "--yes", code=1).stderr
+    daemon = pair[0].start_daemon()
+    wait_for(lambda: "is running" in (pair[0].read("daemon.out") or ""))
+    pair[0].call("follow", work.url, "--local", "--yes")
+    daemon.terminate()
+    daemon.wait(20)
+    assert_private(pair[0].store)
+
+
+def test_its_name_neither_enters_an_ignore_file_nor_hides_a_root(worker, work):
+    assert "left out already" in worker.run("skip", worker.skills / NAME, code=1).stderr
+    work.add("claude").commit()
+    worker.call("update", "--yes")
+    assert "acme" not in worker.run("log", "claude/skills").stdout

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.sources.team import LIBRARY, configure, edit, text_of
-from tests.support import fake_token
+from tests.support import fake_token, skill
 
 IDENTITY = [f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")]
 
@@ -133,3 +133,21 @@ def test_an_edit_that_the_source_turned_down_is_a_conflict_and_stays(member, tea
     team.git("merge", "-q", "--no-edit", "-s", "ours", branch)
     member.call("update", "--yes")
     assert "My first" in text_of(member, "one") and len(member.json("conflicts")) == 1
+
+
+def test_what_git_would_ignore_and_what_a_skill_writes_for_its_user_stay_here(a, team):
+    team.write(".gitignore", "*.tmp\n").write("skills/one/.gitignore", "/data/\n").commit()
+    a.call("follow", team.url, "--yes")
+    private = [".env", "a.tmp", "data/cookies.json", "settings.local.json"]
+    for name in (*private, "docs/data/new.md"):
+        a.write(f"{LIBRARY}/one/{name}", "Text.\n")
+    done = a.json("propose", "one", "--yes")
+    assert team.git("diff", "--name-only", "main", done["branch"]) == "skills/one/docs/data/new.md"
+    assert done["left_out"] == private
+
+
+def test_a_name_keeps_the_sources_spelling(a, team):
+    team.write("skills/cafe\u0301/SKILL.md", skill("cafe")).write("skills/cafe\u0301/cafe\u0301.md", "Old.\n").commit()
+    a.call("follow", team.url, "--yes")
+    edit(a, "cafe", "Old", "New", "caf\xe9.md")
+    assert team.git("diff", "--name-status", "main", a.json("propose", "cafe", "--yes")["branch"]).startswith("M\t")
