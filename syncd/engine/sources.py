@@ -66,6 +66,16 @@ class Wish(NamedTuple):
     is_local: bool = False
 
 
+class _Order(NamedTuple):
+    followed: Followed
+    """With the settings that it is to have."""
+    before: Source | None
+    address: str
+    """It may have a login in it."""
+    commit: str | None
+    named: Sequence[str] = ()
+
+
 class Sources(Homes):
     def installed(self, url: str | None = None) -> list[Installation]:
         found = installations(Library(self.workspace, adds=False))
@@ -95,7 +105,7 @@ class Sources(Homes):
         )
         if not wanted.ref.isprintable():
             raise SyncdError(Code.NO_SUCH_REF, "that is no name of a branch, tag or commit", "check --ref")
-        review = self._take(Followed(wanted, home), old, address, confirm, commit, wish.only)
+        review = self._take(_Order(Followed(wanted, home), old, address, commit, wish.only), confirm)
         if review.work and address != url:
             message = "the login in its address served this once, and is not saved"
             review.work.findings.notes.append(
@@ -123,40 +133,32 @@ class Sources(Homes):
     def update(self, followed: Followed, confirm: Confirm, commit: str | None = None) -> Review:
         """A source that fails changes nothing, and says why in its review."""
         try:
-            return self._take(followed, followed.source, followed.source.url, confirm, commit)
+            return self._take(_Order(followed, followed.source, followed.source.url, commit), confirm)
         except (SyncdError, OSError) as error:
             cause = problem_of(error)
             review = Review(followed, error=replace(cause, path=followed.source.name))
             self._remember(review)
             return review
 
-    def _take(
-        self,
-        followed: Followed,
-        before: Source | None,
-        address: str,
-        confirm: Confirm,
-        commit: str | None,
-        named: Sequence[str] = (),
-    ) -> Review:
-        upstream = Upstream(followed.home, address, self.workspace.config.network_timeout)
+    def _take(self, order: _Order, confirm: Confirm) -> Review:
+        followed = order.followed
+        upstream = Upstream(followed.home, order.address, self.workspace.config.network_timeout)
         with upstream.copy:
             try:
-                review = self._review(upstream, followed, before, confirm, commit, named)
+                review = self._review(upstream, order, confirm)
             except Damaged as error:
                 if error.problem.path != str(upstream.copy.path):
                     raise
                 upstream.forget()
-                review = self._review(upstream, followed, before, confirm, commit, named)
+                review = self._review(upstream, order, confirm)
         self._remember(review)
         if followed.is_local and confirm and (notes := local.give_links(self.workspace)) and review.work:
             review.work.findings.notes += notes
         return review
 
-    def _offer(
-        self, upstream: Upstream, followed: Followed, before: Source | None, commit: str | None, named: Sequence[str]
-    ) -> Offer | None:
+    def _offer(self, upstream: Upstream, order: _Order) -> Offer | None:
         """None if there is nothing new."""
+        followed, before, _, commit, named = order
         wanted = followed.source
         if not (found := upstream.cached(commit) if commit else None):
             tip = upstream.tip(wanted.ref)
@@ -173,16 +175,9 @@ class Sources(Homes):
         installed = [] if followed.is_local else self.installed(wanted.url)
         return fetch_offer(upstream, before, structs.replace(wanted, paused=False), found, installed, named)
 
-    def _review(
-        self,
-        upstream: Upstream,
-        followed: Followed,
-        before: Source | None,
-        confirm: Confirm,
-        commit: str | None,
-        named: Sequence[str],
-    ) -> Review:
-        if not (offer := self._offer(upstream, followed, before, commit, named)):
+    def _review(self, upstream: Upstream, order: _Order, confirm: Confirm) -> Review:
+        followed = order.followed
+        if not (offer := self._offer(upstream, order)):
             return Review(followed, followed.source.commit)
 
         def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
@@ -191,7 +186,7 @@ class Sources(Homes):
             return work
 
         name, short = followed.source.name, offer.wanted.commit[:7]
-        subject = f"Update {name} to {short}" if before else f"Follow {name} at {short}"
+        subject = f"Update {name} to {short}" if order.before else f"Follow {name} at {short}"
         return _run(Review(followed, offer.wanted.commit, is_rewritten=offer.is_rewritten), plan, confirm, subject)
 
     def unfollow(self, followed: Followed, confirm: Confirm, *, keep: bool) -> Review:

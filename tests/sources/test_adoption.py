@@ -112,3 +112,9 @@ def test_a_skill_that_is_shared_and_unshared_goes_on_being_updated(a, team):
         team.replace("one", word, f"After {command[0]}").commit()
         a.call("update", "--yes")
         assert f"After {command[0]}" in a.read(".claude/skills/one/SKILL.md")
+
+
+def test_a_skill_of_the_users_own_beside_an_installed_one_is_not_taken_for_a_copy(a, team):
+    install(a, team, tree_id(team))
+    a.add_skill("one", "My own.\n\nAnd nothing like it.\n")
+    assert [each["code"] for each in a.json("follow", "acme/team", "--yes", code=3)["problems"]] == ["exists"]
