@@ -72,6 +72,8 @@ class UpdateSweep(Sweep):
     def strike(self, step, how):
         result = super().strike(step, how)
         assert_nothing_missing(self.machine, self.before[0])
+        # A skill that cannot be read is refused as a whole, and the others go on.
+        self._left_some = result.code == 3 and not step.changes and in_a_root(step, FOLDERS)
         return result
 
     def _check_claim(self):
@@ -84,8 +86,9 @@ class UpdateSweep(Sweep):
         assert (report["verdict"], report["problems"]) == ("OK", [])
         assert_backed_up(self.world, machine)
         files, records = self._state()
-        if records == self.before[1]:
+        if is_undone := records == self.before[1]:
             assert_same(files, self.before[0], "the disk with the old record")
+        if is_undone or self._left_some:
             succeed(machine, *UPDATE, disk=self.disk)
             files, records = self._state()
         assert_same(records, self.after[1], "the record")
