@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -60,9 +61,12 @@ def installed_version(upstream: Upstream, commit: str, found: Offered, installed
 
 
 def _digest(upstream: Upstream, files: Mapping[str, File]) -> str:
-    def order(path: str) -> tuple[list[int], list[bool]]:
-        places = [_COLLATION.index(char) if char in _COLLATION else 100 + ord(char) for char in path.lower()]
-        return places, [char.isupper() for char in path]
+    def order(path: str) -> tuple[list[int], str, list[bool]]:
+        """By the letters, then their accents, then their case."""
+        spelt = unicodedata.normalize("NFD", path)
+        letters = [char for char in spelt.lower() if not unicodedata.combining(char)]
+        places = [_COLLATION.index(char) if char in _COLLATION else 100 + ord(char) for char in letters]
+        return places, spelt.lower(), [char.isupper() for char in spelt]
 
     paths = [path for path, file in files.items() if file.entry.is_file and "node_modules" not in path.split("/")[:-1]]
     blobs, digest = upstream.read([files[path] for path in paths]), hashlib.sha256()

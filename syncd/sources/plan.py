@@ -68,8 +68,8 @@ class SourcePlan(LibraryPlan):
         for place in skill.places:
             if not (mine := copy_at(self.objects, self.tree, place)):
                 continue
-            is_edited = self.why_unsaved(place) or as_edited(self.objects, mine, upstream) != upstream
-            if why := why_kept or ("you have edited it" if is_edited else ""):
+            edited = "you have edited it" if as_edited(self.objects, mine, upstream) != upstream else ""
+            if why := why_kept or edited or ("not all of it is saved" if self.why_unsaved(place) else ""):
                 kept = why
                 self.findings.notes.append(Problem(place, Code.STILL_HERE, f"it stays as your own, since {why}"))
             else:

@@ -113,6 +113,8 @@ class _Update:
         _, old, new, rivals = pair
         if not new:
             assert old
+            for why in filter(None, map(self.work.why_unsaved, old.places)):
+                raise Refused.of(why)
             self.work.let_go(self.source.name, old)
             return False
         if old and not self._is_here(old) and not is_named(new, self.offer.again):

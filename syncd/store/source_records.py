@@ -6,8 +6,9 @@ They come from other machines, so none is trusted: one that is not well formed i
 from __future__ import annotations
 
 import contextlib
+import posixpath
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import msgspec
@@ -15,10 +16,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from syncd.checks.paths import unsafe_because
-from syncd.model import TREE, Entry
+from syncd.model import LINK, TREE, Entry
 from syncd.store import records
 from syncd.store.alias_records import aliases_in, replaced_roots
-from syncd.store.share_records import Shares, may_hold_skills
+from syncd.store.share_records import Shares, may_hold_skills, name_of
 from syncd.store.trees import Objects, folder
 from syncd.text import nfc
 
@@ -115,21 +116,22 @@ def sources_in(objects: Objects, tree: str | None) -> dict[str, Source]:
 
     def located(skill: Pinned) -> Pinned:
         tops = (aliases.get(top, top) for top in skill.folders)
-        folders = {each for top in tops for each in _folders_now(shares, top, skill.name) if may_hold_skills(each)}
+        folders = {each for top in tops for each in _folders_now(shares, top, skill) if may_hold_skills(each)}
         return replace(skill, folders=tuple(sorted(folders)) or skill.folders)
 
     return {name: replace(source, skills=tuple(map(located, source.skills))) for name, source in found.items()}
 
 
-def _folders_now(shares: Shares, top: str, name: str) -> Iterator[str]:
-    """`share` and `unshare` move a followed skill like any other."""
-    place, moved = f"{top}/{name}", list[str]()
-    if name in shares.moved and not shares.is_skill(place):
-        moves = [(home, move) for home, move in shares.moves(name).items() if move.was_same]
-        moved = [
-            home if move.returned else move.to for home, move in moves if place == (move.to if move.returned else home)
-        ]
-    yield from [each.rpartition("/")[0] for each in moved if shares.is_skill(each)] or [top]
+def _folders_now(shares: Shares, top: str, skill: Pinned) -> list[str]:
+    """`share` and `unshare` move a followed skill like any other. So may its installer, which leaves a link."""
+    place, moved = f"{top}/{skill.name}", list[str]()
+    if (skill.was_there or skill.name in shares.moved) and not shares.is_skill(place):
+        for home, move in shares.moves(skill.name).items():
+            old, new = (move.to, home) if move.returned else (home, move.to)
+            moved += [new] if move.was_same and old == place else []
+        if skill.was_there and (link := shares.trees.get(shares.tree, place)) and link.mode == LINK:
+            moved.append(posixpath.normpath(f"{top}/{shares.trees.link_text(link)}"))
+    return [posixpath.dirname(each) for each in moved if name_of(each) == skill.name and shares.is_skill(each)] or [top]
 
 
 def upstream_of(objects: Objects, tree: str | None, source: str, skill: Pinned) -> Entry | None:

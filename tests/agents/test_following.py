@@ -91,7 +91,6 @@ def test_the_installers_skill_is_adopted_in_place_and_the_installer_keeps_workin
     assert forms(a, "dates") == {} and json.loads(a.read(LOCK))["skills"] == {}
 
 
-@pytest.mark.xfail(strict=True, reason="the skill is taken for deleted once its folder has become a link")
 def test_a_skill_is_still_followed_after_the_installer_has_moved_it_to_the_library(a, team):
     a.program(*MODES["one agent"], "--global")
     a.run("follow", SOURCE, "--yes")

@@ -33,7 +33,7 @@ def tree_id(team):
 
 
 def content_hash(team):
-    names = ("metadata.json", "notes.md", "SKILL.md")
+    names = ("\xe9tapes.md", "metadata.json", "notes.md", "SKILL.md")
     return hashlib.sha256(
         b"".join(name.encode() + (team.path / "skills/one" / name).read_bytes() for name in names)
     ).hexdigest()
@@ -42,7 +42,7 @@ def content_hash(team):
 @pytest.mark.needs("links")
 @pytest.mark.parametrize("digest", [tree_id, content_hash])
 def test_an_installed_skill_is_adopted_in_place_with_its_edits(a, team, digest):
-    team.write("skills/one/metadata.json", "{}\n").commit()
+    team.write("skills/one/metadata.json", "{}\n").write("skills/one/\xe9tapes.md", "Un.\n").commit()
     install(a, team, digest(team))
     a.skills.mkdir(parents=True)
     (a.skills / "one").symlink_to("../../.agents/skills/one")

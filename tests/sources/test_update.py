@@ -130,7 +130,7 @@ def test_an_edit_that_is_held_is_never_overwritten(member, team, held, removes):
     (team.remove("skills/one") if removes else team.replace("one", "Fourth", "Their")).replace(
         "two", "Quite", "Not"
     ).commit()
-    member.call("update", "--yes", code=0 if removes else 3)
+    member.call("update", "--yes", code=3)
     assert text_of(member, "one") == mine and text_of(member, "one", "notes.md") and "Not" in text_of(member, "two")
     if not removes:
         member.write(
