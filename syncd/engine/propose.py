@@ -18,7 +18,6 @@ from syncd.sources.plan import SourcePlan
 from syncd.sources.proposal import Edited, commit_for, edits_of
 from syncd.sources.upstream import Tip, Upstream
 from syncd.store.draft import Draft
-from syncd.store.source_records import Pinned, sources_in
 from syncd.system import shell
 from syncd.text import nfc, slug
 
@@ -39,14 +38,16 @@ class Proposed:
 
 
 def propose(sources: Homes, target: str, message: str | None, confirm: Callable[[Proposed], bool]) -> Proposed:
-    followed, skill, places = _find(sources, target)
-    source, home = followed
+    followed, name = _find(sources, target)
+    home = followed.home
     with home.locked() as state:
         saved = cycle_for(home).sync_disk(state, release=library_work.release_for(home))
         tree = home.store.tree_of(state.head)
     work = SourcePlan(Library(home, adds=False), Draft(home.store), tree, library_work.unsaved(saved))
-    if sources_in(home.store, tree).get(source.name) != source:
-        raise SyncdError(Code.CHANGED, "its source has just been updated", "run the command again", skill.name)
+    if not (source := work.sources.get(followed.source.name)) or not (skill := source.by_name.get(name)):
+        raise SyncdError(Code.CHANGED, "it has just ceased to be followed", "see `syncd follow`", name)
+    meant = {path.removesuffix("/SKILL.md").rstrip("/") for path in by_place(home, target)}
+    places = [place for place in skill.places if place in meant] or skill.places
     upstream = Upstream(home, source.url, sources.workspace.config.network_timeout)
     with upstream.copy:
         tip = upstream.tip(source.ref)
@@ -67,13 +68,11 @@ def propose(sources: Homes, target: str, message: str | None, confirm: Callable[
     return replace(plan, commit=commit, link=_link(source.url, plan, said))
 
 
-def _find(sources: Homes, target: str) -> tuple[Followed, Pinned, list[str]]:
+def _find(sources: Homes, target: str) -> tuple[Followed, str]:
     """By its name, or by the path of one of its copies."""
     name = nfc(target).replace("\\", "/").rstrip("/").removesuffix("/SKILL.md").rpartition("/")[2]
-    for followed in sources.every():
-        if skill := followed.source.by_name.get(name):
-            meant = {path.removesuffix("/SKILL.md").rstrip("/") for path in by_place(followed.home, target)}
-            return followed, skill, [place for place in skill.places if place in meant] or skill.places
+    if followed := next((each for each in sources.every() if name in each.source.by_name), None):
+        return followed, name
     remedy = "`syncd skills` shows where each skill comes from"
     raise SyncdError(Code.UNKNOWN_TARGET, f"no skill called `{name}` is followed", remedy)
 

@@ -26,7 +26,7 @@ from syncd.sources.update import plan_update
 from syncd.sources.upstream import Tip, Upstream
 from syncd.state.kinds import Looked
 from syncd.store.repository import Damaged
-from syncd.store.source_records import TRAILER, Source, is_source_name, record_path, sources_in
+from syncd.store.source_records import TRAILER, Source, is_source_name, record_path
 from syncd.store.trees import Objects
 from syncd.sync.messages import for_command
 from syncd.sync.source_notes import remember
@@ -194,7 +194,7 @@ class Sources(Homes):
 
         def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
             work = SourcePlan(library, objects, tree, unsaved)
-            plan_unfollow(work, sources_in(objects, tree).get(source.name, source), keep=keep)
+            plan_unfollow(work, work.sources.get(source.name, source), keep=keep)
             return work
 
         review = _run(Review(followed), plan, confirm, f"Unfollow {source.name}")

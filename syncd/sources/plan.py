@@ -12,7 +12,7 @@ from syncd.library.request import LibraryPlan
 from syncd.model import Changes, Problem
 from syncd.roots.library import Library
 from syncd.store.share_records import EVERYONE, SKILLS, SharedSkill, name_of
-from syncd.store.source_records import SOURCES, Pinned, Source, upstream_of
+from syncd.store.source_records import SOURCES, Pinned, Source, sources_in, upstream_of
 from syncd.store.trees import Objects
 from syncd.sync.arrangement import Action
 from syncd.sync.vendoring import as_edited, copy_at
@@ -42,6 +42,7 @@ class SourcePlan(LibraryPlan):
         super().__init__(library, objects, tree, unsaved)
         self.skills: list[SkillChange] = []
         self.is_local = library.workspace.places.is_local
+        self.sources = sources_in(objects, tree)
 
     def share(self, name: str, like: str | None = None) -> None:
         """With every agent, or with those that had it under another name."""
@@ -63,7 +64,9 @@ class SourcePlan(LibraryPlan):
                 self.do(Action.UNLINK, link, None)
 
     def let_go(self, source: str, skill: Pinned, why_kept: str = "") -> None:
-        """Removes each copy that is as the source had it."""
+        """Removes each copy that is as the source had it. Two machines may have followed it from two sources."""
+        if any(skill.name in each.by_name for name, each in self.sources.items() if name != source):
+            return
         upstream, kept, removed = upstream_of(self.objects, self.tree, source, skill), "", False
         for place in skill.places:
             if not (mine := copy_at(self.objects, self.tree, place)):

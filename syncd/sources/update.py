@@ -23,7 +23,7 @@ from syncd.sources.room import Room
 from syncd.sources.vetting import Refused
 from syncd.store.draft import Draft
 from syncd.store.share_records import name_of
-from syncd.store.source_records import SOURCES, Pinned, put_source, sources_in, upstream_of
+from syncd.store.source_records import SOURCES, Pinned, put_source, upstream_of
 from syncd.store.trees import folder
 from syncd.sync.intake import Intake
 from syncd.sync.vendoring import Carried, carried_to, carry, copy_at
@@ -35,12 +35,13 @@ _NOT_INSTALLED = "metadata.json"
 
 def plan_update(work: SourcePlan, offer: Offer, agents: Library) -> None:
     name = offer.wanted.name
-    known = sources_in(work.objects, work.tree)
-    if known.get(name) != offer.before:
+    known = work.sources
+    now = known.get(name)
+    if not now.is_as(offer.before) if now else offer.before:
         raise SyncdError(Code.CHANGED, "another command or machine has just changed it", "run the command again", name)
     work.require_library()
     owners = {skill.name: source.name for source in known.values() if source.name != name for skill in source.skills}
-    _Update(work, offer, Room(work, agents), owners).plan()
+    _Update(work, offer._replace(before=now), Room(work, agents), owners).plan()
 
 
 class _Update:

@@ -77,6 +77,14 @@ class Source(Struct, frozen=True):
     def by_name(self) -> dict[str, Pinned]:
         return {skill.name: skill for skill in self.skills}
 
+    def is_as(self, other: Source | None) -> bool:
+        """Whether the two are one record, wherever its skills have moved since."""
+
+        def unplaced(source: Source) -> Source:
+            return replace(source, skills=tuple(replace(skill, folders=()) for skill in source.skills))
+
+        return other is not None and unplaced(self) == unplaced(other)
+
 
 def kin_in(skills: Mapping[str, Pinned], skill: Pinned, others: Container[str]) -> Pinned | None:
     """The same skill, under whichever name. `others` are the names in the record that it comes from."""

@@ -39,9 +39,12 @@ def level(
         if old in (mine, other):
             continue
         pins = {kin: _chosen(kin, old, mine, other) if mine and other else None for kin in _kin(old, mine, other)}
+        goes_back = any(each and each.paused for each in (mine, other))
         for kin, pin in pins.items():
-            edits = _brought_to(objects, sides, name, kin, pin) if pin else _removed(objects, sides, name, kin)
-            sides = [trees.edit(tree, each) for tree, each in zip(sides, edits, strict=True)]
+            if pin:
+                sides = _brought_to(objects, sides, name, kin, pin, goes_back=goes_back)
+            else:
+                sides = _removed(objects, sides, name, kin)
         record = put_source(objects, _merged(old, mine, other, pins), ours, theirs, base) if mine and other else None
         sides = [tree and trees.edit(tree, {f"{SOURCES}/{name}": record}) for tree in sides]
     return sides[0], sides[1], sides[2]
@@ -90,28 +93,37 @@ def _merged(old: Source | None, mine: Source, other: Source, pins: dict[_Kin, Pi
     return replace(first, skills=tuple(skills.values()), behind=behind, **settings)
 
 
-def _brought_to(objects: Objects, sides: list[str | None], source: str, kin: _Kin, pin: Pinned) -> list[Edits]:
+def _brought_to(
+    objects: Objects, sides: list[str | None], source: str, kin: _Kin, pin: Pinned, *, goes_back: bool
+) -> list[str | None]:
     """A skill that one side added is left to the merge, since the other may have one of its own by that name."""
-    new = next(filter(None, (upstream_of(objects, tree, source, pin) for tree in sides)), None)
+
+    def upstream(skill: Pinned) -> Entry | None:
+        return next(filter(None, (upstream_of(objects, tree, source, skill) for tree in sides)), None)
+
+    def carried(tree: str | None, old: Pinned, to: Pinned, *, is_base: bool) -> str | None:
+        edits, new = Edits(), upstream(to)
+        for top in old.folders if old.version != to.version else ():
+            before, after = f"{top}/{old.name}", f"{top}/{to.name}"
+            if new and (mine := copy_at(objects, tree, before)) and (before == after or not trees.get(tree, after)):
+                result = carry(objects, mine, upstream(old), new, after)
+                result = result._replace(clashes=[]) if is_base else result
+                edits |= carried_to(objects, tree, source, before, after, result)
+        return trees.edit(tree, edits)
+
+    trees, new = objects.trees, upstream(pin)
     if not new or not (kin.base or (kin.ours and kin.theirs)):
-        return [{}, {}, {}]
-    return [
-        _carried(objects, tree, source, old, pin, new, is_base=not side) if old else _added(objects, tree, pin, new)
-        for side, (tree, old) in enumerate(zip(sides, kin, strict=True))
-    ]
-
-
-def _carried(
-    objects: Objects, tree: str | None, source: str, old: Pinned, pin: Pinned, new: Entry, *, is_base: bool
-) -> Edits:
-    edits = Edits()
-    for top in old.folders if old.version != pin.version else ():
-        before, after = f"{top}/{old.name}", f"{top}/{pin.name}"
-        if (mine := copy_at(objects, tree, before)) and (before == after or not objects.trees.get(tree, after)):
-            result = carry(objects, mine, upstream_of(objects, tree, source, old), new, after)
-            result = result._replace(clashes=[]) if is_base else result
-            edits |= carried_to(objects, tree, source, before, after, result)
-    return edits
+        return sides
+    # An undone version takes along an edit that it had taken in. The base must lose that too, or it seems deleted.
+    undone = (each for each in kin[1:] if goes_back and each and each.version != pin.version and upstream(each))
+    via = next(undone, kin.base)
+    base = carried(sides[0], kin.base, via, is_base=True) if kin.base and via else sides[0]
+    # A copy that one side has stopped following is still at the base's version.
+    olds, leveled = (kin.base and via, kin.ours or kin.base, kin.theirs or kin.base), []
+    for side, (tree, old) in enumerate(zip((base, *sides[1:]), olds, strict=True)):
+        tree = carried(tree, old, pin, is_base=not side) if old else tree
+        leveled.append(tree if kin[side] else trees.edit(tree, _added(objects, tree, pin, new)))
+    return leveled
 
 
 def _added(objects: Objects, tree: str | None, pin: Pinned, new: Entry) -> Edits:
@@ -120,7 +132,7 @@ def _added(objects: Objects, tree: str | None, pin: Pinned, new: Entry) -> Edits
     return {place: new for place in places if not objects.trees.get(tree, place)}
 
 
-def _removed(objects: Objects, sides: list[str | None], source: str, kin: _Kin) -> list[Edits]:
+def _removed(objects: Objects, sides: list[str | None], source: str, kin: _Kin) -> list[str | None]:
     """One side has let go of a skill. If it removed that, the other's copy goes too, unless the user edited it."""
     edits, trees = [Edits(), Edits(), Edits()], objects.trees
     places = [place for skill in kin if skill for place in skill.places]
@@ -132,4 +144,4 @@ def _removed(objects: Objects, sides: list[str | None], source: str, kin: _Kin) 
             edits[side] = {
                 place: None for place, mine in copies if mine and as_edited(objects, mine, upstream) == upstream
             }
-    return edits
+    return [trees.edit(tree, each) for tree, each in zip(sides, edits, strict=True)]

@@ -10,6 +10,7 @@ from syncd.model import Aside, AsideReason, Changes, is_within
 from syncd.store import commits, queries, records
 from syncd.store.trees import Objects
 from syncd.sync.commit import merging_onto
+from syncd.sync.leveling import level
 from syncd.sync.merging import Edits
 from syncd.workspace import Workspace
 
@@ -64,9 +65,10 @@ class Merges:
             kinds = {record.path: record.kind for record in records.roots(store, tree)}
             sides = (tree, tree := store.tree_of(tip))
             base, _ = self._base(commits.merge_bases(store, tip, *tips[:number]), sides)
-            ours, theirs = (store.trees.diff(base, side) for side in sides)
-            edits = merging_onto(self._workspace, tip, kinds).onto(ours, theirs, lambda path: False)
-            tree = store.trees.edit(tree, edits)
+            base, mine, tree = level(store, base, *sides)
+            ours, theirs = (store.trees.diff(base, side) for side in (mine, tree))
+            merging = merging_onto(self._workspace, tip, kinds)._replace(tree=tree)
+            tree = store.trees.edit(tree, merging.onto(ours, theirs, lambda path: False))
         return tree
 
     def start(self, shared: Sequence[str], heads: Sequence[str]) -> Start:

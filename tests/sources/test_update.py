@@ -372,3 +372,53 @@ def test_it_follows_the_library_into_a_folder_that_it_becomes_an_alias_of(member
     team.replace("one", "First", "Their").commit()
     member.call("update", "--yes")
     assert "Their" in text_of(member, "one")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_rollback_that_crosses_an_update_keeps_an_edit_that_the_source_had_taken(two, team, first):
+    a, b = two
+    edit(a, "one", "First", "Mine")
+    settle(a, b)
+    team.replace("one", "First", "Mine").write("skills/one/run.sh", "echo\n").commit()
+    for machine in two:
+        machine.call("update", "--yes")
+    b.call("rollback", "one")
+    settle(two[first], two[1 - first])
+    assert "Mine" in text_of(a, "one") and text_of(a, "one", "run.sh") is None
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_what_was_rolled_back_does_not_return_with_a_copy_that_another_machine_kept(two, team, first):
+    a, b = two
+    edit(a, "one", "First", "Mine")
+    team.write("skills/one/bad.sh", "echo\n").commit()
+    a.call("update", "--yes")
+    settle(a, b)
+    b.call("rollback", "one")
+    team.remove("skills/one").commit()
+    a.call("update", "--yes")
+    settle(two[first], two[1 - first])
+    assert text_of(a, "one", "bad.sh") is None and "Mine" in text_of(b, "one")
+
+
+def test_a_return_to_before_the_following_leaves_no_pin_that_the_files_belie(a, team):
+    shutil.copytree(team.path / "skills/one", a.home / LIBRARY / "one")
+    a.call("backup", code=None)
+    then = a.git("rev-parse", "main")
+    a.call("follow", team.url, "--yes")
+    team.replace("one", "First", "Their").commit()
+    a.call("update", "--yes")
+    a.call("rollback", "one", "--at", then)
+    assert "First" in text_of(a, "one") and a.json("follow")["sources"][0]["skills"] == ["two"]
+
+
+def test_a_skill_that_two_machines_follow_under_two_names_outlives_one_unfollow(a, b, remote, team):
+    a.write(".claude/CLAUDE.md", "- A rule\n")
+    a.call("init", remote)
+    b.call("restore", remote, "--yes")
+    a.call("follow", team.url, "--yes")
+    b.call("follow", team.url, "--name", "other", "--yes")
+    settle(a, b)
+    a.call("unfollow", "other", "--yes")
+    team.replace("one", "First", "Their").commit()
+    assert changes(a.json("update", "--yes")) == {"one": "changed"}

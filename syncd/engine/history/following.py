@@ -117,17 +117,19 @@ def pinned_under(objects: Objects, tree: str | None, target: str) -> dict[str, s
 
 
 def pinned_as(objects: Objects, now: str | None, then: str | None, target: str) -> Edits:
-    """For a return to an earlier time: each skill that is put back whole has its version of that time."""
+    """For a return to an earlier time: each skill that is put back whole has its pin of that time, or none."""
     earlier, edits = sources_in(objects, then), Edits()
+
+    def is_put_back(skill: Pinned) -> bool:
+        return all(is_within(place, target) and objects.trees.get(then, place) for place in skill.places)
+
     for name, source in sources_in(objects, now).items():
-        pins = source.by_name
-        back = {
-            skill.name: skill
-            for skill in (earlier[name].skills if name in earlier else ())
-            if (skill.name not in pins or pins[skill.name].version != skill.version)
-            and all(is_within(place, target) for place in skill.places)
-        }
-        if back:
-            source = replace(source, skills=tuple((pins | back).values()))
-            edits[f"{SOURCES}/{name}"] = _record(objects, source, set(back), now, then)
+        pins, old = source.by_name, earlier[name].by_name if name in earlier else {}
+        back = {key: skill for key, skill in old.items() if is_put_back(skill)}
+        back |= {key: skill for key, skill in pins.items() if key not in back and not is_put_back(skill)}
+        if undone := {
+            key for key, _ in {each.version for each in back.values()} ^ {each.version for each in pins.values()}
+        }:
+            source = replace(source, skills=tuple(back.values()))
+            edits[f"{SOURCES}/{name}"] = _record(objects, source, undone, now, then)
     return edits
