@@ -364,8 +364,10 @@ def test_a_rollback_stands_against_another_machines_update(two, team, synced, fi
 
 @pytest.mark.needs("links")
 def test_it_follows_the_library_into_a_folder_that_it_becomes_an_alias_of(member, team):
-    shutil.rmtree(member.skills)
-    (member.home / LIBRARY).rename(member.skills)
+    for name in in_library(member):
+        (member.skills / name).unlink()
+        (member.home / LIBRARY / name).rename(member.skills / name)
+    (member.home / LIBRARY).rmdir()
     (member.home / LIBRARY).symlink_to(member.skills)
     member.call("backup", code=None)
     member.call("accept", "agents/skills")
