@@ -104,6 +104,7 @@ class ProposeResult:
     diffs: list[str]
     left_out: list[str]
     """New files that are private, or that git would ignore."""
+    problems: list[Problem] = field(default_factory=list)
 
 
 def list_sources(*, places: Places | None = None, progress: Progress | None = None) -> SourcesResult:
@@ -223,7 +224,7 @@ class _Reviewer:
 def _info(followed: Followed) -> SourceInfo:
     source = followed.source
     return SourceInfo(
-        source.name,
+        followed.name,
         source.url,
         source.ref,
         source.commit or None,
@@ -238,7 +239,7 @@ def _updates(review: Review) -> list[SkillUpdate]:
         return []
     return [
         SkillUpdate(
-            source=review.followed.source.name,
+            source=review.followed.name,
             skill=each.name,
             change=each.did.value,
             flags=[

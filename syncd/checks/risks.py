@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
@@ -36,13 +37,13 @@ class Flag(NamedTuple):
 
 _MOST_LINES = 50_000
 _MARKDOWN = ("md", "markdown", "mdc")
-_TEXT = (*_MARKDOWN, "txt", "rst", "adoc", "csv", "tsv", "json", "jsonl", "yaml", "yml", "xml", "xsd", "css", "dot")
+_TEXT = (*_MARKDOWN, "txt", "rst", "adoc", "csv", "tsv", "jsonl", "xsd", "css", "dot")
 _MEDIA = ("png", "jpg", "jpeg", "gif", "webp", "ico", "ttf", "otf", "woff", "woff2")
 _NOTICES = ("license", "licence", "notice", "readme", "copying", "authors", "changelog", "version", ".gitkeep")
 _RUN_BY_A_TOOL = re.compile(
-    r"(^|/)(scripts?|bin|hooks|\.[^/]+)/.*(?<!\.md)$|(^|/)(package.*|.*hooks|.*mcp|plugin|settings.*|deno|composer)\.json$"
-    r"|(^|/)(requirements.*|constraints.*|cmakelists)\.txt$|(^|/)(.*compose.*|taskfile|openai|action|environment)\.ya?ml$"
+    r"(^|/)(scripts?|bin|hooks|\.[^/]+)/.*(?<!\.md)$|(^|/)(requirements|constraints|cmakelists).*\.txt$"
 )
+"""Nor are JSON, YAML and XML taken for inert: too many tools run what they find in those."""
 _COMMAND = re.compile(r"(?=(```!.*?(?:```|\Z)|\s!`[^`]+`|(?<![\w$\s])!`[^`]+`))", re.DOTALL)
 """They may overlap, since agents differ in what may come before one."""
 _URL = re.compile(r"(?i)\b((?:https?|ftps?|ssh|git)://[^\s<>\"'`)\]]*[^\s<>\"'`)\].,;:])")
@@ -91,10 +92,12 @@ def _quoted(text: str) -> str:
 
 
 def _new(path: str, risk: Risk, pattern: re.Pattern[str], was: str, text: str) -> Iterator[Flag]:
-    known, line, counted = set(map(_spaced, pattern.findall(was))), 1, 0
+    """A command counts each time, since the user may have taken an earlier one out of their copy."""
+    known, line, counted = Counter(map(_spaced, pattern.findall(was))), 1, 0
     for found in pattern.finditer(text):
-        if (each := _spaced(found[1])) not in known:
-            known.add(each)
+        each = _spaced(found[1])
+        known[each] -= 0 if risk is Risk.URL and known[each] > 0 else 1
+        if known[each] == -1:
             start = found.start() + found[1][0].isspace()
             line, counted = line + text.count("\n", counted, start), start
             yield Flag(path, risk, _quoted(each), line)

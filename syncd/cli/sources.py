@@ -139,9 +139,13 @@ def propose(skill: str, message: str | None, yes: bool, as_json: bool) -> int:
         return yes or (not as_json and confirm(progress, f"Push this to {plan.url}, as {plan.branch}?"))
 
     done = api.propose(skill, message=message, confirm=ask, progress=progress)
+    if not (done.commit or done.already_there):
+        done.problems.append(Problem("", Code.NOT_CONFIRMED, "nothing was pushed", "--yes pushes it"))
     if as_json:
         output.print_json(done)
-    elif done.commit or done.already_there:
+    elif done.problems:
+        output.print_problem("error", done.problems[0], err=True)
+    else:
         output.say(
             f"{'Pushed' if done.commit else 'These edits are already there,'} as the branch {done.branch} of {done.url}"
         )
@@ -149,11 +153,7 @@ def propose(skill: str, message: str | None, yes: bool, as_json: bool) -> int:
         output.say(
             f"Open the pull request: {done.link}" if done.link else f"Open a pull request from that branch{into}."
         )
-    else:
-        output.print_problem(
-            "error", Problem("", Code.NOT_CONFIRMED, "nothing was pushed", "--yes pushes it"), err=True
-        )
-    return 0 if done.commit or done.already_there else 1
+    return 1 if done.problems else 0
 
 
 class _Dialogue:

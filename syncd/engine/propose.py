@@ -59,7 +59,7 @@ def propose(sources: Homes, target: str, message: str | None, confirm: Callable[
                 Code.HISTORY_REWRITTEN, cause, f"run `syncd update {shell.quote(source.name)}` first", skill.name
             )
         edits = edits_of(work, upstream, source, skill, places, saved.followed)
-        commit, new_tree = commit_for(upstream, edits, message or f"Improve {skill.name}")
+        commit, new_tree = commit_for(upstream, edits, (message or "").strip() or f"Improve {skill.name}")
         branch = f"syncd/{slug(skill.name)}-{new_tree[:7]}"
         plan = Proposed(edits, branch, _base(upstream, tip), is_there=upstream.has_branch(branch))
         if plan.is_there or not confirm(plan):

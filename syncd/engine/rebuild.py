@@ -30,6 +30,7 @@ from syncd.store.salvage import (
     stored_ids,
     swap_stores,
 )
+from syncd.store.source_records import SOURCES
 from syncd.store.store import EARLIER, Store
 from syncd.sync import proof
 from syncd.sync.default_folder import EXPORTS
@@ -148,6 +149,9 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
     new.save(state)
     if was and head == was and set(_kept(old)) <= set(refs.values()):
         return "the whole history is back"
+    if store.trees.get(store.tree_of(head), SOURCES):
+        lost = "an update of followed skills that was among them counts as your edit until you run `syncd update`"
+        return f"versions that only the damaged store held may be missing from the history, and {lost}"
     if head or heads:
         return "versions that only the damaged store held may be missing from the history"
     return "the history starts anew"

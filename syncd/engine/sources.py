@@ -13,6 +13,7 @@ from syncd.checks.names import secret_in_name
 from syncd.checks.paths import unsafe_because
 from syncd.codes import Code
 from syncd.engine import library_work
+from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem
 from syncd.roots.library import Library
@@ -21,12 +22,12 @@ from syncd.sources.addresses import address_of, is_same, names_for
 from syncd.sources.adoption import Installation, installations
 from syncd.sources.followed import Followed, Homes
 from syncd.sources.offer import Offer, fetch_offer, is_current
-from syncd.sources.plan import SourcePlan, plan_unfollow
+from syncd.sources.plan import Did, SourcePlan, plan_unfollow
 from syncd.sources.update import plan_update
 from syncd.sources.upstream import Tip, Upstream
 from syncd.state.kinds import Looked
 from syncd.store.repository import Damaged
-from syncd.store.source_records import TRAILER, Source, is_source_name, record_path
+from syncd.store.source_records import SOURCES, TRAILER, Source, is_source_name, put_source, record_path
 from syncd.store.trees import Objects
 from syncd.sync.messages import for_command
 from syncd.sync.source_notes import remember
@@ -105,7 +106,15 @@ class Sources(Homes):
         )
         if not wanted.ref.isprintable():
             raise SyncdError(Code.NO_SUCH_REF, "that is no name of a branch, tag or commit", "check --ref")
-        review = self._take(_Order(Followed(wanted, home), old, address, commit, wish.only), confirm)
+        followed = Followed(wanted, home, before.name if before else name)
+        if (
+            old
+            and wish.trust is not None
+            and not (wish.only or commit)
+            and structs.replace(wanted, trust=old.trust) == old
+        ):
+            return _set_trust(followed, confirm)
+        review = self._take(_Order(followed, old, address, commit, wish.only), confirm)
         if review.work and address != url:
             message = "the login in its address served this once, and is not saved"
             review.work.findings.notes.append(
@@ -114,7 +123,7 @@ class Sources(Homes):
         return review
 
     def _known_as(self, wish: Wish, url: str) -> tuple[Followed | None, str]:
-        known = {each.source.name: each for each in self.every()}
+        known = {each.name: each for each in self.every()}
         same = [each for each in known.values() if is_same(each.source.url, url)]
         before = known.get(wish.name) if wish.name is not None else next(iter(same), None)
         free = (each for each in names_for(url) if each.casefold() not in map(str.casefold, known))
@@ -126,8 +135,8 @@ class Sources(Homes):
         for other in filter(None, (before, *same)):
             if other.is_local != (wish.is_local or bool(before and before.is_local)):
                 how = "with --local" if other.is_local else "without --local, and so is in the backup"
-                remedy = f"run `syncd unfollow {shell.quote(other.source.name)}` first"
-                raise SyncdError(Code.EXISTS, f"it is followed {how}", remedy, other.source.name)
+                remedy = f"run `syncd unfollow {shell.quote(other.name)}` first"
+                raise SyncdError(Code.EXISTS, f"it is followed {how}", remedy, other.name)
         return before, name
 
     def update(self, followed: Followed, confirm: Confirm, commit: str | None = None) -> Review:
@@ -136,7 +145,7 @@ class Sources(Homes):
             return self._take(_Order(followed, followed.source, followed.source.url, commit), confirm)
         except (SyncdError, OSError) as error:
             cause = problem_of(error)
-            review = Review(followed, error=replace(cause, path=followed.source.name))
+            review = Review(followed, error=replace(cause, path=followed.name))
             self._remember(review)
             return review
 
@@ -151,16 +160,21 @@ class Sources(Homes):
                     raise
                 upstream.forget()
                 review = self._review(upstream, order, confirm)
-        self._remember(review)
-        if followed.is_local and confirm and (notes := local.give_links(self.workspace)) and review.work:
-            review.work.findings.notes += notes
+        if review.commit or followed.source == order.before:  # a look at other settings says nothing of these
+            self._remember(review)
+        if followed.is_local and confirm:
+            if review.commit and self.workspace.store.peek().head:  # a link may take the place of what the user removed
+                cycle_for(self.workspace).save()
+            if (notes := local.give_links(self.workspace)) and review.work:
+                review.work.findings.notes += notes
         return review
 
     def _offer(self, upstream: Upstream, order: _Order) -> Offer | None:
         """None if there is nothing new."""
         followed, before, _, commit, named = order
         wanted = followed.source
-        if not (found := upstream.cached(commit) if commit else None):
+        is_known_ref = before is not None and before.ref == wanted.ref
+        if not (found := upstream.cached(commit) if commit and is_known_ref else None):
             tip = upstream.tip(wanted.ref)
             if commit and not tip.commit.startswith(commit):
                 tip = Tip.of_commit(commit)
@@ -172,6 +186,12 @@ class Sources(Homes):
         if before and not is_same(before.url, wanted.url) and not upstream.descends(found, before.commit):
             message = f"a source of this name is followed from {before.url}, and this is another repository"
             raise SyncdError(Code.EXISTS, message, "give another --name", wanted.name)
+        for other in (each for each in self.every() if each.is_local) if not (before or followed.is_local) else ():
+            if upstream.descends(found, other.source.commit):
+                message = f"by another address, this is the repository that you follow with --local as {other.name}"
+                raise SyncdError(
+                    Code.EXISTS, message, f"give `--local --name {shell.quote(other.name)}`, or unfollow that"
+                )
         installed = [] if followed.is_local else self.installed(wanted.url)
         return fetch_offer(upstream, before, structs.replace(wanted, paused=False), found, installed, named)
 
@@ -230,9 +250,26 @@ class Sources(Homes):
         return reviews
 
 
+def _set_trust(followed: Followed, confirm: Confirm) -> Review:
+    """It asks no source and takes no update, so trust can be withdrawn from one that is down or has turned bad."""
+    name, trust = followed.source.name, followed.source.trust
+
+    def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
+        work = SourcePlan(library, objects, tree, unsaved)
+        if (source := work.sources.get(name)) and source.trust != trust:
+            work.edits[f"{SOURCES}/{name}"] = put_source(objects, structs.replace(source, trust=trust), tree)
+        return work
+
+    return _run(
+        Review(followed, followed.source.commit), plan, confirm, f"{'Trust' if trust else 'Stop trusting'} {name}"
+    )
+
+
 def _is_trusted(review: Review) -> bool:
     source, skills = review.followed.source, review.work.skills if review.work else []
-    is_plain = bool(skills) and not review.is_rewritten and not any(each.flags for each in skills)
+    is_plain = (
+        bool(skills) and not review.is_rewritten and not any(each.flags or each.did is Did.ADOPTED for each in skills)
+    )
     return source.trust and not source.paused and is_plain
 
 

@@ -151,7 +151,7 @@ def check_place(workspace: Workspace, path: Path, *, must_exist: bool = True, is
         remedy = "`syncd init` adds the skills and memory in it; add any other folder in it by name"
         raise refuse(Code.AGENT_HOME, "this is an agent's home, which holds its credentials and transcripts", remedy)
     if workspace.layout.is_kept_local(real):
-        remedy = "to back it up, unfollow its source with --keep, and move the folder into ~/.agents/skills"
+        remedy = "to back it up, unfollow its source with --keep, and put the folder in its link's place in the library"
         raise refuse(Code.LOCAL_SOURCE, "it is followed with --local, and so is never saved", remedy)
     if not is_mapped and workspace.layout.is_private(str(path)):
         raise refuse(Code.NEVER_SAVED, private.WHY, "copy what you want to keep into a folder that is saved")

@@ -20,10 +20,16 @@ class Followed(NamedTuple):
     source: Source
     home: Workspace
     """The one whose store has its record."""
+    name: str
+    """The source's own; or `local/NAME` for a local one, once another machine has followed a namesake."""
 
     @property
     def is_local(self) -> bool:
         return self.home.places.is_local
+
+
+def _sources_of(home: Workspace) -> dict[str, Source]:
+    return sources_in(home.store, home.store.tree_of(home.store.peek().head))
 
 
 class Homes(contextlib.ExitStack):
@@ -39,22 +45,22 @@ class Homes(contextlib.ExitStack):
         return home
 
     def every(self) -> Iterator[Followed]:
-        for home in [
-            self.workspace,
-            *([self.local_home(create=self.workspace.writes)] if local.exists(self.workspace.places) else []),
-        ]:
-            store = home.store
-            yield from (Followed(each, home) for each in sources_in(store, store.tree_of(store.peek().head)).values())
+        saved = _sources_of(self.workspace)
+        yield from (Followed(each, self.workspace, name) for name, each in saved.items())
+        if local.exists(self.workspace.places):
+            home = self.local_home(create=self.workspace.writes)
+            for name, each in _sources_of(home).items():
+                yield Followed(each, home, f"local/{name}" if name in saved else name)
 
     def named(self, name: str) -> Followed:
         """By its name or its address."""
         known = list(self.every())
-        found = [each for each in known if each.source.name == name]
+        found = [each for each in known if each.name == name]
         if not found and name:
             address = address_of(name, self.workspace.places)
             found = [each for each in known if is_same(each.source.url, hide_passwords(address))]
         if not found:
-            names = ", ".join(each.source.name for each in known)
+            names = ", ".join(each.name for each in known)
             remedy = f"you follow {names}" if names else "`syncd follow URL` follows one"
             raise SyncdError(Code.NO_SUCH_SOURCE, f"no source called `{hide_passwords(name)}` is followed", remedy)
         return found[-1]
@@ -62,8 +68,8 @@ class Homes(contextlib.ExitStack):
     def real_folders(self) -> dict[str, str]:
         """Those of the followed skills, each with its source's name."""
         return {
-            system.real_path(placed.local(place)): source.name
-            for source, home in self.every()
+            system.real_path(placed.local(place)): name
+            for source, home, name in self.every()
             for skill in source.skills
             for place in skill.places
             if (placed := home.layout.owner(place))

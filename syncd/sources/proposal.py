@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
@@ -23,7 +24,18 @@ from syncd.sync.vendoring import as_edited, copy_at
 from syncd.system import shell
 from syncd.text import nfc
 
-_PRIVATE = (".env", ".env.*", "*.env", "!.env.example", "!.env.sample", "*.local.*", "*.log", "*.bak", "*.orig")
+_PRIVATE = (
+    ".env",
+    ".envrc",
+    ".env.*",
+    "*.env",
+    "!.env.example",
+    "!.env.sample",
+    "*.local.*",
+    "*.log",
+    "*.bak",
+    "*.orig",
+)
 _GITIGNORE = ".gitignore"
 
 
@@ -91,16 +103,26 @@ def _ignore_rules(upstream: Upstream, skill: Pinned, objects: Objects, mine: Ent
     texts = {up: copy.read(entry.sha) for up, entry in found if entry} | {
         up: objects.read(entry.sha) for up, entry in own
     }
-    specs = {
-        up: compile_patterns(tuple(text.decode("utf-8-sig", "replace").splitlines())) for up, text in texts.items()
-    }
+    lines = {up: text.decode("utf-8-sig", "replace").splitlines() for up, text in texts.items()}
+    specs = {up: compile_patterns(tuple(filter(_is_pattern, each))) for up, each in lines.items()}
+
+    def says(path: str, is_folder: bool) -> bool | None:
+        layers = tuple((len(up), specs[up]) for up in sorted(specs, key=len, reverse=True) if path.startswith(up))
+        return innermost_word(layers, path, is_folder)
 
     def is_ignored(inner: str) -> bool:
-        path = start + inner
-        layers = tuple((len(up), specs[up]) for up in sorted(specs, key=len, reverse=True) if path.startswith(up))
-        return bool(compile_patterns(_PRIVATE).match_file(inner) or innermost_word(layers, path, False))
+        """Nothing under an ignored folder can be taken back in."""
+        by_git = says(start + inner, False) or any(says(start + up, True) for up in parents(inner))
+        return bool(by_git or compile_patterns(_PRIVATE).match_file(inner))
 
     return is_ignored
+
+
+def _is_pattern(line: str) -> bool:
+    """git passes over a line that is none."""
+    with contextlib.suppress(SyncdError):
+        return compile_patterns((line,)) is not None
+    return False
 
 
 def _require_settled(work: SourcePlan, place: str, followed: Collection[str]) -> None:
@@ -108,7 +130,8 @@ def _require_settled(work: SourcePlan, place: str, followed: Collection[str]) ->
         cause = why.message.partition(": ")[2]
         raise SyncdError(why.code, f"nothing was proposed: {cause}", why.remedy, why.path)
     if link := next((each for each in followed if is_within(each, place)), None):
-        raise SyncdError(Code.UNSAFE_LINK, "nothing was proposed: it links out of the skill", "remove that link", link)
+        remedy = "put a copy of what it leads to in its place, if that is to go along"
+        raise SyncdError(Code.UNSAFE_LINK, "nothing was proposed: it links out of the skill's folder", remedy, link)
     for aside in (each.aside for each in records.asides(work.objects, work.tree)):
         if aside.reason is AsideReason.CONFLICT and is_within(aside.path, place):
             message = "nothing was proposed: it has a conflict, so your version would undo the source's change"
@@ -154,7 +177,7 @@ def commit_for(upstream: Upstream, edits: Edited, message: str) -> tuple[str, st
         "-p",
         skill.commit,
         tree,
-        stdin=f"{message.strip()}\n".encode("utf-8", "replace"),
+        stdin=f"{message}\n".encode("utf-8", "replace"),
     )
     if result.code and "ident" in result.err.lower():
         remedy = "set `git config --global user.name` and `git config --global user.email`"

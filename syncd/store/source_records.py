@@ -134,10 +134,12 @@ def _folders_now(shares: Shares, top: str, skill: Pinned) -> list[str]:
     """`share` and `unshare` move a followed skill like any other. So may its installer, which leaves a link."""
     place, moved = f"{top}/{skill.name}", list[str]()
     if (skill.was_there or skill.name in shares.moved) and not shares.is_skill(place):
-        for home, move in shares.moves(skill.name).items():
+        moves = shares.moves(skill.name)
+        for home, move in moves.items():
             old, new = (move.to, home) if move.returned else (home, move.to)
             moved += [new] if move.was_same and old == place else []
-        if skill.was_there and (link := shares.trees.get(shares.tree, place)) and link.mode == LINK:
+        link = shares.trees.get(shares.tree, place)
+        if skill.was_there and place not in moves and link and link.mode == LINK:
             moved.append(posixpath.normpath(f"{top}/{shares.trees.link_text(link)}"))
     return [posixpath.dirname(each) for each in moved if name_of(each) == skill.name and shares.is_skill(each)] or [top]
 

@@ -1,11 +1,11 @@
-"""Before two histories merge, brings both and their base to one version of each skill of a source that both changed.
+"""Before two histories merge, brings both and their base to one version of each skill that either has updated.
 
 What then differs is the users' own edits, so two machines that took an update do not clash over it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -31,15 +31,18 @@ def level(
     objects: Objects, base: str | None, ours: str | None, theirs: str | None
 ) -> tuple[str | None, str | None, str | None]:
     trees, sides = objects.trees, [base, ours, theirs]
-    if trees.get(base, SOURCES) in (trees.get(ours, SOURCES), trees.get(theirs, SOURCES)):
+    if trees.get(base, SOURCES) == trees.get(ours, SOURCES) == trees.get(theirs, SOURCES):
         return base, ours, theirs
     known = [sources_in(objects, tree) for tree in sides]
     for name in sorted(known[0].keys() | (known[1].keys() & known[2].keys())):
         old, mine, other = (each.get(name) for each in known)
+        goes_back = any(each and each.paused for each in (mine, other))
         if old in (mine, other):
+            for kin, edited in _edited_meanwhile(objects, sides, _kin(old, mine, other), 1 if old == mine else 2):
+                sides = _brought_to(objects, sides, name, kin, edited, goes_back=goes_back)
             continue
         pins = {kin: _chosen(kin, old, mine, other) if mine and other else None for kin in _kin(old, mine, other)}
-        goes_back = any(each and each.paused for each in (mine, other))
+        pins = {kin: pin and (_blocked(objects, sides, kin, pin) or pin) for kin, pin in pins.items()}
         for kin, pin in pins.items():
             if pin:
                 sides = _brought_to(objects, sides, name, kin, pin, goes_back=goes_back)
@@ -48,6 +51,23 @@ def level(
         record = put_source(objects, _merged(old, mine, other, pins), ours, theirs, base) if mine and other else None
         sides = [tree and trees.edit(tree, {f"{SOURCES}/{name}": record}) for tree in sides]
     return sides[0], sides[1], sides[2]
+
+
+def _edited_meanwhile(
+    objects: Objects, sides: list[str | None], skills: Iterable[_Kin], still: int
+) -> Iterator[tuple[_Kin, Pinned]]:
+    """The skills that one side updated and the `still` one edited, each with its new pin."""
+    for kin in skills:
+        if kin.base and (pin := kin[3 - still]) and pin.version != kin.base.version:
+            is_edited = any(objects.trees.diff(sides[0], sides[still], place) for place in kin.base.places)
+            if is_edited and not _blocked(objects, sides, kin, pin):
+                yield kin, pin
+
+
+def _blocked(objects: Objects, sides: list[str | None], kin: _Kin, pin: Pinned) -> Pinned | None:
+    """The pin of a side that has a skill of its own by the new name. The rename then waits, as in `update`."""
+    renamed = ((own, tree) for own, tree in zip(kin[1:], sides[1:], strict=True) if own and own.name != pin.name)
+    return next((own for own, tree in renamed if any(objects.trees.get(tree, place) for place in pin.places)), None)
 
 
 def _kin(*records: Source | None) -> Iterator[_Kin]:
@@ -72,7 +92,12 @@ def _chosen(kin: _Kin, old: Source | None, mine: Source, other: Source) -> Pinne
     names = {skill.name for skill in kin if skill}
     was_behind = old is not None and not names.isdisjoint(old.behind)
     sides = [(mine, kin.ours), (other, kin.theirs)][:: 1 if _leads(old, mine, other) else -1]
-    rolled_back = [pin for side, pin in sides if side.paused and not was_behind and not names.isdisjoint(side.behind)]
+    before = kin.base and kin.base.version
+    rolled_back = [
+        pin
+        for side, pin in sides
+        if side.paused and not names.isdisjoint(side.behind) and (not was_behind or (pin and pin.version) != before)
+    ]
     # A side that never had a skill, or passed it over, has no word on it.
     current = [pin for side, pin in sides if (pin or kin.base) and names.isdisjoint(side.behind)]
     if not (pin := [*rolled_back, *current, sides[0][1] or sides[1][1]][0]):
@@ -101,13 +126,12 @@ def _brought_to(
     def upstream(skill: Pinned) -> Entry | None:
         return next(filter(None, (upstream_of(objects, tree, source, skill) for tree in sides)), None)
 
-    def carried(tree: str | None, old: Pinned, to: Pinned, *, is_base: bool) -> str | None:
+    def carried(tree: str | None, old: Pinned, to: Pinned) -> str | None:
         edits, new = Edits(), upstream(to)
         for top in old.folders if old.version != to.version else ():
             before, after = f"{top}/{old.name}", f"{top}/{to.name}"
             if new and (mine := copy_at(objects, tree, before)) and (before == after or not trees.get(tree, after)):
                 result = carry(objects, mine, upstream(old), new, after)
-                result = result._replace(clashes=[]) if is_base else result
                 edits |= carried_to(objects, tree, source, before, after, result)
         return trees.edit(tree, edits)
 
@@ -117,11 +141,11 @@ def _brought_to(
     # An undone version takes along an edit that it had taken in. The base must lose that too, or it seems deleted.
     undone = (each for each in kin[1:] if goes_back and each and each.version != pin.version and upstream(each))
     via = next(undone, kin.base)
-    base = carried(sides[0], kin.base, via, is_base=True) if kin.base and via else sides[0]
+    base = carried(sides[0], kin.base, via) if kin.base and via else sides[0]
     # A copy that one side has stopped following is still at the base's version.
     olds, leveled = (kin.base and via, kin.ours or kin.base, kin.theirs or kin.base), []
     for side, (tree, old) in enumerate(zip((base, *sides[1:]), olds, strict=True)):
-        tree = carried(tree, old, pin, is_base=not side) if old else tree
+        tree = carried(tree, old, pin) if old else tree
         leveled.append(tree if kin[side] else trees.edit(tree, _added(objects, tree, pin, new)))
     return leveled
 

@@ -13,6 +13,7 @@ from syncd.state.sync import State
 from syncd.store import commits, records
 from syncd.store.history import has_had, past_of
 from syncd.store.share_records import Shares
+from syncd.store.source_records import SOURCES
 from syncd.store.store import EARLIER, Store
 from syncd.sync.ancestry import staying_deleted, times_made
 from syncd.sync.base import Base
@@ -60,6 +61,22 @@ class Sides:
             has_gone_back = times_made(self._their_past(path), there) > times_made(self._our_past(path), there)
             return (has_gone_back and self._store.trees.file(self._fork, path)) or there
         return last if made else None
+
+    def sources(self, workspace: Workspace) -> Edits:
+        """The live files stay, so the records that say which version they are must stay too."""
+        trees, theirs, edits = self._store.trees, self._store.tree_of(self._theirs), Edits()
+        names = {name for tree in (self.saved, self.pushed) for name in trees.children(trees.get(tree, SOURCES))}
+        for name in sorted(names):
+            place = f"{SOURCES}/{name}"
+            here, there, last = (trees.get(tree, place) for tree in (self.saved, theirs, self.pushed))
+            if here == there:
+                continue
+            if there == last or (there and there == trees.get(self._fork, place)):
+                edits[place] = here
+            elif here != last or not there:
+                message = "the new history records it otherwise, so what this machine took from it counts as your edit"
+                workspace.note_once(Problem(name, Code.NOT_FOLLOWED, message, "run `syncd update` before you edit"))
+        return edits
 
     def their_deletions(self, apart: Changes, unsaved: Iterable[str]) -> dict[str, Entry]:
         """The unedited files that their side has deleted. `apart` leads from our files to theirs."""
@@ -186,6 +203,7 @@ def rejoin(
     store.remove_refs(EXPORTS)  # or a default folder's history would go on from what was purged
     state.leaving, state.former = old, {}  # the base of a removed root names versions that `main` may now lack
     workspace.note_once(*_ended_sharing(Shares(store, sides.saved), Shares(store, tree)))
+    unsent = unsent | sides.sources(workspace)
     if unsent:
         commit_edits(workspace, state, unsent, for_command(workspace, "Bring along what was never pushed"))
     else:

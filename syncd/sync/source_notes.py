@@ -32,6 +32,7 @@ def source_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
     for key, looked in workspace.files.sources.read().sources.items():
         where, _, name = key.partition("/")
         record = workspace.store.trees.get(tree, record_path(name))
+        name = key if where == "local" and record else name
         if workspace.places.local.store.exists() if where == "local" else record and record.sha == looked.record:
             if looked.commit:
                 flags = f", with {count(looked.flags, 'flag')}" if looked.flags else ""

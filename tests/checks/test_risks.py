@@ -58,6 +58,7 @@ def test_a_shebang_or_the_executable_bit_makes_any_file_one():
         (HEAD.format("hooks:\n  Stop: [a]\n", ""), HEAD.format("hooks:\n  Stop: [b]\n", ""), "hooks"),
         (PLAIN, HEAD.format("<<: {hooks: a}\n", "Text."), "hooks"),
         (PLAIN, HEAD.format("", "Now: !`date`"), "load-command"),
+        (HEAD.format("", "Now: !`date`"), HEAD.format("", "Now: !`date`\n\nAgain: !`date`"), "load-command"),
         (HEAD.format("", "```!\na\n```"), HEAD.format("", "```!\na\nb\n```"), "load-command"),
         (HEAD.format("", "a!`date`"), HEAD.format("", "a !`date`"), "load-command"),
         (HEAD.format("", "(!`date`"), HEAD.format("", "( !`date`"), "load-command"),

@@ -8,7 +8,7 @@ import pytest
 
 from tests.library.helpers import forms
 from tests.sources.team import LIBRARY, STEPS, changes, edit, text_of
-from tests.support import files_in
+from tests.support import files_in, skill
 
 LOCK = ".agents/.skill-lock.json"
 STAMPS = "metadata:\n    github-path: skills/one\n    github-ref: refs/heads/main\n    github-tree-sha: abc\n"
@@ -118,3 +118,14 @@ def test_a_skill_of_the_users_own_beside_an_installed_one_is_not_taken_for_a_cop
     install(a, team, tree_id(team))
     a.add_skill("one", "My own.\n\nAnd nothing like it.\n")
     assert [each["code"] for each in a.json("follow", "acme/team", "--yes", code=3)["problems"]] == ["exists"]
+
+
+def test_another_skill_that_share_puts_in_its_place_is_not_updated(a, team):
+    install(a, team, tree_id(team), ".claude/skills")
+    a.call("follow", "acme/team", "--only", "one", "--yes")
+    a.write(".codex/skills/one/SKILL.md", skill("one", "Wholly my own.\n"))
+    (a.home / LOCK).unlink()
+    a.call("share", "one", "--from", "codex", "--yes")
+    team.write("skills/one/run.sh", "echo\n").commit()
+    a.call("update", "--yes")
+    assert list(files_in(a.home / LIBRARY / "one")) == ["SKILL.md"]

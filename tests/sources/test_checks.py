@@ -118,3 +118,26 @@ def test_an_update_of_which_nothing_can_be_taken_gets_a_note(member, team):
     team.write("skills/one/SKILL.md", "Broken.\n").commit()
     check_as_daemon(member)
     assert "one/SKILL.md: not taken" in member.run("status", code=None).stdout
+
+
+def test_trust_is_withdrawn_with_no_update_and_no_source(trusting, team):
+    team.replace("one", "First", "Their").commit()
+    team.path.rename(away := team.path.with_name("away"))
+    trusting.call("follow", team.url, "--no-trust", "--yes")
+    away.rename(team.path)
+    check_as_daemon(trusting)
+    assert "First" in text_of(trusting, "one") and waits(trusting)
+
+
+def test_trust_does_not_give_the_users_own_skill_to_more_agents(trusting, team):
+    trusting.add_skill("three")
+    team.write("skills/three/SKILL.md", trusting.read(".claude/skills/three/SKILL.md")).commit()
+    check_as_daemon(trusting)
+    assert text_of(trusting, "three") is None and waits(trusting)
+
+
+def test_a_look_at_another_ref_leaves_no_update_waiting(member, team):
+    team.git("checkout", "-qb", "next")
+    team.replace("one", "First", "Their").commit()
+    team.git("checkout", "-q", "main")
+    assert member.json("follow", team.url, "--ref", "next", "--check")["updates"] and waits(member) == []

@@ -142,3 +142,34 @@ def test_its_name_neither_enters_an_ignore_file_nor_hides_a_root(worker, work):
     work.add("claude").commit()
     worker.call("update", "--yes")
     assert "acme" not in worker.run("log", "claude/skills").stdout
+
+
+def test_it_does_not_enter_the_backup_by_another_address(worker, work, tmp_path):
+    (tmp_path / "other-way").symlink_to(work.path)
+    work.add("wages").commit()
+    assert "--local" in worker.run("follow", tmp_path / "other-way", "--only", "wages", "--yes", code=1).stderr
+
+
+def test_a_namesake_from_another_machine_and_it_can_each_be_named(worker, work, b, tmp_path):
+    public = Team(tmp_path / "public/acme").add("open")
+    public.commit()
+    b.call("follow", public.url, "--yes")
+    settle(b, worker)
+    work.replace(NAME, "Third", "Their third").commit()
+    public.replace("open", "First", "Their").commit()
+    check_as_daemon(worker)
+    remedies = [note["remedy"] for note in worker.json("status")["notes"] if note["code"] == "update-waits"]
+    assert [list(changes(worker.json(*each.split("`")[1].split()[1:], "--yes"))) for each in remedies] == [
+        ["open"],
+        [NAME],
+    ]
+
+
+def test_it_can_take_the_name_of_a_skill_that_the_user_has_just_renamed(pair, work):
+    a, b = pair
+    a.add_skill(NAME)
+    settle(a, b)
+    (a.skills / NAME).rename(a.skills / "mine")
+    a.call("follow", work.url, "--local", "--yes")
+    settle(a, b)
+    assert not (b.skills / NAME).exists() and (b.skills / "mine").exists()

@@ -136,7 +136,7 @@ def test_an_edit_that_the_source_turned_down_is_a_conflict_and_stays(member, tea
 
 
 def test_what_git_would_ignore_and_what_a_skill_writes_for_its_user_stay_here(a, team):
-    team.write(".gitignore", "*.tmp\n").write("skills/one/.gitignore", "/data/\n").commit()
+    team.write(".gitignore", "*.tmp\n[z-a]\n!\n").write("skills/one/.gitignore", "/data/\n!cookies.json\n").commit()
     a.call("follow", team.url, "--yes")
     private = [".env", "a.tmp", "data/cookies.json", "settings.local.json"]
     for name in (*private, "docs/data/new.md"):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.library.helpers import forms, settle
 from tests.sources.team import LIBRARY, STEPS, changes, edit, flags, in_library, text_of
-from tests.support import codes, fake_token, files_in
+from tests.support import codes, fake_token, files_in, git, skill
 
 
 def conflicts(machine):
@@ -424,3 +424,65 @@ def test_a_skill_that_two_machines_follow_under_two_names_outlives_one_unfollow(
     a.call("unfollow", "other", "--yes")
     team.replace("one", "First", "Their").commit()
     assert changes(a.json("update", "--yes")) == {"one": "changed"}
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_edit_that_clashes_with_another_machines_update_stays_current_whoever_merges(two, team, first):
+    a, b = two
+    edit(b, "one", "First", "My")
+    team.replace("one", "First", "Their").commit()
+    a.call("update", "--yes")
+    settle(two[first], two[1 - first])
+    assert "My step" in text_of(a, "one") and conflicts(a) == ["one/SKILL.md"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_conflict_that_was_settled_does_not_return_with_another_machines_edit(two, team, first):
+    a, b = two
+    edit(a, "one", "First", "My")
+    settle(a, b)
+    team.replace("one", "First", "Their").commit()
+    a.call("update", "--yes")
+    a.call("resolve", "one", "--other")
+    edit(b, "one", "Fourth", "B's")
+    settle(two[first], two[1 - first])
+    assert text_of(a, "one").endswith(STEPS.replace("First", "Their").replace("Fourth", "B's")) and conflicts(a) == []
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_second_rollback_stands_too(two, team, first):
+    a, b = two
+    for old in ("First", "Fourth"):
+        team.replace("one", old, "Bad").write("skills/two/more.md", old).commit()
+        a.call("update", "--yes")
+    a.call("rollback", "one")
+    settle(a, b)
+    a.call("rollback", "one")
+    b.call("rollback", "two")
+    settle(two[first], two[1 - first])
+    assert text_of(a, "one").endswith(STEPS)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_rename_onto_another_machines_own_skill_waits(two, team, first):
+    a, b = two
+    b.write(f"{LIBRARY}/uno/SKILL.md", skill("uno", "Wholly my own.\n"))
+    team.replace("two", "Quite", "Not").commit()
+    b.call("update", "--yes")
+    team.rename("one", "uno").commit()
+    a.call("update", "--yes")
+    settle(two[first], two[1 - first])
+    assert "Wholly" in text_of(a, "uno") and a.json("follow")["sources"][0]["skills"] == ["one", "two"]
+
+
+def test_a_rejoin_keeps_the_pin_of_the_files_that_stay(two, team, remote):
+    a, before = two[0], two[0].git("rev-parse", "main")
+    team.write("skills/one/bad.sh", "echo\n").commit()
+    a.call("update", "--yes")
+    a.call("sync")
+    git("--git-dir", remote, "update-ref", "refs/heads/main", before)
+    a.call("sync", "--rejoin", "--yes")
+    (a.home / LIBRARY / "one/bad.sh").unlink()
+    team.replace("two", "Quite", "Not").commit()
+    a.call("update", "--yes")
+    assert text_of(a, "one", "bad.sh") is None

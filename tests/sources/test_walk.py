@@ -10,7 +10,7 @@ import pytest
 from tests.sources.team import LIBRARY, Team, in_library
 from tests.support import InProcess, files_in
 
-SEEDS = [0, 113, *(pytest.param(seed, marks=pytest.mark.soak) for seed in (*range(1, 60), 127))]
+SEEDS = [pytest.param(seed, marks=() if seed in (32, 113) else pytest.mark.soak) for seed in (*range(60), 113, 127)]
 STEPS = 45
 _EDIT = re.compile(r" ?edit\d+x")
 
@@ -86,7 +86,12 @@ class Walk:
             self.touched.add(_family(name))
         elif how == "rollback":
             target = self.random.choice([name, name, f"~/{LIBRARY}"])
-            machine.call("rollback", target, code=None)
+            followed = [each for source in machine.json("follow")["sources"] for each in source["skills"]]
+            if not machine.call("rollback", target, code=None).returncode:  # of the user's own skill, it is an edit
+                own = [
+                    each for each in in_library(machine) if each not in followed and target in (each, f"~/{LIBRARY}")
+                ]
+                self.clashed.update(map(_family, own))
             is_meant = not re.search(": (Update|Follow|Unfollow) team", machine.git("log", "-1", "--format=%s", "main"))
         elif how == "resolve":
             if not machine.call("resolve", name, "--other", code=None).returncode:
