@@ -56,7 +56,7 @@ def propose(sources: Homes, target: str, message: str | None, confirm: Callable[
                 "nothing was proposed: the source has dropped the commit that you have, and a push would bring it back"
             )
             raise SyncdError(
-                Code.HISTORY_REWRITTEN, cause, f"run `syncd update {shell.quote(source.name)}` first", skill.name
+                Code.HISTORY_REWRITTEN, cause, f"run `syncd update {shell.quote(followed.name)}` first", skill.name
             )
         edits = edits_of(work, upstream, source, skill, places, saved.followed)
         commit, new_tree = commit_for(upstream, edits, (message or "").strip() or f"Improve {skill.name}")

@@ -30,7 +30,7 @@ from syncd.store.repository import Damaged
 from syncd.store.source_records import SOURCES, TRAILER, Source, is_source_name, put_source, record_path
 from syncd.store.trees import Objects
 from syncd.sync.messages import for_command
-from syncd.sync.source_notes import remember
+from syncd.sync.source_notes import carry_over, remember
 from syncd.system import shell
 from syncd.text import hide_passwords
 
@@ -113,13 +113,28 @@ class Sources(Homes):
             and not (wish.only or commit)
             and structs.replace(wanted, trust=old.trust) == old
         ):
-            return _set_trust(followed, confirm)
+            return self._set_trust(followed, confirm)
         review = self._take(_Order(followed, old, address, commit, wish.only), confirm)
         if review.work and address != url:
             message = "the login in its address served this once, and is not saved"
             review.work.findings.notes.append(
                 Problem(name, Code.CREDENTIALS, message, "store it in a git credential helper")
             )
+        return review
+
+    def _set_trust(self, followed: Followed, confirm: Confirm) -> Review:
+        """It asks no source and takes no update, so trust can be withdrawn from one that is down or has turned bad."""
+        name, trust = followed.source.name, followed.source.trust
+
+        def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
+            work = SourcePlan(library, objects, tree, unsaved)
+            if (source := work.sources.get(name)) and source.trust != trust:
+                work.edits[f"{SOURCES}/{name}"] = put_source(objects, structs.replace(source, trust=trust), tree)
+            return work
+
+        before, subject = _record_of(followed), f"{'Trust' if trust else 'Stop trusting'} {name}"
+        review = _run(Review(followed, followed.source.commit), plan, confirm, subject)
+        carry_over(self.workspace, before, _record_of(followed))
         return review
 
     def _known_as(self, wish: Wish, url: str) -> tuple[Followed | None, str]:
@@ -226,15 +241,14 @@ class Sources(Homes):
         return review
 
     def _remember(self, review: Review) -> None:
-        store, name = review.followed.home.store, review.followed.source.name
-        record, looked = store.trees.get(store.tree_of(store.peek().head), record_path(name)), None
+        name, record, looked = review.followed.source.name, _record_of(review.followed), None
         if record and review.error:
-            looked = Looked(record.sha, error=hide_passwords(review.error.message))
+            looked = Looked(record, error=hide_passwords(review.error.message))
         elif record and review.waits and review.work and review.offered:
             flags = sum(len(each.flags) for each in review.work.skills)
-            looked = Looked(record.sha, review.offered, len(review.work.skills), flags)
+            looked = Looked(record, review.offered, len(review.work.skills), flags)
         elif record and review.work and (refused := review.work.findings.problems) and not review.commit:
-            looked = Looked(record.sha, error=f"{refused[0].path}: {refused[0].message}")
+            looked = Looked(record, error=f"{refused[0].path}: {refused[0].message}")
         remember(self.workspace, name, is_local=review.followed.is_local, looked=looked)
 
     def check(self) -> list[Review]:
@@ -250,19 +264,11 @@ class Sources(Homes):
         return reviews
 
 
-def _set_trust(followed: Followed, confirm: Confirm) -> Review:
-    """It asks no source and takes no update, so trust can be withdrawn from one that is down or has turned bad."""
-    name, trust = followed.source.name, followed.source.trust
-
-    def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
-        work = SourcePlan(library, objects, tree, unsaved)
-        if (source := work.sources.get(name)) and source.trust != trust:
-            work.edits[f"{SOURCES}/{name}"] = put_source(objects, structs.replace(source, trust=trust), tree)
-        return work
-
-    return _run(
-        Review(followed, followed.source.commit), plan, confirm, f"{'Trust' if trust else 'Stop trusting'} {name}"
-    )
+def _record_of(followed: Followed) -> str:
+    """Its id, or nothing if the source is not followed."""
+    store = followed.home.store
+    record = store.trees.get(store.tree_of(store.peek().head), record_path(followed.source.name))
+    return record.sha if record else ""
 
 
 def _is_trusted(review: Review) -> bool:

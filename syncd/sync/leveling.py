@@ -5,18 +5,21 @@ What then differs is the users' own edits, so two machines that took an update d
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from syncd.model import Entry
+from syncd.model import TREE, Entry
 from syncd.store.source_records import SOURCES, Pinned, Source, kin_in, put_source, sources_in, upstream_of
 from syncd.store.trees import Objects
 from syncd.sync.merging import Edits
 from syncd.sync.vendoring import as_edited, carried_to, carry, copy_at
 
-_SETTINGS = ("url", "ref", "only", "trust", "paused")
+_SETTINGS = ("url", "ref", "only", "trust")
+_Steps = Mapping[str, tuple[Entry, Entry]]
+"""By place, a copy before and after an update that made no clash in it."""
 
 
 class _Kin(NamedTuple):
@@ -112,6 +115,7 @@ def _merged(old: Source | None, mine: Source, other: Source, pins: dict[_Kin, Pi
     settings = {key: getattr(second, key) for key in _SETTINGS if old and getattr(first, key) == getattr(old, key)}
     if not old:
         settings = {"trust": mine.trust and other.trust, "only": tuple(sorted({*mine.only, *other.only}))}
+    settings["paused"] = mine.paused or other.paused
     skills = {pin.name: pin for pin in pins.values() if pin}
     differing = {each.version for each in skills.values()} ^ {each.version for each in first.skills}
     behind = tuple(sorted({*first.behind, *second.behind, *(name for name, _ in differing)}))
@@ -122,32 +126,57 @@ def _brought_to(
     objects: Objects, sides: list[str | None], source: str, kin: _Kin, pin: Pinned, *, goes_back: bool
 ) -> list[str | None]:
     """A skill that one side added is left to the merge, since the other may have one of its own by that name."""
+    trees, (base, *others) = objects.trees, sides
+    carrier = _Carrier(objects, sides, source)
+    if not (new := carrier.upstream(pin)) or not (kin.base or (kin.ours and kin.theirs)):
+        return sides
+    steps: _Steps = {}
+    if kin.base:
+        # An undone version takes along an edit that it had taken in. The base must lose that too, or it seems deleted.
+        undone = (each for each in kin[1:] if goes_back and each and each.version != pin.version)
+        via = next(filter(carrier.upstream, undone), kin.base)
+        # A side that lacks the skill has not settled the base's clashes by that.
+        places = [place for each in kin if each for place in each.places]
+        clashes = all(any(trees.get(tree, place) for place in places) for tree in others)
+        base, _ = carrier.carried(base, kin.base, via, clashes=clashes)
+        base, steps = carrier.carried(base, via, pin, clashes=clashes)
+    leveled = [base]
+    for tree, own in zip(others, kin[1:], strict=True):
+        old = own or kin.base  # a copy that one side has stopped following is still at the base's version
+        assert old
+        leveled.append(carrier.carried(tree, old, pin, like=steps if old == kin.base and not goes_back else {})[0])
+    return [
+        tree if own else trees.edit(tree, _added(objects, tree, pin, new))
+        for tree, own in zip(leveled, kin, strict=True)
+    ]
 
-    def upstream(skill: Pinned) -> Entry | None:
-        return next(filter(None, (upstream_of(objects, tree, source, skill) for tree in sides)), None)
 
-    def carried(tree: str | None, old: Pinned, to: Pinned) -> str | None:
-        edits, new = Edits(), upstream(to)
+class _Carrier(NamedTuple):
+    objects: Objects
+    sides: list[str | None]
+    source: str
+
+    def upstream(self, skill: Pinned) -> Entry | None:
+        return next(filter(None, (upstream_of(self.objects, tree, self.source, skill) for tree in self.sides)), None)
+
+    def carried(
+        self, tree: str | None, old: Pinned, to: Pinned, *, clashes: bool = True, like: _Steps = MappingProxyType({})
+    ) -> tuple[str | None, _Steps]:
+        """A copy goes the way of the base's, if that is in `like`: it may go on from an edit that the source took."""
+        objects, trees, new = self.objects, self.objects.trees, self.upstream(to)
+        edits, steps = Edits(), dict[str, tuple[Entry, Entry]]()
         for top in old.folders if old.version != to.version else ():
             before, after = f"{top}/{old.name}", f"{top}/{to.name}"
-            if new and (mine := copy_at(objects, tree, before)) and (before == after or not trees.get(tree, after)):
-                result = carry(objects, mine, upstream(old), new, after)
-                edits |= carried_to(objects, tree, source, before, after, result)
-        return trees.edit(tree, edits)
-
-    trees, new = objects.trees, upstream(pin)
-    if not new or not (kin.base or (kin.ours and kin.theirs)):
-        return sides
-    # An undone version takes along an edit that it had taken in. The base must lose that too, or it seems deleted.
-    undone = (each for each in kin[1:] if goes_back and each and each.version != pin.version and upstream(each))
-    via = next(undone, kin.base)
-    base = carried(sides[0], kin.base, via) if kin.base and via else sides[0]
-    # A copy that one side has stopped following is still at the base's version.
-    olds, leveled = (kin.base and via, kin.ours or kin.base, kin.theirs or kin.base), []
-    for side, (tree, old) in enumerate(zip((base, *sides[1:]), olds, strict=True)):
-        tree = carried(tree, old, pin) if old else tree
-        leveled.append(tree if kin[side] else trees.edit(tree, _added(objects, tree, pin, new)))
-    return leveled
+            mine = trees.get(tree, before)
+            if new and mine and mine.mode == TREE and (before == after or not trees.get(tree, after)):
+                result = carry(objects, mine, self.upstream(old), new, after)
+                if before in like:
+                    result = carry(objects, mine, *like[before], after)._replace(update=result.update)
+                steps |= {before: (mine, result.skill)} if result.skill and not result.clashes else {}
+                edits |= carried_to(
+                    objects, tree, self.source, before, after, result if clashes else result._replace(clashes=[])
+                )
+        return trees.edit(tree, edits), steps
 
 
 def _added(objects: Objects, tree: str | None, pin: Pinned, new: Entry) -> Edits:

@@ -63,7 +63,7 @@ class Sides:
         return last if made else None
 
     def sources(self, workspace: Workspace) -> Edits:
-        """The live files stay, so the records that say which version they are must stay too."""
+        """Files that were never pushed stay, and so must the records that say which version of a source they are."""
         trees, theirs, edits = self._store.trees, self._store.tree_of(self._theirs), Edits()
         names = {name for tree in (self.saved, self.pushed) for name in trees.children(trees.get(tree, SOURCES))}
         for name in sorted(names):
@@ -71,9 +71,9 @@ class Sides:
             here, there, last = (trees.get(tree, place) for tree in (self.saved, theirs, self.pushed))
             if here == there:
                 continue
-            if there == last or (there and there == trees.get(self._fork, place)):
+            if there == last:
                 edits[place] = here
-            elif here != last or not there:
+            elif here != last or there in (None, trees.get(self._fork, place)):
                 message = "the new history records it otherwise, so what this machine took from it counts as your edit"
                 workspace.note_once(Problem(name, Code.NOT_FOLLOWED, message, "run `syncd update` before you edit"))
         return edits

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from syncd import locks
 from syncd.codes import Code
 from syncd.model import Problem
@@ -21,10 +23,18 @@ def remember(workspace: Workspace, name: str, *, is_local: bool, looked: Looked 
     with contextlib.suppress(OSError), locks.hold(workspace.places.data / "sources.lock"):
         known = file.read().sources
         if looked and looked.error and (last := known.get(key)) and last.record == looked.record:
-            looked = Looked(last.record, last.commit, last.skills, last.flags, looked.error)
+            looked = replace(last, error=looked.error)
         now = {each: value for each, value in (known | {key: looked}).items() if value}
         if now != known:
             file.update(sources=now)
+
+
+def carry_over(workspace: Workspace, old: str, new: str) -> None:
+    """For a change of a record that has no bearing on what waits."""
+    for key, looked in workspace.files.sources.read().sources.items():
+        if looked.record == old != new:
+            where, _, name = key.partition("/")
+            remember(workspace, name, is_local=where == "local", looked=replace(looked, record=new))
 
 
 def source_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:

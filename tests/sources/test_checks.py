@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.hangs import set_timeout
+from tests.library.helpers import settle
 from tests.sources.team import check_as_daemon, configure, edit, text_of
 from tests.support import Machine, codes, git, wait_for
 
@@ -141,3 +142,24 @@ def test_a_look_at_another_ref_leaves_no_update_waiting(member, team):
     team.replace("one", "First", "Their").commit()
     team.git("checkout", "-q", "main")
     assert member.json("follow", team.url, "--ref", "next", "--check")["updates"] and waits(member) == []
+
+
+def test_a_rollback_suspends_trust_though_another_machine_updates_meanwhile(two, team):
+    a, b = two
+    a.call("follow", team.url, "--trust", "--yes")
+    team.replace("one", "First", "Bad").replace("two", "Quite", "Bad").commit()
+    a.call("update", "--yes")
+    a.call("rollback", "one")
+    settle(a, b)
+    a.call("update", "--yes")
+    b.call("rollback", "two")
+    settle(a, b)
+    check_as_daemon(a)
+    assert "Bad" not in text_of(a, "two")
+
+
+def test_a_change_of_trust_leaves_a_flagged_update_waiting(member, team):
+    team.write("skills/one/run.sh", "echo\n").commit()
+    check_as_daemon(member)
+    member.call("follow", team.url, "--trust", "--yes")
+    assert waits(member)

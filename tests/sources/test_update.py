@@ -475,14 +475,65 @@ def test_a_rename_onto_another_machines_own_skill_waits(two, team, first):
     assert "Wholly" in text_of(a, "uno") and a.json("follow")["sources"][0]["skills"] == ["one", "two"]
 
 
-def test_a_rejoin_keeps_the_pin_of_the_files_that_stay(two, team, remote):
+def test_after_a_rejoin_of_a_history_that_was_reset_the_update_waits_again(two, team, remote):
     a, before = two[0], two[0].git("rev-parse", "main")
-    team.write("skills/one/bad.sh", "echo\n").commit()
+    team.remove("skills/one/notes.md").replace("one", "First", "Their").commit()
     a.call("update", "--yes")
     a.call("sync")
     git("--git-dir", remote, "update-ref", "refs/heads/main", before)
+    assert "run `syncd update`" in a.run("sync", "--rejoin", "--yes").stdout
+    a.call("update", "--yes")
+    assert files_in(a.home / LIBRARY) == files_in(team.path / "skills")
+
+
+def test_a_rejoin_keeps_the_pin_of_an_update_that_was_never_pushed(two, team, remote):
+    a = two[0]
+    team.write("skills/one/bad.sh", "echo\n").commit()
+    a.call("update", "--yes")
+    rewritten = git("--git-dir", remote, "commit-tree", "-m", "Start anew", "main^{tree}")
+    git("--git-dir", remote, "update-ref", "refs/heads/main", rewritten)
     a.call("sync", "--rejoin", "--yes")
     (a.home / LIBRARY / "one/bad.sh").unlink()
     team.replace("two", "Quite", "Not").commit()
     a.call("update", "--yes")
     assert text_of(a, "one", "bad.sh") is None
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("later", ["First", "Better"])
+def test_a_change_to_an_edit_that_the_source_took_stands_against_another_machines_update(two, team, later, first):
+    a, b = two
+    edit(b, "one", "First", "My")
+    settle(b, a)
+    team.replace("one", "First", "My").replace("one", "Fourth", "Their").commit()
+    a.call("update", "--yes")
+    edit(b, "one", "My", later)
+    settle(two[first], two[1 - first])
+    assert text_of(a, "one").endswith(STEPS.replace("First", later).replace("Fourth", "Their")) and conflicts(a) == []
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_skill_that_is_switched_off_meanwhile_gets_another_machines_update(two, team, first):
+    a, b = two
+    team.replace("one", "A note", "The note", "notes.md").commit()
+    a.call("update", "--yes")
+    off = (on := b.home / LIBRARY / "one/SKILL.md").rename(on.with_suffix(".off"))
+    for machine in (two[first], two[1 - first]) * 2:
+        machine.call("sync", code=None)
+    off.rename(on)
+    settle(b, a)
+    assert files_in(a.home / LIBRARY) == files_in(team.path / "skills")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_deletion_that_an_edit_beats_settles_no_conflict(two, team, first):
+    a, b = two
+    edit(a, "one", "First", "My")
+    settle(a, b)
+    team.replace("one", "First", "Their").commit()
+    a.call("update", "--yes")
+    edit(a, "one", "A note", "My note", "notes.md")
+    shutil.rmtree(b.home / LIBRARY / "one")
+    for machine in (two[first], two[1 - first]) * 2:
+        machine.call("sync", code=None)
+    assert conflicts(a) == ["one/SKILL.md"]
