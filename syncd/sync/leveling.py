@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from syncd.model import TREE, Entry
 from syncd.store.source_records import SOURCES, Pinned, Source, kin_in, put_source, sources_in, upstream_of
-from syncd.store.trees import Objects
+from syncd.store.trees import Objects, folder
 from syncd.sync.merging import Edits
 from syncd.sync.vendoring import as_edited, carried_to, carry, copy_at
 
 _SETTINGS = ("url", "ref", "only", "trust")
 _Steps = Mapping[str, tuple[Entry, Entry]]
-"""By place, a copy before and after an update that made no clash in it."""
+"""By place, a copy before and after an update, without an installer's keys. A file that clashed is the source's."""
 
 
 class _Kin(NamedTuple):
@@ -39,18 +39,14 @@ def level(
     known = [sources_in(objects, tree) for tree in sides]
     for name in sorted(known[0].keys() | (known[1].keys() & known[2].keys())):
         old, mine, other = (each.get(name) for each in known)
-        goes_back = any(each and each.paused for each in (mine, other))
         if old in (mine, other):
             for kin, edited in _edited_meanwhile(objects, sides, _kin(old, mine, other), 1 if old == mine else 2):
-                sides = _brought_to(objects, sides, name, kin, edited, goes_back=goes_back)
+                sides = _brought_to(objects, sides, name, kin, edited)
             continue
         pins = {kin: _chosen(kin, old, mine, other) if mine and other else None for kin in _kin(old, mine, other)}
         pins = {kin: pin and (_blocked(objects, sides, kin, pin) or pin) for kin, pin in pins.items()}
         for kin, pin in pins.items():
-            if pin:
-                sides = _brought_to(objects, sides, name, kin, pin, goes_back=goes_back)
-            else:
-                sides = _removed(objects, sides, name, kin)
+            sides = _brought_to(objects, sides, name, kin, pin) if pin else _removed(objects, sides, name, kin)
         record = put_source(objects, _merged(old, mine, other, pins), ours, theirs, base) if mine and other else None
         sides = [tree and trees.edit(tree, {f"{SOURCES}/{name}": record}) for tree in sides]
     return sides[0], sides[1], sides[2]
@@ -122,19 +118,18 @@ def _merged(old: Source | None, mine: Source, other: Source, pins: dict[_Kin, Pi
     return replace(first, skills=tuple(skills.values()), behind=behind, **settings)
 
 
-def _brought_to(
-    objects: Objects, sides: list[str | None], source: str, kin: _Kin, pin: Pinned, *, goes_back: bool
-) -> list[str | None]:
+def _brought_to(objects: Objects, sides: list[str | None], source: str, kin: _Kin, pin: Pinned) -> list[str | None]:
     """A skill that one side added is left to the merge, since the other may have one of its own by that name."""
     trees, (base, *others) = objects.trees, sides
     carrier = _Carrier(objects, sides, source)
     if not (new := carrier.upstream(pin)) or not (kin.base or (kin.ours and kin.theirs)):
         return sides
     steps: _Steps = {}
+    via = pin
     if kin.base:
-        # An undone version takes along an edit that it had taken in. The base must lose that too, or it seems deleted.
-        undone = (each for each in kin[1:] if goes_back and each and each.version != pin.version)
-        via = next(filter(carrier.upstream, undone), kin.base)
+        # The base goes by way of the side that has to move, so that both make the last step alike.
+        moving = (each for each in kin[1:] if each and each.version != pin.version)
+        via = next(filter(carrier.upstream, moving), kin.base)
         # A side that lacks the skill has not settled the base's clashes by that.
         places = [place for each in kin if each for place in each.places]
         clashes = all(any(trees.get(tree, place) for place in places) for tree in others)
@@ -144,7 +139,7 @@ def _brought_to(
     for tree, own in zip(others, kin[1:], strict=True):
         old = own or kin.base  # a copy that one side has stopped following is still at the base's version
         assert old
-        leveled.append(carrier.carried(tree, old, pin, like=steps if old == kin.base and not goes_back else {})[0])
+        leveled.append(carrier.carried(tree, old, pin, like=steps if old.version == via.version else {})[0])
     return [
         tree if own else trees.edit(tree, _added(objects, tree, pin, new))
         for tree, own in zip(leveled, kin, strict=True)
@@ -172,11 +167,17 @@ class _Carrier(NamedTuple):
                 result = carry(objects, mine, self.upstream(old), new, after)
                 if before in like:
                     result = carry(objects, mine, *like[before], after)._replace(update=result.update)
-                steps |= {before: (mine, result.skill)} if result.skill and not result.clashes else {}
+                if result.skill and (was := self.upstream(old)):
+                    clashed = [each.path.removeprefix(f"{after}/") for each in result.clashes]
+                    steps[before] = self._plain(mine, was, clashed), self._plain(result.skill, new, clashed)
                 edits |= carried_to(
                     objects, tree, self.source, before, after, result if clashes else result._replace(clashes=[])
                 )
         return trees.edit(tree, edits), steps
+
+    def _plain(self, copy: Entry, upstream: Entry, clashed: Iterable[str]) -> Entry:
+        trees, copy = self.objects.trees, as_edited(self.objects, copy, upstream)
+        return folder(trees.edit(copy.sha, {path: trees.get(upstream.sha, path) for path in clashed})) or upstream
 
 
 def _added(objects: Objects, tree: str | None, pin: Pinned, new: Entry) -> Edits:

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.library.helpers import forms
+from tests.library.helpers import forms, settle
 from tests.sources.team import LIBRARY, STEPS, changes, edit, text_of
 from tests.support import files_in, skill
 
@@ -129,3 +129,16 @@ def test_another_skill_that_share_puts_in_its_place_is_not_updated(a, team):
     team.write("skills/one/run.sh", "echo\n").commit()
     a.call("update", "--yes")
     assert list(files_in(a.home / LIBRARY / "one")) == ["SKILL.md"]
+
+
+def test_a_change_of_ghs_keys_on_another_machine_is_no_edit(a, b, team, remote):
+    install(a, team, tree_id(team))
+    edit(a, "one", "---\n\n", f"{STAMPS}---\n\n")
+    a.call("follow", "acme/team", "--yes")
+    a.call("init", remote)
+    b.call("restore", remote, "--yes")
+    team.replace("one", "Helps with", "Is good for").commit()
+    a.call("update", "--yes")
+    edit(b, "one", "heads/main", "tags/v1")
+    settle(a, b)
+    assert a.json("conflicts") == [] and "Is good for" in text_of(b, "one") and "tags/v1" in text_of(a, "one")

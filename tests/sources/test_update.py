@@ -537,3 +537,21 @@ def test_a_deletion_that_an_edit_beats_settles_no_conflict(two, team, first):
     for machine in (two[first], two[1 - first]) * 2:
         machine.call("sync", code=None)
     assert conflicts(a) == ["one/SKILL.md"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("also", ["an earlier update", "a clash"])
+def test_a_withdrawn_edit_that_the_source_took_stays_withdrawn_beside(two, team, also, first):
+    a, b = two
+    edit(b, "one", "First", "My")
+    if also == "a clash":
+        edit(b, "one", "A note", "My note", "notes.md")
+    settle(b, a)
+    team.replace("one", "A note", "Their note", "notes.md").commit()
+    if also == "an earlier update":
+        b.call("update", "--yes")
+    team.replace("one", "First", "My").replace("one", "Fourth", "Their").commit()
+    a.call("update", "--yes")
+    edit(b, "one", "My", "First")
+    settle(two[first], two[1 - first])
+    assert text_of(a, "one").endswith(STEPS.replace("Fourth", "Their"))
