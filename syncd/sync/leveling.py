@@ -19,7 +19,7 @@ from syncd.sync.vendoring import as_edited, carried_to, carry, copy_at
 
 _SETTINGS = ("url", "ref", "only", "trust")
 _Steps = Mapping[str, tuple[Entry, Entry]]
-"""By place, a copy before and after an update, without an installer's keys. A file that clashed is the source's."""
+"""By place, a copy before and after an update, without an installer's keys. Only a step with no clash counts."""
 
 
 class _Kin(NamedTuple):
@@ -167,9 +167,10 @@ class _Carrier(NamedTuple):
                 result = carry(objects, mine, self.upstream(old), new, after)
                 if before in like:
                     result = carry(objects, mine, *like[before], after)._replace(update=result.update)
-                if result.skill and (was := self.upstream(old)):
-                    clashed = [each.path.removeprefix(f"{after}/") for each in result.clashes]
-                    steps[before] = self._plain(mine, was, clashed), self._plain(result.skill, new, clashed)
+                if was := self.upstream(old):
+                    start = self._plain(mine, was, (each.path.removeprefix(f"{after}/") for each in result.clashes))
+                    step = carry(objects, start, was, new, after)
+                    steps |= {before: (start, step.skill)} if step.skill and not step.clashes else {}
                 edits |= carried_to(
                     objects, tree, self.source, before, after, result if clashes else result._replace(clashes=[])
                 )

@@ -555,3 +555,20 @@ def test_a_withdrawn_edit_that_the_source_took_stays_withdrawn_beside(two, team,
     edit(b, "one", "My", "First")
     settle(two[first], two[1 - first])
     assert text_of(a, "one").endswith(STEPS.replace("Fourth", "Their"))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_what_clashes_under_another_path_outlives_another_machines_edit(two, team, first):
+    a, b = two
+    team.write("skills/one/notes.md", STEPS).commit()
+    a.call("update", "--yes")
+    a.write(f"{LIBRARY}/one/notes.md", mine := STEPS.replace("First", "My"))
+    a.write(f"{LIBRARY}/one/ref", "Mine.\n")
+    settle(a, b)
+    team.remove("skills/one/notes.md").write("skills/one/guide.md", STEPS.replace("First", "Their"))
+    team.write("skills/one/ref/a.md", "Theirs.\n").commit()
+    a.call("update", "--yes")
+    edit(b, "one", "Fourth", "B's")
+    settle(two[first], two[1 - first])
+    assert (text_of(b, "one", "guide.md"), text_of(b, "one", "ref")) == (mine, "Mine.\n")
+    assert conflicts(b) == ["one/guide.md", "one/ref/a.md"]

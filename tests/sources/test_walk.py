@@ -40,7 +40,7 @@ class Walk:
         name = self.random.choice(self.offered())
         folder = self.team.path / "skills" / name
         file = self.random.choice(sorted(folder.iterdir()))
-        (how,) = self.random.choices(["line", "add", "remove", "rename", "file"], [6, 1, 1, 2, 2])
+        (how,) = self.random.choices(["line", "add", "remove", "rename", "file"], [6, 1, 1, 2, 4])
         print("source", how, name, file.name)
         if how == "line":
             self.change_line(file, lambda _: f"Line {next(self.numbers)} of the source.")
@@ -52,8 +52,10 @@ class Walk:
             self.add()
         elif file.name == "SKILL.md":
             self.team.write(f"skills/{name}/f{next(self.numbers)}.md", self.lines())
-        else:
+        elif self.random.random() < 0.4:
             file.unlink()
+        else:
+            self.change_line(file.rename(folder / f"f{next(self.numbers)}.md"), lambda _: f"Line {next(self.numbers)}.")
         self.team.commit()
 
     def held(self, machine):
