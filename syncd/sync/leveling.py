@@ -46,7 +46,11 @@ def level(
         pins = {kin: _chosen(kin, old, mine, other) if mine and other else None for kin in _kin(old, mine, other)}
         pins = {kin: pin and (_blocked(objects, sides, kin, pin) or pin) for kin, pin in pins.items()}
         for kin, pin in pins.items():
-            sides = _brought_to(objects, sides, name, kin, pin) if pin else _removed(objects, sides, name, kin)
+            if not pin:
+                sides = _removed(objects, sides, name, kin)
+                continue
+            is_back = any(side and side.paused and pin.name in side.behind for side in (mine, other))
+            sides = _brought_to(objects, sides, name, kin, pin, is_back=is_back)
         record = put_source(objects, _merged(old, mine, other, pins), ours, theirs, base) if mine and other else None
         sides = [tree and trees.edit(tree, {f"{SOURCES}/{name}": record}) for tree in sides]
     return sides[0], sides[1], sides[2]
@@ -118,7 +122,9 @@ def _merged(old: Source | None, mine: Source, other: Source, pins: dict[_Kin, Pi
     return replace(first, skills=tuple(skills.values()), behind=behind, **settings)
 
 
-def _brought_to(objects: Objects, sides: list[str | None], source: str, kin: _Kin, pin: Pinned) -> list[str | None]:
+def _brought_to(
+    objects: Objects, sides: list[str | None], source: str, kin: _Kin, pin: Pinned, *, is_back: bool = False
+) -> list[str | None]:
     """A skill that one side added is left to the merge, since the other may have one of its own by that name."""
     trees, (base, *others) = objects.trees, sides
     carrier = _Carrier(objects, sides, source)
@@ -133,7 +139,7 @@ def _brought_to(objects: Objects, sides: list[str | None], source: str, kin: _Ki
         # A side that lacks the skill has not settled the base's clashes by that.
         places = [place for each in kin if each for place in each.places]
         clashes = all(any(trees.get(tree, place) for place in places) for tree in others)
-        base, _ = carrier.carried(base, kin.base, via, clashes=clashes)
+        base, _ = carrier.carried(base, kin.base, via, clashes=clashes, yields=is_back)
         base, steps = carrier.carried(base, via, pin, clashes=clashes)
     leveled = [base]
     for tree, own in zip(others, kin[1:], strict=True):
@@ -155,9 +161,19 @@ class _Carrier(NamedTuple):
         return next(filter(None, (upstream_of(self.objects, tree, self.source, skill) for tree in self.sides)), None)
 
     def carried(
-        self, tree: str | None, old: Pinned, to: Pinned, *, clashes: bool = True, like: _Steps = MappingProxyType({})
+        self,
+        tree: str | None,
+        old: Pinned,
+        to: Pinned,
+        *,
+        clashes: bool = True,
+        yields: bool = False,
+        like: _Steps = MappingProxyType({}),
     ) -> tuple[str | None, _Steps]:
-        """A copy goes the way of the base's, if that is in `like`: it may go on from an edit that the source took."""
+        """A copy goes the way of the base's, if that is in `like`: it may go on from an edit that the source took.
+
+        If the base `yields`, its files that clash become the source's, so what a side has in them counts as an edit.
+        """
         objects, trees, new = self.objects, self.objects.trees, self.upstream(to)
         edits, steps = Edits(), dict[str, tuple[Entry, Entry]]()
         for top in old.folders if old.version != to.version else ():
@@ -171,6 +187,7 @@ class _Carrier(NamedTuple):
                     start = self._plain(mine, was, (each.path.removeprefix(f"{after}/") for each in result.clashes))
                     step = carry(objects, start, was, new, after)
                     steps |= {before: (start, step.skill)} if step.skill and not step.clashes else {}
+                    result = result._replace(skill=step.skill) if yields and result.clashes else result
                 edits |= carried_to(
                     objects, tree, self.source, before, after, result if clashes else result._replace(clashes=[])
                 )

@@ -105,9 +105,9 @@ def carried_to(objects: Objects, tree: str | None, source: str, old: str, new: s
         aside = stored.aside
         if is_within(aside.path, old) and aside.reason is AsideReason.CONFLICT:
             inner = aside.path[len(old) + 1 :]
-            _, now = result.update.get(inner, (None, None))
+            was, now = result.update.get(inner, (None, None))
             aside = dataclasses.replace(aside, path=f"{new}/{inner}")
-            if now and not stored.machine_id:
+            if now and not stored.machine_id and aside.version == was:
                 aside = dataclasses.replace(aside, version=now)
                 clashes.pop(aside.path, None)
             if aside != stored.aside:

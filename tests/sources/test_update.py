@@ -572,3 +572,32 @@ def test_what_clashes_under_another_path_outlives_another_machines_edit(two, tea
     settle(two[first], two[1 - first])
     assert (text_of(b, "one", "guide.md"), text_of(b, "one", "ref")) == (mine, "Mine.\n")
     assert conflicts(b) == ["one/guide.md", "one/ref/a.md"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_edit_that_a_rollback_has_restored_outlives_another_machines_update(two, team, first):
+    a, b = two
+    edit(a, "one", "First", "Mine")
+    settle(a, b)
+    team.replace("one", "First", "Mine").commit()
+    team.replace("one", "Mine", "Bad").commit()
+    for machine in two:
+        machine.call("update", "--yes")
+    a.call("rollback", "one")
+    settle(two[first], two[1 - first])
+    assert "Mine" in text_of(b, "one")
+
+
+def test_an_update_renews_no_conflict_that_holds_the_users_text(two, team):
+    a, b = two
+    team.write("skills/one/notes.md", STEPS).commit()
+    a.call("update", "--yes")
+    edit(a, "one", "First", "Mine", "notes.md")
+    settle(a, b)
+    team.remove("skills/one/notes.md").write("skills/one/guide.md", STEPS).commit()
+    b.write(f"{LIBRARY}/one/guide.md", "Another.\n")
+    a.call("update", "--yes")
+    settle(a, b)
+    team.replace("one", "Fourth", "Their", "guide.md").commit()
+    a.call("update", "--yes")
+    assert "+Mine" in a.run("conflicts", code=None).stdout

@@ -73,6 +73,9 @@ class Walk:
             self.publish()
             return
         print(machine.name, how, name)
+        # A copy that has become the user's own may keep old lines of the source, as edits.
+        followed = [each for source in machine.json("follow")["sources"] for each in source["skills"]]
+        self.clashed.update(_family(each) for each in in_library(machine) if each not in followed)
         before, is_meant = self.held(machine), how in ("resolve", "delete")
         if how == "update":
             machine.call("follow", self.team.url, "--yes", code=None)
@@ -88,12 +91,7 @@ class Walk:
             self.touched.add(_family(name))
         elif how == "rollback":
             target = self.random.choice([name, name, f"~/{LIBRARY}"])
-            followed = [each for source in machine.json("follow")["sources"] for each in source["skills"]]
-            if not machine.call("rollback", target, code=None).returncode:  # of the user's own skill, it is an edit
-                own = [
-                    each for each in in_library(machine) if each not in followed and target in (each, f"~/{LIBRARY}")
-                ]
-                self.clashed.update(map(_family, own))
+            machine.call("rollback", target, code=None)
             is_meant = not re.search(": (Update|Follow|Unfollow) team", machine.git("log", "-1", "--format=%s", "main"))
         elif how == "resolve":
             if not machine.call("resolve", name, "--other", code=None).returncode:
