@@ -5,13 +5,14 @@ What then differs is the users' own edits, so two machines that took an update d
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from syncd.model import TREE, Entry
+from syncd.store.records import asides
 from syncd.store.source_records import SOURCES, Pinned, Source, kin_in, put_source, sources_in, upstream_of
 from syncd.store.trees import Objects, folder
 from syncd.sync.merging import Edits
@@ -139,8 +140,17 @@ def _brought_to(
         # A side that lacks the skill has not settled the base's clashes by that.
         places = [place for each in kin if each for place in each.places]
         clashes = all(any(trees.get(tree, place) for place in places) for tree in others)
-        base, _ = carrier.carried(base, kin.base, via, clashes=clashes, yields=is_back)
-        base, steps = carrier.carried(base, via, pin, clashes=clashes)
+        # If both have updated, a clashing edit of the base is no common ground, unless a side has that clash open.
+        opened = {each.aside.path for tree in others for each in asides(objects, tree) if not each.machine_id}
+        both_moved = all(each and each.version != kin.base.version for each in kin[1:])
+
+        def yields(path: str) -> bool:
+            return both_moved and path not in opened
+
+        base, _ = carrier.carried(base, kin.base, via, clashes=clashes, yields=yields)
+        base, steps = carrier.carried(base, via, pin, clashes=clashes, yields=yields)
+        if is_back:  # all that either side has of its own counts as an edit
+            base = trees.edit(base, {place: new for place in pin.places if copy_at(objects, base, place)})
     leveled = [base]
     for tree, own in zip(others, kin[1:], strict=True):
         old = own or kin.base  # a copy that one side has stopped following is still at the base's version
@@ -167,12 +177,12 @@ class _Carrier(NamedTuple):
         to: Pinned,
         *,
         clashes: bool = True,
-        yields: bool = False,
+        yields: Callable[[str], bool] = lambda _: False,
         like: _Steps = MappingProxyType({}),
     ) -> tuple[str | None, _Steps]:
         """A copy goes the way of the base's, if that is in `like`: it may go on from an edit that the source took.
 
-        If the base `yields`, its files that clash become the source's, so what a side has in them counts as an edit.
+        Where the base `yields` a file that clashes, that becomes the source's, so what a side has in it is an edit.
         """
         objects, trees, new = self.objects, self.objects.trees, self.upstream(to)
         edits, steps = Edits(), dict[str, tuple[Entry, Entry]]()
@@ -187,7 +197,8 @@ class _Carrier(NamedTuple):
                     start = self._plain(mine, was, (each.path.removeprefix(f"{after}/") for each in result.clashes))
                     step = carry(objects, start, was, new, after)
                     steps |= {before: (start, step.skill)} if step.skill and not step.clashes else {}
-                    result = result._replace(skill=step.skill) if yields and result.clashes else result
+                    if given := [each.path.removeprefix(f"{after}/") for each in result.clashes if yields(each.path)]:
+                        result = carry(objects, self._plain(mine, was, given), was, new, after)
                 edits |= carried_to(
                     objects, tree, self.source, before, after, result if clashes else result._replace(clashes=[])
                 )

@@ -575,7 +575,8 @@ def test_what_clashes_under_another_path_outlives_another_machines_edit(two, tea
 
 
 @pytest.mark.parametrize("first", [0, 1])
-def test_an_edit_that_a_rollback_has_restored_outlives_another_machines_update(two, team, first):
+@pytest.mark.parametrize("how", ["rollback", "typed"])
+def test_an_edit_that_was_put_back_outlives_another_machines_update(two, team, how, first):
     a, b = two
     edit(a, "one", "First", "Mine")
     settle(a, b)
@@ -583,6 +584,21 @@ def test_an_edit_that_a_rollback_has_restored_outlives_another_machines_update(t
     team.replace("one", "Mine", "Bad").commit()
     for machine in two:
         machine.call("update", "--yes")
+    a.call("rollback", "one") if how == "rollback" else edit(a, "one", "Bad", "Mine")
+    settle(two[first], two[1 - first])
+    assert "Mine" in text_of(b, "one")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_edit_that_a_rollback_keeps_outlives_the_sources_withdrawal_on_another_machine(two, team, first):
+    a, b = two
+    edit(a, "one", "First", "Mine")
+    settle(a, b)
+    team.replace("one", "First", "Mine").commit()
+    for machine in two:
+        machine.call("update", "--yes")
+    team.replace("one", "Mine", "First").replace("one", "Fourth", "Their").commit()
+    b.call("update", "--yes")
     a.call("rollback", "one")
     settle(two[first], two[1 - first])
     assert "Mine" in text_of(b, "one")
