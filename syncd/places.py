@@ -63,6 +63,9 @@ class Places:
         data = self.local_folder / "data"
         return Places(self.env, self.home, data, data)
 
+    def has_local(self) -> bool:
+        return self.local.store.exists()
+
     @property
     def is_local(self) -> bool:
         return self.data == self.local_folder / "data"

@@ -43,7 +43,7 @@ class AcceptResult:
 def conflicts(*, places: Places | None = None, progress: Progress | None = None) -> list[ConflictInfo]:
     """The conflicts that wait to be settled."""
     listed = _conflicts(places := enter(places), progress)
-    return listed + (_conflicts(places.local, progress) if places.local.store.exists() else [])
+    return listed + (_conflicts(places.local, progress) if places.has_local() else [])
 
 
 def _conflicts(places: Places, progress: Progress | None) -> list[ConflictInfo]:

@@ -39,7 +39,7 @@ def open_workspace(
 def open_for(target: str | None, places: Places | None, progress: Progress | None, *, create: bool = True) -> Workspace:
     """For a command on a target's history. A skill that is followed with `--local` has that in a store of its own."""
     workspace = open_workspace(places, progress, create=create)
-    if target and workspace.places.local.store.exists():
+    if target and workspace.places.has_local():
         from syncd.sources.local import has_history_of
 
         if has_history_of(workspace, target):

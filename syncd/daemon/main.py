@@ -87,7 +87,7 @@ def _serve(stack: contextlib.ExitStack, local: Workspace, remote: Workspace, deb
 def _has_sources(workspace: Workspace) -> bool:
     store = workspace.store
     with contextlib.suppress(SyncdError, OSError), store:  # the round has said what is wrong with the store
-        return workspace.places.local.store.exists() or bool(store.trees.get(store.tree_of(store.ref()), SOURCES))
+        return workspace.places.has_local() or bool(store.trees.get(store.tree_of(store.ref()), SOURCES))
     return False
 
 

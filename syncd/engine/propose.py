@@ -12,6 +12,7 @@ from syncd.engine import library_work
 from syncd.engine.history.naming import by_place
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
+from syncd.library.request import skill_meant
 from syncd.roots.library import Library
 from syncd.sources.followed import Followed, Homes
 from syncd.sources.plan import SourcePlan
@@ -19,7 +20,7 @@ from syncd.sources.proposal import Edited, commit_for, edits_of
 from syncd.sources.upstream import Tip, Upstream
 from syncd.store.draft import Draft
 from syncd.system import shell
-from syncd.text import nfc, slug
+from syncd.text import slug
 
 _LINK = re.compile(r"^remote:\s+(https?://[!-~]{1,500})\s*$", re.MULTILINE)
 
@@ -70,7 +71,7 @@ def propose(sources: Homes, target: str, message: str | None, confirm: Callable[
 
 def _find(sources: Homes, target: str) -> tuple[Followed, str]:
     """By its name, or by the path of one of its copies."""
-    name = nfc(target).replace("\\", "/").rstrip("/").removesuffix("/SKILL.md").rpartition("/")[2]
+    name = skill_meant(target)
     if followed := next((each for each in sources.every() if name in each.source.by_name), None):
         return followed, name
     remedy = "`syncd skills` shows where each skill comes from"

@@ -95,7 +95,7 @@ class Sources(Homes):
             local.require_aware_daemon(self.workspace)
         home = before.home if before else self.local_home(create=True) if wish.is_local else self.workspace
         old = before.source if before else None
-        refs = {each.ref for each in self.installed(url)}
+        refs = set() if old else {each.ref for each in self.installed(url)}
         wanted = old or Source(name, url, refs.pop() if len(refs) == 1 else "", tuple(wish.only) or ("*",))
         wanted = structs.replace(
             wanted,
@@ -126,11 +126,11 @@ class Sources(Homes):
         """It asks no source and takes no update, so trust can be withdrawn from one that is down or has turned bad."""
         name, trust = followed.source.name, followed.source.trust
 
-        def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
-            work = SourcePlan(library, objects, tree, unsaved)
+        def plan(work: SourcePlan) -> None:
             if (source := work.sources.get(name)) and source.trust != trust:
-                work.edits[f"{SOURCES}/{name}"] = put_source(objects, structs.replace(source, trust=trust), tree)
-            return work
+                work.edits[f"{SOURCES}/{name}"] = put_source(
+                    work.objects, structs.replace(source, trust=trust), work.tree
+                )
 
         before, subject = _record_of(followed), f"{'Trust' if trust else 'Stop trusting'} {name}"
         review = _run(Review(followed, followed.source.commit), plan, confirm, subject)
@@ -215,10 +215,8 @@ class Sources(Homes):
         if not (offer := self._offer(upstream, order)):
             return Review(followed, followed.source.commit)
 
-        def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
-            work = SourcePlan(library, objects, tree, unsaved)
-            plan_update(work, offer, Library(self.workspace, adds=False) if followed.is_local else library)
-            return work
+        def plan(work: SourcePlan) -> None:
+            plan_update(work, offer, Library(self.workspace, adds=False) if followed.is_local else work.library)
 
         name, short = followed.source.name, offer.wanted.commit[:7]
         subject = f"Update {name} to {short}" if order.before else f"Follow {name} at {short}"
@@ -227,10 +225,8 @@ class Sources(Homes):
     def unfollow(self, followed: Followed, confirm: Confirm, *, keep: bool) -> Review:
         source = followed.source
 
-        def plan(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
-            work = SourcePlan(library, objects, tree, unsaved)
+        def plan(work: SourcePlan) -> None:
             plan_unfollow(work, work.sources.get(source.name, source), keep=keep)
-            return work
 
         review = _run(Review(followed), plan, confirm, f"Unfollow {source.name}")
         if review.commit:
@@ -259,7 +255,7 @@ class Sources(Homes):
             if _is_trusted(review):
                 review = self.update(followed, _is_trusted, review.offered)
             reviews.append(review)
-        if local.exists(self.workspace.places):
+        if self.workspace.places.has_local():
             local.give_links(self.workspace)
         return reviews
 
@@ -279,13 +275,18 @@ def _is_trusted(review: Review) -> bool:
     return source.trust and not source.paused and is_plain
 
 
-def _run(review: Review, plan: library_work.Planner[SourcePlan], confirm: Confirm, subject: str) -> Review:
+def _run(review: Review, plan: Callable[[SourcePlan], None], confirm: Confirm, subject: str) -> Review:
     home = review.followed.home
+
+    def planner(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
+        plan(work := SourcePlan(library, objects, tree, unsaved))
+        return work
+
     if confirm is None:
-        return replace(review, work=library_work.dry_run(home, plan))
+        return replace(review, work=library_work.dry_run(home, planner))
 
     def message(work: SourcePlan) -> str:
         return for_command(home, subject, [work.in_library(each.name) for each in work.skills]) + TRAILER
 
-    work, commit = library_work.carry_out(home, plan, lambda work: confirm(replace(review, work=work)), message)
+    work, commit = library_work.carry_out(home, planner, lambda work: confirm(replace(review, work=work)), message)
     return replace(review, work=work, commit=commit)

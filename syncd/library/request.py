@@ -98,9 +98,13 @@ def agent_named(agents: Sequence[Installed], name: str) -> Installed:
     raise SyncdError(Code.NO_SUCH_AGENT, f"no agent called `{name}` is installed", remedy)
 
 
-def skills_named(wanted: Iterable[str], known: Collection[str]) -> list[str]:
+def skill_meant(typed: str) -> str:
     """A path means the skill that it ends in."""
-    names = [nfc(each).replace("\\", "/").rstrip("/").removesuffix("/SKILL.md").rpartition("/")[2] for each in wanted]
+    return nfc(typed).replace("\\", "/").rstrip("/").removesuffix("/SKILL.md").rpartition("/")[2]
+
+
+def skills_named(wanted: Iterable[str], known: Collection[str]) -> list[str]:
+    names = list(map(skill_meant, wanted))
     for name in names:
         if name not in known:
             close = difflib.get_close_matches(name, known, 3, 0.7)

@@ -11,6 +11,7 @@ from syncd.hosts.agent_files import json_field
 from syncd.roots.library import Library
 from syncd.sources.layouts import Offered, folder_name
 from syncd.sources.upstream import File, Upstream
+from syncd.store.commits import tree_of
 from syncd.store.trees import Trees
 
 _COLLATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"
@@ -48,7 +49,7 @@ def installed_version(upstream: Upstream, commit: str, found: Offered, installed
     """None if no commit has the lock file's hash. No guess is made: a wrong base would take an edit for an old line."""
     trees, folder = Trees(upstream.copy), found.path if installed.path is None else installed.path
     for number, each in enumerate(upstream.versions_of(folder, commit)):
-        top = upstream.copy.git("rev-parse", f"{each}^{{tree}}").text
+        top = tree_of(upstream.copy, each)
         entry = trees.get(top, folder) if folder else None
         if not (tree := entry.sha if entry else None if folder else top) or (entry and entry.is_file):
             continue

@@ -47,7 +47,7 @@ class Homes(contextlib.ExitStack):
     def every(self) -> Iterator[Followed]:
         saved = _sources_of(self.workspace)
         yield from (Followed(each, self.workspace, name) for name, each in saved.items())
-        if local.exists(self.workspace.places):
+        if self.workspace.places.has_local():
             home = self.local_home(create=self.workspace.writes)
             for name, each in _sources_of(home).items():
                 yield Followed(each, home, f"local/{name}" if name in saved else name)

@@ -27,10 +27,6 @@ from syncd.text import count, nfc
 from syncd.workspace import Workspace
 
 
-def exists(places: Places) -> bool:
-    return places.local.store.exists()
-
-
 def open_local(workspace: Workspace, *, create: bool = True) -> Workspace:
     """Nothing there leaves the machine, so no secret is held."""
     places, root = workspace.places, local_root(workspace.places)

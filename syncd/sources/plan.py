@@ -83,8 +83,9 @@ class SourcePlan(LibraryPlan):
 
 
 def plan_unfollow(work: SourcePlan, source: Source, *, keep: bool) -> None:
+    asked = "you asked for that" if keep else ""
     for skill in source.skills:
-        work.let_go(source.name, skill, "you had it before" if skill.was_there else "you asked for that" * keep)
+        work.let_go(source.name, skill, "you had it before" if skill.was_there else asked)
     if keep:
         work.findings.notes.clear()
     work.edits[f"{SOURCES}/{source.name}"] = None

@@ -37,7 +37,8 @@ def plan_update(work: SourcePlan, offer: Offer, agents: Library) -> None:
     name = offer.wanted.name
     known = work.sources
     now = known.get(name)
-    if not now.is_as(offer.before) if now else offer.before:
+    is_unchanged = now.is_as(offer.before) if now else offer.before is None
+    if not is_unchanged:
         raise SyncdError(Code.CHANGED, "another command or machine has just changed it", "run the command again", name)
     work.require_library()
     owners = {skill.name: source.name for source in known.values() if source.name != name for skill in source.skills}

@@ -43,7 +43,7 @@ def source_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
         where, _, name = key.partition("/")
         record = workspace.store.trees.get(tree, record_path(name))
         name = key if where == "local" and record else name
-        if workspace.places.local.store.exists() if where == "local" else record and record.sha == looked.record:
+        if workspace.places.has_local() if where == "local" else record and record.sha == looked.record:
             if looked.commit:
                 flags = f", with {count(looked.flags, 'flag')}" if looked.flags else ""
                 message = f"an update to {looked.commit[:7]} waits for review: {count(looked.skills, 'skill')}{flags}"
