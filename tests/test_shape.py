@@ -13,8 +13,7 @@ PLANNING = (
     *(f"sync/{name}.py" for name in ("plan", "planning", "absences", "ancestry", "base", "brake", "doubt")),
     "sync/copy_steps.py",
     "sync/shared_edits.py",
-    "sync/vendoring.py",
-    "sync/leveling.py",
+    *(f"sync/{name}.py" for name in ("vendoring", "leveling", "pins", "taken_edits")),
     *(f"sync/{name}.py" for name in ("holds", "merging", "git_holds", "sidecars")),
 )
 MIDDLE = ("api/", "daemon/", "engine/", "library/", "tasks/", "sync/", "roots/")

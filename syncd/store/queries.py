@@ -86,6 +86,12 @@ def is_changed_after(repository: Repository, since: Sequence[str], heads: Sequen
     return bool(repository.git("rev-list", "-1", "--full-history", *heads, "--not", *since, "--", path).out)
 
 
+def parents_of_changes(repository: Repository, since: Sequence[str], heads: Sequence[str], path: str) -> list[str]:
+    """The parents of each commit in between that differs in a path from any of them."""
+    changes = repository.git("rev-list", "--full-history", *heads, "--not", *since, "--", path).text.split()
+    return [parent for commit in changes for parent in read_commit(repository, commit).parents]
+
+
 def commits_after(repository: Repository, since: str | None, head: str, most: int = -1) -> list[str]:
     """Each comes before its parents. None are found if either end is not stored here."""
     span = [head, f"^{since}"] if since else [head]

@@ -20,6 +20,7 @@ from syncd.sync.messages import for_command
 from syncd.sync.rewrites import Sides
 from syncd.sync.several_heads import Merges
 from syncd.sync.shared_edits import wrongly_spare
+from syncd.sync.taken_edits import Line
 from syncd.workspace import Workspace
 
 
@@ -72,7 +73,9 @@ def _merged_tree(
     common = next(iter(shared), None)
     trees, tree = store.trees, merging.tree
     start = Merges(workspace).start([stand_ins.first_form(store, each) for each in shared], [ours, head])
-    base, our_tree, tree = level(store, start.tree, store.tree_of(ours), tree)
+    since = [*shared, pushed] if pushed else shared
+    lines = Line(store, since, [ours]), Line(store, since, [head])
+    base, our_tree, tree = level(store, start.tree, store.tree_of(ours), tree, lines)
     merging = merging._replace(tree=tree)
     mine, theirs = trees.diff(base, our_tree), trees.diff(base, tree)
     if common and any(path.startswith(records.ROOTS) for path in mine.keys() & theirs.keys()):

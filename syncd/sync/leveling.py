@@ -5,226 +5,186 @@ What then differs is the users' own edits, so two machines that took an update d
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import MappingProxyType
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from syncd.model import TREE, Entry
+from syncd.model import TREE, Entry, Machine
 from syncd.store.records import asides
-from syncd.store.source_records import SOURCES, Pinned, Source, kin_in, put_source, sources_in, upstream_of
+from syncd.store.source_records import SOURCES, Pinned, Source, put_source, sources_in, upstream_of
 from syncd.store.trees import Objects, folder
-from syncd.sync.merging import Edits
-from syncd.sync.vendoring import as_edited, carried_to, carry, copy_at
+from syncd.sync.merging import Edits, set_aside
+from syncd.sync.pins import Kin, chosen, is_update, kindred, merged
+from syncd.sync.taken_edits import Line
+from syncd.sync.vendoring import Carried, as_edited, carried_to, carry, copy_at
 
-_SETTINGS = ("url", "ref", "only", "trust")
-_Steps = Mapping[str, tuple[Entry, Entry]]
-"""By place, a copy before and after an update, without an installer's keys. Only a step with no clash counts."""
-
-
-class _Kin(NamedTuple):
-    """One skill in the base and on either side."""
-
-    base: Pinned | None
-    ours: Pinned | None
-    theirs: Pinned | None
+_SIDES = (1, 2)
+"""Ours and theirs, in a `Kin` and among the trees. The base is 0."""
 
 
 def level(
-    objects: Objects, base: str | None, ours: str | None, theirs: str | None
-) -> tuple[str | None, str | None, str | None]:
-    trees, sides = objects.trees, [base, ours, theirs]
-    if trees.get(base, SOURCES) == trees.get(ours, SOURCES) == trees.get(theirs, SOURCES):
-        return base, ours, theirs
-    known = [sources_in(objects, tree) for tree in sides]
-    for name in sorted(known[0].keys() | (known[1].keys() & known[2].keys())):
-        old, mine, other = (each.get(name) for each in known)
-        if old in (mine, other):
-            for kin, edited in _edited_meanwhile(objects, sides, _kin(old, mine, other), 1 if old == mine else 2):
-                sides = _brought_to(objects, sides, name, kin, edited)
-            continue
-        pins = {kin: _chosen(kin, old, mine, other) if mine and other else None for kin in _kin(old, mine, other)}
-        pins = {kin: pin and (_blocked(objects, sides, kin, pin) or pin) for kin, pin in pins.items()}
-        for kin, pin in pins.items():
-            if not pin:
-                sides = _removed(objects, sides, name, kin)
-                continue
-            is_back = any(side and side.paused and pin.name in side.behind for side in (mine, other))
-            sides = _brought_to(objects, sides, name, kin, pin, is_back=is_back)
-        record = put_source(objects, _merged(old, mine, other, pins), ours, theirs, base) if mine and other else None
-        sides = [tree and trees.edit(tree, {f"{SOURCES}/{name}": record}) for tree in sides]
-    return sides[0], sides[1], sides[2]
-
-
-def _edited_meanwhile(
-    objects: Objects, sides: list[str | None], skills: Iterable[_Kin], still: int
-) -> Iterator[tuple[_Kin, Pinned]]:
-    """The skills that one side updated and the `still` one edited, each with its new pin."""
-    for kin in skills:
-        if kin.base and (pin := kin[3 - still]) and pin.version != kin.base.version:
-            is_edited = any(objects.trees.diff(sides[0], sides[still], place) for place in kin.base.places)
-            if is_edited and not _blocked(objects, sides, kin, pin):
-                yield kin, pin
-
-
-def _blocked(objects: Objects, sides: list[str | None], kin: _Kin, pin: Pinned) -> Pinned | None:
-    """The pin of a side that has a skill of its own by the new name. The rename then waits, as in `update`."""
-    renamed = ((own, tree) for own, tree in zip(kin[1:], sides[1:], strict=True) if own and own.name != pin.name)
-    return next((own for own, tree in renamed if any(objects.trees.get(tree, place) for place in pin.places)), None)
-
-
-def _kin(*records: Source | None) -> Iterator[_Kin]:
-    left = [each.by_name if each else {} for each in records]
-    for side, own in enumerate(left):
-        names = dict(own)
-        for skill in names.values():
-            found = [None] * side + [kin_in(each, skill, names) for each in left[side:]]
-            for each, pin in zip(left, found, strict=True):
-                each.pop(pin.name if pin else "", None)
-            yield _Kin(*found)
-
-
-def _leads(old: Source | None, mine: Source, other: Source) -> bool:
-    """Whether our commit is the one to have. Either was approved, so if the dates mislead, the next check says so."""
-    if old and (mine.commit == old.commit) != (other.commit == old.commit):
-        return other.commit == old.commit
-    return mine.time > other.time
-
-
-def _chosen(kin: _Kin, old: Source | None, mine: Source, other: Source) -> Pinned | None:
-    names = {skill.name for skill in kin if skill}
-    was_behind = old is not None and not names.isdisjoint(old.behind)
-    sides = [(mine, kin.ours), (other, kin.theirs)][:: 1 if _leads(old, mine, other) else -1]
-    before = kin.base and kin.base.version
-    rolled_back = [
-        pin
-        for side, pin in sides
-        if side.paused and not names.isdisjoint(side.behind) and (not was_behind or (pin and pin.version) != before)
-    ]
-    # A side that never had a skill, or passed it over, has no word on it.
-    current = [pin for side, pin in sides if (pin or kin.base) and names.isdisjoint(side.behind)]
-    if not (pin := [*rolled_back, *current, sides[0][1] or sides[1][1]][0]):
-        return None
-    both = list(filter(None, kin[1:]))
-    folders = tuple(sorted({top for each in both for top in each.folders}))
-    return replace(pin, folders=folders, was_there=any(each.was_there for each in both))
-
-
-def _merged(old: Source | None, mine: Source, other: Source, pins: dict[_Kin, Pinned | None]) -> Source:
-    first, second = (mine, other) if _leads(old, mine, other) else (other, mine)
-    settings = {key: getattr(second, key) for key in _SETTINGS if old and getattr(first, key) == getattr(old, key)}
-    if not old:
-        settings = {"trust": mine.trust and other.trust, "only": tuple(sorted({*mine.only, *other.only}))}
-    settings["paused"] = mine.paused or other.paused
-    skills = {pin.name: pin for pin in pins.values() if pin}
-    differing = {each.version for each in skills.values()} ^ {each.version for each in first.skills}
-    behind = tuple(sorted({*first.behind, *second.behind, *(name for name, _ in differing)}))
-    return replace(first, skills=tuple(skills.values()), behind=behind, **settings)
-
-
-def _brought_to(
-    objects: Objects, sides: list[str | None], source: str, kin: _Kin, pin: Pinned, *, is_back: bool = False
+    objects: Objects, base: str | None, ours: str | None, theirs: str | None, lines: tuple[Line, Line]
 ) -> list[str | None]:
-    """A skill that one side added is left to the merge, since the other may have one of its own by that name."""
-    trees, (base, *others) = objects.trees, sides
-    carrier = _Carrier(objects, sides, source)
-    if not (new := carrier.upstream(pin)) or not (kin.base or (kin.ours and kin.theirs)):
-        return sides
-    steps: _Steps = {}
-    via = pin
-    if kin.base:
-        # The base goes by way of the side that has to move, so that both make the last step alike.
-        moving = (each for each in kin[1:] if each and each.version != pin.version)
-        via = next(filter(carrier.upstream, moving), kin.base)
-        # A side that lacks the skill has not settled the base's clashes by that.
-        places = [place for each in kin if each for place in each.places]
-        clashes = all(any(trees.get(tree, place) for place in places) for tree in others)
-        # If both have updated, a clashing edit of the base is no common ground, unless a side has that clash open.
-        opened = {each.aside.path for tree in others for each in asides(objects, tree) if not each.machine_id}
-        both_moved = all(each and each.version != kin.base.version for each in kin[1:])
-
-        def yields(path: str) -> bool:
-            return both_moved and path not in opened
-
-        base, _ = carrier.carried(base, kin.base, via, clashes=clashes, yields=yields)
-        base, steps = carrier.carried(base, via, pin, clashes=clashes, yields=yields)
-        if is_back:  # all that either side has of its own counts as an edit
-            base = trees.edit(base, {place: new for place in pin.places if copy_at(objects, base, place)})
-    leveled = [base]
-    for tree, own in zip(others, kin[1:], strict=True):
-        old = own or kin.base  # a copy that one side has stopped following is still at the base's version
-        assert old
-        leveled.append(carrier.carried(tree, old, pin, like=steps if old.version == via.version else {})[0])
-    return [
-        tree if own else trees.edit(tree, _added(objects, tree, pin, new))
-        for tree, own in zip(leveled, kin, strict=True)
-    ]
+    """Returns the three trees in their order."""
+    sides = [base, ours, theirs]
+    if len({objects.trees.get(tree, SOURCES) for tree in sides}) > 1:
+        known = [sources_in(objects, tree) for tree in sides]
+        for name in sorted(known[0].keys() | (known[1].keys() & known[2].keys())):
+            sides = _Leveler(objects, name, sides, lines).leveled(*(each.get(name) for each in known))
+    return sides
 
 
-class _Carrier(NamedTuple):
-    objects: Objects
-    sides: list[str | None]
-    source: str
+class _Copy(NamedTuple):
+    """A copy of a skill on its way from one version to another."""
 
-    def upstream(self, skill: Pinned) -> Entry | None:
+    before: str
+    after: str
+    mine: Entry
+    was: Entry | None
+    new: Entry
+
+
+class _Leveler:
+    def __init__(self, objects: Objects, source: str, sides: list[str | None], lines: tuple[Line, Line]) -> None:
+        self.objects, self.trees, self.source = objects, objects.trees, source
+        self.sides, self.lines = list(sides), dict(zip(_SIDES, lines, strict=True))
+
+    def leveled(self, old: Source | None, mine: Source | None, other: Source | None) -> list[str | None]:
+        skills, record = list(kindred(old, mine, other)), None
+        if old in (mine, other):
+            for kin in skills:
+                self._meet_edits(kin, still=1 if old == mine else 2)
+            return self.sides
+        if mine and other:
+            pins = {kin: chosen(kin, old, mine, other) for kin in skills}
+            pins = {kin: pin and (self._blocked(kin, pin) or pin) for kin, pin in pins.items()}
+            for kin, pin in pins.items():
+                self._meet(kin, pin, mine, other) if pin else self._remove(kin)
+            record = put_source(self.objects, merged(old, mine, other, pins), *self.sides)
+        else:
+            for kin in skills:
+                self._remove(kin)
+        return [tree and self.trees.edit(tree, {f"{SOURCES}/{self.source}": record}) for tree in self.sides]
+
+    def _edit(self, side: int, edits: Edits) -> None:
+        self.sides[side] = self.trees.edit(self.sides[side], edits)
+
+    def _has(self, side: int, places: Iterable[str]) -> bool:
+        return any(self.trees.get(self.sides[side], place) for place in places)
+
+    def _upstream(self, skill: Pinned) -> Entry | None:
         return next(filter(None, (upstream_of(self.objects, tree, self.source, skill) for tree in self.sides)), None)
 
-    def carried(
-        self,
-        tree: str | None,
-        old: Pinned,
-        to: Pinned,
-        *,
-        clashes: bool = True,
-        yields: Callable[[str], bool] = lambda _: False,
-        like: _Steps = MappingProxyType({}),
-    ) -> tuple[str | None, _Steps]:
-        """A copy goes the way of the base's, if that is in `like`: it may go on from an edit that the source took.
+    def _blocked(self, kin: Kin, pin: Pinned) -> Pinned | None:
+        """The pin of a side that has a skill of its own by the new name. The rename then waits, as in `update`."""
+        taken = (kin[side] for side in _SIDES if self._has(side, pin.places))
+        return next((own for own in taken if own and own.name != pin.name), None)
 
-        Where the base `yields` a file that clashes, that becomes the source's, so what a side has in it is an edit.
-        """
-        objects, trees, new = self.objects, self.objects.trees, self.upstream(to)
-        edits, steps = Edits(), dict[str, tuple[Entry, Entry]]()
+    def _meet_edits(self, kin: Kin, still: int) -> None:
+        """One side has changed the record. The plain merge will do, unless the `still` one has edited the skill."""
+        if kin.base and (pin := kin[3 - still]) and pin.version != kin.base.version:
+            is_edited = any(self.trees.diff(self.sides[0], self.sides[still], place) for place in kin.base.places)
+            if is_edited and not self._blocked(kin, pin):
+                self._bring(kin, pin)
+
+    def _meet(self, kin: Kin, pin: Pinned, mine: Source, other: Source) -> None:
+        self._bring(kin, pin)
+        if any(side.paused and pin.name in side.behind for side in (mine, other)) and (new := self._upstream(pin)):
+            # After a rollback, all that either side has of its own counts as an edit.
+            self._edit(0, {place: new for place in pin.places if copy_at(self.objects, self.sides[0], place)})
+        for side, records in zip(_SIDES, [(mine, other), (other, mine)], strict=True):
+            if (own := kin[side]) and own.version != pin.version and not is_update(own, pin, *records):
+                self._keep_taken_edits(side, own, pin)
+
+    def _keep_taken_edits(self, side: int, own: Pinned, pin: Pinned) -> None:
+        """A step back undoes all that the source changed, and so the edits that it had from the user."""
+        for place in pin.places:
+            base, mine, other = (self._folder(each, place) for each in (0, side, 3 - side))
+            if now := mine and (carry(self.objects, mine, base, other or mine, place).skill or mine):
+                missing = self.lines[side].missing_from(now, place, self.source, own)
+                self._edit(side, set_aside(self.objects, missing, Machine("", self.source, "")))
+
+    def _folder(self, side: int, place: str) -> Entry | None:
+        entry = self.trees.get(self.sides[side], place)
+        return entry if entry and entry.mode == TREE else None
+
+    def _bring(self, kin: Kin, pin: Pinned) -> None:
+        """A skill that one side added is left to the merge, since the other may have one of its own by that name."""
+        if not (new := self._upstream(pin)) or not (kin.base or (kin.ours and kin.theirs)):
+            return
+        via, steps = pin, {}
+        if kin.base:
+            # The base goes by way of the side that has to move, so that both make the last step alike.
+            moving = (each for each in kin[1:] if each and each.version != pin.version)
+            via = next(filter(self._upstream, moving), kin.base)
+            self._carry(0, kin.base, via, lambda copy: self._in_base(kin, copy))
+            steps = {copy.before: self._clean_step(copy) for copy in self._copies(0, via, pin)}
+            self._carry(0, via, pin, lambda copy: self._in_base(kin, copy))
+        for side in _SIDES:
+            old = kin[side] or kin.base  # a copy that one side has stopped following is still at the base's version
+            assert old
+            self._carry(side, old, pin, functools.partial(self._like, steps if old.version == via.version else {}))
+        for side, tree in enumerate(self.sides):
+            if not kin[side]:  # a root that a tree lacks is joined by its history, and must not seem to be there
+                places = (f"{top}/{pin.name}" for top in pin.folders if self.trees.get(tree, top))
+                self._edit(side, {place: new for place in places if not self.trees.get(tree, place)})
+
+    def _copies(self, side: int, old: Pinned, to: Pinned) -> Iterator[_Copy]:
+        new = self._upstream(to)
         for top in old.folders if old.version != to.version else ():
             before, after = f"{top}/{old.name}", f"{top}/{to.name}"
-            mine = trees.get(tree, before)
-            if new and mine and mine.mode == TREE and (before == after or not trees.get(tree, after)):
-                result = carry(objects, mine, self.upstream(old), new, after)
-                if before in like:
-                    result = carry(objects, mine, *like[before], after)._replace(update=result.update)
-                if was := self.upstream(old):
-                    start = self._plain(mine, was, (each.path.removeprefix(f"{after}/") for each in result.clashes))
-                    step = carry(objects, start, was, new, after)
-                    steps |= {before: (start, step.skill)} if step.skill and not step.clashes else {}
-                    if given := [each.path.removeprefix(f"{after}/") for each in result.clashes if yields(each.path)]:
-                        result = carry(objects, self._plain(mine, was, given), was, new, after)
-                edits |= carried_to(
-                    objects, tree, self.source, before, after, result if clashes else result._replace(clashes=[])
+            if new and (mine := self._folder(side, before)) and (before == after or not self._has(side, [after])):
+                yield _Copy(before, after, mine, self._upstream(old), new)
+
+    def _carry(self, side: int, old: Pinned, to: Pinned, how: Callable[[_Copy], Carried]) -> None:
+        for copy in self._copies(side, old, to):
+            self._edit(
+                side, carried_to(self.objects, self.sides[side], self.source, copy.before, copy.after, how(copy))
+            )
+
+    def _carried(self, copy: _Copy) -> Carried:
+        return carry(self.objects, copy.mine, copy.was, copy.new, copy.after)
+
+    def _in_base(self, kin: Kin, copy: _Copy) -> Carried:
+        """If both sides have updated, a clashing edit is no common ground, unless a side has that clash open."""
+        result = self._carried(copy)
+        if result.clashes and all(each and kin.base and each.version != kin.base.version for each in kin[1:]):
+            stored = (each for side in _SIDES for each in asides(self.objects, self.sides[side]))
+            opened = {each.aside.path for each in stored if not each.machine_id}
+            if given := {each.path for each in result.clashes} - opened:
+                result = self._carried(self._without(copy, given))
+        # A side that lacks the skill has not settled the base's clashes by that.
+        return result if all(self._has(side, kin.places) for side in _SIDES) else result._replace(clashes=[])
+
+    def _clean_step(self, copy: _Copy) -> tuple[Entry, Entry] | None:
+        """The base's copy before and after, less the edits that clash."""
+        start = self._without(copy, (each.path for each in self._carried(copy).clashes))
+        step = self._carried(start)
+        return (start.mine, step.skill) if copy.was and step.skill and not step.clashes else None
+
+    def _like(self, steps: Mapping[str, tuple[Entry, Entry] | None], copy: _Copy) -> Carried:
+        """A side's copy goes the way of the base's, since it may go on from an edit that the source has taken."""
+        was, new = steps.get(copy.before) or (copy.was, copy.new)
+        update = self.trees.diff(copy.was and copy.was.sha, copy.new.sha)
+        return self._carried(copy._replace(was=was, new=new))._replace(update=update)
+
+    def _without(self, copy: _Copy, paths: Iterable[str]) -> _Copy:
+        """With the source's version of these files, and none of an installer's keys."""
+        if not copy.was:
+            return copy
+        inner = (path.removeprefix(f"{copy.after}/") for path in paths)
+        plain = as_edited(self.objects, copy.mine, copy.was)
+        tree = self.trees.edit(plain.sha, {path: self.trees.get(copy.was.sha, path) for path in inner})
+        return copy._replace(mine=folder(tree) or copy.was)
+
+    def _remove(self, kin: Kin) -> None:
+        """One side has let go of a skill. If it removed that, the other's copy goes too, unless the user edited it."""
+        for side in [side for side in _SIDES if not kin[3 - side] and not self._has(3 - side, kin.places)]:
+            skill = kin[side]
+            if skill and (kin.base or not skill.was_there) and not any(self.lines[side].edited(self.source, skill)):
+                upstream = self._upstream(skill)
+                copies = {place: copy_at(self.objects, self.sides[side], place) for place in skill.places}
+                plain = (
+                    at for at, mine in copies.items() if mine and as_edited(self.objects, mine, upstream) == upstream
                 )
-        return trees.edit(tree, edits), steps
-
-    def _plain(self, copy: Entry, upstream: Entry, clashed: Iterable[str]) -> Entry:
-        trees, copy = self.objects.trees, as_edited(self.objects, copy, upstream)
-        return folder(trees.edit(copy.sha, {path: trees.get(upstream.sha, path) for path in clashed})) or upstream
-
-
-def _added(objects: Objects, tree: str | None, pin: Pinned, new: Entry) -> Edits:
-    """A root that the base lacks is joined by its history, and must not seem to be there."""
-    places = (f"{top}/{pin.name}" for top in pin.folders if objects.trees.get(tree, top))
-    return {place: new for place in places if not objects.trees.get(tree, place)}
-
-
-def _removed(objects: Objects, sides: list[str | None], source: str, kin: _Kin) -> list[str | None]:
-    """One side has let go of a skill. If it removed that, the other's copy goes too, unless the user edited it."""
-    edits, trees = [Edits(), Edits(), Edits()], objects.trees
-    places = [place for skill in kin if skill for place in skill.places]
-    for side, skill in enumerate(kin[1:], 1):
-        is_kept = kin[3 - side] or any(trees.get(sides[3 - side], place) for place in places)
-        if skill and not is_kept and not (skill.was_there and not kin.base):
-            upstream = upstream_of(objects, sides[side], source, skill)
-            copies = ((place, copy_at(objects, sides[side], place)) for place in skill.places)
-            edits[side] = {
-                place: None for place, mine in copies if mine and as_edited(objects, mine, upstream) == upstream
-            }
-    return [trees.edit(tree, each) for tree, each in zip(sides, edits, strict=True)]
+                self._edit(side, dict.fromkeys(plain))

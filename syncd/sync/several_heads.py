@@ -12,6 +12,7 @@ from syncd.store.trees import Objects
 from syncd.sync.commit import merging_onto
 from syncd.sync.leveling import level
 from syncd.sync.merging import Edits
+from syncd.sync.taken_edits import Line
 from syncd.workspace import Workspace
 
 _DROPPED = "two machines merged each other differently"
@@ -64,8 +65,9 @@ class Merges:
         for number, tip in enumerate(tips[1:], 1):
             kinds = {record.path: record.kind for record in records.roots(store, tree)}
             sides = (tree, tree := store.tree_of(tip))
-            base, _ = self._base(commits.merge_bases(store, tip, *tips[:number]), sides)
-            base, mine, tree = level(store, base, *sides)
+            shared = commits.merge_bases(store, tip, *tips[:number])
+            lines = Line(store, shared, tips[:number]), Line(store, shared, [tip])
+            base, mine, tree = level(store, self._base(shared, sides)[0], *sides, lines)
             ours, theirs = (store.trees.diff(base, side) for side in (mine, tree))
             merging = merging_onto(self._workspace, tip, kinds)._replace(tree=tree)
             tree = store.trees.edit(tree, merging.onto(ours, theirs, lambda path: False))

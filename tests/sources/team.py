@@ -84,6 +84,10 @@ def in_library(machine):
     return sorted(path.parent.name for path in (machine.home / LIBRARY).glob("*/SKILL.md"))
 
 
+def conflicts(machine):
+    return [each["path"].removeprefix("agents/skills/") for each in machine.json("conflicts")]
+
+
 def changes(result):
     return {each["skill"]: each["change"] for each in result["updates"]}
 

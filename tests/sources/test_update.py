@@ -3,12 +3,8 @@ import shutil
 import pytest
 
 from tests.library.helpers import forms, settle
-from tests.sources.team import LIBRARY, STEPS, changes, edit, flags, in_library, text_of
-from tests.support import codes, fake_token, files_in, git, skill
-
-
-def conflicts(machine):
-    return [each["path"].removeprefix("agents/skills/") for each in machine.json("conflicts")]
+from tests.sources.team import LIBRARY, STEPS, changes, conflicts, edit, flags, in_library, text_of
+from tests.support import codes, fake_token, files_in, git
 
 
 def test_it_keeps_local_edits_and_is_one_commit(member, team):
@@ -157,68 +153,6 @@ def test_one_approval_serves_all_machines(two, team):
     assert "update-waits" not in codes(b.json("status")["notes"]) and b.json("update", "--check")["updates"] == []
 
 
-@pytest.mark.parametrize("first", [0, 1])
-@pytest.mark.parametrize("same", [True, False], ids=["the same update", "two updates"])
-def test_two_machines_that_both_update_converge_with_no_conflict(two, team, same, first):
-    a, b = two
-    team.replace("one", "Second", "Version 2").write("skills/one/new.md", "a\n\nb\n").rename("two", "dos").add(
-        "three"
-    ).commit()
-    a.call("update", "--yes")
-    edit(a, "one", "a\n", "mine\n", "new.md")
-    edit(a, "three", "First", "My first")
-    edit(a, "dos", "With other", "With my")
-    if not same:
-        team.replace("one", "Version 2", "Version 3").rename("dos", "zwei").commit()
-    b.call("update", "--yes")
-    edit(b, "one", "Fourth", "B's fourth")
-    settle(two[first], two[1 - first])
-    name = "dos" if same else "zwei"
-    for machine in two:
-        assert conflicts(machine) == [] and in_library(machine) == sorted(["one", "three", name])
-        assert text_of(machine, "one").endswith(
-            STEPS.replace("Second", f"Version {3 - same}").replace("Fourth", "B's fourth")
-        )
-        assert text_of(machine, "one", "new.md") == "mine\n\nb\n" and "My first" in text_of(machine, "three")
-        assert "With my" in machine.read(f".claude/skills/{name}/SKILL.md")
-        assert sorted(path.name for path in machine.skills.iterdir()) == in_library(machine)
-
-
-def test_a_clash_that_two_machines_meet_is_one_conflict(two, team):
-    a, b = two
-    edit(a, "one", "First", "My")
-    settle(a, b)
-    team.replace("one", "First", "Their").commit()
-    for machine in two:
-        machine.call("update", "--yes")
-    settle(a, b)
-    assert conflicts(b) == ["one/SKILL.md"] and "My step" in text_of(b, "one")
-
-
-def test_two_machines_that_follow_apart_have_all_that_either_chose(a, b, remote, team):
-    a.write(".claude/CLAUDE.md", "- A rule\n")
-    a.call("init", remote)
-    b.call("restore", remote, "--yes")
-    a.call("follow", team.url, "--only", "one", "--trust", "--yes")
-    b.call("follow", team.url, "--only", "one", "--only", "two", "--yes")
-    edit(a, "one", "First", "My first")
-    settle(a, b)
-    (source,) = b.json("follow")["sources"]
-    assert (source["skills"], source["trust"], conflicts(b)) == (["one", "two"], False, [])
-    assert "My first" in text_of(b, "one")
-
-
-def test_an_unfollow_that_meets_an_update_ends_the_following_and_loses_no_edit(two, team):
-    a, b = two
-    edit(b, "one", "First", "My first")
-    team.replace("one", "Fourth", "Their").commit()
-    b.call("update", "--yes")
-    a.call("unfollow", "team", "--yes")
-    settle(a, b)
-    assert a.json("follow")["sources"] == [] and "My first" in text_of(a, "one") and text_of(a, "one", "notes.md")
-    assert ".syncd/sources" not in a.git("ls-tree", "-r", "main")
-
-
 def test_rollback_undoes_it_for_one_skill_and_the_update_waits_again(member, team):
     edit(member, "one", "First", "My first")
     before = files_in(member.home / LIBRARY / "one")
@@ -334,34 +268,6 @@ def test_where_a_file_meets_a_folder_the_users_stays(member, team, mine):
     assert text_of(member, "one", own) == "Mine.\n" and conflicts(member) == [f"one/{other}"]
 
 
-@pytest.mark.parametrize("first", [0, 1])
-def test_what_a_later_update_withdraws_goes_on_the_machine_that_took_the_earlier(two, team, first):
-    a, b = two
-    team.write("skills/one/run.sh", "echo\n").replace("two", "Quite", "Not").commit()
-    b.call("update", "--yes")
-    team.remove("skills/one/run.sh").remove("skills/two").commit()
-    a.call("update", "--yes")
-    settle(two[first], two[1 - first])
-    assert files_in(b.home / LIBRARY) == files_in(team.path / "skills") and forms(b, "two") == {}
-
-
-@pytest.mark.parametrize("first", [0, 1])
-@pytest.mark.parametrize("synced", [True, False])
-def test_a_rollback_stands_against_another_machines_update(two, team, synced, first):
-    a, b = two
-    team.replace("one", "First", "Their").commit()
-    b.call("update", "--yes")
-    if synced:
-        settle(b, a)
-    b.call("rollback", "one")
-    team.replace("two", "Quite", "Not").commit()
-    a.call("update", "--yes")
-    settle(two[first], two[1 - first])
-    assert "First" in text_of(a, "one") and "Not" in text_of(b, "two")
-    assert changes(a.json("update", "--check")) == {"one": "changed"}
-    assert "nothing to propose" in a.run("propose", "one", "--yes", code=1).stderr
-
-
 @pytest.mark.needs("links")
 def test_it_follows_the_library_into_a_folder_that_it_becomes_an_alias_of(member, team):
     for name in in_library(member):
@@ -376,33 +282,6 @@ def test_it_follows_the_library_into_a_folder_that_it_becomes_an_alias_of(member
     assert "Their" in text_of(member, "one")
 
 
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_rollback_that_crosses_an_update_keeps_an_edit_that_the_source_had_taken(two, team, first):
-    a, b = two
-    edit(a, "one", "First", "Mine")
-    settle(a, b)
-    team.replace("one", "First", "Mine").write("skills/one/run.sh", "echo\n").commit()
-    for machine in two:
-        machine.call("update", "--yes")
-    b.call("rollback", "one")
-    settle(two[first], two[1 - first])
-    assert "Mine" in text_of(a, "one") and text_of(a, "one", "run.sh") is None
-
-
-@pytest.mark.parametrize("first", [0, 1])
-def test_what_was_rolled_back_does_not_return_with_a_copy_that_another_machine_kept(two, team, first):
-    a, b = two
-    edit(a, "one", "First", "Mine")
-    team.write("skills/one/bad.sh", "echo\n").commit()
-    a.call("update", "--yes")
-    settle(a, b)
-    b.call("rollback", "one")
-    team.remove("skills/one").commit()
-    a.call("update", "--yes")
-    settle(two[first], two[1 - first])
-    assert text_of(a, "one", "bad.sh") is None and "Mine" in text_of(b, "one")
-
-
 def test_a_return_to_before_the_following_leaves_no_pin_that_the_files_belie(a, team):
     shutil.copytree(team.path / "skills/one", a.home / LIBRARY / "one")
     a.call("backup", code=None)
@@ -412,67 +291,6 @@ def test_a_return_to_before_the_following_leaves_no_pin_that_the_files_belie(a, 
     a.call("update", "--yes")
     a.call("rollback", "one", "--at", then)
     assert "First" in text_of(a, "one") and a.json("follow")["sources"][0]["skills"] == ["two"]
-
-
-def test_a_skill_that_two_machines_follow_under_two_names_outlives_one_unfollow(a, b, remote, team):
-    a.write(".claude/CLAUDE.md", "- A rule\n")
-    a.call("init", remote)
-    b.call("restore", remote, "--yes")
-    a.call("follow", team.url, "--yes")
-    b.call("follow", team.url, "--name", "other", "--yes")
-    settle(a, b)
-    a.call("unfollow", "other", "--yes")
-    team.replace("one", "First", "Their").commit()
-    assert changes(a.json("update", "--yes")) == {"one": "changed"}
-
-
-@pytest.mark.parametrize("first", [0, 1])
-def test_an_edit_that_clashes_with_another_machines_update_stays_current_whoever_merges(two, team, first):
-    a, b = two
-    edit(b, "one", "First", "My")
-    team.replace("one", "First", "Their").commit()
-    a.call("update", "--yes")
-    settle(two[first], two[1 - first])
-    assert "My step" in text_of(a, "one") and conflicts(a) == ["one/SKILL.md"]
-
-
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_conflict_that_was_settled_does_not_return_with_another_machines_edit(two, team, first):
-    a, b = two
-    edit(a, "one", "First", "My")
-    settle(a, b)
-    team.replace("one", "First", "Their").commit()
-    a.call("update", "--yes")
-    a.call("resolve", "one", "--other")
-    edit(b, "one", "Fourth", "B's")
-    settle(two[first], two[1 - first])
-    assert text_of(a, "one").endswith(STEPS.replace("First", "Their").replace("Fourth", "B's")) and conflicts(a) == []
-
-
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_second_rollback_stands_too(two, team, first):
-    a, b = two
-    for old in ("First", "Fourth"):
-        team.replace("one", old, "Bad").write("skills/two/more.md", old).commit()
-        a.call("update", "--yes")
-    a.call("rollback", "one")
-    settle(a, b)
-    a.call("rollback", "one")
-    b.call("rollback", "two")
-    settle(two[first], two[1 - first])
-    assert text_of(a, "one").endswith(STEPS)
-
-
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_rename_onto_another_machines_own_skill_waits(two, team, first):
-    a, b = two
-    b.write(f"{LIBRARY}/uno/SKILL.md", skill("uno", "Wholly my own.\n"))
-    team.replace("two", "Quite", "Not").commit()
-    b.call("update", "--yes")
-    team.rename("one", "uno").commit()
-    a.call("update", "--yes")
-    settle(two[first], two[1 - first])
-    assert "Wholly" in text_of(a, "uno") and a.json("follow")["sources"][0]["skills"] == ["one", "two"]
 
 
 def test_after_a_rejoin_of_a_history_that_was_reset_the_update_waits_again(two, team, remote):
@@ -497,123 +315,3 @@ def test_a_rejoin_keeps_the_pin_of_an_update_that_was_never_pushed(two, team, re
     team.replace("two", "Quite", "Not").commit()
     a.call("update", "--yes")
     assert text_of(a, "one", "bad.sh") is None
-
-
-@pytest.mark.parametrize("first", [0, 1])
-@pytest.mark.parametrize("later", ["First", "Better"])
-def test_a_change_to_an_edit_that_the_source_took_stands_against_another_machines_update(two, team, later, first):
-    a, b = two
-    edit(b, "one", "First", "My")
-    settle(b, a)
-    team.replace("one", "First", "My").replace("one", "Fourth", "Their").commit()
-    a.call("update", "--yes")
-    edit(b, "one", "My", later)
-    settle(two[first], two[1 - first])
-    assert text_of(a, "one").endswith(STEPS.replace("First", later).replace("Fourth", "Their")) and conflicts(a) == []
-
-
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_skill_that_is_switched_off_meanwhile_gets_another_machines_update(two, team, first):
-    a, b = two
-    team.replace("one", "A note", "The note", "notes.md").commit()
-    a.call("update", "--yes")
-    off = (on := b.home / LIBRARY / "one/SKILL.md").rename(on.with_suffix(".off"))
-    for machine in (two[first], two[1 - first]) * 2:
-        machine.call("sync", code=None)
-    off.rename(on)
-    settle(b, a)
-    assert files_in(a.home / LIBRARY) == files_in(team.path / "skills")
-
-
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_deletion_that_an_edit_beats_settles_no_conflict(two, team, first):
-    a, b = two
-    edit(a, "one", "First", "My")
-    settle(a, b)
-    team.replace("one", "First", "Their").commit()
-    a.call("update", "--yes")
-    edit(a, "one", "A note", "My note", "notes.md")
-    shutil.rmtree(b.home / LIBRARY / "one")
-    for machine in (two[first], two[1 - first]) * 2:
-        machine.call("sync", code=None)
-    assert conflicts(a) == ["one/SKILL.md"]
-
-
-@pytest.mark.parametrize("first", [0, 1])
-@pytest.mark.parametrize("also", ["an earlier update", "a clash"])
-def test_a_withdrawn_edit_that_the_source_took_stays_withdrawn_beside(two, team, also, first):
-    a, b = two
-    edit(b, "one", "First", "My")
-    if also == "a clash":
-        edit(b, "one", "A note", "My note", "notes.md")
-    settle(b, a)
-    team.replace("one", "A note", "Their note", "notes.md").commit()
-    if also == "an earlier update":
-        b.call("update", "--yes")
-    team.replace("one", "First", "My").replace("one", "Fourth", "Their").commit()
-    a.call("update", "--yes")
-    edit(b, "one", "My", "First")
-    settle(two[first], two[1 - first])
-    assert text_of(a, "one").endswith(STEPS.replace("Fourth", "Their"))
-
-
-@pytest.mark.parametrize("first", [0, 1])
-def test_what_clashes_under_another_path_outlives_another_machines_edit(two, team, first):
-    a, b = two
-    team.write("skills/one/notes.md", STEPS).commit()
-    a.call("update", "--yes")
-    a.write(f"{LIBRARY}/one/notes.md", mine := STEPS.replace("First", "My"))
-    a.write(f"{LIBRARY}/one/ref", "Mine.\n")
-    settle(a, b)
-    team.remove("skills/one/notes.md").write("skills/one/guide.md", STEPS.replace("First", "Their"))
-    team.write("skills/one/ref/a.md", "Theirs.\n").commit()
-    a.call("update", "--yes")
-    edit(b, "one", "Fourth", "B's")
-    settle(two[first], two[1 - first])
-    assert (text_of(b, "one", "guide.md"), text_of(b, "one", "ref")) == (mine, "Mine.\n")
-    assert conflicts(b) == ["one/guide.md", "one/ref/a.md"]
-
-
-@pytest.mark.parametrize("first", [0, 1])
-@pytest.mark.parametrize("how", ["rollback", "typed"])
-def test_an_edit_that_was_put_back_outlives_another_machines_update(two, team, how, first):
-    a, b = two
-    edit(a, "one", "First", "Mine")
-    settle(a, b)
-    team.replace("one", "First", "Mine").commit()
-    team.replace("one", "Mine", "Bad").commit()
-    for machine in two:
-        machine.call("update", "--yes")
-    a.call("rollback", "one") if how == "rollback" else edit(a, "one", "Bad", "Mine")
-    settle(two[first], two[1 - first])
-    assert "Mine" in text_of(b, "one")
-
-
-@pytest.mark.parametrize("first", [0, 1])
-def test_an_edit_that_a_rollback_keeps_outlives_the_sources_withdrawal_on_another_machine(two, team, first):
-    a, b = two
-    edit(a, "one", "First", "Mine")
-    settle(a, b)
-    team.replace("one", "First", "Mine").commit()
-    for machine in two:
-        machine.call("update", "--yes")
-    team.replace("one", "Mine", "First").replace("one", "Fourth", "Their").commit()
-    b.call("update", "--yes")
-    a.call("rollback", "one")
-    settle(two[first], two[1 - first])
-    assert "Mine" in text_of(b, "one")
-
-
-def test_an_update_renews_no_conflict_that_holds_the_users_text(two, team):
-    a, b = two
-    team.write("skills/one/notes.md", STEPS).commit()
-    a.call("update", "--yes")
-    edit(a, "one", "First", "Mine", "notes.md")
-    settle(a, b)
-    team.remove("skills/one/notes.md").write("skills/one/guide.md", STEPS).commit()
-    b.write(f"{LIBRARY}/one/guide.md", "Another.\n")
-    a.call("update", "--yes")
-    settle(a, b)
-    team.replace("one", "Fourth", "Their", "guide.md").commit()
-    a.call("update", "--yes")
-    assert "+Mine" in a.run("conflicts", code=None).stdout

@@ -1,4 +1,7 @@
-"""Three machines edit, update, roll back and unfollow in a seeded random order, while the source moves on."""
+"""Three machines edit, update, roll back and unfollow in a seeded random order, while the source moves on.
+
+The source takes some of their edits, and may drop those again.
+"""
 
 import itertools
 import random
@@ -12,6 +15,8 @@ from tests.support import InProcess, files_in
 
 SEEDS = [pytest.param(seed, marks=() if seed in (32, 113) else pytest.mark.soak) for seed in (*range(60), 113, 127)]
 STEPS = 45
+MOVES = {"publish": 3, "update": 6, "sync": 4, "edit": 3, "take": 3, "rollback": 3, "withdraw": 0.5, "resolve": 1}
+MOVES |= {"unfollow": 0.7, "delete": 0.5}
 _EDIT = re.compile(r" ?edit\d+x")
 
 
@@ -19,6 +24,7 @@ class Walk:
     def __init__(self, seed, team, machines):
         self.random, self.team, self.machines = random.Random(seed), team, machines
         self.numbers, self.edits, self.touched, self.clashed = itertools.count(), set(), set(), set()
+        self.taken = set()
 
     def lines(self):
         return "".join(f"Line {next(self.numbers)} of the source.\n\n" for _ in range(6))
@@ -57,17 +63,29 @@ class Walk:
         else:
             self.change_line(file.rename(folder / f"f{next(self.numbers)}.md"), lambda _: f"Line {next(self.numbers)}.")
         self.team.commit()
+        self.edits -= self.taken - _edits_in(self.team.path / "skills")
+
+    def take(self, machine):
+        """The source merges what a machine has edited in the lines that it still has."""
+        lines = (line for path in (machine.home / LIBRARY).rglob("*.md") for line in path.read_text().split("\n"))
+        edited = {_EDIT.sub("", line): line for line in lines if _EDIT.search(line)}
+        for path in (self.team.path / "skills").rglob("*.md"):
+            path.write_text("\n".join(edited.get(line, line) for line in path.read_text().split("\n")))
+        self.team.commit()
+        self.taken |= _edits_in(self.team.path / "skills")
+
+    def knows_as_edit(self, machine, token):
+        by_hand = ("--no-merges", "--invert-grep", "--grep=^Syncd-Following:")
+        return bool(machine.git("log", "--format=%H", *by_hand, f"-S{token}", "main"))
 
     def held(self, machine):
         """The edits that are on its disk or in an open conflict."""
-        texts = [path.read_text() for path in (machine.home / LIBRARY).rglob("*.md")]
-        texts.append(machine.git("grep", "-h", "edit", "main", "--", ".syncd/aside/*/version", check=False))
-        return {found.strip() for text in texts for found in _EDIT.findall(text)}
+        aside = machine.git("grep", "-h", "edit", "main", "--", ".syncd/aside/*/version", check=False)
+        return _edits_in(machine.home / LIBRARY) | {found.strip() for found in _EDIT.findall(aside)}
 
     def step(self):
-        machine, weights = self.random.choice(self.machines), [4, 6, 4, 3, 2, 1, 1, 0.5]
-        moves = ["publish", "update", "sync", "edit", "rollback", "resolve", "unfollow", "delete"]
-        (how,) = self.random.choices(moves, weights)
+        machine = self.random.choice(self.machines)
+        (how,) = self.random.choices(list(MOVES), list(MOVES.values()))
         name = self.random.choice(in_library(machine) or [None])
         if how == "publish" or (not name and how not in ("update", "sync")):
             self.publish()
@@ -76,14 +94,20 @@ class Walk:
         # A copy that has become the user's own may keep old lines of the source, as edits.
         followed = [each for source in machine.json("follow")["sources"] for each in source["skills"]]
         self.clashed.update(_family(each) for each in in_library(machine) if each not in followed)
-        before, is_meant = self.held(machine), how in ("resolve", "delete")
+        before, is_meant = self.held(machine), how in ("resolve", "delete", "withdraw")
         if how == "update":
             machine.call("follow", self.team.url, "--yes", code=None)
             if self.random.random() < 0.5:
                 self.publish()
         elif how == "sync":
-            machine.call("sync", code=None)
+            self.sync(machine)
             return
+        elif how == "take":
+            self.take(machine)
+            machine.call("update", "--yes", code=None)
+        elif how == "withdraw":
+            for path in (machine.home / LIBRARY / name).iterdir():
+                path.write_text(_EDIT.sub("", path.read_text()))
         elif how == "edit":
             token, files = f"edit{next(self.numbers)}x", sorted((machine.home / LIBRARY / name).iterdir())
             self.change_line(self.random.choice(files), lambda line: f"{line} {token}")
@@ -103,12 +127,18 @@ class Walk:
             machine.call("backup", code=None)
             self.touched.add(_family(name))
         gone = before - self.held(machine)
-        assert is_meant or not gone
-        self.edits -= gone
+        assert is_meant or gone <= self.taken
+        # To undo an update, or to unfollow, takes the source's text away. That is no word on an edit made elsewhere.
+        self.edits -= {each for each in gone if is_meant or self.knows_as_edit(machine, each)}
+
+    def sync(self, machine):
+        before = {each for each in self.held(machine) if each not in self.taken or self.knows_as_edit(machine, each)}
+        machine.call("sync", code=None)
+        assert before & self.edits <= self.held(machine), "lost in a merge"
 
     def settle(self):
         for machine in [*self.machines, *self.machines]:
-            machine.call("sync", code=None)
+            self.sync(machine)
 
     def check(self):
         first = self.machines[0]
@@ -130,7 +160,12 @@ class Walk:
                 assert (first.skills / name).exists(), "unlinked"
             elif name in {*followed} & {*in_library(first)} & {*self.offered()} and _family(name) not in self.clashed:
                 for path in (self.team.path / "skills" / name).iterdir():
-                    assert _EDIT.sub("", first.read(f"{LIBRARY}/{name}/{path.name}") or "") == path.read_text(), "stale"
+                    mine = first.read(f"{LIBRARY}/{name}/{path.name}") or ""
+                    assert _EDIT.sub("", mine) == _EDIT.sub("", path.read_text()), "stale"
+
+
+def _edits_in(folder):
+    return {found.strip() for path in folder.rglob("*.md") for found in _EDIT.findall(path.read_text())}
 
 
 def _family(name):
