@@ -75,6 +75,11 @@ class _Leveler:
     def _upstream(self, skill: Pinned) -> Entry | None:
         return next(filter(None, (upstream_of(self.objects, tree, self.source, skill) for tree in self.sides)), None)
 
+    def _had_edited(self, kin: Kin, side: int) -> bool:
+        """Whether it had an edit before an update, which the other side has not seen. That beats a removal."""
+        own, seen = kin[side], [self._folder(0, place) for place in kin.places]
+        return own is not None and any(each.copy not in seen for each in self.lines[side].edited(self.source, own))
+
     def _blocked(self, kin: Kin, pin: Pinned) -> Pinned | None:
         """The pin of a side that has a skill of its own by the new name. The rename then waits, as in `update`."""
         taken = (kin[side] for side in _SIDES if self._has(side, pin.places))
@@ -113,7 +118,7 @@ class _Leveler:
         if not (new := self._upstream(pin)) or not (kin.base or (kin.ours and kin.theirs)):
             return
         via, steps = pin, {}
-        if kin.base:
+        if kin.base and not any(not self._has(3 - side, kin.places) and self._had_edited(kin, side) for side in _SIDES):
             # The base goes by way of the side that has to move, so that both make the last step alike.
             moving = (each for each in kin[1:] if each and each.version != pin.version)
             via = next(filter(self._upstream, moving), kin.base)
@@ -181,7 +186,7 @@ class _Leveler:
         """One side has let go of a skill. If it removed that, the other's copy goes too, unless the user edited it."""
         for side in [side for side in _SIDES if not kin[3 - side] and not self._has(3 - side, kin.places)]:
             skill = kin[side]
-            if skill and (kin.base or not skill.was_there) and not any(self.lines[side].edited(self.source, skill)):
+            if skill and (kin.base or not skill.was_there) and not self._had_edited(kin, side):
                 upstream = self._upstream(skill)
                 copies = {place: copy_at(self.objects, self.sides[side], place) for place in skill.places}
                 plain = (

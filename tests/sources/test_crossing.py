@@ -360,3 +360,19 @@ def test_a_skill_whose_edit_the_source_took_outlives_a_rollback_of_its_coming(tw
     a.call("update", "--yes")
     settle(*order)
     assert "Mine" in text_of(b, "three")
+
+
+@pytest.mark.parametrize("seen", [True, False])
+@pytest.mark.parametrize("how", ["deleted", "unfollowed"])
+def test_an_edit_that_the_source_took_beats_a_removal_that_has_not_seen_it(two, team, order, how, seen):
+    a, b = two
+    edit(a, "one", "First", "Mine")
+    team.replace("one", "First", "Mine").commit()
+    if seen:
+        settle(a, b)
+        b.call("update", "--yes")
+    a.call("update", "--yes")
+    shutil.rmtree(b.home / LIBRARY / "one") if how == "deleted" else b.call("unfollow", "team", "--yes")
+    for machine in order * 2:
+        machine.call("sync", code=None)
+    assert files_in(b.home / LIBRARY / "one") == ({} if seen else files_in(team.path / "skills/one"))
