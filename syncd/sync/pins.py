@@ -26,10 +26,13 @@ class Kin(NamedTuple):
 
 def kindred(*records: Source | None) -> Iterator[Kin]:
     left = [each.by_name if each else {} for each in records]
-    for side, own in enumerate(left):
+    for own in left:
         names = dict(own)
         for skill in names.values():
-            found = [None] * side + [kin_in(each, skill, names) for each in left[side:]]
+            found = [kin_in(each, skill, names) for each in left]
+            # A side that has followed it anew knows it only by its new name.
+            renamed = next((pin.name for pin in found if pin and pin.name != skill.name), "")
+            found = [pin or each.get(renamed) for each, pin in zip(left, found, strict=True)]
             for each, pin in zip(left, found, strict=True):
                 each.pop(pin.name if pin else "", None)
             yield Kin(*found)

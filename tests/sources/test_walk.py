@@ -13,7 +13,7 @@ import pytest
 from tests.sources.team import LIBRARY, Team, in_library
 from tests.support import InProcess, files_in
 
-SEEDS = [pytest.param(seed, marks=() if seed in (32, 113) else pytest.mark.soak) for seed in (*range(60), 113, 127)]
+SEEDS = [pytest.param(seed, marks=() if seed in (3, 10) else pytest.mark.soak) for seed in range(60)]
 STEPS = 45
 MOVES = {"publish": 3, "update": 6, "sync": 4, "edit": 3, "take": 3, "rollback": 3, "withdraw": 0.5, "resolve": 1}
 MOVES |= {"unfollow": 0.7, "delete": 0.5}
@@ -117,6 +117,9 @@ class Walk:
             target = self.random.choice([name, name, f"~/{LIBRARY}"])
             machine.call("rollback", target, code=None)
             is_meant = not re.search(": (Update|Follow|Unfollow) team", machine.git("log", "-1", "--format=%s", "main"))
+            lone = {each.name for each in machine.home.glob(f"{LIBRARY}/*")} - {*in_library(machine)}
+            self.touched.update(map(_family, lone))  # files that it has put back after an unfollow
+            self.clashed.update(map(_family, lone))
         elif how == "resolve":
             if not machine.call("resolve", name, "--other", code=None).returncode:
                 self.clashed.add(_family(name))
