@@ -96,6 +96,7 @@ class ProposeResult:
     url: str
     branch: str
     base: str
+    author: str
     commit: str | None
     """None unless this call pushed it."""
     already_there: bool
@@ -272,6 +273,7 @@ def _proposed(done: Proposed) -> ProposeResult:
         source.url,
         done.branch,
         done.base,
+        done.author,
         done.commit,
         done.is_there,
         done.link,

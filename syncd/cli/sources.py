@@ -136,6 +136,8 @@ def propose(skill: str, message: str | None, yes: bool, as_json: bool) -> int:
             print_diff(diff + "\n")
         if plan.left_out and not as_json:
             output.say(f"Left out, as private or ignored by git: {', '.join(plan.left_out)}")
+        if not as_json:
+            output.say(f"Author: {plan.author}")
         return yes or (not as_json and confirm(progress, f"Push this to {plan.url}, as {plan.branch}?"))
 
     done = api.propose(skill, message=message, confirm=ask, progress=progress)

@@ -31,6 +31,7 @@ class Proposed:
     branch: str
     base: str
     """The branch that it is meant for."""
+    author: str
     commit: str | None = None
     """None unless it was pushed now."""
     is_there: bool = False
@@ -62,7 +63,8 @@ def propose(sources: Homes, target: str, message: str | None, confirm: Callable[
         edits = edits_of(work, upstream, source, skill, places, saved.followed)
         commit, new_tree = commit_for(upstream, edits, (message or "").strip() or f"Improve {skill.name}")
         branch = f"syncd/{slug(skill.name)}-{new_tree[:7]}"
-        plan = Proposed(edits, branch, _base(upstream, tip), is_there=upstream.has_branch(branch))
+        author = upstream.author_of(commit)
+        plan = Proposed(edits, branch, _base(upstream, tip), author, is_there=upstream.has_branch(branch))
         if plan.is_there or not confirm(plan):
             return replace(plan, link=_link(source.url, plan, "") if plan.is_there else None)
         said = upstream.push(commit, branch)

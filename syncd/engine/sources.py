@@ -107,12 +107,8 @@ class Sources(Homes):
         if not wanted.ref.isprintable():
             raise SyncdError(Code.NO_SUCH_REF, "that is no name of a branch, tag or commit", "check --ref")
         followed = Followed(wanted, home, before.name if before else name)
-        if (
-            old
-            and wish.trust is not None
-            and not (wish.only or commit)
-            and structs.replace(wanted, trust=old.trust) == old
-        ):
+        is_only_trust = wish.trust is not None and not (wish.only or commit)
+        if old and is_only_trust and is_same(old.url, url) and old.ref == wanted.ref:
             return self._set_trust(followed, confirm)
         review = self._take(_Order(followed, old, address, commit, wish.only), confirm)
         if review.work and address != url:
@@ -268,11 +264,13 @@ def _record_of(followed: Followed) -> str:
 
 
 def _is_trusted(review: Review) -> bool:
-    source, skills = review.followed.source, review.work.skills if review.work else []
-    is_plain = (
-        bool(skills) and not review.is_rewritten and not any(each.flags or each.did is Did.ADOPTED for each in skills)
-    )
-    return source.trust and not source.paused and is_plain
+    """What `status` would not show afterwards waits for a person: a refusal, or a conflict in a local skill."""
+    source, work = review.followed.source, review.work
+    if not work or not work.skills or not source.trust or source.paused or review.is_rewritten:
+        return False
+    is_hidden = work.is_local and any(note.code == Code.CONFLICT for note in work.findings.notes)
+    is_flagged = any(each.flags or each.did is Did.ADOPTED for each in work.skills)
+    return not (is_flagged or is_hidden or work.findings.problems)
 
 
 def _run(review: Review, plan: Callable[[SourcePlan], None], confirm: Confirm, subject: str) -> Review:

@@ -86,9 +86,8 @@ def give_links(workspace: Workspace) -> list[Problem]:
                 elif name in wanted and not leads_there and is_vacant(place):
                     make_alias(place, top / name)
                 elif name in wanted and not leads_there:
-                    notes.append(
-                        Problem(f"{shown}/{name}", Code.IN_THE_WAY, "no link is made: something else is there")
-                    )
+                    message, remedy = "no link is made: something else is there", "move that, and run `syncd update`"
+                    notes.append(Problem(f"{shown}/{name}", Code.IN_THE_WAY, message, remedy))
             except OSError as error:
                 notes.append(os_problem(error, f"{shown}/{name}", Code.UNWRITABLE))
     return notes

@@ -170,15 +170,10 @@ def commit_for(upstream: Upstream, edits: Edited, message: str) -> tuple[str, st
     spelt = {nfc(path): path for path in upstream.files(skill.commit)}
     tree = Trees(copy).edit(tree_of(copy, skill.commit), {spelt.get(nfc(path), path): paths[path] for path in paths})
     assert tree
-    result = copy.run(
-        "-c",
-        "user.useConfigOnly=true",
-        "commit-tree",
-        "-p",
-        skill.commit,
-        tree,
-        stdin=f"{message}\n".encode("utf-8", "replace"),
-    )
+    # With the address, an identity that `includeIf` sets for that host applies.
+    settings = ("-c", "user.useConfigOnly=true", "-c", f"remote.origin.url={edits.source.url}")
+    text = f"{message}\n".encode("utf-8", "replace")
+    result = copy.run(*settings, "commit-tree", "-p", skill.commit, tree, stdin=text)
     if result.code and "ident" in result.err.lower():
         remedy = "set `git config --global user.name` and `git config --global user.email`"
         raise SyncdError(Code.NO_IDENTITY, "nothing was proposed: git does not know who you are", remedy)

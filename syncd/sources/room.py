@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from syncd.codes import Code
+from syncd.files.layout import Placed
+from syncd.files.leftovers import has_only_litter
 from syncd.files.links import is_vacant
-from syncd.model import SKILL_FILE, Entry
+from syncd.model import SKILL_FILE, Changes, Entry, Problem
 from syncd.roots.library import Library
 from syncd.sources.plan import SourcePlan
 from syncd.sources.vetting import Refused
@@ -52,6 +55,21 @@ class Room(NamedTuple):
             if after != before:
                 self._require_writable(after, is_new=True)
 
+    def ignored(self, place: str, changes: Changes) -> Iterator[Problem]:
+        if placed := self._placed(place):
+            rules = self.work.library.workspace.rules(placed)
+            for path in (f"{place}/{inner}" for inner, change in changes.items() if change.new):
+                if rules.is_ignored(placed.inner(path), is_folder=False):
+                    remedy = "to have it, take it out of your ignore patterns"
+                    yield Problem(
+                        path, Code.IGNORED, "the source's version is not written, since you ignore it", remedy
+                    )
+
+    def _placed(self, place: str) -> Placed | None:
+        library = self.work.library
+        is_in_library = place == self.work.in_library(name_of(place))
+        return library.placed(library.root) if is_in_library else library.workspace.layout.owner(place)
+
     def _holders(self, name: str) -> dict[str, str | None]:
         """The real folders in which an agent finds a skill of this name, each with its place in the repository."""
         work, agents = self
@@ -65,9 +83,10 @@ class Room(NamedTuple):
     def _require_writable(self, place: str, *, is_new: bool) -> None:
         work, library = self.work, self.work.library
         is_in_library = place == work.in_library(name_of(place))
-        placed = library.placed(library.root) if is_in_library else library.workspace.layout.owner(place)
-        if is_new and (work.before(place) or (placed and not is_vacant(Path(placed.local(place))))):
-            raise self._taken(name_of(place), placed.local(place) if placed else place)
+        placed = self._placed(place)
+        local = placed.local(place) if placed else place
+        if is_new and (work.before(place) or (placed and not (is_vacant(Path(local)) or has_only_litter(local)))):
+            raise self._taken(name_of(place), local)
         left_out = work.why_left_out(library.root, place) if is_in_library else None
         if why := work.why_unsaved(place) or left_out or (placed and why_read_only(placed, place)):
             raise Refused.of(why)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
@@ -18,15 +17,17 @@ from syncd.sources.layouts import Offered, skill_file
 from syncd.sources.offer import Offer, hidden_notes, is_named
 from syncd.sources.pairing import Pair, pairs
 from syncd.sources.plan import SourcePlan
+from syncd.sources.proposed import carry_from
 from syncd.sources.review import reviewed
 from syncd.sources.room import Room
 from syncd.sources.vetting import Refused
+from syncd.store.commits import versions_in_history
 from syncd.store.draft import Draft
 from syncd.store.share_records import name_of
-from syncd.store.source_records import SOURCES, Pinned, put_source, upstream_of
+from syncd.store.source_records import SOURCES, TRAILER, Pinned, put_source, upstream_of
 from syncd.store.trees import folder
 from syncd.sync.intake import Intake
-from syncd.sync.vendoring import Carried, carried_to, carry, copy_at
+from syncd.sync.vendoring import Carried, as_edited, carried_to, copy_at
 from syncd.system import shell
 
 _NOT_INSTALLED = "metadata.json"
@@ -205,12 +206,14 @@ class _Update:
         work = self.work
         before, after = f"{top}/{(old or pin).name}", f"{top}/{pin.name}"
         if mine := copy_at(self.objects, work.tree, before):
-            result = carry(self.objects, mine, upstream, new, after, functools.partial(self._was_taken, old, pin))
+            common = self._common(old, pin, before, as_edited(self.objects, mine, upstream), upstream) if old else {}
+            result = carry_from(self.objects, mine, upstream, new, after, common)
         elif old:
             return
         else:
             result = Carried(new, [])
         work.edits |= carried_to(self.objects, work.tree, self.source.name, before, after, result)
+        work.findings.notes += self.room.ignored(after, self.trees.diff(upstream and upstream.sha, new.sha))
         for clash in result.clashes:
             remedy = f"see `syncd conflicts`, then `syncd resolve {shell.quote(clash.path)}`"
             work.findings.notes.append(
@@ -221,8 +224,22 @@ class _Update:
         if top == work.library.path and (not old or before != after):
             work.share(pin.name, old.name if old else None)
 
-    def _was_taken(self, old: Pinned | None, pin: Pinned, inner: str, sha: str) -> bool:
-        return old is not None and any(
-            (f"{each.path}/{inner}".removeprefix("/"), sha) in self.offer.upstream.files_between(old.commit, pin.commit)
-            for each in (old, pin)
-        )
+    def _common(self, old: Pinned, pin: Pinned, place: str, mine: Entry, upstream: Entry | None) -> dict[str, Entry]:
+        """For each edited file, the user's newest version that the source has had too."""
+        changes = self.trees.diff(upstream.sha, mine.sha) if upstream else {}
+        if not (edited := {f"{place}/{inner}": new for inner, (_, new) in changes.items() if new}):
+            return {}
+        had, store, found = [(path, each.sha) for path, each in edited.items()], self.workspace.store, {}
+        # After a rollback, what the user once had may be what they have turned down.
+        if self.offer.before and old.name not in self.offer.before.behind and (head := store.peek().head):
+            had += versions_in_history(
+                store, head, list(edited), "--no-merges", "--invert-grep", f"--grep=^{TRAILER.strip()}$"
+            )
+        published = self.offer.upstream.files_between(old.commit, pin.commit)
+        for path, sha in reversed(had):
+            inner = path.removeprefix(f"{place}/")
+            if path in edited and any(
+                (f"{each.path}/{inner}".removeprefix("/"), sha) in published for each in (old, pin)
+            ):
+                found[inner] = Entry((changes[inner].old or edited[path]).mode, sha)
+        return found

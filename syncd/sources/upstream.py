@@ -7,7 +7,7 @@ import functools
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -236,7 +236,10 @@ class Upstream:
         listed = self.copy.git("--literal-pathspecs", "rev-list", "--full-history", commit, "--", folder or ".")
         return listed.text.split()[:1000]
 
-    def _files_between(self, old: str, new: str) -> set[tuple[str, str]]:
+    def author_of(self, commit: str) -> str:
+        return self.copy.git("log", "-1", "--format=%an <%ae>", commit).text
+
+    def _files_between(self, old: str, new: str) -> Container[tuple[str, str]]:
         """Each path and blob that the branch has had since `old`. One that only a proposal had is none."""
         try:
             return commits.versions_in_history(self.copy, f"{old}..{new}", (), "--first-parent")

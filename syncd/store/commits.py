@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from syncd.store.repository import Damaged, Repository
@@ -75,11 +75,11 @@ def merge_base(repository: Repository, one: str, *others: str) -> str | None:
     return next(iter(merge_bases(repository, one, *others)), None)
 
 
-def versions_in_history(repository: Repository, head: str, paths: Sequence[str], *more: str) -> set[tuple[str, str]]:
-    """Each (path, blob id) that any commit up to `head` held at or under these paths."""
+def versions_in_history(repository: Repository, head: str, paths: Sequence[str], *more: str) -> Set[tuple[str, str]]:
+    """Each (path, blob id) that any commit up to `head` held at or under these paths, newest first."""
     options = ("--format=", "--raw", "-z", "--no-abbrev", "--no-renames", "--full-history", "--root", "-m")
     words = repository.git("--literal-pathspecs", "log", *options, *more, head, "--", *paths).out.split(b"\0")
     return {
-        (path.decode("utf-8", "surrogateescape"), line.split()[3].decode())
+        (path.decode("utf-8", "surrogateescape"), line.split()[3].decode()): None
         for line, path in zip(words[::2], words[1::2], strict=False)
-    }
+    }.keys()

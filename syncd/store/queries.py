@@ -81,15 +81,12 @@ def moves_after(repository: Repository, since: str | None, head: str) -> list[tu
     return [(each.split()[0], old, new) for each in listed for old, new in _MOVE.findall(each)[-1:]]
 
 
-def is_changed_after(repository: Repository, since: Sequence[str], heads: Sequence[str], path: str) -> bool:
-    """Whether any commit in between changes a path, even if a later one takes that back."""
-    return bool(repository.git("rev-list", "-1", "--full-history", *heads, "--not", *since, "--", path).out)
-
-
-def parents_of_changes(repository: Repository, since: Sequence[str], heads: Sequence[str], path: str) -> list[str]:
-    """The parents of each commit in between that differs in a path from any of them."""
-    changes = repository.git("rev-list", "--full-history", *heads, "--not", *since, "--", path).text.split()
-    return [parent for commit in changes for parent in read_commit(repository, commit).parents]
+def changing(
+    repository: Repository, since: Sequence[str], heads: Sequence[str], path: str, most: int = -1
+) -> list[str]:
+    """The commits in between that differ in a path from any parent, even if a later one takes that back."""
+    span = (*heads, "--not", *since)
+    return repository.git("rev-list", f"--max-count={most}", "--full-history", *span, "--", path).text.split()
 
 
 def commits_after(repository: Repository, since: str | None, head: str, most: int = -1) -> list[str]:

@@ -9,11 +9,11 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from syncd.model import TREE, Entry, Machine
+from syncd.model import TREE, Entry
 from syncd.store.records import asides
 from syncd.store.source_records import SOURCES, Pinned, Source, put_source, sources_in, upstream_of
 from syncd.store.trees import Objects, folder
-from syncd.sync.merging import Edits, set_aside
+from syncd.sync.merging import Edits
 from syncd.sync.pins import Kin, chosen, is_update, kindred, merged
 from syncd.sync.taken_edits import Line
 from syncd.sync.vendoring import Carried, as_edited, carried_to, carry, copy_at
@@ -53,7 +53,7 @@ class _Leveler:
         skills, record = list(kindred(old, mine, other)), None
         if old in (mine, other):
             for kin in skills:
-                self._meet_edits(kin, still=1 if old == mine else 2)
+                self._meet_edits(kin, *((1, old, other) if old == mine else (2, old, mine)))
             return self.sides
         if mine and other:
             pins = {kin: chosen(kin, old, mine, other) for kin in skills}
@@ -76,25 +76,28 @@ class _Leveler:
         return next(filter(None, (upstream_of(self.objects, tree, self.source, skill) for tree in self.sides)), None)
 
     def _had_edited(self, kin: Kin, side: int) -> bool:
-        """Whether it had an edit before an update, which the other side has not seen. That beats a removal."""
+        """Whether the source took an edit of this side's that the other has not seen. That beats a removal."""
         own, seen = kin[side], [self._folder(0, place) for place in kin.places]
-        return own is not None and any(each.copy not in seen for each in self.lines[side].edited(self.source, own))
+        return own is not None and any(each.copy not in seen for each in self.lines[side].taken(self.source, own))
 
     def _blocked(self, kin: Kin, pin: Pinned) -> Pinned | None:
         """The pin of a side that has a skill of its own by the new name. The rename then waits, as in `update`."""
         taken = (kin[side] for side in _SIDES if self._has(side, pin.places))
         return next((own for own in taken if own and own.name != pin.name), None)
 
-    def _meet_edits(self, kin: Kin, still: int) -> None:
+    def _meet_edits(self, kin: Kin, still: int, old: Source | None, new: Source | None) -> None:
         """One side has changed the record. The plain merge will do, unless the `still` one has edited the skill."""
         if kin.base and (pin := kin[3 - still]) and pin.version != kin.base.version:
             is_edited = any(self.trees.diff(self.sides[0], self.sides[still], place) for place in kin.base.places)
             if is_edited and not self._blocked(kin, pin):
                 self._bring(kin, pin)
+            if old and new and not is_update(kin.base, pin, old, new):
+                self._keep_taken_edits(still, kin.base, pin)
 
     def _meet(self, kin: Kin, pin: Pinned, mine: Source, other: Source) -> None:
         self._bring(kin, pin)
-        if any(side.paused and pin.name in side.behind for side in (mine, other)) and (new := self._upstream(pin)):
+        is_back = any(side.paused and pin.name in side.behind for side in (mine, other))
+        if is_back and kin.base and (new := self._upstream(pin)):
             # After a rollback, all that either side has of its own counts as an edit.
             self._edit(0, {place: new for place in pin.places if copy_at(self.objects, self.sides[0], place)})
         for side, records in zip(_SIDES, [(mine, other), (other, mine)], strict=True):
@@ -105,9 +108,12 @@ class _Leveler:
         """A step back undoes all that the source changed, and so the edits that it had from the user."""
         for place in pin.places:
             base, mine, other = (self._folder(each, place) for each in (0, side, 3 - side))
-            if now := mine and (carry(self.objects, mine, base, other or mine, place).skill or mine):
-                missing = self.lines[side].missing_from(now, place, self.source, own)
-                self._edit(side, set_aside(self.objects, missing, Machine("", self.source, "")))
+            if (
+                now := (carry(self.objects, mine, base, other, place).skill if mine and other else None)
+                or mine
+                or other
+            ):
+                self._edit(side, self.lines[side].missing_from(now, place, self.source, own))
 
     def _folder(self, side: int, place: str) -> Entry | None:
         entry = self.trees.get(self.sides[side], place)

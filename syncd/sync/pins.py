@@ -77,5 +77,6 @@ def merged(old: Source | None, mine: Source, other: Source, pins: dict[Kin, Pinn
 
 
 def is_update(old: Pinned, new: Pinned, own: Source, other: Source) -> bool:
-    """Whether each side's pin is of that side's commit, and the `other` has approved a later one."""
-    return (old.commit, new.commit) == (own.commit, other.commit) and other.time > own.time
+    """Whether each side's pin is of that side's commit, and the `other` has approved a later one of that ref."""
+    is_later = other.ref == own.ref and other.time > own.time
+    return is_later and (old.commit, new.commit) == (own.commit, other.commit)

@@ -85,7 +85,7 @@ class Merges:
         if len(shared) > 2:  # they merge in more orders than two, so nothing is sure
             return Start(tree, unsure.union(store.trees.diff(sides[0], sides[1])), is_disputed=True)
         # A side that merged in several steps may have met a conflict that one step does not.
-        had_conflict = queries.is_changed_after(store, shared, heads, records.ASIDE)
+        had_conflict = bool(queries.changing(store, shared, heads, records.ASIDE, most=1))
         has_conflict = any(is_within(path, records.ASIDE) for path in apart)
         return Start(tree, unsure, earlier.is_disputed or had_conflict or has_conflict)
 

@@ -7,47 +7,69 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from syncd.model import TREE, Aside, AsideReason, Entry
+from syncd.model import TREE, Aside, AsideReason, Entry, Machine
 from syncd.store import queries
-from syncd.store.source_records import SOURCES, Pinned, Source, kin_in, sources_in, upstream_of
+from syncd.store.commits import read_commit
+from syncd.store.source_records import SOURCES, Pinned, kin_in, sources_in, upstream_of
 from syncd.store.store import Store
+from syncd.sync.merging import Edits, set_aside
 from syncd.sync.vendoring import as_edited, carry
 
-_DETAIL = "an edit of yours, which went when another machine held this skill to an older version"
+_DETAIL = "an edit of yours that its source had taken, before the skill went back to an older version"
 
 
 class Edited(NamedTuple):
     upstream: Entry | None
+    """None if the skill was not followed then."""
     copy: Entry
 
 
 class Line:
-    """What one side of a merge has been through since the two parted. Nothing is read until it is asked for."""
+    """What a history has been through since some commits. Nothing is read until it is asked for."""
 
     def __init__(self, store: Store, since: Sequence[str], heads: Sequence[str]) -> None:
         self._store, self._since, self._heads = store, since, heads
+        self._sources = functools.cache(functools.partial(sources_in, store))
 
     @functools.cached_property
-    def _before_updates(self) -> dict[str | None, dict[str, Source]]:
-        commits = queries.parents_of_changes(self._store, self._since, self._heads, SOURCES)
-        return {tree: sources_in(self._store, tree) for tree in map(self._store.tree_of, commits)}
-
-    def edited(self, source: str, skill: Pinned) -> Iterator[Edited]:
-        """The edited copies that it has had of the skill's other versions."""
+    def _updates(self) -> list[tuple[str | None, str | None]]:
+        """The trees before and after each commit that changes a source's record."""
         store = self._store
-        for tree, known in self._before_updates.items():
-            then = kin_in(known[source].by_name, skill, ()) if source in known else None
-            if then and then.version != skill.version:
-                upstream = upstream_of(store, tree, source, then)
-                copies = (store.trees.get(tree, place) for place in then.places)
-                plain = (as_edited(store, copy, upstream) for copy in copies if copy and copy.mode == TREE)
-                yield from (Edited(upstream, copy) for copy in plain if copy != upstream)
+        commits = (read_commit(store, each) for each in queries.changing(store, self._since, self._heads, SOURCES))
+        return [(store.tree_of(parent), commit.tree) for commit in commits for parent in commit.parents]
 
-    def missing_from(self, now: Entry, place: str, source: str, skill: Pinned) -> Iterator[Aside]:
-        """Each file of `now` that lacks such an edit, with the edit made again. Where that clashes, as it was then."""
-        for upstream, copy in self.edited(source, skill):
-            again = carry(self._store, now, upstream, copy, place)
-            yield from (dataclasses.replace(clash, detail=_DETAIL) for clash in again.clashes)
-            for path, (old, new) in self._store.trees.diff(now.sha, again.skill and again.skill.sha).items():
-                if new:
-                    yield Aside(f"{place}/{path}", AsideReason.CONFLICT, _DETAIL, new, old)
+    def taken(self, source: str, skill: Pinned) -> Iterator[Edited]:
+        """Each copy with an edit that the update after it, if it were taken back, would not give back."""
+        store = self._store
+        for before, after in self._updates:
+            old, new = (self._pin(tree, source, skill) for tree in (before, after))
+            if not new or (old and old.version == new.version):
+                continue
+            was = upstream_of(store, before, source, old) if old else None
+            now = upstream_of(store, after, source, new)
+            results = list(self._copies(after, new, now))
+            for copy in (each for each in self._copies(before, old or new, was) if each != was):
+                back = (carry(store, each, now, was, new.name).skill for each in results) if was else ()
+                if not any(each and not any(self._lacking(each, Edited(was, copy), new.name)) for each in back):
+                    yield Edited(was, copy)
+
+    def missing_from(self, now: Entry, place: str, source: str, skill: Pinned) -> Edits:
+        """Sets aside each file of `now` that lacks such an edit."""
+        asides = (aside for edited in self.taken(source, skill) for aside in self._lacking(now, edited, place))
+        return set_aside(self._store, asides, Machine("", source, ""))
+
+    def _pin(self, tree: str | None, source: str, skill: Pinned) -> Pinned | None:
+        record = self._sources(tree).get(source)
+        return kin_in(record.by_name, skill, ()) if record else None
+
+    def _copies(self, tree: str | None, skill: Pinned, upstream: Entry | None) -> Iterator[Entry]:
+        found = (self._store.trees.get(tree, place) for place in skill.places)
+        return (as_edited(self._store, each, upstream) for each in found if each and each.mode == TREE)
+
+    def _lacking(self, now: Entry, edited: Edited, place: str) -> Iterator[Aside]:
+        """The files with the edit made again, or where that clashes, as they were then."""
+        again = carry(self._store, now, *edited, place)
+        yield from (dataclasses.replace(clash, detail=_DETAIL) for clash in again.clashes)
+        for path, (old, new) in self._store.trees.diff(now.sha, again.skill and again.skill.sha).items():
+            if new:
+                yield Aside(f"{place}/{path}", AsideReason.CONFLICT, _DETAIL, new, old)

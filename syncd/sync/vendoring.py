@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
 from typing import NamedTuple
 
 from syncd.model import SKILL_FILE, Aside, AsideReason, Changes, Entry, Machine, is_within
 from syncd.store import records
 from syncd.store.trees import Objects, folder
 from syncd.sync.merging import Edits, set_aside
-
-WasTaken = Callable[[str, str], bool]
-"""Whether the source has had this very version of a file. Its next one then goes on from the user's."""
 
 
 class Carried(NamedTuple):
@@ -49,9 +45,7 @@ def as_edited(objects: Objects, mine: Entry, upstream: Entry | None) -> Entry:
     return _with_skill_file(objects, mine, unstamped(_skill_file(objects, mine), _skill_file(objects, upstream)))
 
 
-def carry(
-    objects: Objects, mine: Entry, old: Entry | None, new: Entry, place: str, was_taken: WasTaken = lambda *_: False
-) -> Carried:
+def carry(objects: Objects, mine: Entry, old: Entry | None, new: Entry, place: str) -> Carried:
     """`place` is where the result goes. With no `old`, each file that differs is a clash."""
     from syncd.merge.stamps import restamped
     from syncd.merge.trees import reconcile
@@ -75,13 +69,8 @@ def carry(
     )
     for sha, data in merged.blobs.items():
         objects.add("blob", data, sha)
-    edits, clashes = dict(merged.edits), []
-    for aside in merged.asides:
-        edit = trees.file(ours, aside.path)
-        if edit and trees.file(theirs, aside.path) and was_taken(aside.path[len(place) + 1 :], edit.sha):
-            edits.pop(aside.path, None)
-        else:
-            clashes.append(dataclasses.replace(aside, detail="you and its source changed it"))
+    edits = dict(merged.edits)
+    clashes = [dataclasses.replace(aside, detail="you and its source changed it") for aside in merged.asides]
     for path in sorted({*displaced, *(path for path in own if not own[path].new)}):
         before, version = trees.file(base, path), trees.file(whole, path)
         if version and version != before and (path in displaced or edits.get(path, version)):

@@ -163,3 +163,17 @@ def test_a_change_of_trust_leaves_a_flagged_update_waiting(member, team):
     check_as_daemon(member)
     member.call("follow", team.url, "--trust", "--yes")
     assert waits(member)
+
+
+@pytest.mark.parametrize("what", ["a skill that is refused", "a clash in a local skill"])
+def test_trust_applies_nothing_of_which_status_would_keep_quiet(member, team, what):
+    member.call("unfollow", "team", "--yes")
+    member.call("follow", team.url, "--trust", "--yes", *["--local"] * ("local" in what))
+    if "local" in what:
+        edit(member, "one", "Third", "My")
+    else:
+        member.add_skill("three")
+        team.add("three")
+    team.replace("one", "Third", "Their").replace("two", "Quite", "Not").commit()
+    check_as_daemon(member)
+    assert "Quite" in text_of(member, "two") and "update-waits" in codes(member.json("status", code=None)["notes"])

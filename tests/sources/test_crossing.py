@@ -329,10 +329,11 @@ def test_a_step_back_sets_aside_an_edit_that_the_source_took(two, team, remote, 
 
 def test_a_step_back_carries_an_edit_that_the_source_lacks_with_no_conflict(two, team, order):
     a, b = two
-    edit(a, "one", "First", "Mine")
+    edit(a, "one", "First", "Draft")
     team.replace("one", "Fourth", "Bad").commit()
     for machine in two:
         machine.call("update", "--yes")
+    edit(a, "one", "Draft", "Mine")
     b.call("rollback", "one")
     settle(*order)
     assert text_of(b, "one").endswith(STEPS.replace("First", "Mine")) and conflicts(b) == []
@@ -376,3 +377,76 @@ def test_an_edit_that_the_source_took_beats_a_removal_that_has_not_seen_it(two, 
     for machine in order * 2:
         machine.call("sync", code=None)
     assert files_in(b.home / LIBRARY / "one") == ({} if seen else files_in(team.path / "skills/one"))
+
+
+def held(machine):
+    """The text of the library and of its open conflicts."""
+    texts = [path.read_text() for path in (machine.home / LIBRARY).rglob("*.md")]
+    return "".join(texts) + machine.git("grep", "-h", "", "main", "--", ".syncd/aside/*/version", check=False)
+
+
+def test_an_edit_of_a_skill_that_was_given_to_the_team_outlives_a_rollback(two, team, order):
+    a, b = two
+    a.write(f"{LIBRARY}/three/SKILL.md", skill("three", STEPS))
+    settle(a, b)
+    team.replace("two", "Quite", "Not").commit()
+    b.call("update", "--yes")
+    edit(a, "three", "First", "Mine")
+    for text in (text_of(a, "three"), text_of(a, "three").replace("Fourth", "Bad")):
+        team.write("skills/three/SKILL.md", text).commit()
+        a.call("update", "--yes")
+    a.call("rollback", "three")
+    settle(*order)
+    assert "Mine" in text_of(b, "three")
+
+
+def test_a_later_commit_on_another_branch_is_no_step_forward(two, team, order):
+    a, b = two
+    edit(a, "one", "First", "Mine")
+    team.git("checkout", "-qb", "mine")
+    team.replace("one", "First", "Mine").commit()
+    team.git("checkout", "-q", "main")
+    a.call("follow", team.url, "--ref", "mine", "--yes")
+    team.replace("two", "Quite", "Not").commit()
+    b.call("update", "--yes")
+    settle(*order)
+    assert "Mine" in held(b)
+
+
+@pytest.mark.parametrize("has_pulled", [True, False])
+def test_the_rollback_of_an_update_that_brought_another_machines_edit_sets_that_aside(two, team, order, has_pulled):
+    a, b = two
+    edit(a, "one", "First", "Mine")
+    team.replace("one", "First", "Mine").commit()
+    b.call("update", "--yes")
+    for machine in (b, a, b) if has_pulled else (b, a):
+        machine.call("sync")
+    b.call("rollback", "one")
+    settle(*order)
+    assert "First" in text_of(a, "one") and conflicts(a) == ["one/SKILL.md"] and "Mine" in held(a)
+
+
+def test_a_step_back_keeps_an_edit_that_was_made_while_the_skill_was_not_followed(two, team, order):
+    a, b = two
+    team.replace("one", "Fourth", "Bad").commit()
+    b.call("update", "--yes")
+    b.call("rollback", "one")
+    a.call("unfollow", "team", "--keep", "--yes")
+    edit(a, "one", "First", "Mine")
+    team.write("skills/one/SKILL.md", text_of(a, "one")).commit()
+    a.call("follow", team.url, "--yes")
+    settle(*order)
+    assert "Mine" in held(b)
+
+
+def test_a_deletion_stands_against_updates_that_only_carry_an_edit_along(two, team, order):
+    a, b = two
+    edit(a, "one", "First", "Mine")
+    settle(a, b)
+    shutil.rmtree(b.home / LIBRARY / "one")
+    for old in ("Third", "Fourth"):
+        team.replace("one", old, "Their").commit()
+        a.call("update", "--yes")
+    for machine in order * 2:
+        machine.call("sync", code=None)
+    assert in_library(b) == ["two"]

@@ -253,3 +253,27 @@ def test_a_purge_can_drop_a_source_with_its_skills(two, tmp_path):
         code=None,
     )
     assert "First step" not in git("--git-dir", new, "log", "-p", "main")
+
+
+@pytest.mark.parametrize("litter", ["scripts/__pycache__/a.pyc", ".DS_Store"])
+def test_litter_that_an_unfollow_left_is_in_nobodys_way(member, team, litter):
+    member.write(f"{LIBRARY}/one/{litter}", "x")
+    member.call("unfollow", "team", "--yes")
+    member.call("follow", team.url, "--yes")
+    assert member.read(".claude/skills/one/notes.md") == "A note.\n"
+
+
+def test_a_file_that_the_user_ignores_is_named(a, team):
+    a.write(f"{LIBRARY}/.syncdignore", "*.csv\n")
+    team.write("skills/one/table.csv", "a,b\n").commit()
+    notes = a.json("follow", team.url, "--yes")["notes"]
+    assert [each["path"] for each in notes if each["code"] == "ignored"] == ["agents/skills/one/table.csv"]
+
+
+def test_to_withdraw_trust_by_another_spelling_of_the_address_takes_no_update(a, team):
+    address = "https://github.com/acme/team"
+    a.write(".gitconfig", f'[url "{team.path.as_posix()}"]\ninsteadOf = {address}.git\ninsteadOf = {address}\n')
+    a.call("follow", address, "--trust", "--yes")
+    team.write("skills/one/run.sh", "echo\n").commit()
+    a.call("follow", "acme/team", "--no-trust", "--yes")
+    assert a.read(f"{LIBRARY}/one/run.sh") is None and not a.json("follow")["sources"][0]["trust"]

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.sources.team import LIBRARY, configure, edit, text_of
-from tests.support import fake_token, skill
+from tests.sources.team import LIBRARY, STEPS, configure, conflicts, edit, text_of
+from tests.support import fake_token, files_in, skill
 
 IDENTITY = [f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")]
 
@@ -53,6 +53,59 @@ def test_once_the_source_takes_it_the_next_update_is_clean(member, team, how):
     member.call("update", "--yes")
     assert text_of(member, "one") == (team.path / "skills/one/SKILL.md").read_text() and member.json("conflicts") == []
     assert "nothing to propose" in member.run("propose", "one", "--yes", code=1).stderr
+
+
+def merged(member, team):
+    team.git("merge", "-q", "--no-ff", member.json("propose", "one", "--yes")["branch"])
+    return team
+
+
+@pytest.mark.parametrize("more", ["Fifth step.\nSixth step.\n", "Last step.\n"])
+def test_the_update_is_clean_for_one_who_wrote_on_after_proposing(member, team, more):
+    member.append(f"{LIBRARY}/one/SKILL.md", "Fifth step.\n")
+    merged(member, team).replace("one", "First", "Their").commit()
+    edit(member, "one", "Fifth step.\n", more)
+    member.call("update", "--yes")
+    assert text_of(member, "one").endswith(STEPS.replace("First", "Their") + more) and conflicts(member) == []
+
+
+def test_what_the_source_takes_and_then_moves_is_not_doubled(member, team):
+    member.append(f"{LIBRARY}/one/SKILL.md", "\nRun the tests.\n")
+    member.write(f"{LIBRARY}/one/tips.md", "Tips.\n")
+    merged(member, team).replace("one", "\nRun the tests.\n", "").replace("one", "First", "Run the tests.\n\nFirst")
+    team.remove("skills/one/tips.md").write("skills/one/references/tips.md", "Tips.\n").commit()
+    member.call("update", "--yes")
+    assert files_in(member.home / LIBRARY) == files_in(team.path / "skills")
+
+
+def test_what_the_source_takes_and_drops_between_two_updates_stays(member, team):
+    edit(member, "one", "First", "My")
+    member.write(f"{LIBRARY}/one/tips.md", "Tips.\n")
+    merged(member, team).replace("one", "My", "First").replace("one", "Fourth", "Their")
+    team.remove("skills/one/tips.md").commit()
+    member.call("update", "--yes")
+    assert text_of(member, "one").endswith(STEPS.replace("First", "My").replace("Fourth", "Their"))
+    assert text_of(member, "one", "tips.md") == "Tips.\n"
+
+
+def test_an_edit_that_is_withdrawn_after_proposing_comes_with_the_update(member, team):
+    edit(member, "one", "First", "My")
+    merged(member, team)
+    edit(member, "one", "My", "First")
+    edit(member, "one", "Fourth", "Own")
+    member.call("update", "--yes")
+    assert text_of(member, "one").endswith(STEPS.replace("First", "My").replace("Fourth", "Own"))
+
+
+def test_it_shows_the_author_and_takes_the_identity_that_is_set_for_that_address(member, team):
+    for key in [key for key in member.env if key.startswith(("GIT_AUTHOR_", "GIT_COMMITTER_"))]:
+        del member.env[key]
+    member.write("work.inc", "[user]\nemail = me@work.invalid\n")
+    rule = '[includeIf "hasconfig:remote.*.url:**/team"]\npath = work.inc\n'
+    member.write(".gitconfig", f"[user]\nname = Me\nemail = me@home.invalid\n{rule}")
+    edit(member, "one", "First", "My")
+    assert "Author: Me <me@work.invalid>" in member.run("propose", "one", code=1).stdout
+    assert team.git("log", "-1", "--format=%ae", member.json("propose", "one", "--yes")["branch"]) == "me@work.invalid"
 
 
 def test_it_is_made_on_the_commit_that_the_user_has_so_it_undoes_nothing_later(member, team):

@@ -14,6 +14,7 @@ from syncd.store import records
 from syncd.store.source_records import SOURCES, Pinned, Source, kin_in, put_source, sources_in
 from syncd.store.trees import Objects, folder
 from syncd.sync.merging import Edits
+from syncd.sync.taken_edits import Line
 
 Reverse = Callable[[str, Change, Entry | None], Entry | None]
 """Takes one change out of the current version of a file."""
@@ -36,6 +37,8 @@ class Undoing(NamedTuple):
     before: str | None
     after: str | None
     reverse: Reverse
+    since: Line
+    """What has come after the command, or beside it on other machines."""
 
     def edits(self, target: str) -> Edits:
         """For those skills of one command that are at or under the target, and still at the version that it left."""
@@ -49,7 +52,7 @@ class Undoing(NamedTuple):
                 pin = pins.get(last.name)
                 stands = pin.version == last.version and step.became if pin else not step.became
                 if stands and not is_creation and any(is_within(place, target) for place in places):
-                    edits |= self._files(step)
+                    edits |= self._files(name, step)
                     undone.update(skill.name for skill in step.skills)
                     pins.pop(last.name, None)
                     pins |= {step.was.name: step.was} if step.was else {}
@@ -61,7 +64,7 @@ class Undoing(NamedTuple):
                 edits[f"{SOURCES}/{name}"] = record if pins or earlier else None
         return edits
 
-    def _files(self, step: _Step) -> Edits:
+    def _files(self, source: str, step: _Step) -> Edits:
         trees, edits, first, last = self.objects.trees, Edits(), step.skills[0], step.skills[-1]
         for top in last.folders:
             old_place, new_place = f"{top}/{first.name}", f"{top}/{last.name}"
@@ -78,7 +81,8 @@ class Undoing(NamedTuple):
                 raise SyncdError(Code.ENTANGLED, message, remedy, old_place)
             tree, changes = current and current.sha, trees.diff(old and old.sha, new and new.sha).items()
             files = {path: self.reverse(f"{new_place}/{path}", each, trees.file(tree, path)) for path, each in changes}
-            edits |= {new_place: None, old_place: folder(trees.edit(tree, files))}
+            edits |= {new_place: None, old_place: (back := folder(trees.edit(tree, files)))}
+            edits |= self.since.missing_from(back, old_place, source, last) if back else {}
         return edits
 
     def _conflicts(self, old_place: str, new_place: str) -> Edits:

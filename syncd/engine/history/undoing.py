@@ -23,6 +23,7 @@ from syncd.summaries.message import parse
 from syncd.sync.merging import Edits
 from syncd.sync.several_heads import tree_at
 from syncd.sync.shared_edits import after_move
+from syncd.sync.taken_edits import Line
 from syncd.text import count
 from syncd.workspace import Workspace
 
@@ -46,7 +47,7 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
             if edits := _undo_sharing(workspace, shares, walk, target, change):
                 return Plan(edits, change)
             continue
-        if change[0].is_following and (edits := _undo_following(workspace, main, walk, target, change)):
+        if change[0].is_following and (edits := _undo_following(workspace, head, walk, target, change)):
             return Plan(edits, change)
         edits = Edits()
         for old_path, chain in (by_path := stretches(change)).items():
@@ -98,9 +99,10 @@ def _undo_sharing(workspace: Workspace, now: Shares, walk: Walk, target: str, ch
     return _by_file(store, now.tree, edits)
 
 
-def _undo_following(workspace: Workspace, main: str | None, walk: Walk, target: str, change: list[Revision]) -> Edits:
+def _undo_following(workspace: Workspace, head: str, walk: Walk, target: str, change: list[Revision]) -> Edits:
     store = workspace.store
-    undoing = Undoing(store, main, *walk.trees(change[0]), partial(_reverse, workspace, change=change))
+    main, since = store.tree_of(head), Line(store, [change[0].node.sha], [head])
+    undoing = Undoing(store, main, *walk.trees(change[0]), partial(_reverse, workspace, change=change), since)
     return _by_file(store, main, undoing.edits(target))
 
 
