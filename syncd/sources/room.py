@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from syncd.codes import Code
 from syncd.files.layout import Placed
 from syncd.files.leftovers import has_only_litter
 from syncd.files.links import is_vacant
-from syncd.model import SKILL_FILE, Changes, Entry, Problem
+from syncd.model import SKILL_FILE, Changes, Entry
 from syncd.roots.library import Library
 from syncd.sources.plan import SourcePlan
 from syncd.sources.vetting import Refused
@@ -55,15 +54,13 @@ class Room(NamedTuple):
             if after != before:
                 self._require_writable(after, is_new=True)
 
-    def ignored(self, place: str, changes: Changes) -> Iterator[Problem]:
-        if placed := self._placed(place):
-            rules = self.work.library.workspace.rules(placed)
-            for path in (f"{place}/{inner}" for inner, change in changes.items() if change.new):
-                if rules.is_ignored(placed.inner(path), is_folder=False):
-                    remedy = "to have it, take it out of your ignore patterns"
-                    yield Problem(
-                        path, Code.IGNORED, "the source's version is not written, since you ignore it", remedy
-                    )
+    def ignored(self, place: str, changes: Changes) -> list[str]:
+        """The new and changed files that the user's patterns keep off the disk."""
+        if not (placed := self._placed(place)):
+            return []
+        rules = self.work.library.workspace.rules(placed)
+        paths = (f"{place}/{inner}" for inner, change in changes.items() if change.new)
+        return [path for path in paths if rules.is_ignored(placed.inner(path), is_folder=False)]
 
     def _placed(self, place: str) -> Placed | None:
         library = self.work.library

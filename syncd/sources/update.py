@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
@@ -17,19 +18,19 @@ from syncd.sources.layouts import Offered, skill_file
 from syncd.sources.offer import Offer, hidden_notes, is_named
 from syncd.sources.pairing import Pair, pairs
 from syncd.sources.plan import SourcePlan
-from syncd.sources.proposed import carry_from
+from syncd.sources.proposed import carry_from, common_versions
 from syncd.sources.review import reviewed
 from syncd.sources.room import Room
 from syncd.sources.vetting import Refused
-from syncd.store.commits import versions_in_history
 from syncd.store.draft import Draft
 from syncd.store.share_records import name_of
-from syncd.store.source_records import SOURCES, TRAILER, Pinned, put_source, upstream_of
+from syncd.store.source_records import SOURCES, Pinned, put_source, upstream_of
 from syncd.store.trees import folder
 from syncd.sync.intake import Intake
 from syncd.sync.vendoring import Carried, as_edited, carried_to, copy_at
 from syncd.system import shell
 
+_UNIGNORE = "take it out of your ignore patterns"
 _NOT_INSTALLED = "metadata.json"
 """`npx skills` does not copy it."""
 
@@ -159,8 +160,9 @@ class _Update:
             pin = Pinned(name, found.path, self.source.commit, tree, folders, name, was_there)
         self._store(files, self.blobs)
         upstream = self._installed(pin) if is_installed else upstream
-        for top in pin.folders:
-            self._merge(pin, old, top, upstream, new)
+        results = {top: result for top in pin.folders if (result := self._carried(pin, old, top, upstream, new))}
+        for top, result in results.items():  # nothing is refused from here on
+            self._put(pin, old, top, result)
         self.pins[name], self.versions[tree] = pin, new
         work.findings.notes += notes
         adopted = (copy_at(self.objects, work.tree, pin.places[0]) or new) if pin.was_there and not old else None
@@ -202,18 +204,35 @@ class _Update:
                 files[inner] = own if own and own.sha == entry.sha else entry
         return self._store(files, blobs)
 
-    def _merge(self, pin: Pinned, old: Pinned | None, top: str, upstream: Entry | None, new: Entry) -> None:
+    def _carried(self, pin: Pinned, old: Pinned | None, top: str, upstream: Entry | None, new: Entry) -> Carried | None:
+        """None where the user has deleted this copy."""
+        before, after = f"{top}/{(old or pin).name}", f"{top}/{pin.name}"
+        if not (mine := copy_at(self.objects, self.work.tree, before)):
+            return None if old else Carried(new, [], self.trees.diff(None, new.sha))
+        common = {}
+        if old and upstream:
+            edits = self.trees.diff(upstream.sha, as_edited(self.objects, mine, upstream).sha)
+            common = common_versions(
+                self.workspace.store, before, edits, functools.partial(self._was_published, old, pin)
+            )
+        result = carry_from(self.objects, mine, upstream, new, after, common)
+        for path in self.room.ignored(after, self.trees.diff(new.sha, result.skill and result.skill.sha)):
+            if not self.work.before(path):
+                message = "a file with your edit would move here, and you ignore this path"
+                raise Refused(path, Code.IGNORED, message, _UNIGNORE)
+        return result
+
+    def _was_published(self, old: Pinned, pin: Pinned, inner: str, sha: str) -> bool:
+        published = self.offer.upstream.files_between(old.commit, pin.commit)
+        return any((f"{each.path}/{inner}".removeprefix("/"), sha) in published for each in (old, pin))
+
+    def _put(self, pin: Pinned, old: Pinned | None, top: str, result: Carried) -> None:
         work = self.work
         before, after = f"{top}/{(old or pin).name}", f"{top}/{pin.name}"
-        if mine := copy_at(self.objects, work.tree, before):
-            common = self._common(old, pin, before, as_edited(self.objects, mine, upstream), upstream) if old else {}
-            result = carry_from(self.objects, mine, upstream, new, after, common)
-        elif old:
-            return
-        else:
-            result = Carried(new, [])
         work.edits |= carried_to(self.objects, work.tree, self.source.name, before, after, result)
-        work.findings.notes += self.room.ignored(after, self.trees.diff(upstream and upstream.sha, new.sha))
+        for path in self.room.ignored(after, result.update):
+            message = "the source's version is not written, since you ignore it"
+            work.findings.notes.append(Problem(path, Code.IGNORED, message, _UNIGNORE))
         for clash in result.clashes:
             remedy = f"see `syncd conflicts`, then `syncd resolve {shell.quote(clash.path)}`"
             work.findings.notes.append(
@@ -223,23 +242,3 @@ class _Update:
             work.unlink(old, before)
         if top == work.library.path and (not old or before != after):
             work.share(pin.name, old.name if old else None)
-
-    def _common(self, old: Pinned, pin: Pinned, place: str, mine: Entry, upstream: Entry | None) -> dict[str, Entry]:
-        """For each edited file, the user's newest version that the source has had too."""
-        changes = self.trees.diff(upstream.sha, mine.sha) if upstream else {}
-        if not (edited := {f"{place}/{inner}": new for inner, (_, new) in changes.items() if new}):
-            return {}
-        had, store, found = [(path, each.sha) for path, each in edited.items()], self.workspace.store, {}
-        # After a rollback, what the user once had may be what they have turned down.
-        if self.offer.before and old.name not in self.offer.before.behind and (head := store.peek().head):
-            had += versions_in_history(
-                store, head, list(edited), "--no-merges", "--invert-grep", f"--grep=^{TRAILER.strip()}$"
-            )
-        published = self.offer.upstream.files_between(old.commit, pin.commit)
-        for path, sha in reversed(had):
-            inner = path.removeprefix(f"{place}/")
-            if path in edited and any(
-                (f"{each.path}/{inner}".removeprefix("/"), sha) in published for each in (old, pin)
-            ):
-                found[inner] = Entry((changes[inner].old or edited[path]).mode, sha)
-        return found

@@ -450,3 +450,27 @@ def test_a_deletion_stands_against_updates_that_only_carry_an_edit_along(two, te
     for machine in order * 2:
         machine.call("sync", code=None)
     assert in_library(b) == ["two"]
+
+
+def test_a_rollback_leaves_a_skill_that_another_machine_wrote_and_gave_to_the_source(two, team):
+    a, b = two
+    a.write(f"{LIBRARY}/three/SKILL.md", skill("three", "All mine.\n"))
+    team.add("three", "All mine.\n").add("four").commit()
+    b.call("update", "--yes")
+    settle(a, b)
+    b.call("rollback", f"~/{LIBRARY}")
+    settle(b, a)
+    assert in_library(a) == ["one", "three", "two"]
+
+
+def test_a_draft_that_was_undone_is_no_base_for_the_same_edit_from_another_machine(two, team, order):
+    a, b = two
+    for old, new in (("First", "Mine"), ("Mine", "First")):
+        edit(a, "one", old, new)
+        settle(a, b)
+    edit(b, "one", "First", "Mine")
+    team.replace("one", "First", "Mine").commit()
+    edit(a, "one", "First", "Other")
+    a.call("update", "--yes")
+    settle(*order)
+    assert "Mine" in held(a) and "Other" in held(a)

@@ -88,6 +88,14 @@ def test_what_the_source_takes_and_drops_between_two_updates_stays(member, team)
     assert text_of(member, "one", "tips.md") == "Tips.\n"
 
 
+def test_what_the_source_drops_again_stays_also_beside_what_it_polishes(member, team):
+    edit(member, "one", "First", "My")
+    edit(member, "one", "Fourth", "Own")
+    merged(member, team).replace("one", "My", "First").replace("one", "Own", "Polished").commit()
+    member.call("update", "--yes")
+    assert "My step" in text_of(member, "one") and conflicts(member) == ["one/SKILL.md"]
+
+
 def test_an_edit_that_is_withdrawn_after_proposing_comes_with_the_update(member, team):
     edit(member, "one", "First", "My")
     merged(member, team)

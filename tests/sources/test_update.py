@@ -315,3 +315,35 @@ def test_a_rejoin_keeps_the_pin_of_an_update_that_was_never_pushed(two, team, re
     team.replace("two", "Quite", "Not").commit()
     a.call("update", "--yes")
     assert text_of(a, "one", "bad.sh") is None
+
+
+def test_a_file_that_was_once_deleted_is_updated_like_any(member, team):
+    (member.home / LIBRARY / "one/notes.md").unlink()
+    member.call("backup", code=None)
+    member.write(f"{LIBRARY}/one/notes.md", "A note.\nMine.\n")
+    team.remove("skills/one/notes.md").write("skills/one/guide.md", "A note.\n").commit()
+    member.call("update", "--yes")
+    assert text_of(member, "one", "guide.md") == "A note.\nMine.\n"
+
+
+def test_a_revert_to_what_the_user_once_went_back_to_is_not_passed_over(member, team):
+    for old, new in (("Second", "Tried"), ("Tried", "Second")):
+        edit(member, "one", old, new)
+        member.call("backup", code=None)
+    team.replace("one", "First", "New").replace("one", "Fourth", "Bad").commit()
+    member.call("update", "--yes")
+    edit(member, "one", "New", "My new")
+    team.add("one").commit()
+    member.call("update", "--yes")
+    assert conflicts(member) == ["one/SKILL.md"]
+
+
+def test_an_edit_is_not_moved_to_where_the_user_ignores_it(member, team):
+    member.write(f"{LIBRARY}/.syncdignore", "drafts/\n")
+    member.append(f"{LIBRARY}/one/notes.md", "Mine.\n")
+    team.remove("skills/one/notes.md").write("skills/one/drafts/notes.md", "A note.\n").commit()
+    assert codes(member.json("update", "--yes", code=3)["problems"]) == ["ignored"]
+    assert text_of(member, "one", "notes.md") == "A note.\nMine.\n"
+    member.write(f"{LIBRARY}/.syncdignore", "")
+    member.call("update", "--yes")
+    assert text_of(member, "one", "drafts/notes.md") == "A note.\nMine.\n"

@@ -13,7 +13,7 @@ import pytest
 from tests.sources.team import LIBRARY, Team, in_library
 from tests.support import InProcess, files_in
 
-SEEDS = [pytest.param(seed, marks=() if seed in (3, 10) else pytest.mark.soak) for seed in range(60)]
+SEEDS = [pytest.param(seed, marks=() if seed in (3, 10) else pytest.mark.soak) for seed in (*range(60), 75)]
 STEPS = 45
 MOVES = {"publish": 3, "update": 6, "sync": 4, "edit": 3, "take": 3, "rollback": 3, "withdraw": 0.5, "resolve": 1}
 MOVES |= {"unfollow": 0.7, "delete": 0.5}
@@ -146,7 +146,7 @@ class Walk:
     def check(self):
         first = self.machines[0]
         self.settle()
-        first.call("follow", self.team.url, "--yes", code=None)
+        assert first.call("follow", self.team.url, "--yes", code=None).returncode in (0, 3)
         self.settle()
         for machine in self.machines:
             assert self.edits <= self.held(machine), "lost"
