@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -209,7 +209,7 @@ class _Update:
         before, after = f"{top}/{(old or pin).name}", f"{top}/{pin.name}"
         if not (mine := copy_at(self.objects, self.work.tree, before)):
             return None if old else Carried(new, [], self.trees.diff(None, new.sha))
-        common = {}
+        common: Iterable[tuple[str, Entry]] = ()
         if old and upstream:
             edits = self.trees.diff(upstream.sha, as_edited(self.objects, mine, upstream).sha)
             common = common_versions(

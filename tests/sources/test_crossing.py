@@ -455,22 +455,25 @@ def test_a_deletion_stands_against_updates_that_only_carry_an_edit_along(two, te
 def test_a_rollback_leaves_a_skill_that_another_machine_wrote_and_gave_to_the_source(two, team):
     a, b = two
     a.write(f"{LIBRARY}/three/SKILL.md", skill("three", "All mine.\n"))
-    team.add("three", "All mine.\n").add("four").commit()
+    team.add("three", "All mine.\n").write("skills/three/run.sh", "echo\n").add("four").commit()
     b.call("update", "--yes")
     settle(a, b)
     b.call("rollback", f"~/{LIBRARY}")
     settle(b, a)
-    assert in_library(a) == ["one", "three", "two"]
+    assert in_library(a) == ["one", "three", "two"] and [*files_in(a.home / LIBRARY / "three")] == ["SKILL.md"]
 
 
-def test_a_draft_that_was_undone_is_no_base_for_the_same_edit_from_another_machine(two, team, order):
+@pytest.mark.parametrize("then", ["First", "Second try"])
+def test_a_draft_that_was_given_up_is_no_base_for_the_same_edit_from_another_machine(two, team, order, then):
     a, b = two
-    for old, new in (("First", "Mine"), ("Mine", "First")):
+    edit(a, "one", "Fourth", "Own")
+    for old, new in (("First", "Mine"), ("Mine", then)):
         edit(a, "one", old, new)
         settle(a, b)
-    edit(b, "one", "First", "Mine")
-    team.replace("one", "First", "Mine").commit()
-    edit(a, "one", "First", "Other")
-    a.call("update", "--yes")
+    edit(b, "one", then, "Mine")
+    team.write("skills/one/SKILL.md", text_of(b, "one")).commit()
+    edit(a, "one", then, "Other")
+    for machine in two:
+        machine.call("update", "--yes")
     settle(*order)
     assert "Mine" in held(a) and "Other" in held(a)

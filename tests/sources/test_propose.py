@@ -60,7 +60,7 @@ def merged(member, team):
     return team
 
 
-@pytest.mark.parametrize("more", ["Fifth step.\nSixth step.\n", "Last step.\n"])
+@pytest.mark.parametrize("more", ["Fifth step.\nSixth step.\n", "An aside.\nFifth step.\n"])
 def test_the_update_is_clean_for_one_who_wrote_on_after_proposing(member, team, more):
     member.append(f"{LIBRARY}/one/SKILL.md", "Fifth step.\n")
     merged(member, team).replace("one", "First", "Their").commit()
@@ -88,12 +88,17 @@ def test_what_the_source_takes_and_drops_between_two_updates_stays(member, team)
     assert text_of(member, "one", "tips.md") == "Tips.\n"
 
 
-def test_what_the_source_drops_again_stays_also_beside_what_it_polishes(member, team):
-    edit(member, "one", "First", "My")
-    edit(member, "one", "Fourth", "Own")
-    merged(member, team).replace("one", "My", "First").replace("one", "Own", "Polished").commit()
+@pytest.mark.parametrize("mine", ["- a\n- Mine\n", "- Mine\n"])
+@pytest.mark.parametrize("near", ["- b", "- d"])
+def test_what_the_source_drops_again_stays_also_beside_what_it_polishes(member, team, mine, near):
+    team.add("one", "- a\n- b\n- c\n- d\n\nEnd.\n").commit()
     member.call("update", "--yes")
-    assert "My step" in text_of(member, "one") and conflicts(member) == ["one/SKILL.md"]
+    edit(member, "one", "- a\n", mine)
+    edit(member, "one", "End", "Own")
+    merged(member, team).replace("one", mine, "- a\n").replace("one", near, "- New")
+    team.replace("one", "Own", "Polished").commit()
+    member.call("update", "--yes")
+    assert "Mine" in text_of(member, "one") and conflicts(member) == ["one/SKILL.md"]
 
 
 def test_an_edit_that_is_withdrawn_after_proposing_comes_with_the_update(member, team):

@@ -70,8 +70,9 @@ class Undoing(NamedTuple):
             old_place, new_place = f"{top}/{first.name}", f"{top}/{last.name}"
             old, new = trees.get(self.before, old_place), trees.get(self.after, new_place)
             edits |= self._conflicts(old_place, new_place)
-            # It has come from an agent's folder, or another machine has written it and given it to the source.
-            is_users_own = not step.was and not old and (last.was_there or any(self.since.taken(source, last)))
+            is_users_own = not step.was and last.was_there and not old  # it has come from an agent's folder
+            if not step.was and not old:  # another machine may have written it and given it to the source
+                old = next((each.copy for each in self.since.taken(source, last)), None)
             if is_users_own or (old_place, old) == (new_place, new):
                 continue
             current = trees.get(self.now, new_place)
