@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from syncd.merge.matching import Hunk, differences, kept_lines
-from syncd.model import Changes, Entry
+from syncd.model import FILE, Changes, Entry
 from syncd.store.commits import versions_in_history
 from syncd.store.store import Store
 from syncd.store.trees import Objects, folder
@@ -16,14 +17,15 @@ def common_versions(
     store: Store, place: str, edits: Changes, was_published: Callable[[str, str], bool]
 ) -> Iterator[tuple[str, Entry]]:
     """Newest first, the versions of the edited files that both the user and the source have had."""
-    files = {f"{place}/{inner}": (inner, old or new, new) for inner, (old, new) in edits.items() if new}
+    files = {f"{place}/{inner}": (inner, old, new) for inner, (old, new) in edits.items() if new}
     had = [(path, new.sha) for path, (_, _, new) in files.items()]
     if files and (head := store.peek().head):
         had += versions_in_history(store, head, list(files), "--diff-filter=d")
     for path, sha in had:
         if path in files and was_published(files[path][0], sha):
-            inner, before, _ = files[path]
-            yield inner, Entry(before.mode, sha)
+            inner, old, new = files[path]
+            # A new file starts plain, so it is executable if either has made it so.
+            yield inner, Entry(old.mode if old else FILE if new.is_file else new.mode, sha)
 
 
 def carry_from(
@@ -41,7 +43,8 @@ def carry_from(
         return [line for each in files if each for line in objects.read(each.sha).decode("latin-1").split("\n")]
 
     clashed = {each.path.removeprefix(f"{place}/") for each in plain.clashes}
-    published = set(lines(*(change.new for change in plain.update.values())))
+    gone, come = (Counter(lines(*(change[side] for change in plain.update.values()))) for side in (0, 1))
+    published = {"", *(come - gone)}
 
     def is_base(inner: str, version: Entry) -> bool:
         before, ours, theirs = (lines(trees.file(each.sha, inner)) for each in (old, mine, new))

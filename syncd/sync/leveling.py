@@ -6,6 +6,7 @@ What then differs is the users' own edits, so two machines that took an update d
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -50,20 +51,25 @@ class _Leveler:
         self.sides, self.lines = list(sides), dict(zip(_SIDES, lines, strict=True))
 
     def leveled(self, old: Source | None, mine: Source | None, other: Source | None) -> list[str | None]:
-        skills, record = list(kindred(old, mine, other)), None
+        skills = list(kindred(old, mine, other))
+        staying = {kin for kin in skills if any(self._outlives_removal(kin, side) for side in _SIDES)}
+        self._edit(0, {place: None for kin in staying for place in kin.places})  # so the merge takes them for new
+        for kin, side in itertools.product(skills, _SIDES):
+            # The other may have gone back to a copy that the user had before it was followed.
+            if (own := kin[side]) and kin.base and not kin[3 - side] and self._has(3 - side, own.places):
+                self._keep_taken_edits(side, own, own)
         if old in (mine, other):
             for kin in skills:
                 self._meet_edits(kin, *((1, old, other) if old == mine else (2, old, mine)))
             return self.sides
-        if mine and other:
-            pins = {kin: chosen(kin, old, mine, other) for kin in skills}
-            pins = {kin: pin and (self._blocked(kin, pin) or pin) for kin, pin in pins.items()}
-            for kin, pin in pins.items():
-                self._meet(kin, pin, mine, other) if pin else self._remove(kin)
-            record = put_source(self.objects, merged(old, mine, other, pins), *self.sides)
-        else:
-            for kin in skills:
+        pins = {kin: chosen(kin, old, mine, other) if mine and other else None for kin in skills}
+        pins = {kin: pin and (self._blocked(kin, pin) or pin) for kin, pin in pins.items()}
+        for kin, pin in pins.items():
+            if pin and mine and other:
+                self._meet(kin, pin, mine, other)
+            elif kin not in staying:
                 self._remove(kin)
+        record = put_source(self.objects, merged(old, mine, other, pins), *self.sides) if mine and other else None
         return [tree and self.trees.edit(tree, {f"{SOURCES}/{self.source}": record}) for tree in self.sides]
 
     def _edit(self, side: int, edits: Edits) -> None:
@@ -75,10 +81,12 @@ class _Leveler:
     def _upstream(self, skill: Pinned) -> Entry | None:
         return next(filter(None, (upstream_of(self.objects, tree, self.source, skill) for tree in self.sides)), None)
 
-    def _had_edited(self, kin: Kin, side: int) -> bool:
-        """Whether the source took an edit of this side's that the other has not seen. That beats a removal."""
-        own, seen = kin[side], [self._folder(0, place) for place in kin.places]
-        return own is not None and any(each.copy not in seen for each in self.lines[side].taken(self.source, own))
+    def _outlives_removal(self, kin: Kin, side: int) -> bool:
+        """Whether the other side lacks the skill, and has not seen an edit of this side's that the source has taken."""
+        if not (own := kin[side]) or self._has(3 - side, kin.places) or not self._has(side, own.places):
+            return False
+        seen = {self._folder(0, place) for place in kin.places} - {self._upstream(kin.base) if kin.base else None}
+        return any(each.copy not in seen for each in self.lines[side].taken(self.source, own))
 
     def _blocked(self, kin: Kin, pin: Pinned) -> Pinned | None:
         """The pin of a side that has a skill of its own by the new name. The rename then waits, as in `update`."""
@@ -108,11 +116,8 @@ class _Leveler:
         """A step back undoes all that the source changed, and so the edits that it had from the user."""
         for place in pin.places:
             base, mine, other = (self._folder(each, place) for each in (0, side, 3 - side))
-            if (
-                now := (carry(self.objects, mine, base, other, place).skill if mine and other else None)
-                or mine
-                or other
-            ):
+            both = carry(self.objects, mine, base, other, place).skill if mine and other else None
+            if now := both or mine or other:
                 self._edit(side, self.lines[side].missing_from(now, place, self.source, own))
 
     def _folder(self, side: int, place: str) -> Entry | None:
@@ -124,7 +129,7 @@ class _Leveler:
         if not (new := self._upstream(pin)) or not (kin.base or (kin.ours and kin.theirs)):
             return
         via, steps = pin, {}
-        if kin.base and not any(not self._has(3 - side, kin.places) and self._had_edited(kin, side) for side in _SIDES):
+        if kin.base:
             # The base goes by way of the side that has to move, so that both make the last step alike.
             moving = (each for each in kin[1:] if each and each.version != pin.version)
             via = next(filter(self._upstream, moving), kin.base)
@@ -192,7 +197,7 @@ class _Leveler:
         """One side has let go of a skill. If it removed that, the other's copy goes too, unless the user edited it."""
         for side in [side for side in _SIDES if not kin[3 - side] and not self._has(3 - side, kin.places)]:
             skill = kin[side]
-            if skill and (kin.base or not skill.was_there) and not self._had_edited(kin, side):
+            if skill and (kin.base or not skill.was_there):
                 upstream = self._upstream(skill)
                 copies = {place: copy_at(self.objects, self.sides[side], place) for place in skill.places}
                 plain = (

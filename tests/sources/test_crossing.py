@@ -477,3 +477,31 @@ def test_a_draft_that_was_given_up_is_no_base_for_the_same_edit_from_another_mac
         machine.call("update", "--yes")
     settle(*order)
     assert "Mine" in held(a) and "Other" in held(a)
+
+
+@pytest.mark.parametrize("how", [("rollback", "three"), ("unfollow", "team", "--yes")], ids=lambda each: each[0])
+def test_a_skill_that_was_given_to_the_source_outlives_a_machine_that_knows_it_only_from_there(two, team, order, how):
+    a, b = two
+    a.write(f"{LIBRARY}/three/SKILL.md", skill("three", "All mine.\n"))
+    team.add("three", "All mine.\n").commit()
+    b.call("update", "--yes")
+    b.call("sync")
+    a.call("sync")
+    b.call(*how)
+    for machine in order * 2:
+        machine.call("sync", code=None)
+    assert "All mine" in text_of(b, "three")
+
+
+def test_a_return_to_the_users_own_copy_sets_aside_what_they_added_to_it_elsewhere(two, team, order):
+    a, b = two
+    a.write(f"{LIBRARY}/three/SKILL.md", skill("three", "All mine.\n"))
+    a.call("sync")
+    a.write(f"{LIBRARY}/three/tips.md", "My tips.\n")
+    team.add("three", "All mine.\n").write("skills/three/tips.md", "My tips.\n").commit()
+    b.call("update", "--yes")
+    b.call("sync")
+    a.call("sync")
+    b.call("rollback", "three")
+    settle(*order)
+    assert conflicts(b) == ["three/tips.md"] and "My tips" in held(b)

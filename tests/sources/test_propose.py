@@ -101,6 +101,22 @@ def test_what_the_source_drops_again_stays_also_beside_what_it_polishes(member, 
     assert "Mine" in text_of(member, "one") and conflicts(member) == ["one/SKILL.md"]
 
 
+def test_a_line_that_the_source_drops_again_is_not_moved_by_standing_elsewhere(member, team):
+    edit(member, "one", "Second step.\n", "Second step.\nA note.\n")
+    merged(member, team).replace("one", "A note.\n", "").write("skills/one/notes.md", "A note.\nMore.\n").commit()
+    member.call("update", "--yes")
+    assert "A note" in text_of(member, "one")
+
+
+@pytest.mark.needs("modes")
+def test_a_proposed_script_that_is_made_executable_afterwards_stays_so(member, team):
+    member.write(f"{LIBRARY}/one/run.sh", "echo\n")
+    merged(member, team)
+    (member.home / LIBRARY / "one/run.sh").chmod(0o755)
+    member.call("update", "--yes")
+    assert files_in(member.home / LIBRARY / "one")["run.sh"] == (b"echo\n", True)
+
+
 def test_an_edit_that_is_withdrawn_after_proposing_comes_with_the_update(member, team):
     edit(member, "one", "First", "My")
     merged(member, team)

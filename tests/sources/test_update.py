@@ -347,3 +347,14 @@ def test_an_edit_is_not_moved_to_where_the_user_ignores_it(member, team):
     member.write(f"{LIBRARY}/.syncdignore", "")
     member.call("update", "--yes")
     assert text_of(member, "one", "drafts/notes.md") == "A note.\nMine.\n"
+
+
+def test_rollbacks_go_back_past_an_edit_that_the_source_took(member, team):
+    team.add("three").commit()
+    member.call("update", "--yes")
+    edit(member, "three", "First", "Mine")
+    team.replace("three", "First", "Mine").commit()
+    member.call("update", "--yes")
+    for _ in range(3):
+        member.call("rollback", "three")
+    assert in_library(member) == ["one", "two"]

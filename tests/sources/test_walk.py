@@ -146,7 +146,7 @@ class Walk:
     def check(self):
         first = self.machines[0]
         self.settle()
-        assert first.call("follow", self.team.url, "--yes", code=None).returncode in (0, 3)
+        assert first.call("follow", self.team.url, "--yes", code=None).stderr == ""
         self.settle()
         for machine in self.machines:
             assert self.edits <= self.held(machine), "lost"
