@@ -89,6 +89,12 @@ def changing(
     return repository.git("rev-list", f"--max-count={most}", "--full-history", *span, "--", path).text.split()
 
 
+def boundary(repository: Repository, since: Sequence[str], heads: Sequence[str]) -> list[str]:
+    """The parents that the commits in between have in the history up to `since`."""
+    listed = repository.git("rev-list", "--boundary", *heads, "--not", *since).text.split()
+    return [each[1:] for each in listed if each.startswith("-")]
+
+
 def commits_after(repository: Repository, since: str | None, head: str, most: int = -1) -> list[str]:
     """Each comes before its parents. None are found if either end is not stored here."""
     span = [head, f"^{since}"] if since else [head]

@@ -53,7 +53,6 @@ class _Leveler:
     def leveled(self, old: Source | None, mine: Source | None, other: Source | None) -> list[str | None]:
         skills = list(kindred(old, mine, other))
         staying = {kin for kin in skills if any(self._outlives_removal(kin, side) for side in _SIDES)}
-        self._edit(0, {place: None for kin in staying for place in kin.places})  # so the merge takes them for new
         for kin, side in itertools.product(skills, _SIDES):
             # The other may have gone back to a copy that the user had before it was followed.
             if (own := kin[side]) and kin.base and not kin[3 - side] and self._has(3 - side, own.places):
@@ -61,16 +60,18 @@ class _Leveler:
         if old in (mine, other):
             for kin in skills:
                 self._meet_edits(kin, *((1, old, other) if old == mine else (2, old, mine)))
-            return self.sides
-        pins = {kin: chosen(kin, old, mine, other) if mine and other else None for kin in skills}
-        pins = {kin: pin and (self._blocked(kin, pin) or pin) for kin, pin in pins.items()}
-        for kin, pin in pins.items():
-            if pin and mine and other:
-                self._meet(kin, pin, mine, other)
-            elif kin not in staying:
-                self._remove(kin)
-        record = put_source(self.objects, merged(old, mine, other, pins), *self.sides) if mine and other else None
-        return [tree and self.trees.edit(tree, {f"{SOURCES}/{self.source}": record}) for tree in self.sides]
+        else:
+            pins = {kin: chosen(kin, old, mine, other) if mine and other else None for kin in skills}
+            pins = {kin: pin and (self._blocked(kin, pin) or pin) for kin, pin in pins.items()}
+            for kin, pin in pins.items():
+                if pin and mine and other:
+                    self._meet(kin, pin, mine, other)
+                elif kin not in staying:
+                    self._remove(kin)
+            record = put_source(self.objects, merged(old, mine, other, pins), *self.sides) if mine and other else None
+            self.sides = [tree and self.trees.edit(tree, {f"{SOURCES}/{self.source}": record}) for tree in self.sides]
+        self._edit(0, {place: None for kin in staying for place in kin.places})  # so the merge takes them for new
+        return self.sides
 
     def _edit(self, side: int, edits: Edits) -> None:
         self.sides[side] = self.trees.edit(self.sides[side], edits)
@@ -85,8 +86,7 @@ class _Leveler:
         """Whether the other side lacks the skill, and has not seen an edit of this side's that the source has taken."""
         if not (own := kin[side]) or self._has(3 - side, kin.places) or not self._has(side, own.places):
             return False
-        seen = {self._folder(0, place) for place in kin.places} - {self._upstream(kin.base) if kin.base else None}
-        return any(each.copy not in seen for each in self.lines[side].taken(self.source, own))
+        return self.lines[side].has_unshared(self.source, own)
 
     def _blocked(self, kin: Kin, pin: Pinned) -> Pinned | None:
         """The pin of a side that has a skill of its own by the new name. The rename then waits, as in `update`."""

@@ -38,6 +38,10 @@ class Line:
         commits = (read_commit(store, each) for each in queries.changing(store, self._since, self._heads, SOURCES))
         return [(store.tree_of(parent), commit.tree) for commit in commits for parent in commit.parents]
 
+    @functools.cached_property
+    def _starts(self) -> list[str | None]:
+        return [self._store.tree_of(each) for each in queries.boundary(self._store, self._since, self._heads)]
+
     def taken(self, source: str, skill: Pinned) -> Iterator[Edited]:
         """Each copy with an edit that the update after it, if it were taken back, would not give back."""
         store = self._store
@@ -45,22 +49,43 @@ class Line:
             old, new = (self._pin(tree, source, skill) for tree in (before, after))
             if not new or (old and old.version == new.version):
                 continue
-            was = upstream_of(store, before, source, old) if old else None
             now = upstream_of(store, after, source, new)
-            results = list(self._copies(after, new, now))
-            for copy in (each for each in self._copies(before, old or new, was) if each != was):
+            for edited in self._edited(before, source, new):
+                was, results = edited.upstream, self._copies(after, new, now)
                 back = (carry(store, each, now, was, new.name).skill for each in results) if was else ()
-                if not any(each and not any(self._lacking(each, Edited(was, copy), new.name)) for each in back):
-                    yield Edited(was, copy)
+                if not any(each and self._has(each, edited) for each in back):
+                    yield edited
+
+    def has_unshared(self, source: str, skill: Pinned) -> bool:
+        """Whether one of those copies is none that the history started with."""
+        return any(
+            all(edited not in self._edited(tree, source, skill) for tree in self._starts)
+            for edited in self.taken(source, skill)
+        )
 
     def missing_from(self, now: Entry, place: str, source: str, skill: Pinned) -> Edits:
         """Sets aside each file of `now` that lacks such an edit."""
         asides = (aside for edited in self.taken(source, skill) for aside in self._lacking(now, edited, place))
         return set_aside(self._store, asides, Machine("", source, ""))
 
+    def own_copy(self, now: Entry | None, source: str, skill: Pinned) -> Entry | None:
+        """The newest copy that the user wrote, or that has a taken edit which `now` still has."""
+        for each in self.taken(source, skill):
+            if not each.upstream or (now and now.mode == TREE and self._has(now, each)):
+                return each.copy
+        return None
+
     def _pin(self, tree: str | None, source: str, skill: Pinned) -> Pinned | None:
         record = self._sources(tree).get(source)
         return kin_in(record.by_name, skill, ()) if record else None
+
+    def _edited(self, tree: str | None, source: str, skill: Pinned) -> Iterator[Edited]:
+        pin = self._pin(tree, source, skill)
+        upstream = upstream_of(self._store, tree, source, pin) if pin else None
+        return (Edited(upstream, copy) for copy in self._copies(tree, pin or skill, upstream) if copy != upstream)
+
+    def _has(self, now: Entry, edited: Edited) -> bool:
+        return not any(self._lacking(now, edited, "skill"))
 
     def _copies(self, tree: str | None, skill: Pinned, upstream: Entry | None) -> Iterator[Entry]:
         found = (self._store.trees.get(tree, place) for place in skill.places)

@@ -505,3 +505,38 @@ def test_a_return_to_the_users_own_copy_sets_aside_what_they_added_to_it_elsewhe
     b.call("rollback", "three")
     settle(*order)
     assert conflicts(b) == ["three/tips.md"] and "My tips" in held(b)
+
+
+@pytest.mark.parametrize("how", ["deletion", "rollback"])
+def test_a_taken_edit_of_a_skill_that_both_got_apart_outlives_a_removal(two, team, order, how):
+    a, b = two
+    team.add("three").commit()
+    a.call("update", "--yes")
+    edit(a, "three", "First", "Mine")
+    team.replace("three", "First", "Mine").commit()
+    for machine in two:
+        machine.call("update", "--yes")
+    if how == "deletion":
+        shutil.rmtree(b.home / LIBRARY / "three")
+    else:
+        a.call("sync")
+        b.call("sync")
+        b.call("rollback", "three")
+    for machine in order * 2:
+        machine.call("sync", code=None)
+    assert "Mine" in text_of(b, "three")
+
+
+def test_a_removal_that_has_seen_the_edit_stands_against_a_merge_that_it_has_not(two, team, order):
+    a, b = two
+    edit(a, "one", "First", "Mine")
+    settle(a, b)
+    team.replace("one", "First", "Mine").commit()
+    b.call("update", "--yes")
+    b.call("sync")
+    a.append(".claude/CLAUDE.md", "- Another\n")
+    a.call("sync")
+    team.remove("skills/one").commit()
+    b.call("update", "--yes")
+    settle(*order)
+    assert in_library(a) == ["two"]

@@ -72,7 +72,7 @@ class Undoing(NamedTuple):
             edits |= self._conflicts(old_place, new_place)
             is_users_own = not step.was and last.was_there and not old  # it has come from an agent's folder
             if not step.was and not old:  # another machine may have written it and given it to the source
-                old = next((each.copy for each in self.since.taken(source, last) if not each.upstream), None)
+                old = self.since.own_copy(trees.get(self.now, new_place), source, last)
             if is_users_own or (old_place, old) == (new_place, new):
                 continue
             current = trees.get(self.now, new_place)
