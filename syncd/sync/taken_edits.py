@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from syncd.model import TREE, Aside, AsideReason, Entry, Machine
 from syncd.store import queries
-from syncd.store.commits import read_commit
+from syncd.store.commits import descends, read_commit
 from syncd.store.source_records import SOURCES, Pinned, kin_in, sources_in, upstream_of
 from syncd.store.store import Store
 from syncd.sync.merging import Edits, set_aside
@@ -32,28 +32,33 @@ class Line:
         self._sources = functools.cache(functools.partial(sources_in, store))
 
     @functools.cached_property
-    def _updates(self) -> list[tuple[str | None, str | None]]:
-        """The trees before and after each commit that changes a source's record."""
+    def _updates(self) -> list[tuple[str, str | None, str | None]]:
+        """For each commit that changes a source's record: a parent, and the trees before and after."""
         store = self._store
         commits = (read_commit(store, each) for each in queries.changing(store, self._since, self._heads, SOURCES))
-        return [(store.tree_of(parent), commit.tree) for commit in commits for parent in commit.parents]
+        return [(parent, store.tree_of(parent), commit.tree) for commit in commits for parent in commit.parents]
 
     @functools.cached_property
     def _starts(self) -> list[str | None]:
         return [self._store.tree_of(each) for each in queries.boundary(self._store, self._since, self._heads)]
 
-    def taken(self, source: str, skill: Pinned) -> Iterator[Edited]:
-        """Each copy with an edit that the update after it, if it were taken back, would not give back."""
+    def taken(self, source: str, skill: Pinned, *, apart: bool = False) -> Iterator[Edited]:
+        """Newest first, each copy with an edit that the update after it, if it were taken back, would not give back.
+
+        `apart` asks only for those on machines that did not have the commits at which this line starts.
+        """
         store = self._store
-        for before, after in self._updates:
+        for parent, before, after in self._updates:
             old, new = (self._pin(tree, source, skill) for tree in (before, after))
             if not new or (old and old.version == new.version):
+                continue
+            if apart and any(descends(store, parent, each) for each in self._since):
                 continue
             now = upstream_of(store, after, source, new)
             for edited in self._edited(before, source, new):
                 was, results = edited.upstream, self._copies(after, new, now)
                 back = (carry(store, each, now, was, new.name).skill for each in results) if was else ()
-                if not any(each and self._has(each, edited) for each in back):
+                if all(not each or any(self._lacking(each, edited, new.name)) for each in back):
                     yield edited
 
     def has_unshared(self, source: str, skill: Pinned) -> bool:
@@ -68,13 +73,6 @@ class Line:
         asides = (aside for edited in self.taken(source, skill) for aside in self._lacking(now, edited, place))
         return set_aside(self._store, asides, Machine("", source, ""))
 
-    def own_copy(self, now: Entry | None, source: str, skill: Pinned) -> Entry | None:
-        """The newest copy that the user wrote, or that has a taken edit which `now` still has."""
-        for each in self.taken(source, skill):
-            if not each.upstream or (now and now.mode == TREE and self._has(now, each)):
-                return each.copy
-        return None
-
     def _pin(self, tree: str | None, source: str, skill: Pinned) -> Pinned | None:
         record = self._sources(tree).get(source)
         return kin_in(record.by_name, skill, ()) if record else None
@@ -83,9 +81,6 @@ class Line:
         pin = self._pin(tree, source, skill)
         upstream = upstream_of(self._store, tree, source, pin) if pin else None
         return (Edited(upstream, copy) for copy in self._copies(tree, pin or skill, upstream) if copy != upstream)
-
-    def _has(self, now: Entry, edited: Edited) -> bool:
-        return not any(self._lacking(now, edited, "skill"))
 
     def _copies(self, tree: str | None, skill: Pinned, upstream: Entry | None) -> Iterator[Entry]:
         found = (self._store.trees.get(tree, place) for place in skill.places)

@@ -1,6 +1,7 @@
 """Two machines change a followed skill before they sync."""
 
 import shutil
+import time
 
 import pytest
 
@@ -508,23 +509,26 @@ def test_a_return_to_the_users_own_copy_sets_aside_what_they_added_to_it_elsewhe
 
 
 @pytest.mark.parametrize("how", ["deletion", "rollback"])
-def test_a_taken_edit_of_a_skill_that_both_got_apart_outlives_a_removal(two, team, order, how):
+@pytest.mark.parametrize("name", ["three", "one"], ids=["new", "brought back"])
+def test_a_taken_edit_of_a_skill_that_both_got_apart_outlives_a_removal(two, team, order, name, how):
     a, b = two
     team.add("three").commit()
     a.call("update", "--yes")
-    edit(a, "three", "First", "Mine")
-    team.replace("three", "First", "Mine").commit()
-    for machine in two:
-        machine.call("update", "--yes")
+    edit(a, name, "First", "Mine")
+    team.replace(name, "First", "Mine").commit()
+    team.replace(name, "Mine step.\n", "Mine step.\nTheir line.\n").commit()
+    a.call("update", "--yes")
+    time.sleep(1.1)  # so that the next update is the latest
+    shutil.rmtree(b.home / LIBRARY / "one")
+    b.call("follow", team.url, "--only", name, "--yes")
     if how == "deletion":
-        shutil.rmtree(b.home / LIBRARY / "three")
+        shutil.rmtree(b.home / LIBRARY / name)
     else:
-        a.call("sync")
-        b.call("sync")
-        b.call("rollback", "three")
+        settle(*order)
+        b.call("rollback", name)
     for machine in order * 2:
         machine.call("sync", code=None)
-    assert "Mine" in text_of(b, "three")
+    assert "Mine" in text_of(b, name)
 
 
 def test_a_removal_that_has_seen_the_edit_stands_against_a_merge_that_it_has_not(two, team, order):

@@ -71,8 +71,8 @@ class Undoing(NamedTuple):
             old, new = trees.get(self.before, old_place), trees.get(self.after, new_place)
             edits |= self._conflicts(old_place, new_place)
             is_users_own = not step.was and last.was_there and not old  # it has come from an agent's folder
-            if not step.was and not old:  # another machine may have written it and given it to the source
-                old = self.since.own_copy(trees.get(self.now, new_place), source, last)
+            if new and not old:  # another machine may have written or edited it, and given that to the source
+                old = next((each.copy for each in self.since.taken(source, last, apart=True)), None)
             if is_users_own or (old_place, old) == (new_place, new):
                 continue
             current = trees.get(self.now, new_place)
