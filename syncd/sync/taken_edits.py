@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from syncd.model import TREE, Aside, AsideReason, Entry, Machine
 from syncd.store import queries
 from syncd.store.commits import descends, read_commit
+from syncd.store.share_records import Shares
 from syncd.store.source_records import SOURCES, Pinned, kin_in, sources_in, upstream_of
 from syncd.store.store import Store
 from syncd.sync.merging import Edits, set_aside
@@ -47,16 +48,23 @@ class Line:
 
         `apart` asks only for those on machines that did not have the commits at which this line starts.
         """
-        store = self._store
+        store, known = self._store, [skill]  # machines that got it apart may know it by different first names
         for parent, before, after in self._updates:
-            old, new = (self._pin(tree, source, skill) for tree in (before, after))
-            if not new or (old and old.version == new.version):
+            if not (new := next(filter(None, (self._pin(after, source, each) for each in known)), None)):
+                continue
+            old = self._pin(before, source, new)
+            known += [each for each in (old, new) if each and each not in known]
+            if old and old.version == new.version:
                 continue
             if apart and any(descends(store, parent, each) for each in self._since):
                 continue
             now = upstream_of(store, after, source, new)
-            for edited in self._edited(before, source, new):
-                was, results = edited.upstream, self._copies(after, new, now)
+            # It may have come from an agent's folder, by a merge or by an adoption.
+            found = list(self._edited(before, source, new, () if old else Shares(store, after).moved.get(new.name, ())))
+            if new.was_there and not old and not found:
+                found = [Edited(None, copy) for copy in self._copies(after, new.places, now)]
+            for edited in found:
+                was, results = edited.upstream, self._copies(after, new.places, now)
                 back = (carry(store, each, now, was, new.name).skill for each in results) if was else ()
                 if all(not each or any(self._lacking(each, edited, new.name)) for each in back):
                     yield edited
@@ -77,13 +85,14 @@ class Line:
         record = self._sources(tree).get(source)
         return kin_in(record.by_name, skill, ()) if record else None
 
-    def _edited(self, tree: str | None, source: str, skill: Pinned) -> Iterator[Edited]:
+    def _edited(self, tree: str | None, source: str, skill: Pinned, also: Iterable[str] = ()) -> Iterator[Edited]:
         pin = self._pin(tree, source, skill)
         upstream = upstream_of(self._store, tree, source, pin) if pin else None
-        return (Edited(upstream, copy) for copy in self._copies(tree, pin or skill, upstream) if copy != upstream)
+        copies = self._copies(tree, [*(pin or skill).places, *also], upstream)
+        return (Edited(upstream, copy) for copy in copies if copy != upstream)
 
-    def _copies(self, tree: str | None, skill: Pinned, upstream: Entry | None) -> Iterator[Entry]:
-        found = (self._store.trees.get(tree, place) for place in skill.places)
+    def _copies(self, tree: str | None, places: Iterable[str], upstream: Entry | None) -> Iterator[Entry]:
+        found = (self._store.trees.get(tree, place) for place in places)
         return (as_edited(self._store, each, upstream) for each in found if each and each.mode == TREE)
 
     def _lacking(self, now: Entry, edited: Edited, place: str) -> Iterator[Aside]:

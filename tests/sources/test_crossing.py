@@ -544,3 +544,25 @@ def test_a_removal_that_has_seen_the_edit_stands_against_a_merge_that_it_has_not
     b.call("update", "--yes")
     settle(*order)
     assert in_library(a) == ["two"]
+
+
+@pytest.mark.parametrize("then", ["adopted", "renamed", "nothing"])
+@pytest.mark.parametrize("folder", [".claude/skills", LIBRARY])
+def test_a_rollback_of_its_coming_leaves_a_skill_that_the_user_wrote_elsewhere(two, team, order, folder, then):
+    a, b = two
+    a.write(f"{folder}/three/SKILL.md", skill("three", "All mine.\n"))
+    team.add("three", "All mine.\n").commit()
+    if then != "nothing":
+        a.call("update", "--yes")
+    if then == "renamed":
+        team.rename("three", "tres").commit()
+        a.call("update", "--yes")
+    team.replace("two", "Quite", "Not").commit()
+    time.sleep(1.1)  # so that the next update is the latest
+    b.call("update", "--yes")
+    for machine in order * 2:
+        machine.call("sync", code=None)
+    b.call("rollback", f"~/{LIBRARY}")
+    for machine in (b, a, b):
+        machine.call("sync", code=None)
+    assert "All mine" in a.git("grep", "-h", "", "main", "--", "agents/skills", "claude/skills")
