@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from syncd.model import TREE, Aside, AsideReason, Entry, Machine
 from syncd.store import queries
-from syncd.store.commits import descends, read_commit
+from syncd.store.commits import Commit, descends, read_commit
 from syncd.store.share_records import Shares
 from syncd.store.source_records import SOURCES, Pinned, kin_in, sources_in, upstream_of
 from syncd.store.store import Store
@@ -33,11 +33,11 @@ class Line:
         self._sources = functools.cache(functools.partial(sources_in, store))
 
     @functools.cached_property
-    def _updates(self) -> list[tuple[str, str | None, str | None]]:
-        """For each commit that changes a source's record: a parent, and the trees before and after."""
+    def _updates(self) -> list[tuple[str, str | None, Commit]]:
+        """For each commit that changes a source's record: a parent, that parent's tree, and the commit."""
         store = self._store
         commits = (read_commit(store, each) for each in queries.changing(store, self._since, self._heads, SOURCES))
-        return [(parent, store.tree_of(parent), commit.tree) for commit in commits for parent in commit.parents]
+        return [(parent, store.tree_of(parent), commit) for commit in commits for parent in commit.parents]
 
     @functools.cached_property
     def _starts(self) -> list[str | None]:
@@ -49,7 +49,8 @@ class Line:
         `apart` asks only for those on machines that did not have the commits at which this line starts.
         """
         store, known = self._store, [skill]  # machines that got it apart may know it by different first names
-        for parent, before, after in self._updates:
+        for parent, before, commit in self._updates:
+            after = commit.tree
             if not (new := next(filter(None, (self._pin(after, source, each) for each in known)), None)):
                 continue
             old = self._pin(before, source, new)
@@ -61,7 +62,7 @@ class Line:
             now = upstream_of(store, after, source, new)
             # It may have come from an agent's folder, by a merge or by an adoption.
             found = list(self._edited(before, source, new, () if old else Shares(store, after).moved.get(new.name, ())))
-            if new.was_there and not old and not found:
+            if new.was_there and not old and not found and len(commit.parents) == 1:  # a merge adopts nothing
                 found = [Edited(None, copy) for copy in self._copies(after, new.places, now)]
             for edited in found:
                 was, results = edited.upstream, self._copies(after, new.places, now)

@@ -566,3 +566,23 @@ def test_a_rollback_of_its_coming_leaves_a_skill_that_the_user_wrote_elsewhere(t
     for machine in (b, a, b):
         machine.call("sync", code=None)
     assert "All mine" in a.git("grep", "-h", "", "main", "--", "agents/skills", "claude/skills")
+
+
+@pytest.mark.parametrize("then", ["rollback", "removal"])
+def test_a_merge_that_brings_an_adopted_skill_makes_no_edit_of_the_sources_text(two, team, then):
+    a, b = two
+    a.write(f"{LIBRARY}/three/SKILL.md", skill("three", STEPS))
+    for text in (STEPS, "Bad.\n"):
+        team.add("three", text).commit()
+        a.call("update", "--yes")
+    a.call("sync")
+    b.append(".claude/CLAUDE.md", "- Another\n")
+    b.call("sync")
+    if then == "rollback":
+        a.call("sync")
+        a.call("rollback", "three")
+    else:
+        team.remove("skills/three").commit()
+        a.call("update", "--yes")
+    settle(a, b)
+    assert "Bad" not in held(b) and conflicts(b) == []
