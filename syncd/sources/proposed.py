@@ -55,6 +55,8 @@ def carry_from(
         return (is_moved or is_changed) and _has_all(before, then, ours)
 
     bases = {inner: version for inner, version in reversed(common) if is_base(inner, version)}
+    if not bases:
+        return plain
     return carry(objects, mine, folder(trees.edit(old.sha, bases)), new, place)._replace(update=plain.update)
 
 

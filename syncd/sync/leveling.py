@@ -60,18 +60,25 @@ class _Leveler:
         if old in (mine, other):
             for kin in skills:
                 self._meet_edits(kin, *((1, old, other) if old == mine else (2, old, mine)))
-        else:
-            pins = {kin: chosen(kin, old, mine, other) if mine and other else None for kin in skills}
+        elif mine and other:
+            pins = {kin: chosen(kin, old, mine, other) for kin in skills}
             pins = {kin: pin and (self._blocked(kin, pin) or pin) for kin, pin in pins.items()}
             for kin, pin in pins.items():
-                if pin and mine and other:
+                if pin:
                     self._meet(kin, pin, mine, other)
                 elif kin not in staying:
                     self._remove(kin)
-            record = put_source(self.objects, merged(old, mine, other, pins), *self.sides) if mine and other else None
-            self.sides = [tree and self.trees.edit(tree, {f"{SOURCES}/{self.source}": record}) for tree in self.sides]
+            self._record(put_source(self.objects, merged(old, mine, other, pins), *self.sides))
+        else:
+            for kin in skills:
+                if kin not in staying:
+                    self._remove(kin)
+            self._record(None)
         self._edit(0, {place: None for kin in staying for place in kin.places})  # so the merge takes them for new
         return self.sides
+
+    def _record(self, entry: Entry | None) -> None:
+        self.sides = [tree and self.trees.edit(tree, {f"{SOURCES}/{self.source}": entry}) for tree in self.sides]
 
     def _edit(self, side: int, edits: Edits) -> None:
         self.sides[side] = self.trees.edit(self.sides[side], edits)

@@ -31,6 +31,7 @@ class Line:
     def __init__(self, store: Store, since: Sequence[str], heads: Sequence[str]) -> None:
         self._store, self._since, self._heads = store, since, heads
         self._sources = functools.cache(functools.partial(sources_in, store))
+        self._shares = functools.cache(functools.partial(Shares, store))
 
     @functools.cached_property
     def _updates(self) -> list[tuple[str, str | None, Commit]]:
@@ -60,12 +61,13 @@ class Line:
             if apart and any(descends(store, parent, each) for each in self._since):
                 continue
             now = upstream_of(store, after, source, new)
+            results = list(self._copies(after, new.places, now))
             # It may have come from an agent's folder, by a merge or by an adoption.
-            found = list(self._edited(before, source, new, () if old else Shares(store, after).moved.get(new.name, ())))
+            found = list(self._edited(before, source, new, () if old else self._shares(after).moved.get(new.name, ())))
             if new.was_there and not old and not found and len(commit.parents) == 1:  # a merge adopts nothing
-                found = [Edited(None, copy) for copy in self._copies(after, new.places, now)]
+                found = [Edited(None, copy) for copy in results]
             for edited in found:
-                was, results = edited.upstream, self._copies(after, new.places, now)
+                was = edited.upstream
                 back = (carry(store, each, now, was, new.name).skill for each in results) if was else ()
                 if all(not each or any(self._lacking(each, edited, new.name)) for each in back):
                     yield edited

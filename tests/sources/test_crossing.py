@@ -15,6 +15,23 @@ def order(request, two):
     return two[:: request.param]
 
 
+def update(*machines):
+    for machine in machines:
+        machine.call("update", "--yes")
+
+
+def sync(*machines):
+    """With any verdict, since a removal may be held."""
+    for machine in machines:
+        machine.call("sync", code=None)
+
+
+def held(machine):
+    """The text of the library and of its open conflicts."""
+    texts = [path.read_text() for path in (machine.home / LIBRARY).rglob("*.md")]
+    return "".join(texts) + machine.git("grep", "-h", "", "main", "--", ".syncd/aside/*/version", check=False)
+
+
 @pytest.mark.parametrize("same", [True, False], ids=["the same update", "two updates"])
 def test_two_machines_that_both_update_converge_with_no_conflict(two, team, same, order):
     a, b = two
@@ -46,8 +63,7 @@ def test_a_clash_that_two_machines_meet_is_one_conflict(two, team):
     edit(a, "one", "First", "My")
     settle(a, b)
     team.replace("one", "First", "Their").commit()
-    for machine in two:
-        machine.call("update", "--yes")
+    update(*two)
     settle(a, b)
     assert conflicts(b) == ["one/SKILL.md"] and "My step" in text_of(b, "one")
 
@@ -107,8 +123,7 @@ def test_a_rollback_that_crosses_an_update_keeps_an_edit_that_the_source_had_tak
     edit(a, "one", "First", "Mine")
     settle(a, b)
     team.replace("one", "First", "Mine").write("skills/one/run.sh", "echo\n").commit()
-    for machine in two:
-        machine.call("update", "--yes")
+    update(*two)
     b.call("rollback", "one")
     settle(*order)
     assert "Mine" in text_of(a, "one") and text_of(a, "one", "run.sh") is None and conflicts(a) == []
@@ -201,8 +216,7 @@ def test_a_skill_that_is_switched_off_meanwhile_gets_another_machines_update(two
     team.replace("one", "A note", "The note", "notes.md").commit()
     a.call("update", "--yes")
     off = (on := b.home / LIBRARY / "one/SKILL.md").rename(on.with_suffix(".off"))
-    for machine in order * 2:
-        machine.call("sync", code=None)
+    sync(*order, *order)
     off.rename(on)
     settle(b, a)
     assert files_in(a.home / LIBRARY) == files_in(team.path / "skills")
@@ -216,8 +230,7 @@ def test_a_deletion_that_an_edit_beats_settles_no_conflict(two, team, order):
     a.call("update", "--yes")
     edit(a, "one", "A note", "My note", "notes.md")
     shutil.rmtree(b.home / LIBRARY / "one")
-    for machine in order * 2:
-        machine.call("sync", code=None)
+    sync(*order, *order)
     assert conflicts(a) == ["one/SKILL.md"]
 
 
@@ -261,8 +274,7 @@ def test_an_edit_that_was_put_back_outlives_another_machines_update(two, team, h
     settle(a, b)
     team.replace("one", "First", "Mine").commit()
     team.replace("one", "Mine", "Bad").commit()
-    for machine in two:
-        machine.call("update", "--yes")
+    update(*two)
     a.call("rollback", "one") if how == "rollback" else edit(a, "one", "Bad", "Mine")
     settle(*order)
     assert "Mine" in text_of(b, "one")
@@ -273,8 +285,7 @@ def test_an_edit_that_a_rollback_keeps_outlives_the_sources_withdrawal_on_anothe
     edit(a, "one", "First", "Mine")
     settle(a, b)
     team.replace("one", "First", "Mine").commit()
-    for machine in two:
-        machine.call("update", "--yes")
+    update(*two)
     team.replace("one", "Mine", "First").replace("one", "Fourth", "Their").commit()
     b.call("update", "--yes")
     a.call("rollback", "one")
@@ -332,8 +343,7 @@ def test_a_step_back_carries_an_edit_that_the_source_lacks_with_no_conflict(two,
     a, b = two
     edit(a, "one", "First", "Draft")
     team.replace("one", "Fourth", "Bad").commit()
-    for machine in two:
-        machine.call("update", "--yes")
+    update(*two)
     edit(a, "one", "Draft", "Mine")
     b.call("rollback", "one")
     settle(*order)
@@ -375,15 +385,8 @@ def test_an_edit_that_the_source_took_beats_a_removal_that_has_not_seen_it(two, 
         b.call("update", "--yes")
     a.call("update", "--yes")
     shutil.rmtree(b.home / LIBRARY / "one") if how == "deleted" else b.call("unfollow", "team", "--yes")
-    for machine in order * 2:
-        machine.call("sync", code=None)
+    sync(*order, *order)
     assert files_in(b.home / LIBRARY / "one") == ({} if seen else files_in(team.path / "skills/one"))
-
-
-def held(machine):
-    """The text of the library and of its open conflicts."""
-    texts = [path.read_text() for path in (machine.home / LIBRARY).rglob("*.md")]
-    return "".join(texts) + machine.git("grep", "-h", "", "main", "--", ".syncd/aside/*/version", check=False)
 
 
 def test_an_edit_of_a_skill_that_was_given_to_the_team_outlives_a_rollback(two, team, order):
@@ -448,8 +451,7 @@ def test_a_deletion_stands_against_updates_that_only_carry_an_edit_along(two, te
     for old in ("Third", "Fourth"):
         team.replace("one", old, "Their").commit()
         a.call("update", "--yes")
-    for machine in order * 2:
-        machine.call("sync", code=None)
+    sync(*order, *order)
     assert in_library(b) == ["two"]
 
 
@@ -474,8 +476,7 @@ def test_a_draft_that_was_given_up_is_no_base_for_the_same_edit_from_another_mac
     edit(b, "one", then, "Mine")
     team.write("skills/one/SKILL.md", text_of(b, "one")).commit()
     edit(a, "one", then, "Other")
-    for machine in two:
-        machine.call("update", "--yes")
+    update(*two)
     settle(*order)
     assert "Mine" in held(a) and "Other" in held(a)
 
@@ -489,8 +490,7 @@ def test_a_skill_that_was_given_to_the_source_outlives_a_machine_that_knows_it_o
     b.call("sync")
     a.call("sync")
     b.call(*how)
-    for machine in order * 2:
-        machine.call("sync", code=None)
+    sync(*order, *order)
     assert "All mine" in text_of(b, "three")
 
 
@@ -526,8 +526,7 @@ def test_a_taken_edit_of_a_skill_that_both_got_apart_outlives_a_removal(two, tea
     else:
         settle(*order)
         b.call("rollback", name)
-    for machine in order * 2:
-        machine.call("sync", code=None)
+    sync(*order, *order)
     assert "Mine" in text_of(b, name)
 
 
@@ -560,11 +559,9 @@ def test_a_rollback_of_its_coming_leaves_a_skill_that_the_user_wrote_elsewhere(t
     team.replace("two", "Quite", "Not").commit()
     time.sleep(1.1)  # so that the next update is the latest
     b.call("update", "--yes")
-    for machine in order * 2:
-        machine.call("sync", code=None)
+    sync(*order, *order)
     b.call("rollback", f"~/{LIBRARY}")
-    for machine in (b, a, b):
-        machine.call("sync", code=None)
+    sync(b, a, b)
     assert "All mine" in a.git("grep", "-h", "", "main", "--", "agents/skills", "claude/skills")
 
 

@@ -70,10 +70,11 @@ class Undoing(NamedTuple):
             old_place, new_place = f"{top}/{first.name}", f"{top}/{last.name}"
             old, new = trees.get(self.before, old_place), trees.get(self.after, new_place)
             edits |= self._conflicts(old_place, new_place)
-            is_users_own = not step.was and last.was_there and not old  # it has come from an agent's folder
+            if not step.was and last.was_there and not old:  # it has come from an agent's folder
+                continue
             if new and not old:  # another machine may have written or edited it, and given that to the source
                 old = next((each.copy for each in self.since.taken(source, last, apart=True)), None)
-            if is_users_own or (old_place, old) == (new_place, new):
+            if (old_place, old) == (new_place, new):
                 continue
             current = trees.get(self.now, new_place)
             is_in_the_way = trees.get(self.now, old_place) and (old_place != new_place or not new)
