@@ -41,6 +41,9 @@ COMMANDS = {
     "diff": "history",
     "show": "history",
     "rollback": "history",
+    "search": "trace",
+    "blame": "trace",
+    "forget": "trace",
     "conflicts": "holds",
     "resolve": "holds",
     "accept": "holds",
@@ -52,6 +55,7 @@ COMMANDS = {
     "export": "move",
     "retire": "status",
     "doctor": "doctor",
+    "uninstall": "uninstall",
     "completion": "completion",
 }
 VERDICT_COMMANDS = ("backup", "verify", "sync", "restore")
