@@ -148,7 +148,7 @@ def _is_held(findings: Checkup, target: proof.Target, head: str | None, is_store
     workspace, address, checks = target.workspace, target.address, target.checks.read()
     if address is None:  # the store, which has just been read back
         if head and checks.failed and not is_store_named:
-            message = "its last restore drill failed"
+            message = "its last restore test failed"
             findings.problems.append(Problem(proof.STORE, Code.DRILL_FAILED, message, "run `syncd verify`"))
         return head is not None and not checks.failed
     since = f"last confirmed {age(time.time() - checks.confirmed)}" if checks.confirmed else "never confirmed"
@@ -158,16 +158,15 @@ def _is_held(findings: Checkup, target: proof.Target, head: str | None, is_store
         problem = _not_holding(target, address, head) if head else None
     if not problem and head and checks.failed:
         remedy = "run `syncd backup --deep`, which tries again and repairs a backup folder"
-        problem = about(address, Problem("", Code.DRILL_FAILED, "its last restore drill failed", remedy))
+        problem = about(address, Problem("", Code.DRILL_FAILED, "its last restore test failed", remedy))
     if problem and head and not checks.error and not checks.failed and checks.commit == target.expected(head):
         target.failed(SyncdError(problem.code, problem.message, problem.remedy))  # or `status` would go on vouching
     if problem:
         findings.problems.append(replace(problem, message=f"{problem.message}; {since}"))
         return False
     findings.passed(address.name, f"{address.location} " + ("holds the snapshot" if head else "can be reached"))
-    if head and target.is_drill_due():
-        message = "nothing has been restored from it as a drill for over a week"
-        findings.notes.append(Problem(address.name, Code.DRILL_DUE, message, "run `syncd verify`"))
+    if head and (why := target.why_drill_is_due()):
+        findings.notes.append(Problem(address.name, Code.DRILL_DUE, why, "run `syncd verify`"))
     return head is not None
 
 

@@ -22,6 +22,7 @@ from syncd.state.kinds import Checks
 from syncd.store import audit, upkeep
 from syncd.store.commits import descends
 from syncd.sync.messages import Narrator
+from syncd.text import age
 from syncd.workspace import Workspace
 
 T = TypeVar("T")
@@ -135,10 +136,19 @@ class Target:
         raise NotHeld(snapshot)
 
     def is_drill_due(self) -> bool:
+        return self.why_drill_is_due() is not None
+
+    def why_drill_is_due(self) -> str | None:
         checks, is_copy = self.checks.read(), self.address and self.address.role is not Role.REMOTE
+        if checks.failed:
+            return "its last restore test failed"
+        if checks.drilled is None:
+            return "no restore test of it is on record here yet"
         if is_copy and checks.encrypted != is_encrypted(self.workspace.places):
-            return True  # the last drill read the plaintext copy, which is no longer the one that is written
-        return checks.failed or not -86400 < time.time() - (checks.drilled or 0) < DRILL_SECONDS
+            return f"its last restore test was before encryption was turned {'off' if checks.encrypted else 'on'}"
+        if (elapsed := time.time() - checks.drilled) <= -86400:
+            return "its last restore test is dated in the future, so the clock was or is wrong"
+        return f"its last restore test was {age(elapsed)}" if elapsed >= DRILL_SECONDS else None
 
     def prove(self, destination: Destination, commit: str, *, deep: bool, asked: bool = False) -> Outcome:
         """Asks again, or with `deep` restores from it as a drill. It raises unless the commit is there.
