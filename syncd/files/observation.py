@@ -21,8 +21,10 @@ class Reason(StrEnum):
     """Litter, an agent's own state, another root, or what the user ignores."""
     FOREIGN = "foreign"
     """Known by what it holds, and someone else's to keep."""
+    BARE_REPOSITORY = "bare-repository"
+    """Git's own files, as in `.git`. Merged file by file, they would be no repository."""
     IN_DESTINATION = "in-destination"
-    """The user's own, inside a backup or a remote."""
+    """The user's own, inside a backup, a remote or a bare repository."""
     TRACKED = "left-to-git"
     """Saved once, now tracked by its project's git, and no longer as it was saved."""
     GIT_REMOVED = "git-removed"
@@ -57,7 +59,7 @@ class Reason(StrEnum):
     @property
     def drops(self) -> bool:
         """Whether it is a problem only for a path that was saved before, and then until the user gives that up."""
-        return self in (Reason.FOREIGN, Reason.TRACKED, Reason.SPECIAL_FILE)
+        return self in (Reason.FOREIGN, Reason.BARE_REPOSITORY, Reason.TRACKED, Reason.SPECIAL_FILE)
 
     @property
     def stops_writes(self) -> bool:

@@ -21,8 +21,9 @@ _KNOWN = [preset.path for preset in IN_PROJECT.values()]
 _IN_A_BACKUP = rf"{BACKUP_MARKER}|\.gitignore|.*\.(git|new|damaged-.*)|tmp_syncd_.*"
 _IN_A_REPOSITORY = (
     r"([A-Z_]*HEAD|config|packed-refs|shallow|index|gc\.(pid|log))(\.lock|\.new)?|description|git-daemon-export-ok"
-    r"|branches|hooks|info|lfs|logs|objects|refs|reftable|worktrees|tmp_.*"
+    r"|branches|hooks|info|lfs|logs|objects|refs|reftable|worktrees|tmp_.*|COMMIT_EDITMSG|modules|rr-cache"
 )
+_HEAD = re.compile(rb"ref:\s*refs/|[0-9a-f]{40}")
 
 
 def tracked_files(path: Path, env: Mapping[str, str]) -> frozenset[str]:
@@ -67,6 +68,20 @@ def is_backups_ignore_file(local: str) -> bool:
     if not os.path.exists(os.path.join(os.path.dirname(local), "syncd", BACKUP_MARKER)) or not os.path.isfile(local):
         return False
     return os.path.getsize(local) == len(BACKUP_IGNORE) and Path(local).read_bytes() == BACKUP_IGNORE
+
+
+def is_bare_repository(folder: str | Path) -> bool:
+    """By git's own test, and its config too. The names alone could be anybody's."""
+    head, config = Path(folder, "HEAD"), Path(folder, "config")
+    try:
+        if not (
+            head.is_file() and config.is_file() and all(Path(folder, each).is_dir() for each in ("objects", "refs"))
+        ):
+            return False
+        with open(head, "rb") as first, open(config, "rb") as second:
+            return bool(_HEAD.match(first.read(256))) and b"repositoryformatversion" in second.read(65536).lower()
+    except OSError:  # the scan reports what cannot be read
+        return False
 
 
 def strays_in(destination: str) -> list[str]:

@@ -18,6 +18,7 @@ from syncd.hosts import private
 from syncd.hosts.agent_memory import home_memory
 from syncd.hosts.checkouts import checkout_around
 from syncd.hosts.homes import Home, homes, private_folders, roots_of
+from syncd.hosts.left_out import is_bare_repository
 from syncd.hosts.presets import IN_PROJECT
 from syncd.model import Problem, Root
 from syncd.state.kinds import Setting
@@ -166,6 +167,13 @@ def check_place(workspace: Workspace, path: Path, *, must_exist: bool = True, is
         raise refuse(Code.SPECIAL_FILE, "this is neither a file nor a folder", "check the path")
     if count_files(real, MAX_FILES) > MAX_FILES:
         raise refuse(Code.ROOT_TOO_LARGE, TOO_MANY.message, TOO_MANY.remedy)
+
+
+def refuse_bare_repository(path: Path) -> None:
+    """For a new root. One that is saved already goes on being saved."""
+    if is_bare_repository(path):
+        remedy = f"`syncd follow {shell.quote(path)}` brings its skills; to save its files, clone it and add the clone"
+        raise SyncdError(Code.BARE_REPOSITORY, "this is a bare git repository", remedy, str(path))
 
 
 def known_root_at(workspace: Workspace, path: Path) -> Root | None:

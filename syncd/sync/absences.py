@@ -34,6 +34,9 @@ def name_passed_over(work: Planning) -> None:
                 work.findings.problems.append(Problem(path, Code.DROPPED, f"no longer saved: {why.message}", remedy))
         elif why.reason in (Reason.SPECIAL_FILE, Reason.DANGLING_LINK):
             work.findings.notes.append(Problem(path, Code(why.reason), why.message))
+        elif why.reason is Reason.BARE_REPOSITORY:
+            remedy = f"{why.remedy}; without the `!`, that line ends this note"
+            work.findings.notes.append(Problem(path, Code.BARE_REPOSITORY, f"not saved: {why.message}", remedy))
 
 
 def _may_be_passed_over(work: Planning, path: str) -> bool:

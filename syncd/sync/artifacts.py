@@ -13,7 +13,7 @@ from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.files.ignore import Rules
 from syncd.files.layout import Layout, Placed
-from syncd.files.observation import NoOpinion, Observation
+from syncd.files.observation import NoOpinion, Observation, Reason
 from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
 from syncd.hosts.left_out import Tracked
@@ -56,6 +56,8 @@ def add_artifacts(workspace: Workspace, folders: Sequence[Address], paths: Seque
                 edits = {each.removeprefix(f"{TOP}/"): change.new for each, change in found.changes.items()}
                 tree = store.trees.edit(tree, edits)
                 total.problems += [_reworded(problem) for problem in found.faults]
+                bare = (each for each, why in found.no_opinion.items() if why.reason is Reason.BARE_REPOSITORY)
+                workspace.note_once(*(found.no_opinion[each].at(each) for each in bare))
                 total.files, total.bytes = total.files + found.files, total.bytes + found.bytes
             if tree != store.tree_of(last):
                 store.set_ref(commits.write_commit(store, tree, [], "Artifacts\n", workspace.machine.name), ref)

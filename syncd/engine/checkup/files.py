@@ -14,6 +14,7 @@ from syncd.files.contents import read_or_none
 from syncd.files.layout import Placed
 from syncd.files.limits import over_read_limit
 from syncd.files.readers import Readers
+from syncd.hosts.left_out import is_bare_repository
 from syncd.model import Problem
 from syncd.places import current_folder
 from syncd.roots.aliases import aliases_here
@@ -33,6 +34,10 @@ _FEW = 5
 def examine_roots(findings: Checkup, workspace: Workspace) -> None:
     """What can be told without the store."""
     findings.problems += filter(None, map(unwritable, workspace.layout.roots))
+    for placed in (placed for placed in workspace.layout.roots if is_bare_repository(placed.real)):
+        message = "it is a bare git repository, which syncing file by file can damage"
+        remedy = f"run `syncd remove {shell.quote(placed.root.name)}`, and back it up with `git push --mirror`"
+        findings.notes.append(Problem(placed.prefix, Code.BARE_REPOSITORY, message, remedy))
     config = workspace.config
     workspace.config = replace(config, discover=True)
     try:
