@@ -32,6 +32,7 @@ _NAMES = {
     "api._status": "status retire Status RootSummary ProjectSummary DestinationSummary MachineSummary DaemonSummary"
     " DaySummary MachineInfo RetireResult",
     "api._tasks": "start_task finish_task StartTaskResult FinishTaskResult",
+    "api._tracing": "search blame forget SearchResult SearchMatch Authorship BlamedLine ForgetResult ForgottenEntry",
     "api._validate": "validate ValidateResult RepairedFile NotFixed",
     "checks.findings": "Finding Severity HOSTS",
     "errors": "SyncdError",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from syncd.api._sources import *
     from syncd.api._status import *
     from syncd.api._tasks import *
+    from syncd.api._tracing import *
     from syncd.api._validate import *
     from syncd.checks.findings import *
     from syncd.codes import Code as Code

@@ -140,6 +140,8 @@ def _edit(path: str, data: bytes) -> bytes:
 def accept(target: str | None, everything: bool, as_json: bool) -> None:
     """Release a hold: deletions, a broken skill, an outside link, or at a terminal a secret.
 
+    It also lets a forgotten entry stay that has come back.
+
     \b
     Examples:
       syncd accept claude/skills     let the deletions in this root go out

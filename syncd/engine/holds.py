@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from syncd.codes import Code
-from syncd.engine.history.naming import choose
+from syncd.engine.history.naming import by_place, choose
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
@@ -15,6 +15,7 @@ from syncd.state.sync import State
 from syncd.store.history import Past, past_of
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
+from syncd.sync.forgotten import keep_returned
 from syncd.sync.holds import Hold, HoldKind, Release
 from syncd.sync.losses import begun_anew, is_blank
 from syncd.sync.merging import Edits, set_aside
@@ -42,6 +43,8 @@ def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[P
     cycle = cycle_for(workspace)
     with workspace.locked() as state:
         saved = cycle.sync_disk(state)
+        if target and (kept := keep_returned(workspace, state, [target, *by_place(workspace, target)])):
+            return kept  # and no more: whoever follows that note's remedy does not mean to let a deletion through
     held = [problem for problem in saved.problems if problem.code in HOLDS]
     notes = conflict_notes(workspace, workspace.store.tree_of(state.head))
     held += [note for note in notes if note.code is Code.BROKEN_ELSEWHERE]

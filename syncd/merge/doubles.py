@@ -28,7 +28,7 @@ _PHRASE = 3
 _CANDIDATES = 8
 """How many texts one is compared with for each of its rarest words. Comparing all would be quadratic."""
 _CONTEXT = 200
-_WHEN = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|(?<![\d.])\d\d?:\d\d(?::\d\d)?(?!\d)")
+WHEN = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[/.]\d\d?[/.]\d{4}|(?<![\d.])\d\d?:\d\d(?::\d\d)?(?!\d)")
 _NUMBER = re.compile(r"\d+")
 
 _Titles = tuple[str, ...]
@@ -154,7 +154,7 @@ def keeps_two_versions(base: list[str], ours: list[str], theirs: list[str], merg
         bodies = [version.bodies.get(titles, []) for version in (old, mine, other)]
         sections = [version.children.get(titles, []) for version in (old, mine, other)]
         # A heading such as a day's date gathers unrelated entries.
-        one_topic = [*map(len, bodies)] == [0, 1, 1] and not _WHEN.search(titles[-1])
+        one_topic = [*map(len, bodies)] == [0, 1, 1] and not WHEN.search(titles[-1])
         pairs: list[Iterator[tuple[_Part, _Part]]] = []
         if _both_changed(bodies):
             pairs.append(_rivals(*map(_entry_parts, _without_common_head(bodies)), one_topic=one_topic))
@@ -208,7 +208,7 @@ def _are_two_events(one: _Part, other: _Part) -> bool:
     """Whether each opens with a time of its own, as in a log."""
     if one.kind is _Kind.CODE:
         return False
-    stamps = [_WHEN.findall(part.lines[0][:40]) for part in (one, other)]
+    stamps = [WHEN.findall(part.lines[0][:40]) for part in (one, other)]
     return all(stamps) and stamps[0] != stamps[1]
 
 
@@ -216,7 +216,7 @@ def _fill_one_slot(one: _Part, other: _Part, common: _Common) -> bool:
     """Whether two parts, each its side's only one on a subject, say different things about the same."""
     subject = one.subject or ""
     # Rows of a log are dated or numbered, and two machines take the same next number.
-    if subject != other.subject or subject.isdigit() or _WHEN.search(subject):
+    if subject != other.subject or subject.isdigit() or WHEN.search(subject):
         return False
     alike = _share(one, other) >= _HALF
     if one.kind is _Kind.CODE:

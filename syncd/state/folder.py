@@ -7,6 +7,7 @@ from pathlib import Path
 
 from syncd.state import kinds
 from syncd.state.file import PULLED, Cache, Fact, SealedCopy, Stamp, T, TextCopy, Witness
+from syncd.state.returns import Returns
 from syncd.state.sightings import Sightings
 from syncd.system import system
 
@@ -35,6 +36,7 @@ class StateFolder:
         self.uncovered = Cache(own / "uncovered", kinds.Uncovered)
         self.plugins = Cache(own / "plugins", kinds.PluginsSeen)
         self.sources = Cache(own / "sources", kinds.SourcesSeen)
+        self.returns = Cache(own / "returns", Returns)
         self.staged_keys = own / "keys-for-move"
         """A keyring, which has no spare: the passphrase brings it back."""
 

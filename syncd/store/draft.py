@@ -25,4 +25,6 @@ class Draft:
         return self.objects[sha][1] if sha in self.objects else self._source.read(sha)
 
     def read_many(self, shas: Sequence[str]) -> Iterator[bytes]:
-        return map(self.read, shas)
+        drafted = {sha: self.objects[sha][1] for sha in shas if sha in self.objects}
+        stored = self._source.read_many([sha for sha in shas if sha not in drafted])
+        return (drafted[sha] if sha in drafted else next(stored) for sha in shas)

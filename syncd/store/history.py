@@ -156,6 +156,32 @@ def changes_of(repository: Repository, commits: Sequence[str], *paths: str | Non
     return found
 
 
+class Edit(NamedTuple):
+    """How a commit differs from one of its parents at one path."""
+
+    node: Node
+    parent: str | None
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+def edits_of(repository: Repository, nodes: Iterable[Node], *paths: str) -> list[Edit]:
+    """In the order of `nodes`. A merge is compared with each of its parents."""
+    pairs = [(node, parent) for node in nodes for parent in node.parents or [""]]
+    wanted = "".join(f"{node.sha} {parent}".rstrip() + "\n" for node, parent in pairs).encode()
+    arguments = ("--literal-pathspecs", "diff-tree", "--stdin", "--always", *_RAW, "--", *paths)
+    words = iter(repository.git(*arguments, stdin=wanted).out.decode("utf-8", "surrogateescape").split("\0")[:-1])
+    found, waiting = [], iter(pairs)
+    for word in words:
+        if not word.startswith(":"):
+            node, parent = next(waiting)
+        else:
+            old_mode, new_mode, old, new, _ = word[1:].split(" ")
+            found.append(Edit(node, parent or None, next(words), _entry(old_mode, old), _entry(new_mode, new)))
+    return found
+
+
 def _entry(mode: str, sha: str) -> Entry | None:
     return Entry(int(mode, 8), sha) if int(mode, 8) else None
 

@@ -77,8 +77,13 @@ def moves_after(repository: Repository, since: str | None, head: str) -> list[tu
     moves = ("--basic-regexp", "--all-match", "--grep=^Move ", "--grep=^Syncd-Source: command$", "--format=%H%n%B%x00")
     span = [head, f"^{since}"] if since else [head]
     listed = repository.git("log", "--topo-order", "--reverse", *moves, *span).text.split("\0")
+    return [(each.split()[0], *move) for each in listed if (move := move_in(each))]
+
+
+def move_in(message: str) -> tuple[str, str] | None:
+    """The old and the new path of the root that a commit moved."""
     # A subject that was too long is repeated in full below it.
-    return [(each.split()[0], old, new) for each in listed for old, new in _MOVE.findall(each)[-1:]]
+    return next(reversed(_MOVE.findall(message)), None) if "\nSyncd-Source: command" in message else None
 
 
 def changing(

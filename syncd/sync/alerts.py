@@ -18,6 +18,7 @@ _FAILING = "the backup is failing"
 _TITLES: dict[str, str] = {
     **dict.fromkeys((*HoldKind, Code.SECRET, Code.BROKEN_SKILL, Code.OUTSIDE_LINK), "a change is held"),
     Code.CONFLICT: "there is a conflict",
+    Code.FORGOTTEN_RETURNED: "an entry that the user had removed from memory is back",
     Code.UPDATE_WAITS: "an update of followed skills waits for the user's review",
 }
 _NO_CAUSE = (Code.NOTHING_TO_BACK_UP, Code.BUSY)
@@ -40,7 +41,7 @@ def of_run(places: Places, topic: Topic, failure: Code | None) -> None:
 def of_files(workspace: Workspace, report: Report) -> None:
     own = set(workspace.problems)
     found = [problem for problem in report.problems if problem not in own and problem.path != STORE]
-    found += [note for note in report.notes if note.code in (Code.CONFLICT, Code.UPDATE_WAITS)]
+    found += [note for note in report.notes if note.code in (Code.CONFLICT, Code.UPDATE_WAITS, Code.FORGOTTEN_RETURNED)]
     Alerts(workspace.places.data).put(Topic.FILES, _of_problems(workspace, found))
 
 

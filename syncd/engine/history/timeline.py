@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from syncd.engine.history.renames import earlier_names
 from syncd.engine.history.sharing import kin_of
 from syncd.model import LINK, Aside, Changes, is_within
 from syncd.store import history, records, source_records, stand_ins
@@ -69,13 +70,15 @@ class Timeline:
         discarded: bool = True,
         indexed: bool = True,
         also: Sequence[str] = (),
+        renamed: bool = False,
     ) -> None:
         """`discarded` keeps the changes to `path` that lost a conflict. `indexed` is not for changing files.
 
-        `also` are records whose changes count too.
+        `also` are records whose changes count too. With `renamed`, so do those under the path's earlier names.
         A commit that was written again without a refused version is read as it first was.
         """
         self._store, self._path, self._originals = store, path, stand_ins.originals(store)
+        self._paths: tuple[str, ...]
         self._paths = paths = (path, *kin_of(Shares(store, store.tree_of(head)), path), *also) if path else ()
         with ThreadPoolExecutor(1) as pool:  # two walks of all history, each in a git process of its own
             beside = Repository(store.path, store.env)
@@ -87,6 +90,10 @@ class Timeline:
             self.graph = Graph(store, head)
             self._claims = _claims(self.graph)
             self._touching = walk.result() if walk else None
+        self._given_up: dict[str, set[str]] = {}
+        """For each earlier name, the commits in which it is another file's."""
+        if path and renamed:
+            self._add_earlier_names(path)
         if path and self._touching is not None and self._originals:
             kept = stand_ins.kept_heads(store).values()
             old = {
@@ -94,6 +101,19 @@ class Timeline:
             }
             self._touching -= self._originals.keys()
             self._touching |= {new for new, first in self._originals.items() if first in old}
+
+    def _add_earlier_names(self, path: str) -> None:
+        assert self._touching is not None
+        graph = self.graph
+        for name, commit in earlier_names(self._store, graph, path, self._touching).items():
+            if name not in self._paths:
+                later = {commit}
+                for node in reversed(graph.nodes[: graph.index[commit]]):
+                    later |= set() if later.isdisjoint(node.parents) else {node.sha}
+                self._given_up[name] = later - {commit}
+                touching = history.touching(self._store, graph.nodes[0].sha, name, discarded=True, indexed=True)
+                self._touching = self._touching | (touching - later)
+                self._paths = (*self._paths, name)
 
     def original(self, sha: str) -> str:
         return self._originals.get(sha, sha)
@@ -122,15 +142,16 @@ class Timeline:
         shas = [self.original(node.sha) for node in nodes]
         changes = history.changes_of(self._store, shas, *self._paths) if nodes else {}
         return [
-            Revision(node, parse(node.message), self._users_files(changes[sha]), self.task_of(node))
+            Revision(node, parse(node.message), self._users_files(node, changes[sha]), self.task_of(node))
             for node, sha in zip(nodes, shas, strict=True)
         ]
 
-    def _users_files(self, changes: Changes) -> Changes:
+    def _users_files(self, node: Node, changes: Changes) -> Changes:
         """Nor is a link in a skill's earlier place a version of that skill."""
         is_asked_for = self._path is not None and is_record(self._path)
         links = (path for path in self._paths[1:] if any(each and each.mode == LINK for each in changes.get(path, ())))
-        if hidden := set(links):
+        reused = [name for name, later in self._given_up.items() if node.sha in later]
+        if hidden := {*links, *(path for name in reused for path in changes if is_within(path, name))}:
             changes = {path: each for path, each in changes.items() if path not in hidden}
         return changes if is_asked_for else {path: each for path, each in changes.items() if not is_record(path)}
 

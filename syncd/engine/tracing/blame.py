@@ -1,0 +1,222 @@
+"""`blame`: the commit in which each line of a file first appeared.
+
+A file's versions are read oldest first, and each line takes the origin of the one that it continues. A line that is
+new to the file is then looked for among those that other files lost at about that time, and followed on from there.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeGuard
+
+from syncd.engine.compare import version
+from syncd.engine.history.renames import before_move
+from syncd.engine.history.sharing import kin_of
+from syncd.engine.history.timeline import Timeline, is_record
+from syncd.engine.tracing.present import Present
+from syncd.engine.tracing.search import not_text
+from syncd.merge.encoding import readable
+from syncd.merge.markdown import has_words
+from syncd.merge.matching import kept_lines
+from syncd.model import Entry
+from syncd.store import history
+from syncd.store.history import Edit, Node, edits_of
+from syncd.store.share_records import Shares
+from syncd.store.store import Store
+from syncd.workspace import Workspace
+
+_NEAR_COMMITS = 5
+_NEAR_SECONDS = 3600
+
+
+class Origin(NamedTuple):
+    commit: str
+    path: str
+
+
+class Blamed(NamedTuple):
+    text: str
+    path: str
+    """The file in which it first appeared."""
+    node: Node | None
+    """None for a line that is not saved yet."""
+    task: Node | None
+
+
+class _Source(NamedTuple):
+    """The lines of another file's version that may have gone into this one, by their numbers."""
+
+    path: str
+    blob: str
+    lines: dict[int, str]
+
+
+def blame(workspace: Workspace, target: str) -> tuple[str, list[Blamed]]:
+    """Of the file as it is on the disk, or else as it last was. Also returns its path."""
+    store, head = workspace.store, workspace.require_history().head
+    assert head
+    saved = version(workspace, target, None)
+    present = Present(workspace, saved.path)
+    now = present.broken.get(saved.path) or present.objects.trees.file(present.tree, saved.path) or saved.entry
+    text = readable(present.objects.read(now.sha))
+    if text is None or not saved.entry.is_file:
+        raise not_text(saved.path)
+    timeline, lines = Timeline(store, head), _split(text)
+    origins = _Tracer(workspace, timeline).origins(saved.path, saved.entry.sha)
+    kept = _pair(_keys(saved.data), [line.strip() for line in lines])
+    nodes = {each: timeline.graph.nodes[timeline.graph.index[each.commit]] for each in set(origins)}
+    tasks = {each: timeline.task_of(node) for each, node in nodes.items()}
+    found = (origins[kept[number]] if number in kept else None for number in range(len(lines)))
+    return saved.path, [
+        Blamed(line, each.path, nodes[each], tasks[each]) if each else Blamed(line, saved.path, None, None)
+        for line, each in zip(lines, found, strict=True)
+    ]
+
+
+def _split(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _keys(data: bytes) -> list[str]:
+    """A line stays the same one through a change of its indentation, its end or its encoding."""
+    return list(map(str.strip, _split(readable(data) or "")))
+
+
+def _pair(old: list[str], new: list[str]) -> dict[int, int]:
+    """For each line of `new` that stayed or was moved, its place in `old`."""
+    if new[: len(old)] == old:
+        return dict(enumerate(range(len(old))))
+    places = kept_lines(old, new)
+    left = defaultdict(list)
+    for number in sorted(set(range(len(old))).difference(places.values()), reverse=True):
+        left[old[number]].append(number)
+    return places | {n: left[line].pop() for n, line in enumerate(new) if n not in places and left.get(line)}
+
+
+class _Tracer:
+    def __init__(self, workspace: Workspace, timeline: Timeline) -> None:
+        self._workspace, self._graph = workspace, timeline.graph
+        self._store: Store = workspace.store
+        self._head = timeline.graph.nodes[0].sha
+        self._shares = Shares(self._store, self._store.tree_of(self._head))
+        self._origins: dict[str, dict[str, list[Origin]]] = {}
+        """For each path, and each blob that it has held, where each line began in that path."""
+
+    def origins(self, path: str, blob: str) -> list[Origin]:
+        self._follow([path])
+        found, lines = list(self._origins[path][blob]), _keys(self._store.read(blob))
+        unsettled: Iterable[int] = range(len(lines))
+        while unsettled:
+            groups: dict[Origin, list[int]] = defaultdict(list)
+            for number in unsettled:
+                groups[found[number]].append(number)
+            moved = dict(self._moved(groups, lines))
+            self._follow({source.path for source, _ in moved.values()})
+            before = {n: self._origins[source.path][source.blob][place] for n, (source, place) in moved.items()}
+            unsettled = sorted(n for n, origin in before.items() if self._age(origin) > self._age(found[n]))
+            for number in unsettled:
+                found[number] = before[number]
+        return found
+
+    def _age(self, origin: Origin) -> int:
+        return self._graph.index[origin.commit]
+
+    def _follow(self, paths: Iterable[str]) -> None:
+        if not (paths := sorted(set(paths).difference(self._origins))):
+            return
+        touching = history.touching(self._store, self._head, *paths, discarded=True, indexed=True)
+        nodes = (self._graph.nodes[number] for number in sorted(map(self._graph.index.__getitem__, touching))[::-1])
+        edits = defaultdict(list)
+        for edit in edits_of(self._store, nodes, *paths):
+            if edit.new and edit.new.is_file:
+                edits[edit.path].append(edit)
+        self._origins |= {path: self._through(path, edits[path]) for path in paths}
+
+    def _through(self, path: str, edits: Sequence[Edit]) -> dict[str, list[Origin]]:
+        """A line that the file once had, on any side of a merge, is the same line when it comes back."""
+        made: dict[str, tuple[str, list[str]]] = {}
+        for edit in edits:
+            assert edit.new
+            commit, olds = made.setdefault(edit.new.sha, (edit.node.sha, []))
+            if commit == edit.node.sha and edit.old and edit.old.is_file and edit.old.sha != edit.new.sha:
+                olds.append(edit.old.sha)
+        origins: dict[str, list[Origin]] = {}
+        first: dict[str, Origin] = {}
+        last: dict[str, list[str]] = {}
+        for (blob, (commit, olds)), data in zip(made.items(), self._store.read_many(list(made)), strict=True):
+            lines, here = _keys(data), Origin(commit, path)
+            befores = [last.get(old) or _keys(self._store.read(old)) for old in olds]
+            kept: dict[int, Origin] = {}
+            for old, before in zip(olds, befores, strict=True):
+                theirs = {n: origins[old][place] for n, place in _pair(before, lines).items()}
+                kept = theirs | {n: own for n, own in kept.items() if self._age(own) > self._age(theirs.get(n, here))}
+            for number in sorted(set(range(len(lines))).difference(kept)):
+                line = lines[number]
+                is_repeat = not has_words(line) or any(line in before for before in befores)
+                kept[number] = here if is_repeat else first.setdefault(line, here)
+            origins[blob], last = list(map(kept.__getitem__, range(len(lines)))), {blob: lines}
+        return origins
+
+    def _moved(self, groups: Mapping[Origin, list[int]], lines: list[str]) -> Iterator[tuple[int, tuple[_Source, int]]]:
+        """The lines that came from another file, each with its place there."""
+        near = {origin: self._near(origin.commit) for origin in groups}
+        lost = self._losses({origin.commit for origin in groups}, {sha for each in near.values() for sha in each})
+        for origin, numbers in groups.items():
+            nearby = (source for commit in near[origin] for source in lost.get(commit, ()))
+            for source in itertools.chain(self._copied(origin), nearby):
+                if source.path == origin.path or not numbers:
+                    continue
+                pairs, places = _pair([*source.lines.values()], [lines[n] for n in numbers]), [*source.lines]
+                if any(has_words(lines[numbers[each]]) for each in pairs):
+                    yield from ((numbers[new], (source, places[old])) for new, old in pairs.items())
+                    numbers = [number for each, number in enumerate(numbers) if each not in pairs]
+
+    def _near(self, commit: str) -> list[str]:
+        """Itself first. An agent moves a line in two writes, and the daemon may save between them."""
+        nodes, here = self._graph.nodes, self._graph.index[commit]
+        around = sorted(range(here - _NEAR_COMMITS, here + _NEAR_COMMITS + 1), key=lambda number: abs(number - here))
+        others = (nodes[number] for number in around[1:] if 0 <= number < len(nodes))
+        close = (each for each in others if abs(each.time - nodes[here].time) <= _NEAR_SECONDS)
+        return [commit, *(each.sha for each in close if len(each.parents) == 1)]
+
+    def _losses(self, own: set[str], near: set[str]) -> dict[str, list[_Source]]:
+        """The lines that each commit took out of each file. Of a commit that is only near, memory alone counts."""
+        from syncd.sync.forgotten import memory_test
+
+        store = self._store
+        is_memory = functools.cache(memory_test(self._workspace, store, self._shares.tree))
+        nodes = (self._graph.nodes[self._graph.index[sha]] for sha in near)
+        edits = [
+            edit
+            for edit in edits_of(store, (node for node in nodes if node.parents))
+            if edit.old and edit.old.is_file and not is_record(edit.path)
+            if edit.node.sha in own or is_memory(edit.path)
+        ]
+        edits.sort(key=lambda edit: edit.path)
+        contents = store.read_many([each.sha for edit in edits for each in (edit.old, edit.new) if _is_file(each)])
+        found = defaultdict(list)
+        for edit in edits:
+            assert edit.old
+            old, new = next(contents), next(contents) if _is_file(edit.new) else b""
+            if not new.startswith(old):
+                before = _keys(old)
+                kept = set(_pair(before, _keys(new)).values())
+                if gone := {number: line for number, line in enumerate(before) if number not in kept}:
+                    found[edit.node.sha].append(_Source(edit.path, edit.old.sha, gone))
+        return found
+
+    def _copied(self, origin: Origin) -> Iterator[_Source]:
+        """syncd's own copies leave the first file as it was: a shared skill or instruction, and a renamed root."""
+        store, node = self._store, self._graph.nodes[self._age(origin)]
+        shared = self._shares.instruction_files
+        kin = [*kin_of(self._shares, origin.path), *(sorted(shared) if origin.path in shared else ())]
+        for path in filter(None, (before_move(node, origin.path), *kin)) if node.parents else ():
+            if not is_record(path) and _is_file(entry := store.trees.file(store.tree_of(node.parents[0]), path)):
+                yield _Source(path, entry.sha, dict(enumerate(_keys(store.read(entry.sha)))))
+
+
+def _is_file(entry: Entry | None) -> TypeGuard[Entry]:
+    return entry is not None and entry.is_file

@@ -1,0 +1,147 @@
+"""`forget`: takes whole entries out of memory as one ordinary commit, and sends it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from syncd.codes import Code
+from syncd.engine.history.naming import find
+from syncd.engine.prepare import cycle_for
+from syncd.engine.tracing.patterns import Pattern
+from syncd.engine.tracing.present import Present, files_under, unread_notes
+from syncd.engine.tracing.search import not_text
+from syncd.merge.encoding import readable
+from syncd.merge.entries import Page
+from syncd.merge.text import is_prose
+from syncd.model import Entry, Findings, Problem, is_within
+from syncd.state.sync import State
+from syncd.store.draft import Draft
+from syncd.store.share_records import Shares
+from syncd.sync.commit import commit_edits
+from syncd.sync.forgotten import memory_test, records_for
+from syncd.sync.messages import for_command
+from syncd.sync.report import Saved
+from syncd.system import shell
+from syncd.workspace import Workspace
+
+
+class Found(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+@dataclass
+class Forgetting(Findings):
+    entries: list[Found] = field(default_factory=list)
+    edits: dict[str, Entry | None] = field(default_factory=dict)
+    commit: str | None = None
+    before: str | None = None
+    """The commit that last holds the entries."""
+    is_sent: bool = False
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(each.path for each in self.entries))
+
+
+def preview(workspace: Workspace, pattern: Pattern, target: str | None) -> Forgetting:
+    """From the disk as a backup would save it. It changes nothing."""
+    under = _under(workspace, target)
+    present = Present(workspace, under)
+    plan = _plan(workspace, present.objects, present.tree, pattern, under)
+    plan.notes += present.notes
+    return plan
+
+
+def forget(
+    workspace: Workspace, pattern: Pattern, target: str | None, confirm: Callable[[Forgetting], bool]
+) -> Forgetting:
+    """The disk is saved first, so history has every entry that goes, and an unsaved one goes too."""
+    store, under, cycle = workspace.store, _under(workspace, target), cycle_for(workspace)
+    with workspace.locked() as state:
+        saved = cycle.sync_disk(state)
+        store.save(state)
+        objects = Draft(store)
+        plan = _plan(workspace, objects, store.tree_of(state.head), pattern, under)
+        plan.notes += unread_notes(saved.problems, under)
+        if not plan.entries or not confirm(plan):
+            return plan
+        for sha, (kind, data) in objects.objects.items():
+            store.add(kind, data, sha)
+        number, plan.before = len(plan.entries), state.head
+        subject = f"Forget {number:,} {'entry' if number == 1 else 'entries'}"  # it must not quote them
+        commit_edits(workspace, state, plan.edits, for_command(workspace, subject, plan.paths))
+        plan.commit = state.head
+        plan.problems += _unwritten(workspace, state, cycle.sync_disk(state), plan.paths)
+    cycle.drills = False
+    outcomes = cycle.deliver().destinations
+    plan.notes += [outcome.error for outcome in outcomes if outcome.error]
+    remote = workspace.config.remote
+    plan.is_sent = any(remote and outcome.name == remote.name and outcome.holds_snapshot for outcome in outcomes)
+    if cycle.arrived:
+        more = _plan(workspace, Draft(store), store.tree_of(cycle.saved.commit), pattern, under).entries
+        message, remedy = "another machine's change holds the text too", "run the command again"
+        plan.problems += [Problem(each.path, Code.STILL_HERE, message, remedy, each.line) for each in more]
+    return plan
+
+
+def _under(workspace: Workspace, target: str | None) -> str | None:
+    head = workspace.require_history().head
+    assert head
+    return find(workspace, head, target) if target is not None else None
+
+
+def _plan(workspace: Workspace, objects: Draft, tree: str | None, pattern: Pattern, under: str | None) -> Forgetting:
+    shares, is_memory = Shares(objects, tree), memory_test(workspace, objects, tree)
+    files, places = files_under(objects, tree, under), [under or ""]
+    if under and not files.keys().isdisjoint(shares.instruction_files):  # they are one text
+        places += sorted(shares.instruction_files)
+        files |= {path: entry for name in places[1:] for path, entry in files_under(objects, tree, name).items()}
+    plan = Forgetting()
+    contents = objects.read_many([entry.sha for entry in files.values()])
+    for (path, entry), data in zip(files.items(), contents, strict=True):
+        text = readable(data)
+        if text is None and path == under:
+            raise not_text(path)
+        if not (lines := pattern.lines_in(text or "")):
+            continue
+        if is_memory(path) and is_prose(path, data):
+            _take_out(plan, objects, pattern, path, entry, data, places)
+        else:
+            plan.notes.append(_left(path, lines[0], "it is no note in memory"))
+    return plan
+
+
+def _take_out(
+    plan: Forgetting, objects: Draft, pattern: Pattern, path: str, entry: Entry, data: bytes, places: list[str]
+) -> None:
+    page = Page(path, data)
+    going, staying = page.choose(lambda span: bool(pattern.lines_in(page.text(span))))
+    plan.notes += [_left(path, span.start, "it heads other entries") for span in staying]
+    if going and (rest := page.without(going)) is not None:
+        plan.entries += [Found(path, span.start + 1, page.text(span)) for span in going]
+        plan.edits[path] = Entry(entry.mode, objects.add("blob", rest))
+        plan.edits |= records_for(objects, [page.digest(span) for span in going], places)
+    elif going or not staying:
+        line = pattern.lines_in("\n".join(page.lines))[0]
+        plan.notes.append(_left(path, line, "it cannot be taken out as one entry"))
+
+
+def _left(path: str, line: int, cause: str) -> Problem:
+    return Problem(path, Code.STILL_HERE, f"the text stays here, since {cause}", "edit it by hand", line + 1)
+
+
+def _unwritten(workspace: Workspace, state: State, saved: Saved, paths: list[str]) -> Iterable[Problem]:
+    """A file with an unsaved edit is never written, even if its saved version has yet to be replaced."""
+    trees, main = workspace.store.trees, workspace.store.tree_of(state.head)
+    for path in paths:
+        placed = workspace.layout.owner(path)
+        if placed and os.path.lexists(placed.local(path)) and trees.file(state.base, path) != trees.file(main, path):
+            cause = next((each for each in (*saved.problems, *saved.notes) if is_within(path, each.path)), None)
+            message = f"forgotten in the backup, but not on this disk: {cause.message if cause else 'it is ignored'}"
+            remedy = cause.remedy if cause else f"edit {shell.quote(placed.local(path))} by hand"
+            yield Problem(path, Code.NOT_APPLIED, message, remedy)

@@ -1,0 +1,49 @@
+"""The files as they are now: the backup, with this disk's unsaved changes. It takes no lock, and changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from syncd.codes import Code
+from syncd.model import Entry, Problem, blob_id, is_within
+from syncd.store.draft import Draft
+from syncd.store.trees import folder
+from syncd.sync.observe import locate_roots, observe, plan_for
+from syncd.workspace import Workspace
+
+_UNREAD = (Code.SECRET, Code.TOO_LARGE, Code.UNREADABLE, Code.FILE_IN_USE, Code.ROOT_TOO_LARGE, Code.OUTSIDE_LINK)
+
+
+def files_under(objects: Draft, tree: str | None, under: str | None) -> dict[str, Entry]:
+    found = objects.trees.files(objects.trees.get(tree, under) if under else folder(tree), under or "")
+    return {path: found[path] for path in sorted(found) if found[path].is_file and not is_within(path, ".syncd")}
+
+
+def unread_notes(problems: Sequence[Problem], under: str | None) -> list[Problem]:
+    """A file that is held for a secret is named, and never printed."""
+    return [
+        Problem(each.path, each.code, f"only what is saved of it was read: {each.message}", each.remedy, each.line)
+        for each in problems
+        if each.code in _UNREAD and (not under or is_within(each.path, under) or is_within(under, each.path))
+    ]
+
+
+class Present:
+    def __init__(self, workspace: Workspace, under: str | None = None) -> None:
+        state = workspace.require_history()
+        locate_roots(workspace, state)
+        observed = observe(workspace, state, [under] if under else None, keep=False)
+        plan = plan_for(workspace, state, observed)
+        self.objects = Draft(workspace.store)
+        self.objects.objects |= observed.contents.objects | dict(plan.objects)
+        self.tree = plan.tree
+        self.broken = {aside.path: aside.version for aside in observed.seen.broken}
+        """The edits on this disk that are kept out of `tree`."""
+        self.notes = unread_notes(plan.findings.problems, under)
+
+    def read(self, files: Mapping[str, Entry]) -> Iterator[tuple[str, bytes]]:
+        contents = self.objects.read_many([entry.sha for entry in files.values()])
+        for (path, entry), data in zip(files.items(), contents, strict=True):
+            if not data and entry.sha != blob_id(b""):  # a scan that stores nothing keeps only so much in memory
+                self.notes.append(Problem(path, Code.UNSAVED, "not read: too much is unsaved", "run `syncd backup`"))
+            yield path, data

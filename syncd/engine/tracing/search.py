@@ -1,0 +1,145 @@
+"""`search`: the lines that hold a text now, and those that once did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from syncd.codes import Code
+from syncd.engine.history.naming import find
+from syncd.engine.history.renames import earlier_names
+from syncd.engine.history.timeline import Timeline, is_record
+from syncd.engine.tracing.patterns import Pattern
+from syncd.engine.tracing.present import Present, files_under
+from syncd.errors import SyncdError
+from syncd.merge.encoding import readable
+from syncd.model import Entry, Problem, is_within
+from syncd.store import records
+from syncd.store.history import Edit, Node, edits_of
+from syncd.store.store import Store
+from syncd.workspace import Workspace
+
+Lines = dict[int, str]
+"""The lines of one version that match, by their numbers."""
+
+
+class Hit(NamedTuple):
+    path: str
+    line: int
+    text: str
+    commit: str | None
+    """The last one that holds the line. None if the file has unsaved changes."""
+    stored_as: str | None = None
+    """For a line that is gone: the path at which that commit has it."""
+    removal: tuple[Node, Node | None] | None = None
+    """For a line that is gone: the commit that took it out, and the task that covers that."""
+
+
+def not_text(path: str) -> SyncdError:
+    return SyncdError(Code.NOT_TEXT, "it is a binary file, so it has no lines", "`syncd log` shows its history", path)
+
+
+def search(
+    workspace: Workspace, pattern: Pattern, target: str | None, *, history: bool
+) -> tuple[list[Hit], list[Problem]]:
+    store, head = workspace.store, workspace.require_history().head
+    assert head
+    under = find(workspace, head, target) if target is not None else None
+    present, main = Present(workspace, under), store.tree_of(head)
+    files = files_under(present.objects, present.tree, under)
+    files |= {path: entry for path, entry in present.broken.items() if not under or is_within(path, under)}
+    hits, matches = list[Hit](), dict[str, Lines]()
+    for path, data in present.read(files):
+        if path == under and readable(data) is None:
+            raise not_text(path)
+        matches[files[path].sha] = lines = _matching(pattern, data)
+        commit = head if lines and store.trees.file(main, path) == files[path] else None
+        hits += (Hit(path, number, text, commit) for number, text in lines.items())
+    if history:
+        workspace.progress.step("Reading history")
+        unsaved = {path: change.old for path, change in present.objects.trees.diff(main, present.tree).items()}
+        unsaved |= {path: store.trees.file(main, path) for path in present.broken}
+        hits += _Past(store, head, under, pattern, matches).gone(hits, unsaved)
+    return hits, present.notes
+
+
+def _matching(pattern: Pattern, data: bytes) -> Lines:
+    text = readable(data)
+    numbers = pattern.lines_in(text) if text else []
+    lines = text.split("\n") if text and numbers else []
+    return {number + 1: lines[number] for number in numbers}
+
+
+class _Past:
+    def __init__(self, store: Store, head: str, under: str | None, pattern: Pattern, known: dict[str, Lines]) -> None:
+        """`known` has the versions that have been read already."""
+        self._store, self._head, self._pattern, self._matches = store, head, pattern, known
+        self._timeline = timeline = Timeline(store, head)
+        self._places = [under, *earlier_names(store, timeline.graph, under)] if under else []
+
+    def gone(self, live: Sequence[Hit], unsaved: dict[str, Entry | None]) -> Iterator[Hit]:
+        """Each line once for each file that lost it, the latest loss first. `unsaved` has what `main` still holds."""
+        first = self._timeline.original
+        nodes = [
+            node._replace(sha=first(node.sha), parents=[*map(first, node.parents)])
+            for node in self._timeline.graph.nodes
+        ]
+        edits = edits_of(self._store, nodes, *self._places, *([records.ASIDE] if self._places else []))
+        own = [edit for edit in edits if not is_record(edit.path)]
+        aside = [edit for edit in edits if edit.new and is_within(edit.path, records.ASIDE) and _is_version(edit)]
+        unsaved = {path: entry for path, entry in unsaved.items() if self._is_wanted(path)}
+        versions = [entry for edit in sorted(own + aside, key=lambda edit: edit.path) for entry in (edit.new, edit.old)]
+        self._read([*versions, *unsaved.values()])
+        told = {(hit.path, hit.text.strip()) for hit in live}
+        for hit in (*self._unsaved(unsaved), *self._removed(own), *self._set_aside(aside)):
+            if (key := (hit.path, hit.text.strip())) not in told:
+                told.add(key)
+                yield hit
+
+    def _is_wanted(self, path: str) -> bool:
+        return not is_record(path) and (not self._places or any(is_within(path, each) for each in self._places))
+
+    def _read(self, versions: Sequence[Entry | None]) -> None:
+        """A file's versions come together, which lets git build each from the one before."""
+        shas = [
+            *dict.fromkeys(each.sha for each in versions if each and each.is_file and each.sha not in self._matches)
+        ]
+        for sha, data in zip(shas, self._store.read_many(shas), strict=True):
+            self._matches[sha] = _matching(self._pattern, data)
+
+    def _lines(self, version: Entry | None) -> Lines:
+        return self._matches[version.sha] if version and version.is_file else {}
+
+    def _unsaved(self, saved: dict[str, Entry | None]) -> Iterator[Hit]:
+        for path, version in saved.items():
+            yield from (Hit(path, number, text, self._head, path) for number, text in self._lines(version).items())
+
+    def _removed(self, edits: Sequence[Edit]) -> Iterator[Hit]:
+        """A line that went to another file in the same commit is not gone. A merge repeats what one side removed."""
+        lost, gained = [], set()
+        for edit in edits:
+            old, new = self._lines(edit.old), self._lines(edit.new)
+            if old != new:
+                before, after = ({text.strip() for text in each.values()} for each in (old, new))
+                gained |= {(edit.node.sha, edit.parent, text) for text in after - before}
+                lost += [(edit, number, text) for number, text in old.items() if text.strip() not in after]
+        settled = set()
+        for edit, number, text in sorted(lost, key=lambda each: len(each[0].node.parents)):
+            if (key := (edit.path, text.strip())) not in settled and (edit.node.sha, edit.parent, key[1]) not in gained:
+                yield Hit(edit.path, number, text, edit.parent, edit.path, self._cause(edit))
+            settled.add(key)
+
+    def _set_aside(self, edits: Sequence[Edit]) -> Iterator[Hit]:
+        """A version that lost a conflict may never have been at its own path."""
+        for edit in (each for each in edits if self._lines(each.new)):
+            for stored in records.asides(self._store, self._store.tree_of(edit.node.sha)):
+                if is_within(edit.path, stored.folder) and self._is_wanted(path := stored.aside.path):
+                    for number, text in self._lines(edit.new).items():
+                        yield Hit(path, number, text, edit.node.sha, edit.path, self._cause(edit))
+
+    def _cause(self, edit: Edit) -> tuple[Node, Node | None]:
+        return edit.node, self._timeline.task_of(edit.node)
+
+
+def _is_version(edit: Edit) -> bool:
+    return edit.path.endswith("/version")
