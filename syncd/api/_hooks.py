@@ -37,7 +37,14 @@ def uninstall_hooks(target: str, *, places: Places | None = None) -> HooksResult
     return HooksResult(agent_hooks.uninstall(target, places or Places.find()))
 
 
-def _checked(target: str) -> str:
-    if target not in _TARGETS:
-        raise ValueError(f"{target!r} is not one of {', '.join(_TARGETS)}")
+def gate_script(name: str) -> str:
+    """The text of `backup.sh` or `backup.ps1`, which a skill calls at the end of a task."""
+    from syncd.hosts import gate_scripts
+
+    return gate_scripts.read(_checked(name, gate_scripts.NAMES))
+
+
+def _checked(target: str, choices: tuple[str, ...] = _TARGETS) -> str:
+    if target not in choices:
+        raise ValueError(f"{target!r} is not one of {', '.join(choices)}")
     return target

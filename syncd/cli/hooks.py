@@ -1,4 +1,4 @@
-"""`syncd hooks install|uninstall`."""
+"""`syncd hooks install|uninstall|script`."""
 
 from __future__ import annotations
 
@@ -48,6 +48,18 @@ def uninstall(target: str, as_json: bool) -> None:
       syncd hooks uninstall codex
     """
     _show(api.uninstall_hooks(target), as_json)
+
+
+@hooks.command()
+@click.argument("name", type=click.Choice(["backup.sh", "backup.ps1"]))
+def script(name: str) -> None:
+    """Print the script that a skill calls to back up at the end of a task.
+
+    \b
+    Example:
+      syncd hooks script backup.sh > backup.sh && chmod +x backup.sh
+    """
+    click.echo(api.gate_script(name).encode(), nl=False)  # as bytes, so that Windows keeps the line ends
 
 
 def _show(result: api.HooksResult, as_json: bool) -> None:
