@@ -17,8 +17,12 @@ from syncd.model import Aside, Change, Problem, parents
 class Reason(StrEnum):
     """Why a scan has no opinion. A fault is reported with this as its code."""
 
-    LEFT_OUT = "left-out"
+    LEFT_OUT = "passed-over"
     """Litter, an agent's own state, another root, or what the user ignores."""
+    NOT_TAKEN = "not-taken"
+    """This machine's choice of roots, projects and skills leaves it out."""
+    NOT_TAKEN_UNSAVED = "left-out"
+    """Likewise, and this disk has something there that was never saved."""
     FOREIGN = "foreign"
     """Known by what it holds, and someone else's to keep."""
     BARE_REPOSITORY = "bare-repository"
@@ -54,7 +58,7 @@ class Reason(StrEnum):
     def is_fault(self) -> bool:
         """Whether something that should be saved is not, which is a problem until it is mended."""
         harmless = (Reason.LEFT_OUT, Reason.SIDECAR, Reason.DANGLING_LINK, Reason.GIT_REMOVED, Reason.GIT_BUSY)
-        return not self.drops and self not in harmless
+        return not self.drops and self not in (*harmless, Reason.NOT_TAKEN)
 
     @property
     def drops(self) -> bool:

@@ -146,6 +146,10 @@ class State:
     """Per file, its versions since the last local write, oldest first."""
     unsettled: list[str] = field(default_factory=list)
     """Paths with a problem or a note. Every scan looks at them again, so every scan can report them."""
+    left_out: list[str] = field(default_factory=list)
+    """What this machine's choice leaves out, and is on its disk all the same."""
+    begun_here: list[str] = field(default_factory=list)
+    """What was first saved from this machine though its choice does not name it, and so counts as chosen."""
 
     released: dict[str, Mark | None] = field(default_factory=dict)
     """The places, as local paths, of saved roots that syncd let go of or moved by itself, with their marks."""
@@ -161,6 +165,7 @@ class State:
 
         for paths in (self.joining, self.given_up, self.git_removed, self.git_busy, self.unbraked, self.unsettled):
             paths[:] = map(moved, paths)
+        self.begun_here = list(map(moved, self.begun_here))
         for name in _BY_PATH:
             setattr(self, name, {moved(path): value for path, value in getattr(self, name).items()})
         self.held_out, self.held_in = (
