@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from syncd.model import Changes
+from syncd.model import Change, Changes
 from syncd.state.sync import State
+from syncd.store.history import has_had, past_of
 from syncd.summaries.message import Source, Summary, compose, parse
 from syncd.sync.messages import asset_finder
 from syncd.tasks import file_summaries
 from syncd.tasks.claims import Claim, last_summary, project_of, roots_of_others, unclaimed_range
+from syncd.text import count
 from syncd.workspace import Workspace
 
 
@@ -19,6 +21,7 @@ def for_changes(
 ) -> str:
     store, layout = workspace.store, workspace.layout
     asset = asset_finder(workspace, state.base, changes)
+    news = _less_what_is_known(workspace, state, changes)
     owners = {placed.prefix: placed for path in changes if (placed := layout.owner(path))}
     found = file_summaries.in_changes(workspace, state, changes, set(renames.values()))
     told = [summary, *found] if summary and summary.text.strip() else found
@@ -37,10 +40,33 @@ def for_changes(
     else:
         from syncd.summaries.diff import describe
 
-        text = describe(changes, store.read, asset=asset, is_memory=layout.is_memory, renames=renames)
+        text = describe(news, store.read, asset=asset, is_memory=layout.is_memory, renames=renames)
+        if changes and not news:
+            text = f"Save {count(len(changes), 'file')} that the backup already has"
         source = Source.DIFF if any(store.trees.get(state.base, prefix) for prefix in owners) else Source.IMPORT
     chosen = Summary(text, source, summary.agent if summary else None, tuple(body))
-    return compose(chosen, sorted(set(map(asset, changes))), workspace.machine, covers=covers)
+    return compose(chosen, sorted(set(map(asset, news))), workspace.machine, covers=covers)
+
+
+def _less_what_is_known(workspace: Workspace, state: State, changes: Changes) -> Changes:
+    """What is new to this disk's base need not be new to the backup, as when a machine joins with copies of its own."""
+    store, joined = workspace.store, _history_to_join(workspace)
+    main, past = store.tree_of(state.head or joined), past_of(store, joined)
+    if main is None:
+        return changes
+    news: Changes = {}
+    for path, change in changes.items():
+        held = store.trees.file(main, path)
+        if not change.new or (change.new != held and not has_had(past(path), change.new.sha)):
+            news[path] = Change(change.old or held, change.new)
+    return news
+
+
+def _history_to_join(workspace: Workspace) -> str | None:
+    """A machine's first commit is made before the remote's history is merged in."""
+    store, remote = workspace.store, workspace.config.remote
+    head = workspace.known_of(remote).fetched.read().head if remote and not store.ref() else None
+    return head if head and store.has(head) else None
 
 
 def for_summary_alone(workspace: Workspace, state: State, claim: Summary) -> str | None:

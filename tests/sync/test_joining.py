@@ -132,3 +132,40 @@ def test_an_unedited_file_that_outlived_its_skill_is_no_edit_of_it(pair, machine
     sync(a)
     c.call("init", remote)
     assert files_in(c.skills) == files_in(a.skills)
+
+
+def own_messages(machine):
+    log = machine.git("log", "--no-merges", f"--grep=^Syncd-Machine: {machine.name} ", "--format=%B%x00", "main")
+    return [each.strip().partition("\n\nSyncd-")[0] for each in log.split("\0") if each.strip()]
+
+
+@pytest.mark.parametrize("options", [[], ["--encrypt"]])
+@pytest.mark.parametrize("way", ["init", "restore"])
+def test_a_joiners_commit_names_only_what_the_backup_lacked(a, b, remote, way, options):
+    key = {"SYNCD_PASSPHRASE": "plum orchard under snow"} if options else {}
+    for number in range(6):
+        a.add_skill(f"known-{number}")
+    a.call("init", remote, "--machine", "a", *options, env=key)
+    shutil.copytree(a.skills, b.skills)
+    a.add_skill("known-0", "Later steps.\n")
+    shutil.rmtree(a.skills / "known-1")
+    sync(a)
+    b.add_skill("new")
+    b.call(way, remote, "--machine", "b", "--yes", *(options if way == "init" else ()), env=key)
+    assert own_messages(b) == ["Add skill new\n\nChanged:\n- claude/skills/new"]
+
+
+@pytest.mark.parametrize("way", ["init", "restore"])
+def test_a_joiners_edit_of_a_known_skill_is_no_addition(pair, machine, remote, way):
+    c = machine("c")
+    shutil.copytree(pair[0].skills, c.skills)
+    c.append(".claude/skills/one/SKILL.md", "Check twice.\n")
+    c.call(way, remote, "--machine", "c", "--yes")
+    assert own_messages(c) == ["Update skill one: Check twice.\n\nChanged:\n- claude/skills/one"]
+
+
+def test_a_joiner_with_nothing_new_claims_no_addition(pair, machine, remote):
+    c = machine("c")
+    shutil.copytree(pair[0].skills, c.skills)
+    c.call("init", remote, "--machine", "c")
+    assert own_messages(c) == ["Save 2 files that the backup already has"]
