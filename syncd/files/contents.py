@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from syncd import durable
+from syncd.files.ignore import is_litter, walk_without_litter
 from syncd.files.reading import read_file
-from syncd.model import SKILL_FILE, TREE, Entry
+from syncd.model import SKILL_FILE, TREE, Entry, blob_id
 from syncd.system import system
+from syncd.text import nfc
 
 
 def read_or_none(local: str | Path, limit: int) -> bytes | None:
@@ -17,6 +20,19 @@ def read_or_none(local: str | Path, limit: int) -> bytes | None:
         return read_file(system.real_path(local), limit)[0]
     except OSError:
         return None
+
+
+def holds_only(top: str, saved: Mapping[str, Entry], limit: int) -> bool:
+    """Whether every file in a folder, litter apart, is the saved version. The keys are relative to the folder."""
+    for folder, folders, files in walk_without_litter(top):
+        below = [os.path.join(folder, name) for name in folders]
+        if any(map(system.is_link, below)) or not all(os.access(each, os.R_OK) for each in below):
+            return False
+        for local in (Path(folder, name) for name in files if not is_litter(name, False)):
+            entry, data = saved.get(nfc(local.relative_to(top).as_posix())), read_or_none(local, limit)
+            if not entry or data is None or blob_id(data) != entry.sha:
+                return False
+    return os.access(top, os.R_OK)
 
 
 def has_skills(folder: Path) -> bool:

@@ -23,10 +23,12 @@ from syncd.hosts.presets import IN_PROJECT, PROJECT_PRESETS, in_project
 from syncd.model import Kind, Problem, Root, Scope
 from syncd.roots.folder_marks import FolderMarks
 from syncd.roots.ledgers import PRESET, mark_ledgers, plan_ledgers, release_ledgers
+from syncd.roots.left_over import is_left_over
 from syncd.roots.manage import ignored_note, skipped_projects, skips_project
 from syncd.roots.plan import RootPlan, is_there
 from syncd.roots.project_ids import Register, identities_of, project_id_of, sight, sightings
 from syncd.state.sightings import Sighting
+from syncd.state.sync import State
 from syncd.system import shell, system
 from syncd.text import nfc
 from syncd.workspace import Workspace
@@ -74,9 +76,21 @@ class ProjectPlan(RootPlan):
         kept_out = set(self._memory_of_skipped())
         for home in self._homes if self.adds else ():
             for root in home_memory(home, self.workspace.places.home):
-                if root.path not in kept_out:
+                if root.path not in kept_out and not self._is_left_over(root.path):
                     self.offer(root)
         return self
+
+    @cached_property
+    def _state(self) -> State:
+        return self.workspace.store.peek()
+
+    def _is_left_over(self, path: Path) -> bool:
+        """One that this plan abandons is judged by the next, once its last edits are saved."""
+        if path in self.by_path or not is_there(path):
+            return False
+        if any(each.abandons and each.old and each.old.path == path for each in self.changes):
+            return True
+        return is_left_over(self.workspace, self._state, path)
 
     def _memory_of_skipped(self) -> Iterator[Path]:
         skipped = skipped_projects(self.workspace)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from syncd.model import Displaced, Mark, Step, is_within
+from syncd.model import Displaced, Entry, Mark, Step, is_within
 
 _MOST_RELEASED = 200
 
@@ -153,6 +153,11 @@ class State:
 
     released: dict[str, Mark | None] = field(default_factory=dict)
     """The places, as local paths, of saved roots that syncd let go of or moved by itself, with their marks."""
+    abandoned: dict[str, dict[str, Entry]] = field(default_factory=dict)
+    """Per folder that stayed behind when its root moved, by its local path: the files that were saved from it."""
+
+    def abandon(self, place: str, saved: dict[str, Entry]) -> None:
+        self.abandoned = dict([*self.abandoned.items(), (place, saved)][-_MOST_RELEASED:])
 
     def release(self, place: str, mark: Mark | None) -> None:
         self.released = dict([*self.released.items(), (place, mark)][-_MOST_RELEASED:])

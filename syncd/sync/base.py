@@ -88,6 +88,13 @@ class Base(Struct, frozen=True):
             state.marks |= {prefix: mark} if mark else {}
             state.doubts |= {prefix: doubt} if doubt else {}
 
+    def resume(self, prefix: str, real: str, versions: Mapping[str, Entry]) -> None:
+        """For a root that returns to a folder which it had left. It goes on from what that held, as if added again."""
+        self.forget(prefix)
+        self.state.former.pop(prefix, None)
+        if tree := self.trees.edit(None, versions):
+            self.state.former[prefix] = (real, tree)
+
     def rename(self, old: str, new: str, main: str | None) -> None:
         """Follows a root to a name under which `main` holds it. An entry that is not there would be a deletion."""
         state, files = self.state, self.trees.walk(self.trees.get(self.state.base, old), new)
@@ -146,6 +153,7 @@ class Base(Struct, frozen=True):
             state.intent, state.postponed, state.displaced = None, [], []
             state.former, state.accepted_links, state.given_up, state.released = {}, {}, [], {}
             state.aliases = {}
+            state.abandoned = {}
 
     def _is_same_folder(self, root: Whereabouts, before: str | None) -> bool:
         mark = self.state.marks.get(root.prefix)

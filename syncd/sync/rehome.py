@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from msgspec import structs
 
 from syncd.files.layout import Placed, prefix_of
 from syncd.model import AsideReason, Entry, Machine, Root, Scope, is_within
+from syncd.roots.left_over import is_left_over
 from syncd.roots.manage import add_roots
 from syncd.roots.plan import RootChange
 from syncd.roots.renamed import successors
@@ -23,6 +25,7 @@ from syncd.sync.merging import Edits
 from syncd.sync.messages import for_command
 from syncd.sync.observe import locate_roots, observe, plan_for
 from syncd.sync.writing import recover
+from syncd.system import system
 from syncd.workspace import Workspace
 
 
@@ -38,7 +41,8 @@ def rehome(workspace: Workspace, state: State, change: RootChange) -> None:
     recover(workspace, state)
     base, source = Base(workspace.store.trees, state), prefix_of(old, workspace.machine)
     if change.abandons:
-        _save_last_edits(workspace, state, source)
+        saved = dict(base.files(source)) | _save_last_edits(workspace, state, source)
+        state.abandon(str(old.path), {path.removeprefix(f"{source}/"): each for path, each in saved.items() if each})
     elif base.has(source) and not (new and new.path == old.path):
         state.release(str(old.path), state.marks.get(source))
     if not new or prefix_of(new, workspace.machine) != source:
@@ -49,6 +53,10 @@ def rehome(workspace: Workspace, state: State, change: RootChange) -> None:
             base.shelve(source)
         else:
             base.forget(source)
+    elif new.path != old.path and is_left_over(workspace, state, new.path):
+        _return_to(workspace, state, source, new.path)
+    if new:
+        state.abandoned.pop(str(new.path), None)
     workspace.store.save(state)
 
     def swap(roots: tuple[Root, ...]) -> tuple[Root, ...]:
@@ -58,14 +66,26 @@ def rehome(workspace: Workspace, state: State, change: RootChange) -> None:
     add_roots(workspace, [new] if new else [])
 
 
-def _save_last_edits(workspace: Workspace, state: State, prefix: str) -> None:
+def _save_last_edits(workspace: Workspace, state: State, prefix: str) -> Edits:
     """Commits one root and leaves the state alone, since other roots may be waiting for a change of their own."""
     observed = observe(workspace, state, [prefix], keep=True)
     changes = {path: change for path, change in observed.seen.changes.items() if is_within(path, prefix)}
-    if changes:
-        observed = observed._replace(seen=structs.replace(observed.seen, changes=changes, missing=()))
-        plan = structs.replace(plan_for(workspace, state, observed), state=state)
-        commit_plan(workspace, state, plan, for_command(workspace, f"Save {prefix} before it moves"), ())
+    # The folder gets a root of its own for these, but only from the next run on.
+    workspace.problems += [fault for fault in observed.seen.faults if is_within(fault.path, prefix)]
+    if not changes:
+        return {}
+    observed = observed._replace(seen=structs.replace(observed.seen, changes=changes, missing=()))
+    plan = structs.replace(plan_for(workspace, state, observed), state=state)
+    commit_plan(workspace, state, plan, for_command(workspace, f"Save {prefix} before it moves"), ())
+    return {path: change.new for path, change in plan.saves.items()}
+
+
+def _return_to(workspace: Workspace, state: State, prefix: str, place: Path) -> None:
+    """The folder is brought up to date, and is no old copy to be held. A version that was purged is no base."""
+    past = past_of(workspace.store, state.head)
+    held = {f"{prefix}/{inner}": entry for inner, entry in state.abandoned[str(place)].items()}
+    known = {path: entry for path, entry in held.items() if has_had(past(path), entry.sha)}
+    Base(workspace.store.trees, state).resume(prefix, system.real_path(place), known)
 
 
 def _carry(workspace: Workspace, state: State, old: Root, new: Root, *, others_follow: bool) -> None:

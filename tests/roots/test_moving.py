@@ -6,7 +6,7 @@ import pytest
 
 from syncd.model import Verdict
 from tests.roots.people import kinds
-from tests.support import git, skill
+from tests.support import fake_token, git, skill
 
 FIRST = skill("one", "- a\n- b\n")
 SECOND = FIRST + "- c\n"
@@ -188,3 +188,58 @@ def test_a_project_that_a_new_computer_has_elsewhere_keeps_its_base(a, ann, is_c
         a.write(away / ".claude/skills/deploy/SKILL.md", wanted)
     ann.backup(away)
     assert a.read(away / ".claude/skills/deploy/SKILL.md") == wanted
+
+
+@pytest.fixture
+def renamed(ann):
+    """The project's old and new folder. Claude wrote a line after the last backup."""
+    old = ann.project("old")
+    ann.write(ann.memory(old), "- a\n- b\n")
+    ann.write(ann.memory(old).with_name("topic.md"), "- topic\n")
+    ann.backup(old)
+    ann.append(ann.memory(old), "- late\n")
+    ann.backup(new := old.rename(ann.home / "new"))
+    return old, new
+
+
+def test_claudes_old_folder_of_a_renamed_project_is_no_root_and_is_not_restored(ann, renamed, b, remote):
+    old, new = renamed
+    ann.backup(new)
+    assert [path.split("/")[0] for path in ann.saved()] == ["projects"] * 2
+    assert ann.read(ann.memory(new)) == ann.read(ann.memory(old)) == "- a\n- b\n- late\n"
+    ann.machine.call("doctor")
+    b.call("restore", remote, "--from-machine", "a", "--yes")
+    assert not list(b.home.glob(".claude/projects/*/memory/*"))
+
+
+@pytest.mark.parametrize("name", ["MEMORY.md", "more/new.md"])
+def test_what_is_written_to_claudes_old_folder_later_is_saved(ann, renamed, name):
+    old, new = renamed
+    ann.write(ann.memory(old).parent / name, "- from a session that was still open\n")
+    ann.backup(new)
+    (own,) = [path for path in ann.saved() if path.startswith("machines/") and path.endswith(name)]
+    assert ann.machine.git("show", f"main:{own}") == "- from a session that was still open"
+
+
+def test_what_could_not_be_saved_from_claudes_old_folder_stays_a_problem(solo):
+    old = solo.project("old")
+    solo.write(solo.memory(old), "- a\n")
+    solo.backup(old)
+    solo.write(solo.memory(old).with_name("key.md"), fake_token())
+    new = old.rename(solo.home / "new")
+    for _ in range(2):
+        assert "secret" in kinds(solo.backup(new, Verdict.PARTIAL).problems)
+
+
+@pytest.mark.parametrize("is_cleared", [False, True])
+def test_a_project_that_gets_its_name_back_has_its_latest_memory(ann, renamed, is_cleared):
+    old, new = renamed
+    ann.write(ann.memory(new), "- a\n- late\n- newer\n")
+    ann.backup(new)
+    if is_cleared:
+        ann.memory(old).with_name("topic.md").unlink()
+    assert kinds(ann.backup(new.rename(old)).notes) == ["root-moved"]
+    ann.backup(old)
+    assert ann.read(ann.memory(old)) == "- a\n- late\n- newer\n"
+    assert ann.read(ann.memory(old).with_name("topic.md")) == "- topic\n"
+    assert [path.split("/")[0] for path in ann.saved()] == ["projects"] * 2
