@@ -8,6 +8,7 @@ from pathlib import Path
 
 from syncd.api._report import RootInfo, root_info
 from syncd.api._shared import OPTIONAL, open_workspace, without_passwords
+from syncd.codes import Code
 from syncd.model import Address, Problem, Role
 from syncd.places import Places
 from syncd.progress import Progress
@@ -21,7 +22,7 @@ class DestinationInfo:
     role: Role
     location: str
     notes: list[Problem] | None = field(default=None, compare=False, repr=False, metadata=OPTIONAL)
-    """Of a removal that has any, such as that a mirror has become the remote."""
+    """Of an addition or a removal that has any, such as that a mirror has become the remote."""
 
 
 ConfirmPush = Callable[[DestinationInfo, list[RootInfo]], bool]
@@ -46,7 +47,8 @@ def add_destination(
     with open_workspace(places, progress) as workspace:
         confirm, public = push_question(workspace, confirm_push), public_question(confirm_public)
         added = setup.add_destination(workspace, name, str(location), confirm, is_folder=folder, confirm_public=public)
-    return _info(added)
+    notes = [note for note in workspace.notes if note.code == Code.CLOUD_FOLDER]
+    return replace(_info(added), notes=notes or None)
 
 
 def remove_destination(name: str, *, places: Places | None = None, progress: Progress | None = None) -> DestinationInfo:

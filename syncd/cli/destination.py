@@ -40,7 +40,7 @@ def add(name: str, location: str, folder: bool, yes: bool, as_json: bool) -> Non
         confirm_public=public_prompt(progress, yes),
         progress=progress,
     )
-    output.print_json(added) if as_json else output.say(_line(added))
+    _show(added, _line(added), as_json)
 
 
 @destination.command()
@@ -49,12 +49,7 @@ def add(name: str, location: str, folder: bool, yes: bool, as_json: bool) -> Non
 def remove(name: str, as_json: bool) -> None:
     """Stop using a destination. Nothing is deleted there. The first mirror takes the remote's place."""
     removed = api.remove_destination(name, progress=progress_for(as_json))
-    if as_json:
-        output.print_json(removed)
-        return
-    output.say(f"{name} is no longer used. Its data is untouched.")
-    for note in removed.notes or ():
-        output.print_problem("note", note)
+    _show(removed, f"{name} is no longer used. Its data is untouched.", as_json)
 
 
 @destination.command("list")
@@ -67,6 +62,15 @@ def list_command(as_json: bool) -> None:
         return
     for line in [_line(each) for each in destinations] or ["There is no destination: backups stay on this machine."]:
         output.say(line)
+
+
+def _show(changed: api.DestinationInfo, line: str, as_json: bool) -> None:
+    if as_json:
+        output.print_json(changed)
+        return
+    output.say(line)
+    for note in changed.notes or ():
+        output.print_problem("note", note)
 
 
 def _line(destination: api.DestinationInfo) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ from syncd.destinations.vault import keyring
 from syncd.errors import SyncdError
 from syncd.model import Address, Depth, Outcome, Problem, Role
 from syncd.sync.proof import STORE, Target
+from syncd.system import shell
 from syncd.workspace import Workspace
 
 FRESH_SECONDS = 26 * 3600
@@ -141,6 +143,22 @@ def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:
         )
         remedy = "add a remote or a folder on another disk with `syncd destination add`"
         yield Problem("backup", Code.ONE_DISK, f"it exists on one disk only, this machine's: {why}", remedy)
+
+
+def cloud_notes(workspace: Workspace, addresses: Iterable[Address]) -> Iterator[Problem]:
+    """For the data folder, and those of these that are git repositories. A backup folder is made for a cloud drive."""
+    from syncd.destinations.cloud import cloud_around
+
+    if service := cloud_around(data := workspace.places.data):
+        message = f"syncd's data folder is inside {service}, which can damage it or mix it with another machine's"
+        yield Problem(workspace.places.tilde(data), Code.CLOUD_FOLDER, message, f"exclude it from {service}")
+    for address in (each for each in addresses if each.role is not Role.FOLDER and is_path(each.location)):
+        with contextlib.suppress(SyncdError):
+            if service := _look(workspace, address, partial(cloud_around, as_path(address.location))):
+                message = f"it is inside {service}, which can damage a git repository or undo a push"
+                leave = "move URL" if address.role is Role.REMOTE else f"destination remove {shell.quote(address.name)}"
+                remedy = f"run `syncd {leave}`; for a copy there, use `syncd destination add NAME PATH --folder`"
+                yield Problem(address.name, Code.CLOUD_FOLDER, message, remedy)
 
 
 def _device(path: str) -> int | None:

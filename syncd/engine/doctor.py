@@ -16,7 +16,7 @@ from syncd.engine import exposure
 from syncd.engine.checkup import files as doctor_files
 from syncd.engine.checkup import system as doctor_system
 from syncd.engine.checkup.result import Checkup
-from syncd.engine.destination_status import one_disk_notes
+from syncd.engine.destination_status import cloud_notes, one_disk_notes
 from syncd.engine.prepare import take_folders
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Address, Problem, Role
@@ -77,6 +77,7 @@ def examine(findings: Checkup, places: Places, workspace: Workspace | None) -> N
     with _step(findings, "system"):
         knock_again(workspace)
         findings.notes += one_disk_notes(workspace) if head else ()
+        findings.notes += cloud_notes(workspace, workspace.destinations)
         doctor_system.examine_exposure(findings, workspace)
         doctor_system.examine_limits(findings, workspace)
 

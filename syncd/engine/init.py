@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from syncd.engine import exposure, setup
 from syncd.engine.backup import backup
+from syncd.engine.destination_status import cloud_notes
 from syncd.engine.manage_roots import discover, take_roots
 from syncd.engine.passphrases import Passphrases
 from syncd.hosts import agent_hooks
@@ -45,6 +46,7 @@ def init(
     if address:
         setup.connect(workspace, address, head, confirm)
     setup.remember_backup_root(workspace, given)
+    workspace.note_once(*cloud_notes(workspace, workspace.config.destinations))
     workspace.files.uncovered.remove()  # so that the backup names all of it
     report = backup(workspace, given, cwd=current_folder())
     if report.problems == [NOTHING] and not any(outcome.error for outcome in report.destinations):

@@ -15,6 +15,7 @@ from syncd.destinations.identity import same_location
 from syncd.destinations.plain import create_if_absent, is_unmounted, location_of
 from syncd.destinations.vault import keyring
 from syncd.engine import exposure
+from syncd.engine.destination_status import cloud_notes
 from syncd.engine.exposure import Confirm as Confirm
 from syncd.errors import SyncdError
 from syncd.model import Address, Problem, Role
@@ -89,6 +90,7 @@ def set_destination(workspace: Workspace, address: Address) -> None:
         return with_roles(listed if address in listed else [*listed, address])
 
     workspace.change_config(lambda config: replace(config, destinations=put(config.destinations)))
+    workspace.note_once(*cloud_notes(workspace, [address]))
 
 
 def prepare_git(
@@ -117,6 +119,8 @@ def read_new(workspace: Workspace, address: Address, confirm_public: Confirm) ->
             raise
         return None
     exposure.require_consent(workspace, address, confirm_public)
+    if head:  # a vault notes only the head of its ciphertext
+        workspace.known_of(address).fetched.update(head=head)
     return head
 
 

@@ -73,11 +73,10 @@ def is_backups_ignore_file(local: str) -> bool:
 def is_bare_repository(folder: str | Path) -> bool:
     """By git's own test, and its config too. The names alone could be anybody's."""
     head, config = Path(folder, "HEAD"), Path(folder, "config")
+    folders = (Path(folder, "objects"), Path(folder, "refs"))
+    if not all(map(os.path.isfile, (head, config))) or not all(map(os.path.isdir, folders)):
+        return False
     try:
-        if not (
-            head.is_file() and config.is_file() and all(Path(folder, each).is_dir() for each in ("objects", "refs"))
-        ):
-            return False
         with open(head, "rb") as first, open(config, "rb") as second:
             return bool(_HEAD.match(first.read(256))) and b"repositoryformatversion" in second.read(65536).lower()
     except OSError:  # the scan reports what cannot be read

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from msgspec import Struct
 
 from syncd.checks.brake import has_shrunk
+from syncd.checks.conflicted_copies import conflicted_copy_notes
 from syncd.codes import Code
 from syncd.files.observation import Observation
 from syncd.model import FILE, Aside, AsideReason, Change, Changes, Entry, Findings, Problem, is_within, parents
@@ -61,6 +62,7 @@ def make_plan(seen: Observation, state: State, situation: Situation) -> Plan:
     _hold_losses(work)
     git_holds.set_aside_reverted(work)
     work.remarks += _shrunk(work)
+    work.remarks += conflicted_copy_notes(path for path, (old, new) in work.changes.items() if new and not old)
     edited = [path for path in work.state.unbraked if path in work.changes and work.changes[path].new]
     work.rebase(emptied(work.draft, work.main, edited))
     work.rebase(dict.fromkeys(_locks_begun_anew(work)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from syncd.checks.conflicted_copies import conflicted_copy_notes
 from syncd.checks.skill import error_for, explained, is_skill_file
 from syncd.codes import Code
 from syncd.engine.checkup.result import Checkup
@@ -60,8 +61,11 @@ def examine_files(findings: Checkup, workspace: Workspace) -> bool:
     notes = [*workspace.notes, *seen.notes, *conflict_notes(workspace, tree)]
     notes += missing_notes(workspace, tree)
     readers = Readers(workspace.layout, aliases_here(workspace))
+    trees = workspace.store.trees
     for placed in workspace.layout.roots:
-        notes += _unusable(workspace, readers, placed, tree, {problem.path for problem in problems})
+        paths = [path for path, entry in trees.walk(trees.get(tree, placed.prefix), placed.prefix) if entry.is_file]
+        notes += _unusable(workspace, readers, placed, paths, {problem.path for problem in problems})
+        notes += conflicted_copy_notes(paths)
     findings.problems += problems
     findings.notes += [replace(note, remedy=note.remedy or "nothing needs doing, if that is meant") for note in notes]
     if not problems:
@@ -80,11 +84,9 @@ def _fold_unsaved(problems: list[Problem]) -> list[Problem]:
 
 
 def _unusable(
-    workspace: Workspace, readers: Readers, placed: Placed, tree: str | None, reported: set[str]
+    workspace: Workspace, readers: Readers, placed: Placed, paths: list[str], reported: set[str]
 ) -> Iterator[Problem]:
     """Skills that do not load and memory that is not read to its end, as they are on the disk."""
-    trees = workspace.store.trees
-    paths = [path for path, entry in trees.walk(trees.get(tree, placed.prefix), placed.prefix) if entry.is_file]
     skills = set(skills_by_folder(filter(is_skill_file, paths)).values()) - reported
     for path in paths if placed.preset.limits else sorted(skills):
         if (data := read_or_none(placed.local(path), workspace.config.max_file_size)) is not None:
