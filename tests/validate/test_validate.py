@@ -172,3 +172,12 @@ def test_wrong_arguments_get_a_cause(a):
 def test_the_docs_list_every_code_and_the_example_config_is_valid():
     assert set(RULES) <= set(re.findall(r"`([a-z-]+)`", (REPO / "docs/validation.md").read_text(encoding="utf-8")))
     assert parse_policy((REPO / "examples/ci/syncd-validate.yaml").read_bytes(), "example").hosts
+
+
+@pytest.mark.parametrize(("above", "is_repaired"), [("tags:\n• a\n• b\n", True), ("  • a\n  • b\n", False)])
+def test_an_indented_field_after_pasted_bullets_is_repaired_or_has_a_reason(a, above, is_repaired):
+    start = "---\n\nname: demo\ndescription: Use when testing.\n"
+    a.write("demo/SKILL.md", text := f"{start}{above}  license: MIT\n---\n")
+    left = a.json("validate", "--fix", code=0 if is_repaired else 1).get("not_fixed", [])
+    assert [each["reason"] for each in left] == ([] if is_repaired else ["it can be read in more than one way"])
+    assert a.read("demo/SKILL.md") == (f"{start}tags:\n- a\n- b\nlicense: MIT\n---\n" if is_repaired else text)

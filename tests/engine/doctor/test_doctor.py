@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 
 import pytest
 
@@ -114,3 +115,23 @@ def test_a_low_watch_limit_is_a_note(ready, monkeypatch):
     with Workspace(Places.find(ready.env), create=False) as workspace:
         doctor_system.examine_limits(findings, workspace)
     assert "watch-limit" in [note.code for note in findings.notes]
+
+
+def drill_notes(machine):
+    return [each["message"] for each in doctor(machine, 0)["notes"] if each["code"] == "drill-due"]
+
+
+def test_just_after_a_restore_no_drill_is_said_to_be_a_week_old(ready, b, remote):
+    assert drill_notes(ready) == []
+    b.run("restore", remote, "--yes")
+    assert drill_notes(b) == ["no restore test of it is on record here yet"]
+    b.run("verify")
+    assert drill_notes(b) == []
+
+
+@pytest.mark.parametrize(("days", "words"), [(9.5, "was 9 days ago"), (-3, "is dated in the future")])
+def test_a_drill_that_is_due_says_when_the_last_one_was(ready, days, words):
+    with Workspace(Places.find(ready.env)) as workspace:
+        workspace.known_of(workspace.config.remote).checks.update(drilled=time.time() - days * 86400)
+    (message,) = drill_notes(ready)
+    assert words in message
