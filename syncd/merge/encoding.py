@@ -96,9 +96,10 @@ def readable(data: bytes) -> str | None:
     text = as_text(data, "replace")
     if text is None:
         return None
-    if "\x1b" in text:
-        text = _COLOUR.sub("", text)
-    return text.replace("\0", "").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    # The bytes are far quicker to look through than text that is not ASCII.
+    text = _COLOUR.sub("", text) if b"\x1b" in data else text
+    text = (text.replace("\0", "") if b"\0" in data else text).replace("\ufeff", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if b"\r" in data else text
 
 
 def _legacy(data: bytes) -> Decoded | None:

@@ -18,7 +18,7 @@ _ENABLED = ("-c", "core.commitGraph=true", "-c", "commitGraph.readChangedPaths=t
 
 
 def _beside(store: Repository) -> Repository:
-    return Repository(store.path.parent / "path-index", {**store.env, "GIT_FLUSH": "0"})
+    return Repository(store.path.parent / "path-index", store.env)
 
 
 def refresh(store: Repository, head: str) -> None:

@@ -260,8 +260,9 @@ class Repository:
         self.flush()
         packs = self.path / "objects/pack"
         before = None if _ADD_PACKS.isdisjoint(args) else set(packs.glob("pack-*"))
+        env = {**self.env, "GIT_FLUSH": "0"}  # or a walk of history wakes us for each commit
         result = git.run(
-            *self._arguments(*args), env=self.env, stdin=stdin, patience=patience, on_progress=on_progress, watch=watch
+            *self._arguments(*args), env=env, stdin=stdin, patience=patience, on_progress=on_progress, watch=watch
         )
         if before is not None:
             durable.sync_found([*(set(packs.glob("pack-*")) - before), packs])

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeGuard
 
 from syncd.engine.compare import version
@@ -163,7 +163,8 @@ class _Tracer:
     def _moved(self, groups: Mapping[Origin, list[int]], lines: list[str]) -> Iterator[tuple[int, tuple[_Source, int]]]:
         """The lines that came from another file, each with its place there."""
         near = {origin: self._near(origin.commit) for origin in groups}
-        lost = self._losses({origin.commit for origin in groups}, {sha for each in near.values() for sha in each})
+        wanted = {lines[number] for numbers in groups.values() for number in numbers if has_words(lines[number])}
+        lost = self._losses(groups.keys(), {sha for each in near.values() for sha in each}, wanted)
         for origin, numbers in groups.items():
             nearby = (source for commit in near[origin] for source in lost.get(commit, ()))
             for source in itertools.chain(self._copied(origin), nearby):
@@ -182,28 +183,27 @@ class _Tracer:
         close = (each for each in others if abs(each.time - nodes[here].time) <= _NEAR_SECONDS)
         return [commit, *(each.sha for each in close if len(each.parents) == 1)]
 
-    def _losses(self, own: set[str], near: set[str]) -> dict[str, list[_Source]]:
+    def _losses(self, origins: Collection[Origin], near: set[str], wanted: set[str]) -> dict[str, list[_Source]]:
         """The lines that each commit took out of each file. Of a commit that is only near, memory alone counts."""
         from syncd.sync.forgotten import memory_test
 
         store = self._store
         is_memory = functools.cache(memory_test(self._workspace, store, self._shares.tree))
+        own = defaultdict(set)
+        for origin in origins:
+            own[origin.commit].add(origin.path)
         nodes = (self._graph.nodes[self._graph.index[sha]] for sha in near)
         edits = [
             edit
             for edit in edits_of(store, (node for node in nodes if node.parents))
-            if edit.old and edit.old.is_file and not is_record(edit.path)
-            if edit.node.sha in own or is_memory(edit.path)
+            if _is_file(edit.old) and not is_record(edit.path)
+            if (own[edit.node.sha] - {edit.path} if edit.node.sha in own else is_memory(edit.path))
         ]
         edits.sort(key=lambda edit: edit.path)
-        contents = store.read_many([each.sha for edit in edits for each in (edit.old, edit.new) if _is_file(each)])
         found = defaultdict(list)
-        for edit in edits:
-            assert edit.old
-            old, new = next(contents), next(contents) if _is_file(edit.new) else b""
-            if not new.startswith(old):
-                before = _keys(old)
-                kept = set(_pair(before, _keys(new)).values())
+        for edit, old in zip(edits, store.read_many([edit.old.sha for edit in edits if edit.old]), strict=True):
+            if edit.old and not wanted.isdisjoint(before := _keys(old)):
+                kept = set(_pair(before, _keys(store.read(edit.new.sha)) if _is_file(edit.new) else []).values())
                 if gone := {number: line for number, line in enumerate(before) if number not in kept}:
                     found[edit.node.sha].append(_Source(edit.path, edit.old.sha, gone))
         return found

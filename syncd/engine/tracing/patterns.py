@@ -16,6 +16,7 @@ _LONGEST = 2000
 _MOST_REPEATS = 100_000
 _SECONDS = 1.0
 _SLOWEST_CHARACTERS_PER_SECOND = 2_000_000
+_ASCII = bytes(range(128))
 _COUNT = re.compile(r"(\)?)\s*\{\s*(\d+)")
 
 
@@ -43,13 +44,15 @@ def _lines_at(text: str, places: Iterator[int]) -> list[int]:
 class _Literal:
     def __init__(self, text: str) -> None:
         words = nfc(text).casefold().split()
-        self._longest = max(words, key=len)
+        self._longest = max(words, key=len).encode("utf-8", "surrogatepass")
         self._whole = re.compile(r"\s+".join(map(re.escape, words)))
 
     def lines_in(self, text: str) -> list[int]:
-        folded = nfc(text).casefold()
-        if self._longest not in folded:
+        raw = (text := nfc(text)).encode()
+        # Folding is slow, and in most texts it would change nothing but ASCII.
+        if (rest := raw.translate(None, _ASCII).decode()) == rest.casefold() and self._longest not in raw.lower():
             return []
+        folded = text.casefold()
         return _lines_at(folded, (match.start() for match in self._whole.finditer(folded)))
 
 
