@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from pathspec import PathSpec
 
 VENV_MARKER = "pyvenv.cfg"
+BARE_MARKER = "HEAD"
 _MAX_IGNORE_BYTES = 1_000_000
 
 _LITTER_FOLDERS = (
@@ -152,7 +153,7 @@ class Rules:
         return bool(self._agents_own(inner) or (litter and is_litter(name, is_folder)))
 
     def marker(self, outer: Layers, inner: str, holds: Callable[[str], bool]) -> str | None:
-        """The file that shows a folder to be an installed extension, a virtual environment or a backup."""
+        """The file that shows a folder to be an extension, a virtual environment, a repository or a backup."""
         extension = self._extension(inner) if holds(GEMINI_INSTALL) else None
         if extension and self.users_word(outer, inner, True) is not False and is_reinstallable(extension):
             return GEMINI_INSTALL
@@ -160,6 +161,9 @@ class Rules:
             return None
         if holds(VENV_MARKER) and self.users_word(outer, inner, True) is not False:
             return VENV_MARKER
+        is_bare = holds(BARE_MARKER) and left_out.is_bare_repository(os.path.join(self._placed.real, inner))
+        if is_bare and self.users_word(outer, inner, True) is not False:
+            return BARE_MARKER
         return BACKUP_MARKER if holds(BACKUP_MARKER) else None
 
     def _extension(self, inner: str) -> Path | None:

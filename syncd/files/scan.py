@@ -15,7 +15,7 @@ from syncd.codes import Code
 from syncd.errors import SyncdError, os_problem
 from syncd.files import databases
 from syncd.files.focus import Focus, under
-from syncd.files.ignore import VENV_MARKER, Layers, Rules, innermost_word, walk_without_litter
+from syncd.files.ignore import BARE_MARKER, VENV_MARKER, Layers, Rules, innermost_word, walk_without_litter
 from syncd.files.layout import Layout, Placed
 from syncd.files.link_scan import LinkScan
 from syncd.files.link_targets import LinkTargets
@@ -52,6 +52,7 @@ _OVERRULED = NoOpinion(
 )
 _NOT_THE_USERS: dict[str | None, str] = {
     VENV_MARKER: "it has a pyvenv.cfg, and so is a virtual environment",
+    BARE_MARKER: "it is a bare git repository",
     GEMINI_INSTALL: "Gemini installed it, and only its source is recorded",
 }
 _REFUSED_NAME = NoOpinion(Reason.BAD_NAME, "this system cannot open its name", "rename or delete it in Git Bash or WSL")
@@ -158,7 +159,7 @@ class Scanner:
                 items = {item.name: item for item in listing}
             if outer is not None and (foreign := self._foreign(local, path, items, outer)):
                 self._no_opinion[path] = foreign
-                if BACKUP_MARKER in items and not tree:
+                if (BACKUP_MARKER in items or foreign.reason is Reason.BARE_REPOSITORY) and not tree:
                     self._name_strays(local, path, outer)
                 return
             is_new = "syncd" in items and ".gitignore" not in self.trees.listing(tree)
@@ -295,22 +296,23 @@ class Scanner:
         return None
 
     def _foreign(self, local: str, path: str, names: Mapping[str, object], outer: Layers) -> NoOpinion | None:
-        """A backup, a virtual environment or an agent's own skill, each known by what it holds."""
+        """A backup, a bare repository, a virtual environment or an agent's own skill, each known by what it holds."""
         if SKILL_FILE in names and self._placed.preset.bundled and not self._is_saved(path):
             return _LEFT_OUT if self._rules.is_unchanged_bundle(local) else None
         marker = self._rules.marker(outer, self._placed.inner(path), names.__contains__)
         if marker in _NOT_THE_USERS:
             remedy = f"to save it, put `!{path.rpartition('/')[2]}` in {IGNORE_FILE} beside it"
-            return NoOpinion(Reason.FOREIGN, _NOT_THE_USERS[marker], remedy)
+            reason = Reason.BARE_REPOSITORY if marker == BARE_MARKER else Reason.FOREIGN
+            return NoOpinion(reason, _NOT_THE_USERS[marker], remedy)
         return NoOpinion(Reason.FOREIGN, "it holds a backup made by syncd", _ELSEWHERE) if marker else None
 
     def _name_strays(self, local: str, path: str, layers: Layers) -> None:
-        """For a destination that was never saved. One that was is named as a whole."""
+        """For a destination or a repository that was never saved. One that was is named as a whole."""
         for name in left_out.strays_in(local):
             child, stray = f"{path}/{text.nfc(name)}", os.path.join(local, name)
             is_ignored = self._rules.leaves_out(layers, self._placed.inner(child), name, os.path.isdir(stray))
             if not is_ignored and stray not in self.layout.by_real:
-                message = "not saved: it lies inside a backup or a remote"
+                message = "not saved: it lies inside a backup or a git repository"
                 self._no_opinion[child] = NoOpinion(Reason.IN_DESTINATION, message, "move it out, or ignore it")
 
     def _by_stored_name(self, path: str, items: dict[str, os.DirEntry[str]]) -> dict[str, os.DirEntry[str]]:
