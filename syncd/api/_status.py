@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import datetime
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from syncd.api._report import RootInfo, root_info
-from syncd.api._shared import open_workspace, without_passwords
+from syncd.api._shared import items_of, open_workspace, without_passwords
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem, Role, Verdict
 from syncd.places import Places, current_folder
 from syncd.progress import Progress
-from syncd.sync import machines
 from syncd.text import hide_passwords
 
 if TYPE_CHECKING:
     from syncd.engine.status import Overview
+    from syncd.sync.machines import MachineStatus
 
 _QUIET_SECONDS = 3 * 86400
 
@@ -111,6 +112,11 @@ class RetireResult:
     retired: MachineInfo
 
 
+@dataclass
+class RetireManyResult:
+    retired: list[MachineInfo]
+
+
 def status(*, places: Places | None = None, progress: Progress | None = None) -> Status:
     """Says whether everything is safe, offline. Whatever stops it from looking is a problem, not an error."""
     from syncd.engine.status import Overview, overview
@@ -126,9 +132,33 @@ def status(*, places: Places | None = None, progress: Progress | None = None) ->
 
 def retire(machine: str, *, places: Places | None = None, progress: Progress | None = None) -> RetireResult:
     """Takes another machine, given by name or id, off the list. No file is deleted."""
+    return RetireResult(retire_many([machine], places=places, progress=progress).retired[0])
+
+
+def retire_many(
+    machines: str | Sequence[str] = (),
+    *,
+    silent: str | None = None,
+    confirm: Callable[[list[MachineSummary]], bool] | None = None,
+    places: Places | None = None,
+    progress: Progress | None = None,
+) -> RetireManyResult:
+    """Retires the machines named, and with `silent`, such as `30d`, all that have not been heard from for so long.
+
+    `confirm` is asked about the silent ones. If it says no, or a name is wrong, that is an error and nothing changes.
+    """
+    from syncd.engine import retiring
+
+    def ask(found: list[MachineStatus]) -> bool:
+        return confirm is None or confirm([_machine(each, time.time()) for each in found])
+
     with open_workspace(places, progress) as workspace:
-        retired = machines.retire(workspace, machine)
-    return RetireResult(MachineInfo(retired.name, retired.id))
+        retired = retiring.retire(workspace, items_of(machines), silent, ask)
+    return RetireManyResult([MachineInfo(each.name, each.id) for each in retired])
+
+
+def _machine(each: MachineStatus, now: float) -> MachineSummary:
+    return MachineSummary(each.name, each.id, each.verdict, each.time, each.is_here, now - each.time > _QUIET_SECONDS)
 
 
 def _status(found: Overview) -> Status:
@@ -168,12 +198,7 @@ def _status(found: Overview) -> Status:
             for copy in found.copies
             if copy.address
         ],
-        machines=[
-            MachineSummary(
-                each.name, each.id, each.verdict, each.time, each.is_here, found.now - each.time > _QUIET_SECONDS
-            )
-            for each in found.machines
-        ],
+        machines=[_machine(each, found.now) for each in found.machines],
         daemon=DaemonSummary(found.daemon.running, found.daemon.pid, found.daemon.started, found.daemon.mode),
         days=[DaySummary(day.date, day.commits, day.verdict) for day in found.days],
         unsaved=without_passwords(found.unsaved),

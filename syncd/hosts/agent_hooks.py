@@ -125,6 +125,12 @@ def installed(places: Places) -> list[tuple[str, Path, str]]:
     return found
 
 
+def file_with_hooks(agent: str, places: Places) -> Path | None:
+    """It raises for settings that cannot be parsed."""
+    file = _open(agent, places)
+    return file.path if _ours(agent, file) else None
+
+
 def missing(places: Places) -> list[str]:
     """The agents on this machine that could have the hooks, and have not."""
     present = {agent for agent, _, _ in installed(places)}

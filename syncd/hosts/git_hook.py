@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
 from syncd import durable, git
@@ -83,6 +85,17 @@ def install(folder: Path, places: Places) -> list[str]:
 def finds_syncd(places: Places) -> bool:
     """Whether a hook would."""
     return bool(system.find_program("syncd", f"{places.env.get('PATH', '')}{os.pathsep}{places.home / '.local/bin'}"))
+
+
+def installed(folders: Iterable[Path], places: Places) -> dict[Path, Path]:
+    """syncd's pre-commit hooks in the repositories around these folders, each with a folder that uses it."""
+    found: dict[Path, Path] = {}
+    for folder in filter(os.path.isdir, folders):
+        with contextlib.suppress(SyncdError, OSError):
+            hook, _ = _locate(folder, places)
+            if hook.name == "pre-commit" and _BLOCK.search(hook.read_bytes()):
+                found.setdefault(hook.resolve(), folder)
+    return found
 
 
 def uninstall(folder: Path, places: Places) -> list[str]:

@@ -18,8 +18,8 @@ from syncd.model import Address, Problem, Report, Role, Verdict
 from syncd.state.kinds import LastVerdict, Verdicts
 from syncd.state.machine import own_tags
 from syncd.store.queries import new_systems_of
-from syncd.sync.proof import Target, visit
-from syncd.text import age, nfc, slug
+from syncd.sync.proof import Target
+from syncd.text import slug
 from syncd.workspace import Workspace
 
 SHORT_ID = 6
@@ -155,34 +155,3 @@ def other_machines(workspace: Workspace) -> list[MachineStatus]:
     rows = workspace.known_of(remote).statuses.read().machines if remote else []
     found = [MachineStatus(key, name, verdict, when) for key, name, verdict, when in rows]
     return sorted((each for each in found if each.id != workspace.machine.id), key=lambda each: -each.time)
-
-
-def retire(workspace: Workspace, name: str) -> MachineStatus:
-    """Removes another machine's record from the remote. Its files stay, and it is listed again if it ever syncs."""
-    if not (address := workspace.config.remote):
-        raise SyncdError(Code.NO_REMOTE, "there is no remote, so no other machine is listed", "see `syncd status`")
-
-    def remove(remote: Destination) -> MachineStatus:
-        remote.fetch()
-        remember(workspace, address, remote)
-        machine = _named(workspace, name)
-        remote.publish_status(machine.id, None)
-        remember(workspace, address, remote)
-        return machine
-
-    return visit(workspace, address, remove)
-
-
-def _named(workspace: Workspace, name: str) -> MachineStatus:
-    others = other_machines(workspace)
-    found = [each for each in others if nfc(each.name) == nfc(name)]
-    found = found or [each for each in others if len(name) >= SHORT_ID and each.id.startswith(name)]
-    if len(found) > 1:
-        listed = ", ".join(f"{each.id[:SHORT_ID]} (heard {age(time.time() - each.time)})" for each in found)
-        raise SyncdError(Code.AMBIGUOUS, f"`{name}` could mean {listed}", "give one of these ids")
-    if found:
-        return found[0]
-    if name in (workspace.machine.name, workspace.machine.id):
-        raise SyncdError(Code.THIS_MACHINE, f"`{name}` is this machine", "stop syncd here, and retire it from another")
-    remedy = f"give one of {', '.join(each.name for each in others)}" if others else "no other machine is listed"
-    raise SyncdError(Code.NO_MACHINE, f"no machine is called `{name}`", remedy)

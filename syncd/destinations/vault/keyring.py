@@ -60,21 +60,21 @@ def is_vault(names: Container[str]) -> bool:
     return ".syncd" not in names and (MARKER in names or (KEYS in names and part_name(0) in names))
 
 
-def _folder(places: Places) -> Path:
+def folder_of(places: Places) -> Path:
     return places.data / "vault"
 
 
 def is_encrypted(places: Places) -> bool:
     """The folder is the pin, so that losing the key inside it does not switch encryption off."""
     try:
-        os.lstat(_folder(places))
+        os.lstat(folder_of(places))
     except (FileNotFoundError, NotADirectoryError):
         return False
     return True
 
 
 def find(places: Places) -> Keyring | None:
-    return read(_folder(places) / "keyring")
+    return read(folder_of(places) / "keyring")
 
 
 def load(places: Places) -> Keyring:
@@ -89,19 +89,19 @@ def load(places: Places) -> Keyring:
 
 def install(places: Places, keyring: Keyring) -> None:
     """Pins encryption. Keys that the new ones do not include are kept, since some copy may still need them."""
-    durable.make_folder(_folder(places), 0o700)
-    system.make_private(_folder(places))
-    with locks.hold(_folder(places) / "lock"):
+    durable.make_folder(folder_of(places), 0o700)
+    system.make_private(folder_of(places))
+    with locks.hold(folder_of(places) / "lock"):
         old = find(places)
         if old and old.masters != keyring.masters[: len(old.masters)]:
-            write(_folder(places) / f"keyring-{old.vault.hex()}-{os.urandom(2).hex()}", old)
-        write(_folder(places) / "keyring", keyring)
+            write(folder_of(places) / f"keyring-{old.vault.hex()}-{os.urandom(2).hex()}", old)
+        write(folder_of(places) / "keyring", keyring)
 
 
 def update(places: Places, change: Callable[[Keyring], Keyring]) -> None:
-    with locks.hold(_folder(places) / "lock"):
+    with locks.hold(folder_of(places) / "lock"):
         if (new := change(old := load(places))) != old:
-            write(_folder(places) / "keyring", new)
+            write(folder_of(places) / "keyring", new)
 
 
 def forget_recovery_key(places: Places) -> None:

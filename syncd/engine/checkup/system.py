@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
-from syncd import git
 from syncd.codes import Code
 from syncd.engine.checkup.result import Checkup
 from syncd.errors import remedy_for_unwritable
@@ -48,18 +45,9 @@ def examine_hooks(findings: Checkup, places: Places, workspace: Workspace | None
         else:
             findings.passed("hooks", f"{agent}, in {places.tilde(file)}")
     if workspace and not git_hook.finds_syncd(places):
-        for hook in dict.fromkeys(_git_hooks(workspace)):
+        for hook in git_hook.installed([Path(), *(each.path for each in workspace.config.projects)], places):
             message, remedy = "it runs syncd, which is not on PATH, so it stops every commit", "add syncd to PATH"
             findings.problems.append(Problem(places.tilde(hook), Code.HOOK_PROGRAM_MISSING, message, remedy))
-
-
-def _git_hooks(workspace: Workspace) -> Iterator[Path]:
-    """syncd's, in the current repository and in the projects that it knows."""
-    for folder in (Path(), *(project.path for project in workspace.config.projects)):
-        with contextlib.suppress(OSError):
-            result = git.run("rev-parse", "--git-path", "hooks/pre-commit", env=workspace.places.env, cwd=folder)
-            if not result.code and b"syncd hooks uninstall git" in (hook := folder / result.text).read_bytes():
-                yield hook.resolve()
 
 
 def examine_exposure(findings: Checkup, workspace: Workspace) -> None:
