@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from syncd import durable, locks
 from syncd.checks.names import redact_name
 from syncd.codes import Code
-from syncd.config import Config, read
+from syncd.config import Choice, Config, read
 from syncd.destinations.base import Context
 from syncd.destinations.deadline import SUMMARIES_FOLDER, Deadline
 from syncd.destinations.identity import Identities
 from syncd.destinations.urls import as_path
 from syncd.disks import Disks
 from syncd.errors import SyncdError
+from syncd.files.choice import LeftOut, Parts
 from syncd.files.guests import guests_state
 from syncd.files.ignore import Rules, compile_patterns
 from syncd.files.layout import Layout, Placed, prefix_of
@@ -43,10 +44,12 @@ if TYPE_CHECKING:
     from syncd.state.config_guard import ConfigGuard
 
 T = TypeVar("T")
+_NOTHING = LeftOut()
 
 
 class Workspace:
     store: Store
+    _peeked: State | None
 
     def __init__(
         self, places: Places, progress: Progress | None = None, *, create: bool = True, name: str | None = None
@@ -58,11 +61,14 @@ class Workspace:
         self.extra_roots: list[Root] = []
         """Roots for this call alone."""
         self.extra_destinations: list[Address] = []
+        self.own_choice: Choice | None = None
+        """For this call alone, in place of the config's."""
         self.problems: list[Problem] = []
         """Met while setting up, and carried into the report."""
         self.notes: list[Problem] = []
         self.files = StateFolder(places.data, self._tell_of_loss)
         self.config = Config()
+        self._left_out: tuple[object, LeftOut] | None = None
         self.tolerates_bad_config = False
         """For the daemon, which must go on saving while someone edits the config."""
         self.awake: dict[str, bool] = {}
@@ -95,6 +101,7 @@ class Workspace:
     def _open_store(self) -> None:
         self.store = Store(self.places.store, self.places.env, self._tell_of_loss)
         self._is_locked = False
+        self._locked_state: State | None = None
 
     def fork(self, progress: Progress) -> Workspace:
         """One like it for another thread, with no findings yet, and no root on a disk that may stop answering."""
@@ -222,14 +229,45 @@ class Workspace:
 
     def rules(self, placed: Placed) -> Rules:
         if placed.prefix not in self._rules:
-            if self._guests is None:
-                self._guests = guests_state(self.layout, self.homes)
-            guests = self._guests.get(placed.prefix, ())
-            self._rules[placed.prefix] = Rules(placed, self.config.ignore, self._tracked, guests)
+            self._rules[placed.prefix] = self.new_rules(placed, self.left_out.paths)
         return self._rules[placed.prefix]
+
+    def new_rules(self, placed: Placed, not_taken: Collection[str] = ()) -> Rules:
+        if self._guests is None:
+            self._guests = guests_state(self.layout, self.homes)
+        return Rules(placed, self.config.ignore, self._tracked, self._guests.get(placed.prefix, ()), not_taken)
+
+    @property
+    def choice(self) -> Choice:
+        return self.config.choice if self.own_choice is None else self.own_choice
+
+    @property
+    def left_out(self) -> LeftOut:
+        """What this machine does not take of `main`."""
+        return self.left_out_of(self.store.tree_of(self._state().head) if any(self.choice) else None)
+
+    def left_out_of(self, tree: str | None) -> LeftOut:
+        if not any(self.choice):
+            return _NOTHING
+        state, own = State(), list[str]()
+        if self.own_choice is None:
+            state = self._state()
+            own = [*state.begun_here, *(each.prefix for each in self.layout.roots if each.prefix != each.root.name)]
+        key = (tree, self.choice, own, list(state.left_out), self.layout.roots)
+        if not self._left_out or self._left_out[0] != key:
+            parts = Parts(self.store, tree, self.layout.roots, state.left_out)
+            self._left_out = key, parts.left_out(self.choice, own)
+        return self._left_out[1]
+
+    def _state(self) -> State:
+        if self._locked_state:
+            return self._locked_state
+        self._peeked = self._peeked or self.store.peek()
+        return self._peeked
 
     def forget_rules(self) -> None:
         self._rules: dict[str, Rules] = {}
+        self._peeked = None
         self._tracked = Tracked(self.places.env)
 
     @contextlib.contextmanager
@@ -238,6 +276,7 @@ class Workspace:
         self._is_locked = True
         try:
             with self.store.locked() as state:
+                self._locked_state = state
                 if state.machine not in ("", self.machine.id):
                     stored = identify(self.places.data, self.machine.name, create=False)
                     if stored.id == state.machine:  # another process or thread has renewed it
@@ -247,6 +286,7 @@ class Workspace:
                 yield state
         finally:
             self._is_locked = False
+            self._locked_state = None
 
     def require_history(self) -> State:
         """The state, for a command that only reads."""

@@ -10,6 +10,7 @@ from syncd.api._destinations import ConfirmPublic, ConfirmPush, public_question,
 from syncd.api._keys import AskPassphrase, unshown_key
 from syncd.api._report import BackupResult, backup_result
 from syncd.api._shared import OPTIONAL, enter, items_of, open_workspace
+from syncd.config import Choice
 from syncd.destinations.vault.keyring import is_encrypted
 from syncd.engine.passphrases import Passphrases
 from syncd.model import Report
@@ -73,6 +74,9 @@ def restore(
     from_machine: str | None = None,
     machine: str | None = None,
     dry_run: bool = False,
+    only: str | Sequence[str] | None = None,
+    except_: str | Sequence[str] | None = None,
+    join: bool = True,
     accept_places: bool = False,
     confirm_place: Callable[[str, Path], bool] | None = None,
     confirm_public: ConfirmPublic | None = None,
@@ -84,6 +88,9 @@ def restore(
 
     `root_paths` says where roots go, by name. For the others the backup may suggest a place: `accept_places` takes
     those that are under home, new and not hidden, and without it `confirm_place` is asked about each.
+
+    `only` and `except_` are patterns for roots, projects and skills. Giving either replaces this machine's whole
+    choice, so `only=[]` takes everything again. Without `join` nothing is asked, or ever sent to the source.
     """
     import syncd.engine.restore
     from syncd.engine.restoring.placing import Wishes
@@ -91,11 +98,23 @@ def restore(
     def confirm(name: str, path: Path) -> bool:
         return confirm_place is not None and not (accept_places or dry_run) and confirm_place(name, path)
 
+    def patterns(given: str | Sequence[str] | None) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(nfc, [given] if isinstance(given, str) else given or ())))
+
     places = enter(places)
+    accept_places = accept_places or not join
     mapped = {nfc(name): places.expand(path) for name, path in (root_paths or {}).items()}
     wishes = Wishes(places.expand(to) if to else None, mapped, from_machine, accept_places, confirm)
     request = syncd.engine.restore.Request(
-        str(source) if source else None, wishes, at, machine, dry_run, ask_passphrase, public_question(confirm_public)
+        str(source) if source else None,
+        wishes,
+        at,
+        machine,
+        dry_run,
+        ask_passphrase if join else None,
+        public_question(confirm_public),
+        None if only is None and except_ is None else Choice(patterns(only), patterns(except_)),
+        join,
     )
     return backup_result(syncd.engine.restore.restore(places, progress or Progress(), request))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from syncd.model import Address, Role, Root
 
@@ -15,6 +16,8 @@ class Config:
 
     machine: str | None = None
     discover: bool = True
+    only: tuple[str, ...] = ()
+    except_: tuple[str, ...] = ()
     destinations: tuple[Address, ...] = ()
     encryption: bool = False
     roots: tuple[Root, ...] = ()
@@ -31,6 +34,17 @@ class Config:
     @property
     def remote(self) -> Address | None:
         return next((address for address in self.destinations if address.role is Role.REMOTE), None)
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.only, self.except_)
+
+
+class Choice(NamedTuple):
+    """Patterns for the roots, projects and skills that a machine takes. With none it takes everything."""
+
+    only: tuple[str, ...] = ()
+    except_: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from syncd.model import Address, Root
 from syncd.places import Places
 from syncd.text import hide_passwords
 
-_GUARDED = ("destinations", "roots", "ignore", "skip", "encryption")
+_GUARDED = ("destinations", "roots", "ignore", "skip", "encryption", "only", "except")
 
 
 def is_cut(text: str, before: str) -> bool:

@@ -93,6 +93,8 @@ class _Reader:
         readers: dict[str, Callable[[yaml.Node], Any]] = {
             "machine": self._text,
             "discover": self._flag,
+            "only": self._list(self._pattern),
+            "except": self._list(self._pattern),
             "destinations": self._destinations,
             "encryption": self._flag,
             "roots": self._roots,
@@ -106,7 +108,8 @@ class _Reader:
             "notify": self._flag,
             "notify_command": self._command,
         }
-        return Config(**self._fields(node, readers))
+        values = self._fields(node, readers)
+        return Config(except_=values.pop("except", ()), **values)
 
     def _fail(self, node: yaml.Node, message: str, remedy: str) -> NoReturn:
         raise SyncdError(

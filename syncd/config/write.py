@@ -66,6 +66,8 @@ network_timeout: 30
 notify: true
 notify_command:
 """
+_PUT_AFTER = {"only": "discover", "except": "discover"}
+"""Older releases refuse these keys, so the template lacks them. At its end, taking one out would look like a cut."""
 
 
 def save(places: Places, config: Config, text: str | None = None) -> str:
@@ -90,7 +92,7 @@ def _edited(text: str, config: Config, places: Places) -> str:
     for key in (each.name for each in fields(Config)):
         before, after = _plain(getattr(old, key), places), _plain(getattr(config, key), places)
         if before != after:
-            text = _set(text, key, before, after)
+            text = _set(text, key.removesuffix("_"), before, after)
     if _plain(vars(parse(text, places)), places) != _plain(vars(config), places):
         raise SyncdError(Code.CONFIG, "the config could not be changed", "edit it by hand", str(places.config))
     return text.replace("\n", newline)
@@ -99,9 +101,11 @@ def _edited(text: str, config: Config, places: Places) -> str:
 def _set(text: str, key: str, before: Any, after: Any) -> str:
     lines = text.splitlines(keepends=True)  # like YAML, this also breaks at U+0085, U+2028 and U+2029
     top = compose(text)
-    pair = next((pair for pair in (top.value if top else ()) if pair[0].value == key), None)
-    if pair is None:
-        return text + "\n" + _render(key, after)
+    pairs = {pair[0].value: pair for pair in (top.value if top else ())}
+    if (pair := pairs.get(key)) is None:
+        above = pairs.get(_PUT_AFTER.get(key))
+        lines.insert(_end(above[1]) if above else len(lines), "\n" + _render(key, after))
+        return "".join(lines)
     node = pair[1]
     if isinstance(node, yaml.SequenceNode) and not node.flow_style and after:
         kept = [item for item in before if item in after]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from syncd.checks.verdict import decide
 from syncd.codes import Code
-from syncd.config import Config
+from syncd.config import Choice, Config
 from syncd.destinations.deadline import Deadline
 from syncd.destinations.opening import Encrypted
 from syncd.destinations.plain import location_of
@@ -19,6 +19,8 @@ from syncd.disks import Disks
 from syncd.engine import exposure, setup
 from syncd.engine.history.points import commits_at
 from syncd.engine.passphrases import Passphrases
+from syncd.engine.restoring import choosing
+from syncd.engine.restoring.artifacts import artifact_notes
 from syncd.engine.restoring.copied_aliases import copy_aliases
 from syncd.engine.restoring.copy_out import copy_out, left_alone
 from syncd.engine.restoring.heads import fetch_heads, merge_heads
@@ -39,6 +41,8 @@ from syncd.state.lost_settings import UNKNOWN
 from syncd.store.commits import descends
 from syncd.store.records import held_at, without_artifacts
 from syncd.sync import machines, proof
+from syncd.sync.forgotten import returned_notes
+from syncd.sync.left_out import keep_what_begins_here, left_out_notes
 from syncd.sync.plugins import missing_notes
 from syncd.sync.report import Saved, conflict_notes, public_notes
 from syncd.sync.several_heads import tree_at
@@ -57,6 +61,10 @@ class Request:
     ask: Callable[[str], str] | None = None
     """Prompts for a passphrase, if the source turns out to need one. None where there is no terminal."""
     confirm_public: setup.Confirm = exposure.never
+    choice: Choice | None = None
+    """None keeps this machine's."""
+    joins: bool = True
+    """If not, the source never becomes a destination, so nothing on this machine can send anything to it."""
 
     @property
     def only_copies(self) -> bool:
@@ -65,6 +73,9 @@ class Request:
 
 
 def restore(places: Places, progress: Progress, request: Request) -> Report:
+    choosing.check_patterns(request.choice or Choice())
+    if not request.joins and not request.source:
+        raise SyncdError(Code.USAGE, "--no-join needs a source", "give the remote or the backup folder")
     if request.source:
         _require_answer(places, location_of(request.source, places))
         address = source_address(request.source, places, joining=not request.only_copies)
@@ -84,8 +95,11 @@ def restore(places: Places, progress: Progress, request: Request) -> Report:
             tell_of_unsaved(workspace, machines.other_machines(workspace), request.wishes.from_machine)
         if request.only_copies:
             tips = _past(workspace, [head], request.at)
+            _choose_for_copy(workspace, tips, request)
             report = _copy(workspace, tips[0], tree_at(workspace, tips), proof.STORE, request)
             return report if request.wishes.to or request.at else _with_holds(workspace, report)
+        choosing.require_matches(workspace, [head], request.choice)
+        choosing.remember(workspace, request.choice)
         if request.wishes.mapped:  # a root may be about to leave its folder
             holds.save_edits(workspace)
             head = workspace.require_history().head or head
@@ -128,10 +142,22 @@ def _from_source(places: Places, progress: Progress, address: Address, request: 
         with _throwaway(places, progress, request) as workspace:
             heads = _past(workspace, fetch_heads(workspace, address, reading), request.at)
             commit = merge_heads(workspace, heads)
+            _choose_for_copy(workspace, [commit], request)
             tell_profiles_apart(workspace, tree := workspace.store.tree_of(commit))
             return _copy(workspace, commit, tree, address.name, request)
+
+    def check(workspace: Workspace, heads: list[str]) -> None:
+        if heads:
+            choosing.require_matches(workspace, [*heads, workspace.store.peek().head], request.choice)
+
     with setup.leaving_nothing(places), Workspace(places, progress, name=request.machine) as workspace:
-        return _join(workspace, address, request, reading)
+        return _join(workspace, address, request, replace(reading, check=check))
+
+
+def _choose_for_copy(workspace: Workspace, commits: list[str], request: Request) -> None:
+    """Nothing is remembered. What this machine leaves out has no bearing on a folder that is only written."""
+    choosing.require_matches(workspace, commits, request.choice)
+    workspace.own_choice = (request.choice or Choice()) if request.wishes.to else request.choice
 
 
 @contextlib.contextmanager
@@ -174,7 +200,7 @@ def _copy(workspace: Workspace, commit: str, tree: str | None, source: str, requ
     else:
         notes += [Problem(path, Code.DIFFERS, "differs here; both versions would be kept") for path in copied.differing]
     if not request.wishes.to:
-        notes += missing_notes(workspace, tree)
+        notes += [*missing_notes(workspace, tree), *left_out_notes(workspace, tree)]
     for each in () if request.dry_run else copy_aliases(workspace, tree, placing.places.values(), request.wishes.to):
         (notes if each.path in placing.places else problems).append(each)
     if request.dry_run:
@@ -209,20 +235,25 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     from syncd.sync.cycle import Cycle
     from syncd.tasks.narrator import TaskNarrator
 
-    if address.role is Role.REMOTE:
+    joins = request.joins and address.role is Role.REMOTE
+    if not request.joins:
+        _refuse_joined(workspace)
+    if joins:
         address = setup.remote_address(workspace, address.location)
-    exposure.look_again(workspace, address)
+        exposure.look_again(workspace, address)
     heads = fetch_heads(workspace, address, reading)
-    exposure.require_consent(workspace, address, request.confirm_public)
+    if joins:
+        exposure.require_consent(workspace, address, request.confirm_public)
     if address.role is Role.FOLDER:
+        workspace.notes += artifact_notes(workspace, address, heads)
         heads = [without_artifacts(workspace.store, head) for head in heads]
-    seen = workspace.known_of(address).seen if address.role is Role.REMOTE else None
-    if seen and not descends(workspace.store, heads[0], seen):
-        raise SyncdError(
-            Code.HISTORY_REWRITTEN, "its history was rewritten", "run `syncd sync --rejoin`", address.location
-        )
+    else:
+        _refuse_rewritten(workspace, address, heads[0])
     setup.name_machine(workspace, request.machine)
     workspace.give_up(UNKNOWN.name)  # the backup says what was covered
+    choosing.remember(workspace, request.choice)
+    with workspace.locked() as state:
+        keep_what_begins_here(workspace, state, *map(workspace.store.tree_of, (heads[0], state.head)))
     held_in = holds.save_edits(workspace)
     commit = merge_heads(workspace, heads)
     tell_profiles_apart(workspace, workspace.store.tree_of(commit))
@@ -231,13 +262,18 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     if cwd := current_folder():
         adopt_current(workspace, cwd)
     placing = _place(workspace, commit, request.wishes)
-    if address.role is Role.REMOTE:
+    if joins:
         setup.set_destination(workspace, address)
+    if address.role is Role.REMOTE:
         workspace.known_of(address).history.update(seen=heads[0])
     discover(workspace)
     saved = holds.put_back(workspace, held_in)
     steps = ["syncd service install    (keeps this machine in step from now on)"]
-    if address.role is Role.REMOTE and all(each.code != Code.COPY_INCOMPLETE for each in workspace.problems):
+    if not request.joins:
+        message = "this machine has not joined: what changes here is not sent there"
+        placing.notes.append(Problem("", Code.NOT_JOINED, message, "the same command brings it up to date"))
+        steps = []
+    elif joins and all(each.code != Code.COPY_INCOMPLETE for each in workspace.problems):
         cycle = Cycle(workspace, TaskNarrator(workspace), drills=False, recall=_unless_remote, saved=saved)
         cycle.deliver()
         placing.notes += public_notes(workspace)
@@ -248,6 +284,21 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
             0, f"syncd destination add folder {shell.quote(address.location)} --folder    (goes on backing up there)"
         )
     return _report(workspace, placing, saved, [Outcome(address.name, Depth.RESTORED)], steps)
+
+
+def _refuse_joined(workspace: Workspace) -> None:
+    """Its next sync would send what it has taken in, and its edits."""
+    if remote := workspace.config.remote:
+        remedy = f"leave out --no-join, or first run `syncd destination remove {shell.quote(remote.name)}`"
+        raise SyncdError(Code.OTHER_REMOTE, f"this machine has joined {remote.location} already", remedy)
+
+
+def _refuse_rewritten(workspace: Workspace, address: Address, head: str) -> None:
+    if (seen := workspace.known_of(address).seen) and not descends(workspace.store, head, seen):
+        remedy = "run `syncd sync --rejoin`"
+        if not workspace.config.remote:
+            remedy = "restore in a new home, or write its files out with --to DIR"
+        raise SyncdError(Code.HISTORY_REWRITTEN, "its history was rewritten", remedy, address.location)
 
 
 def _unless_remote(target: proof.Target, commit: str | None) -> Outcome | None:
@@ -293,7 +344,8 @@ def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list
     problems = workspace.problems + placing.problems + saved.problems
     tree, is_putting_back = workspace.store.tree_of(saved.commit), outcomes[0].name == proof.STORE
     notes = [*workspace.notes, *placing.notes, *saved.notes, *conflict_notes(workspace, tree)]
-    notes += [*missing_notes(workspace, tree), *unused_workspaces(workspace)]
+    notes += [*missing_notes(workspace, tree), *unused_workspaces(workspace), *returned_notes(workspace, tree)]
+    notes += left_out_notes(workspace, tree)
     if not is_putting_back:  # an agent does not find what its alias led to
         problems += [note for note in notes if note.code is Code.ALIAS_NOT_MADE]
         notes = [note for note in notes if note not in problems]

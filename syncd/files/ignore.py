@@ -8,7 +8,7 @@ import functools
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,10 +89,15 @@ class Rules:
         patterns: tuple[str, ...],
         git: left_out.Tracked,
         guests: Sequence[str] = (),
+        not_taken: Collection[str] = (),
         *,
         obey_user: bool = True,
     ) -> None:
-        """`guests` are globs for the state of agents that use the root through an alias."""
+        """`guests` are globs for the state of agents that use the root through an alias.
+
+        `not_taken` are the repository paths that this machine's choice leaves out. No pattern takes one back in.
+        """
+        self._not_taken = not_taken
         self._guests = _any_of(guests).match if guests else None
         self._placed, self._git, self._obey_user = placed, git, obey_user
         self._agents_own = _any_of(placed.preset.leave_out).match
@@ -142,6 +147,8 @@ class Rules:
 
     def leaves_out(self, layers: Layers, inner: str, name: str, is_folder: bool, *, litter: bool = True) -> bool:
         if name[0] == "." and (name == ".git" or TEMP_NAME.fullmatch(name)):
+            return True
+        if self._not_taken and f"{self._placed.prefix}/{inner}" in self._not_taken:
             return True
         if name == GEMINI_INSTALL and (extension := self._extension(inner.rpartition("/")[0])):
             return not is_from_a_folder(extension) or bool(self.users_word(layers, inner, is_folder))
@@ -198,7 +205,7 @@ class Rules:
 
     def reaches(self, inner: str, *, is_folder: bool = False, litter: bool = True) -> bool:
         """Whether no rule leaves a path out."""
-        return not any(
+        return self._placed.prefix not in self._not_taken and not any(
             self.leaves_out(layers, walked, walked.rpartition("/")[2], as_folder, litter=litter)
             for layers, walked, as_folder in self._way_to(inner, is_folder)
         )

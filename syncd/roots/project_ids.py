@@ -20,7 +20,6 @@ from syncd.store import records
 from syncd.system import system
 from syncd.workspace import Workspace
 
-RECORDS = ".syncd/projects"
 _PATIENCE = 1.0
 
 
@@ -109,7 +108,7 @@ class Register:
         store = workspace.store
         self.identities: dict[str, list[str]] = {}
         self._ids: dict[str, list[str]] = defaultdict(list)
-        for name, folder in store.trees.children(store.trees.get(tree, RECORDS)).items():
+        for name, folder in store.trees.children(store.trees.get(tree, records.PROJECTS)).items():
             for entry in store.trees.children(folder).values() if identity.ID.fullmatch(name) else ():
                 value = records.load(store, entry).get("identity")
                 if isinstance(value, str) and value and value == identity.printable(value):
@@ -156,7 +155,7 @@ def missing_project_records(workspace: Workspace, tree: str | None) -> dict[str,
             if not sighting or sighting.disowns(project.id) or sighting.chosen != project.identity:
                 continue
             for each in identities_of(project, sighting, home):
-                path = f"{RECORDS}/{project.id}/{blob_id(each.encode())[:16]}.json"
+                path = f"{records.PROJECTS}/{project.id}/{blob_id(each.encode())[:16]}.json"
                 if not trees.get(tree, path):
                     edits[path] = records.put(workspace.store, {"identity": each})
     return edits

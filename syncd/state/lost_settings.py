@@ -37,6 +37,8 @@ def named_by(config: Config) -> Iterator[LostSetting]:
         yield LostSetting(Setting.ROOT, root.name, str(root.path), command, is_apart, root.scope, root.kind)
     yield from (LostSetting(Setting.GUARD, "ignore", pattern) for pattern in config.ignore)
     yield from (LostSetting(Setting.GUARD, "skip", str(path)) for path in config.skip)
+    yield from (LostSetting(Setting.GUARD, "only", pattern) for pattern in config.only)
+    yield from (LostSetting(Setting.GUARD, "except", pattern) for pattern in config.except_)
     yield from [_ENCRYPTION] if config.encryption else []
     yield from [] if config.discover else [_NO_DISCOVERY]
 
@@ -59,7 +61,7 @@ def _identity(setting: LostSetting) -> tuple[Setting, str, str]:
 
 
 def guarded(config: Config, lost: Sequence[LostSetting]) -> Config:
-    """Puts back in force whatever kept files out of the backup, since nothing that is pushed can be called back."""
+    """Puts back in force whatever kept files out of the backup or off this disk: neither can be called back."""
 
     def values(name: str) -> list[str]:
         return [each.value for each in lost if each.kind is Setting.GUARD and each.name == name]
@@ -68,6 +70,8 @@ def guarded(config: Config, lost: Sequence[LostSetting]) -> Config:
         config,
         ignore=(*config.ignore, *values("ignore")),
         skip=(*config.skip, *map(Path, values("skip")), *kept_apart(lost)),
+        only=(*config.only, *values("only")),
+        except_=(*config.except_, *values("except")),
         encryption=config.encryption or _ENCRYPTION in lost,
         discover=config.discover and _NO_DISCOVERY not in lost and UNKNOWN not in lost,
     )
@@ -96,7 +100,7 @@ def problems_of(lost: Sequence[LostSetting], kept: Sequence[LostSetting], put_ba
             ending = "starts anew, without what it ignored or skipped"
         elif kind is Setting.GUARD:
             message = f"{_CAUSES}, and lost `{name}: {values}`, which stays in force for now"
-            ending = "gives it up, and lets out what it keeps back"
+            ending = "gives it up, and lets through what it keeps back"
         else:
             message = f"{_CAUSES}, and lost this {kind}, {values}"
         remedy = f"{', or '.join(ways)}; if it was meant, `syncd accept {shell.quote(name)}` {ending}"

@@ -18,6 +18,7 @@ from syncd.store.trees import Objects, Trees
 FORMAT = 1
 FORMAT_PATH = ".syncd/format"
 ROOTS = ".syncd/roots"
+PROJECTS = ".syncd/projects"
 ASIDE = ".syncd/aside"
 ARTIFACTS = ".syncd/artifacts.json"
 

@@ -146,8 +146,10 @@ def _drop_root(workspace: Workspace, root: Root) -> None:
 
 
 def _is_due(workspace: Workspace, tree: str | None, alias: Alias, known: Root | None, target: Path | None) -> bool:
-    """Not if the user skips the place, its project is not here, it leads there already, or it would lead nowhere."""
+    """Not if the user leaves it out, its project is not here, it leads there already, or it would lead nowhere."""
     if workspace.skips(known.path) if known else project_id_of(alias.name):
+        return False
+    if workspace.left_out.refuses(alias.name) or workspace.left_out.takes_nothing_of(alias.target):
         return False
     if known and target and system.real_path(known.path) == system.real_path(target):
         return False

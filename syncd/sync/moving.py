@@ -64,7 +64,8 @@ class MovingWriter(Writer):
 
     def _is_awaited(self, shares: Shares, old: str, new: str) -> bool:
         """A skill does not wait for an agent's folder that this machine lacks, unless that leads back to the skill."""
-        return bool(self._folder(new) or not shares.move_at(new)) or behind_alias(self.workspace, new) == old
+        is_here = self._folder(new) and not self.workspace.left_out.holds(new)
+        return bool(is_here or not shares.move_at(new)) or behind_alias(self.workspace, new) == old
 
     def _name_left_behind(self, shares: Shares, place: str) -> None:
         """What is never saved can be in only one of the folders that a skill has once it is unshared."""

@@ -27,6 +27,7 @@ from syncd.sync.copy_finding import find_copies
 from syncd.sync.git_work import GitWork
 from syncd.sync.holds import NO_RELEASE, Release
 from syncd.sync.intake import Intake
+from syncd.sync.left_out import follow_choice, with_left_out
 from syncd.sync.plan import Plan, make_plan
 from syncd.sync.planning import Situation
 from syncd.workspace import Workspace
@@ -64,12 +65,15 @@ def observe(
     """
     store, layout = workspace.store, workspace.layout
     main = store.tree_of(state.head)
-    arriving = Base(store.trees, state).differences(main, layout.by_prefix)
+    workspace.forget_rules()
+    follow_choice(workspace, state)
+    taken = Draft(store).trees
+    wanted = taken.edit(main, dict.fromkeys(workspace.left_out.paths))
+    arriving = Base(taken, state).differences(wanted, layout.by_prefix)
     if focus is not None:
-        focus = {*focus, *arriving, *state.copies}
+        focus = {*focus, *arriving, *state.copies, *state.left_out}
     open_matters = (*state.unsettled, *state.doubts, *state.joining, *state.git_removed, *state.git_busy)
     paths = None if focus is None or len(focus) > _LARGEST_FOCUS else {*focus, *open_matters}
-    workspace.forget_rules()
     workspace.progress.step("Reading files")
     intake = Intake(workspace, state, release, keep=keep)
     began_ns = time.time_ns()
@@ -87,6 +91,7 @@ def observe(
             workspace.progress,
             rehash,
         ).scan(None if paths is None else focus_on(paths))
+        seen = with_left_out(workspace, state, seen, cache)
     if paths is not None and seen.changes:
         # What is stored as a link has no event of its own when its target is deleted, or comes to be another file.
         links = {path for prefix in layout.by_prefix for path in store.trees.links_in(state.base, prefix)}

@@ -27,6 +27,8 @@ def copy_aliases(workspace: Workspace, tree: str | None, roots: Collection[Root]
         place, target = _place(workspace, alias.name, to), local_target(roots, alias.target)
         if not place or not target or not workspace.store.trees.get(tree, alias.target) or not target.exists():
             continue
+        if workspace.left_out_of(tree).refuses(alias.name):
+            continue
         try:
             if not system.is_link(place) and not links.can_link(str(place), to_folder=target.is_dir()):
                 yield from _copy(workspace, tree, alias, place)

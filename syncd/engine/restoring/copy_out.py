@@ -38,10 +38,12 @@ def copy_out(workspace: Workspace, commit: str, places: Mapping[str, Root], *, d
     """`places` gives, for a root's path in the repository, where it goes."""
     store, unreplayed = workspace.store, list[Problem]()
     trees, tree, past = store.trees, store.tree_of(commit), past_of(store, commit)
+    left_out = workspace.left_out_of(tree)
     offered: Changes = {
         path: Change(None, entry)
         for prefix in places
         for path, entry in trees.files(trees.get(tree, prefix), prefix).items()
+        if not left_out.holds(path)
     }
     changes = without_sidecars(store, tree, offered)
     for stored in stored_in(store, tree, offered):

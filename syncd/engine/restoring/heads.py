@@ -34,6 +34,8 @@ def fetch_heads(workspace: Workspace, address: Address, reading: Reading) -> lis
         heads = _of_folder(workspace, address, reading)
     else:
         heads = read_remote(workspace, address, lambda source: _of_remote(workspace, source, reading))
+    if not reading.expects_vault:  # a vault's are checked before its keys are kept
+        reading.check(workspace, heads)
     return sorted(heads, key=lambda head: -read_commit(workspace.store, head).time)
 
 

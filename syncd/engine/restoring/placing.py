@@ -67,7 +67,8 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     # A machine that has emptied its own roots is owed no other's.
     recorded = records.roots(workspace.store, tree, empty=True)
     own = [each for each in recorded if _is_namesake(workspace, each)]
-    chosen = _chosen_machine(workspace, [*listed, *own], wishes, result)
+    not_taken = workspace.left_out_of(tree).takes_nothing_of
+    chosen = _chosen_machine(workspace, [*(each for each in listed if not not_taken(each.path)), *own], wishes, result)
     heir = chosen if own or wishes.from_machine or not _still_shares(workspace, commit, listed) else None
     if chosen == workspace.machine.folder and not (wishes.to or wishes.from_machine):
         _tell_of_predecessors(workspace, commit, tree, listed, result)
@@ -77,7 +78,11 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     in_use = {*wishes.mapped, *(root.name for root in workspace.config.roots)} - sources.keys()
     wanted = [record for record in listed if record.name in in_use or not is_superseded(record, listed, heir)]
     replaced = set() if wishes.to else replaced_roots(workspace.store, tree) - in_use
-    wanted = [record for record in wanted if record.path not in replaced]
+    wanted = [record for record in wanted if record.path not in replaced and not not_taken(record.path)]
+    for record in listed:
+        if record.name in wishes.mapped and _machine_of(record) is None and not_taken(record.path):
+            message = f"not restored to {wishes.mapped[record.name]}: this machine leaves it out"
+            result.problems.append(Problem(record.path, Code.LEFT_OUT, message, "name it with --only too"))
     for record in () if wishes.to else recorded:
         if chosen and _machine_of(record) == chosen and (wishes.from_machine or record in own):
             _pass_over_shared(workspace, commit, record, wanted, result)

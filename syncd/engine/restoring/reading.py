@@ -52,6 +52,8 @@ class Reading:
     """Those that this machine holds already."""
     heads: dict[str, str] = field(default_factory=dict)
     """Filled with the head of each copy in a backup folder, as it is read."""
+    check: Callable[[Workspace, list[str]], None] = lambda workspace, heads: None
+    """May turn the heads down, while nothing on this machine has changed."""
 
 
 def head_of(workspace: Workspace, remote: Destination, reading: Reading) -> list[str]:

@@ -36,6 +36,7 @@ def with_copies(
         path, note = stored.aside.path, waiting_copy(stored, workspace.layout, workspace.machine)
         prefix = max((each for each in places if is_within(path, each)), key=len, default=None)
         is_owed = prefix or not path.startswith("machines/")  # a project that waits is owed its notes too
+        is_owed = is_owed and workspace.left_out_of(tree).takes(path)
         if not is_owed or (only_own and stored.machine_id != workspace.machine.id):
             continue
         if prefix and write and not unsafe_because(path):

@@ -46,6 +46,7 @@ def _from_remote(workspace: Workspace, address: Address, reading: Reading) -> li
     with holding(workspace, address) as context:
         heads = head_of(workspace, Guarded(context, Vault(context, found)), reading)
         workspace.notes += Accepted(context.files, context.folder).edit_notes(address.name)
+    reading.check(workspace, heads)
     if reading.joining:
         keys.install(workspace, found)
     return heads
@@ -86,6 +87,7 @@ def _from_folder(workspace: Workspace, address: Address, copies: list[str], read
     heads = folder_heads(workspace, address, list(files), open_copy, reading)
     if reading.from_machine and (own := files.keys() & _copies_of(workspace, heads, reading.from_machine, found)):
         heads = folder_heads(workspace, address, sorted(own), open_copy, reading)
+    reading.check(workspace, heads)
     if reading.joining:
         keys.install(workspace, _to_keep(reading.keys, found))
     return heads
