@@ -6,6 +6,7 @@ import contextlib
 import re
 from datetime import date, datetime, time, timedelta
 
+LAST_TIME = 253_000_000_000  # the calendar ends with the year 9999
 _UNITS = {
     1: ("s", "sec", "second", "秒"),
     60: ("m", "min", "minute", "分钟"),

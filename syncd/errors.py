@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import errno
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from syncd.codes import Code
 from syncd.model import Problem
 from syncd.system import system
 
+_MOST_LISTED = 20
 _IN_SANDBOX = (
     "Codex's sandbox lets a command write only inside the project; run this outside the sandbox,"
     " or leave it to the hooks (`syncd hooks install codex`), which run outside it"
@@ -24,6 +26,15 @@ class SyncdError(Exception):
     @property
     def code(self) -> Code:
         return self.problem.code
+
+
+class Ambiguous(SyncdError):
+    """A name with several meanings. Each choice can be typed in its place."""
+
+    def __init__(self, target: str, choices: Sequence[str]) -> None:
+        listed = ", ".join(choices[:_MOST_LISTED]) + (", …" if len(choices) > _MOST_LISTED else "")
+        super().__init__(Code.AMBIGUOUS, f"`{target}` could mean {listed}", "give one in full")
+        self.target, self.choices = target, choices
 
 
 def os_problem(error: OSError, path: str = "", code: Code = Code.IO_ERROR) -> Problem:

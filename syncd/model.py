@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from syncd.codes import Code
 
@@ -189,6 +189,30 @@ class Outcome:
         return self.depth is not None and self.error is None
 
 
+class Moved(NamedTuple):
+    """A skill, or a file outside any skill, that a run has carried to or from this machine."""
+
+    path: str
+    change: Literal["added", "changed", "deleted"]
+    is_skill: bool
+    machine: str | None = None
+    is_here: bool = True
+
+
+@dataclass(frozen=True)
+class News:
+    """What a run changed, or with `dry_run` would change."""
+
+    saved: Sequence[Moved] = ()
+    sent: Sequence[Moved] = ()
+    """Saved earlier, and new to the remote."""
+    arrived: Sequence[Moved] = ()
+    written: Sequence[Moved] = ()
+    """Put back from the store."""
+    new_roots: Sequence[str] = ()
+    dry_run: bool = False
+
+
 @dataclass(frozen=True)
 class Report:
     """The result of `backup`, `verify`, `sync` or `restore`."""
@@ -202,6 +226,7 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
+    news: News = field(default_factory=News)
 
     @property
     def all_problems(self) -> list[Problem]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _URL_USER = re.compile(r"\b([a-zA-Z][a-zA-Z0-9+.-]{0,20}://)([^/\s]{1,2000})@")
@@ -52,6 +53,17 @@ def hide_passwords(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def did_you_mean(typed: str, names: Iterable[str], form: str = "{}") -> str:
+    """A question that offers the nearest names, or "" if none is near."""
+    import difflib
+
+    known = {name.lower(): name for name in sorted(names)}
+    close = difflib.get_close_matches(typed.lower()[:200], known, 3, 0.7)
+    likeness = [difflib.SequenceMatcher(None, name, typed.lower()[:200]).ratio() for name in close]
+    best = [form.format(known[name]) for name, ratio in zip(close, likeness, strict=True) if ratio > likeness[0] - 0.05]
+    return f"did you mean {' or '.join(best)}?" if best else ""
 
 
 def size(number: float) -> str:

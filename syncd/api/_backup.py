@@ -10,6 +10,8 @@ import syncd.engine.backup
 from syncd.api._destinations import ConfirmPublic, public_question
 from syncd.api._report import BackupResult, backup_result
 from syncd.api._shared import items_of, open_workspace
+from syncd.codes import Code
+from syncd.errors import SyncdError
 from syncd.places import Places, current_folder
 from syncd.progress import Progress
 from syncd.roots.given import Given
@@ -46,14 +48,22 @@ def sync(
     message: str | None = None,
     *,
     recovery: Literal["rejoin", "republish"] | None = None,
+    dry_run: bool = False,
     confirm_public: ConfirmPublic | None = None,
     places: Places | None = None,
     progress: Progress | None = None,
 ) -> BackupResult:
-    """A backup that needs a remote. `recovery` says how to go on after the remote's history was rewritten."""
+    """A backup that needs a remote. `recovery` says how to go on after the remote's history was rewritten.
+
+    With `dry_run` it only says what would go out and what would arrive.
+    """
     way = Recovery(recovery) if recovery else None
-    with open_workspace(places, progress) as workspace:
+    if way and dry_run:
+        raise SyncdError(Code.USAGE, f"a dry run cannot show what --{way} would do", "give only one of the two")
+    with open_workspace(places, progress, create=not dry_run) as workspace:
         given, public = Given.read(workspace.places), public_question(confirm_public)
+        if dry_run:
+            return backup_result(syncd.engine.backup.preview_sync(workspace, given))
         return backup_result(syncd.engine.backup.sync(workspace, given, _summary(message), way, public))
 
 

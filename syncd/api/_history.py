@@ -6,13 +6,15 @@ import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from syncd.api._shared import open_for, without_passwords
-from syncd.engine.compare import FileChange, changed_by, compare, version
+from syncd.dates import LAST_TIME
+from syncd.engine.compare import FileChange, changed_by, compare, of_commit, version
 from syncd.engine.diffs import file_diff
 from syncd.engine.history.latest import stretches, subject_of
-from syncd.engine.history.naming import find
+from syncd.engine.history.naming import find, find_commit
 from syncd.engine.history.timeline import Event, Revision, Timeline
 from syncd.merge.encoding import as_text
 from syncd.model import Change, Changes, Problem
@@ -75,7 +77,7 @@ class ChangeSummary:
 
 @dataclass
 class DiffResult:
-    span: Literal["unsaved", "latest", "since"]
+    span: Literal["unsaved", "latest", "since", "commit"]
     path: str | None
     commits: list[str]
     files: list[FileDiff]
@@ -86,6 +88,7 @@ class DiffResult:
 @dataclass
 class ShowResult:
     path: str
+    """Empty for a commit, whose text is its message and its patch."""
     commit: str
     deleted: bool
     size: int
@@ -97,6 +100,7 @@ class ShowResult:
 @dataclass
 class RollbackResult:
     path: str
+    """Empty if the target was a commit."""
     commit: str
     undone: list[str]
     """The commits."""
@@ -131,8 +135,11 @@ def open_log(
     with open_for(target, places, progress, create=False) as workspace:
         head = workspace.require_history().head
         assert head
-        path = find(workspace, head, target) if target is not None else None
-        events = Timeline(workspace.store, head, path).events(min(2 * (expected or _LARGEST_BATCH), _LARGEST_BATCH))
+        commit = find_commit(workspace, head, target)
+        path = find(workspace, head, target) if target is not None and not commit else None
+        events = Timeline(workspace.store, commit or head, path, renamed=True).events(
+            min(2 * (expected or _LARGEST_BATCH), _LARGEST_BATCH)
+        )
         yield path, (_entry(event, changed_by(workspace, event.revisions) if patch else ()) for event in events)
 
 
@@ -157,6 +164,10 @@ def show(
 ) -> ShowResult:
     """A file as it was saved; for a skill, its SKILL.md. Without `at`, a deleted one as it last was."""
     with open_for(target, places, progress, create=False) as workspace:
+        if named := of_commit(workspace, target, at):
+            text = _as_patch(named.revisions, _diffs(named.files))
+            data = text.encode("utf-8", "backslashreplace")
+            return ShowResult("", named.revisions[0].node.sha, False, len(data), text, data)
         found = version(workspace, target, at)
     return ShowResult(found.path, found.commit, found.is_deleted, len(found.data), as_text(found.data), found.data)
 
@@ -185,6 +196,15 @@ def rollback(
         undone_change=_summary(done.undone),
         undone_holds=done.holds,
     )
+
+
+def _as_patch(change: list[Revision], files: list[FileDiff]) -> str:
+    node, message = change[0].node, change[0].message
+    who = ", ".join(filter(None, (message.machine_name or "outside syncd", message.agent)))
+    when = datetime.fromtimestamp(min(node.time, LAST_TIME))
+    body = ("\n\n" + message.body).partition("\n\nChanged:\n")[0].strip("\n")
+    parts = (f"{node.sha[:7]}  {when:%Y-%m-%d %H:%M}  {who}", message.subject, body, *(file.diff for file in files))
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _entry(event: Event, changed: Iterable[FileChange]) -> LogEntry:

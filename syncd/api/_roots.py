@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import syncd.engine.skip
@@ -37,6 +37,9 @@ class AddProjectResult:
 @dataclass
 class RemoveRootResult:
     removed: RootInfo
+    """For a project, its folder, named as in the repository."""
+    roots: list[RootInfo] = field(default_factory=list)
+    """All the roots that were removed."""
 
 
 @dataclass
@@ -79,9 +82,15 @@ def add_project(
 def remove_root(
     root: str | Path, *, places: Places | None = None, progress: Progress | None = None
 ) -> RemoveRootResult:
-    """Stops looking after a root, given by name or path. Nothing is deleted anywhere."""
+    """Stops looking after a root or a project, given by name or path. Nothing is deleted anywhere."""
     with open_workspace(places, progress) as workspace:
-        return RemoveRootResult(root_info(manage_roots.remove_root(workspace, str(root))))
+        if named := manage_roots.remove_root(workspace, str(root)):
+            return RemoveRootResult(root_info(named), [root_info(named)])
+        project = manage_projects.project_named(workspace, str(root))
+        roots = manage_projects.remove_project(workspace, project)
+    assert project.path
+    whole = RootInfo(f"projects/{project.id}", project.path, Kind.FILES, Scope.SHARED)
+    return RemoveRootResult(whole, [root_info(each) for each in roots])
 
 
 def skip(path: str | Path, *, places: Places | None = None, progress: Progress | None = None) -> SkipResult:

@@ -12,51 +12,79 @@ import click
 from syncd import __version__
 from syncd.cli import output
 from syncd.codes import Code
-from syncd.errors import SyncdError, problem_of
+from syncd.errors import Ambiguous, SyncdError, problem_of
 from syncd.model import Problem
 from syncd.system import system
+from syncd.text import did_you_mean, visible
 
-# A command's module is imported only when it runs. The function has the command's name, or ends in `_command`.
-COMMANDS = {
-    "init": "setup",
-    "backup": "backup",
-    "sync": "backup",
-    "verify": "backup",
-    "restore": "restore",
-    "status": "status",
-    "run": "run",
-    "service": "service",
-    "add": "roots",
-    "remove": "roots",
-    "skip": "roots",
-    "skills": "skills",
-    "share": "share",
-    "unshare": "share",
-    "follow": "sources",
-    "update": "sources",
-    "unfollow": "sources",
-    "propose": "sources",
-    "destination": "destination",
-    "log": "history",
-    "diff": "history",
-    "show": "history",
-    "rollback": "history",
-    "search": "trace",
-    "blame": "trace",
-    "forget": "trace",
-    "conflicts": "holds",
-    "resolve": "holds",
-    "accept": "holds",
-    "validate": "validate",
-    "hooks": "hooks",
-    "task": "task",
-    "key": "key",
-    "move": "move",
-    "export": "move",
-    "retire": "status",
-    "doctor": "doctor",
-    "uninstall": "uninstall",
-    "completion": "completion",
+# By task, each command with its module and its line in the help. A module is imported only when its command runs.
+# The function has the command's name, or ends in `_command`.
+GROUPS = {
+    "Every day": {
+        "status": ("status", "Say whether everything is safe, and what needs attention"),
+        "sync": ("backup", "Exchange changes with your other machines"),
+        "backup": ("backup", "Save everything now, and end with a verdict"),
+        "log": ("history", "List what changed, when and on which machine"),
+        "diff": ("history", "Show unsaved changes, or what a commit changed"),
+        "show": ("history", "Print a file as it was saved"),
+        "rollback": ("history", "Undo a change, or bring back what was deleted"),
+    },
+    "Trace a memory": {
+        "search": ("trace", "Find text in all memory and skills"),
+        "blame": ("trace", "Say which task and machine wrote each line"),
+        "forget": ("trace", "Remove memory entries from every machine"),
+    },
+    "When something needs attention": {
+        "conflicts": ("holds", "List the edits that clash"),
+        "resolve": ("holds", "Settle a conflict"),
+        "accept": ("holds", "Let a held change through"),
+        "doctor": ("doctor", "Find what is wrong, and say how to mend it"),
+        "verify": ("backup", "Test a restore from every destination"),
+        "validate": ("validate", "Check skills, and look for secrets"),
+    },
+    "Set up a machine": {
+        "init": ("setup", "Find the agents' folders, and start syncing them"),
+        "restore": ("restore", "Set this machine up from a backup, or put back what was lost"),
+        "service": ("service", "Keep syncing in the background"),
+        "hooks": ("hooks", "Have an agent save each task, or git check each commit"),
+        "completion": ("completion", "Print the script for a shell's tab completion"),
+        "retire": ("status", "Take machines that are gone off the list"),
+        "uninstall": ("uninstall", "Remove the service and the hooks, and keep all files"),
+    },
+    "Choose what is saved, and where": {
+        "add": ("roots", "Look after a folder, a file or a project"),
+        "remove": ("roots", "Stop looking after one, and delete nothing"),
+        "skip": ("roots", "Leave a path out on purpose"),
+        "destination": ("destination", "List, add and remove the places that hold copies"),
+        "key": ("key", "Manage the passphrase and the recovery key"),
+        "move": ("move", "Change to a new remote, encrypt, or purge a file"),
+        "export": ("move", "Write the history as a plain git repository"),
+    },
+    "Share and follow skills": {
+        "skills": ("skills", "List every skill, and which agents load it"),
+        "share": ("share", "Give skills or instructions to all agents"),
+        "unshare": ("share", "Take shared skills or instructions back"),
+        "follow": ("sources", "Get skills from someone's repository"),
+        "update": ("sources", "Review and take the changes to followed skills"),
+        "unfollow": ("sources", "Stop following a repository"),
+        "propose": ("sources", "Offer your edits of a followed skill to its source"),
+    },
+    "For scripts": {
+        "task": ("task", "Mark the start and the end of a task"),
+        "run": ("run", "Run the daemon in the foreground"),
+    },
+}
+COMMANDS = {name: module for group in GROUPS.values() for name, (module, _) in group.items()}
+_OTHER_WORDS = {
+    **dict.fromkeys(("push", "pull", "fetch"), "sync"),
+    **dict.fromkeys(("commit", "save"), "backup"),
+    **dict.fromkeys(("undo", "revert"), "rollback"),
+    **dict.fromkeys(("find", "grep"), "search"),
+    "history": "log",
+    "clone": "restore",
+    "rm": "remove",
+    "help": "--help",
+    "version": "--version",
 }
 VERDICT_COMMANDS = ("backup", "verify", "sync", "restore")
 
@@ -72,6 +100,21 @@ class LazyGroup(click.Group):
         command: click.Command = getattr(module, f"{cmd_name}_command", None) or getattr(module, cmd_name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            other = _OTHER_WORDS.get(args[0].lower())
+            hint = did_you_mean(other or args[0], [other] if other else COMMANDS, "`syncd {}`")
+            ctx.fail(f"No such command '{visible(args[0])}'" + (f"; {hint}" if hint else "."))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        widest = max(map(len, COMMANDS))
+        for title, group in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(widest), summary) for name, (_, summary) in group.items()])
+
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="syncd", message="%(prog)s %(version)s")
@@ -80,10 +123,10 @@ def app() -> None:
 
     \b
     Examples:
-      syncd init git@example.com:me/agent-files.git     set up the first machine
-      syncd service install                             keep it in step from now on
-      syncd restore git@example.com:me/agent-files.git  set up another machine
-      syncd backup -m "Teach java-dev about JUnit 5"    save now, and get a verdict
+      syncd init git@example.com:me/agents.git     set up the first machine
+      syncd service install                        keep it in step from now on
+      syncd restore git@example.com:me/agents.git  set up another machine
+      syncd log --help                             more on any command
     """
 
 
@@ -104,6 +147,8 @@ def run(args: list[str]) -> int:
     except (click.Abort, KeyboardInterrupt):
         _fail(args, Problem("", Code.INTERRUPTED, "interrupted", "run the command again; it goes on where it stopped"))
         return 130
+    except Ambiguous as error:
+        _fail(args, error.problem) if "--json" in args else output.print_choices(error)
     except (SyncdError, OSError) as error:
         _fail(args, problem_of(error))
     except Exception as error:

@@ -20,7 +20,7 @@ backup_root_option = click.option("--backup-root", "-BackupRoot", metavar="DIR",
 @click.option("--skill-dir", "skill_dirs", metavar="DIR", multiple=True, help="A skill, or a folder of skills.")
 @click.option("--artifacts", metavar="DIR", multiple=True, help="Deliverables, for this call's backup folder alone.")
 @backup_root_option
-@click.option("--deep", is_flag=True, help="Restore from every destination as a drill, and reread every file.")
+@click.option("--deep", is_flag=True, help="Test a restore from every destination, and reread every file.")
 @yes_if_public_option
 @json_option
 def backup(
@@ -65,22 +65,25 @@ def backup(
     is_flag=True,
     help="Merge a remote's rewritten history, and push ours. In a vault, also move web edits to a branch.",
 )
+@click.option("--dry-run", is_flag=True, help="Say what would go out and what would arrive, and change nothing.")
 @yes_if_public_option
 @json_option
-def sync(message: str | None, rejoin: bool, republish: bool, yes: bool, as_json: bool) -> int:
+def sync(message: str | None, rejoin: bool, republish: bool, dry_run: bool, yes: bool, as_json: bool) -> int:
     """Exchange changes with the remote.
 
     \b
     Examples:
       syncd sync
+      syncd sync --dry-run    look first
       syncd sync --rejoin     after a secret was purged from the remote
     """
-    if rejoin and republish:
-        raise click.UsageError("give --rejoin or --republish, not both")
+    if rejoin + republish + dry_run > 1:
+        raise click.UsageError("give only one of --rejoin, --republish and --dry-run")
     progress = progress_for(as_json)
     result = api.sync(
         message,
         recovery="rejoin" if rejoin else "republish" if republish else None,
+        dry_run=dry_run,
         confirm_public=public_prompt(progress, yes),
         progress=progress,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import sys
@@ -10,7 +11,6 @@ from typing import NamedTuple
 
 import click
 
-from syncd.cli.output import paint
 from syncd.text import hide_passwords, shorten, visible, width
 
 DIM, BOLD = "dim", "bold"
@@ -27,9 +27,16 @@ class Cell(NamedTuple):
     """A colour, DIM or BOLD."""
 
 
-def room() -> int:
+def room(*, err: bool = False) -> int:
     """Only a terminal has an edge: what goes to a pipe is never cut or wrapped."""
-    return max(shutil.get_terminal_size().columns, 40) if sys.stdout.isatty() else _UNLIMITED
+    return max(shutil.get_terminal_size().columns, 40) if (sys.stderr if err else sys.stdout).isatty() else _UNLIMITED
+
+
+def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """click.echo removes the styling again when the output is not a terminal."""
+    if os.environ.get("NO_COLOR"):
+        return text
+    return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
 
 
 def safe(text: str) -> str:
@@ -77,6 +84,14 @@ def wrap(text: str, columns: int) -> list[str]:
             else:
                 lines.append(piece)
     return lines
+
+
+def wrap_after(lead: str, text: str, columns: int) -> list[str]:
+    """Two spaces part the text from `lead`, a path or a command that stays whole even if it has spaces."""
+    if not lead or not text:
+        return [lead] if lead else wrap(text, columns)
+    first, *rest = wrap(f"`{'x' * max(width(lead) - 1, 0)}` {text}", columns)
+    return [f"{lead}  {first.partition(' ')[2]}".rstrip(), *rest]
 
 
 def say_labelled(label: str, text: str, indent: int, colour: str | None = None) -> None:

@@ -10,7 +10,7 @@ import click
 from syncd import api
 from syncd.api.internal import stream_log
 from syncd.cli import output, timeline
-from syncd.cli.columns import BOLD, DIM, safe, styled
+from syncd.cli.columns import BOLD, DIM, room, safe, styled, wrap
 from syncd.cli.completion import complete_target
 from syncd.cli.patches import escaped, print_diff
 from syncd.cli.progress import progress_for
@@ -33,13 +33,14 @@ at_option = click.option(
 def log(target: str | None, limit: int | None, verbose: bool, patch: bool, as_json: bool) -> None:
     """Show history, newest first, with automatic commits folded under their task.
 
-    TARGET is a skill's name, a local path or a repository path, and may have been deleted. A terminal gets the
-    latest 20 entries, and a pipe gets them all.
+    TARGET is a skill, a project or a path, and may have been deleted. Given a commit, the list starts there. A terminal
+    gets the latest 20 entries, and a pipe gets them all.
 
     \b
     Examples:
       syncd log
       syncd log java-dev -p
+      syncd log .              this project's memory
       syncd log ~/.claude/CLAUDE.md -n 5
     """
     if as_json:
@@ -68,11 +69,13 @@ def log(target: str | None, limit: int | None, verbose: bool, patch: bool, as_js
 def diff(target: str | None, at: str | None, as_json: bool) -> None:
     """Show unsaved changes, or the latest change if there are none.
 
-    With --at, it shows all that has changed since then. A file that is held for a secret is named, never printed.
+    With --at, it shows all that has changed since then, and given a commit, what that changed. A file that is held for
+    a secret is named, never printed.
 
     \b
     Examples:
       syncd diff
+      syncd diff 4be1c07
       syncd diff java-dev --at '2 days ago'
     """
     result = api.diff(target, at=at, progress=progress_for(as_json))
@@ -81,7 +84,9 @@ def diff(target: str | None, at: str | None, as_json: bool) -> None:
         return
     if result.span == "latest":
         latest = _describe(result.latest, result.commits) if result.latest else "none"
-        output.say(f"Nothing is unsaved. Latest change: {latest}")
+        _say_wrapped(f"Nothing is unsaved. Latest change: {latest}")
+    elif result.latest:
+        _say_wrapped(_describe(result.latest, result.commits))
     else:
         output.say("Unsaved changes:" if result.span == "unsaved" else f"Changes since {at}:")
     for file in result.files:
@@ -90,6 +95,10 @@ def diff(target: str | None, at: str | None, as_json: bool) -> None:
     if not result.files and not result.problems:
         output.say("No file differs.")
     show_problems("problem", result.problems)
+
+
+def _say_wrapped(text: str) -> None:
+    click.echo("\n".join(wrap(safe(text), room())))
 
 
 def _describe(change: api.ChangeSummary, commits: list[str]) -> str:
@@ -104,13 +113,14 @@ def _describe(change: api.ChangeSummary, commits: list[str]) -> str:
 @at_option
 @output.json_option
 def show(target: str, at: str | None, as_json: bool) -> None:
-    """Print a file as it was saved; for a skill, its SKILL.md.
+    """Print a file as it was saved; for a skill, its SKILL.md; for a commit, its message and changes.
 
     A pipe gets the exact bytes. A terminal gets text, with control characters spelt out.
 
     \b
     Examples:
       syncd show java-dev --at yesterday
+      syncd show 4be1c07
       syncd show memory/MEMORY.md --at 4be1c07 > old.md
     """
     found = api.show(target, at=at, progress=progress_for(as_json))
@@ -137,9 +147,12 @@ def rollback(target: str, at: str | None, as_json: bool) -> int:
     A change is a task, or a run of automatic commits under 10 minutes apart, and never the creation. Repeat it to go
     further back. It also brings back what was deleted, and replaces an edit that broke a skill.
 
+    Given a commit from `syncd log`, it undoes just that entry and keeps all later edits, or else does nothing.
+
     \b
     Examples:
       syncd rollback java-dev
+      syncd rollback 4be1c07
       syncd rollback memory/MEMORY.md --at yesterday
     """
     done = api.rollback(target, at=at, progress=progress_for(as_json))
@@ -153,11 +166,11 @@ def _print_rollback(done: api.RollbackResult, at: str | None) -> None:
     else:
         where = f" to {at}" if at else ""
         where += " in history, but not wholly on this disk" if done.problems else ""
-        click.echo(styled(safe(f"Rolled back {done.path}{where}."), BOLD))
+        click.echo(styled(safe(f"Rolled back {done.path or done.undone[0][:7]}{where}."), BOLD))
     for hold in done.undone_holds:
         output.say(f"undid    {hold}")
     if done.undone_change:
-        output.say(f"undid    {_describe(done.undone_change, done.undone)}")
+        output.print_row("undid", "", _describe(done.undone_change, done.undone))
     for file in done.files[:_MOST_FILES]:
         output.say(f"{file.change:7}  {file.path}")
     if len(done.files) > _MOST_FILES:

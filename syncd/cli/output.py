@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 import click
 
 from syncd import api
-from syncd.errors import SyncdError
+from syncd.cli.columns import paint as paint
+from syncd.cli.columns import room, safe, wrap, wrap_after
+from syncd.errors import Ambiguous, SyncdError
 from syncd.model import Problem, Verdict
 from syncd.system import system
-from syncd.text import hide_passwords, visible
+from syncd.text import width
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value and nothing else.")
 
 COLOURS = {Verdict.OK: "green", Verdict.PARTIAL: "yellow", Verdict.FAIL: "red"}
+_LABEL = 9
+_MOST_CHOICES = 10
 _LABEL_COLOURS = {"error": "red", "problem": "yellow", "note": "cyan"}
-
-
-def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
-    """click.echo removes the styling again when the output is not a terminal."""
-    if os.environ.get("NO_COLOR"):
-        return text
-    return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
 
 
 def say(text: str = "", *, err: bool = False) -> None:
     """Prints one line of plain text."""
-    click.echo(visible(hide_passwords(text)), err=err)
+    click.echo(safe(text), err=err)
 
 
 def print_json(result: object) -> None:
@@ -42,11 +38,32 @@ def print_error(problem: Problem, as_json: bool) -> None:
         print_problem("error", problem, err=True)
 
 
+def print_choices(error: Ambiguous) -> None:
+    print_row("error", "", f"`{error.target}` could mean any of these; {error.problem.remedy}", err=True)
+    for choice in error.choices[:_MOST_CHOICES]:
+        print_row("", choice, "", err=True)
+    if more := len(error.choices[_MOST_CHOICES:]):
+        print_row("", "", f"and {more:,} more", err=True)
+
+
 def print_problem(label: str, problem: Problem, *, err: bool = False) -> None:
-    place = problem.path + (f":{problem.line}" if problem.line else "")
-    words = "; ".join(filter(None, (problem.message, problem.remedy)))
-    text = visible(hide_passwords("  ".join(filter(None, (place, words)))))
-    click.echo(f"{paint(label.ljust(7), _LABEL_COLOURS.get(label))}  {text}", err=err)
+    """Where it needs more than one line, the remedy starts its own."""
+    place, space = safe(problem.path + (f":{problem.line}" if problem.line else "")), room(err=err) - _LABEL
+    message, remedy = safe(problem.message), safe(problem.remedy)
+    lines = ["  ".join(filter(None, (place, "; ".join(filter(None, (message, remedy))))))]
+    if width(lines[0]) > space:
+        lines = wrap_after(place, message + (";" if remedy else ""), space) + (wrap(remedy, space) if remedy else [])
+    _print_labelled(label, lines, err)
+
+
+def print_row(label: str, lead: str, text: str, *, err: bool = False) -> None:
+    """A line of a report. `lead` is a name or a command, which is never broken."""
+    _print_labelled(label, wrap_after(safe(lead), safe(text), room(err=err) - _LABEL), err)
+
+
+def _print_labelled(label: str, lines: list[str], err: bool) -> None:
+    start = f"{paint(label.ljust(_LABEL - 2), _LABEL_COLOURS.get(label))}  "
+    click.echo(start + ("\n" + " " * _LABEL).join(lines), err=err)
 
 
 def at_terminal() -> bool:

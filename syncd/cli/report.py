@@ -2,39 +2,62 @@
 
 from __future__ import annotations
 
-import time
-
 import click
 
 from syncd import api, text
-from syncd.cli import output
-from syncd.model import Problem, Verdict
-from syncd.places import Places
+from syncd.cli import news, output
+from syncd.cli.grouping import folded
+from syncd.codes import Code
+from syncd.model import Depth, Problem, Verdict
 
 _MOST_SHOWN = 30
+_NOTES_OF_A_KIND, _PROBLEMS_OF_A_KIND = 3, 10
 _OF_ONE_FILE = ("secret", "broken-skill", "too-large", "unsaved")
+_WAITING = {Code.PROJECT_WAITS: "projects", Code.ROOT_ELSEWHERE: "roots"}
+_DEPTHS = {Depth.CONFIRMED: "confirmed", Depth.RESTORED: "restore test passed"}
 
 
 def show_report(command: str, report: api.BackupResult, as_json: bool) -> int:
-    """Returns the exit code."""
+    """What changed, what needs doing, then the verdict. Returns the exit code."""
     if as_json:
         output.print_json(report)
         return report.verdict.exit_code
-    home = str(Places.find().home) if report.roots else ""
-    for root in report.roots:
-        place = str(root.path)
-        output.say(f"root     {root.name}  {'~' + place[len(home) :] if place.startswith(home + '/') else place}")
-    for outcome in report.destinations if command != "restore" else ():
-        if outcome.verdict is Verdict.OK:
-            drill = f"last drill {text.age(time.time() - outcome.last_drill)}" if outcome.last_drill else "no drill yet"
-            output.say(f"copy     {_outcome(outcome)}, {drill}")
-    show_problems("note", report.notes)
-    show_problems("problem", report.problems)
+    is_setup, new = command in ("init", "restore"), set(report.new_roots)
+    is_preview = is_setup and any(note.code == Code.DRY_RUN for note in report.notes)
+    roots = [root for root in report.roots if root.name in new or (is_setup and not report.written)]
+    news.show_roots(roots, full=is_preview)
+    news.show_changes(report)
+    for note in folded(report.notes if is_setup else _fresh_notes(report), _NOTES_OF_A_KIND, "--json"):
+        output.print_problem("note", note)
+    for problem in folded(report.problems, _PROBLEMS_OF_A_KIND, "--json"):
+        output.print_problem("problem", problem)
     for step in report.next:
-        output.say(f"next     {step}")
-    word = output.paint(f"{command.upper()}-{report.verdict}", output.COLOURS[report.verdict], bold=True)
-    click.echo(f"{word} {text.visible(text.hide_passwords(_facts(command, report)))}")
+        what, _, why = step.partition("    ")
+        output.print_row("next", what, why)
+    word = "DRY-RUN" if report.dry_run else f"{command.upper()}-{report.verdict}"
+    colour = "cyan" if report.dry_run and report.verdict is Verdict.OK else output.COLOURS[report.verdict]
+    facts = _forecast(report) if report.dry_run else _facts(command, report)
+    click.echo(f"{output.paint(word, colour, bold=True)} {text.visible(text.hide_passwords(facts))}")
     return report.verdict.exit_code
+
+
+def _fresh_notes(report: api.BackupResult) -> list[Problem]:
+    """What waits for a place is told in full when something is added to it, and otherwise in one line."""
+    notes = [note for note in report.notes if note.code != Code.DRY_RUN]
+    kinds = [kind for code, kind in _WAITING.items() if any(note.code == code for note in notes)]
+    if not kinds or any(each.change == "added" and not each.is_here for each in report.arrived):
+        return notes
+    waiting = Problem("", Code.PROJECT_WAITS, f"some {' and '.join(kinds)} have no place here", "see `syncd status`")
+    return [*(note for note in notes if note.code not in _WAITING), waiting]
+
+
+def _forecast(report: api.BackupResult) -> str:
+    out, arriving = len(report.saved) + len(report.sent), len({each.path for each in report.arrived})
+    facts = [f"{out:,} to go out", *([] if report.destinations else [f"{arriving:,} to arrive"])]
+    facts += map(_outcome, report.destinations)
+    if report.local_problems:
+        facts.append(text.count(len(report.local_problems), "problem"))
+    return f"{', '.join(facts)}; nothing was saved or changed"
 
 
 def show_problems(label: str, problems: list[Problem]) -> None:
@@ -66,6 +89,6 @@ def _facts(command: str, report: api.BackupResult) -> str:
 
 
 def _outcome(outcome: api.DestinationResult) -> str:
-    if outcome.verdict is not Verdict.OK:
+    if outcome.verdict is not Verdict.OK or not outcome.depth:
         return f"{outcome.name} failed"
-    return f"{outcome.name} {outcome.depth}" + (" (this machine only)" if outcome.this_machine_only else "")
+    return f"{outcome.name} {_DEPTHS[outcome.depth]}" + (" (this machine only)" if outcome.this_machine_only else "")

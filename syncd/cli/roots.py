@@ -11,6 +11,7 @@ from syncd.cli.progress import progress_for
 from syncd.cli.report import show_problems
 from syncd.model import Kind, Scope
 from syncd.places import Places
+from syncd.system import shell
 
 
 @click.command()
@@ -65,17 +66,23 @@ def _show(roots: list[api.RootInfo]) -> None:
 @click.argument("root", shell_complete=complete_root)
 @output.json_option
 def remove(root: str, as_json: bool) -> None:
-    """Stop looking after a root. Nothing is deleted anywhere.
+    """Stop looking after a root or a project. Nothing is deleted anywhere.
 
     \b
-    Example:
+    Examples:
       syncd remove cursor/skills
+      syncd remove ~/src/game
     """
     result = api.remove_root(root, progress=progress_for(as_json))
     if as_json:
         output.print_json(result)
-    else:
-        output.say(f"{result.removed.name} is no longer looked after. Its files and its history are untouched.")
+        return
+    output.print_row(
+        "removed", result.removed.name, "it is no longer looked after; its files and history are untouched"
+    )
+    if result.roots != [result.removed]:
+        folder = shell.quote(Places.find().tilde(result.removed.path))
+        output.say(f"To undo this: syncd add --project {folder}")
 
 
 @click.command()

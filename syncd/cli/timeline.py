@@ -8,17 +8,17 @@ from datetime import date, datetime
 
 from syncd import api
 from syncd.cli.columns import BOLD, DIM, room, safe, styled, wrap
+from syncd.dates import LAST_TIME
 from syncd.model import is_within
 from syncd.text import count, shorten, width
 
 _MOST_FOLDED = 4
 _MOST_FILES = 3
 _MARGIN = " " * len("  4be1c07  12:00  ")
-_LAST_TIME = 253_000_000_000  # the calendar ends with the year 9999
 
 
 def moment(seconds: int) -> datetime:
-    return datetime.fromtimestamp(min(seconds, _LAST_TIME))
+    return datetime.fromtimestamp(min(seconds, LAST_TIME))
 
 
 def day_heading(day: date) -> str:

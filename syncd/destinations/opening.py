@@ -40,23 +40,24 @@ class Encrypted(SyncdError):
         )
 
 
-def open_destination(context: Context, places: Places, config: Config) -> Destination:
+def open_destination(context: Context, places: Places, config: Config, *, keeps_keys: bool = True) -> Destination:
     """Either the pin or the config is enough to switch encryption on, so losing one of them leaks nothing."""
     if context.address in config.destinations:  # any other is only read
         context = context.creating()
     if config.encryption or keyring.is_encrypted(places):
-        return Guarded(context, vault=open_vault(context, places))
+        return Guarded(context, vault=open_vault(context, places, keeps_keys=keeps_keys))
     return Guarded(context)
 
 
-def open_vault(context: Context, places: Places) -> Vault:
+def open_vault(context: Context, places: Places, *, keeps_keys: bool = True) -> Vault:
+    """Without `keeps_keys`, a key change that it finds is not noted in the keyring."""
     from syncd.destinations.vault.destination import Vault
 
     def keep(new: keyring.Keyring) -> None:
         # Another process may have unlocked a later epoch meanwhile.
         keyring.update(places, lambda now: new if now.masters == new.masters[: len(now.masters)] else now)
 
-    return Vault(context, keyring.load(places), on_new_keys=keep)
+    return Vault(context, keyring.load(places), on_new_keys=keep if keeps_keys else lambda new: None)
 
 
 def lacks_key_change(context: Context, places: Places) -> bool:

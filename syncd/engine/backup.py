@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syncd.codes import Code
-from syncd.engine import exposure
+from syncd.engine import exposure, news
 from syncd.engine.prepare import cycle_for, prepare, take_folders, unsaved_from
 from syncd.errors import SyncdError
-from syncd.model import Problem, Report, Role
+from syncd.model import News, Problem, Report, Role
 from syncd.places import current_folder
 from syncd.roots.given import Given, take_backup_root
 from syncd.roots.summaries_file import is_passed_over
@@ -41,6 +41,7 @@ def backup(
     confirm_public: exposure.Confirm = exposure.never,
 ) -> Report:
     """A summary ends a task that was started by hand; an agent's own hook ends the others."""
+    before, held, known = workspace.store.peek().head, workspace.last_seen, set(workspace.config.roots)
     prepare(workspace, given, cwd)
     task = open_tasks.at(workspace.places, str(cwd)) if summary and cwd else None
     folders = list(filter(None, (cwd, given.memory)))
@@ -56,7 +57,12 @@ def backup(
     if exposure.ask_about_waiting(workspace, confirm_public):
         report = cycle.deliver()
     notes = [*report.notes, *newly_uncovered_notes(workspace)]
-    return replace(report, files=report.files + added.files, bytes=report.bytes + added.bytes, notes=notes)
+    found = News(new_roots=[root.name for root in workspace.config.roots if root not in known])
+    with contextlib.suppress(SyncdError, OSError):  # a damaged store must not cost the verdict, which tells of it
+        found = replace(news.news_of(workspace, before, report.commit, cycle.saved.applied), new_roots=found.new_roots)
+        if cycle.pushed and not recovery:
+            found = replace(found, sent=news.unsent(workspace.store, held, before, found.saved))
+    return replace(report, files=report.files + added.files, bytes=report.bytes + added.bytes, notes=notes, news=found)
 
 
 def _add_artifacts(workspace: Workspace, given: Given, paths: Sequence[Path]) -> Added:
@@ -83,9 +89,21 @@ def sync(
     confirm_public: exposure.Confirm = exposure.never,
 ) -> Report:
     if not workspace.config.remote and not workspace.dropped:
-        remedy = "set one with `syncd init REMOTE`, or run `syncd backup` to save without one"
-        raise SyncdError(Code.NO_REMOTE, "there is no remote to sync with", remedy)
+        raise _no_remote()
     return backup(workspace, given, summary, recovery=recovery, cwd=current_folder(), confirm_public=confirm_public)
+
+
+def preview_sync(workspace: Workspace, given: Given) -> Report:
+    from syncd.engine.dry_run import dry_run
+
+    if not workspace.config.remote:
+        raise SyncdError(**vars(workspace.dropped[0])) if workspace.dropped else _no_remote()
+    return dry_run(workspace, workspace.config.remote, given, current_folder())
+
+
+def _no_remote() -> SyncdError:
+    remedy = "set one with `syncd init REMOTE`, or run `syncd backup` to save without one"
+    return SyncdError(Code.NO_REMOTE, "there is no remote to sync with", remedy)
 
 
 def verify(workspace: Workspace, given: Given, cwd: Path | None = None) -> Report:

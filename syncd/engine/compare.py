@@ -10,7 +10,8 @@ from enum import StrEnum
 
 from syncd.codes import Code
 from syncd.engine.history.latest import Walk, stretches
-from syncd.engine.history.naming import find
+from syncd.engine.history.naming import find, find_commit, refuse_at
+from syncd.engine.history.one_change import change_at
 from syncd.engine.history.points import commits_at
 from syncd.engine.history.sharing import as_named_now, named_then
 from syncd.engine.history.timeline import Revision, Timeline, is_record
@@ -34,6 +35,7 @@ class Span(StrEnum):
     UNSAVED = "unsaved"
     LATEST = "latest"
     SINCE = "since"
+    COMMIT = "commit"
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def compare(workspace: Workspace, target: str | None, at: str | None) -> Compari
     """With `at`, from then to the disk as it is. Otherwise what is unsaved, or failing that the latest change."""
     store, state = workspace.store, workspace.require_history()
     assert state.head
+    if named := of_commit(workspace, target, at):
+        return named
     unsaved, problems = _unsaved(workspace, state)
     path = None
     if target is not None:
@@ -86,6 +90,16 @@ def compare(workspace: Workspace, target: str | None, at: str | None) -> Compari
         return Comparison(Span.UNSAVED, path, _contents(workspace, unsaved, unsaved), problems=problems)
     latest = _latest(workspace, state.head, path)
     return Comparison(Span.LATEST, path, changed_by(workspace, latest), latest, problems)
+
+
+def of_commit(workspace: Workspace, target: str | None, at: str | None) -> Comparison | None:
+    """What an entry of the log changed, if the target is its id."""
+    head = workspace.require_history().head
+    if not (head and target and (commit := find_commit(workspace, head, target))):
+        return None
+    refuse_at(target, at)
+    change = change_at(workspace.store, head, commit)
+    return Comparison(Span.COMMIT, None, changed_by(workspace, change), change)
 
 
 def _latest(workspace: Workspace, head: str, path: str | None) -> list[Revision]:

@@ -1,4 +1,4 @@
-"""Takes projects in: the one that a command runs in, and the one that the user names."""
+"""Takes in the project that a command runs in, and adds or removes the one that the user names."""
 
 from __future__ import annotations
 
@@ -7,13 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from syncd.codes import Code
-from syncd.errors import SyncdError, problem_of
+from syncd.config import Config
+from syncd.engine.history.project_names import project_names
+from syncd.errors import Ambiguous, SyncdError, problem_of
+from syncd.files.layout import prefix_of
 from syncd.hosts.checkouts import checkout_around, checkout_at, is_cut_off, work_trees
 from syncd.model import Problem, Root
-from syncd.roots.manage import skipped_projects
+from syncd.roots.manage import covering_root, removed_names, skipped_projects
 from syncd.roots.projects import ProjectPlace, describe_projects, has_signs, plan_projects, projects_around
+from syncd.sync.base import Base
 from syncd.sync.projects import update_projects
-from syncd.system import system
+from syncd.system import shell, system
+from syncd.text import did_you_mean
 from syncd.workspace import Workspace
 
 
@@ -57,6 +62,48 @@ def add_project(workspace: Workspace, folder: Path) -> tuple[ProjectPlace, list[
         raise SyncdError(Code.NO_SUCH_PROJECT, "it is skipped", remedy, str(folder))
     place = next(each for each in describe_projects(workspace, plan.tree) if each.path == project.path)
     return place, [root for root in workspace.config.roots if root.name in place.roots]
+
+
+def project_named(workspace: Workspace, target: str) -> ProjectPlace:
+    """One on this machine, by its folder or a name. It is asked for once no root goes by the target."""
+    tree = workspace.store.tree_of(workspace.store.peek().head)
+    here = {each.path: each for each in describe_projects(workspace, tree) if each.path}
+    real, names = system.real_path(workspace.places.expand(target)), project_names(workspace, tree)
+    ids = names.get(target.removeprefix("projects/"), set())
+    meant = [path for path, each in here.items() if system.real_path(path) == real or each.id in ids]
+    if len(meant) > 1:
+        raise Ambiguous(target, [workspace.places.tilde(path) for path in meant])
+    if meant:
+        return here[meant[0]]
+    hint = did_you_mean(target, [*(root.name for root in workspace.config.roots), *names])
+    if ids:
+        hint = "that project is not on this machine, so nothing needs doing"
+    elif placed := covering_root(workspace, Path(real)):
+        hint = f"it lies in the root {placed.root.name}; `syncd skip {shell.quote(target)}` leaves it out"
+    raise SyncdError(
+        Code.NO_SUCH_ROOT, f"there is no root or project `{target}`", hint or "`syncd status -v` lists them"
+    )
+
+
+def remove_project(workspace: Workspace, project: ProjectPlace) -> list[Root]:
+    """Deletes nothing. It goes on `skip`, from where `add_project` takes it back. Returns the roots that it had."""
+    folder, roots = project.path, [root for root in workspace.config.roots if root.name in project.roots]
+    assert folder
+
+    def remove(config: Config) -> Config:
+        return replace(
+            config,
+            roots=tuple(each for each in config.roots if each not in roots),
+            projects=tuple(each for each in config.projects if each.path != folder),
+            skip=tuple(dict.fromkeys((*config.skip, folder))),
+        )
+
+    with workspace.locked() as state:
+        workspace.change_config(remove)
+        for root in roots:
+            Base(workspace.store.trees, state).shelve(prefix_of(root, workspace.machine))
+        workspace.files.removed_roots.update(names=sorted({*removed_names(workspace), *project.roots}))
+    return roots
 
 
 def project_holding(workspace: Workspace, path: Path) -> tuple[str, Path] | None:

@@ -28,6 +28,7 @@ from syncd.roots.manage import (
     free_name,
     is_place_in_project,
     known_root_at,
+    refuse_bare_repository,
     removed_names,
 )
 from syncd.roots.plan import RootChange, RootPlan
@@ -70,6 +71,7 @@ def take_roots(workspace: Workspace, given: Given) -> None:
             continue
         try:
             check_place(workspace, path)
+            refuse_bare_repository(path)
         except SyncdError as error:
             workspace.problems.append(error.problem)
             continue
@@ -147,6 +149,8 @@ def add_root(workspace: Workspace, path: Path, name: str | None, kind: Kind | No
     if covering and covering.real != system.real_path(path):
         message = f"it is already saved, as part of the root {covering.root.name}"
         raise SyncdError(Code.INSIDE_ROOT, message, "roots never nest; nothing needs doing", str(path))
+    if not covering:
+        refuse_bare_repository(path)
     old = covering.root if covering else None
     root = (
         old or known_root_at(workspace, path) or _known_in_project(workspace, path) or Root("", path, _guess_kind(path))
@@ -193,14 +197,13 @@ def _guess_kind(path: Path) -> Kind:
     return Kind.SKILLS if is_skills else Kind.FILES
 
 
-def remove_root(workspace: Workspace, name_or_path: str) -> Root:
-    """Deletes nothing: not on this disk, and not in the repository."""
+def remove_root(workspace: Workspace, name_or_path: str) -> Root | None:
+    """Deletes nothing: not on this disk, and not in the repository. Returns None if there is no such root."""
     roots, path = workspace.config.roots, workspace.places.expand(name_or_path)
     root = next((each for each in roots if name_or_path in (each.name, prefix_of(each, workspace.machine))), None)
     root = root or next((each for each in roots if system.is_same_name(each.path, path)), None)
     if root is None:
-        names = ", ".join(each.name for each in roots) or "none"
-        raise SyncdError(Code.NO_SUCH_ROOT, f"there is no root `{name_or_path}`", f"the roots are: {names}")
+        return None
 
     # On the list, the folder of a project would keep all of that project out.
     is_project = checkout_at(root.path) or any(each.path == root.path for each in workspace.config.projects)

@@ -6,8 +6,9 @@ import os
 from dataclasses import dataclass, field, replace
 
 from syncd.codes import Code
-from syncd.engine.history.latest import subject_of, undoes_trailers
-from syncd.engine.history.naming import find
+from syncd.engine.history.latest import subject_of, undoes_trailers, undone_by
+from syncd.engine.history.naming import find, find_commit, refuse_at
+from syncd.engine.history.one_change import undo_change
 from syncd.engine.history.points import commits_at
 from syncd.engine.history.shared_instructions import command_back
 from syncd.engine.history.timeline import Revision, is_record
@@ -68,6 +69,9 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         store.save(state)
         assert state.head
         before, main = state.head, store.tree_of(state.head)
+        if commit := find_commit(workspace, before, target, wary=True):
+            refuse_at(target, at)
+            return _roll_back_commit(workspace, state, saved, before, commit)
         path = find(workspace, before, target, [each.aside.path for each in _broken(workspace, main)], wary=True)
         if is_record(path):
             raise SyncdError(Code.RESERVED, "these are syncd's own records", "name a skill or a file", path)
@@ -104,6 +108,31 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         holds = ["a broken edit"] * bool(held.broken) + ["a held deletion"] * bool(held.deleted)
         notes = plan.notes + [each for each in saved.notes if each.code == Code.MOVED]
         return RolledBack(path, state.head, changes, plan.undone, holds, undo, problems, notes)
+
+
+def _roll_back_commit(workspace: Workspace, state: State, saved: Saved, before: str, commit: str) -> RolledBack:
+    """No hold is lifted: what is held came after that commit."""
+    store, plan = workspace.store, undo_change(workspace, before, commit)
+    unsettled = [*saved.problems, *(each for each in saved.notes if each.code == Code.DANGLING_LINK)]
+    held = [replace(hold.problem, path=path) for hold in saved.holds for path in hold.assets]
+    _refuse([each for each in (*unsettled, *held) if _concerns(each, {*plan.edits})])
+    _refuse(_ignored(workspace, {*plan.edits}))
+    assets = set(map(asset_finder(workspace, store.tree_of(before), {}), plan.edits))
+    message = for_command(workspace, f"Roll back {commit[:7]}: {subject_of(plan.undone)}", assets)
+    # Undoing a rollback brings a change back, so it must count as one for the next rollback by name.
+    commit_edits(
+        workspace, state, plan.edits, message + ("" if undone_by(plan.undone[0]) else undoes_trailers(plan.undone))
+    )
+    made = state.head
+    assert made
+    changes = store.trees.diff(store.tree_of(before), store.tree_of(made))
+    changes = {path: change for path, change in sorted(changes.items()) if not is_record(path)}
+    add_roots(workspace, placeable(workspace, store.tree_of(made)))
+    saved = cycle_for(workspace).sync_disk(state)
+    problems = _unwritten(workspace, state, saved, {*changes})
+    return RolledBack(
+        "", state.head or made, changes, plan.undone, [], f"syncd rollback {made[:10]}", problems, plan.notes
+    )
 
 
 def _with_instructions(

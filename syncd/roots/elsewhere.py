@@ -90,7 +90,7 @@ def project_notes(workspace: Workspace, tree: str | None, waiting: list[RootReco
     absent = sorted({project_id_of(record.name) or "" for record in waiting} - here)
     remedy = "it is placed when an agent or `syncd backup` runs in a checkout, or by `syncd add --project DIR`"
     if len(absent) > _MOST_NAMED:
-        message = f"the memory of {len(absent):,} projects waits for them; `syncd status` lists them"
+        message = f"the memory of {len(absent):,} projects waits for them (`syncd status -v` lists them)"
         yield Problem("projects", Code.PROJECT_WAITS, message, remedy)
     elif absent:
         register = Register(workspace, tree)

@@ -14,6 +14,7 @@ from syncd.files.observation import Observation
 from syncd.model import Address, AsideReason, Findings, Outcome, Problem, Report
 from syncd.roots.elsewhere import waiting_notes
 from syncd.state.sync import State
+from syncd.sync.forgotten import returned_notes
 from syncd.sync.holds import Hold
 from syncd.sync.plan import Plan
 from syncd.sync.proof import Target
@@ -68,7 +69,12 @@ def build_report(workspace: Workspace, saved: Saved, outcomes: Mapping[Target, O
     problems += [outcome.error for target, outcome in outcomes.items() if target.is_backstop and outcome.error]
     destinations = [outcome for target, outcome in outcomes.items() if not target.is_backstop]
     tree = workspace.store.tree_of(saved.commit)
-    notes = [*saved.notes, *conflict_notes(workspace, tree), *waiting_notes(workspace, tree)]
+    notes = [
+        *saved.notes,
+        *conflict_notes(workspace, tree),
+        *returned_notes(workspace, tree),
+        *waiting_notes(workspace, tree),
+    ]
     refused = {outcome.name for outcome in destinations if outcome.error and outcome.error.code == Code.PUBLIC_REMOTE}
     notes += [note for note in public_notes(workspace) if note.path not in refused]
     notes += edit_notes(workspace, outcomes)

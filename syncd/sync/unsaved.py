@@ -10,7 +10,7 @@ from syncd.errors import SyncdError
 from syncd.files import displaced
 from syncd.files.apply import holds
 from syncd.files.placement import Placement
-from syncd.model import LINK, Problem
+from syncd.model import LINK, Changes, Problem
 from syncd.roots.discover import undiscovered
 from syncd.state.sync import State
 from syncd.sync.aliases import changed_aliases
@@ -49,7 +49,12 @@ def find_unsaved(workspace: Workspace, unknown: Iterable[Path] = (), *, rehash: 
     for alias, is_new in changed_aliases(workspace, plan.state, main).items() if main else ():
         message = f"{'made' if is_new else 'no longer'} an alias of {alias.target} since the last snapshot"
         saved.problems.append(Problem(alias.name, Code.UNSAVED, message, _REMEDY))
-    saved.add(_unapplied(workspace, observed, plan))
+    due = placed_writes(
+        workspace, observed, {path: each for path, each in plan.writes.items() if path not in plan.saves}
+    )
+    saved.add(due)
+    message = "the snapshot has another version than this disk"
+    saved.problems += [Problem(path, Code.NOT_APPLIED, message, _REMEDY) for path in due.applied]
     for folder in dict.fromkeys([*(root.path for root in undiscovered(workspace)), *unknown]):
         saved.problems.append(
             Problem(workspace.places.tilde(folder), Code.UNSAVED, "it has never been backed up", _REMEDY)
@@ -59,10 +64,10 @@ def find_unsaved(workspace: Workspace, unknown: Iterable[Path] = (), *, rehash: 
     return saved
 
 
-def _unapplied(workspace: Workspace, observed: Observed, plan: Plan) -> Written:
-    """Finds the writes' places as a backup would, so it meets the same obstacles."""
+def placed_writes(workspace: Workspace, observed: Observed, writes: Changes) -> Written:
+    """Finds the writes' places as a backup would, so it meets the same obstacles. The others count as `applied`."""
     placement, result = Placement(workspace.layout, workspace.rules, observed.seen.followed, dry_run=True), Written()
-    for step in place(workspace.layout, placement, plan.writes, sorted(plan.writes.keys() - plan.saves), result):
+    for step in place(workspace.layout, placement, writes, sorted(writes), result):
         try:
             if step.new and step.new.mode == LINK:
                 link_text(workspace.layout, step.path, step.target, observed.contents.read(step.new.sha))
@@ -70,8 +75,7 @@ def _unapplied(workspace: Workspace, observed: Observed, plan: Plan) -> Written:
         except (SyncdError, OSError) as error:
             result.failed(step.path, error)
         else:
-            message = "the snapshot has another version than this disk"
-            result.problems.append(Problem(step.path, Code.NOT_APPLIED, message, _REMEDY))
+            result.applied.append(step.path)
     return result
 
 

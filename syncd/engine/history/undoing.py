@@ -56,7 +56,7 @@ def undo_latest(workspace: Workspace, head: str, target: str) -> Plan:
                 continue  # a later update has taken its place
             current = entry = edits.get(path, store.trees.file(main, path))
             for step in chain:
-                entry = _reverse(workspace, path, step, entry, change)
+                entry = reverse(workspace, path, step, entry, change)
             # If a host refused a SKILL.md just before its move, the version after that looks like its creation.
             is_creation = not entry and path.removesuffix(f"/{SKILL_FILE}") == shares.home_around(path) != path
             if entry != current and not is_creation:
@@ -92,17 +92,17 @@ def _undo_sharing(workspace: Workspace, now: Shares, walk: Walk, target: str, ch
     if not shared_instructions.has_changed(before, after):
         return _by_file(store, now.tree, undo_sharing(now, before, after, target))
 
-    def reverse(path: str, step: Change) -> Entry | None:
-        return _reverse(workspace, path, step, store.trees.file(now.tree, path), change)
+    def take_back(path: str, step: Change) -> Entry | None:
+        return reverse(workspace, path, step, store.trees.file(now.tree, path), change)
 
-    edits = {} if walk.is_undone(change[0]) else shared_instructions.undo(now, before, after, target, reverse)
+    edits = {} if walk.is_undone(change[0]) else shared_instructions.undo(now, before, after, target, take_back)
     return _by_file(store, now.tree, edits)
 
 
 def _undo_following(workspace: Workspace, head: str, walk: Walk, target: str, change: list[Revision]) -> Edits:
     store = workspace.store
     main, since = store.tree_of(head), Line(store, [change[0].node.sha], [head])
-    undoing = Undoing(store, main, *walk.trees(change[0]), partial(_reverse, workspace, change=change), since)
+    undoing = Undoing(store, main, *walk.trees(change[0]), partial(reverse, workspace, change=change), since)
     return _by_file(store, main, undoing.edits(target))
 
 
@@ -110,7 +110,7 @@ def _by_file(store: Store, main: str | None, edits: Edits) -> Edits:
     return {path: each.new for path, each in store.trees.diff(main, store.trees.edit(main, edits)).items()}
 
 
-def _reverse(
+def reverse(
     workspace: Workspace, path: str, step: Change, current: Entry | None, change: list[Revision]
 ) -> Entry | None:
     from syncd.checks.skill import breakage
