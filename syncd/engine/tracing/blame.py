@@ -131,33 +131,38 @@ class _Tracer:
         nodes = (self._graph.nodes[number] for number in sorted(map(self._graph.index.__getitem__, touching))[::-1])
         edits = defaultdict(list)
         for edit in edits_of(self._store, nodes, *paths):
-            if edit.new and edit.new.is_file:
+            if _is_file(edit.new):
                 edits[edit.path].append(edit)
         self._origins |= {path: self._through(path, edits[path]) for path in paths}
 
     def _through(self, path: str, edits: Sequence[Edit]) -> dict[str, list[Origin]]:
-        """A line that the file once had, on any side of a merge, is the same line when it comes back."""
+        """A line that the file has lost, on any side of a merge, is the same line when it comes back."""
         made: dict[str, tuple[str, list[str]]] = {}
+        previous = None
         for edit in edits:
             assert edit.new
             commit, olds = made.setdefault(edit.new.sha, (edit.node.sha, []))
-            if commit == edit.node.sha and edit.old and edit.old.is_file and edit.old.sha != edit.new.sha:
-                olds.append(edit.old.sha)
+            # A file that was deleted and begun anew goes on from its last version.
+            old = edit.old.sha if _is_file(edit.old) else previous if len(edit.node.parents) == 1 else None
+            if commit == edit.node.sha and old and old != edit.new.sha:
+                olds.append(old)
+            previous = edit.new.sha
         origins: dict[str, list[Origin]] = {}
-        first: dict[str, Origin] = {}
+        lost: dict[str, Origin] = {}
         last: dict[str, list[str]] = {}
         for (blob, (commit, olds)), data in zip(made.items(), self._store.read_many(list(made)), strict=True):
             lines, here = _keys(data), Origin(commit, path)
-            befores = [last.get(old) or _keys(self._store.read(old)) for old in olds]
             kept: dict[int, Origin] = {}
-            for old, before in zip(olds, befores, strict=True):
-                theirs = {n: origins[old][place] for n, place in _pair(before, lines).items()}
+            for old in olds:
+                before, known = last.get(old) or _keys(self._store.read(old)), origins[old]
+                pairs = _pair(before, lines)
+                theirs = {number: known[place] for number, place in pairs.items()}
                 kept = theirs | {n: own for n, own in kept.items() if self._age(own) > self._age(theirs.get(n, here))}
-            for number in sorted(set(range(len(lines))).difference(kept)):
-                line = lines[number]
-                is_repeat = not has_words(line) or any(line in before for before in befores)
-                kept[number] = here if is_repeat else first.setdefault(line, here)
-            origins[blob], last = list(map(kept.__getitem__, range(len(lines)))), {blob: lines}
+                for place in set(range(len(before))).difference(pairs.values()) if len(pairs) < len(before) else ():
+                    if has_words(before[place]):
+                        lost.setdefault(before[place], known[place])
+            origins[blob] = [kept.get(number) or lost.get(line, here) for number, line in enumerate(lines)]
+            last = {blob: lines}
         return origins
 
     def _moved(self, groups: Mapping[Origin, list[int]], lines: list[str]) -> Iterator[tuple[int, tuple[_Source, int]]]:

@@ -92,7 +92,7 @@ def forget(
 def _under(workspace: Workspace, target: str | None) -> str | None:
     head = workspace.require_history().head
     assert head
-    return find(workspace, head, target) if target is not None else None
+    return find(workspace, head, target, wary=True) if target is not None else None
 
 
 def _plan(workspace: Workspace, objects: Draft, tree: str | None, pattern: Pattern, under: str | None) -> Forgetting:
