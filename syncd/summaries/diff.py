@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import dataclass, replace
 
 from syncd.merge.encoding import readable
 from syncd.merge.frontmatter import split_frontmatter
@@ -20,7 +20,8 @@ _FILES_READ = 3
 _LARGEST = 4_000_000
 _LINES_SEEN = 40
 _QUOTED_COLUMNS = 200
-_VERBS = ("add", "update", "rename", "remove")
+_RIVAL = "bring another version of"
+_VERBS = ("add", "update", _RIVAL, "rename", "remove")
 _EVOLUTION = "evolution.md"
 _MARKS = {"🕳": "pitfall", "💡": "pattern", "🧭": "decision review"}
 _NOISE = re.compile(r"\s*(?:```|~~~|#!|modified:)")
@@ -43,9 +44,14 @@ def describe(
     asset: Callable[[str], str],
     is_memory: Callable[[str], bool],
     renames: Mapping[str, str],
+    rivals: Set[str] = frozenset(),
 ) -> str:
-    """One redacted line. However large the change, it reads only a few blobs."""
-    items = list(_items(changes, asset, is_memory, renames))
+    """One redacted line. However large the change, it reads only a few blobs.
+
+    `rivals` are files that a machine joins with, and that may be set aside rather than replace the saved ones.
+    """
+    found = _items(changes, asset, is_memory, renames)
+    items = [item if rivals.isdisjoint(item.paths) else replace(item, verb=_RIVAL) for item in found]
     if not items:
         return _records(changes)
     notes = [item for item in items if item.noun == "memory file" and item.verb in ("add", "update")]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from syncd.model import Change, Changes
+from syncd.model import Change, Changes, Entry
 from syncd.state.sync import State
 from syncd.store.history import has_had, past_of
 from syncd.summaries.message import Source, Summary, compose, parse
@@ -40,7 +40,9 @@ def for_changes(
     else:
         from syncd.summaries.diff import describe
 
-        text = describe(news, store.read, asset=asset, is_memory=layout.is_memory, renames=renames)
+        joining = (path for path, change in news.items() if change.old and not changes[path].old)
+        rivals = {path for path in joining if not layout.is_memory(path) and _lines_only_in(workspace, *news[path])}
+        text = describe(news, store.read, asset=asset, is_memory=layout.is_memory, renames=renames, rivals=rivals)
         if changes and not news:
             text = f"Save {count(len(changes), 'file')} that the backup already has"
         source = Source.DIFF if any(store.trees.get(state.base, prefix) for prefix in owners) else Source.IMPORT
@@ -55,11 +57,19 @@ def _less_what_is_known(workspace: Workspace, state: State, changes: Changes) ->
     if main is None:
         return changes
     news: Changes = {}
-    for path, change in changes.items():
+    for path, (old, new) in changes.items():
         held = store.trees.file(main, path)
-        if not change.new or (change.new != held and not has_had(past(path), change.new.sha)):
-            news[path] = Change(change.old or held, change.new)
+        if new and (new == held or has_had(past(path), new.sha)):
+            continue
+        is_union = held and not old and workspace.layout.is_memory(path)  # which takes no line away
+        if not is_union or _lines_only_in(workspace, new, held):
+            news[path] = Change(old or held, new)
     return news
+
+
+def _lines_only_in(workspace: Workspace, one: Entry | None, other: Entry | None) -> set[bytes]:
+    ours, theirs = (set(workspace.store.read(each.sha).splitlines() if each else ()) for each in (one, other))
+    return ours - theirs - {b""}
 
 
 def _history_to_join(workspace: Workspace) -> str | None:

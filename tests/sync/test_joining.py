@@ -169,3 +169,14 @@ def test_a_joiner_with_nothing_new_claims_no_addition(pair, machine, remote):
     shutil.copytree(pair[0].skills, c.skills)
     c.call("init", remote, "--machine", "c")
     assert own_messages(c) == ["Save 2 files that the backup already has"]
+
+
+@pytest.mark.parametrize("way", ["init", "restore"])
+def test_a_joiner_claims_no_removal_and_no_update_that_is_set_aside(a, b, remote, way):
+    a.add_skill("one")
+    a.write(".claude/CLAUDE.md", "- first\n- second\n- third\n")
+    a.call("init", remote, "--machine", "a")
+    b.add_skill("one", "Other steps.\n")
+    b.write(".claude/CLAUDE.md", "- second\n")
+    b.call(way, remote, "--machine", "b", "--yes")
+    assert own_messages(b) == ["Bring another version of skill one\n\nChanged:\n- claude/skills/one"]
