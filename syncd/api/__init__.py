@@ -16,11 +16,11 @@ _NAMES = {
     "api._history": "log diff show rollback LogEntry CommitInfo ChangedFile FileDiff LoggedConflict ChangeSummary"
     " DiffResult ShowResult RollbackResult",
     "api._holds": "conflicts resolve accept accept_all ConflictInfo ResolveResult AcceptResult ReleasedHold",
-    "api._hooks": "install_hooks uninstall_hooks HooksResult",
+    "api._hooks": "install_hooks uninstall_hooks gate_script HooksResult",
     "api._json": "to_json",
     "api._keys": "change_passphrase unlock replace_recovery_key forget_recovery_key KeyResult",
     "api._library": "skills share unshare SkillsResult SkillInfo SkillPlace ShareResult ShareStep",
-    "api._report": "BackupResult DestinationResult RootInfo",
+    "api._report": "BackupResult DestinationResult RootInfo ChangedAsset ArrivedAsset",
     "api._roots": (
         "add_root add_project remove_root skip ProjectInfo AddRootResult AddProjectResult RemoveRootResult SkipResult"
     ),
@@ -30,9 +30,10 @@ _NAMES = {
     "api._sources": "follow update unfollow propose list_sources UpdateResult SkillUpdate RiskFlag SourceReview"
     " SourceInfo SourcesResult InstalledSource ProposeResult",
     "api._status": "status retire Status RootSummary ProjectSummary DestinationSummary MachineSummary DaemonSummary"
-    " DaySummary MachineInfo RetireResult",
+    " DaySummary MachineInfo RetireResult retire_many RetireManyResult",
     "api._tasks": "start_task finish_task StartTaskResult FinishTaskResult",
     "api._tracing": "search blame forget SearchResult SearchMatch Authorship BlamedLine ForgetResult ForgottenEntry",
+    "api._uninstall": "uninstall RemovalResult InstalledPart",
     "api._validate": "validate ValidateResult RepairedFile NotFixed",
     "checks.findings": "Finding Severity HOSTS",
     "errors": "SyncdError",
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from syncd.api._status import *
     from syncd.api._tasks import *
     from syncd.api._tracing import *
+    from syncd.api._uninstall import *
     from syncd.api._validate import *
     from syncd.checks.findings import *
     from syncd.codes import Code as Code
