@@ -125,6 +125,7 @@ class RootPlan:
             return
         exists = is_there(root.path)
         waits = root.scope is Scope.SHARED and root.name not in self.by_name and self.in_repository(root)
+        waits = waits and not self.workspace.left_out_of(self.tree).takes_nothing_of(root.name)
         if not (exists or waits) or not self.can_take(root.path):
             return
         if not waits and (note := ignored_note(self.workspace, root.path)):

@@ -15,6 +15,7 @@ from syncd.store.history import past_of
 from syncd.sync.ages import saved_ages
 from syncd.sync.aliases import changed_aliases
 from syncd.sync.instructions import in_step
+from syncd.sync.left_out import keep_what_begins_here
 from syncd.sync.merging import Edits, Merging
 from syncd.sync.messages import for_command
 from syncd.sync.plan import Plan
@@ -32,6 +33,8 @@ def commit_tree(workspace: Workspace, state: State, tree: str | None, parents: S
     if not store.trees.get(tree, records.FORMAT_PATH):
         tree = store.trees.edit(tree, {records.FORMAT_PATH: records.format_entry(store)})
     tree = in_step(store, tree, parents, workspace.machine)
+    if len(parents) < 2:
+        keep_what_begins_here(workspace, state, store.tree_of(parents[0] if parents else None), tree)
     state.head = commits.write_commit(store, tree, parents, message, workspace.machine.name)
     store.save(state)
 
