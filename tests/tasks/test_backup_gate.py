@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import time
+import tomllib
 
 import pytest
 
@@ -188,3 +189,14 @@ def test_a_plain_machine_writes_nothing_into_an_encrypted_folder(a, b, remote):
     report = b.call("backup", "-m", "Count the takings", "--artifacts", "out", "--backup-root", usb, code=1)
     assert "it is encrypted and this machine is not" in report.stdout
     assert (files_in(usb), sorted(usb.rglob("*"))) == before
+
+
+@pytest.mark.parametrize("name", ["backup.sh", "backup.ps1"])
+def test_the_scripts_are_printed_from_a_checkout_and_as_a_wheel_has_them(a, tmp_path, name):
+    text = (REPO / "hooks" / name).read_text(encoding="utf-8")
+    assert a.run("hooks", "script", name).stdout == text
+    wheel = tomllib.loads((REPO / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    shutil.copytree(REPO / "syncd", tmp_path / "site/syncd")
+    for source, target in wheel["force-include"].items():
+        a.write(tmp_path / "site" / target, (REPO / source).read_bytes() + b"# installed\n")
+    assert a.run("hooks", "script", name, cwd=tmp_path / "site").stdout == text + "# installed\n"
