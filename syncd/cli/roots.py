@@ -59,7 +59,7 @@ def _add_project(folder: str, as_json: bool) -> None:
 def _show(roots: list[api.RootInfo]) -> None:
     places = Places.find()
     for root in roots:
-        output.say(f"root     {root.name}  {places.tilde(root.path)}  ({root.kind}, {root.scope})")
+        output.print_row("root", root.name, f"{places.tilde(root.path)}  ({root.kind}, {root.scope})")
 
 
 @click.command()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from syncd.codes import Code
@@ -22,6 +22,7 @@ from syncd.state.sync import State
 from syncd.store import queries
 from syncd.store.draft import Draft
 from syncd.store.share_records import Shares
+from syncd.summaries.message import Source
 from syncd.sync.holds import HoldKind
 from syncd.sync.several_heads import tree_at
 from syncd.sync.unsaved import preview
@@ -98,7 +99,10 @@ def of_commit(workspace: Workspace, target: str | None, at: str | None) -> Compa
     if not (head and target and (commit := find_commit(workspace, head, target))):
         return None
     refuse_at(target, at)
-    change = change_at(workspace.store, head, commit)
+    store, change = workspace.store, change_at(workspace.store, head, commit)
+    if change[0].message.source is Source.MERGE:  # what it brought to the machine that made it, whose side is last
+        brought = store.trees.diff(store.tree_of(change[0].node.parents[-1]), store.tree_of(commit))
+        change = [replace(change[0], changes={path: each for path, each in brought.items() if not is_record(path)})]
     return Comparison(Span.COMMIT, None, changed_by(workspace, change), change)
 
 

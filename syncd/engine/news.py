@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Collection, Iterable, Mapping
 
 from syncd.model import SKILL_FILE, Moved, News
@@ -22,6 +23,7 @@ def news_of(workspace: Workspace, before: str | None, after: str | None, written
     changed = _changed(store, before, after)
     own, others = _makers(workspace, before, after, changed) if after and changed else (set(), {})
     waiting = [path for path in changed if path in others and not workspace.layout.owner(path)]
+    waiting = list(itertools.filterfalse(workspace.left_out.holds, waiting)) if waiting else []
     by_machine: dict[str | None, list[str]] = {}
     for path in (*written, *waiting):
         for machine in others.get(path, [] if path in own else [None]):

@@ -163,8 +163,11 @@ def _refuse(problems: list[Problem]) -> None:
 
 
 def _ignored(workspace: Workspace, paths: set[str]) -> list[Problem]:
+    ignored = (Code.IGNORED, "it is ignored", "take it out of the ignore rules, or name another file")
+    elsewhere = "roll it back on a machine that has it, or run `syncd restore --everything`"
+    left_out = (Code.LEFT_OUT, "this machine leaves it out", elsewhere)
     return [
-        Problem(path, Code.IGNORED, "it is ignored", "take it out of the ignore rules, or name another file")
+        Problem(path, *(left_out if workspace.left_out.holds(path) else ignored))
         for path in sorted(paths)
         if (placed := workspace.layout.owner(path))
         and not workspace.rules(placed).covers(placed.inner(path))

@@ -24,6 +24,7 @@ from syncd.store import queries, records
 from syncd.store.commits import read_commit
 from syncd.sync import machines
 from syncd.sync.late_summaries import still_unsaved, unsaved_summaries
+from syncd.sync.left_out import left_out_notes
 from syncd.sync.machines import MachineStatus
 from syncd.sync.report import NOTHING, build_report
 from syncd.sync.targets import targets_of
@@ -114,6 +115,7 @@ def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Ove
     is_copied = head and any(copy.is_elsewhere for copy in copies.values())
     notes = [*report.notes, *(one_disk_notes(workspace) if is_copied else ())]
     notes += [*ledger_notes(workspace, tree), *uncovered_notes(workspace), *local.notes(workspace.places)]
+    notes += left_out_notes(workspace, tree)
     for placed in workspace.layout.roots:
         if found := unwritable(placed):  # skills may be read-only on purpose, but memory never is
             (problems if placed.root.kind is Kind.MEMORY else notes).append(found)
@@ -146,9 +148,11 @@ def _roots(workspace: Workspace, head: str | None, unsaved: list[Problem], probl
     trees, main = workspace.store.trees, workspace.store.tree_of(head)
     of_skills = (placed.prefix for placed in workspace.layout.roots if placed.root.kind is Kind.SKILLS)
     linked = [link for prefix in of_skills for link in trees.links_in(main, prefix) if not link.endswith(".md")]
+    skills = linked + [path for path in paths if path.endswith("/" + SKILL_FILE)]
+    is_left_out = workspace.left_out.holds
     counts = (
-        by_root(paths),
-        by_root(linked + [path for path in paths if path.endswith("/" + SKILL_FILE)]),
+        by_root([path for path in paths if not is_left_out(path)]),
+        by_root([path for path in skills if not is_left_out(path)]),
         by_root([problem.path for problem in unsaved]),
         by_root([problem.path for problem in problems]),
     )

@@ -168,5 +168,6 @@ def _elsewhere(workspace: Workspace, tree: str | None, roots: list[RootRecord] |
     roots = repository_roots(workspace, tree) if roots is None else roots
     here = {*workspace.layout.by_prefix, *(alias.prefix for alias, _ in workspace.layout.aliases)}
     here |= replaced_roots(workspace.store, tree)
-    absent = (each for each in roots if each.path == each.name and each.path not in here)
+    not_taken = workspace.left_out_of(tree).takes_nothing_of
+    absent = (each for each in roots if each.path == each.name and each.path not in here and not not_taken(each.path))
     return [record for record in absent if not is_superseded(record, roots, workspace.machine.folder)]
