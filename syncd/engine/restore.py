@@ -16,7 +16,7 @@ from syncd.destinations.opening import Encrypted
 from syncd.destinations.plain import location_of
 from syncd.destinations.vault import keyring
 from syncd.disks import Disks
-from syncd.engine import exposure, setup
+from syncd.engine import exposure, news, setup
 from syncd.engine.history.points import commits_at
 from syncd.engine.passphrases import Passphrases
 from syncd.engine.restoring import choosing
@@ -31,7 +31,7 @@ from syncd.engine.restoring.redacted import with_copies
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
 from syncd.files.layout import prefix_of
-from syncd.model import Address, Depth, Outcome, Problem, Report, Role, Root
+from syncd.model import Address, Depth, News, Outcome, Problem, Report, Role, Root
 from syncd.places import Places, current_folder
 from syncd.progress import Progress
 from syncd.roots.elsewhere import tell_profiles_apart
@@ -353,9 +353,11 @@ def _report(workspace: Workspace, placing: Placing, saved: Saved, outcomes: list
     roots = [placed.root for placed in workspace.layout.roots]
     has_files = saved.has_files or _has_waiting(problems + notes)
     verdict = decide(has_files=has_files, problems=problems, destinations=outcomes)
-    return Report(
-        verdict, saved.commit, saved.files, saved.bytes, roots, outcomes, problems, list(dict.fromkeys(notes)), steps
-    )
+    notes = list(dict.fromkeys(notes))
+    report = Report(verdict, saved.commit, saved.files, saved.bytes, roots, outcomes, problems, notes, steps)
+    if not is_putting_back:
+        return report
+    return replace(report, news=News(written=news.assets(workspace.store, saved.commit, saved.commit, saved.applied)))
 
 
 def _has_waiting(findings: list[Problem]) -> bool:

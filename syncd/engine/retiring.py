@@ -13,7 +13,7 @@ from syncd.errors import SyncdError
 from syncd.model import Address
 from syncd.sync.machines import SHORT_ID, MachineStatus, other_machines, remember, statuses_at
 from syncd.sync.proof import visit
-from syncd.text import age, nfc, shorten
+from syncd.text import age, did_you_mean, nfc, shorten
 from syncd.workspace import Workspace
 
 
@@ -75,4 +75,6 @@ def _named(workspace: Workspace, name: str) -> MachineStatus:
     if name in (workspace.machine.name, workspace.machine.id):
         raise SyncdError(Code.THIS_MACHINE, f"`{name}` is this machine", "stop syncd here, and retire it from another")
     remedy = f"give one of {', '.join(each.name for each in others)}" if others else "no other machine is listed"
-    raise SyncdError(Code.NO_MACHINE, f"no machine is called `{name}`", remedy)
+    raise SyncdError(
+        Code.NO_MACHINE, f"no machine is called `{name}`", did_you_mean(name, [each.name for each in others]) or remedy
+    )

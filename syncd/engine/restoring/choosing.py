@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from syncd.config import Choice
 from syncd.errors import SyncdError
 from syncd.files.choice import Parts
 from syncd.sync.left_out import listed
-from syncd.text import shorten
+from syncd.text import did_you_mean, shorten
 from syncd.workspace import Workspace
 
 _LONGEST = 500
@@ -33,9 +32,8 @@ def require_matches(workspace: Workspace, commits: Iterable[str | None], choice:
     for pattern in (*choice.only, *choice.except_):
         if not any(parts.matching([pattern]) for parts in offers):
             names = sorted({name for parts in offers for name in parts.names})
-            close = difflib.get_close_matches(pattern.casefold(), names, 1)
             roots = {name for parts in offers for name, _ in parts.roots.values()}
-            remedy = f"did you mean `{close[0]}`?" if close else f"its roots are {listed(roots)}"
+            remedy = did_you_mean(pattern, names) or f"its roots are {listed(roots)}"
             message = f"no root, project or skill in the backup matches `{shorten(pattern, 60)}`"
             raise SyncdError(Code.NO_MATCH, message, remedy)
     if all(all(map(parts.left_out(choice).takes_nothing_of, parts.roots)) for parts in offers):

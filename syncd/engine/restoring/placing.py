@@ -30,7 +30,7 @@ from syncd.store.commits import versions_in_history
 from syncd.store.queries import commits_since_change, last_changed_by, machines_in
 from syncd.store.records import RootRecord
 from syncd.system import shell, system
-from syncd.text import count
+from syncd.text import count, did_you_mean
 from syncd.workspace import Workspace
 
 _WORKSPACE_LIBRARY = "openclaw/workspace/.agents/skills"
@@ -62,8 +62,9 @@ def place_roots(workspace: Workspace, commit: str, tree: str | None, wishes: Wis
     result.notes += renamed_notes(workspace, listed)
     result.problems += _unrecorded(workspace, tree, listed)
     if unknown := sorted(wishes.mapped.keys() - {record.name for record in listed}):
-        names = ", ".join(sorted({record.name for record in listed}))
-        raise SyncdError(Code.NO_SUCH_ROOT, f"the backup has no root `{unknown[0]}`", f"its roots are: {names}")
+        names = sorted({record.name for record in listed})
+        remedy = did_you_mean(unknown[0], names) or f"its roots are: {', '.join(names)}"
+        raise SyncdError(Code.NO_SUCH_ROOT, f"the backup has no root `{unknown[0]}`", remedy)
     # A machine that has emptied its own roots is owed no other's.
     recorded = records.roots(workspace.store, tree, empty=True)
     own = [each for each in recorded if _is_namesake(workspace, each)]
