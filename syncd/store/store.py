@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from syncd import locks
 from syncd.state.file import Fact, encode
@@ -12,6 +13,11 @@ from syncd.state.sync import State
 from syncd.store import commits, stand_ins
 from syncd.store.repository import Damaged, Repository
 from syncd.store.trees import Trees
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+T = TypeVar("T")
 
 EARLIER = "refs/syncd/earlier/"
 """Under it lie the histories that `main` has left behind."""
@@ -95,3 +101,12 @@ class Store(Repository):
 
     def tree_of(self, commit: str | None) -> str | None:
         return commits.tree_of(self, commit)
+
+
+@contextlib.contextmanager
+def in_background(store: Store, read: Callable[[Store], T]) -> Iterator[Future[T]]:
+    """Reads on another thread, which gains time where that is mostly waiting for git."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with Store(store.path, store.env) as beside, ThreadPoolExecutor(1) as pool:
+        yield pool.submit(read, beside)

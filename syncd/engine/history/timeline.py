@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from syncd.engine.history.renames import earlier_names
@@ -13,9 +12,8 @@ from syncd.engine.history.sharing import kin_of
 from syncd.model import LINK, Aside, Changes, is_within
 from syncd.store import history, records, source_records, stand_ins
 from syncd.store.history import Graph, Node
-from syncd.store.repository import Repository
 from syncd.store.share_records import TRAILER, Shares
-from syncd.store.store import Store
+from syncd.store.store import Store, in_background
 from syncd.summaries.message import Parsed, Source, parse
 
 _TASKS = (Source.MESSAGE, Source.HOOK, Source.SUMMARIES, Source.LEDGER)
@@ -80,16 +78,14 @@ class Timeline:
         self._store, self._path, self._originals = store, path, stand_ins.originals(store)
         self._paths: tuple[str, ...]
         self._paths = paths = (path, *kin_of(Shares(store, store.tree_of(head)), path), *also) if path else ()
-        with ThreadPoolExecutor(1) as pool:  # two walks of all history, each in a git process of its own
-            beside = Repository(store.path, store.env)
-            walk = (
-                pool.submit(history.touching, beside, head, *paths, discarded=discarded, indexed=indexed)
-                if path
-                else None
-            )
+
+        def touching(beside: Store) -> set[str] | None:
+            return history.touching(beside, head, *paths, discarded=discarded, indexed=indexed) if path else None
+
+        with in_background(store, touching) as walk:  # two walks of all history, each in a git process of its own
             self.graph = Graph(store, head)
             self._claims = _claims(self.graph)
-            self._touching = walk.result() if walk else None
+            self._touching = walk.result()
         self._given_up: dict[str, set[str]] = {}
         """For each earlier name, the commits in which it is another file's."""
         if path and renamed:

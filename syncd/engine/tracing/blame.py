@@ -25,7 +25,7 @@ from syncd.model import Entry
 from syncd.store import history
 from syncd.store.history import Edit, Node, edits_of
 from syncd.store.share_records import Shares
-from syncd.store.store import Store
+from syncd.store.store import Store, in_background
 from syncd.workspace import Workspace
 
 _NEAR_COMMITS = 5
@@ -58,13 +58,14 @@ def blame(workspace: Workspace, target: str) -> tuple[str, list[Blamed]]:
     """Of the file as it is on the disk, or else as it last was. Also returns its path."""
     store, head = workspace.store, workspace.require_history().head
     assert head
-    saved = version(workspace, target, None)
-    present = Present(workspace, saved.path)
-    now = present.broken.get(saved.path) or present.objects.trees.file(present.tree, saved.path) or saved.entry
-    text = readable(present.objects.read(now.sha))
-    if text is None or not saved.entry.is_file:
-        raise not_text(saved.path)
-    timeline, lines = Timeline(store, head), _split(text)
+    with in_background(store, lambda beside: Timeline(beside, head)) as reading:
+        saved = version(workspace, target, None)
+        present = Present(workspace, saved.path)
+        now = present.broken.get(saved.path) or present.objects.trees.file(present.tree, saved.path) or saved.entry
+        text = readable(present.objects.read(now.sha))
+        if text is None or not saved.entry.is_file:
+            raise not_text(saved.path)
+        timeline, lines = reading.result(), _split(text)
     origins = _Tracer(workspace, timeline).origins(saved.path, saved.entry.sha)
     kept = _pair(_keys(saved.data), [line.strip() for line in lines])
     nodes = {each: timeline.graph.nodes[timeline.graph.index[each.commit]] for each in set(origins)}
@@ -128,7 +129,7 @@ class _Tracer:
         if not (paths := sorted(set(paths).difference(self._origins))):
             return
         touching = history.touching(self._store, self._head, *paths, discarded=True, indexed=True)
-        nodes = (self._graph.nodes[number] for number in sorted(map(self._graph.index.__getitem__, touching))[::-1])
+        nodes = (node for node in reversed(self._graph.nodes) if node.sha in touching)
         edits = defaultdict(list)
         for edit in edits_of(self._store, nodes, *paths):
             if _is_file(edit.new):
@@ -197,10 +198,9 @@ class _Tracer:
         own = defaultdict(set)
         for origin in origins:
             own[origin.commit].add(origin.path)
-        nodes = (self._graph.nodes[self._graph.index[sha]] for sha in near)
         edits = [
             edit
-            for edit in edits_of(store, (node for node in nodes if node.parents))
+            for edit in edits_of(store, (node for node in self._graph.nodes if node.sha in near and node.parents))
             if _is_file(edit.old) and not is_record(edit.path)
             if (own[edit.node.sha] - {edit.path} if edit.node.sha in own else is_memory(edit.path))
         ]

@@ -28,7 +28,7 @@ from syncd.system import shell
 from syncd.workspace import Workspace
 
 
-class Found(NamedTuple):
+class ChosenEntry(NamedTuple):
     path: str
     line: int
     text: str
@@ -36,7 +36,7 @@ class Found(NamedTuple):
 
 @dataclass
 class Forgetting(Findings):
-    entries: list[Found] = field(default_factory=list)
+    entries: list[ChosenEntry] = field(default_factory=list)
     edits: dict[str, Entry | None] = field(default_factory=dict)
     commit: str | None = None
     before: str | None = None
@@ -123,7 +123,7 @@ def _take_out(
     going, staying = page.choose(lambda span: bool(pattern.lines_in(page.text(span))))
     plan.notes += [_left(path, span.start, "it heads other entries") for span in staying]
     if going and (rest := page.without(going)) is not None:
-        plan.entries += [Found(path, span.start + 1, page.text(span)) for span in going]
+        plan.entries += [ChosenEntry(path, span.start + 1, page.text(span)) for span in going]
         plan.edits[path] = Entry(entry.mode, objects.add("blob", rest))
         plan.edits |= records_for(objects, [page.digest(span) for span in going], places)
     elif going or not staying:

@@ -16,7 +16,7 @@ from syncd.merge.encoding import readable
 from syncd.model import Entry, Problem, is_within
 from syncd.store import records
 from syncd.store.history import Edit, Node, edits_of
-from syncd.store.store import Store
+from syncd.store.store import Store, in_background
 from syncd.workspace import Workspace
 
 Lines = dict[int, str]
@@ -45,22 +45,40 @@ def search(
     store, head = workspace.store, workspace.require_history().head
     assert head
     under = find(workspace, head, target) if target is not None else None
-    present, main = Present(workspace, under), store.tree_of(head)
+    if not history:
+        return _now(workspace, present := Present(workspace, under), head, under, pattern, {}), present.notes
+    with in_background(store, lambda beside: _read_history(beside, head, under)) as reading:
+        present, matches, main = Present(workspace, under), dict[str, Lines](), store.tree_of(head)
+        hits = _now(workspace, present, head, under, pattern, matches)
+        workspace.progress.step("Reading history")
+        past = _Past(store, head, pattern, matches, *reading.result())
+    unsaved = {path: change.old for path, change in present.objects.trees.diff(main, present.tree).items()}
+    unsaved |= {path: store.trees.file(main, path) for path in present.broken}
+    return [*hits, *past.gone(hits, unsaved)], present.notes
+
+
+def _now(
+    workspace: Workspace, present: Present, head: str, under: str | None, pattern: Pattern, matches: dict[str, Lines]
+) -> list[Hit]:
+    """It adds each version that it reads to `matches`."""
+    store, main, hits = workspace.store, workspace.store.tree_of(head), list[Hit]()
     files = files_under(present.objects, present.tree, under)
     files |= {path: entry for path, entry in present.broken.items() if not under or is_within(path, under)}
-    hits, matches = list[Hit](), dict[str, Lines]()
     for path, data in present.read(files):
         if path == under and readable(data) is None:
             raise not_text(path)
         matches[files[path].sha] = lines = _matching(pattern, data)
         commit = head if lines and store.trees.file(main, path) == files[path] else None
         hits += (Hit(path, number, text, commit) for number, text in lines.items())
-    if history:
-        workspace.progress.step("Reading history")
-        unsaved = {path: change.old for path, change in present.objects.trees.diff(main, present.tree).items()}
-        unsaved |= {path: store.trees.file(main, path) for path in present.broken}
-        hits += _Past(store, head, under, pattern, matches).gone(hits, unsaved)
-    return hits, present.notes
+    return hits
+
+
+def _read_history(store: Store, head: str, under: str | None) -> tuple[Timeline, list[str], list[Edit]]:
+    """Also gives the names that the target has had. A commit that was written again is read as it first was."""
+    timeline = Timeline(store, head)
+    first, places = timeline.original, [under, *earlier_names(store, timeline.graph, under)] if under else []
+    nodes = (Node(first(sha), [*map(first, parents)], time, text) for sha, parents, time, text in timeline.graph.nodes)
+    return timeline, places, edits_of(store, nodes, *places, *([records.ASIDE] if places else []))
 
 
 def _matching(pattern: Pattern, data: bytes) -> Lines:
@@ -70,21 +88,18 @@ def _matching(pattern: Pattern, data: bytes) -> Lines:
     return {number + 1: lines[number] for number in numbers}
 
 
-class _Past:
-    def __init__(self, store: Store, head: str, under: str | None, pattern: Pattern, known: dict[str, Lines]) -> None:
-        """`known` has the versions that have been read already."""
-        self._store, self._head, self._pattern, self._matches = store, head, pattern, known
-        self._timeline = timeline = Timeline(store, head)
-        self._places = [under, *earlier_names(store, timeline.graph, under)] if under else []
+class _Past(NamedTuple):
+    store: Store
+    head: str
+    pattern: Pattern
+    matches: dict[str, Lines]
+    timeline: Timeline
+    places: list[str]
+    edits: list[Edit]
 
     def gone(self, live: Sequence[Hit], unsaved: dict[str, Entry | None]) -> Iterator[Hit]:
         """Each line once for each file that lost it, the latest loss first. `unsaved` has what `main` still holds."""
-        first = self._timeline.original
-        nodes = [
-            node._replace(sha=first(node.sha), parents=[*map(first, node.parents)])
-            for node in self._timeline.graph.nodes
-        ]
-        edits = edits_of(self._store, nodes, *self._places, *([records.ASIDE] if self._places else []))
+        edits = self.edits
         own = [edit for edit in edits if not is_record(edit.path)]
         aside = [edit for edit in edits if edit.new and is_within(edit.path, records.ASIDE) and _is_version(edit)]
         unsaved = {path: entry for path, entry in unsaved.items() if self._is_wanted(path)}
@@ -97,22 +112,20 @@ class _Past:
                 yield hit
 
     def _is_wanted(self, path: str) -> bool:
-        return not is_record(path) and (not self._places or any(is_within(path, each) for each in self._places))
+        return not is_record(path) and (not self.places or any(is_within(path, each) for each in self.places))
 
     def _read(self, versions: Sequence[Entry | None]) -> None:
         """A file's versions come together, which lets git build each from the one before."""
-        shas = [
-            *dict.fromkeys(each.sha for each in versions if each and each.is_file and each.sha not in self._matches)
-        ]
-        for sha, data in zip(shas, self._store.read_many(shas), strict=True):
-            self._matches[sha] = _matching(self._pattern, data)
+        shas = [*dict.fromkeys(each.sha for each in versions if each and each.is_file and each.sha not in self.matches)]
+        for sha, data in zip(shas, self.store.read_many(shas), strict=True):
+            self.matches[sha] = _matching(self.pattern, data)
 
     def _lines(self, version: Entry | None) -> Lines:
-        return self._matches[version.sha] if version and version.is_file else {}
+        return self.matches[version.sha] if version and version.is_file else {}
 
     def _unsaved(self, saved: dict[str, Entry | None]) -> Iterator[Hit]:
         for path, version in saved.items():
-            yield from (Hit(path, number, text, self._head, path) for number, text in self._lines(version).items())
+            yield from (Hit(path, number, text, self.head, path) for number, text in self._lines(version).items())
 
     def _removed(self, edits: Sequence[Edit]) -> Iterator[Hit]:
         """A line that went to another file in the same commit is not gone. A merge repeats what one side removed."""
@@ -132,13 +145,13 @@ class _Past:
     def _set_aside(self, edits: Sequence[Edit]) -> Iterator[Hit]:
         """A version that lost a conflict may never have been at its own path."""
         for edit in (each for each in edits if self._lines(each.new)):
-            for stored in records.asides(self._store, self._store.tree_of(edit.node.sha)):
+            for stored in records.asides(self.store, self.store.tree_of(edit.node.sha)):
                 if is_within(edit.path, stored.folder) and self._is_wanted(path := stored.aside.path):
                     for number, text in self._lines(edit.new).items():
                         yield Hit(path, number, text, edit.node.sha, edit.path, self._cause(edit))
 
     def _cause(self, edit: Edit) -> tuple[Node, Node | None]:
-        return edit.node, self._timeline.task_of(edit.node)
+        return edit.node, self.timeline.task_of(edit.node)
 
 
 def _is_version(edit: Edit) -> bool:
