@@ -74,7 +74,6 @@ def _named(workspace: Workspace, name: str) -> MachineStatus:
         return found[0]
     if name in (workspace.machine.name, workspace.machine.id):
         raise SyncdError(Code.THIS_MACHINE, f"`{name}` is this machine", "stop syncd here, and retire it from another")
-    remedy = f"give one of {', '.join(each.name for each in others)}" if others else "no other machine is listed"
-    raise SyncdError(
-        Code.NO_MACHINE, f"no machine is called `{name}`", did_you_mean(name, [each.name for each in others]) or remedy
-    )
+    names = [each.name for each in others]
+    remedy = f"give one of {', '.join(names)}" if names else "no other machine is listed"
+    raise SyncdError(Code.NO_MACHINE, f"no machine is called `{name}`", did_you_mean(name, names, "`{}`") or remedy)

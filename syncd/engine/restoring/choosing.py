@@ -33,7 +33,7 @@ def require_matches(workspace: Workspace, commits: Iterable[str | None], choice:
         if not any(parts.matching([pattern]) for parts in offers):
             names = sorted({name for parts in offers for name in parts.names})
             roots = {name for parts in offers for name, _ in parts.roots.values()}
-            remedy = did_you_mean(pattern, names) or f"its roots are {listed(roots)}"
+            remedy = did_you_mean(pattern, names, "`{}`") or f"its roots are {listed(roots)}"
             message = f"no root, project or skill in the backup matches `{shorten(pattern, 60)}`"
             raise SyncdError(Code.NO_MATCH, message, remedy)
     if all(all(map(parts.left_out(choice).takes_nothing_of, parts.roots)) for parts in offers):
