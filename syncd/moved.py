@@ -42,7 +42,7 @@ MODULES = {
     "engine.delivery.proof": "sync.proof",
     "engine.delivery.reach": "destinations.access_check sync.proof",
     "engine.delivery.reporting": "sync.report",
-    "engine.delivery.statuses": "sync.machines",
+    "engine.delivery.statuses": "sync.machines engine.retiring",
     "engine.health.doctor": "engine.doctor",
     "engine.health.doctor_files": "engine.checkup.files",
     "engine.health.doctor_findings": "engine.checkup.result",

@@ -132,7 +132,11 @@ def status(*, places: Places | None = None, progress: Progress | None = None) ->
 
 def retire(machine: str, *, places: Places | None = None, progress: Progress | None = None) -> RetireResult:
     """Takes another machine, given by name or id, off the list. No file is deleted."""
-    return RetireResult(retire_many([machine], places=places, progress=progress).retired[0])
+    from syncd.engine import retiring
+
+    with open_workspace(places, progress) as workspace:
+        retired = retiring.retire(workspace, machine)
+    return RetireResult(MachineInfo(retired.name, retired.id))
 
 
 def retire_many(
@@ -153,7 +157,7 @@ def retire_many(
         return confirm is None or confirm([_machine(each, time.time()) for each in found])
 
     with open_workspace(places, progress) as workspace:
-        retired = retiring.retire(workspace, items_of(machines), silent, ask)
+        retired = retiring.retire_many(workspace, items_of(machines), silent, ask)
     return RetireManyResult([MachineInfo(each.name, each.id) for each in retired])
 
 

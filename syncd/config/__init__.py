@@ -16,8 +16,6 @@ class Config:
 
     machine: str | None = None
     discover: bool = True
-    only: tuple[str, ...] = ()
-    except_: tuple[str, ...] = ()
     destinations: tuple[Address, ...] = ()
     encryption: bool = False
     roots: tuple[Root, ...] = ()
@@ -30,6 +28,8 @@ class Config:
     network_timeout: float = 30
     notify: bool = True
     notify_command: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    except_: tuple[str, ...] = ()
 
     @property
     def remote(self) -> Address | None:

@@ -17,7 +17,11 @@ from syncd.text import age, did_you_mean, nfc, shorten
 from syncd.workspace import Workspace
 
 
-def retire(
+def retire(workspace: Workspace, name: str) -> MachineStatus:
+    return retire_many(workspace, [name], None, lambda found: False)[0]
+
+
+def retire_many(
     workspace: Workspace, names: Sequence[str], silent: str | None, confirm: Callable[[list[MachineStatus]], bool]
 ) -> list[MachineStatus]:
     """`confirm` is asked about those that were found by their silence. Each is listed again if it ever syncs."""

@@ -111,7 +111,7 @@ def left_out_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
     if not (left_out := workspace.left_out_of(tree)).paths:
         return
     tops = {[path, *filter(left_out.takes_nothing_of, parents(path))][-1] for path in left_out.paths}
-    remedy = f"it stays in the backup; {_TAKE_ALL} takes it"
+    remedy = f"the backup keeps all of that; {_TAKE_ALL} brings it"
     yield Problem("", Code.LEFT_OUT, f"this machine leaves out {listed(tops)}", remedy)
     if here := workspace.store.peek().left_out:
         message = f"left out, still on this disk, and no longer kept in step: {listed(here)}"
