@@ -41,7 +41,7 @@ def backup(
     Examples:
       syncd backup -m "Teach java-dev about JUnit 5"
       syncd backup --memory-dir ~/notes --backup-root /mnt/usb/agents
-      syncd backup -m "Write the report" --artifacts out --backup-root /mnt/usb/agents
+      syncd backup -m "Write the report" --artifacts out --backup-root /mnt/usb
     """
     progress = progress_for(as_json)
     result = api.backup(

@@ -28,8 +28,8 @@ def move(new_remote: str, encrypt: bool, without: tuple[str, ...], keep_current:
     \b
     Examples:
       syncd move git@example.com:me/agent-vault.git --encrypt
-      syncd move git@example.com:me/agent-files-2.git --without memory/credentials.md
-      syncd move git@example.com:me/agent-files-2.git --without memory/MEMORY.md --keep-current
+      syncd move git@example.com:me/new.git --without memory/credentials.md
+      syncd move git@example.com:me/new.git --without MEMORY.md --keep-current
     """
     if keep_current and not without:
         raise click.UsageError("--keep-current goes with --without")

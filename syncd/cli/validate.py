@@ -61,7 +61,7 @@ def validate(
     Examples:
       syncd validate                         every skill under this folder
       syncd validate --fix ~/.claude/skills  repair what is safe to repair
-      syncd validate --staged --host claude  what the next commit would break for Claude
+      syncd validate --staged --host claude  what a commit would break for Claude
     """
     if fix and (staged or pre_receive):
         raise click.UsageError("--fix repairs files on disk: run it alone, then `git add` the result")

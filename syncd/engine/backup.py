@@ -41,7 +41,7 @@ def backup(
     confirm_public: exposure.Confirm = exposure.never,
 ) -> Report:
     """A summary ends a task that was started by hand; an agent's own hook ends the others."""
-    before, held, known = workspace.store.peek().head, workspace.last_seen, set(workspace.config.roots)
+    start, held, known = workspace.store.peek(), workspace.last_seen, set(workspace.config.roots)
     prepare(workspace, given, cwd)
     task = open_tasks.at(workspace.places, str(cwd)) if summary and cwd else None
     folders = list(filter(None, (cwd, given.memory)))
@@ -59,9 +59,9 @@ def backup(
     notes = [*report.notes, *newly_uncovered_notes(workspace)]
     found = News(new_roots=[root.name for root in workspace.config.roots if root not in known])
     with contextlib.suppress(SyncdError, OSError):  # a damaged store must not cost the verdict, which tells of it
-        found = replace(news.news_of(workspace, before, report.commit, cycle.saved.applied), new_roots=found.new_roots)
+        found = replace(news.news_of(workspace, start, report.commit, cycle.saved.applied), new_roots=found.new_roots)
         if cycle.pushed and not recovery:
-            found = replace(found, sent=news.unsent(workspace.store, held, before, found.saved))
+            found = replace(found, sent=news.unsent(workspace.store, held, start.head, found.saved))
     return replace(report, files=report.files + added.files, bytes=report.bytes + added.bytes, notes=notes, news=found)
 
 

@@ -57,7 +57,8 @@ def dry_run(real: Workspace, address: Address, given: Given, cwd: Path | None) -
         copy_of_data(real.store, context.folder) as data,
         _Rehearsal(real, data) as workspace,
     ):
-        before, remote = workspace.store.peek().head, Remote(workspace, address)
+        start, remote = workspace.store.peek(), Remote(workspace, address)
+        before = start.head
         _add_roots(workspace, cwd)
         remarks, outcomes = list[Problem](), list[Outcome]()
         saved, held = _pass(workspace, remarks), workspace.last_seen
@@ -73,7 +74,7 @@ def dry_run(real: Workspace, address: Address, given: Given, cwd: Path | None) -
             held = head and before and merge_base(workspace.store, head, before)
             _add_roots(workspace, cwd)
             saved = _pass(workspace, remarks)
-        found = news.news_of(workspace, before, saved.commit, saved.applied)
+        found = news.news_of(workspace, start, saved.commit, saved.applied)
         sent = news.unsent(workspace.store, held, before, found.saved)
         report = build_report(workspace, saved, {})
         coming = {*saved.problems, *saved.notes, *conflict_notes(workspace, workspace.store.tree_of(saved.commit))}

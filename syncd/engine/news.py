@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Collection, Iterable, Mapping
 
 from syncd.model import SKILL_FILE, Moved, News
+from syncd.state.sync import State
 from syncd.store import commits, queries
 from syncd.store.history import changes_of
 from syncd.store.store import Store
@@ -17,21 +18,22 @@ _MOST_COMMITS = 2000
 """A machine that joins a long history does not read all of it. What came earlier is from no machine in particular."""
 
 
-def news_of(workspace: Workspace, before: str | None, after: str | None, written: Collection[str]) -> News:
-    """`main` went from one commit to the other, and `written` are the paths that this disk got from it."""
-    store = workspace.store
+def news_of(workspace: Workspace, start: State, after: str | None, written: Collection[str]) -> News:
+    """`main` went from where it was at the `start` to `after`, and `written` are the paths that this disk got."""
+    store, before = workspace.store, start.head
     changed = _changed(store, before, after)
     own, others = _makers(workspace, before, after, changed) if after and changed else (set(), {})
     waiting = [path for path in changed if path in others and not workspace.layout.owner(path)]
     waiting = list(itertools.filterfalse(workspace.left_out.holds, waiting)) if waiting else []
-    by_machine: dict[str | None, list[str]] = {}
-    for path in (*written, *waiting):
-        for machine in others.get(path, [] if path in own else [None]):
-            by_machine.setdefault(machine, []).append(path)
+    groups: dict[tuple[str | None, bool], list[str]] = {}
+    for is_here, paths in ((True, written), (False, waiting)):
+        for path in paths:
+            for machine in others.get(path, [] if path in own else [None]):
+                groups.setdefault((machine, is_here), []).append(path)
     arrived = [
-        each._replace(machine=machine, is_here=workspace.layout.owner(each.path) is not None)
-        for machine, paths in by_machine.items()
-        for each in assets(store, before, after, paths)
+        each._replace(machine=machine, is_here=is_here)
+        for (machine, is_here), paths in groups.items()
+        for each in assets(store, before, after, paths, start.base if is_here else None)
     ]
     return News(saved=assets(store, before, after, own.intersection(changed)), arrived=arrived)
 
@@ -44,9 +46,11 @@ def unsent(store: Store, sent: str | None, head: str | None, besides: Iterable[M
     return [each for each in assets(store, sent, head, _changed(store, sent, head)) if each.path not in named]
 
 
-def assets(store: Store, before: str | None, after: str | None, paths: Iterable[str]) -> list[Moved]:
-    """One that is the same in both commits is new to this disk."""
-    old, new, trees = store.tree_of(before), store.tree_of(after), store.trees
+def assets(
+    store: Store, before: str | None, after: str | None, paths: Iterable[str], base: str | None = None
+) -> list[Moved]:
+    """What the disk had, its `base`, stands in for `before`. An asset that is the same in both has come back."""
+    old, new, trees = base or store.tree_of(before), store.tree_of(after), store.trees
 
     @functools.cache
     def is_skill(folder: str) -> bool:

@@ -20,7 +20,8 @@ def lines(machine, *args, **options):
 def on_screen(machine, *args):
     """The lines that stay on a terminal of 80 columns."""
     machine.env |= {"COLUMNS": "80", "NO_COLOR": "1"}
-    shown = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", machine.at_terminal(*args)[1])
+    after_progress = machine.at_terminal(*args)[1].rpartition("\x1b[2K")[2]
+    shown = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", after_progress)
     return [line.rpartition("\r")[2] for line in shown.split("\r\n")[:-1]]
 
 
@@ -106,7 +107,7 @@ def test_25_roots_are_grouped_and_the_one_in_trouble_is_not(a, remote):
     assert len(lines(a, "sync")) == 1
     a.write("r24/note.md", fake_token())
     roots = a.call("status").stdout.partition("\nRoots\n")[2].partition("\n\n")[0].splitlines()
-    assert [row.split()[0] for row in roots] == ["r24", "r0", "r1", "r2", "others"] and "1 problem" in roots[0]
+    assert [row.split()[0] for row in roots] == ["r24", "r0", "r1", "r10", "others"] and "1 problem" in roots[0]
 
 
 def test_a_drill_does_not_read_as_a_restore(pair):
@@ -136,6 +137,9 @@ def test_a_problem_wraps_between_words_and_keeps_its_path_and_command_whole(pair
     a.write(".claude/skills/one/SKILL.md", "---\nname: [\n---\n")
     shown = on_screen(a, "sync")
     assert max(map(len, shown[:-1])) <= 80 and shown[-1].startswith("SYNC-PARTIAL")
-    for whole in ("memory/a note with  spaces in its rather long name.md:1", "`syncd accept claude/skills/one/SKILL.md`"):
+    for whole in (
+        "memory/a note with  spaces in its rather long name.md:1",
+        "`syncd accept claude/skills/one/SKILL.md`",
+    ):
         assert any(whole in line for line in shown)
     assert len(lines(a, "sync", code=3)) == 3  # a pipe gets one line for each

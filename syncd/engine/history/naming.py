@@ -88,7 +88,10 @@ def _one(target: str, matches: list[str]) -> str | None:
     return matches[0] if matches else None
 
 
-def _match(workspace: Workspace, target: str, paths: set[str], shares: Shares, wary: bool) -> str | None:
+def _match(
+    workspace: Workspace, target: str, paths: set[str], shares: Shares, wary: bool, is_all: bool = False
+) -> str | None:
+    """Another project's path counts only if `is_all` says that `paths` cover history, which may have this one's."""
     known, name = _with_folders(paths), _as_stored(target)
     if exact := [path for path in _exact(workspace, target) if path in known]:
         local = workspace.layout.reached_as(workspace.places.expand(target)) if wary and name in known else None
@@ -102,7 +105,13 @@ def _match(workspace: Workspace, target: str, paths: set[str], shares: Shares, w
         if projects:
             return _one(target, list(dict.fromkeys(projects + (matches if wary else []))))
     matches = _distinct(workspace, sorted({after_move(shares, path) for path in matches}))
-    return _one(target, _nearest(workspace, target, matches, wary))
+    if (near := _nearest(workspace, matches, wary)) or not is_all:
+        return _one(target, near)
+    if wary and len(matches) == 1:
+        raise SyncdError(
+            Code.UNKNOWN_TARGET, f"this project has nothing called `{target}`", f"did you mean {matches[0]}?"
+        )
+    return _one(target, matches)
 
 
 def _as_project(
@@ -136,20 +145,13 @@ def _distinct(workspace: Workspace, matches: list[str]) -> list[str]:
     return sorted(by_real.values()) or matches
 
 
-def _nearest(workspace: Workspace, target: str, matches: list[str], wary: bool) -> list[str]:
+def _nearest(workspace: Workspace, matches: list[str], wary: bool) -> list[str]:
     """In a project, a name means that project's own. With `wary` it could still mean what belongs to no project."""
     cwd = current_folder() if any(map(project_of, matches)) else None
     if not cwd or not (around := project_around(workspace, cwd)):
         return matches
     own = [path for path in matches if any(is_within(path, folder) for folder in around[1])]
-    if not wary:
-        return own or matches
-    if near := own + [path for path in matches if not project_of(path)]:
-        return near
-    if len(matches) == 1:
-        message = f"this project has nothing called `{target}`"
-        raise SyncdError(Code.UNKNOWN_TARGET, message, f"did you mean {matches[0]}?")
-    return matches
+    return own if own and not wary else own + [path for path in matches if not project_of(path)]
 
 
 def find_commit(workspace: Workspace, head: str, target: str | None, *, wary: bool = False) -> str | None:
@@ -189,7 +191,7 @@ def find(workspace: Workspace, head: str, target: str, also: Iterable[str] = (),
     if not found:
         kept = stand_ins.kept_heads(store).values()
         paths |= deleted_paths(store, [head, *kept]).union(*(queries.paths_in(store, tip) for tip in kept))
-        found = _match(workspace, target, paths, shares, wary)
+        found = _match(workspace, target, paths, shares, wary, is_all=True)
     if not found:
         raise _unknown(workspace, target, paths, shares.tree)
     if (

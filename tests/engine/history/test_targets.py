@@ -59,6 +59,15 @@ def test_a_rollback_in_a_project_touches_no_other(a, api, target):
     assert a.read(memory_of(a, "api")) == "- about api\n" and a.read(memory_of(a, "game")).endswith("- third\n")
 
 
+def test_a_projects_deleted_file_outranks_anothers_that_is_there(a, api):
+    for name in ("api", "game"):
+        a.write(memory_of(a, name).replace("MEMORY", "todo"), f"- finish {name}\n")
+    a.call("backup")
+    (own := a.home / memory_of(a, "api").replace("MEMORY", "todo")).unlink()
+    a.call("rollback", "todo.md", cwd=api)
+    assert own.read_text() == "- finish api\n"
+
+
 def test_a_second_checkout_means_its_own_memory(a, api):
     other = add_project(a, "api-2", "api")
     a.call("rollback", ".", cwd=other)
@@ -111,7 +120,7 @@ def test_a_project_is_removed_whole_and_stays_out_until_it_is_added_again(a, api
     assert not a.json("sync", cwd=a.home / "src/game")["saved"] and a.stored() == before
     a.call(*words_of(undo)[1:])
     a.call("sync")
-    assert "while it was out" in a.call("show", "game/MEMORY.md").stdout
+    assert "while it was out" in a.json("show", "game/MEMORY.md")["text"]
 
 
 @pytest.mark.needs("links")
