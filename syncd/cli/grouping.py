@@ -50,7 +50,7 @@ def folded(findings: Iterable[Problem], most: int, lister: str) -> list[Problem]
             shown += [first, *others]
             continue
         examples, rest = others[: most // 2 - 1], others[most // 2 - 1 :]
-        places = list(dict.fromkeys(each.path for each in rest if each.path))
+        places = sorted({each.path for each in rest if each.path})
         message = f"{len(rest):,} more of this kind" + (f": {some_of(places)}" if places else "")
         shown += [first, *examples, Problem("", first.code, message, f"{lister} lists them all")]
     return shown

@@ -39,9 +39,11 @@ def show_roots(roots: Sequence[api.RootInfo], *, full: bool = False) -> None:
 
 def show_changes(report: api.BackupResult) -> None:
     saved, sent, arrived = ("to save", "to send", "to take") if report.dry_run else ("saved", "sent", "arrived")
-    for label, changes in ((saved, report.saved), (sent, report.sent), ("written", report.written)):
+    for label, changes in ((saved, report.saved), (sent, report.sent)):
         if changes:
             output.print_row(label, "", _in_brief(changes))
+    if report.written:
+        output.print_row("written", "", f"{_counted(report.written)}: {some_of([e.path for e in report.written])}")
     by_machine: dict[str, list[api.ArrivedAsset]] = {}
     for each in report.arrived:
         by_machine.setdefault(each.machine or "the backup", []).append(each)
@@ -76,5 +78,6 @@ def _in_brief(changes: Sequence[api.ChangedAsset]) -> str:
         marks = {"deleted": " (deleted)", "added": " (new)", "changed": ""}
         return ", ".join(name_of(each) + marks[each.change] for each in changes)
     kinds = Counter[str](each.change for each in changes)
-    parts = ", ".join(f"{kinds[kind]:,} {'new' if kind == 'added' else kind}" for kind in _ORDER if kinds[kind])
+    numbers = {kind: f"{kinds[kind]:,}" if len(kinds) > 1 else "all" for kind in _ORDER if kinds[kind]}
+    parts = ", ".join(f"{number} {'new' if kind == 'added' else kind}" for kind, number in numbers.items())
     return f"{_counted(changes)} ({parts}): {', '.join(map(name_of, changes[:2]))}, …"

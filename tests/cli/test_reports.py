@@ -78,7 +78,7 @@ def test_much_news_is_one_line_and_a_new_root_is_named_once(pair):
     sync(a)
     assert lines(b, "sync")[:-1] == [
         "root     codex/AGENTS.md  ~/.codex/AGENTS.md",
-        "arrived  from a: 40 skills and 1 file (41 new): new-0, new-1, …",
+        "arrived  from a: 40 skills and 1 file (all new): new-0, new-1, …",
     ]
     assert len(lines(b, "sync")) == 1
 
@@ -108,6 +108,12 @@ def test_25_roots_are_grouped_and_the_one_in_trouble_is_not(a, remote):
     a.write("r24/note.md", fake_token())
     roots = a.call("status").stdout.partition("\nRoots\n")[2].partition("\n\n")[0].splitlines()
     assert [row.split()[0] for row in roots] == ["r24", "r0", "r1", "r10", "others"] and "1 problem" in roots[0]
+
+
+def test_a_restore_with_no_source_names_what_came_back_and_no_root(pair):
+    a, _ = pair
+    shutil.rmtree(a.skills / "two")
+    assert lines(a, "restore")[:-1] == ["written  1 skill: claude/skills/two"]
 
 
 def test_a_drill_does_not_read_as_a_restore(pair):
