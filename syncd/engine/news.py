@@ -51,10 +51,11 @@ def assets(
 ) -> list[Moved]:
     """What the disk had, its `base`, stands in for `before`. An asset that is the same in both has come back."""
     old, new, trees = base or store.tree_of(before), store.tree_of(after), store.trees
+    paths = set(paths)
 
     @functools.cache
     def is_skill(folder: str) -> bool:
-        return any(trees.file(tree, f"{folder}/{SKILL_FILE}") for tree in (new, old))
+        return (path := f"{folder}/{SKILL_FILE}") in paths or any(trees.file(tree, path) for tree in (new, old))
 
     found = []
     for asset, path in sorted({asset_of(path, is_skill): path for path in paths}.items()):
@@ -66,8 +67,11 @@ def assets(
 
 
 def _changed(store: Store, before: str | None, after: str | None) -> list[str]:
-    changes = store.trees.diff(store.tree_of(before), store.tree_of(after)) if before != after else {}
-    return [path for path in changes if not path.startswith(".syncd/")]
+    if not after or before == after:
+        return []
+    # For a first backup, git lists the files several times faster.
+    paths = store.trees.diff(store.tree_of(before), store.tree_of(after)) if before else queries.paths_in(store, after)
+    return [path for path in paths if not path.startswith(".syncd/")]
 
 
 def _makers(
