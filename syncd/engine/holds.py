@@ -146,6 +146,7 @@ def put_back(workspace: Workspace, held_in: Collection[str] | None = None) -> Sa
             commit_edits(workspace, state, edits, for_command(workspace, subject, assets))
         saved = cycle.sync_disk(state)
         saved.notes = [*before.notes, *saved.notes, *_still_deleted(workspace, state, incoming)]
+        saved.applied |= before.applied
         return saved
 
 
