@@ -16,7 +16,7 @@ from syncd.system import shell
 
 if TYPE_CHECKING:
     from syncd.engine.tracing.forget import Forgetting
-    from syncd.engine.tracing.search import Hit
+    from syncd.engine.tracing.hits import Hit
     from syncd.store.history import Node
     from syncd.workspace import Workspace
 

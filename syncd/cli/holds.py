@@ -43,10 +43,10 @@ def conflicts(as_json: bool) -> None:
         output.print_json(listed)
         return
     for conflict in listed:
-        output.say(f"{conflict.path}  {conflict.detail} (met on {conflict.machine})")
+        output.say_wrapped(f"{conflict.path}  {conflict.detail} (met on {conflict.machine})")
         print_diff(conflict.diff + "\n")
         if hint := _HINTS.get(conflict.reason):
-            output.say(hint)
+            output.say_wrapped(hint)
             output.say()
     output.say(
         "Settle one with `syncd resolve PATH --keep|--other|--both|--edit`." if listed else "There are no conflicts."

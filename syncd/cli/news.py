@@ -29,7 +29,7 @@ def show_roots(roots: Sequence[api.RootInfo], *, full: bool = False) -> None:
             output.print_row("root", name, tilde(group[0].path))
         elif name == PROJECTS:
             projects = count(len({root.name.split("/")[1] for root in group}), "project")
-            output.print_row("roots", name, f"{len(group):,} of {projects}")
+            output.print_row("roots", name, f"{len(group):,} in {projects}")
         else:
             place = common_place(group)
             output.print_row("roots", name, f"{len(group):,}" + (f" in {tilde(place)}" if place else ""))

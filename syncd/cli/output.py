@@ -27,6 +27,10 @@ def say(text: str = "", *, err: bool = False) -> None:
     click.echo(safe(text), err=err)
 
 
+def say_wrapped(text: str) -> None:
+    click.echo("\n".join(wrap(safe(text), room())))
+
+
 def print_json(result: object) -> None:
     click.echo(api.to_json(result))
 

@@ -13,7 +13,7 @@ from syncd.model import Depth, Problem, Verdict
 _MOST_SHOWN = 30
 _NOTES_OF_A_KIND, _PROBLEMS_OF_A_KIND = 3, 10
 _OF_ONE_FILE = ("secret", "broken-skill", "too-large", "unsaved")
-_WAITING = {Code.PROJECT_WAITS: "projects", Code.ROOT_ELSEWHERE: "roots"}
+_WAITING = (Code.PROJECT_WAITS, Code.ROOT_ELSEWHERE)
 _DEPTHS = {Depth.CONFIRMED: "confirmed", Depth.RESTORED: "restore test passed"}
 
 
@@ -42,13 +42,9 @@ def show_report(command: str, report: api.BackupResult, as_json: bool) -> int:
 
 
 def _fresh_notes(report: api.BackupResult) -> list[Problem]:
-    """What waits for a place is told in full when something is added to it, and otherwise in one line."""
-    notes = [note for note in report.notes if note.code != Code.DRY_RUN]
-    kinds = [kind for code, kind in _WAITING.items() if any(note.code == code for note in notes)]
-    if not kinds or any(each.change == "added" and not each.is_here for each in report.arrived):
-        return notes
-    waiting = Problem("", Code.PROJECT_WAITS, f"some {' and '.join(kinds)} have no place here", "see `syncd status`")
-    return [*(note for note in notes if note.code not in _WAITING), waiting]
+    """What waits for a place is told only when something is added to it. `status` always tells of it."""
+    is_news = any(each.change == "added" and not each.is_here for each in report.arrived)
+    return [note for note in report.notes if note.code != Code.DRY_RUN and (is_news or note.code not in _WAITING)]
 
 
 def _forecast(report: api.BackupResult) -> str:

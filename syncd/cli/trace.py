@@ -80,9 +80,12 @@ def _matches(found: Sequence[api.SearchMatch], text: str) -> Iterator[str]:
             yield from _aside(f"went: {_who(first.gone)}: {first.gone.subject}")
             yield from _aside(f"to get it back, copy it from `{first.recover}`")
         yield ""
-    now = f"{count(len(live), 'line')} in {count(len({each.path for each in live}), 'file')}" if live else "No line now"
+    now = (
+        f"{count(len(live), 'line')} in {count(len({each.path for each in live}), 'file')}" if live else "No line today"
+    )
+    past = f", and {count(len(gone), 'line')} in history" if gone else ""
     more = f" The first {len(shown):,} are shown; a pipe gets them all." if len(shown) < len(found) else ""
-    yield from wrap(f"{now}{f', and {len(gone):,} gone' if gone else ''}.{more}", room())
+    yield from wrap(f"{now}{past}.{more}", room())
 
 
 def _excerpt(line: str, text: str) -> str:
@@ -220,9 +223,8 @@ def _conclude(result: api.ForgetResult) -> None:
         output.say(f"Would forget {_entries(result)}. Nothing was changed.")
         return
     sent = "Other machines get this at their next sync." if result.sent else "This has not reached other machines yet."
-    for line in (
-        f"Forgot {_entries(result)}. {sent}",
-        f"To undo it: `{result.undo}`",
-        f"History still holds the text. To purge it, with these files' earlier versions: `{result.purge}`",
-    ):
-        click.echo("\n".join(wrap(safe(line), room())))
+    output.say_wrapped(f"Forgot {_entries(result)}. {sent}")
+    output.say_wrapped(f"To undo it: `{result.undo}`")
+    output.say_wrapped(
+        f"History still holds the text. To purge it, with these files' earlier versions: `{result.purge}`"
+    )

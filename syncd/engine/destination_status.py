@@ -138,11 +138,9 @@ def one_disk_notes(workspace: Workspace) -> Iterator[Problem]:
         return False
 
     if all(map(is_path, locations)) and all(map(is_ours, workspace.destinations)):
-        why = (
-            "every destination is on the same disk as this machine's files" if locations else "there is no destination"
-        )
+        why = "every copy is on the same disk as your files" if locations else "there is no copy on another disk"
         remedy = "add a remote or a folder on another disk with `syncd destination add`"
-        yield Problem("backup", Code.ONE_DISK, f"it exists on one disk only, this machine's: {why}", remedy)
+        yield Problem("backup", Code.ONE_DISK, why, remedy)
 
 
 def cloud_notes(workspace: Workspace, addresses: Iterable[Address]) -> Iterator[Problem]:

@@ -71,4 +71,4 @@ def as_on_disk(changes: Mapping[str, Change]) -> dict[str, Entry | None]:
 
 def some(assets: Sequence[str]) -> str:
     names = ", ".join(asset.rpartition("/")[2] for asset in assets[:3]) + (", …" if len(assets) > 3 else "")
-    return f"{count(len(assets), 'asset')} ({names})"
+    return f"{count(len(assets), 'item')} ({names})"

@@ -161,7 +161,7 @@ class Target:
                 self.confirm(destination, commit)
             self.checks.update(confirmed=now, commit=commit, error=None)
             return self.outcome(Depth.CONFIRMED)
-        progress.step(f"Restoring from {self.name} as a drill")
+        progress.step(f"Testing a restore from {self.name}")
         try:
             with destination.standalone() as copy:
                 if not (head := copy.ref()) or not descends(copy, head, commit):

@@ -112,6 +112,8 @@ def test_25_roots_are_grouped_and_the_one_in_trouble_is_not(a, remote):
 
 def test_a_restore_with_no_source_names_what_came_back_and_no_root(pair):
     a, _ = pair
+    shutil.rmtree(a.skills / "two")
+    assert lines(a, "restore")[:-1] == ["written  1 skill: claude/skills/two"]
     shutil.rmtree(a.skills / "one")
     shutil.rmtree(a.skills / "two")
     a.call("sync", code=3)

@@ -16,8 +16,7 @@ from syncd.engine.compare import version
 from syncd.engine.history.renames import before_move
 from syncd.engine.history.sharing import kin_of
 from syncd.engine.history.timeline import Timeline, is_record
-from syncd.engine.tracing.present import Present
-from syncd.engine.tracing.search import not_text
+from syncd.engine.tracing.present import Present, not_text
 from syncd.merge.encoding import readable
 from syncd.merge.markdown import has_words
 from syncd.merge.matching import kept_lines

@@ -8,11 +8,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from syncd.codes import Code
-from syncd.engine.history.naming import find
 from syncd.engine.prepare import cycle_for
 from syncd.engine.tracing.patterns import Pattern
-from syncd.engine.tracing.present import Present, files_under, unread_notes
-from syncd.engine.tracing.search import not_text
+from syncd.engine.tracing.present import Present, files_under, not_text, path_of, unread_notes
 from syncd.merge.encoding import readable
 from syncd.merge.entries import Page
 from syncd.merge.text import is_prose
@@ -50,7 +48,7 @@ class Forgetting(Findings):
 
 def preview(workspace: Workspace, pattern: Pattern, target: str | None) -> Forgetting:
     """From the disk as a backup would save it. It changes nothing."""
-    under = _under(workspace, target)
+    under = path_of(workspace, target, wary=True)
     present = Present(workspace, under)
     plan = _plan(workspace, present.objects, present.tree, pattern, under)
     plan.notes += present.notes
@@ -61,7 +59,7 @@ def forget(
     workspace: Workspace, pattern: Pattern, target: str | None, confirm: Callable[[Forgetting], bool]
 ) -> Forgetting:
     """The disk is saved first, so history has every entry that goes, and an unsaved one goes too."""
-    store, under, cycle = workspace.store, _under(workspace, target), cycle_for(workspace)
+    store, under, cycle = workspace.store, path_of(workspace, target, wary=True), cycle_for(workspace)
     with workspace.locked() as state:
         saved = cycle.sync_disk(state)
         store.save(state)
@@ -87,12 +85,6 @@ def forget(
         message, remedy = "another machine's change holds the text too", "run the command again"
         plan.problems += [Problem(each.path, Code.STILL_HERE, message, remedy, each.line) for each in more]
     return plan
-
-
-def _under(workspace: Workspace, target: str | None) -> str | None:
-    head = workspace.require_history().head
-    assert head
-    return find(workspace, head, target, wary=True) if target is not None else None
 
 
 def _plan(workspace: Workspace, objects: Draft, tree: str | None, pattern: Pattern, under: str | None) -> Forgetting:

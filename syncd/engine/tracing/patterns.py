@@ -70,7 +70,7 @@ class _Regex:
         try:
             self._compiled = regex.compile(text, regex.IGNORECASE | regex.MULTILINE)
         except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
-            raise _bad(f"it is no regular expression: {error}", "mend it, or leave out --regex") from None
+            raise _bad(str(error), "mend it, or leave out --regex") from None
         self._seconds = _SECONDS
 
     def lines_in(self, text: str) -> list[int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from syncd.codes import Code
+from syncd.errors import SyncdError
 from syncd.model import Entry, Problem, blob_id, is_within
 from syncd.store.draft import Draft
 from syncd.store.trees import folder
@@ -12,6 +13,19 @@ from syncd.sync.observe import locate_roots, observe, plan_for
 from syncd.workspace import Workspace
 
 _UNREAD = (Code.SECRET, Code.TOO_LARGE, Code.UNREADABLE, Code.FILE_IN_USE, Code.ROOT_TOO_LARGE, Code.OUTSIDE_LINK)
+
+
+def path_of(workspace: Workspace, target: str | None, *, wary: bool = False) -> str | None:
+    head = workspace.require_history().head
+    if target is None or head is None:
+        return None
+    from syncd.engine.history.naming import find
+
+    return find(workspace, head, target, wary=wary)
+
+
+def not_text(path: str) -> SyncdError:
+    return SyncdError(Code.NOT_TEXT, "it is a binary file, so it has no lines", "`syncd log` shows its history", path)
 
 
 def files_under(objects: Draft, tree: str | None, under: str | None) -> dict[str, Entry]:

@@ -2,41 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
-
-from syncd.codes import Code
-from syncd.engine.history.naming import find
-from syncd.engine.history.renames import earlier_names
-from syncd.engine.history.timeline import Timeline, is_record
+from syncd.engine.tracing.hits import Hit, Lines, hits_now
 from syncd.engine.tracing.patterns import Pattern
-from syncd.engine.tracing.present import Present, files_under
-from syncd.errors import SyncdError
-from syncd.merge.encoding import readable
-from syncd.model import Entry, Problem, is_within
-from syncd.store import records
-from syncd.store.history import Edit, Node, edits_of
-from syncd.store.store import Store, in_background
+from syncd.engine.tracing.present import Present, path_of
+from syncd.model import Problem
+from syncd.store.store import in_background
 from syncd.workspace import Workspace
-
-Lines = dict[int, str]
-"""The lines of one version that match, by their numbers."""
-
-
-class Hit(NamedTuple):
-    path: str
-    line: int
-    text: str
-    commit: str | None
-    """The last one that holds the line. None if the file has unsaved changes."""
-    stored_as: str | None = None
-    """For a line that is gone: the path at which that commit has it."""
-    removal: tuple[Node, Node | None] | None = None
-    """For a line that is gone: the commit that took it out, and the task that covers that."""
-
-
-def not_text(path: str) -> SyncdError:
-    return SyncdError(Code.NOT_TEXT, "it is a binary file, so it has no lines", "`syncd log` shows its history", path)
 
 
 def search(
@@ -44,115 +15,16 @@ def search(
 ) -> tuple[list[Hit], list[Problem]]:
     store, head = workspace.store, workspace.require_history().head
     assert head
-    under = find(workspace, head, target) if target is not None else None
+    under = path_of(workspace, target)
     if not history:
-        return _now(workspace, present := Present(workspace, under), head, under, pattern, {}), present.notes
-    with in_background(store, lambda beside: _read_history(beside, head, under)) as reading:
+        return hits_now(workspace, present := Present(workspace, under), head, under, pattern, {}), present.notes
+    from syncd.engine.tracing.past import Past, read_history
+
+    with in_background(store, lambda beside: read_history(beside, head, under)) as reading:
         present, matches, main = Present(workspace, under), dict[str, Lines](), store.tree_of(head)
-        hits = _now(workspace, present, head, under, pattern, matches)
+        hits = hits_now(workspace, present, head, under, pattern, matches)
         workspace.progress.step("Reading history")
-        past = _Past(store, head, pattern, matches, *reading.result())
+        past = Past(store, head, pattern, matches, *reading.result())
     unsaved = {path: change.old for path, change in present.objects.trees.diff(main, present.tree).items()}
     unsaved |= {path: store.trees.file(main, path) for path in present.broken}
     return [*hits, *past.gone(hits, unsaved)], present.notes
-
-
-def _now(
-    workspace: Workspace, present: Present, head: str, under: str | None, pattern: Pattern, matches: dict[str, Lines]
-) -> list[Hit]:
-    """It adds each version that it reads to `matches`."""
-    store, main, hits = workspace.store, workspace.store.tree_of(head), list[Hit]()
-    files = files_under(present.objects, present.tree, under)
-    files |= {path: entry for path, entry in present.broken.items() if not under or is_within(path, under)}
-    for path, data in present.read(files):
-        if path == under and readable(data) is None:
-            raise not_text(path)
-        matches[files[path].sha] = lines = _matching(pattern, data)
-        commit = head if lines and store.trees.file(main, path) == files[path] else None
-        hits += (Hit(path, number, text, commit) for number, text in lines.items())
-    return hits
-
-
-def _read_history(store: Store, head: str, under: str | None) -> tuple[Timeline, list[str], list[Edit]]:
-    """Also gives the names that the target has had. A commit that was written again is read as it first was."""
-    timeline = Timeline(store, head)
-    first, places = timeline.original, [under, *earlier_names(store, timeline.graph, under)] if under else []
-    nodes = (Node(first(sha), [*map(first, parents)], time, text) for sha, parents, time, text in timeline.graph.nodes)
-    return timeline, places, edits_of(store, nodes, *places, *([records.ASIDE] if places else []))
-
-
-def _matching(pattern: Pattern, data: bytes) -> Lines:
-    text = readable(data)
-    numbers = pattern.lines_in(text) if text else []
-    lines = text.split("\n") if text and numbers else []
-    return {number + 1: lines[number] for number in numbers}
-
-
-class _Past(NamedTuple):
-    store: Store
-    head: str
-    pattern: Pattern
-    matches: dict[str, Lines]
-    timeline: Timeline
-    places: list[str]
-    edits: list[Edit]
-
-    def gone(self, live: Sequence[Hit], unsaved: dict[str, Entry | None]) -> Iterator[Hit]:
-        """Each line once for each file that lost it, the latest loss first. `unsaved` has what `main` still holds."""
-        edits = self.edits
-        own = [edit for edit in edits if not is_record(edit.path)]
-        aside = [edit for edit in edits if edit.new and is_within(edit.path, records.ASIDE) and _is_version(edit)]
-        unsaved = {path: entry for path, entry in unsaved.items() if self._is_wanted(path)}
-        versions = [entry for edit in sorted(own + aside, key=lambda edit: edit.path) for entry in (edit.new, edit.old)]
-        self._read([*versions, *unsaved.values()])
-        told = {(hit.path, hit.text.strip()) for hit in live}
-        for hit in (*self._unsaved(unsaved), *self._removed(own), *self._set_aside(aside)):
-            if (key := (hit.path, hit.text.strip())) not in told:
-                told.add(key)
-                yield hit
-
-    def _is_wanted(self, path: str) -> bool:
-        return not is_record(path) and (not self.places or any(is_within(path, each) for each in self.places))
-
-    def _read(self, versions: Sequence[Entry | None]) -> None:
-        """A file's versions come together, which lets git build each from the one before."""
-        shas = [*dict.fromkeys(each.sha for each in versions if each and each.is_file and each.sha not in self.matches)]
-        for sha, data in zip(shas, self.store.read_many(shas), strict=True):
-            self.matches[sha] = _matching(self.pattern, data)
-
-    def _lines(self, version: Entry | None) -> Lines:
-        return self.matches[version.sha] if version and version.is_file else {}
-
-    def _unsaved(self, saved: dict[str, Entry | None]) -> Iterator[Hit]:
-        for path, version in saved.items():
-            yield from (Hit(path, number, text, self.head, path) for number, text in self._lines(version).items())
-
-    def _removed(self, edits: Sequence[Edit]) -> Iterator[Hit]:
-        """A line that went to another file in the same commit is not gone. A merge repeats what one side removed."""
-        lost, gained = [], set()
-        for edit in edits:
-            old, new = self._lines(edit.old), self._lines(edit.new)
-            if old != new:
-                before, after = ({text.strip() for text in each.values()} for each in (old, new))
-                gained |= {(edit.node.sha, edit.parent, text) for text in after - before}
-                lost += [(edit, number, text) for number, text in old.items() if text.strip() not in after]
-        settled = set()
-        for edit, number, text in sorted(lost, key=lambda each: len(each[0].node.parents)):
-            if (key := (edit.path, text.strip())) not in settled and (edit.node.sha, edit.parent, key[1]) not in gained:
-                yield Hit(edit.path, number, text, edit.parent, edit.path, self._cause(edit))
-            settled.add(key)
-
-    def _set_aside(self, edits: Sequence[Edit]) -> Iterator[Hit]:
-        """A version that lost a conflict may never have been at its own path."""
-        for edit in (each for each in edits if self._lines(each.new)):
-            for stored in records.asides(self.store, self.store.tree_of(edit.node.sha)):
-                if is_within(edit.path, stored.folder) and self._is_wanted(path := stored.aside.path):
-                    for number, text in self._lines(edit.new).items():
-                        yield Hit(path, number, text, edit.node.sha, edit.path, self._cause(edit))
-
-    def _cause(self, edit: Edit) -> tuple[Node, Node | None]:
-        return edit.node, self.timeline.task_of(edit.node)
-
-
-def _is_version(edit: Edit) -> bool:
-    return edit.path.endswith("/version")
