@@ -173,23 +173,19 @@ def _match(workspace: Workspace, hit: Hit, history: bool) -> SearchMatch:
     found = SearchMatch(hit.path, hit.line, hit.text, local, hit.commit if history else None)
     if hit.stored_as and hit.commit:
         found.gone = _authorship(workspace, *(hit.removal or (None, None)))
-        found.recover = _at("show", hit.stored_as, hit.commit)
+        name, at = shell.quote(hit.stored_as), f"--at {hit.commit[:10]}"
+        found.recover = f"syncd show {at} -- {name}" if hit.stored_as[0] == "-" else f"syncd show {name} {at}"
     return found
 
 
-def _at(command: str, path: str, commit: str) -> str:
-    name, at = shell.quote(path), f"--at {commit[:10]}"
-    return f"syncd {command} {at} -- {name}" if path.startswith("-") else f"syncd {command} {name} {at}"
-
-
 def _forgotten(done: Forgetting) -> ForgetResult:
-    without = " ".join(f"--without {shell.quote(path)}" for path in done.paths)
+    without = " ".join(f"--without {shell.quote(path)}" for path in dict.fromkeys(done.paths + done.earlier))
     return ForgetResult(
         entries=[ForgottenEntry(*each) for each in done.entries],
         commit=done.commit,
         sent=done.is_sent,
-        undo=shell.chain([_at("rollback", path, done.before) for path in done.paths]) if done.before else None,
-        purge=f"syncd move NEW_REMOTE {without} --keep-current" if done.entries else None,
+        undo=f"syncd rollback {done.commit[:10]}" if done.commit else None,
+        purge=f"syncd move NEW_REMOTE {without} --keep-current" if done.commit else None,
         problems=without_passwords(done.problems),
         notes=without_passwords(done.notes),
     )

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import click
 
@@ -174,18 +176,18 @@ def forget(text: str, target: str | None, dry_run: bool, yes: bool, as_json: boo
       syncd forget staging MEMORY.md --yes
     """
     progress = progress_for(as_json)
-    result = shown = api.forget(text, target, dry_run=True, progress=progress)
+    run = partial(api.forget, text, target, progress=progress)
+    result = shown = run(dry_run=True)
+    if yes and shown.entries and not dry_run:
+        result = shown = run()
     if not as_json:
         _show_entries(shown)
     if not shown.entries:
         raise SyncdError(Code.NO_MATCH, "no entry in memory holds that text", "`syncd search` looks in every file")
-    if not dry_run:
-        if not yes and (as_json or not confirm(progress, f"Forget {_entries(shown)}?")):
+    if not (yes or dry_run):
+        if as_json or not confirm(progress, f"Forget {_entries(shown)}?"):
             return _refuse(shown, as_json, Problem("", Code.NOT_CONFIRMED, "nothing was changed", "--yes removes them"))
-        texts = {each.text for each in shown.entries}
-        result = api.forget(
-            text, target, confirm=lambda plan: all(each.text in texts for each in plan.entries), progress=progress
-        )
+        result = run(confirm=lambda plan: _tally(plan) <= _tally(shown))
         if not result.commit:
             raise SyncdError(Code.CHANGED, "memory has changed since, so nothing was removed", "run the command again")
     if as_json:
@@ -194,6 +196,10 @@ def forget(text: str, target: str | None, dry_run: bool, yes: bool, as_json: boo
         show_problems("note", [note for note in result.notes if note not in shown.notes])
         _conclude(result)
     return 3 if result.problems else 0
+
+
+def _tally(result: api.ForgetResult) -> Counter[tuple[str, str]]:
+    return Counter((each.path, each.text) for each in result.entries)
 
 
 def _entries(result: api.ForgetResult) -> str:

@@ -43,7 +43,9 @@ def accept(workspace: Workspace, target: str | None, confirm_secret: Callable[[P
     cycle = cycle_for(workspace)
     with workspace.locked() as state:
         saved = cycle.sync_disk(state)
-        if target and (kept := keep_returned(workspace, state, [target, *by_place(workspace, target)])):
+        named = {target, *by_place(workspace, target)} if target else set()
+        is_held = any(each.path in named and each.code in HOLDS for each in saved.problems)
+        if named and not is_held and (kept := keep_returned(workspace, state, named)):
             return kept  # and no more: whoever follows that note's remedy does not mean to let a deletion through
     held = [problem for problem in saved.problems if problem.code in HOLDS]
     notes = conflict_notes(workspace, workspace.store.tree_of(state.head))

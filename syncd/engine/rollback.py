@@ -27,6 +27,7 @@ from syncd.store.share_records import Shares
 from syncd.store.source_records import SOURCES, TRAILER
 from syncd.sync.base import Base
 from syncd.sync.commit import commit_edits
+from syncd.sync.forgotten import watch_before
 from syncd.sync.holds import HoldKind
 from syncd.sync.merging import Edits
 from syncd.sync.messages import asset_finder, for_command
@@ -120,9 +121,8 @@ def _roll_back_commit(workspace: Workspace, state: State, saved: Saved, before: 
     assets = set(map(asset_finder(workspace, store.tree_of(before), {}), plan.edits))
     message = for_command(workspace, f"Roll back {commit[:7]}: {subject_of(plan.undone)}", assets)
     # Undoing a rollback brings a change back, so it must count as one for the next rollback by name.
-    commit_edits(
-        workspace, state, plan.edits, message + ("" if undone_by(plan.undone[0]) else undoes_trailers(plan.undone))
-    )
+    message += "" if undone_by(plan.undone[0]) else undoes_trailers(plan.undone)
+    commit_edits(workspace, state, plan.edits | watch_before(store, commit), message)
     made = state.head
     assert made
     changes = store.trees.diff(store.tree_of(before), store.tree_of(made))

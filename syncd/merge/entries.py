@@ -13,12 +13,13 @@ from syncd.merge.encoding import decode, readable
 from syncd.merge.frontmatter import split_frontmatter
 from syncd.merge.items import SEPARATOR, is_separated
 from syncd.merge.likeness import words
-from syncd.merge.markdown import BULLET, TABLE_RULE, Outline, heading_level, introduces_list, is_indented, is_spacing
+from syncd.merge.markdown import BULLET, TABLE_RULE, Outline, introduces_list, is_indented, is_spacing
 from syncd.merge.sections import Form, form_of, read_blocks
 from syncd.text import nfc, width
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)）*_`]*\s*$")
+_UNDERLINE = re.compile(r"(={3,}|-{3,})\s*$")
 _WRAPPED_COLUMNS = 60
 
 
@@ -28,7 +29,7 @@ class Span(NamedTuple):
     start: int
     end: int
     reach: int = 0
-    """For a heading, or the head of a table: where the entries under it end."""
+    """For a heading, the head of a table, or the line that introduces a list: where the entries under it end."""
 
 
 class Page:
@@ -102,23 +103,39 @@ def _markdown(lines: list[str]) -> Iterator[Span]:
     front, body = split_frontmatter(lines)
     keys = [number for number, line in enumerate(front[1:-1], 1) if line[:1] not in ("", " ", "\t", "-")]
     yield from itertools.starmap(Span, itertools.pairwise([*keys, len(front) - 1]))
-    outline, end = Outline(body), 0
-    for block in read_blocks(body)[0]:
+    outline, spans = Outline(body), list(_spans(body))
+    levels = [_level(outline, span) for span in spans]
+    for number, (start, end, _) in enumerate(spans):
+        if level := levels[number]:
+            later = (spans[each].start for each in range(number + 1, len(spans)) if 0 < levels[each] <= level)
+        elif body[start].startswith("|") and TABLE_RULE.match(body[end - 1]):
+            later = (each for each in range(end, len(body)) if form_of(body[each]) is not Form.ROW)
+        elif form_of(body[start]) is Form.PROSE and introduces_list(body[end - 1]):
+            # What it introduces is the next entry, whatever its form, and the list or table that goes on from there.
+            rest = (spans[each].start for each in range(number + 2, len(spans)))
+            later = (each for each in rest if form_of(body[each]) not in (Form.BULLET, Form.ROW))
+        else:
+            yield Span(start + len(front), end + len(front))
+            continue
+        yield Span(start + len(front), end + len(front), next(later, len(body)) + len(front))
+
+
+def _spans(lines: list[str]) -> Iterator[Span]:
+    outline, end = Outline(lines), 0
+    for block in read_blocks(lines)[0]:
         start = end + len(block.spacing)
         end = start + len(block.lines)
-        if block.form is Form.HEADING:
-            level = heading_level(body[start])
-            later = (number for number in range(end, len(body)) if outline.headings.get(number, 7) <= level)
-            spans = [Span(start, end, next(later, len(body)))]
-        elif block.form is Form.ROW and TABLE_RULE.match(block.lines[-1]):
-            later = (number for number in range(end, len(body)) if form_of(body[number]) is not Form.ROW)
-            spans = [Span(start, end, next(later, len(body)))]
-        else:
-            starts = [start, *(number for number in range(start + 1, end) if _begins(outline, number, start, end))]
-            spans = [_trimmed(body, *pair) for pair in itertools.pairwise([*starts, end])]
-            if block.form is Form.PROSE and introduces_list(body[start]):
-                spans[0] = spans[0]._replace(reach=end)
-        yield from (Span(*(each + len(front) for each in span)) for span in spans)
+        inner = () if block.form is Form.ROW else range(start + 1, end)
+        starts = [start, *(number for number in inner if _begins(outline, number, start, end))]
+        for span in (_trimmed(lines, *pair) for pair in itertools.pairwise([*starts, end])):
+            is_plain = form_of(lines[span.start]) is Form.PROSE and span.end == span.start + 1 < len(lines)
+            yield span._replace(end=span.end + 1) if is_plain and _UNDERLINE.match(lines[span.end]) else span
+
+
+def _level(outline: Outline, span: Span) -> int:
+    """Of a heading, which may be underlined. 0 for any other entry."""
+    last = outline.lines[span.end - 1]
+    return outline.headings.get(span.start) or (0 if not _UNDERLINE.match(last) else 1 if last[0] == "=" else 2)
 
 
 def _trimmed(lines: list[str], start: int, end: int) -> Span:
@@ -136,5 +153,6 @@ def _begins(outline: Outline, number: int, start: int, end: int) -> bool:
     if BULLET.match(line) or WHEN.match(line.lstrip("[(*")) or _SENTENCE_END.search(above[-20:]):
         return True
     opening = next((char for char in lines[start] if char.isalpha()), "")
-    is_wrapped = width(above) >= _WRAPPED_COLUMNS and _SENTENCE_END.search(lines[end - 1][-20:])
-    return not (is_wrapped or (line[0].islower() and opening.isupper()))
+    is_full = width(above) >= _WRAPPED_COLUMNS
+    goes_on = line[0].islower() and opening.isupper() and (is_full or not BULLET.match(lines[start]))
+    return not (goes_on or (is_full and _SENTENCE_END.search(lines[end - 1][-20:])))

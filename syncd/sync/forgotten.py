@@ -11,6 +11,8 @@ from syncd.model import FILE, Entry, Problem, is_within, parents
 from syncd.state.returns import Returns
 from syncd.state.sync import State
 from syncd.store import records
+from syncd.store.commits import read_commit
+from syncd.store.store import Store
 from syncd.store.trees import Objects, folder
 from syncd.sync.commit import commit_edits
 from syncd.sync.merging import Edits
@@ -20,6 +22,7 @@ from syncd.workspace import Workspace
 
 FORGOTTEN = ".syncd/forgotten"
 _QUOTED = 60
+_LONGEST_OPENING = 20
 
 
 class _Return(NamedTuple):
@@ -37,6 +40,13 @@ def records_for(objects: Objects, digests: Iterable[str], places: Iterable[str])
 
 def _record(place: str, digest: str) -> str:
     return "/".join(filter(None, (FORGOTTEN, place, digest)))
+
+
+def watch_before(store: Store, commit: str) -> Edits:
+    """The edits that take back what a commit did to these records, since an entry that is rolled back is wanted."""
+    made = read_commit(store, commit)
+    changes = store.trees.diff(store.tree_of(next(iter(made.parents), None)), made.tree, FORGOTTEN)
+    return {path: change.old for path, change in changes.items()}
 
 
 def memory_test(workspace: Workspace, objects: Objects, tree: str | None) -> Callable[[str], bool]:
@@ -90,7 +100,9 @@ def _among(workspace: Workspace, tree: str, files: dict[str, Entry], known: Coll
     paths = sorted(path for path, entry in files.items() if entry.is_file and is_memory(path))
     for path, data in zip(paths, workspace.store.read_many([files[path].sha for path in paths]), strict=True):
         page, places = Page(path, data), ["", path, *parents(path)]
-        for entry in page.entries:
-            digest = page.digest(entry)
-            if named := [record for place in places if (record := _record(place, digest)) in known]:
+        for entry in (each for each in page.entries if not each.reach):
+            # It may have come back with more below it.
+            ends = {*range(entry.start + 1, entry.end)[:_LONGEST_OPENING], entry.end}
+            digests = [page.digest(entry._replace(end=end)) for end in ends]
+            if named := [record for place in places for each in digests if (record := _record(place, each)) in known]:
                 yield _Return(path, entry.start + 1, page.text(entry), named)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from syncd.codes import Code
 from syncd.engine.prepare import cycle_for
+from syncd.engine.tracing.past import Past, read_history
 from syncd.engine.tracing.patterns import Pattern
 from syncd.engine.tracing.present import Present, files_under, not_text, path_of, unread_notes
 from syncd.merge.encoding import readable
@@ -37,8 +38,8 @@ class Forgetting(Findings):
     entries: list[ChosenEntry] = field(default_factory=list)
     edits: dict[str, Entry | None] = field(default_factory=dict)
     commit: str | None = None
-    before: str | None = None
-    """The commit that last holds the entries."""
+    earlier: list[str] = field(default_factory=list)
+    """The files that have ever lost a line of the entries with the text."""
     is_sent: bool = False
 
     @property
@@ -70,11 +71,14 @@ def forget(
             return plan
         for sha, (kind, data) in objects.objects.items():
             store.add(kind, data, sha)
-        number, plan.before = len(plan.entries), state.head
+        number = len(plan.entries)
         subject = f"Forget {number:,} {'entry' if number == 1 else 'entries'}"  # it must not quote them
         commit_edits(workspace, state, plan.edits, for_command(workspace, subject, plan.paths))
+        assert state.head
         plan.commit = state.head
         plan.problems += _unwritten(workspace, state, cycle.sync_disk(state), plan.paths)
+    texts = {line.strip() for each in plan.entries for line in each.text.split("\n")}
+    plan.earlier = sorted(Past(store, plan.commit, pattern, {}, *read_history(store, plan.commit, None)).losers(texts))
     cycle.drills = False
     outcomes = cycle.deliver().destinations
     plan.notes += [outcome.error for outcome in outcomes if outcome.error]
@@ -113,14 +117,18 @@ def _take_out(
 ) -> None:
     page = Page(path, data)
     going, staying = page.choose(lambda span: bool(pattern.lines_in(page.text(span))))
-    plan.notes += [_left(path, span.start, "it heads other entries") for span in staying]
-    if going and (rest := page.without(going)) is not None:
+    rest = page.without(going) if going else None
+    if rest is None:
+        going = []
+    else:
         plan.entries += [ChosenEntry(path, span.start + 1, page.text(span)) for span in going]
         plan.edits[path] = Entry(entry.mode, objects.add("blob", rest))
-        plan.edits |= records_for(objects, [page.digest(span) for span in going], places)
-    elif going or not staying:
-        line = pattern.lines_in("\n".join(page.lines))[0]
-        plan.notes.append(_left(path, line, "it cannot be taken out as one entry"))
+        # A heading is no memory, and another like it may have stayed.
+        plan.edits |= records_for(objects, [page.digest(span) for span in going if not span.reach], places)
+    gone, heads = ({line for span in spans for line in range(span.start, span.end)} for spans in (going, staying))
+    for line in (each for each in pattern.lines_in("\n".join(page.lines)) if each not in gone):
+        cause = "it heads other entries" if line in heads else "it cannot be taken out as one entry"
+        plan.notes.append(_left(path, line, cause))
 
 
 def _left(path: str, line: int, cause: str) -> Problem:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from syncd.engine.history.renames import earlier_names
@@ -45,6 +45,16 @@ class Past(NamedTuple):
             if (key := (hit.path, hit.text.strip())) not in told:
                 told.add(key)
                 yield hit
+
+    def losers(self, texts: Set[str]) -> set[str]:
+        """The files that have lost one of these lines, be it only to another file."""
+        own = sorted((edit for edit in self.edits if not is_record(edit.path)), key=lambda edit: edit.path)
+        self._read([entry for edit in own for entry in (edit.new, edit.old)])
+
+        def held(version: Entry | None) -> set[str]:
+            return {text.strip() for text in self._lines(version).values() if text.strip() in texts}
+
+        return {edit.path for edit in own if held(edit.old) - held(edit.new)}
 
     def _is_wanted(self, path: str) -> bool:
         return not is_record(path) and (not self.places or any(is_within(path, each) for each in self.places))

@@ -46,11 +46,36 @@ def test_it_says_that_history_holds_them_and_the_purge_that_it_names_works(taugh
     assert returned(a)
 
 
-def test_the_undo_that_it_names_works(taught):
+def test_the_purge_covers_a_file_that_the_entry_was_moved_from(taught):
     a, _ = taught
+    a.write(MEMORY, FIRST_MEMORY)
+    a.write("notes/git.md", ENTRY)
+    a.save()
+    assert "--without memory/git.md --without memory/MEMORY.md" in a.json("forget", "force-push", "--yes")["purge"]
+
+
+def test_the_undo_that_it_names_keeps_other_edits_and_is_no_return(taught):
+    a, b = taught
     before = a.read(MEMORY)
+    b.append(MEMORY, "- meanwhile\n")
+    sync(b)
     a.shell(a.json("forget", "force-push", "--yes")["undo"])
-    assert a.read(MEMORY) == before
+    assert a.read(MEMORY) == before + "- meanwhile\n" and not returned(a)
+
+
+def test_a_heading_that_stays_has_not_returned_and_a_match_over_two_entries_is_named(solo):
+    solo.write(MEMORY, "## Red fox\n- red fox\n\n## Red fox\n- stays\n\nIt is red\n\nfox is a word\n")
+    assert [each["line"] for each in solo.json("forget", "red fox", "--yes")["notes"]] == [4, 7]
+    assert not returned(solo, "backup")
+
+
+def test_accept_releases_a_hold_on_the_file_before_it_keeps_an_entry(taught):
+    a, _ = taught
+    a.say("forget", "force-push", "--yes")
+    a.append(MEMORY, ENTRY + "  - and a new detail\n")
+    assert returned(a)
+    a.append(MEMORY, f"- token {fake_token()}\n")
+    assert a.error("accept", "memory/MEMORY.md")["code"] == "secret"
 
 
 def test_emptying_many_files_trips_no_guard(duo):
