@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -12,14 +13,16 @@ from syncd.files.layout import Placed
 from syncd.files.observation import NoOpinion, Observation, Reason
 from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
-from syncd.model import Entry, Kind, Problem, parents
+from syncd.model import Change, Entry, Kind, Problem, parents
 from syncd.progress import Progress
 from syncd.state.sync import State
 from syncd.store.draft import Draft
 from syncd.store.history import has_had, past_across_moves
+from syncd.store.mending import is_whole
 from syncd.store.share_records import Shares, name_of
 from syncd.sync.base import Base
 from syncd.sync.copies import Links
+from syncd.sync.shared_edits import new_places
 from syncd.system import shell
 from syncd.workspace import Workspace
 
@@ -32,7 +35,10 @@ def follow_choice(workspace: Workspace, state: State) -> None:
     """Comes before a scan. What is taken again, and is on the disk, finds its base in history as in a first join."""
     left_out, base = workspace.left_out, Base(workspace.store.trees, state)
     state.joining = [*state.joining, *(path for path in state.left_out if not left_out.holds(path))]
-    state.left_out = [*state.left_out, *(had := list(filter(base.has, left_out.paths)))]
+    had = list(filter(base.has, left_out.paths))
+    state.left_out = [*state.left_out, *had]
+    sure = (path for path in had if state.doubts.keys().isdisjoint((path, *parents(path))))
+    state.last_bases = state.last_bases | dict.fromkeys(sure, state.base or "")
     base.move(dict.fromkeys(had))
     if not any(workspace.choice):
         state.begun_here = []
@@ -44,6 +50,9 @@ def with_left_out(workspace: Workspace, state: State, seen: Observation, cache: 
     paths = [path for path in left_out.paths if layout.owner(path)]
     present = [path for path in paths if path in seen.no_opinion]
     state.left_out = sorted({*present, *seen.out_of_sight(filter(left_out.holds, state.left_out))})
+    if state.last_bases:
+        seen = _resume(workspace, state, seen)
+        state.last_bases = {path: state.last_bases[path] for path in state.left_out if path in state.last_bases}
     if not any(workspace.choice):
         return seen
     no_opinion = dict.fromkeys(paths, _NOT_TAKEN)
@@ -53,6 +62,29 @@ def with_left_out(workspace: Workspace, state: State, seen: Observation, cache: 
             no_opinion[part] = _not_saved(placed, part)
     missing = tuple(each for each in seen.missing if not left_out.takes_nothing_of(each.placed.prefix))
     return replace(seen, no_opinion={**seen.no_opinion, **no_opinion}, missing=missing)
+
+
+def _resume(workspace: Workspace, state: State, seen: Observation) -> Observation:
+    """Gives files that are taken again their last base, where a join would guess.
+
+    That is for an edit, and for a skill that sharing has moved meanwhile, which a join takes for deleted.
+    """
+    store, past = workspace.store, past_across_moves(workspace.store, state.head)
+    shares, is_there = Shares(store, store.tree_of(state.head)), functools.cache(functools.partial(is_whole, store))
+    changes, bases = dict(seen.changes), dict[str, Entry]()
+    for path, (old, new) in seen.changes.items():
+        part = next(filter(state.last_bases.__contains__, (path, *parents(path))), None)
+        if old or not new or not part or not is_there(state.last_bases[part]):
+            continue
+        was = store.trees.file(state.last_bases[part], path)
+        if was == new and new_places(shares, part):
+            bases[path] = new
+            del changes[path]
+        elif was and has_had(past(path), was.sha) and not has_had(past(path), new.sha):
+            bases[path] = was
+            changes[path] = Change(was, new)
+    Base(store.trees, state).move(bases)
+    return replace(seen, changes=changes)
 
 
 def _unsaved(workspace: Workspace, state: State, parts: list[str], cache: StatCache) -> Iterator[str]:

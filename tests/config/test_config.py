@@ -69,7 +69,8 @@ def test_a_config_as_editors_save_it(encoding):
 
 def test_the_template_gives_the_defaults_and_names_every_key():
     assert read.parse(write.TEMPLATE, Places.find()) == Config()
-    assert [each.name for each in fields(Config) if f"\n{each.name}:" not in write.TEMPLATE] == ["encryption"]
+    unnamed = [each.name for each in fields(Config) if f"\n{each.name}:" not in write.TEMPLATE]
+    assert unnamed == ["encryption", "only", "except_"]  # older releases refuse the last two
 
 
 def test_a_change_keeps_comments_and_layout():

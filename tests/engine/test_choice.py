@@ -11,7 +11,7 @@ from syncd.places import Places
 from tests.destinations.vault.kit import KEY
 from tests.library.helpers import forms, settle
 from tests.roots.people import Person
-from tests.support import InProcess, codes, files_in, skill, sync, wait_for, words_of
+from tests.support import InProcess, codes, files_in, git, skill, sync, wait_for, words_of
 
 WORK = ".claude/skills/work-db/SKILL.md"
 
@@ -117,6 +117,47 @@ def test_an_edit_of_what_is_left_out_is_never_ok_and_the_remedy_saves_it(a, b, r
     assert a.read(path).endswith("- From b.\n") and is_quiet(b)
 
 
+def test_a_line_that_was_changed_while_it_was_left_out_merges_with_what_came_meanwhile(a, b, remote):
+    b.call("restore", remote, "--yes")
+    b.call("restore", "--except", "work-db")
+    b.write(WORK, b.read(WORK).replace("# work-db", "# The database"))
+    a.write(WORK, a.read(WORK).replace("Steps.", "Better steps."))
+    sync(a)
+    b.call("sync", code=3)
+    b.call("restore", "--everything")
+    settle(b, a)
+    assert a.read(WORK).endswith("# The database\n\nBetter steps.\n") and is_quiet(b)
+
+
+def test_a_purge_and_a_rebuild_delete_nothing_that_is_left_out(a, b, remote, tmp_path):
+    b.call("restore", remote, "--yes")
+    b.call("restore", "--only", "one")
+    shutil.rmtree(b.skills / "two")
+    b.add_skill("mine")
+    sync(b, a)
+    a.call("move", tmp_path / "new.git", "--without", "claude/skills/work-db/run.sh")
+    b.call("move", tmp_path / "new.git", code=None)
+    (b.skills / "work-db/run.sh").unlink()
+    b.call("doctor", "--rebuild", code=None)
+    b.append(".claude/skills/mine/SKILL.md", "More.\n")
+    settle(b, a)
+    assert skills(a) == ["mine", "one", "two", "work-db"] and skills(b) == ["mine", "one", "work-db"]
+    assert "More." in a.read(".claude/skills/mine/SKILL.md") and a.stored() == b.stored()
+    assert "run.sh" not in b.git("log", "--name-only", "main")
+
+
+def test_a_skill_that_is_followed_here_arrives(a, b, remote, tmp_path):
+    git("init", "-q", "-b", "main", team := tmp_path / "team")
+    (team / "skills/theirs").mkdir(parents=True)
+    (team / "skills/theirs/SKILL.md").write_text(skill("theirs"))
+    git("add", "-A", cwd=team)
+    git("commit", "-qm", "Add it", cwd=team)
+    b.call("restore", remote, "--only", "one")
+    b.call("follow", team, "--yes")
+    settle(b, a)
+    assert b.read(".claude/skills/theirs/SKILL.md") == skill("theirs") and skills(b) == ["one", "theirs"]
+
+
 def test_a_skill_of_its_own_under_a_name_that_is_left_out_replaces_nothing(a, b, remote):
     b.add_skill("work-db", "Quite another.\n")
     assert codes(b.json("restore", remote, "--except", "work-db", "--yes", code=3)["problems"]) == ["left-out"]
@@ -143,12 +184,11 @@ def test_what_begins_here_is_saved_and_kept_in_step(a, b, remote, choice):
     assert "And brief." in b.read(".codex/AGENTS.md") and "work-db" not in skills(b)
 
     shutil.rmtree(b.skills / "work-mine")
-    (b.skills / "kept.md").write_text("or the brake would take the folder for wiped\n")
-    b.call("sync", code=None)
+    b.call("sync", code=None)  # the brake holds the last skill in a folder
     b.call("accept", "--all", code=None)
     settle(b, a)
 
-    assert skills(a) == ["kept.md", "one", "two", "work-db"]
+    assert skills(a) == ["one", "two", "work-db"]
 
 
 def test_a_machine_that_had_a_history_of_its_own_goes_on_saving_that(a, b, remote):
@@ -197,6 +237,21 @@ def test_a_shared_skill_comes_whole_or_not_at_all(a, b, remote, choice, expected
     a.call("unshare", "one")
     settle(a, b)
     assert forms(b, "one") == ({"claude": "folder"} if expected else {}) and is_quiet(b)
+
+
+@pytest.mark.needs("links")
+def test_a_file_added_to_a_skill_that_was_shared_while_it_was_left_out_follows_it(a, b, remote):
+    b.call("restore", remote, "--yes")
+    b.call("restore", "--except", "one")
+    b.write(".claude/skills/one/more.md", "From b.\n")
+    (a.home / ".codex").mkdir()
+    a.call("share", "one", "--yes")
+    sync(a)
+    b.call("sync", code=3)
+    b.call("restore", "--everything")
+    settle(b, a)
+    assert forms(a, "one") == forms(b, "one") == {"library": "folder", "claude": "link"}
+    assert a.read(".agents/skills/one/more.md") == "From b.\n" and is_quiet(b)
 
 
 @pytest.mark.needs("links")
