@@ -39,7 +39,7 @@ def common_place(roots: Iterable[api.RootInfo]) -> Path | None:
         return None
 
 
-def folded(findings: Iterable[Problem], most: int, lister: str) -> list[Problem]:
+def folded(findings: Iterable[Problem], most: int, lister: str, named: int = _MOST_NAMED) -> list[Problem]:
     """Of a kind with more than `most`, the first stay and one further finding names the others. Urgent kinds lead."""
     kinds: dict[str, list[Problem]] = {}
     for finding in findings:
@@ -51,6 +51,6 @@ def folded(findings: Iterable[Problem], most: int, lister: str) -> list[Problem]
             continue
         examples, rest = others[: most // 2 - 1], others[most // 2 - 1 :]
         places = sorted({each.path for each in rest if each.path})
-        message = f"{len(rest):,} more of this kind" + (f": {some_of(places)}" if places else "")
+        message = f"{len(rest):,} more of this kind" + (f": {some_of(places, named)}" if places else "")
         shown += [first, *examples, Problem("", first.code, message, f"{lister} lists them all")]
     return shown

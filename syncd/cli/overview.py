@@ -177,7 +177,7 @@ def _machines(machines: list[api.MachineSummary], now: float, full: bool) -> Ite
     rows = []
     shown = machines
     if not full and len(machines) > _MOST_ROWS:
-        shown = sorted(machines, key=lambda e: (not e.this_machine, e.quiet, e.verdict is Verdict.OK))[: _MOST_ROWS - 1]
+        shown = sorted(machines, key=lambda e: (not e.this_machine, e.verdict is Verdict.OK, e.quiet))[: _MOST_ROWS - 1]
     for machine in shown:
         remark = (
             Cell("this machine", DIM) if machine.this_machine else Cell("gone quiet" if machine.quiet else "", "yellow")

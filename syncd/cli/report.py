@@ -27,7 +27,8 @@ def show_report(command: str, report: api.BackupResult, as_json: bool) -> int:
     roots = [root for root in report.roots if root.name in new or (is_setup and not report.written)]
     news.show_roots(roots, full=is_preview)
     news.show_changes(report)
-    for note in folded(report.notes if is_setup else _fresh_notes(report), _NOTES_OF_A_KIND, "--json"):
+    # Some notes are given only once, so a fold names their paths.
+    for note in folded(report.notes if is_setup else _fresh_notes(report), _NOTES_OF_A_KIND, "--json", _MOST_SHOWN):
         output.print_problem("note", note)
     for problem in folded(report.problems, _PROBLEMS_OF_A_KIND, "--json"):
         output.print_problem("problem", problem)

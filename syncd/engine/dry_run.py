@@ -99,7 +99,7 @@ def _add_roots(workspace: Workspace, cwd: Path | None) -> None:
     if cwd:
         name_unsaved_project(workspace, cwd)
     fresh = [change.new for change in plan.changes if change.new and not change.old]
-    for root in (*undiscovered(workspace), *fresh, *placeable(workspace, workspace.store.tree_of(state.head))):
+    for root in (*fresh, *undiscovered(workspace), *placeable(workspace, workspace.store.tree_of(state.head))):
         if all(root.name != each.root.name and root.path != each.root.path for each in workspace.layout.roots):
             workspace.extra_roots.append(root)
             workspace.refresh()

@@ -67,7 +67,7 @@ def add_project(workspace: Workspace, folder: Path) -> tuple[ProjectPlace, list[
 def project_named(workspace: Workspace, target: str) -> ProjectPlace:
     """One on this machine, by its folder or a name. It is asked for once no root goes by the target."""
     tree = workspace.store.tree_of(workspace.store.peek().head)
-    here = {each.path: each for each in describe_projects(workspace, tree) if each.path}
+    here = {each.path: each for each in describe_projects(workspace, tree, deleted=True) if each.path}
     real, names = system.real_path(workspace.places.expand(target)), project_names(workspace, tree)
     ids = names.get(target.removeprefix("projects/"), set())
     meant = [path for path, each in here.items() if system.real_path(path) == real or each.id in ids]

@@ -17,6 +17,7 @@ from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
 from syncd.files.contents import make_room
 from syncd.hosts.installed import INSTRUCTION_FILES
+from syncd.merge.renames import is_skill_file
 from syncd.model import SKILL_FILE, TREE, AsideReason, Change, Changes, Problem, is_within
 from syncd.roots.elsewhere import placeable
 from syncd.roots.manage import add_roots
@@ -66,11 +67,12 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
     store = workspace.store
     workspace.require_history()
     with workspace.locked() as state:
+        shown = state.head  # what `log` calls HEAD; the snapshot may add a commit
         saved = cycle_for(workspace).sync_disk(state)
         store.save(state)
         assert state.head
         before, main = state.head, store.tree_of(state.head)
-        if commit := find_commit(workspace, before, target, wary=True):
+        if commit := find_commit(workspace, shown or before, target, wary=True):
             refuse_at(target, at)
             return _roll_back_commit(workspace, state, saved, before, commit)
         path = find(workspace, before, target, [each.aside.path for each in _broken(workspace, main)], wary=True)
@@ -116,7 +118,8 @@ def _roll_back_commit(workspace: Workspace, state: State, saved: Saved, before: 
     store, plan = workspace.store, undo_change(workspace, before, commit)
     unsettled = [*saved.problems, *(each for each in saved.notes if each.code == Code.DANGLING_LINK)]
     held = [replace(hold.problem, path=path) for hold in saved.holds for path in hold.assets]
-    _refuse([each for each in (*unsettled, *held) if _concerns(each, {*plan.edits})])
+    going = {path.rpartition("/")[0] for path, new in plan.edits.items() if not new and is_skill_file(path)}
+    _refuse([each for each in (*unsettled, *held) if _concerns(each, {*plan.edits, *going})])
     _refuse(_ignored(workspace, {*plan.edits}))
     assets = set(map(asset_finder(workspace, store.tree_of(before), {}), plan.edits))
     message = for_command(workspace, f"Roll back {commit[:7]}: {subject_of(plan.undone)}", assets)

@@ -93,14 +93,14 @@ def plan_projects(workspace: Workspace, state: State, *, adds: bool | None = Non
     return ProjectPlan(workspace, workspace.store.tree_of(state.head), state.base, adds=adds)
 
 
-def describe_projects(workspace: Workspace, tree: str | None) -> list[ProjectPlace]:
-    """Those on this machine, then those that wait."""
+def describe_projects(workspace: Workspace, tree: str | None, *, deleted: bool = False) -> list[ProjectPlace]:
+    """Those on this machine, then those that wait. With `deleted`, one whose folder is gone is still on it."""
     register, seen = Register(workspace, tree), sightings(workspace)
     home = Path(system.real_path(workspace.places.home))
     folders = {project.path for project in workspace.config.projects}
     found = []
     for project in workspace.config.projects:
-        if project.id and os.path.isdir(project.path):
+        if project.id and (deleted or os.path.isdir(project.path)):
             others = folders - {project.path}
             own = (root for root in workspace.config.roots if project_id_of(root.name) == project.id)
             names = tuple(sorted(root.name for root in own if root.project not in others))

@@ -155,7 +155,8 @@ def hold_half_renames(work: Planning) -> None:
     """A deletion waits while a new file that may be its other half cannot be saved."""
     state, seen = work.state, work.seen
     deleted = {path: change for path, change in work.changes.items() if not change.new}
-    unsaved = {path for path in seen.faulty if not work.base.has(path)}
+    bare = (path for path, why in seen.no_opinion.items() if why.reason is Reason.BARE_REPOSITORY)
+    unsaved = {path for path in (*seen.faulty, *bare) if not work.base.has(path)}
     waiting = {path: half for path, half in state.waiting.items() if path in deleted and half in unsaved}
     if unsaved and (deleted := {path: change for path, change in deleted.items() if path not in work.renames}):
         waiting = _halves(work, deleted, unsaved) | waiting

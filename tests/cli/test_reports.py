@@ -89,7 +89,7 @@ def test_200_projects_leave_sync_a_line_or_two_and_status_one_screen(a, b, remot
         a.write(name, "- be brief\n")
     with_projects(a, 200)
     first = lines(a, "init", remote, "--machine", "a")
-    assert len(first) < 15 and "roots    projects  200 of 200 projects" in first
+    assert len(first) < 15 and "roots    projects  200 in 200 projects" in first
     b.call("restore", remote, "--machine", "b", "--yes")
     assert len(lines(a, "sync")) == 1 and len(lines(b, "sync")) == 2
     for machine, row in ((a, "200 projects 200 files saved"), (b, "200 projects not on this machine")):
@@ -137,6 +137,7 @@ def test_many_notes_of_one_kind_fold_and_the_json_has_all(pair):
     sync(a)
     notes = [line for line in lines(b, "sync") if line.startswith("note")]
     assert len(notes) == 2 and "syncd resolve" in notes[0] and "7 more of this kind" in notes[1]
+    assert all(f"/{name}/" in "".join(notes) for name in names)
     assert len(b.json("sync")["notes"]) == 8
     assert [b.call("status", *flag).stdout.count("both versions") for flag in ((), ("-v",))] == [1, 8]
 

@@ -88,3 +88,14 @@ def test_one_among_artifacts_is_named(a, tmp_path):
     make_bare(a.home / "dist/team.git")
     result = a.json("backup", "--backup-root", tmp_path / "usb", "--artifacts", a.home / "dist")
     assert "bare-repository" in codes(result["notes"])
+
+
+def test_a_saved_one_that_is_renamed_is_not_deleted(pair):
+    a, b = pair
+    bare = make_bare(a.skills / "one/t.git")
+    a.write(".claude/skills/one/.syncdignore", "!t.git\n")
+    sync(a, b)
+    bare.rename(bare.with_name("u.git"))
+    a.call("sync", code=3)
+    sync(b)
+    assert (b.skills / "one/t.git/HEAD").exists()

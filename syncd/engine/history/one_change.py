@@ -36,7 +36,10 @@ def undo_change(workspace: Workspace, head: str, commit: str) -> Plan:
     before, after = _parent_tree(store, change[-1]), store.tree_of(commit)
     new_roots = sorted({root for revision in change for root in _new_roots(store, revision)})
     asset, edits = asset_within(store, (before, after), None), Edits()
+    renamed = [root.path for root in records.roots(store, main) if root.renamed]
     for old_path, chain in stretches(change).items():
+        if any(is_within(old_path, root) for root in renamed) and not workspace.layout.owner(old_path):
+            raise _overtaken(commit, old_path)
         if not chain[-1].old and any(is_within(old_path, root) for root in new_roots):
             continue
         path = edit_after_move(shares, old_path)
@@ -46,6 +49,8 @@ def undo_change(workspace: Workspace, head: str, commit: str) -> Plan:
             if entry == earlier != step.old:  # it was moved, deleted or rewritten since, or undone among other edits
                 raise _overtaken(commit, path)
         if entry == current:
+            if not current and chain[0].new:  # what it created was renamed or deleted since
+                raise _overtaken(commit, path)
             continue
         whole = asset(old_path)
         now = store.trees.get(main, edit_after_move(shares, whole))

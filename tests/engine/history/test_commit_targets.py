@@ -109,3 +109,29 @@ def test_a_skill_with_a_commits_name_is_read_as_the_skill_and_never_guessed_at(s
     assert refused(solo, commit[:7]) == "ambiguous"
     solo.say("rollback", commit)
     assert solo.body() == "v1"
+
+
+def test_head_is_the_commit_that_the_log_showed_and_not_the_unsaved_work(solo):
+    remember(solo, "bad")
+    solo.add_skill("precious")
+    solo.say("rollback", "HEAD")
+    assert solo.read(MEMORY) == FIRST_MEMORY and (solo.skills / "precious/SKILL.md").exists()
+
+
+def test_a_change_in_a_root_that_has_been_renamed_is_refused(duo):
+    a, b = duo
+    commit = remember(a, "bad")
+    sync(a, b, a)
+    a.say("add", a.home / "notes", "--name", "brain")
+    assert refused(a, commit) == "entangled"
+
+
+def test_a_creation_is_not_half_undone_after_a_rename_or_beside_a_held_file(solo):
+    solo.add_skill("bad")
+    commit = remember(solo, "use bad")
+    held = solo.write(".claude/skills/bad/key.md", fake_token())
+    assert refused(solo, commit) == "unsaved"
+    held.unlink()
+    (solo.skills / "bad").rename(solo.skills / "worse")
+    solo.add_skill("worse")
+    assert refused(solo, commit) == "entangled"

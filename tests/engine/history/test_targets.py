@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from syncd.hosts.claude import folder_name
+from syncd.system import system
 from tests.support import git, skill, words_of
 
 pytestmark = pytest.mark.in_process
@@ -143,3 +144,19 @@ def test_a_skill_that_is_linked_into_a_second_agent_is_one_skill(a, how):
     result = a.json("rollback", "one", code=None)
     assert result["path"] == "claude/skills/one"
     assert how == "both from outside" or (second / "SKILL.md").read_text().endswith("v1\n")
+
+
+@pytest.mark.parametrize("target", ["api", "~/src/api"])
+def test_a_project_whose_folder_is_gone_can_be_removed(a, api, target):
+    a.write("src/api/CLAUDE.local.md", "- local\n")
+    a.call("backup", cwd=api)
+    system.remove_tree(api)
+    a.call("remove", target)
+    assert not [root for root in a.json("backup")["roots"] if "/api-" in root["name"]]
+
+
+def test_a_dry_run_in_a_new_project_names_the_root_that_it_gets(a, api):
+    git("init", "-q", folder := a.home / "src/new")
+    git("remote", "add", "origin", "git@example.invalid:me/new.git", cwd=folder)
+    a.write(memory_of(a, "new"), "- new\n")
+    assert a.json("sync", "--dry-run", cwd=folder)["new_roots"] == a.json("sync", cwd=folder)["new_roots"] != []
