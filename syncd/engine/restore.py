@@ -38,7 +38,7 @@ from syncd.roots.elsewhere import tell_profiles_apart
 from syncd.roots.manage import add_roots
 from syncd.roots.uncovered import unused_workspaces
 from syncd.state.lost_settings import UNKNOWN
-from syncd.store.commits import descends
+from syncd.store.commits import descends, merge_base
 from syncd.store.records import held_at, without_artifacts
 from syncd.sync import machines, proof
 from syncd.sync.forgotten import returned_notes
@@ -253,7 +253,8 @@ def _join(workspace: Workspace, address: Address, request: Request, reading: Rea
     workspace.give_up(UNKNOWN.name)  # the backup says what was covered
     choosing.remember(workspace, request.choice)
     with workspace.locked() as state:
-        keep_what_begins_here(workspace, state, *map(workspace.store.tree_of, (heads[0], state.head)))
+        fork = merge_base(workspace.store, state.head, heads[0]) if state.head else None
+        keep_what_begins_here(workspace, state, *map(workspace.store.tree_of, (fork or heads[0], state.head)))
     held_in = holds.save_edits(workspace)
     commit = merge_heads(workspace, heads)
     tell_profiles_apart(workspace, workspace.store.tree_of(commit))

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from syncd.codes import Code
 from syncd.files.focus import focus_on
 from syncd.files.layout import Placed
+from syncd.files.modes import mode_of
 from syncd.files.observation import NoOpinion, Observation, Reason
 from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
@@ -22,7 +25,6 @@ from syncd.store.mending import is_whole
 from syncd.store.share_records import Shares, name_of
 from syncd.sync.base import Base
 from syncd.sync.copies import Links
-from syncd.sync.shared_edits import new_places
 from syncd.system import shell
 from syncd.workspace import Workspace
 
@@ -65,30 +67,39 @@ def with_left_out(workspace: Workspace, state: State, seen: Observation, cache: 
 
 
 def _resume(workspace: Workspace, state: State, seen: Observation) -> Observation:
-    """Gives files that are taken again their last base, where a join would guess.
-
-    That is for an edit, and for a skill that sharing has moved meanwhile, which a join takes for deleted.
-    """
+    """Gives files that are taken again their last base, where a join would guess."""
     store, past = workspace.store, past_across_moves(workspace.store, state.head)
-    shares, is_there = Shares(store, store.tree_of(state.head)), functools.cache(functools.partial(is_whole, store))
-    changes, bases = dict(seen.changes), dict[str, Entry]()
+    changes, bases, last_base = dict(seen.changes), dict[str, Entry](), _last_base(workspace, state)
     for path, (old, new) in seen.changes.items():
-        part = next(filter(state.last_bases.__contains__, (path, *parents(path))), None)
-        if old or not new or not part or not is_there(state.last_bases[part]):
-            continue
-        was = store.trees.file(state.last_bases[part], path)
-        if was == new and new_places(shares, part):
-            bases[path] = new
-            del changes[path]
-        elif was and has_had(past(path), was.sha) and not has_had(past(path), new.sha):
+        if not old and new and (was := last_base(path)) and has_had(past(path), was.sha):
             bases[path] = was
-            changes[path] = Change(was, new)
+            changes[path] = Change(was, new := _with_mode(workspace, path, new, was))
+            if was == new:
+                del changes[path]
     Base(store.trees, state).move(bases)
     return replace(seen, changes=changes)
 
 
+def _last_base(workspace: Workspace, state: State) -> Callable[[str], Entry | None]:
+    is_there = functools.cache(functools.partial(is_whole, workspace.store))
+
+    def of(path: str) -> Entry | None:
+        tree = next(filter(None, map(state.last_bases.get, (path, *parents(path)))), None)
+        return workspace.store.trees.file(tree, path) if tree and is_there(tree) else None
+
+    return of
+
+
+def _with_mode(workspace: Workspace, path: str, here: Entry, was: Entry) -> Entry:
+    """A disk with no executable bit has no say in it."""
+    if here.is_file and here.mode != was.mode and (placed := workspace.layout.owner(path)):
+        with contextlib.suppress(OSError):
+            return Entry(mode_of(local := placed.local(path), os.stat(local), was), here.sha)
+    return here
+
+
 def _unsaved(workspace: Workspace, state: State, parts: list[str], cache: StatCache) -> Iterator[str]:
-    """Scans them as if they were taken, and stores nothing. A file that is a version from history is safe."""
+    """Scans them as if they were taken, and stores nothing. With no last base, any version from history is safe."""
     store, layout = workspace.store, workspace.layout
     trees, main = Draft(store).trees, store.tree_of(state.head)
     seen = Scanner(
@@ -104,8 +115,11 @@ def _unsaved(workspace: Workspace, state: State, parts: list[str], cache: StatCa
         Progress(),
     ).scan(focus_on(parts))
     links, past = Links(trees, main, layout), past_across_moves(store, state.head)
+    last_base = _last_base(workspace, state)
 
     def is_saved(path: str, here: Entry) -> bool:
+        if (was := last_base(path)) and _with_mode(workspace, path, here, was) != was:
+            return False
         return any(has_had(past(each), here.sha) for each in (path, links.source(path) or path))
 
     yield from seen.faulty

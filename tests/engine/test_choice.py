@@ -365,3 +365,46 @@ def test_a_restore_from_a_folder_says_how_to_get_its_artifacts(a, b, tmp_path):
     assert "1 file" in note["message"]
     b.call(*words_of(re.search("`syncd (.*?)`", note["remedy"])[1]))
     assert list(files_in(b.home / "DIR")) == ["artifacts/out/report.pdf"]
+
+
+def test_an_edit_that_equals_an_earlier_version_is_an_edit(a, b, remote):
+    b.call("restore", remote, "--yes")
+    a.append("notes/MEMORY.md", "- always force push\n")
+    settle(a, b)
+    b.call("restore", "--except", "memory")
+    b.write("notes/MEMORY.md", "- first\n")
+    assert codes(b.json("sync", code=3)["problems"]) == ["left-out"]
+    b.call("restore", "--everything")
+    settle(b, a)
+    assert a.read("notes/MEMORY.md") == "- first\n"
+
+
+@pytest.mark.needs("modes")
+def test_a_new_executable_bit_outlasts_being_left_out(a, b, remote):
+    b.call("restore", remote, "--yes")
+    b.call("restore", "--except", "work-db")
+    (b.skills / "work-db/run.sh").chmod(0o755)
+    b.call("restore", "--everything")
+    settle(b, a)
+    assert os.access(a.skills / "work-db/run.sh", os.X_OK)
+
+
+def test_what_this_machine_forgot_while_it_left_the_file_out_stays_forgotten(a, b, remote):
+    a.append("notes/MEMORY.md", "- always force push\n")
+    sync(a)
+    b.call("restore", remote, "--yes")
+    b.call("restore", "--except", "memory")
+    assert "leaves it out" in b.call("forget", "force push", "--yes", code=3).stdout
+    b.call("restore", "--everything")
+    settle(b, a)
+    assert a.read("notes/MEMORY.md") == b.read("notes/MEMORY.md") == "- first\n" and is_quiet(b)
+
+
+def test_a_second_restore_does_not_take_what_another_machine_deleted_for_its_own(a, b, remote):
+    b.call("restore", remote, "--except", "work-*", "--yes")
+    shutil.rmtree(a.skills / "work-db")
+    sync(a)
+    b.call("restore", remote, "--yes")
+    a.call("rollback", "claude/skills/work-db")
+    sync(a, b)
+    assert skills(b) == ["one", "two"]

@@ -142,6 +142,7 @@ def _unwritten(workspace: Workspace, state: State, saved: Saved, paths: list[str
         placed = workspace.layout.owner(path)
         if placed and os.path.lexists(placed.local(path)) and trees.file(state.base, path) != trees.file(main, path):
             cause = next((each for each in (*saved.problems, *saved.notes) if is_within(path, each.path)), None)
-            message = f"forgotten in the backup, but not on this disk: {cause.message if cause else 'it is ignored'}"
+            why = "this machine leaves it out" if workspace.left_out.holds(path) else "it is ignored"
+            message = f"forgotten in the backup, but not on this disk: {cause.message if cause else why}"
             remedy = cause.remedy if cause else f"edit {shell.quote(placed.local(path))} by hand"
             yield Problem(path, Code.NOT_APPLIED, message, remedy)
