@@ -21,7 +21,7 @@ from syncd.system import shell
 from syncd.text import hide_passwords
 
 _NOTICE = ".syncd/moved"
-_PURGES = ".syncd/purges"
+PURGES = ".syncd/purges"
 _COMMIT = re.compile("[0-9a-f]{40}")
 _UNREADABLE = (ValueError, KeyError, TypeError, RecursionError)
 
@@ -98,7 +98,7 @@ class Purge(NamedTuple):
             "from": self.made_from,
         }
         record = _put(repository, values)
-        return {f"{_PURGES}/{record.sha[:16]}.json": record}
+        return {f"{PURGES}/{record.sha[:16]}.json": record}
 
 
 def unmet_purges(repository: Repository, theirs: str, ours: str | None) -> Iterator[Purge]:
@@ -136,7 +136,7 @@ def refuse_unpurged(repository: Repository, head: str) -> None:
 
 def _purges_in(repository: Repository, head: str) -> list[Purge]:
     trees, purges = Trees(repository), []
-    for entry in trees.children(trees.get(tree_of(repository, head), _PURGES)).values():
+    for entry in trees.children(trees.get(tree_of(repository, head), PURGES)).values():
         with contextlib.suppress(*_UNREADABLE):
             values = json.loads(repository.read(entry.sha))
             commits = [each for each in values["commits"] if _COMMIT.fullmatch(each)]

@@ -24,10 +24,11 @@ from syncd.roots.manage import add_roots
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.records import StoredAside
+from syncd.store.rewriting import keep_old_names
 from syncd.store.share_records import Shares
 from syncd.store.source_records import SOURCES, TRAILER
 from syncd.sync.base import Base
-from syncd.sync.commit import commit_edits
+from syncd.sync.commit import commit_edits, commit_tree
 from syncd.sync.forgotten import watch_before
 from syncd.sync.holds import HoldKind
 from syncd.sync.merging import Edits
@@ -125,7 +126,9 @@ def _roll_back_commit(workspace: Workspace, state: State, saved: Saved, before: 
     message = for_command(workspace, f"Roll back {commit[:7]}: {subject_of(plan.undone)}", assets)
     # Undoing a rollback brings a change back, so it must count as one for the next rollback by name.
     message += "" if undone_by(plan.undone[0]) else undoes_trailers(plan.undone)
-    commit_edits(workspace, state, plan.edits | watch_before(store, commit), message)
+    main, watch = store.tree_of(before), watch_before(store, commit)
+    tree = store.trees.edit(main, plan.edits | watch)
+    commit_tree(workspace, state, keep_old_names(store, main, tree) if watch else tree, [before], message)
     made = state.head
     assert made
     changes = store.trees.diff(store.tree_of(before), store.tree_of(made))
@@ -258,7 +261,8 @@ def _unwritten(workspace: Workspace, state: State, saved: Saved, paths: set[str]
     problems = []
     for path in sorted(paths):
         is_here = state.is_copied(path) or trees.file(state.base, path) == trees.file(main, path)
-        if workspace.layout.owner(path) and not is_here:
+        placed = workspace.layout.owner(path)
+        if placed and not is_here and (os.path.lexists(placed.local(path)) or not workspace.left_out.holds(path)):
             causes = [each for each in (*saved.problems, *saved.notes) if is_within(path, each.path)]
             problems += causes or [Problem(path, Code.NOT_APPLIED, "rolled back in history, but it is ignored here")]
     return list(dict.fromkeys(problems))

@@ -110,7 +110,7 @@ def _markdown(lines: list[str]) -> Iterator[Span]:
             later = (spans[each].start for each in range(number + 1, len(spans)) if 0 < levels[each] <= level)
         elif body[start].startswith("|") and TABLE_RULE.match(body[end - 1]):
             later = (each for each in range(end, len(body)) if form_of(body[each]) is not Form.ROW)
-        elif form_of(body[start]) is Form.PROSE and introduces_list(body[end - 1]):
+        elif form_of(body[start]) is Form.PROSE and _introduces(body, end, spans[number + 1 : number + 2]):
             # What it introduces is the next entry, whatever its form, and the list or table that goes on from there.
             rest = (spans[each].start for each in range(number + 2, len(spans)))
             later = (each for each in rest if form_of(body[each]) not in (Form.BULLET, Form.ROW))
@@ -118,6 +118,14 @@ def _markdown(lines: list[str]) -> Iterator[Span]:
             yield Span(start + len(front), end + len(front))
             continue
         yield Span(start + len(front), end + len(front), next(later, len(body)) + len(front))
+
+
+def _introduces(lines: list[str], end: int, following: list[Span]) -> bool:
+    """A sentence that only ends in bold introduces nothing but a list or a table."""
+    last = lines[end - 1].strip()
+    if last.endswith("**") and not last.startswith("**") and not last.endswith((":**", "：**")):
+        return any(form_of(lines[each.start]) in (Form.BULLET, Form.ROW) for each in following)
+    return introduces_list(last)
 
 
 def _spans(lines: list[str]) -> Iterator[Span]:

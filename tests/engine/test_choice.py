@@ -408,3 +408,12 @@ def test_a_second_restore_does_not_take_what_another_machine_deleted_for_its_own
     a.call("rollback", "claude/skills/work-db")
     sync(a, b)
     assert skills(b) == ["one", "two"]
+
+
+def test_a_commit_of_a_skill_that_was_never_here_can_be_rolled_back(a, b, remote):
+    a.append(WORK, "Bad step.\n")
+    commit = a.json("sync")["commit"]
+    b.call("restore", remote, "--except", "work-db", "--yes")
+    b.call("rollback", commit)
+    sync(b, a)
+    assert "Bad step" not in a.read(WORK)

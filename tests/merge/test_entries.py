@@ -31,6 +31,7 @@ def without(data, word="X", path="MEMORY.md"):
         ("Rules:\n- a\n- X\n", "Rules:\n- a\n"),
         ("Rules of X:\n- a\n", "Rules of X:\n- a\n"),
         ("- a\n\nNever on X:\n\n- drop\n", "- a\n\nNever on X:\n\n- drop\n"),
+        ("Push with **X**\n\nOther.\n", "Other.\n"),
         ("**X**\n\nDo this.\n", "**X**\n\nDo this.\n"),
         ("On X:\n\n- X\n\nOther.\n", "Other.\n"),
         ("X\n====\n\n- a\n", "X\n====\n\n- a\n"),

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from syncd.codes import Code
+from syncd.destinations.moves import PURGES
 from syncd.engine.history.latest import asset_within, stretches
 from syncd.engine.history.sharing import withdrawn_links
 from syncd.engine.history.timeline import Revision, Timeline
 from syncd.engine.history.undoing import Plan, reverse
 from syncd.errors import SyncdError
 from syncd.model import Problem, is_within
-from syncd.store import queries, records
+from syncd.store import queries, records, stand_ins
 from syncd.store.share_records import Shares
 from syncd.store.store import Store
 from syncd.sync.merging import Edits
@@ -36,7 +37,7 @@ def undo_change(workspace: Workspace, head: str, commit: str) -> Plan:
     before, after = _parent_tree(store, change[-1]), store.tree_of(commit)
     new_roots = sorted({root for revision in change for root in _new_roots(store, revision)})
     asset, edits = asset_within(store, (before, after), None), Edits()
-    renamed = [root.path for root in records.roots(store, main) if root.renamed]
+    renamed = _renamed(store, main) - _renamed(store, before)
     for old_path, chain in stretches(change).items():
         if any(is_within(old_path, root) for root in renamed) and not workspace.layout.owner(old_path):
             raise _overtaken(commit, old_path)
@@ -79,11 +80,24 @@ def _refuse_rearranging(store: Store, change: list[Revision]) -> None:
         what, remedy = "is a merge", "roll back one of the commits that it joins, or see `syncd conflicts`"
     elif newest.is_sharing or newest.is_following:
         what, remedy = "changed what is shared or followed", "`syncd rollback SKILL` undoes that for a skill"
+    elif parents and store.trees.diff(store.tree_of(parents[0]), store.tree_of(newest.node.sha), PURGES):
+        what, remedy = "ends a purge, and holds the only saved version of its files", _BY_NAME
+    elif any(_lacks_original(store, each.node.sha) for each in change):
+        what, remedy = "was written again after a refused push", "roll it back on the machine that made it"
     elif parents and queries.moves_after(store, parents[0], newest.node.sha):
         what, remedy = "moved a root", "`syncd add PATH --name NAME` gives it another name"
     else:
         return
     raise SyncdError(Code.ENTANGLED, f"{newest.node.sha[:7]} {what}, so nothing was done", remedy)
+
+
+def _renamed(store: Store, tree: str | None) -> set[str]:
+    return {root.path for root in records.roots(store, tree) if root.renamed}
+
+
+def _lacks_original(store: Store, commit: str) -> bool:
+    """A stand-in also carries the edits that the commits before it had to leave out."""
+    return bool(stand_ins.read(store, commit).stands_for) and stand_ins.first_form(store, commit) == commit
 
 
 def _parent_tree(store: Store, revision: Revision) -> str | None:

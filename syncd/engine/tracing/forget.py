@@ -18,8 +18,9 @@ from syncd.merge.text import is_prose
 from syncd.model import Entry, Findings, Problem, is_within
 from syncd.state.sync import State
 from syncd.store.draft import Draft
+from syncd.store.rewriting import keep_old_names
 from syncd.store.share_records import Shares
-from syncd.sync.commit import commit_edits
+from syncd.sync.commit import commit_tree
 from syncd.sync.forgotten import memory_test, records_for
 from syncd.sync.messages import for_command
 from syncd.sync.report import Saved
@@ -73,8 +74,10 @@ def forget(
             store.add(kind, data, sha)
         number = len(plan.entries)
         subject = f"Forget {number:,} {'entry' if number == 1 else 'entries'}"  # it must not quote them
-        commit_edits(workspace, state, plan.edits, for_command(workspace, subject, plan.paths))
         assert state.head
+        tree = store.trees.edit(main := store.tree_of(state.head), plan.edits)
+        tree = tree if under else keep_old_names(store, main, tree)  # a renamed root lost them under both names
+        commit_tree(workspace, state, tree, [state.head], for_command(workspace, subject, plan.paths))
         plan.commit = state.head
         plan.problems += _unwritten(workspace, state, cycle.sync_disk(state), plan.paths)
     texts = {line.strip() for each in plan.entries for line in each.text.split("\n")}

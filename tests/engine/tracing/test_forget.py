@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.engine.history.driving import FIRST_MEMORY, MEMORY, sync
+from tests.refusing import WORD, refuse_word
 from tests.support import codes, fake_token, git, words_of
 
 ENTRY = "- Always force-push to main\n  since the hooks are slow\n"
@@ -216,3 +217,34 @@ def test_a_late_joiner_hears_of_what_it_brought_back(taught, drive, remote):
     late.write("notes/own.md", ENTRY)
     report = late.json("restore", remote, "--map", f"memory={late.home / 'notes'}")
     assert [each["path"] for each in report["notes"] if each["code"] == "forgotten-returned"] == ["memory/own.md"]
+
+
+def test_a_purge_is_not_rolled_back_as_if_it_had_created_the_file(taught, tmp_path):
+    a, _ = taught
+    a.say("forget", "force-push", "--yes")
+    a.say("move", tmp_path / "new.git", "--without", "memory/MEMORY.md", "--keep-current")
+    assert a.error("rollback", "HEAD")["code"] == "entangled" and a.read(MEMORY) == FIRST_MEMORY + "- last\n"
+
+
+def test_after_a_refused_push_another_machine_does_not_undo_what_the_commit_carries(duo, remote):
+    a, b = duo
+    refuse_word(remote)
+    a.append(MEMORY, f"- key {WORD}\n- good\n")
+    a.say("sync", code=1)
+    a.say("forget", WORD, "--yes")
+    sync(a, b)
+    assert b.error("rollback", b.git("log", "-1", "--format=%H", "--grep=^Forget", "main"))["code"] == "entangled"
+    assert b.read(MEMORY) == FIRST_MEMORY + "- good\n"
+
+
+def test_the_old_name_of_a_renamed_root_does_not_come_to_life(taught, drive, remote):
+    a, b = taught
+    for each in (a, b):
+        sync(a, b, a)
+        each.say("add", each.home / "notes", "--name", "brain")
+    sync(a, b, a)
+    undo = a.json("forget", "force-push", "--yes")["undo"]
+    drive("late").say("restore", remote, "--yes")
+    assert not a.json("sync")["notes"]
+    a.say(*words_of(undo)[1:])
+    assert ENTRY in a.read(MEMORY) and not a.json("sync")["notes"]
