@@ -13,6 +13,7 @@ from syncd.store.commits import descends
 from syncd.store.store import Store
 
 SHORT_ID = 12
+SCRUBBED = "Change files, some of which were later dropped"
 _ID = re.compile(rb"\b(?:[0-9a-f]{40}|[0-9a-f]{%d})\b" % SHORT_ID)
 _UNDOES = re.compile(r"^Syncd-Undoes: (.*)$", re.MULTILINE)
 _TRAILERS = re.compile(rb"\n(?:\nSyncd-.*)+\n*\Z")
@@ -195,7 +196,7 @@ def _scrubbed(message: bytes) -> bytes:
     if _is_move(message):
         return message
     trailers = [line for line in message.rstrip().rpartition(b"\n\n")[2].split(b"\n") if line.startswith(b"Syncd-")]
-    return b"\n".join([b"Change files, some of which were later dropped\n", *trailers, b""])
+    return b"\n".join([f"{SCRUBBED}\n".encode(), *trailers, b""])
 
 
 def _quoted_words(store: Store, messages: Iterable[bytes], versions: Versions, tree: str | None) -> set[bytes]:

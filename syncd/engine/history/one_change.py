@@ -11,8 +11,11 @@ from syncd.engine.history.sharing import withdrawn_links
 from syncd.engine.history.timeline import Revision, Timeline
 from syncd.engine.history.undoing import Plan, reverse
 from syncd.errors import SyncdError
+from syncd.merge.renames import is_skill_file
 from syncd.model import Problem, is_within
+from syncd.roots.renamed import successors
 from syncd.store import queries, records, stand_ins
+from syncd.store.rewriting import SCRUBBED
 from syncd.store.share_records import Shares
 from syncd.store.store import Store
 from syncd.sync.merging import Edits
@@ -37,11 +40,11 @@ def undo_change(workspace: Workspace, head: str, commit: str) -> Plan:
     before, after = _parent_tree(store, change[-1]), store.tree_of(commit)
     new_roots = sorted({root for revision in change for root in _new_roots(store, revision)})
     asset, edits = asset_within(store, (before, after), None), Edits()
-    renamed = _renamed(store, main) - _renamed(store, before)
+    renamed = _left_behind(store, main, [path for revision in change for path in revision.changes])
     for old_path, chain in stretches(change).items():
         if any(is_within(old_path, root) for root in renamed) and not workspace.layout.owner(old_path):
             raise _overtaken(commit, old_path)
-        if not chain[-1].old and any(is_within(old_path, root) for root in new_roots):
+        if not before or (not chain[-1].old and any(is_within(old_path, root) for root in new_roots)):
             continue
         path = edit_after_move(shares, old_path)
         current = entry = store.trees.file(main, path)
@@ -60,13 +63,18 @@ def undo_change(workspace: Workspace, head: str, commit: str) -> Plan:
         if store.trees.get(after, whole) and not now:
             raise _overtaken(commit, whole)
         edits[path] = entry
+    for skill in (path.rpartition("/")[0] for path, entry in edits.items() if not entry and is_skill_file(path)):
+        if not store.trees.get(before, skill) and store.trees.get(store.trees.edit(main, edits), skill):
+            raise _overtaken(commit, skill)  # another machine added to it during the task
     for path in (path for path, entry in edits.items() if entry):
         if any(other not in edits for other in store.trees.in_the_way(main, path)):
             raise _overtaken(commit, path)
     for problem in withdrawn_links(shares, Shares(store, before), edits) if shares else ():
         raise SyncdError(**vars(problem))
     if not edits:
-        cause = "is a first save, which is never undone" if new_roots else "has no change that still stands"
+        cause = (
+            "is a first save, which is never undone" if new_roots or not before else "has no change that still stands"
+        )
         raise SyncdError(Code.NOTHING_TO_UNDO, f"{commit[:7]} {cause}", _BY_NAME)
     return Plan(
         edits, change, [Problem(root, Code.NEWER, "it was first saved then, and is kept") for root in new_roots]
@@ -82,6 +90,8 @@ def _refuse_rearranging(store: Store, change: list[Revision]) -> None:
         what, remedy = "changed what is shared or followed", "`syncd rollback SKILL` undoes that for a skill"
     elif parents and store.trees.diff(store.tree_of(parents[0]), store.tree_of(newest.node.sha), PURGES):
         what, remedy = "ends a purge, and holds the only saved version of its files", _BY_NAME
+    elif any(each.message.subject == SCRUBBED for each in change):
+        what, remedy = "also changed files that were purged", _BY_NAME
     elif any(_lacks_original(store, each.node.sha) for each in change):
         what, remedy = "was written again after a refused push", "roll it back on the machine that made it"
     elif parents and queries.moves_after(store, parents[0], newest.node.sha):
@@ -91,13 +101,16 @@ def _refuse_rearranging(store: Store, change: list[Revision]) -> None:
     raise SyncdError(Code.ENTANGLED, f"{newest.node.sha[:7]} {what}, so nothing was done", remedy)
 
 
-def _renamed(store: Store, tree: str | None) -> set[str]:
-    return {root.path for root in records.roots(store, tree) if root.renamed}
+def _left_behind(store: Store, main: str | None, paths: list[str]) -> set[str]:
+    """The old names of roots, less those whose present name has one of these paths too, as after a `forget`."""
+    roots = records.roots(store, main)
+    names = {root.path: (successors(root, roots) or [root])[-1].path for root in roots if root.renamed}
+    return {old for old, new in names.items() if new == old or not any(is_within(path, new) for path in paths)}
 
 
 def _lacks_original(store: Store, commit: str) -> bool:
     """A stand-in also carries the edits that the commits before it had to leave out."""
-    return bool(stand_ins.read(store, commit).stands_for) and stand_ins.first_form(store, commit) == commit
+    return bool(stand_ins.read(store, commit).stands_for) and commit not in stand_ins.originals(store)
 
 
 def _parent_tree(store: Store, revision: Revision) -> str | None:

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.engine.history.driving import FIRST_MEMORY, MEMORY, ONE, sync
-from tests.support import fake_token, files_in
+from tests.support import fake_token, files_in, git, skill
 
 
 def remember(machine, line):
@@ -135,3 +135,48 @@ def test_a_creation_is_not_half_undone_after_a_rename_or_beside_a_held_file(solo
     (solo.skills / "bad").rename(solo.skills / "worse")
     solo.add_skill("worse")
     assert refused(solo, commit) == "entangled"
+
+
+def test_an_edit_under_a_roots_old_name_is_refused_once_this_machine_has_left_that_too(duo):
+    a, b = duo
+    sync(a, b, a)
+    a.say("add", a.home / "notes", "--name", "brain")
+    sync(a, b)
+    commit = remember(b, "bad")
+    sync(b, a)
+    b.say("add", b.home / "notes", "--name", "brain")
+    sync(b, a, b)
+    assert refused(b, commit) == "entangled"
+
+
+def test_a_tasks_new_skill_stays_if_another_machine_added_to_it_meanwhile(duo):
+    a, b = duo
+    a.say("task", "start")
+    a.add_skill("three")
+    a.save()
+    sync(a, b)
+    b.write(".claude/skills/three/more.md", "by b\n")
+    sync(b, a)
+    a.append(MEMORY, "- x\n")
+    assert refused(a, a.json("task", "done", "-m", "Learn")["commit"]) == "entangled"
+
+
+def test_a_move_is_not_undone_once_its_source_has_been_purged(duo, tmp_path):
+    a, _ = duo
+    remember(a, "precious")
+    a.write(MEMORY, FIRST_MEMORY + "- other\n")
+    a.write("notes/topic.md", "- precious\n")
+    a.save()
+    a.say("move", tmp_path / "new.git", "--without", "memory/MEMORY.md", "--keep-current")
+    assert refused(a, a.git("log", "-1", "--format=%H", "main", "--", "memory/topic.md")) == "entangled"
+
+
+def test_a_first_commit_by_plain_git_is_never_undone(drive, remote, tmp_path):
+    (work := tmp_path / "work/claude/skills/mine").mkdir(parents=True)
+    (work / "SKILL.md").write_text(skill("mine"))
+    for args in (("init", "-b", "main"), ("add", "."), ("commit", "-m", "First"), ("clone", "--bare", ".", remote)):
+        git(*args, cwd=tmp_path / "work")
+    a = drive("a")
+    a.add_skill("one")
+    a.say("init", remote, "--yes")
+    assert refused(a, git("rev-parse", "HEAD", cwd=work)) == "nothing-to-undo"
