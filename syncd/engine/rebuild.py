@@ -138,6 +138,7 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
     state.arrivals = {path: shas for path, shas in state.arrivals.items() if present.issuperset(shas)}
     state.deletions = [deletion for deletion in state.deletions if is_whole(store, deletion.base)]
     state.former = {prefix: kept for prefix, kept in state.former.items() if head == was and is_whole(store, kept[1])}
+    state.last_base = state.last_base if head == was and is_whole(store, state.last_base or "") else None
     state.was_lost |= is_ours and not state.machine
     state.machine = state.machine or workspace.machine.id
     refs = {name: sha for name, sha in refs.items() if is_whole(store, sha)}
@@ -158,7 +159,7 @@ def _fill(workspace: Workspace, old: Store, new: Store, heads: dict[Address, str
 
 
 def _needed_by(state: State) -> Iterator[str]:
-    yield from filter(None, (state.head, state.base))
+    yield from filter(None, (state.head, state.base, state.last_base))
     yield from (deletion.base for deletion in state.deletions)
     yield from (base for _, base in state.former.values())
     yield from (sha for shas in state.arrivals.values() for sha in shas)

@@ -148,8 +148,8 @@ class State:
     """Paths with a problem or a note. Every scan looks at them again, so every scan can report them."""
     left_out: list[str] = field(default_factory=list)
     """What this machine's choice leaves out, and is on its disk all the same."""
-    last_bases: dict[str, str] = field(default_factory=dict)
-    """Per path among those that was in step before, the base at the time."""
+    last_base: str | None = None
+    """A tree like `base`: per file among those, the version in which it was last in step."""
     begun_here: list[str] = field(default_factory=list)
     """What was first saved from this machine though its choice does not name it, and so counts as chosen."""
 

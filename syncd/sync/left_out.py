@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -40,7 +39,9 @@ def follow_choice(workspace: Workspace, state: State) -> None:
     had = list(filter(base.has, left_out.paths))
     state.left_out = [*state.left_out, *had]
     sure = (path for path in had if state.doubts.keys().isdisjoint((path, *parents(path))))
-    state.last_bases = state.last_bases | dict.fromkeys(sure, state.base or "")
+    if state.last_base and not is_whole(workspace.store, state.last_base):
+        state.last_base = None
+    state.last_base = base.trees.edit(state.last_base, dict(file for path in sure for file in base.files(path)))
     base.move(dict.fromkeys(had))
     if not any(workspace.choice):
         state.begun_here = []
@@ -52,9 +53,11 @@ def with_left_out(workspace: Workspace, state: State, seen: Observation, cache: 
     paths = [path for path in left_out.paths if layout.owner(path)]
     present = [path for path in paths if path in seen.no_opinion]
     state.left_out = sorted({*present, *seen.out_of_sight(filter(left_out.holds, state.left_out))})
-    if state.last_bases:
-        seen = _resume(workspace, state, seen)
-        state.last_bases = {path: state.last_bases[path] for path in state.left_out if path in state.last_bases}
+    if state.last_base:
+        seen, trees = _resume(workspace, state, seen), workspace.store.trees
+        unseen = (*state.left_out, *seen.faulty, *(each.placed.prefix for each in seen.missing))
+        kept = (file for path in unseen for file in trees.walk(trees.get(state.last_base, path), path))
+        state.last_base = trees.edit(None, dict(kept))
     if not any(workspace.choice):
         return seen
     no_opinion = dict.fromkeys(paths, _NOT_TAKEN)
@@ -69,25 +72,15 @@ def with_left_out(workspace: Workspace, state: State, seen: Observation, cache: 
 def _resume(workspace: Workspace, state: State, seen: Observation) -> Observation:
     """Gives files that are taken again their last base, where a join would guess."""
     store, past = workspace.store, past_across_moves(workspace.store, state.head)
-    changes, bases, last_base = dict(seen.changes), dict[str, Entry](), _last_base(workspace, state)
+    changes, bases = dict(seen.changes), dict[str, Entry]()
     for path, (old, new) in seen.changes.items():
-        if not old and new and (was := last_base(path)) and has_had(past(path), was.sha):
+        if not old and new and (was := store.trees.file(state.last_base, path)) and has_had(past(path), was.sha):
             bases[path] = was
             changes[path] = Change(was, new := _with_mode(workspace, path, new, was))
             if was == new:
                 del changes[path]
     Base(store.trees, state).move(bases)
     return replace(seen, changes=changes)
-
-
-def _last_base(workspace: Workspace, state: State) -> Callable[[str], Entry | None]:
-    is_there = functools.cache(functools.partial(is_whole, workspace.store))
-
-    def of(path: str) -> Entry | None:
-        tree = next(filter(None, map(state.last_bases.get, (path, *parents(path)))), None)
-        return workspace.store.trees.file(tree, path) if tree and is_there(tree) else None
-
-    return of
 
 
 def _with_mode(workspace: Workspace, path: str, here: Entry, was: Entry) -> Entry:
@@ -115,10 +108,13 @@ def _unsaved(workspace: Workspace, state: State, parts: list[str], cache: StatCa
         Progress(),
     ).scan(focus_on(parts))
     links, past = Links(trees, main, layout), past_across_moves(store, state.head)
-    last_base = _last_base(workspace, state)
+    hidden = {*seen.changes, *seen.no_opinion, *(each.placed.prefix for each in seen.missing)}
+    behind = (each for part in parts for each in store.trees.diff(state.last_base, main, part).items())
+    in_step = {path: change.new for path, change in behind if hidden.isdisjoint((path, *parents(path)))}
+    state.last_base = store.trees.edit(state.last_base, in_step)  # as a base would move
 
     def is_saved(path: str, here: Entry) -> bool:
-        if (was := last_base(path)) and _with_mode(workspace, path, here, was) != was:
+        if (was := store.trees.file(state.last_base, path)) and _with_mode(workspace, path, here, was) != was:
             return False
         return any(has_had(past(each), here.sha) for each in (path, links.source(path) or path))
 

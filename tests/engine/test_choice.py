@@ -417,3 +417,38 @@ def test_a_commit_of_a_skill_that_was_never_here_can_be_rolled_back(a, b, remote
     b.call("rollback", commit)
     sync(b, a)
     assert "Bad step" not in a.read(WORK)
+
+
+@pytest.mark.parametrize("edited_on", [0, 1])
+def test_a_file_that_was_brought_level_by_hand_goes_on_from_there(a, b, remote, edited_on):
+    b.call("restore", remote, "--yes")
+    b.call("restore", "--except", "memory")
+    a.append("notes/MEMORY.md", "- always force push\n")
+    b.append("notes/MEMORY.md", "- always force push\n")
+    sync(a, b)
+    (a, b)[edited_on].write("notes/MEMORY.md", "- first\n")
+    sync(a)
+    b.call("sync", code=3 * edited_on)
+    b.call("restore", "--everything")
+    settle(b, a)
+    assert a.read("notes/MEMORY.md") == "- first\n"
+
+
+@pytest.mark.parametrize("upset", ["rebuild", "narrower choice"])
+def test_the_version_that_was_last_in_step_outlasts(a, b, remote, upset):
+    path = "notes/inner/SKILL.md"
+    for body in ("Steps.\n", "Steps.\nA bad one.\n"):
+        a.write(path, skill("inner", body))
+        sync(a)
+    b.call("restore", remote, "--yes")
+    b.call("restore", "--except", "memory")
+    b.write(path, skill("inner"))
+    if upset == "rebuild":
+        (b.store / "HEAD").write_text("junk")
+        b.call("doctor", "--rebuild", code=None)
+    else:
+        b.call("restore", "--except", "inner", code=3)
+    b.call("sync", code=3)
+    b.call("restore", "--everything")
+    settle(b, a)
+    assert a.read(path) == skill("inner")
