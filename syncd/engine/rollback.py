@@ -136,9 +136,10 @@ def _roll_back_commit(workspace: Workspace, state: State, saved: Saved, before: 
     add_roots(workspace, placeable(workspace, store.tree_of(made)))
     saved = cycle_for(workspace).sync_disk(state)
     problems = _unwritten(workspace, state, saved, {*changes})
-    return RolledBack(
-        "", state.head or made, changes, plan.undone, [], f"syncd rollback {made[:10]}", problems, plan.notes
-    )
+    message = "rolled back in history, but its root is not looked after on this machine"
+    notes = plan.notes + [Problem(path, Code.LEFT_OUT, message) for path in changes if not workspace.layout.owner(path)]
+    undo = f"syncd rollback {made[:10]}"
+    return RolledBack("", state.head or made, changes, plan.undone, [], undo, problems, notes)
 
 
 def _with_instructions(

@@ -41,7 +41,10 @@ def undo_change(workspace: Workspace, head: str, commit: str) -> Plan:
     new_roots = sorted({root for revision in change for root in _new_roots(store, revision)})
     asset, edits = asset_within(store, (before, after), None), Edits()
     renamed = _left_behind(store, main, [path for revision in change for path in revision.changes])
+    moved = _moved_since(workspace, head, change[-1])
     for old_path, chain in stretches(change).items():
+        if any(is_within(old_path, root) for root in moved):
+            raise _overtaken(commit, old_path)
         if any(is_within(old_path, root) for root in renamed) and not workspace.layout.owner(old_path):
             raise _overtaken(commit, old_path)
         if not before or (not chain[-1].old and any(is_within(old_path, root) for root in new_roots)):
@@ -106,6 +109,14 @@ def _left_behind(store: Store, main: str | None, paths: list[str]) -> set[str]:
     roots = records.roots(store, main)
     names = {root.path: (successors(root, roots) or [root])[-1].path for root in roots if root.renamed}
     return {old for old, new in names.items() if new == old or not any(is_within(path, new) for path in paths)}
+
+
+def _moved_since(workspace: Workspace, head: str, oldest: Revision) -> set[str]:
+    """The names that roots have left since, less the old names that this machine still uses."""
+    store = workspace.store
+    old = {root.path for root in records.roots(store, store.tree_of(head)) if root.renamed}
+    left = {source for _, source, _ in queries.moves_after(store, oldest.node.sha, head)}
+    return left - (old & workspace.layout.by_prefix.keys())
 
 
 def _lacks_original(store: Store, commit: str) -> bool:

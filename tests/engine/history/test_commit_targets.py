@@ -180,3 +180,28 @@ def test_a_first_commit_by_plain_git_is_never_undone(drive, remote, tmp_path):
     a.add_skill("one")
     a.say("init", remote, "--yes")
     assert refused(a, git("rev-parse", "HEAD", cwd=work)) == "nothing-to-undo"
+
+
+def test_a_deletion_is_not_undone_under_a_name_that_its_root_has_left(solo):
+    topic = solo.write("notes/topic.md", "- precious\n")
+    solo.save()
+    topic.unlink()
+    commit = solo.save()
+    solo.say("add", solo.home / "notes", "--name", "brain")
+    assert refused(solo, commit) == "entangled"
+
+
+def test_a_task_that_spans_the_renaming_of_its_root_is_not_half_undone(duo):
+    a, b = duo
+    sync(a, b, a)
+    a.say("task", "start")
+    remember(a, "bad")
+    a.say("add", a.home / "notes", "--name", "brain")
+    a.write("notes/new.md", "- new\n")
+    assert refused(a, a.json("task", "done", "-m", "Learn")["commit"]) == "entangled"
+
+
+def test_it_says_when_the_file_has_no_root_here(solo):
+    commit = remember(solo, "bad")
+    solo.say("remove", "memory")
+    assert [note["path"] for note in solo.json("rollback", commit)["notes"]] == ["memory/MEMORY.md"]
