@@ -15,13 +15,14 @@ from syncd.files.modes import mode_of
 from syncd.files.observation import NoOpinion, Observation, Reason
 from syncd.files.scan import Scanner
 from syncd.files.statcache import StatCache
-from syncd.model import Change, Entry, Kind, Problem, parents
+from syncd.model import Entry, Kind, Problem, parents
 from syncd.progress import Progress
 from syncd.state.sync import State
 from syncd.store.draft import Draft
 from syncd.store.history import has_had, past_across_moves
 from syncd.store.mending import is_whole
 from syncd.store.share_records import Shares, name_of
+from syncd.store.trees import folder
 from syncd.sync.base import Base
 from syncd.sync.copies import Links
 from syncd.system import shell
@@ -41,10 +42,18 @@ def follow_choice(workspace: Workspace, state: State) -> None:
     sure = (path for path in had if state.doubts.keys().isdisjoint((path, *parents(path))))
     if state.last_base and not is_whole(workspace.store, state.last_base):
         state.last_base = None
-    state.last_base = base.trees.edit(state.last_base, dict(file for path in sure for file in base.files(path)))
+    level = (each for path in sure for each in _to_keep(base, path))
+    state.last_base = base.trees.edit(state.last_base, dict(level))
     base.move(dict.fromkeys(had))
     if not any(workspace.choice):
         state.begun_here = []
+
+
+def _to_keep(base: Base, path: str) -> Iterable[tuple[str, Entry | None]]:
+    """Where it can, it shares the trees of the base, so that a reader builds few."""
+    if base.trees.get(base.state.last_base, path):
+        return base.files(path)
+    return [(path, base.trees.get(base.state.base, path))]
 
 
 def with_left_out(workspace: Workspace, state: State, seen: Observation, cache: StatCache) -> Observation:
@@ -54,10 +63,11 @@ def with_left_out(workspace: Workspace, state: State, seen: Observation, cache: 
     present = [path for path in paths if path in seen.no_opinion]
     state.left_out = sorted({*present, *seen.out_of_sight(filter(left_out.holds, state.left_out))})
     if state.last_base:
-        seen, trees = _resume(workspace, state, seen), workspace.store.trees
-        unseen = (*state.left_out, *seen.faulty, *(each.placed.prefix for each in seen.missing))
-        kept = (file for path in unseen for file in trees.walk(trees.get(state.last_base, path), path))
-        state.last_base = trees.edit(None, dict(kept))
+        _resume(workspace, state, seen)
+        trees = workspace.store.trees
+        unseen = {*state.left_out, *seen.faulty, *(each.placed.prefix for each in seen.missing)}
+        done = (path for path, _ in trees.walk(folder(state.last_base)) if unseen.isdisjoint((path, *parents(path))))
+        state.last_base = trees.edit(state.last_base, dict.fromkeys(done))
     if not any(workspace.choice):
         return seen
     no_opinion = dict.fromkeys(paths, _NOT_TAKEN)
@@ -69,18 +79,15 @@ def with_left_out(workspace: Workspace, state: State, seen: Observation, cache: 
     return replace(seen, no_opinion={**seen.no_opinion, **no_opinion}, missing=missing)
 
 
-def _resume(workspace: Workspace, state: State, seen: Observation) -> Observation:
-    """Gives files that are taken again their last base, where a join would guess."""
+def _resume(workspace: Workspace, state: State, seen: Observation) -> None:
+    """Gives files that are taken again their last base, where a join would guess. The scan must then be repeated."""
     store, past = workspace.store, past_across_moves(workspace.store, state.head)
-    changes, bases = dict(seen.changes), dict[str, Entry]()
+    links, bases = Links(store.trees, store.tree_of(state.head), workspace.layout), dict[str, Entry]()
     for path, (old, new) in seen.changes.items():
-        if not old and new and (was := store.trees.file(state.last_base, path)) and has_had(past(path), was.sha):
+        was = store.trees.file(state.last_base, path) if new and not old else None
+        if was and any(has_had(past(each), was.sha) for each in (path, links.source(path) or path)):
             bases[path] = was
-            changes[path] = Change(was, new := _with_mode(workspace, path, new, was))
-            if was == new:
-                del changes[path]
     Base(store.trees, state).move(bases)
-    return replace(seen, changes=changes)
 
 
 def _with_mode(workspace: Workspace, path: str, here: Entry, was: Entry) -> Entry:

@@ -91,7 +91,10 @@ def observe(
             workspace.progress,
             rehash,
         ).scan(None if paths is None else focus_on(paths))
+        scanned = state.base
         seen = with_left_out(workspace, state, seen, cache)
+    if state.base != scanned:  # what is taken again has its last base now, and the checks of an edit need that
+        return observe(workspace, state, focus, keep=keep, rehash=rehash, release=release)
     if paths is not None and seen.changes:
         # What is stored as a link has no event of its own when its target is deleted, or comes to be another file.
         links = {path for prefix in layout.by_prefix for path in store.trees.links_in(state.base, prefix)}

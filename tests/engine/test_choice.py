@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from unittest import mock
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.destinations.vault.kit import KEY
 from tests.library.helpers import forms, settle
 from tests.roots.people import Person
 from tests.support import InProcess, codes, files_in, git, skill, sync, wait_for, words_of
+from tests.system.rules import refuse_links
 
 WORK = ".claude/skills/work-db/SKILL.md"
 
@@ -452,3 +454,43 @@ def test_the_version_that_was_last_in_step_outlasts(a, b, remote, upset):
     b.call("restore", "--everything")
     settle(b, a)
     assert a.read(path) == skill("inner")
+
+
+def test_a_machine_with_many_left_out_skills_on_its_disk_stays_idle(a, b, remote):
+    for number in range(60):
+        a.add_skill(f"work-{number}")
+    sync(a)
+    b.call("restore", remote, "--yes")
+    b.call("restore", "--except", "work-*")
+    sync(b)
+    before = {path: path.stat().st_ino for path in (b.store / "objects").rglob("*")}
+    for command in (["status"], ["search", "first"], ["sync", "--dry-run"], ["sync"], ["backup"]):
+        b.call(*command)
+    assert {path: path.stat().st_ino for path in (b.store / "objects").rglob("*")} == before
+
+
+def test_a_broken_edit_of_what_is_taken_again_is_held(a, b, remote):
+    b.call("restore", remote, "--yes")
+    b.call("restore", "--except", "work-db")
+    b.write(WORK, "---\nname: [work-db\n---\nSteps.\n")
+    b.call("restore", "--everything", code=3)
+    assert codes(b.json("sync", code=3)["problems"]) == ["broken-skill"]
+    sync(a)
+    assert a.read(WORK) == skill("work-db")
+
+
+def test_an_edit_of_a_left_out_copy_is_kept_on_a_disk_without_links(a, b, remote):
+    for machine in (a, b):
+        (machine.home / ".codex").mkdir()
+    a.call("share", "one", "--yes")
+    a.append(".agents/skills/one/SKILL.md", "Bad.\n")
+    sync(a)
+    with mock.patch("os.symlink", refuse_links):
+        b.call("restore", remote, "--yes")
+        b.call("restore", "--except", "one")
+        b.add_skill("one")
+        b.call("sync", code=3)
+        b.call("restore", "--everything")
+        sync(b)
+    sync(a)
+    assert a.read(".claude/skills/one/SKILL.md") == skill("one")
