@@ -285,6 +285,9 @@ class Arrangement:
         placed = self.library.placed(root)
         if self.library.workspace.rules(placed).covers(placed.inner(place), is_folder=True):
             return None
+        if self.library.workspace.left_out.holds(place):
+            remedy = "do it on a machine that takes it, or run `syncd restore --everything`"
+            return Problem(place, Code.LEFT_OUT, "left as it is: this machine leaves it out", remedy)
         return Problem(place, Code.IGNORED, "nothing is put here: the backup leaves that name out", "rename the skill")
 
 

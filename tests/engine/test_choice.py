@@ -158,6 +158,10 @@ def test_a_skill_that_is_followed_here_arrives(a, b, remote, tmp_path):
     b.call("follow", team, "--yes")
     settle(b, a)
     assert b.read(".claude/skills/theirs/SKILL.md") == skill("theirs") and skills(b) == ["one", "theirs"]
+    (team / "skills/theirs/SKILL.md").write_text(skill("theirs", "New.\n"))
+    git("commit", "-qam", "Change it", cwd=team)
+    b.call("restore", "--except", "theirs")
+    assert codes(b.json("update", "--yes", code=None)["problems"]) == ["left-out"]
 
 
 def test_a_skill_of_its_own_under_a_name_that_is_left_out_replaces_nothing(a, b, remote):
