@@ -13,7 +13,6 @@ from syncd.model import Depth, Problem, Verdict
 _MOST_SHOWN = 30
 _NOTES_OF_A_KIND, _PROBLEMS_OF_A_KIND = 3, 10
 _OF_ONE_FILE = ("secret", "broken-skill", "too-large", "unsaved")
-_WAITING = (Code.PROJECT_WAITS, Code.ROOT_ELSEWHERE)
 _DEPTHS = {Depth.CONFIRMED: "confirmed", Depth.RESTORED: "restore test passed"}
 
 
@@ -43,9 +42,11 @@ def show_report(command: str, report: api.BackupResult, as_json: bool) -> int:
 
 
 def _fresh_notes(report: api.BackupResult) -> list[Problem]:
-    """What waits for a place is told only when something is added to it. `status` always tells of it."""
+    """Projects that are on other machines are told of only when more has come for them. `status` always tells."""
     is_news = any(each.change == "added" and not each.is_here for each in report.arrived)
-    return [note for note in report.notes if note.code != Code.DRY_RUN and (is_news or note.code not in _WAITING)]
+    notes = [note for note in report.notes if note.code != Code.DRY_RUN]
+    # A path with more parts is one root of a project that is here, which needs something done.
+    return [note for note in notes if is_news or note.code != Code.PROJECT_WAITS or note.path.count("/") > 1]
 
 
 def _forecast(report: api.BackupResult) -> str:

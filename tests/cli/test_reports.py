@@ -91,7 +91,7 @@ def test_200_projects_leave_sync_a_line_or_two_and_status_one_screen(a, b, remot
     first = lines(a, "init", remote, "--machine", "a")
     assert len(first) < 15 and "roots    projects  200 in 200 projects" in first
     b.call("restore", remote, "--machine", "b", "--yes")
-    assert len(lines(a, "sync")) == 1 and len(lines(b, "sync")) == 2
+    assert len(lines(a, "sync")) == len(lines(b, "sync")) == 1
     for machine, row in ((a, "200 projects 200 files saved"), (b, "200 projects not on this machine")):
         shown = on_screen(machine, "status")
         assert len(shown) < 24 and max(map(len, shown)) <= 80

@@ -64,8 +64,9 @@ def blame(workspace: Workspace, target: str) -> tuple[str, list[Blamed]]:
         text = readable(present.objects.read(now.sha))
         if text is None or not saved.entry.is_file:
             raise not_text(saved.path)
+        touching = history.touching(store, head, saved.path, discarded=True, indexed=True)
         timeline, lines = reading.result(), _split(text)
-    origins = _Tracer(workspace, timeline).origins(saved.path, saved.entry.sha)
+    origins = _Tracer(workspace, timeline).origins(saved.path, saved.entry.sha, touching)
     kept = _pair(_keys(saved.data), [line.strip() for line in lines])
     nodes = {each: timeline.graph.nodes[timeline.graph.index[each.commit]] for each in set(origins)}
     tasks = {each: timeline.task_of(node) for each, node in nodes.items()}
@@ -87,8 +88,6 @@ def _keys(data: bytes) -> list[str]:
 
 def _pair(old: list[str], new: list[str]) -> dict[int, int]:
     """For each line of `new` that stayed or was moved, its place in `old`."""
-    if new[: len(old)] == old:
-        return dict(enumerate(range(len(old))))
     places = kept_lines(old, new)
     left = defaultdict(list)
     for number in sorted(set(range(len(old))).difference(places.values()), reverse=True):
@@ -104,10 +103,18 @@ class _Tracer:
         self._shares = Shares(self._store, self._store.tree_of(self._head))
         self._origins: dict[str, dict[str, list[Origin]]] = {}
         """For each path, and each blob that it has held, where each line began in that path."""
+        self._edits: dict[str, list[Edit]] = {}
+        """All that a commit changed."""
 
-    def origins(self, path: str, blob: str) -> list[Origin]:
-        self._follow([path])
-        found, lines = list(self._origins[path][blob]), _keys(self._store.read(blob))
+    def origins(self, path: str, blob: str, touching: set[str]) -> list[Origin]:
+        """`touching` are the commits that change the path."""
+        lines = _keys(self._store.read(blob))
+        latest = [node.sha for node in self._graph.nodes if node.sha in touching][: len(lines)]
+        likely = {sha for commit in latest for sha in self._near(commit)}  # most origins are among these
+        with in_background(self._store, lambda beside: self._read_edits(beside, likely)) as reading:
+            self._follow([path], touching)
+            reading.result()
+        found = list(self._origins[path][blob])
         unsettled: Iterable[int] = range(len(lines))
         while unsettled:
             groups: dict[Origin, list[int]] = defaultdict(list)
@@ -124,10 +131,16 @@ class _Tracer:
     def _age(self, origin: Origin) -> int:
         return self._graph.index[origin.commit]
 
-    def _follow(self, paths: Iterable[str]) -> None:
+    def _read_edits(self, store: Store, commits: set[str]) -> None:
+        nodes = [node for node in self._graph.nodes if node.sha in commits and node.sha not in self._edits]
+        self._edits |= {node.sha: [] for node in nodes}
+        for edit in edits_of(store, [node for node in nodes if node.parents]) if nodes else ():
+            self._edits[edit.node.sha].append(edit)
+
+    def _follow(self, paths: Iterable[str], touching: set[str] | None = None) -> None:
         if not (paths := sorted(set(paths).difference(self._origins))):
             return
-        touching = history.touching(self._store, self._head, *paths, discarded=True, indexed=True)
+        touching = touching or history.touching(self._store, self._head, *paths, discarded=True, indexed=True)
         nodes = (node for node in reversed(self._graph.nodes) if node.sha in touching)
         edits = defaultdict(list)
         for edit in edits_of(self._store, nodes, *paths):
@@ -152,18 +165,28 @@ class _Tracer:
         last: dict[str, list[str]] = {}
         for (blob, (commit, olds)), data in zip(made.items(), self._store.read_many(list(made)), strict=True):
             lines, here = _keys(data), Origin(commit, path)
-            kept: dict[int, Origin] = {}
-            for old in olds:
-                before, known = last.get(old) or _keys(self._store.read(old)), origins[old]
-                pairs = _pair(before, lines)
-                theirs = {number: known[place] for number, place in pairs.items()}
-                kept = theirs | {n: own for n, own in kept.items() if self._age(own) > self._age(theirs.get(n, here))}
-                for place in set(range(len(before))).difference(pairs.values()) if len(pairs) < len(before) else ():
-                    if has_words(before[place]):
-                        lost.setdefault(before[place], known[place])
-            origins[blob] = [kept.get(number) or lost.get(line, here) for number, line in enumerate(lines)]
+            befores = {old: last.get(old) or _keys(self._store.read(old)) for old in olds}
+            if len(olds) == 1 and lines[: len(before := befores[olds[0]])] == before:  # the usual change, and quick
+                origins[blob] = origins[olds[0]] + [lost.get(line, here) for line in lines[len(before) :]]
+            else:
+                kept = self._kept(lines, [(before, origins[old]) for old, before in befores.items()], lost)
+                origins[blob] = [kept.get(number) or lost.get(line, here) for number, line in enumerate(lines)]
             last = {blob: lines}
         return origins
+
+    def _kept(
+        self, lines: list[str], befores: list[tuple[list[str], list[Origin]]], lost: dict[str, Origin]
+    ) -> dict[int, Origin]:
+        """Of the lines that continue one of an earlier version, the oldest origins. Those that end go into `lost`."""
+        kept: dict[int, Origin] = {}
+        for before, known in befores:
+            pairs = _pair(before, lines)
+            theirs = {number: known[place] for number, place in pairs.items()}
+            kept = theirs | {n: own for n, own in kept.items() if self._age(own) >= self._age(theirs.get(n, own))}
+            for place in set(range(len(before))).difference(pairs.values()):
+                if has_words(before[place]):
+                    lost.setdefault(before[place], known[place])
+        return kept
 
     def _moved(self, groups: Mapping[Origin, list[int]], lines: list[str]) -> Iterator[tuple[int, tuple[_Source, int]]]:
         """The lines that came from another file, each with its place there."""
@@ -194,12 +217,14 @@ class _Tracer:
 
         store = self._store
         is_memory = functools.cache(memory_test(self._workspace, store, self._shares.tree))
+        self._read_edits(store, near)
         own = defaultdict(set)
         for origin in origins:
             own[origin.commit].add(origin.path)
         edits = [
             edit
-            for edit in edits_of(store, (node for node in self._graph.nodes if node.sha in near and node.parents))
+            for sha in sorted(near, key=self._graph.index.__getitem__)
+            for edit in self._edits[sha]
             if _is_file(edit.old) and not is_record(edit.path)
             if (own[edit.node.sha] - {edit.path} if edit.node.sha in own else is_memory(edit.path))
         ]
