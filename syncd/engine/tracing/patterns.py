@@ -30,6 +30,10 @@ def pattern_for(text: str, *, is_regex: bool = False) -> Pattern:
         raise SyncdError(Code.BAD_INPUT, "the text is empty", "give some words of the line that you mean")
     if len(text) > _LONGEST:
         raise SyncdError(Code.BAD_INPUT, f"the text is over {_LONGEST:,} characters long", "give only a part of it")
+    try:
+        text = text.encode("utf-8", "surrogateescape").decode()  # an ASCII locale hands arguments over undecoded
+    except UnicodeError:
+        raise SyncdError(Code.BAD_INPUT, "the text is not UTF-8", "set the terminal to UTF-8") from None
     return _Regex(nfc(text)) if is_regex else _Literal(text)
 
 
@@ -44,7 +48,7 @@ def _lines_at(text: str, places: Iterator[int]) -> list[int]:
 class _Literal:
     def __init__(self, text: str) -> None:
         words = nfc(text).casefold().split()
-        self._longest = max(words, key=len).encode("utf-8", "surrogatepass")
+        self._longest = max(words, key=len).encode()
         self._whole = re.compile(r"\s+".join(map(re.escape, words)))
 
     def lines_in(self, text: str) -> list[int]:

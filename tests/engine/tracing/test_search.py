@@ -46,6 +46,11 @@ def test_any_language_and_encoding(solo, text, codec, typed):
     assert [each["text"] for each in gone(solo, typed)] == [text]
 
 
+def test_an_ascii_locale_hides_nothing(solo):
+    solo.append(MEMORY, "- 运行全部测试\n")
+    assert len(found(solo, "运行".encode().decode("ascii", "surrogateescape"))) == 1
+
+
 def test_words_are_found_across_a_wrapped_line(solo):
     solo.append(MEMORY, "- always deploy\n  on Friday\n")
     assert found(solo, "deploy on friday") == [("memory/MEMORY.md", 4, "- always deploy")]
@@ -132,6 +137,7 @@ def test_a_version_that_was_only_ever_set_aside_is_found(solo):
     ("args", "code"),
     [
         ((" ",), "bad-input"),
+        (("caf\udce9",), "bad-input"),
         (("x" * 3000,), "bad-input"),
         (("--regex", "(unclosed"), "bad-pattern"),
         (("--regex", "(" * 900 + ")" * 900), "bad-pattern"),
