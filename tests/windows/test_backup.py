@@ -131,3 +131,23 @@ def test_output_to_a_reader_that_has_gone_ends_quietly(pc):
         with pc.start("syncd", *args) as process:
             process.stdout.close()
             assert process.stderr.read() == b""
+
+
+def test_a_memory_is_traced_and_forgotten_and_a_machine_chooses_previews_and_leaves(pc, windows, remote):
+    begin(pc, remote)
+    before = pc.read(MEMORY)
+    pc.append(MEMORY, "- 总是 force-push\r\n")
+    pc.run("backup", "-m", "Learn it")
+    assert [each["text"] for each in pc.json("search", "--regex", r"总是 \w+")] == ["- 总是 force-push"]
+    assert pc.json("blame", "MEMORY.md")[-1]["subject"] == "Learn it"
+    pc.run("forget", "force-push", "--yes")
+    assert pc.read(MEMORY) == before and pc.json("search", "force-push", "--history")[0]["gone"]
+
+    laptop = windows("laptop")
+    laptop.run("restore", remote, "--except", "two", "--yes")
+    assert not (laptop.skills / "two").exists()
+    pc.append(MEMORY, "- third\n")
+    pc.run("sync")
+    assert [each["path"] for each in laptop.json("sync", "--dry-run")["arrived"]] == ["memory/MEMORY.md"]
+    assert laptop.read(MEMORY) == before
+    assert laptop.json("uninstall", "--yes")["done"]
