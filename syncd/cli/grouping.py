@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from syncd.codes import Code
 from syncd.model import Problem
+from syncd.text import some_of
 
 if TYPE_CHECKING:
     from syncd import api
@@ -18,10 +19,6 @@ R = TypeVar("R", bound="api.RootInfo")
 PROJECTS = "projects"
 _MOST_NAMED = 3
 _URGENT = (Code.FORGOTTEN_RETURNED, Code.CONFLICT, Code.PUBLIC_REMOTE)
-
-
-def some_of(names: Sequence[str], most: int = _MOST_NAMED) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def by_owner(roots: Iterable[R]) -> dict[str, list[R]]:

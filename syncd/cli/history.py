@@ -10,7 +10,7 @@ import click
 from syncd import api
 from syncd.api.internal import stream_log
 from syncd.cli import output, timeline
-from syncd.cli.columns import BOLD, DIM, room, safe, styled, wrap
+from syncd.cli.columns import BOLD, DIM, safe, styled
 from syncd.cli.completion import complete_target
 from syncd.cli.patches import escaped, print_diff
 from syncd.cli.progress import progress_for
@@ -84,9 +84,9 @@ def diff(target: str | None, at: str | None, as_json: bool) -> None:
         return
     if result.span == "latest":
         latest = _describe(result.latest, result.commits) if result.latest else "none"
-        _say_wrapped(f"Nothing is unsaved. Latest change: {latest}")
+        output.say_wrapped(f"Nothing is unsaved. Latest change: {latest}")
     elif result.latest:
-        _say_wrapped(_describe(result.latest, result.commits))
+        output.say_wrapped(_describe(result.latest, result.commits))
     else:
         output.say("Unsaved changes:" if result.span == "unsaved" else f"Changes since {at}:")
     for file in result.files:
@@ -95,10 +95,6 @@ def diff(target: str | None, at: str | None, as_json: bool) -> None:
     if not result.files and not result.problems:
         output.say("No file differs.")
     show_problems("problem", result.problems)
-
-
-def _say_wrapped(text: str) -> None:
-    click.echo("\n".join(wrap(safe(text), room())))
 
 
 def _describe(change: api.ChangeSummary, commits: list[str]) -> str:

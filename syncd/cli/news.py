@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from syncd import api
 from syncd.cli import output
-from syncd.cli.grouping import PROJECTS, by_owner, common_place, some_of
+from syncd.cli.grouping import PROJECTS, by_owner, common_place
 from syncd.places import Places
-from syncd.text import count
+from syncd.text import count, some_of
 
 _MOST_ROOTS = 8
 _MOST_MACHINES = 4

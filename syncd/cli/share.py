@@ -17,6 +17,7 @@ from syncd.cli.prompts import confirm
 from syncd.cli.report import show_problems
 from syncd.codes import Code
 from syncd.model import Problem
+from syncd.text import some_of
 
 _MOST_NAMED = 12
 _MOST_DIFF_LINES = 300
@@ -161,10 +162,7 @@ def _show_steps(plan: api.ShareResult) -> None:
         groups.setdefault((step.action, folder), []).extend(filter(None, [name]))
     for (action, folder), names in groups.items():
         most = len(names) if action == "replace" else _MOST_NAMED
-        more = f" and {len(names) - most:,} more" if len(names) > most else ""
-        say_labelled(
-            action, _STEPS[action].format(folder) + (f": {', '.join(names[:most])}{more}" if names else ""), _LABEL
-        )
+        say_labelled(action, _STEPS[action].format(folder) + (f": {some_of(names, most)}" if names else ""), _LABEL)
     if plan.readers and any(step.action in ("move", "copy", "collapse", "link") for step in plan.steps):
         say_labelled("no link", f"for those that read the library themselves: {', '.join(plan.readers)}", _LABEL)
 

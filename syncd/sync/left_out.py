@@ -26,6 +26,7 @@ from syncd.store.trees import folder
 from syncd.sync.base import Base
 from syncd.sync.copies import Links
 from syncd.system import shell
+from syncd.text import some_of
 from syncd.workspace import Workspace
 
 _TAKE_ALL = "`syncd restore --everything`"
@@ -34,7 +35,7 @@ _NOT_TAKEN = NoOpinion(Reason.NOT_TAKEN)
 
 
 def follow_choice(workspace: Workspace, state: State) -> None:
-    """Comes before a scan. What is taken again, and is on the disk, finds its base in history as in a first join."""
+    """Comes before a scan. What is taken again, and is on the disk, joins unless `_resume` finds its last base."""
     left_out, base = workspace.left_out, Base(workspace.store.trees, state)
     state.joining = [*state.joining, *(path for path in state.left_out if not left_out.holds(path))]
     had = list(filter(base.has, left_out.paths))
@@ -168,6 +169,4 @@ def left_out_notes(workspace: Workspace, tree: str | None) -> Iterator[Problem]:
 
 
 def listed(names: Iterable[str]) -> str:
-    names = sorted(names)
-    rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+    return some_of(sorted(names), _MOST_NAMED)

@@ -85,7 +85,7 @@ def undo_change(workspace: Workspace, head: str, commit: str) -> Plan:
 
 
 def _refuse_rearranging(store: Store, change: list[Revision]) -> None:
-    """These go with records, which only the rollback of a skill by its name keeps true."""
+    """These go with records that an undoing would leave untrue, or their diff is not what their author changed."""
     newest, parents = change[0], change[0].node.parents
     if len(parents) > 1:
         what, remedy = "is a merge", "roll back one of the commits that it joins, or see `syncd conflicts`"

@@ -22,9 +22,10 @@ from syncd.merge.markdown import has_words
 from syncd.merge.matching import kept_lines
 from syncd.model import Entry
 from syncd.store import history
-from syncd.store.history import Edit, Node, edits_of
+from syncd.store.history import Edit, Graph, Node, edits_of
 from syncd.store.share_records import Shares
 from syncd.store.store import Store, in_background
+from syncd.sync.forgotten import memory_test
 from syncd.workspace import Workspace
 
 _NEAR_COMMITS = 5
@@ -66,8 +67,9 @@ def blame(workspace: Workspace, target: str) -> tuple[str, list[Blamed]]:
             raise not_text(saved.path)
         touching = history.touching(store, head, saved.path, discarded=True, indexed=True)
         timeline, lines = reading.result(), _split(text)
-    origins = _Tracer(workspace, timeline).origins(saved.path, saved.entry.sha, touching)
-    kept = _pair(_keys(saved.data), [line.strip() for line in lines])
+    keys = _keys(saved.data)
+    origins = _Tracer(workspace, timeline.graph).origins(saved.path, saved.entry.sha, keys, touching)
+    kept = _pair(keys, [line.strip() for line in lines])
     nodes = {each: timeline.graph.nodes[timeline.graph.index[each.commit]] for each in set(origins)}
     tasks = {each: timeline.task_of(node) for each, node in nodes.items()}
     found = (origins[kept[number]] if number in kept else None for number in range(len(lines)))
@@ -96,19 +98,18 @@ def _pair(old: list[str], new: list[str]) -> dict[int, int]:
 
 
 class _Tracer:
-    def __init__(self, workspace: Workspace, timeline: Timeline) -> None:
-        self._workspace, self._graph = workspace, timeline.graph
+    def __init__(self, workspace: Workspace, graph: Graph) -> None:
+        self._workspace, self._graph = workspace, graph
         self._store: Store = workspace.store
-        self._head = timeline.graph.nodes[0].sha
+        self._head = graph.nodes[0].sha
         self._shares = Shares(self._store, self._store.tree_of(self._head))
         self._origins: dict[str, dict[str, list[Origin]]] = {}
         """For each path, and each blob that it has held, where each line began in that path."""
         self._edits: dict[str, list[Edit]] = {}
         """All that a commit changed."""
 
-    def origins(self, path: str, blob: str, touching: set[str]) -> list[Origin]:
-        """`touching` are the commits that change the path."""
-        lines = _keys(self._store.read(blob))
+    def origins(self, path: str, blob: str, lines: list[str], touching: set[str]) -> list[Origin]:
+        """`lines` are those of the blob, and `touching` the commits that change the path."""
         latest = [node.sha for node in self._graph.nodes if node.sha in touching][: len(lines)]
         likely = {sha for commit in latest for sha in self._near(commit)}  # most origins are among these
         with in_background(self._store, lambda beside: self._read_edits(beside, likely)) as reading:
@@ -213,8 +214,6 @@ class _Tracer:
 
     def _losses(self, origins: Collection[Origin], near: set[str], wanted: set[str]) -> dict[str, list[_Source]]:
         """The lines that each commit took out of each file. Of a commit that is only near, memory alone counts."""
-        from syncd.sync.forgotten import memory_test
-
         store = self._store
         is_memory = functools.cache(memory_test(self._workspace, store, self._shares.tree))
         self._read_edits(store, near)

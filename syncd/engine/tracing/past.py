@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from syncd.engine.history.renames import earlier_names
@@ -38,8 +38,7 @@ class Past(NamedTuple):
         own = [edit for edit in edits if not is_record(edit.path)]
         aside = [edit for edit in edits if edit.new and is_within(edit.path, records.ASIDE) and _is_version(edit)]
         unsaved = {path: entry for path, entry in unsaved.items() if self._is_wanted(path)}
-        versions = [entry for edit in sorted(own + aside, key=lambda edit: edit.path) for entry in (edit.new, edit.old)]
-        self._read([*versions, *unsaved.values()])
+        self._read(own + aside, unsaved.values())
         told = {(hit.path, hit.text.strip()) for hit in live}
         for hit in (*self._unsaved(unsaved), *self._removed(own), *self._set_aside(aside)):
             if (key := (hit.path, hit.text.strip())) not in told:
@@ -48,8 +47,8 @@ class Past(NamedTuple):
 
     def losers(self, texts: Set[str]) -> set[str]:
         """The files that have lost one of these lines, be it only to another file."""
-        own = sorted((edit for edit in self.edits if not is_record(edit.path)), key=lambda edit: edit.path)
-        self._read([entry for edit in own for entry in (edit.new, edit.old)])
+        own = [edit for edit in self.edits if not is_record(edit.path)]
+        self._read(own)
 
         def held(version: Entry | None) -> set[str]:
             return {text.strip() for text in self._lines(version).values() if text.strip() in texts}
@@ -59,8 +58,10 @@ class Past(NamedTuple):
     def _is_wanted(self, path: str) -> bool:
         return not is_record(path) and (not self.places or any(is_within(path, each) for each in self.places))
 
-    def _read(self, versions: Sequence[Entry | None]) -> None:
+    def _read(self, edits: Iterable[Edit], more: Iterable[Entry | None] = ()) -> None:
         """A file's versions come together, which lets git build each from the one before."""
+        by_path = sorted(edits, key=lambda edit: edit.path)
+        versions = [*(entry for edit in by_path for entry in (edit.new, edit.old)), *more]
         shas = [*dict.fromkeys(each.sha for each in versions if each and each.is_file and each.sha not in self.matches)]
         for sha, data in zip(shas, self.store.read_many(shas), strict=True):
             self.matches[sha] = matching(self.pattern, data)
