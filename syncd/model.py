@@ -116,6 +116,10 @@ class Machine:
     """Once its id has been used under several systems, a tag of the present one. Its commits carry it."""
 
 
+class Exact(str):
+    """A target that is a path in the backup or a commit's id, as a result gave it. It never means a place on disk."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """Something not saved or not applied. A note has the same fields and does not lower the verdict."""

@@ -38,7 +38,7 @@ _NAMES = {
     "checks.findings": "Finding Severity HOSTS",
     "errors": "SyncdError",
     "codes": "Code",
-    "model": "Problem Verdict Kind Scope Role Depth",
+    "model": "Problem Verdict Kind Scope Role Depth Exact",
     "places": "Places",
     "progress": "Progress",
 }

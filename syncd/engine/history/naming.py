@@ -13,7 +13,7 @@ from syncd.codes import Code
 from syncd.engine.history.project_names import project_around, project_names, project_of
 from syncd.errors import Ambiguous, SyncdError
 from syncd.hosts.checkouts import checkout_at
-from syncd.model import LINK, SKILL_FILE, is_within, parents
+from syncd.model import LINK, SKILL_FILE, Exact, is_within, parents
 from syncd.places import current_folder
 from syncd.store import queries, stand_ins
 from syncd.store.commits import descends
@@ -34,7 +34,7 @@ def _as_stored(target: str) -> str:
 
 def by_place(workspace: Workspace, target: str) -> list[str]:
     """The repository paths that a target means if it is read as a local path or as a path from a root's name."""
-    if not target:
+    if not target or isinstance(target, Exact):
         return []
     local, layout = workspace.places.expand(target), workspace.layout
     spelt = (
@@ -54,7 +54,7 @@ def by_place(workspace: Workspace, target: str) -> list[str]:
 
 
 def _exact(workspace: Workspace, target: str) -> list[str]:
-    return [_as_stored(target), *by_place(workspace, target)]
+    return [str(target)] if isinstance(target, Exact) else [_as_stored(target), *by_place(workspace, target)]
 
 
 def choose(workspace: Workspace, target: str, paths: Iterable[str], missing: SyncdError) -> str:
@@ -62,6 +62,8 @@ def choose(workspace: Workspace, target: str, paths: Iterable[str], missing: Syn
     known = _with_folders(paths := set(paths))
     if exact := next((path for path in _exact(workspace, target) if path in known), None):
         return exact
+    if isinstance(target, Exact):
+        raise missing
     if found := _one(target, _ending_in(_as_stored(target), paths, known)):
         return found
     if hint := _near_miss(target, known):
@@ -93,6 +95,8 @@ def _match(
 ) -> str | None:
     """Another project's path counts only if `is_all` says that `paths` cover history, which may have this one's."""
     known, name = _with_folders(paths), _as_stored(target)
+    if isinstance(target, Exact):
+        return str(target) if target in known else None
     if exact := [path for path in _exact(workspace, target) if path in known]:
         local = workspace.layout.reached_as(workspace.places.expand(target)) if wary and name in known else None
         if local in known and len(_distinct(workspace, [name, local or name])) > 1 and workspace.layout.owner(name):
@@ -163,6 +167,8 @@ def find_commit(workspace: Workspace, head: str, target: str | None, *, wary: bo
     commit = named and (named if descends(store, head, named) else stand_ins.stand_in(store, head, named))
     if not commit:
         return None
+    if isinstance(target, Exact):
+        return None if store.trees.get(store.tree_of(head), target) else commit
     namesakes = sorted(e for e in _with_folders(set(queries.paths_in(store, head))) if f"/{e}".endswith(f"/{target}"))
     if namesakes and wary:
         raise Ambiguous(target, [commit, *(path if path != target else f"/{path}" for path in namesakes)])
@@ -220,6 +226,8 @@ def _near_miss(target: str, known: Iterable[str], more: Iterable[str] = ()) -> s
 
 def _unknown(workspace: Workspace, target: str, paths: set[str], tree: str | None) -> SyncdError:
     message = f"nothing called `{target}` was ever saved"
+    if isinstance(target, Exact):
+        return SyncdError(Code.UNKNOWN_TARGET, message, "give a path or a commit from the history")
     if target and os.path.lexists(local := workspace.places.expand(target)):
         return SyncdError(Code.UNKNOWN_TARGET, *_why_unsaved(workspace, target, local, message))
     if _COMMIT.fullmatch(target):
