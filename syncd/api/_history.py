@@ -15,9 +15,9 @@ from syncd.engine.compare import FileChange, changed_by, compare, of_commit, ver
 from syncd.engine.diffs import file_diff
 from syncd.engine.history.latest import stretches, subject_of
 from syncd.engine.history.naming import find, find_commit
-from syncd.engine.history.timeline import Event, Revision, Timeline
+from syncd.engine.history.timeline import Event, Revision, Timeline, Wanted
 from syncd.merge.encoding import as_text
-from syncd.model import Change, Changes, Problem
+from syncd.model import Change, Changes, Exact, Problem
 from syncd.places import Places
 from syncd.progress import Progress
 
@@ -83,6 +83,8 @@ class DiffResult:
     files: list[FileDiff]
     problems: list[Problem]
     latest: ChangeSummary | None
+    total: int = 0
+    """How many `files` there are without a limit."""
 
 
 @dataclass
@@ -119,17 +121,29 @@ def log(
     *,
     limit: int | None = None,
     patch: bool = False,
+    machine: str | None = None,
+    agent: str | None = None,
+    skip: int = 0,
     places: Places | None = None,
     progress: Progress | None = None,
 ) -> list[LogEntry]:
-    """History, newest first, with automatic commits folded under their task."""
-    with open_log(target, limit, patch, places, progress) as (_, entries):
+    """History, newest first, with automatic commits folded under their task.
+
+    `machine` and `agent` keep only the entries of that name, and `skip` passes over the first of those.
+    """
+    _require_counts(limit, skip)
+    with open_log(target, limit, patch, Wanted(machine, agent, skip), places, progress) as (_, entries):
         return list(itertools.islice(entries, limit))
 
 
 @contextlib.contextmanager
 def open_log(
-    target: str | None, expected: int | None, patch: bool, places: Places | None, progress: Progress | None
+    target: str | None,
+    expected: int | None,
+    patch: bool,
+    wanted: Wanted,
+    places: Places | None,
+    progress: Progress | None,
 ) -> Iterator[tuple[str | None, Iterator[LogEntry]]]:
     """Gives the target's repository path, and all its entries. They are read in batches that suit `expected`."""
     with open_for(target, places, progress, create=False) as workspace:
@@ -138,24 +152,37 @@ def open_log(
         commit = find_commit(workspace, head, target)
         path = find(workspace, head, target) if target is not None and not commit else None
         events = Timeline(workspace.store, commit or head, path, renamed=True).events(
-            min(2 * (expected or _LARGEST_BATCH), _LARGEST_BATCH)
+            min((expected or _LARGEST_BATCH) + 1, _LARGEST_BATCH),
+            wanted,
+            keep=commit if isinstance(target, Exact) else None,
         )
         yield path, (_entry(event, changed_by(workspace, event.revisions) if patch else ()) for event in events)
 
 
 def diff(
-    target: str | None = None, *, at: str | None = None, places: Places | None = None, progress: Progress | None = None
+    target: str | None = None,
+    *,
+    at: str | None = None,
+    limit: int | None = None,
+    skip: int = 0,
+    places: Places | None = None,
+    progress: Progress | None = None,
 ) -> DiffResult:
-    """What has changed since `at`. Without it, what is unsaved, or failing that the latest change."""
+    """What has changed since `at`. Without it, what is unsaved, or failing that the latest change.
+
+    `skip` and `limit` choose some of the files. The others are not read.
+    """
+    _require_counts(limit, skip)
     with open_for(target, places, progress, create=False) as workspace:
         found = compare(workspace, target, at)
         return DiffResult(
             span=found.span.value,
             path=found.path,
             commits=[revision.node.sha for revision in found.revisions],
-            files=_diffs(found.files),
+            files=_diffs(found.files[skip:][:limit]),
             problems=without_passwords(found.problems),
             latest=_summary(found.revisions),
+            total=len(found.files),
         )
 
 
@@ -196,6 +223,11 @@ def rollback(
         undone_change=_summary(done.undone),
         undone_holds=done.holds,
     )
+
+
+def _require_counts(limit: int | None, skip: int) -> None:
+    if min(limit or 0, skip) < 0:
+        raise ValueError("`limit` and `skip` cannot be negative")
 
 
 def _as_patch(change: list[Revision], files: list[FileDiff]) -> str:
@@ -245,7 +277,7 @@ def _files(changes: Changes) -> list[ChangedFile]:
 
 def _diffs(files: Iterable[FileChange]) -> list[FileDiff]:
     return [
-        FileDiff(file.path, _kind(file.change), "\n".join(file_diff(file.path, file.change, file.old, file.new)))
+        FileDiff(file.path, _kind(file.change), "\n".join(file_diff(file.path, file.change, *file.read())))
         for file in files
     ]
 

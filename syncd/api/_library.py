@@ -17,6 +17,7 @@ from syncd.progress import Progress
 from syncd.roots.library import Library
 
 if TYPE_CHECKING:
+    from syncd.checks.findings import Finding
     from syncd.library.inventory import Row
 
 _Flag = Literal["dangling", "dropped", "differs", "twice"]
@@ -43,6 +44,10 @@ class SkillInfo:
     flags: list[_Flag]
     manager: str | None
     places: list[SkillPlace]
+    path: str | None = None
+    """In the backup, and so a target for `log` and `show`. None if it is not saved."""
+    description: str | None = None
+    is_shared: bool = False
 
 
 @dataclass
@@ -82,6 +87,19 @@ def skills(*, agent: str | None = None, places: Places | None = None, progress: 
         agents = [agent_named(library.agents, agent)] if agent else library.agents
         rows = Inventory(library, workspace.store.peek(), homes.real_folders()).rows(agents, whole_library=not agent)
     return SkillsResult([each.name for each in agents], list(map(_skill, rows)))
+
+
+def skill_findings(
+    names: str | Iterable[str] | None = None, *, places: Places | None = None, progress: Progress | None = None
+) -> dict[str, list[Finding]]:
+    """What `validate` says of each skill, by its name in `skills`; with None, of all. An unknown name is left out."""
+    from syncd.engine.skill_findings import findings_in
+    from syncd.library.inventory import Inventory
+
+    with open_workspace(places, progress, create=False) as workspace:
+        inventory = Inventory(Library(workspace, adds=True), workspace.store.peek(), {})
+        folders = inventory.real_folders(None if names is None else items_of(names))
+    return {name: findings_in(reals) for name, reals in folders.items()}
 
 
 def share(
@@ -150,6 +168,9 @@ def _skill(row: Row) -> SkillInfo:
             SkillPlace(way.agent, way.place, way.via.value, way.flag.value if way.flag else None, way.detail)
             for way in row.ways
         ],
+        path=row.path,
+        description=row.description,
+        is_shared=row.is_shared,
     )
 
 

@@ -162,6 +162,12 @@ def update(
         return reviewer.result([sources.update(each, reviewer.confirm, commit) for each in chosen])
 
 
+def waiting_updates(*, places: Places | None = None, progress: Progress | None = None) -> UpdateResult:
+    """The review of each update that waits, from what was last fetched. It asks no source, and changes nothing."""
+    with open_workspace(places, progress, create=False) as workspace, Sources(workspace) as sources:
+        return _Reviewer(lambda review: False, check=True).result(list(sources.waiting()))
+
+
 def unfollow(
     source: str,
     *,

@@ -92,17 +92,27 @@ def search(
     *,
     history: bool = False,
     regex: bool = False,
+    memory_only: bool = False,
+    limit: int | None = None,
     places: Places | None = None,
     progress: Progress | None = None,
 ) -> SearchResult:
-    """Finds text in every saved file and unsaved edit, whatever its case; with `history`, also text that is gone."""
+    """Finds text in every saved file and unsaved edit, whatever its case; with `history`, also text that is gone.
+
+    `memory_only` keeps to the files of `memory_files`. It stops after `limit` matches.
+    """
     import syncd.engine.tracing.search
 
+    if limit is not None and limit < 0:
+        raise ValueError("`limit` cannot be negative")
     pattern, result = pattern_for(text, is_regex=regex), SearchResult()
     result.notes = []
 
     def look(workspace: Workspace) -> None:
-        hits, notes = syncd.engine.tracing.search.search(workspace, pattern, target, history=history)
+        left = None if limit is None else limit - len(result)
+        hits, notes = syncd.engine.tracing.search.search(
+            workspace, pattern, target, history=history, memory_only=memory_only, limit=left
+        )
         result.extend(_match(workspace, hit, history) for hit in hits)
         result.notes += without_passwords(notes)
 

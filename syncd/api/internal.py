@@ -23,12 +23,13 @@ def failed_backup(problem: Problem) -> BackupResult:
 
 
 def stream_log(
-    target: str | None, expected: int | None, patch: bool, progress: Progress
+    target: str | None, expected: int | None, patch: bool, machine: str | None, agent: str | None, progress: Progress
 ) -> contextlib.AbstractContextManager[tuple[str | None, Iterator[LogEntry]]]:
     """Like `log`, for printing entries as they are read. It also gives the target's repository path."""
     from syncd.api._history import open_log
+    from syncd.engine.history.timeline import Wanted
 
-    return open_log(target, expected, patch, None, progress)
+    return open_log(target, expected, patch, Wanted(machine, agent), None, progress)
 
 
 def follow_service_log(lines: int) -> Iterator[str]:

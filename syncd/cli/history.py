@@ -29,8 +29,18 @@ at_option = click.option(
 @click.option("-n", "--limit", type=click.IntRange(0, 10**9), metavar="N", help="Entries to show; 0 for all.")
 @click.option("-v", "--verbose", is_flag=True, help="Show whole summaries, every file and every folded commit.")
 @click.option("-p", "--patch", is_flag=True, help="Show what each entry changed, as a diff.")
+@click.option("--machine", metavar="NAME", help="Only what this machine did.")
+@click.option("--agent", metavar="NAME", help="Only this agent's tasks.")
 @output.json_option
-def log(target: str | None, limit: int | None, verbose: bool, patch: bool, as_json: bool) -> None:
+def log(
+    target: str | None,
+    limit: int | None,
+    verbose: bool,
+    patch: bool,
+    machine: str | None,
+    agent: str | None,
+    as_json: bool,
+) -> None:
     """Show history, newest first, with automatic commits folded under their task.
 
     TARGET is a skill, a project or a path, and may have been deleted. Given a commit, the list starts there. A terminal
@@ -40,17 +50,19 @@ def log(target: str | None, limit: int | None, verbose: bool, patch: bool, as_js
     Examples:
       syncd log
       syncd log java-dev -p
+      syncd log --machine laptop --agent codex
       syncd log .              this project's memory
       syncd log ~/.claude/CLAUDE.md -n 5
     """
     if as_json:
-        output.print_json(api.log(target, limit=limit or None))
+        output.print_json(api.log(target, limit=limit or None, machine=machine, agent=agent))
         return
     if limit is None:
         limit = 20 if sys.stdout.isatty() else 0
-    with stream_log(target, limit, patch, progress_for()) as (path, entries):
+    with stream_log(target, limit, patch, machine, agent, progress_for()) as (path, entries):
         if path:
             click.echo(f"History of {styled(safe(path), BOLD)}\n")
+        number = -1
         shown = itertools.islice(entries, limit or None)
         for number, (day, group) in enumerate(itertools.groupby(shown, lambda each: timeline.moment(each.time).date())):
             click.echo(("\n" if number else "") + timeline.day_heading(day))
@@ -58,6 +70,8 @@ def log(target: str | None, limit: int | None, verbose: bool, patch: bool, as_js
                 click.echo("\n".join(timeline.entry_lines(entry, path, full=verbose)))
                 for file in entry.diffs:
                     print_diff(file.diff + "\n")
+        if number < 0 and (machine is not None or agent is not None):
+            output.say("No entry matches. `syncd log` shows the machine and the agent of each.")
         if next(entries, None):
             click.echo(styled("\nThere is more: `-n 0` shows it all.", DIM))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -24,13 +24,13 @@ from syncd.sources.followed import Followed, Homes
 from syncd.sources.offer import Offer, fetch_offer, is_current
 from syncd.sources.plan import Did, SourcePlan, plan_unfollow
 from syncd.sources.update import plan_update
-from syncd.sources.upstream import Tip, Upstream
+from syncd.sources.upstream import Fetched, Tip, Upstream
 from syncd.state.kinds import Looked
 from syncd.store.repository import Damaged
 from syncd.store.source_records import SOURCES, TRAILER, Source, is_source_name, put_source, record_path
 from syncd.store.trees import Objects
 from syncd.sync.messages import for_command
-from syncd.sync.source_notes import carry_over, remember
+from syncd.sync.source_notes import carry_over, remember, waiting_commit
 from syncd.system import shell
 from syncd.text import hide_passwords
 
@@ -159,6 +159,18 @@ class Sources(Homes):
             review = Review(followed, error=replace(cause, path=followed.name))
             self._remember(review)
             return review
+
+    def waiting(self) -> Iterator[Review]:
+        """The updates that the last looks found, from what those fetched."""
+        for followed in list(self.every()):
+            source = followed.source
+            if commit := waiting_commit(self.workspace, source.name, _record_of(followed), is_local=followed.is_local):
+                upstream = Fetched(followed.home, source.url, 0)
+                self.callback(upstream.copy.close)
+                try:
+                    yield self._review(upstream, _Order(followed, source, source.url, commit), None)
+                except (SyncdError, OSError) as error:
+                    yield Review(followed, error=replace(problem_of(error), path=followed.name))
 
     def _take(self, order: _Order, confirm: Confirm) -> Review:
         followed = order.followed

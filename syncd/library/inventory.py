@@ -6,20 +6,22 @@ import fnmatch
 import functools
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from syncd.checks.advice import text_field
 from syncd.checks.frontmatter import read_frontmatter
 from syncd.checks.loaders import LOADERS
+from syncd.checks.secrets import redact
 from syncd.checks.skill import why_dropped
 from syncd.files.contents import read_or_none
 from syncd.files.skill_folders import digest_of, skills_in
 from syncd.hosts.installed import Installed
 from syncd.hosts.presets import PRESETS
 from syncd.model import Root
-from syncd.roots.library import Library
+from syncd.roots.library import Library, local_root
 from syncd.state.sync import State
 from syncd.store.share_records import Shares, name_of
 from syncd.system import system
@@ -66,6 +68,8 @@ class Row(NamedTuple):
     manager: str | None
     ways: list[Way]
     flags: list[Flag]
+    path: str | None
+    description: str | None
 
 
 class _Found(NamedTuple):
@@ -89,10 +93,7 @@ class Inventory:
 
     def rows(self, agents: Sequence[Installed], *, whole_library: bool) -> list[Row]:
         """Copies are compared across all agents, also those that are not asked about."""
-        library, found, ways = self._library, dict[str, list[_Found]](), dict[str, list[Way]]()
-        for root in dict.fromkeys((library.root, *(root for agent in library.agents for root in agent.folders))):
-            for each in self._listed(root):
-                found.setdefault(nfc(name_of(each.inner)), []).append(each)
+        library, found, ways = self._library, self._by_name(), dict[str, list[Way]]()
         for agent in agents:
             for way in self._ways(agent):
                 ways.setdefault(nfc(way.place.name), []).append(way)
@@ -100,6 +101,19 @@ class Inventory:
             name for name, each in found.items() if name in ways or (whole_library and each[0].root == library.root)
         )
         return [self._row(name, found[name], ways.get(name, [])) for name in sorted(names, key=str.casefold)]
+
+    def real_folders(self, names: Collection[str] | None) -> dict[str, list[str]]:
+        """Those of each skill of these names, or of every skill."""
+        found = self._by_name()
+        wanted = found if names is None else filter(found.__contains__, map(nfc, names))
+        return {name: list(dict.fromkeys(each.real for each in found[name] if each.skill_file)) for name in wanted}
+
+    def _by_name(self) -> dict[str, list[_Found]]:
+        library, found = self._library, dict[str, list[_Found]]()
+        for root in dict.fromkeys((library.root, *(root for agent in library.agents for root in agent.folders))):
+            for each in self._listed(root):
+                found.setdefault(nfc(name_of(each.inner)), []).append(each)
+        return found
 
     def _list(self, root: Root) -> list[_Found]:
         own = PRESETS[root.preset or ""].leave_out
@@ -176,4 +190,27 @@ class Inventory:
         if library.workspace.layout.is_kept_local(first.real):
             is_shared, manager = True, None
         source = next(filter(None, (self._followed.get(each.real) for each in there)), first.root.name)
-        return Row(name, source, is_shared, manager, ways, [flag for flag in Flag if flag in flags])
+        return Row(
+            name,
+            source,
+            is_shared,
+            manager,
+            ways,
+            [flag for flag in Flag if flag in flags],
+            self._saved_at(first),
+            self._description(first),
+        )
+
+    def _saved_at(self, found: _Found) -> str | None:
+        workspace = self._library.workspace
+        if workspace.layout.is_kept_local(found.real):
+            return f"{local_root(workspace.places).name}/{nfc(os.path.basename(found.real))}"
+        path = workspace.layout.repository_path(found.real) or workspace.layout.reached_as(
+            found.root.path / found.inner
+        )
+        return path if path and workspace.store.trees.get(self._shares.tree, path) else None
+
+    def _description(self, found: _Found) -> str | None:
+        data = self._read(os.path.join(found.real, found.skill_file)) if found.skill_file else None
+        value = text_field(read_frontmatter(data or b""), "description")
+        return redact(value.text) if value else None

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,12 +20,16 @@ from syncd.files.links import is_vacant, make_alias
 from syncd.files.skill_folders import skills_in
 from syncd.hosts.checkouts import names_in
 from syncd.hosts.presets import PRESETS
-from syncd.model import Problem
+from syncd.model import Exact, Problem
 from syncd.places import Places
 from syncd.roots.library import Library, local_root
+from syncd.store.queries import commit_named
+from syncd.store.repository import Repository
 from syncd.system import system
 from syncd.text import count, nfc
 from syncd.workspace import Workspace
+
+_is_commit_id = re.compile("[0-9a-fA-F]{7,40}").fullmatch
 
 
 def open_local(workspace: Workspace, *, create: bool = True) -> Workspace:
@@ -62,8 +67,18 @@ def has_history_of(workspace: Workspace, target: str) -> bool:
     places, root = workspace.places, local_root(workspace.places)
     first = nfc(target).replace(os.sep, "/").partition("/")[0]
     is_root = any(placed.prefix.partition("/")[0] == first for placed in workspace.layout.roots)
-    is_named = first in (root.name, *names(places)) and not is_root
+    if (first == root.name and not is_root) or _is_local_commit(workspace, target):
+        return True
+    if isinstance(target, Exact):
+        return False
+    is_named = first in names(places) and not is_root
     return is_named or workspace.layout.is_kept_local(system.real_path(places.expand(target)))
+
+
+def _is_local_commit(workspace: Workspace, target: str) -> bool:
+    if not _is_commit_id(target) or commit_named(workspace.store, target):
+        return False
+    return bool(commit_named(Repository(workspace.places.local.store, workspace.places.env), target))
 
 
 def give_links(workspace: Workspace) -> list[Problem]:

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from syncd import durable, git, locks
 from syncd.codes import Code
@@ -245,3 +245,13 @@ class Upstream:
             return commits.versions_in_history(self.copy, f"{old}..{new}", (), "--first-parent")
         except Damaged:  # the source no longer has `old`
             return set()
+
+
+class Fetched(Upstream):
+    """The copy as it is. It asks no source, and writes nothing."""
+
+    def deepen(self) -> None:
+        """The look that fetched the commit has brought all the history that it could."""
+
+    def _locked(self) -> NoReturn:
+        raise SyncdError(Code.SOURCE_UNCHECKED, "what was fetched of it is gone", "run `syncd update --check`")

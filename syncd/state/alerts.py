@@ -54,6 +54,9 @@ class Alerts:
                 standing = {alert.key for alert in _standing(stored | {topic: now}, {*stored, topic} - {_TOLD})}
                 self._slips.write(_TOLD, sorted(_told(stored) & standing))
 
+    def standing(self) -> list[Alert]:
+        return _standing(self._slips.read(), Topic)
+
     def untold(self, cwd: str) -> list[Alert]:
         stored = self._slips.read()
         told = _told(stored)

@@ -19,7 +19,7 @@ from syncd.workspace import Workspace
 
 def remember(workspace: Workspace, name: str, *, is_local: bool, looked: Looked | None) -> None:
     """A look that fails leaves an update that waits as it is."""
-    file, key = workspace.files.sources, f"{'local' if is_local else 'saved'}/{name}"
+    file, key = workspace.files.sources, _key(name, is_local)
     with contextlib.suppress(OSError), locks.hold(workspace.places.data / "sources.lock"):
         known = file.read().sources
         if looked and looked.error and (last := known.get(key)) and last.record == looked.record:
@@ -27,6 +27,16 @@ def remember(workspace: Workspace, name: str, *, is_local: bool, looked: Looked 
         now = {each: value for each, value in (known | {key: looked}).items() if value}
         if now != known:
             file.update(sources=now)
+
+
+def waiting_commit(workspace: Workspace, name: str, record: str, *, is_local: bool) -> str | None:
+    """What a source offered at the last look, if that waits for review."""
+    looked = workspace.files.sources.read().sources.get(_key(name, is_local))
+    return looked.commit or None if looked and looked.record == record else None
+
+
+def _key(name: str, is_local: bool) -> str:
+    return f"{'local' if is_local else 'saved'}/{name}"
 
 
 def carry_over(workspace: Workspace, old: str, new: str) -> None:

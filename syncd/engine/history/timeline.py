@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from syncd.engine.history.renames import earlier_names
 from syncd.engine.history.sharing import kin_of
@@ -56,6 +57,26 @@ class Event:
     @property
     def revisions(self) -> list[Revision]:
         return [self.revision, *self.folded]
+
+
+class Wanted(NamedTuple):
+    """Which entries of the log. A task counts by its own commit."""
+
+    machine: str | None = None
+    agent: str | None = None
+    skip: int = 0
+    """How many of the first to pass over."""
+
+    def takes(self, node: Node) -> bool:
+        if self.machine is None and self.agent is None:
+            return True
+        if (self.machine or "") not in node.message or (self.agent or "") not in node.message:
+            return False  # far quicker to see than to parse
+        message = parse(node.message)
+        return self.machine in (None, message.machine_name) and self.agent in (None, message.agent)
+
+
+_ALL = Wanted()
 
 
 class Timeline:
@@ -157,23 +178,26 @@ class Timeline:
         while batch := list(itertools.islice(nodes, _BATCH)):
             yield from self.read(batch)
 
-    def events(self, batch_size: int = _BATCH) -> Iterator[Event]:
-        """Newest first. A task stands where its summary was given."""
-        groups = self._groups()
+    def events(self, batch_size: int = _BATCH, wanted: Wanted = _ALL, *, keep: str | None = None) -> Iterator[Event]:
+        """Newest first. A task stands where its summary was given. `keep` is listed even if it is a plain merge."""
+        listed = (group for group in self._groups(wanted) if group[0].sha == keep or self._is_listed(group[0]))
+        groups = itertools.islice(listed, wanted.skip, None)
         while batch := list(itertools.islice(groups, batch_size)):
             read = iter(self.read([node for group in batch for node in group]))
             for group in batch:
                 first, *folded = itertools.islice(read, len(group))
-                is_merge = len(first.node.parents) > 1
-                conflicts = self._conflicts(first.node) if is_merge else []
-                # syncd's merges only combine what is listed anyway. A person's merge may hold edits of its own.
-                if not is_merge or conflicts or (first.changes and first.message.source is not Source.MERGE):
-                    yield Event(first, folded, conflicts)
+                yield Event(first, folded, self._conflicts(first.node) if len(first.node.parents) > 1 else [])
 
-    def _groups(self) -> Iterator[list[Node]]:
+    def _is_listed(self, node: Node) -> bool:
+        """syncd's merges only combine what is listed anyway. A person's merge may hold edits of its own."""
+        if len(node.parents) < 2 or self._conflicts(node):
+            return True
+        return parse(node.message).source is not Source.MERGE and bool(self.read([node])[0].changes)
+
+    def _groups(self, wanted: Wanted) -> Iterator[list[Node]]:
         relevant = self._touching and {task.sha for sha in self._touching for task in self._claims.get(sha, ())}
         for node in self.graph.nodes:
-            if self._touches(node) or (relevant and node.sha in relevant):
+            if (self._touches(node) or (relevant and node.sha in relevant)) and wanted.takes(node):
                 task = self.task_of(node)
                 members = self.members(node) if task is node else []
                 if members or (self._touches(node) and (task is None or task is node)):

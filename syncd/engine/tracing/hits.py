@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from syncd.engine.tracing.patterns import Pattern
-from syncd.engine.tracing.present import Present, files_under, not_text
+from syncd.engine.tracing.present import Present, not_text
 from syncd.merge.encoding import readable
-from syncd.model import is_within
 from syncd.store.history import Node
 from syncd.workspace import Workspace
 
@@ -29,18 +29,15 @@ class Hit(NamedTuple):
 
 def hits_now(
     workspace: Workspace, present: Present, head: str, under: str | None, pattern: Pattern, matches: dict[str, Lines]
-) -> list[Hit]:
-    """It adds each version that it reads to `matches`."""
-    store, main, hits = workspace.store, workspace.store.tree_of(head), list[Hit]()
-    files = files_under(present.objects, present.tree, under)
-    files |= {path: entry for path, entry in present.broken.items() if not under or is_within(path, under)}
+) -> Iterator[Hit]:
+    """It reads only as far as the caller goes, and adds each version that it reads to `matches`."""
+    store, main, files = workspace.store, workspace.store.tree_of(head), present.files()
     for path, data in present.read(files):
         if path == under and readable(data) is None:
             raise not_text(path)
         matches[files[path].sha] = lines = matching(pattern, data)
         commit = head if lines and store.trees.file(main, path) == files[path] else None
-        hits += (Hit(path, number, text, commit) for number, text in lines.items())
-    return hits
+        yield from (Hit(path, number, text, commit) for number, text in lines.items())
 
 
 def matching(pattern: Pattern, data: bytes) -> Lines:

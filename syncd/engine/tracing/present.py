@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.model import Entry, Problem, blob_id, is_within
+from syncd.model import Entry, Problem, blob_id, is_within, with_parents
 from syncd.store.draft import Draft
 from syncd.store.trees import folder
 from syncd.sync.observe import locate_roots, observe, plan_for
@@ -43,10 +43,12 @@ def unread_notes(problems: Sequence[Problem], under: str | None) -> list[Problem
 
 
 class Present:
-    def __init__(self, workspace: Workspace, under: str | None = None) -> None:
+    def __init__(self, workspace: Workspace, under: str | None = None, only: Sequence[str] | None = None) -> None:
+        """`only` names the files under `under` that are wanted, where not all are."""
+        self._under, self._only = under, only
         state = workspace.require_history()
         locate_roots(workspace, state)
-        observed = observe(workspace, state, [under] if under else None, keep=False)
+        observed = observe(workspace, state, only if only is not None else [under] if under else None, keep=False)
         plan = plan_for(workspace, state, observed)
         self.objects = Draft(workspace.store)
         self.objects.objects |= observed.contents.objects | dict(plan.objects)
@@ -54,6 +56,17 @@ class Present:
         self.broken = {aside.path: aside.version for aside in observed.seen.broken}
         """The edits on this disk that are kept out of `tree`."""
         self.notes = unread_notes(plan.findings.problems, under)
+        if only is not None:
+            around = with_parents(only)
+            self.notes = [note for note in self.notes if note.path in around]
+
+    def files(self) -> dict[str, Entry]:
+        """Those that are wanted, with the edits that are kept out of `tree`."""
+        if self._only is None:
+            broken = {path: each for path, each in self.broken.items() if is_within(path, self._under or path)}
+            return files_under(self.objects, self.tree, self._under) | broken
+        entries = ((path, self.broken.get(path) or self.objects.trees.get(self.tree, path)) for path in self._only)
+        return {path: entry for path, entry in entries if entry and entry.is_file}
 
     def read(self, files: Mapping[str, Entry]) -> Iterator[tuple[str, bytes]]:
         contents = self.objects.read_many([entry.sha for entry in files.values()])
