@@ -27,6 +27,14 @@ _AGO = r"(?:(\d{1,6})[ .]?|(?:an?|last)[ .])个?(\w+?)(?:[ .]ago| ?前)?"
 _CLOCK = r"(.*?)(?:(?<=\d)t| at | |(?<=[天日])|^)(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?(z|[+-]\d\d(?::?\d\d)?)?"
 
 
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(min(seconds, LAST_TIME))
+
+
+def day_name(day: date, today: date) -> str:
+    return {0: "Today", 1: "Yesterday"}.get((today - day).days, f"{day:%A}")
+
+
 def parse_date(text: str, now: datetime) -> datetime | None:
     """A day without a time means its end, so that it takes in all of that day's changes."""
     words = " ".join(text.lower().replace(",", " ").split())

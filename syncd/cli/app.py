@@ -24,6 +24,7 @@ GROUPS = {
         "status": ("status", "Say whether everything is safe, and what needs attention"),
         "sync": ("backup", "Exchange changes with your other machines"),
         "backup": ("backup", "Save everything now, and end with a verdict"),
+        "ui": ("ui", "Open a page with history, conflicts, memory and skills"),
         "log": ("history", "List what changed, when and on which machine"),
         "diff": ("history", "Show unsaved changes, or what a commit changed"),
         "show": ("history", "Print a file as it was saved"),

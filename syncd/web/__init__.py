@@ -1,0 +1,1 @@
+"""The local page. It calls `syncd.api` and renders the results."""
