@@ -3,7 +3,7 @@ BIN := .venv/bin
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT := build/actionlint-$(ACTIONLINT_VERSION)/bin/actionlint
 
-.PHONY: run test test-hosts test-agents test-disks test-windows lint-workflow lint soak bench
+.PHONY: run test test-hosts test-ui test-agents test-disks test-windows lint-workflow lint soak bench
 
 run: .venv/.run
 	@$(BIN)/python examples/first_run.py
@@ -13,6 +13,9 @@ test: .venv/.dev
 
 test-hosts: .venv/.dev
 	tests/gitea/run $(BIN)/python -m pytest -q -m hosts tests/gitea
+
+test-ui: .venv/.ui
+	tests/ui/run $(BIN)/python -m pytest -n auto -q -m ui tests/ui
 
 test-agents: .venv/.dev
 	tests/agents/run $(BIN)/python -m pytest -q -m agents tests/agents
@@ -54,3 +57,7 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e '.[dev]'
 	@touch $@ .venv/.run
+
+.venv/.ui: .venv/.dev
+	$(BIN)/python -m pip install -q -e '.[dev,ui-tests]'
+	@touch $@

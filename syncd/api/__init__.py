@@ -10,16 +10,19 @@ import importlib
 from typing import TYPE_CHECKING
 
 _NAMES = {
+    "api._actions": "plan_action apply_action Action ActionPlan ActionResult",
     "api._backup": "backup sync verify",
+    "api._browsing": "history_filters memory_files change_stamp HistoryFilters NamedPath MemoryFile",
     "api._destinations": "add_destination remove_destination list_destinations DestinationInfo",
     "api._doctor": "doctor DoctorResult PassedCheck",
     "api._history": "log diff show rollback LogEntry CommitInfo ChangedFile FileDiff LoggedConflict ChangeSummary"
     " DiffResult ShowResult RollbackResult",
-    "api._holds": "conflicts resolve accept accept_all ConflictInfo ResolveResult AcceptResult ReleasedHold",
+    "api._holds": "conflicts resolve holds accept accept_all ConflictInfo ResolveResult HoldInfo AcceptResult"
+    " ReleasedHold",
     "api._hooks": "install_hooks uninstall_hooks gate_script HooksResult",
     "api._json": "to_json",
     "api._keys": "change_passphrase unlock replace_recovery_key forget_recovery_key KeyResult",
-    "api._library": "skills share unshare SkillsResult SkillInfo SkillPlace ShareResult ShareStep",
+    "api._library": "skills skill_findings share unshare SkillsResult SkillInfo SkillPlace ShareResult ShareStep",
     "api._report": "BackupResult DestinationResult RootInfo ChangedAsset ArrivedAsset",
     "api._roots": (
         "add_root add_project remove_root skip ProjectInfo AddRootResult AddProjectResult RemoveRootResult SkipResult"
@@ -27,8 +30,8 @@ _NAMES = {
     "api._service": "install_service uninstall_service service_status service_file service_log InstallResult"
     " UninstallResult ServiceStatus DaemonProcess ServiceFile ServiceLog",
     "api._setup": "init restore move export SetupResult ExportResult",
-    "api._sources": "follow update unfollow propose list_sources UpdateResult SkillUpdate RiskFlag SourceReview"
-    " SourceInfo SourcesResult InstalledSource ProposeResult",
+    "api._sources": "follow update unfollow propose list_sources waiting_updates UpdateResult SkillUpdate RiskFlag"
+    " SourceReview SourceInfo SourcesResult InstalledSource ProposeResult",
     "api._status": "status retire Status RootSummary ProjectSummary DestinationSummary MachineSummary DaemonSummary"
     " DaySummary MachineInfo RetireResult retire_many RetireManyResult",
     "api._tasks": "start_task finish_task StartTaskResult FinishTaskResult",
@@ -45,7 +48,9 @@ _NAMES = {
 _MODULE_OF = {name: f"syncd.{module}" for module, names in _NAMES.items() for name in names.split()}
 
 if TYPE_CHECKING:
+    from syncd.api._actions import *
     from syncd.api._backup import *
+    from syncd.api._browsing import *
     from syncd.api._destinations import *
     from syncd.api._doctor import *
     from syncd.api._history import *
