@@ -14,7 +14,7 @@ from syncd.system import system
 _MOST_LISTED = 20
 _IN_SANDBOX = (
     "Codex's sandbox lets a command write only inside the project; run this outside the sandbox,"
-    " or leave it to the hooks (`syncd hooks install codex`), which run outside it"
+    " or leave it to the hooks and to syncd's MCP tools (`syncd hooks install codex --mcp`), which run outside it"
 )
 
 

@@ -63,6 +63,8 @@ class Workspace:
         self.extra_destinations: list[Address] = []
         self.own_choice: Choice | None = None
         """For this call alone, in place of the config's."""
+        self.sees: Callable[[str], bool] | None = None
+        """For a caller that may know only a part of the backup: the repository paths that it can name and search."""
         self.problems: list[Problem] = []
         """Met while setting up, and carried into the report."""
         self.notes: list[Problem] = []

@@ -29,15 +29,16 @@ def backup(
     artifacts: str | Path | Sequence[str | Path] = (),
     backup_root: str | Path | None = None,
     deep: bool = False,
+    agent: str | None = None,
     confirm_public: ConfirmPublic | None = None,
     places: Places | None = None,
     progress: Progress | None = None,
 ) -> BackupResult:
-    """Saves everything, and has every destination confirm it. `message` becomes the commit's subject."""
+    """Saves everything, and has every destination confirm it. `message` becomes the subject of a commit by `agent`."""
     with open_workspace(places, progress) as workspace:
         given = _given(workspace.places, memory_dir, items_of(skill_dirs), backup_root)
         paths = [workspace.places.expand(path) for path in items_of(artifacts) if path]
-        summary, public = _summary(message), public_question(confirm_public)
+        summary, public = _summary(message, agent), public_question(confirm_public)
         report = syncd.engine.backup.backup(
             workspace, given, summary, deep=deep, cwd=current_folder(), artifacts=paths, confirm_public=public
         )
@@ -84,9 +85,9 @@ def _given(places: Places, memory: str | Path | None, skills: Sequence[str], bac
     return Given.read(places, str(memory or ""), skills, str(backup_root or ""))
 
 
-def _summary(message: str | None) -> Summary | None:
+def _summary(message: str | None, agent: str | None = None) -> Summary | None:
     if not message or not message.strip():
         return None
     from syncd.summaries.message import Source, Summary
 
-    return Summary(message, Source.MESSAGE)
+    return Summary(message, Source.MESSAGE, agent)

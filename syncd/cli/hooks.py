@@ -7,12 +7,12 @@ import click
 from syncd import api
 from syncd.cli import output
 
-_target = click.argument("target", type=click.Choice(["git", "claude", "codex", "gemini"]))
+_target = click.argument("target", type=click.Choice(["git", "claude", "codex", "gemini", "opencode"]))
 
 
 @click.group()
 def hooks() -> None:
-    """Install or remove the git hook, or an agent's task hooks.
+    """Install or remove the git hook, or an agent's task hooks and MCP server.
 
     \b
     Examples:
@@ -23,18 +23,20 @@ def hooks() -> None:
 
 @hooks.command()
 @_target
+@click.option("--mcp", is_flag=True, help="Also give the agent the tools of `syncd mcp`.")
 @output.json_option
-def install(target: str, as_json: bool) -> None:
+def install(target: str, mcp: bool, as_json: bool) -> None:
     """Install the hook of the current git repository, or an agent's task hooks.
 
     A bare repository gets a pre-receive hook, and any other a pre-commit hook. Existing hooks keep running. An
     agent's settings are copied first, and left alone if they cannot be parsed.
 
     \b
-    Example:
+    Examples:
       syncd hooks install codex
+      syncd hooks install opencode --mcp    OpenCode has no task hooks
     """
-    _show(api.install_hooks(target), as_json)
+    _show(api.install_hooks(target, mcp=mcp), as_json)
 
 
 @hooks.command()

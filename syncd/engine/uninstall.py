@@ -12,7 +12,7 @@ from syncd.destinations.vault import keyring
 from syncd.engine.retiring import retire_here
 from syncd.engine.status import overview
 from syncd.errors import SyncdError, problem_of
-from syncd.hosts import agent_hooks, git_hook
+from syncd.hosts import agent_hooks, agent_mcp, git_hook
 from syncd.model import Findings, Problem
 from syncd.places import Places, current_folder
 from syncd.roots.given import Given
@@ -29,19 +29,33 @@ class Removal(NamedTuple):
 
 
 def hooks_of(places: Places, workspace: Workspace | None, findings: Findings) -> Iterator[Removal]:
-    for agent in agent_hooks.HOOKS:
+    parts = [
+        *((agent, _server_of) for agent in agent_mcp.TABLES),
+        *((agent, _task_hooks_of) for agent in agent_hooks.HOOKS),
+    ]
+    for agent, part in parts:
         try:
-            if file := agent_hooks.file_with_hooks(agent, places):
-                yield Removal(f"{agent}'s hooks", places.tilde(file), partial(agent_hooks.uninstall, agent, places))
+            yield from part(agent, places)
         except (SyncdError, OSError) as error:
             cause = problem_of(error)
-            remedy = f"if it has syncd's hooks, mend it and run `syncd hooks uninstall {agent}`"
-            findings.notes.append(Problem(cause.path, cause.code, cause.message, remedy))
+            remedy = f"if it has syncd's hooks or server, mend it and run `syncd hooks uninstall {agent}`"
+            if all(note.path != cause.path for note in findings.notes):
+                findings.notes.append(Problem(cause.path, cause.code, cause.message, remedy))
     folders = [current_folder()]
     if workspace:
         folders += [each.path for each in workspace.config.projects] + [root.path for root in workspace.config.roots]
     for hook, folder in git_hook.installed(filter(None, folders), places).items():
         yield Removal("the git hook", places.tilde(hook), partial(git_hook.uninstall, folder, places))
+
+
+def _server_of(agent: str, places: Places) -> Iterator[Removal]:
+    for file, _ in agent_mcp.registered(agent, places):
+        yield Removal(f"{agent}'s MCP server", places.tilde(file), partial(agent_mcp.uninstall, agent, places))
+
+
+def _task_hooks_of(agent: str, places: Places) -> Iterator[Removal]:
+    if file := agent_hooks.file_with_hooks(agent, places):
+        yield Removal(f"{agent}'s hooks", places.tilde(file), partial(agent_hooks.uninstall, agent, places))
 
 
 def listing_of(workspace: Workspace) -> Iterator[Removal]:

@@ -187,11 +187,15 @@ def _program(hook: Any) -> str | None:
     return words[0] if is_ours else None
 
 
-def _command(places: Places, *arguments: str) -> str:
-    """An agent that an editor starts has neither the shell's PATH nor its variables."""
+def program_words(places: Places) -> list[str]:
+    """What starts syncd. An agent that an editor starts has neither the shell's PATH nor its variables."""
     own = Path(sys.argv[0]).stem == "syncd" and system.find_program(os.path.abspath(sys.argv[0]), None)
     program = own or system.find_program("syncd", places.env.get("PATH"))
-    words = [Path(os.path.abspath(program or sys.executable)).as_posix(), *([] if program else ["-P", "-m", "syncd"])]
+    return [Path(os.path.abspath(program or sys.executable)).as_posix(), *([] if program else ["-P", "-m", "syncd"])]
+
+
+def _command(places: Places, *arguments: str) -> str:
+    words = program_words(places)
     if not places.env.get("SYNCD_HOME"):
         return shell.for_hook([*words, *arguments])
     if shell.has_env:  # which release 5ccf9f5 understands too

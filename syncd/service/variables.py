@@ -20,6 +20,14 @@ TRANSPORT = (
 )
 """They change how git reaches a server. They may hold a password or die with the session, so none is copied unasked."""
 
+FOR_MCP = (
+    *PLACING,
+    *("XDG_STATE_HOME", "SA_MEMORY_DIR", "MEMORY_DIR", "SKILL_DIR", "SA_BACKUP_ROOT", "BACKUP_ROOT"),
+    *(name for name in TRANSPORT if name != "GIT_CONFIG_COUNT" and not name.endswith("_TOKEN")),
+    *("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "GIT_CONFIG_NOSYSTEM"),
+)
+"""What an agent must hand on for a backup to do what the command does. The session's bus leads to git's keychain."""
+
 SYSTEM_PATH = ("/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin")
 
 

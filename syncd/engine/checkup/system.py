@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
 
 from syncd.codes import Code
 from syncd.engine.checkup.result import Checkup
-from syncd.errors import remedy_for_unwritable
+from syncd.errors import SyncdError, remedy_for_unwritable
 from syncd.files.contents import count_folders
-from syncd.hosts import agent_hooks, git_hook
+from syncd.hosts import agent_hooks, agent_mcp, git_hook
 from syncd.model import Problem
 from syncd.places import Places
 from syncd.state import git_version
@@ -44,10 +45,23 @@ def examine_hooks(findings: Checkup, places: Places, workspace: Workspace | None
             (findings.problems if found.is_certain else findings.notes).append(problem)
         else:
             findings.passed("hooks", f"{agent}, in {places.tilde(file)}")
+    for agent in agent_mcp.TABLES:
+        with contextlib.suppress(SyncdError, OSError):
+            for file, program in agent_mcp.registered(agent, places):
+                _examine_server(findings, agent, places.tilde(file), program, path)
     if workspace and not git_hook.finds_syncd(places):
         for hook in git_hook.installed([Path(), *(each.path for each in workspace.config.projects)], places):
             message, remedy = "it runs syncd, which is not on PATH, so it stops every commit", "add syncd to PATH"
             findings.problems.append(Problem(places.tilde(hook), Code.HOOK_PROGRAM_MISSING, message, remedy))
+
+
+def _examine_server(findings: Checkup, agent: str, file: str, program: str, path: str | None) -> None:
+    if system.find_program(program, path):
+        findings.passed("mcp", f"{agent}, in {file}")
+    else:
+        message = f"{agent}'s MCP server runs {program}, which is missing"
+        remedy = f"run `syncd hooks install {agent} --mcp`"
+        findings.problems.append(Problem(file, Code.HOOK_PROGRAM_MISSING, message, remedy))
 
 
 def examine_exposure(findings: Checkup, workspace: Workspace) -> None:

@@ -95,6 +95,8 @@ def _match(
 ) -> str | None:
     """Another project's path counts only if `is_all` says that `paths` cover history, which may have this one's."""
     known, name = _with_folders(paths), _as_stored(target)
+    if workspace.sees:
+        paths, known = set(filter(workspace.sees, paths)), set(filter(workspace.sees, known))
     if isinstance(target, Exact):
         return str(target) if target in known else None
     if exact := [path for path in _exact(workspace, target) if path in known]:
@@ -169,7 +171,8 @@ def find_commit(workspace: Workspace, head: str, target: str | None, *, wary: bo
         return None
     if isinstance(target, Exact):
         return None if store.trees.get(store.tree_of(head), target) else commit
-    namesakes = sorted(e for e in _with_folders(set(queries.paths_in(store, head))) if f"/{e}".endswith(f"/{target}"))
+    known = filter(workspace.sees, _with_folders(set(queries.paths_in(store, head))))
+    namesakes = sorted(each for each in known if f"/{each}".endswith(f"/{target}"))
     if namesakes and wary:
         raise Ambiguous(target, [commit, *(path if path != target else f"/{path}" for path in namesakes)])
     return None if namesakes else commit
@@ -187,6 +190,19 @@ def find(workspace: Workspace, head: str, target: str, also: Iterable[str] = (),
     `wary` is for commands that change files. A name with two meanings is then refused even if one is the likelier, as
     when a namesake was deleted lately.
     """
+    found = _find(workspace, head, target, also, wary)
+    if workspace.sees and not workspace.sees(found):  # a link or a move has led out of sight
+        raise unseen(target)
+    return found
+
+
+def unseen(target: str, hint: str = "") -> SyncdError:
+    """The same for what is another project's as for what does not exist."""
+    message = f"nothing called `{target}` is among the shared files or this project's"
+    return SyncdError(Code.UNKNOWN_TARGET, message, hint or "give a skill's name, or a path from `search` or `log`")
+
+
+def _find(workspace: Workspace, head: str, target: str, also: Iterable[str], wary: bool) -> str:
     store = workspace.store
     paths = {*queries.paths_in(store, head), *(also := set(also))}
     shares = Shares(store, store.tree_of(head))
@@ -225,6 +241,8 @@ def _near_miss(target: str, known: Iterable[str], more: Iterable[str] = ()) -> s
 
 
 def _unknown(workspace: Workspace, target: str, paths: set[str], tree: str | None) -> SyncdError:
+    if workspace.sees:
+        return unseen(target, _near_miss(target, filter(workspace.sees, _with_folders(paths))))
     message = f"nothing called `{target}` was ever saved"
     if isinstance(target, Exact):
         return SyncdError(Code.UNKNOWN_TARGET, message, "give a path or a commit from the history")

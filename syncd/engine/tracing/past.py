@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from syncd.engine.history.renames import earlier_names
@@ -31,11 +31,12 @@ class Past(NamedTuple):
     timeline: Timeline
     places: list[str]
     edits: list[Edit]
+    sees: Callable[[str], bool] | None = None
 
     def gone(self, live: Sequence[Hit], unsaved: dict[str, Entry | None]) -> Iterator[Hit]:
         """Each line once for each file that lost it, the latest loss first. `unsaved` has what `main` still holds."""
         edits = self.edits
-        own = [edit for edit in edits if not is_record(edit.path)]
+        own = [edit for edit in edits if not is_record(edit.path) and self._is_seen(edit.path)]
         aside = [edit for edit in edits if edit.new and is_within(edit.path, records.ASIDE) and _is_version(edit)]
         unsaved = {path: entry for path, entry in unsaved.items() if self._is_wanted(path)}
         self._read(own + aside, unsaved.values())
@@ -56,7 +57,11 @@ class Past(NamedTuple):
         return {edit.path for edit in own if held(edit.old) - held(edit.new)}
 
     def _is_wanted(self, path: str) -> bool:
-        return not is_record(path) and (not self.places or any(is_within(path, each) for each in self.places))
+        is_named = not self.places or any(is_within(path, each) for each in self.places)
+        return is_named and not is_record(path) and self._is_seen(path)
+
+    def _is_seen(self, path: str) -> bool:
+        return not self.sees or self.sees(path)
 
     def _read(self, edits: Iterable[Edit], more: Iterable[Entry | None] = ()) -> None:
         """A file's versions come together, which lets git build each from the one before."""
