@@ -17,6 +17,7 @@ from syncd.api._status import Status
 from syncd.api._tracing import BlamedLine, SearchResult
 from syncd.engine.compare import of_commit
 from syncd.engine.history.naming import find, find_commit, unseen
+from syncd.engine.history.timeline import Wanted
 from syncd.engine.history.viewed import WITHHELD, Messages
 from syncd.engine.tracing.patterns import pattern_for
 from syncd.engine.view import View
@@ -92,7 +93,7 @@ class ProjectView:
         """Only entries that changed something in view."""
         with self._open(target) as (workspace, view):
             exact = None if target is None else _commit_in_view(workspace, view, target) or _path(workspace, target)
-            with _history.open_log(exact, limit, False, workspace.places, None) as (_, entries):
+            with _history.open_log(exact, limit, False, Wanted(), workspace.places, None) as (_, entries):
                 found = list(itertools.islice(_entries_in_view(view, entries), limit))
             commits: list[CommitInfo] = [each for entry in found for each in (entry, *entry.folded)]
             withheld = Messages(workspace, view.sees).withheld(each.commit for each in commits)
@@ -174,7 +175,6 @@ def _narrow(result: ViewedBackup | ViewedStatus, view: View | _Blind) -> None:
     problems = list(filter(view.may_tell, result.problems))
     result.problems_elsewhere += len(result.problems) - len(problems)
     result.problems, result.notes = problems, list(filter(view.may_tell, result.notes))
-    result.roots[:] = [root for root in result.roots if view.covers(str(root.path))]
     result.next = list(filter(view.may_say, result.next))
     if result.problems_elsewhere:
         result.next.append(f"{_ASK}, which names the problems outside this project")
@@ -184,13 +184,16 @@ def _narrow(result: ViewedBackup | ViewedStatus, view: View | _Blind) -> None:
 
 def _narrow_backup(result: ViewedBackup, view: View | _Blind) -> None:
     _narrow(result, view)
-    for assets in (result.saved, result.sent, result.arrived, result.written):
-        assets[:] = [each for each in assets if view.sees(each.path)]
+    result.roots = [root for root in result.roots if view.covers(str(root.path))]
+    result.saved = [each for each in result.saved if view.sees(each.path)]
+    result.sent = [each for each in result.sent if view.sees(each.path)]
+    result.arrived = [each for each in result.arrived if view.sees(each.path)]
     result.new_roots = [root.name for root in result.roots if root.name in result.new_roots]
 
 
 def _narrow_status(result: ViewedStatus, view: View | _Blind) -> None:
     _narrow(result, view)
+    result.roots = [root for root in result.roots if view.covers(str(root.path))]
     unsaved = list(filter(view.may_tell, result.unsaved))
     result.unsaved_elsewhere += len(result.unsaved) - len(unsaved)
     result.unsaved, result.projects = unsaved, [each for each in result.projects if each.id in view.projects]

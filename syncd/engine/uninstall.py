@@ -29,11 +29,8 @@ class Removal(NamedTuple):
 
 
 def hooks_of(places: Places, workspace: Workspace | None, findings: Findings) -> Iterator[Removal]:
-    parts = [
-        *((agent, _server_of) for agent in agent_mcp.TABLES),
-        *((agent, _task_hooks_of) for agent in agent_hooks.HOOKS),
-    ]
-    for agent, part in parts:
+    servers = [(agent, _server_of) for agent in agent_mcp.TABLES]  # first, since Gemini has both in one file
+    for agent, part in servers + [(agent, _task_hooks_of) for agent in agent_hooks.HOOKS]:
         try:
             yield from part(agent, places)
         except (SyncdError, OSError) as error:

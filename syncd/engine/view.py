@@ -13,7 +13,7 @@ from syncd.engine.history.project_names import project_of
 from syncd.files.layout import Placed
 from syncd.hosts.agent_memory import AUTO_MEMORY, is_memory_place
 from syncd.hosts.checkouts import checkout_around, folders_up
-from syncd.hosts.presets import USER_PRESETS, home_of
+from syncd.hosts.presets import IMPORTED, USER_PRESETS, home_of
 from syncd.model import Kind, Problem, Scope, parents, with_parents
 from syncd.roots.projects import describe_projects
 from syncd.store import queries, records
@@ -98,10 +98,8 @@ class View:
     def _is_loaded(self, placed: Placed) -> bool:
         """Whether a root of this machine alone is a known folder in a home that the calling agent's variables name."""
         places, root = self._workspace.places, placed.root
-        homes = (
-            each.path for each in self._workspace.homes if each.path == home_of(each.agent, places.env, places.home)
-        )
-        return bool(root.preset) and any(map(root.path.is_relative_to, homes))
+        homes = (home_of(each.agent, places.env, places.home) for each in self._workspace.homes if each.is_first)
+        return root.preset in (*USER_PRESETS, IMPORTED) and any(map(root.path.is_relative_to, homes))
 
     def may_tell(self, problem: Problem) -> bool:
         return self.covers(problem.path) and self.may_say(f"{problem.message} {problem.remedy}")

@@ -55,8 +55,8 @@ async def _serve() -> None:
     server = Server(
         "syncd", version=__version__, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
     )
-    async with stdio_server() as streams:  # meanwhile the process's own input is empty, and its output goes to stderr
-        await server.run(*streams, server.create_initialization_options())
+    async with stdio_server() as (reading, writing):  # meanwhile fd 0 is empty and fd 1 is stderr, for children too
+        await server.run(reading, writing, server.create_initialization_options())
 
 
 def _parsed(name: str, arguments: Json) -> Tool:
