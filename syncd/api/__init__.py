@@ -23,6 +23,7 @@ _NAMES = {
     "api._json": "to_json",
     "api._keys": "change_passphrase unlock replace_recovery_key forget_recovery_key KeyResult",
     "api._library": "skills skill_findings share unshare SkillsResult SkillInfo SkillPlace ShareResult ShareStep",
+    "api._project_view": "ProjectView ViewedBackup ViewedStatus",
     "api._report": "BackupResult DestinationResult RootInfo ChangedAsset ArrivedAsset",
     "api._roots": (
         "add_root add_project remove_root skip ProjectInfo AddRootResult AddProjectResult RemoveRootResult SkipResult"
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from syncd.api._json import *
     from syncd.api._keys import *
     from syncd.api._library import *
+    from syncd.api._project_view import *
     from syncd.api._report import *
     from syncd.api._roots import *
     from syncd.api._service import *

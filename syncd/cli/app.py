@@ -72,6 +72,7 @@ GROUPS = {
     },
     "For scripts": {
         "task": ("task", "Mark the start and the end of a task"),
+        "mcp": ("mcp", "Serve backup, search and history to an agent, over MCP"),
         "run": ("run", "Run the daemon in the foreground"),
     },
 }

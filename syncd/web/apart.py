@@ -24,7 +24,9 @@ T = TypeVar("T")
 _REPORT_SECONDS = 0.2
 
 
-def run_apart(operation: Callable[..., T], on_progress: Callable[[Reading], None] = lambda reading: None) -> T | Problem:
+def run_apart(
+    operation: Callable[..., T], on_progress: Callable[[Reading], None] = lambda reading: None
+) -> T | Problem:
     """The operation is given `progress`. A problem stands for whatever kept it from returning."""
     context = multiprocessing.get_context("spawn")
     try:
