@@ -15,6 +15,8 @@ test-hosts: .venv/.dev
 	tests/gitea/run $(BIN)/python -m pytest -q -m hosts tests/gitea
 
 test-ui: .venv/.ui
+	$(PYTHON) -m venv build/installed
+	build/installed/bin/python -m pip install -q .
 	tests/ui/run $(BIN)/python -m pytest -n auto -q -m ui tests/ui
 
 test-agents: .venv/.dev

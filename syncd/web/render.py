@@ -66,7 +66,10 @@ def _shown(value: object) -> object:
 
 def _prose(message: str) -> Markup:
     """A message of syncd's, with its `commands` set as code."""
-    parts = [escape(_shown(part)) for part in (message[:1].upper() + message[1:]).split("`")]
+    first = message.partition(" ")[0]
+    if first.isalpha() and first != "syncd":  # and so no path
+        message = message[0].upper() + message[1:]
+    parts = [escape(_shown(part)) for part in message.split("`")]
     if len(parts) % 2 == 0:
         return Markup("`").join(parts)
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))

@@ -147,8 +147,13 @@ def _origins(query: Query, request: Request) -> Values:
 
 @_screen("/skills", "skills.html")
 def _skills(query: Query, request: Request) -> Values:
-    grid, wanted = api.skills(), query.get("q", "").strip().casefold()
+    grid, wanted, show = api.skills(), query.get("q", "").strip().casefold(), query.get("show")
     rows = sorted((each for each in grid.skills if wanted in each.name.casefold()), key=lambda each: not each.flags)
+    if show == "findings":
+        faults = api.skill_findings([each.name for each in rows])
+        rows = [each for each in rows if each.flags or faults.get(each.name)]
+    elif show:
+        rows = [each for each in rows if each.is_shared == (show == "shared")]
     window = Window(rows, query, _SKILLS)
     findings = api.skill_findings([each.name for each in window.items])
     return {"grid": grid, "window": window, "findings": findings, "waiting": api.waiting_updates()}
@@ -169,6 +174,8 @@ def _skill(query: Query, request: Request) -> Values:
 def _review(query: Query, request: Request) -> Values:
     waiting, name = api.waiting_updates(), query.get("source")
     review = _one([each for each in waiting.sources if each.source.name == name], Code.NOT_THERE, "no update waits")
+    if not review.offered:
+        raise SyncdError(**vars(next((each for each in waiting.problems if each.path == name), waiting.problems[0])))
     updates = [each for each in waiting.updates if each.source == name]
     order = get_args(get_type_hints(api.RiskFlag)["code"])
     flags = sorted((flag for each in updates for flag in each.flags), key=lambda flag: order.index(flag.code))
