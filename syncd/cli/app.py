@@ -47,7 +47,7 @@ GROUPS = {
         "init": ("setup", "Find the agents' folders, and start syncing them"),
         "restore": ("restore", "Set this machine up from a backup, or put back what was lost"),
         "service": ("service", "Keep syncing in the background"),
-        "hooks": ("hooks", "Have an agent save each task, or git check each commit"),
+        "hooks": ("hooks", "Connect an agent to syncd, or have git check each commit"),
         "completion": ("completion", "Print the script for a shell's tab completion"),
         "retire": ("status", "Take machines that are gone off the list"),
         "uninstall": ("uninstall", "Remove the service and the hooks, and keep all files"),

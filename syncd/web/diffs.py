@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os.path
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -68,8 +67,12 @@ def _parsed(diff: str) -> Iterator[Line]:
 
 def _marked(old: Line, new: Line) -> tuple[Line, Line]:
     """Lines that have little in common get no mark."""
-    start = len(os.path.commonprefix([old.text, new.text]))
-    tail = len(os.path.commonprefix([old.text[start:][::-1], new.text[start:][::-1]]))
+    start = _common(old.text, new.text)
+    tail = _common(old.text[start:][::-1], new.text[start:][::-1])
     if 3 * (start + tail) < min(len(old.text), len(new.text)):
         return old, new
     return old._replace(changed=(start, len(old.text) - tail)), new._replace(changed=(start, len(new.text) - tail))
+
+
+def _common(one: str, other: str) -> int:
+    return sum(itertools.takewhile(bool, map(str.__eq__, one, other)))

@@ -31,8 +31,13 @@ _REFUSALS = {
 
 def page(request: Request, name: str, values: Mapping[str, object], status: int = 200) -> Response:
     query = query_of(request)
-    common = {"path": request.url.path, "query": query, "stamp": "", "job": None}
-    common["most"] = lambda usual: sys.maxsize if query.get("whole") else usual  # how much of a long list is shown
+    common = {
+        "path": request.url.path,
+        "query": query,
+        "most": lambda usual: sys.maxsize if query.get("whole") else usual,  # how much of a long list is shown
+        "stamp": "",
+        "job": None,
+    }
     return HTMLResponse(_TEMPLATES.get_template(name).render({**common, **values}), status)
 
 

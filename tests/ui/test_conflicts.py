@@ -16,7 +16,11 @@ def clash(pair, encode=str.encode):
     for each, words in ((a, "in French"), (b, "用中文")):
         each.write(MEMORY, encode(f"# Memory\n\n- Answer {words}\n"))
     sync(a, b, a)
-    return ("in French", "用中文") if b"French" in (a.home / MEMORY).read_bytes().replace(b"\0", b"") else ("用中文", "in French")
+    return (
+        ("in French", "用中文")
+        if b"French" in (a.home / MEMORY).read_bytes().replace(b"\0", b"")
+        else ("用中文", "in French")
+    )
 
 
 @pytest.mark.parametrize(

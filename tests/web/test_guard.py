@@ -98,7 +98,7 @@ def test_a_bad_form_is_refused_and_a_second_click_does_nothing_more(pair, served
     assert a.read("notes/MEMORY.md") == "# Memory\n\n- second\n- first\n"
 
 
-@pytest.mark.needs("any name")
+@pytest.mark.needs("byte names")
 def test_odd_names_make_the_round_trip(pair, served):
     a, _ = pair
     names = ("a&b=c #1 +%41.md", "记忆.md", "caf\udce9.md")
@@ -106,13 +106,16 @@ def test_odd_names_make_the_round_trip(pair, served):
         a.write(f"notes/{name}", f"- stays\n- goes {names.index(name)}\n")
     a.call("sync", code=None)
     for name in (name for name in names if "\udce9" not in name):
-        assert f"- goes {names.index(name)}" in served.sign_in().get("/memory?" + urlencode({"path": f"memory/{name}"})).text
+        assert (
+            f"- goes {names.index(name)}"
+            in served.sign_in().get("/memory?" + urlencode({"path": f"memory/{name}"})).text
+        )
         served.post(served.plan(kind="forget", target=f"memory/{name}", text=f"- goes {names.index(name)}", at=2))
         assert a.read(f"notes/{name}") == "- stays\n"
     assert {served.get(path).status for path in SCREENS} == {200}
 
 
-@pytest.mark.needs("sh")
+@pytest.mark.needs("shell")
 def test_a_backup_that_is_killed_is_a_failure(pair, served, remote, tmp_path):
     a, _ = pair
     a.write(remote / "hooks/pre-receive", f"#!/bin/sh\ntouch {tmp_path}/there\nsleep 60\n", 0o755)
@@ -127,7 +130,7 @@ def test_a_backup_that_is_killed_is_a_failure(pair, served, remote, tmp_path):
     sync(a)
 
 
-@pytest.mark.needs("sh")
+@pytest.mark.needs("shell", "signals")
 def test_the_browser_gets_a_token_that_works_once_and_ctrl_c_ends_it(a):
     a.env["BROWSER"] = str(a.write("browser", '#!/bin/sh\necho "$1" > opened\n', 0o755))
     with serving(a, options=()) as served:
