@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
+from syncd.api._history import FileDiff
 from syncd.api._shared import enter, open_for, open_workspace, without_passwords
-from syncd.model import Problem, is_within
+from syncd.model import GITLINK, Change, Changes, Problem, blob_id, is_within
 from syncd.places import Places
 from syncd.progress import Progress
+
+if TYPE_CHECKING:
+    from syncd.store.trees import Objects
+
+_MOST_FILES = 20
 
 
 @dataclass
@@ -21,6 +28,33 @@ class ConflictInfo:
     stored_at: str
     diff: str
     """From the current version to the one that is set aside."""
+    version: str
+    """A digest of all sides at this path, for `Action.seen`."""
+    current: str | None
+    """None if it is binary or deleted."""
+    other: str | None
+    is_deleted: bool
+    combined: str | None
+    """The text that an edit starts from. None if the sides cannot be combined, or edited as plain text."""
+    choices: list[str]
+    """Those of keep, other, both and edit that can work."""
+
+
+@dataclass
+class HoldInfo:
+    path: str
+    code: str
+    message: str
+    remedy: str
+    line: int | None
+    version: str
+    """A digest of what is held, for `Action.seen`. It also tells apart two holds of one path."""
+    files: list[FileDiff]
+    """From the saved version to what is held. Secrets are redacted."""
+    more: int
+    """The number of further files."""
+    can_accept: bool
+    can_put_back: bool
 
 
 @dataclass
@@ -47,23 +81,92 @@ def conflicts(*, places: Places | None = None, progress: Progress | None = None)
 
 
 def _conflicts(places: Places, progress: Progress | None) -> list[ConflictInfo]:
-    import syncd.engine.conflicts
+    from syncd.engine import conflicts as engine
     from syncd.engine.diffs import unified
+    from syncd.merge.encoding import as_text
 
     listed = []
     with open_workspace(places, progress, create=False) as workspace:
-        store = workspace.store
-        for conflict in syncd.engine.conflicts.conflicts(workspace, store.peek()):
-            aside = conflict.aside
-            current = store.read(conflict.current.sha) if conflict.current else b""
-            lines = unified(current, store.read(aside.version.sha), "current (--keep)", "set aside (--other)")
-            stored_at = f"{conflict.folder}/version"
+        store, state = workspace.store, workspace.store.peek()
+        for _, group in itertools.groupby(engine.conflicts(workspace, state), lambda each: each.aside.path):
+            first = engine.foremost(found := list(group))
+            choices, combined = engine.options(workspace, state, first)
+            for conflict in found:
+                aside, is_due = conflict.aside, conflict in first
+                current, other = (
+                    store.read(conflict.current.sha) if conflict.current else b"",
+                    store.read(aside.version.sha),
+                )
+                listed.append(
+                    ConflictInfo(
+                        path=aside.path,
+                        reason=aside.reason.value,
+                        detail=aside.detail,
+                        machine=conflict.machine,
+                        stored_at=f"{conflict.folder}/version",
+                        diff="\n".join(unified(current, other, "current (--keep)", "set aside (--other)")),
+                        version=engine.version_of(found),
+                        current=as_text(current) if conflict.current else None,
+                        other=as_text(other),
+                        is_deleted=not conflict.current,
+                        combined=combined if is_due else None,
+                        choices=[choice.value for choice in choices if is_due],
+                    )
+                )
+    return listed
+
+
+def holds(*, places: Places | None = None, progress: Progress | None = None) -> list[HoldInfo]:
+    """What waits for a person's word on this machine. It takes no lock, and changes nothing."""
+    from syncd.engine.actions.held import held_in
+    from syncd.sync.unsaved import preview
+
+    listed = []
+    with open_workspace(places, progress, create=False) as workspace:
+        state = workspace.store.peek()
+        observed, plan = preview(workspace, state)
+        for held in held_in(workspace, state, observed, plan):
+            problem, shown = without_secrets(held.problem), dict(sorted(held.changes.items())[:_MOST_FILES])
             listed.append(
-                ConflictInfo(
-                    aside.path, aside.reason.value, aside.detail, conflict.machine, stored_at, "\n".join(lines)
+                HoldInfo(
+                    path=problem.path,
+                    code=problem.code.value,
+                    message=problem.message,
+                    remedy=problem.remedy,
+                    line=problem.line,
+                    version=held.version,
+                    files=diffs_of(observed.contents, shown),
+                    more=len(held.changes) - len(shown),
+                    can_accept=held.can_accept,
+                    can_put_back=held.can_put_back,
                 )
             )
     return listed
+
+
+def diffs_of(objects: Objects, changes: Changes) -> list[FileDiff]:
+    from syncd.checks.names import redact_name
+    from syncd.engine.diffs import file_diff
+
+    found = []
+    for path, change in changes.items():
+        old, new = (objects.read(each.sha) if each and each.mode != GITLINK else b"" for each in change)
+        is_read = bool(new) or not change.new or change.new.sha == blob_id(b"")  # a preview keeps only so much
+        lines = file_diff(name := redact_name(path), change, old, new if is_read else None)
+        found.append(FileDiff(name, kind_of(change), "\n".join(lines)))
+    return found
+
+
+def kind_of(change: Change) -> Literal["added", "changed", "deleted"]:
+    return "deleted" if not change.new else "changed" if change.old else "added"
+
+
+def without_secrets(problem: Problem) -> Problem:
+    """A file's name may be what it is held for."""
+    from syncd.checks.secrets import redact
+
+    (clean,) = without_passwords([problem])
+    return replace(clean, path=redact(clean.path), message=redact(clean.message), remedy=redact(clean.remedy))
 
 
 def resolve(
@@ -107,8 +210,8 @@ def accept_all(*, places: Places | None = None, progress: Progress | None = None
 def _accept(
     target: str | None, confirm: Callable[[Problem], bool] | None, places: Places | None, progress: Progress | None
 ) -> AcceptResult:
-    from syncd.engine import holds
+    import syncd.engine.holds
 
     with open_workspace(places, progress) as workspace:
-        released = holds.accept(workspace, target, confirm or (lambda secret: False))
+        released = syncd.engine.holds.accept(workspace, target, confirm or (lambda secret: False))
     return AcceptResult([ReleasedHold(hold.path, hold.code) for hold in released])

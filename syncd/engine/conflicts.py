@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from syncd.checks.paths import unsafe_because
 from syncd.codes import Code
+from syncd.engine.effect import Confirm, changed, digest, effect_of, refuse_unsaved
 from syncd.engine.history.naming import choose
 from syncd.engine.prepare import cycle_for
 from syncd.errors import SyncdError
+from syncd.merge.editing import editable, edited
 from syncd.model import FILE, Aside, AsideReason, Change, Entry, blob_id, is_within
 from syncd.state.sync import State
 from syncd.sync.commit import commit_edits
@@ -54,14 +57,13 @@ def resolve(
     workspace: Workspace, target: str, choice: Choice, edit: Callable[[str, bytes], bytes]
 ) -> tuple[list[str], Saved]:
     """Settles every conflict at or under the target, or if there is none the redacted copies. Returns their paths."""
-    store, cycle = workspace.store, cycle_for(workspace)
+    cycle = cycle_for(workspace)
     with workspace.locked() as state:
         cycle.sync_disk(state)
         listed = conflicts(workspace, state)
     nothing = SyncdError(Code.NO_CONFLICT, f"there is no conflict at `{target}`", "`syncd conflicts` lists them")
     under = choose(workspace, target, [conflict.aside.path for conflict in listed], nothing)
-    chosen = [conflict for conflict in listed if is_within(conflict.aside.path, under)]
-    chosen = [conflict for conflict in chosen if conflict.aside.reason is not AsideReason.REDACTED] or chosen
+    chosen = foremost([conflict for conflict in listed if is_within(conflict.aside.path, under)])
     paths = sorted({conflict.aside.path for conflict in chosen})
     # An editor may stay open for long, so no lock is held here.
     results = {
@@ -69,15 +71,82 @@ def resolve(
     }
     with workspace.locked() as state:
         cycle.sync_disk(state)
-        edits: Edits = dict.fromkeys(conflict.folder for conflict in chosen)
-        for conflict in chosen:
-            if result := results[conflict.aside.path]:
-                _check(workspace, state, conflict, paths, *result)
-                edits[conflict.aside.path] = Entry(result[0], store.add("blob", result[1]))
-        names = ", ".join(path.rpartition("/")[2] for path in paths)
-        message = for_command(workspace, f"Resolve the conflict in {names} (--{choice})", paths)
-        commit_edits(workspace, state, edits, message)
+        _commit(workspace, state, _edits(workspace, state, chosen, results), paths, choice)
         return paths, cycle.sync_disk(state)
+
+
+def settle(workspace: Workspace, path: str, choice: Choice, text: str, seen: str, confirm: Confirm) -> Saved:
+    """`resolve` for one path, with the edited text in hand. `seen` is the version that was shown, if any was."""
+    cycle = cycle_for(workspace)
+    with workspace.locked() as state:
+        saved = cycle.sync_disk(state)
+        workspace.store.save(state)
+        found = [conflict for conflict in conflicts(workspace, state) if conflict.aside.path == path]
+        if seen and seen != version_of(found):
+            raise changed(path)
+        if not (chosen := foremost(found)):
+            raise SyncdError(Code.NO_CONFLICT, "there is no conflict here", "it may have been settled meanwhile", path)
+        result = _result(workspace, chosen, choice, lambda path, data: _as_typed(path, data, text))
+        edits = _edits(workspace, state, chosen, {path: result})
+        effect = effect_of(workspace, state, edits)
+        refuse_unsaved(saved, effect.files)
+        confirm(effect)
+        _commit(workspace, state, edits, [path], choice)
+        return cycle.sync_disk(state)
+
+
+def foremost(found: list[Conflict]) -> list[Conflict]:
+    """Those that are settled together. Redacted copies wait until there are no others."""
+    return [conflict for conflict in found if conflict.aside.reason is not AsideReason.REDACTED] or found
+
+
+def version_of(found: list[Conflict]) -> str:
+    return digest(sorted((each.folder, each.aside.version, each.current) for each in found))
+
+
+def options(workspace: Workspace, state: State, found: list[Conflict]) -> tuple[list[Choice], str | None]:
+    """The choices that can settle the conflicts at one path, and the text that an edit starts from."""
+    path, choices, text = found[0].aside.path, [Choice.KEEP], None
+    if unsafe_because(path) or any(workspace.store.trees.in_the_way(workspace.store.tree_of(state.head), path)):
+        return choices, None
+    for choice in (Choice.OTHER, Choice.BOTH):
+        with contextlib.suppress(SyncdError):
+            result = _result(workspace, found, choice, lambda path, data: data)
+            assert result
+            text = editable(result[1]) if choice is Choice.BOTH else None
+            for conflict in found:
+                _check(workspace, state, conflict, [path], *result)
+            choices.append(choice)
+    return choices + ([] if text is None else [Choice.EDIT]), text
+
+
+def _as_typed(path: str, data: bytes, text: str) -> bytes:
+    if editable(data) is None:
+        raise SyncdError(Code.NOT_TEXT, "it cannot be edited as plain text", "keep one version, or both", path)
+    try:
+        return edited(data, text)
+    except UnicodeError as error:
+        message = "the text has a character that this file's encoding lacks"
+        line = error.object[: error.start].count("\n") + 1 if isinstance(error, UnicodeEncodeError) else None
+        raise SyncdError(Code.BAD_INPUT, message, "take that character out", path, line) from None
+
+
+def _edits(
+    workspace: Workspace, state: State, chosen: list[Conflict], results: Mapping[str, tuple[int, bytes] | None]
+) -> Edits:
+    edits: Edits = dict.fromkeys(conflict.folder for conflict in chosen)
+    for conflict in chosen:
+        if result := results[conflict.aside.path]:
+            _check(workspace, state, conflict, list(results), *result)
+            edits[conflict.aside.path] = Entry(result[0], workspace.store.add("blob", result[1]))
+    return edits
+
+
+def _commit(workspace: Workspace, state: State, edits: Edits, paths: list[str], choice: Choice) -> None:
+    names = ", ".join(path.rpartition("/")[2] for path in paths)
+    commit_edits(
+        workspace, state, edits, for_command(workspace, f"Resolve the conflict in {names} (--{choice})", paths)
+    )
 
 
 def _result(

@@ -136,11 +136,11 @@ def put_back(workspace: Workspace, held_in: Collection[str] | None = None) -> Sa
         away = {hold.path for hold in holds if hold.kind is HoldKind.ROOT_MISSING and not hold.undo}
         # A folder that is gone or was replaced lost its files at one stroke, and the deletions before that were meant.
         roots = (state.held_out.keys() | held_in) - state.doubts.keys() - away
-        edits, assets = _lost_from_main(workspace, state, holds, roots)
+        edits, assets = lost_from_main(workspace, state, holds, roots)
         incoming = [path for path in state.unbraked if not held_in.isdisjoint(parents(path))]
         for hold in holds:
             if hold.kind is HoldKind.ROOT_MISSING:
-                _make_room(workspace, state, hold.path)
+                make_root(workspace, state, hold.path)
             Base(workspace.store.trees, state).move(hold.undo)
         state.deletions = [each for each in state.deletions if each.root not in roots]
         if edits:
@@ -152,7 +152,7 @@ def put_back(workspace: Workspace, held_in: Collection[str] | None = None) -> Sa
         return saved
 
 
-def _lost_from_main(workspace: Workspace, state: State, holds: list[Hold], roots: set[str]) -> tuple[Edits, set[str]]:
+def lost_from_main(workspace: Workspace, state: State, holds: list[Hold], roots: set[str]) -> tuple[Edits, set[str]]:
     """The edits that bring back what `main` has lost of the roots with a hold, and the assets that they concern."""
     store, main = workspace.store, workspace.store.tree_of(state.head)
     lost = [(each.asset, each.base) for each in state.deletions if each.root in roots]
@@ -195,7 +195,7 @@ def _still_deleted(workspace: Workspace, state: State, incoming: list[str]) -> I
         yield Problem(asset, Code.DELETED, message, f"`syncd rollback {shell.quote(asset)}` brings it back")
 
 
-def _make_room(workspace: Workspace, state: State, prefix: str) -> None:
+def make_root(workspace: Workspace, state: State, prefix: str) -> None:
     store, placed = workspace.store, workspace.layout.by_prefix[prefix]
     entry, project = store.trees.get(store.tree_of(state.head), prefix), placed.root.project
     if entry and not (project and not project.is_dir()):

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass, field, replace
 
 from syncd.codes import Code
+from syncd.engine.effect import Confirm, effect_of
 from syncd.engine.history.latest import subject_of, undoes_trailers, undone_by
 from syncd.engine.history.naming import find, find_commit, refuse_at
 from syncd.engine.history.one_change import undo_change
@@ -64,7 +65,7 @@ class _Held:
     on_disk: Edits = field(default_factory=dict)
 
 
-def rollback(workspace: Workspace, target: str, at: str | None = None) -> RolledBack:
+def rollback(workspace: Workspace, target: str, at: str | None = None, confirm: Confirm | None = None) -> RolledBack:
     store = workspace.store
     workspace.require_history()
     with workspace.locked() as state:
@@ -75,7 +76,7 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         before, main = state.head, store.tree_of(state.head)
         if commit := find_commit(workspace, shown or before, target, wary=True):
             refuse_at(target, at)
-            return _roll_back_commit(workspace, state, saved, before, commit)
+            return _roll_back_commit(workspace, state, saved, before, commit, confirm)
         path = find(workspace, before, target, [each.aside.path for each in _broken(workspace, main)], wary=True)
         if is_record(path):
             raise SyncdError(Code.RESERVED, "these are syncd's own records", "name a skill or a file", path)
@@ -94,7 +95,10 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
         _refuse([each for each in saved.problems if each.code not in _LIFTED and _concerns(each, written)])
         dangling = [each for each in saved.notes if each.code == Code.DANGLING_LINK and _concerns(each, {*plan.edits})]
         _refuse([each for each in dangling if not tips and Base(store.trees, state).was_followed(each.path)])
-        _refuse(_ignored(workspace, written))
+        _refuse(ignored_among(workspace, written))
+        if confirm:
+            effect = effect_of(workspace, state, plan.edits, on_disk=held.on_disk, holds=saved.holds)
+            confirm(replace(effect, notes=plan.notes))
         undo = _undo_command(workspace, path, before, plan, held)
         changes = {
             each: Change(held.on_disk.get(each, stored := store.trees.file(main, each)), plan.edits.get(each, stored))
@@ -108,25 +112,29 @@ def rollback(workspace: Workspace, target: str, at: str | None = None) -> Rolled
             changes, undo = _with_instructions(workspace, before, state.head, changes, undo)
             written |= changes.keys()
         saved = cycle_for(workspace).sync_disk(state)
-        problems = _unwritten(workspace, state, saved, written)
+        problems = unwritten(workspace, state, saved, written)
         holds = ["a broken edit"] * bool(held.broken) + ["a held deletion"] * bool(held.deleted)
         notes = plan.notes + [each for each in saved.notes if each.code == Code.MOVED]
         return RolledBack(path, state.head, changes, plan.undone, holds, undo, problems, notes)
 
 
-def _roll_back_commit(workspace: Workspace, state: State, saved: Saved, before: str, commit: str) -> RolledBack:
+def _roll_back_commit(
+    workspace: Workspace, state: State, saved: Saved, before: str, commit: str, confirm: Confirm | None
+) -> RolledBack:
     """No hold is lifted: what is held came after that commit."""
     store, plan = workspace.store, undo_change(workspace, before, commit)
     unsettled = [*saved.problems, *(each for each in saved.notes if each.code == Code.DANGLING_LINK)]
     held = [replace(hold.problem, path=path) for hold in saved.holds for path in hold.assets]
     going = {path.rpartition("/")[0] for path, new in plan.edits.items() if not new and is_skill_file(path)}
     _refuse([each for each in (*unsettled, *held) if _concerns(each, {*plan.edits, *going})])
-    _refuse(_ignored(workspace, {*plan.edits}))
+    _refuse(ignored_among(workspace, {*plan.edits}))
     assets = set(map(asset_finder(workspace, store.tree_of(before), {}), plan.edits))
     message = for_command(workspace, f"Roll back {commit[:7]}: {subject_of(plan.undone)}", assets)
     # Undoing a rollback brings a change back, so it must count as one for the next rollback by name.
     message += "" if undone_by(plan.undone[0]) else undoes_trailers(plan.undone)
     main, watch = store.tree_of(before), watch_before(store, commit)
+    if confirm:
+        confirm(replace(effect_of(workspace, state, plan.edits | watch), notes=plan.notes))
     tree = store.trees.edit(main, plan.edits | watch)
     commit_tree(workspace, state, keep_old_names(store, main, tree) if watch else tree, [before], message)
     made = state.head
@@ -135,7 +143,7 @@ def _roll_back_commit(workspace: Workspace, state: State, saved: Saved, before: 
     changes = {path: change for path, change in sorted(changes.items()) if not is_record(path)}
     add_roots(workspace, placeable(workspace, store.tree_of(made)))
     saved = cycle_for(workspace).sync_disk(state)
-    problems = _unwritten(workspace, state, saved, {*changes})
+    problems = unwritten(workspace, state, saved, {*changes})
     message = "rolled back in history, but its root is not looked after on this machine"
     notes = plan.notes + [Problem(path, Code.LEFT_OUT, message) for path in changes if not workspace.layout.owner(path)]
     undo = f"syncd rollback {made[:10]}"
@@ -169,7 +177,7 @@ def _refuse(problems: list[Problem]) -> None:
         raise SyncdError(Code.UNSAVED, message, problem.remedy, problem.path, problem.line)
 
 
-def _ignored(workspace: Workspace, paths: set[str]) -> list[Problem]:
+def ignored_among(workspace: Workspace, paths: set[str]) -> list[Problem]:
     ignored = (Code.IGNORED, "it is ignored", "take it out of the ignore rules, or name another file")
     elsewhere = "roll it back on a machine that has it, or run `syncd restore --everything`"
     left_out = (Code.LEFT_OUT, "this machine leaves it out", elsewhere)
@@ -257,7 +265,7 @@ def _message(workspace: Workspace, path: str, plan: Plan, at: str | None, tips: 
     return for_command(workspace, subject, [path]) + undoes_trailers(plan.undone)
 
 
-def _unwritten(workspace: Workspace, state: State, saved: Saved, paths: set[str]) -> list[Problem]:
+def unwritten(workspace: Workspace, state: State, saved: Saved, paths: set[str]) -> list[Problem]:
     trees, main = workspace.store.trees, workspace.store.tree_of(state.head)
     problems = []
     for path in sorted(paths):

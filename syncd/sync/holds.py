@@ -8,7 +8,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from syncd.codes import Code
-from syncd.model import Change, Entry, Problem, is_within
+from syncd.model import Change, Entry, Problem, is_within, parents
 from syncd.text import count
 
 
@@ -48,10 +48,14 @@ class Release(Struct, frozen=True):
     """The file whose secret is allowed. Whoever allows one was asked about that, and about no hold."""
     restoring: bool = False
     """A loss that is too small for the brake is put back, not saved."""
+    assets: frozenset[str] = frozenset()
+    """Those of one hold, where its root may have others."""
     linked: frozenset[str] = frozenset()
     """What goes with the held links that are let go: their targets, and the other links to those."""
 
     def names(self, path: str) -> bool:
+        if self.assets and not self.assets.isdisjoint((path, *parents(path))):
+            return True
         return self.target is not None and is_within(path, self.target)
 
     def names_skill_of(self, path: str) -> bool:

@@ -137,7 +137,8 @@ def reverse(
 
 
 def _entangled(path: str, change: list[Revision]) -> SyncdError:
-    message = f"change {change[0].node.sha[:7]} cannot be taken out without another that overlaps it; nothing was done"
+    what = f"change {change[0].node.sha[:7]}" if change else "the change"
+    message = f"{what} cannot be taken out without another that overlaps it; nothing was done"
     return SyncdError(Code.ENTANGLED, message, "pick a version from `syncd log`, and give it with --at", path)
 
 

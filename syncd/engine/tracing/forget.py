@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from syncd.codes import Code
+from syncd.engine.effect import Confirm, changed, effect_of, refuse_unsaved
 from syncd.engine.prepare import cycle_for
 from syncd.engine.tracing.past import Past, read_history
 from syncd.engine.tracing.patterns import Pattern
 from syncd.engine.tracing.present import Present, files_under, not_text, path_of, unread_notes
+from syncd.errors import SyncdError
 from syncd.merge.encoding import readable
 from syncd.merge.entries import Page
 from syncd.merge.text import is_prose
@@ -21,10 +23,12 @@ from syncd.store.draft import Draft
 from syncd.store.rewriting import keep_old_names
 from syncd.store.share_records import Shares
 from syncd.sync.commit import commit_tree
+from syncd.sync.cycle import Cycle
 from syncd.sync.forgotten import memory_test, records_for
 from syncd.sync.messages import for_command
 from syncd.sync.report import Saved
 from syncd.system import shell
+from syncd.text import nfc
 from syncd.workspace import Workspace
 
 
@@ -70,27 +74,78 @@ def forget(
         plan.notes += unread_notes(saved.problems, under)
         if not plan.entries or not confirm(plan):
             return plan
-        for sha, (kind, data) in objects.objects.items():
-            store.add(kind, data, sha)
-        number = len(plan.entries)
-        subject = f"Forget {number:,} {'entry' if number == 1 else 'entries'}"  # it must not quote them
-        assert state.head
-        tree = store.trees.edit(main := store.tree_of(state.head), plan.edits)
-        tree = tree if under else keep_old_names(store, main, tree)  # a renamed root lost them under both names
-        commit_tree(workspace, state, tree, [state.head], for_command(workspace, subject, plan.paths))
-        plan.commit = state.head
-        plan.problems += _unwritten(workspace, state, cycle.sync_disk(state), plan.paths)
+        _commit(cycle, state, objects, plan, under)
+    assert plan.commit
     texts = {line.strip() for each in plan.entries for line in each.text.split("\n")}
     plan.earlier = sorted(Past(store, plan.commit, pattern, {}, *read_history(store, plan.commit, None)).losers(texts))
-    cycle.drills = False
-    outcomes = cycle.deliver().destinations
-    plan.notes += [outcome.error for outcome in outcomes if outcome.error]
-    remote = workspace.config.remote
-    plan.is_sent = any(remote and outcome.name == remote.name and outcome.holds_snapshot for outcome in outcomes)
+    _send(cycle, plan)
     if cycle.arrived:
         more = _plan(workspace, Draft(store), store.tree_of(cycle.saved.commit), pattern, under).entries
         message, remedy = "another machine's change holds the text too", "run the command again"
         plan.problems += [Problem(each.path, Code.STILL_HERE, message, remedy, each.line) for each in more]
+    return plan
+
+
+def forget_entry(workspace: Workspace, chosen: ChosenEntry, confirm: Confirm) -> Forgetting:
+    """Only the entry that has this very line. Others with the same words stay."""
+    store, cycle = workspace.store, cycle_for(workspace)
+    workspace.require_history()
+    with workspace.locked() as state:
+        saved = cycle.sync_disk(state)
+        store.save(state)
+        objects = Draft(store)
+        refuse_unsaved(saved, [chosen.path])
+        plan = _plan_entry(workspace, objects, store.tree_of(state.head), chosen)
+        confirm(replace(effect_of(workspace, state, plan.edits, objects=objects), notes=plan.notes))
+        _commit(cycle, state, objects, plan, chosen.path)
+    _send(cycle, plan)
+    return plan
+
+
+def _commit(cycle: Cycle, state: State, objects: Draft, plan: Forgetting, under: str | None) -> None:
+    workspace, store = cycle.workspace, cycle.workspace.store
+    for sha, (kind, data) in objects.objects.items():
+        store.add(kind, data, sha)
+    number = len(plan.entries)
+    subject = f"Forget {number:,} {'entry' if number == 1 else 'entries'}"  # it must not quote them
+    assert state.head
+    tree = store.trees.edit(main := store.tree_of(state.head), plan.edits)
+    tree = tree if under else keep_old_names(store, main, tree)  # a renamed root lost them under both names
+    commit_tree(workspace, state, tree, [state.head], for_command(workspace, subject, plan.paths))
+    plan.commit = state.head
+    plan.problems += _unwritten(workspace, state, cycle.sync_disk(state), plan.paths)
+
+
+def _send(cycle: Cycle, plan: Forgetting) -> None:
+    cycle.drills = False
+    outcomes = cycle.deliver().destinations
+    plan.notes += [outcome.error for outcome in outcomes if outcome.error]
+    remote = cycle.workspace.config.remote
+    plan.is_sent = any(remote and outcome.name == remote.name and outcome.holds_snapshot for outcome in outcomes)
+
+
+def _plan_entry(workspace: Workspace, objects: Draft, tree: str | None, chosen: ChosenEntry) -> Forgetting:
+    path, number = chosen.path, chosen.line - 1
+    entry = objects.trees.file(tree, path)
+    if not entry or not entry.is_file:
+        raise changed(path)
+    page = Page(path, data := objects.read(entry.sha))
+    if not memory_test(workspace, objects, tree)(path) or not is_prose(path, data):
+        raise SyncdError(**vars(_left(path, number, "it is no note in memory")))
+    if [nfc(line).strip() for line in page.lines[number : number + 1]] != [nfc(chosen.text).strip()]:
+        raise changed(path)
+    going, staying = page.choose(lambda span: span.start <= number < span.end)
+    if not going or (rest := page.without(going)) is None:
+        cause = "it heads other entries" if staying else "it cannot be taken out as one entry"
+        raise SyncdError(**vars(_left(path, number, cause)))
+    span, names = going[0], Shares(objects, tree).instruction_files
+    plan = Forgetting(entries=[ChosenEntry(path, span.start + 1, page.text(span))])
+    plan.edits[path] = Entry(entry.mode, objects.add("blob", rest))
+    left = Page(path, rest)
+    if twin := next((each for each in left.entries if left.digest(each) == page.digest(span)), None):
+        plan.notes.append(Problem(path, Code.STILL_HERE, "another entry says the same, and stays", "", twin.start + 1))
+    elif not span.reach:
+        plan.edits |= records_for(objects, [page.digest(span)], sorted(names) if path in names else [path])
     return plan
 
 

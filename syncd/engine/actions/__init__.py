@@ -1,0 +1,1 @@
+"""Changes that are shown first, made only if they are still as shown, and can be undone."""

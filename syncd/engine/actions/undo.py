@@ -1,0 +1,200 @@
+"""The one undo of every action. Its receipt is a blob in this machine's store, which no commit names."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from collections.abc import Callable
+from enum import StrEnum
+from functools import partial
+
+import msgspec
+
+from syncd.codes import Code
+from syncd.engine.actions.held import held_in
+from syncd.engine.actions.settling import look
+from syncd.engine.effect import Effect, OnDisk, Pending, effect_of, refuse_unsaved, replace_pending
+from syncd.engine.history.following import Undoing
+from syncd.engine.history.sharing import undo_sharing
+from syncd.engine.history.undoing import reverse
+from syncd.engine.prepare import cycle_for
+from syncd.engine.rollback import ignored_among
+from syncd.errors import SyncdError
+from syncd.merge.renames import is_skill_file
+from syncd.model import Change, Entry, is_within
+from syncd.roots.elsewhere import placeable
+from syncd.roots.manage import add_roots
+from syncd.state.sync import State
+from syncd.store import queries, share_records, source_records
+from syncd.store.commits import descends, read_commit
+from syncd.store.share_records import Shares
+from syncd.sync.base import Base
+from syncd.sync.commit import commit_edits
+from syncd.sync.merging import Edits
+from syncd.sync.messages import asset_finder, for_command
+from syncd.sync.moving import MovingWriter
+from syncd.sync.report import Saved
+from syncd.sync.taken_edits import Line
+from syncd.workspace import Workspace
+
+
+class Way(StrEnum):
+    """Records of sharing and following are never simply put back: other machines must see that they were undone."""
+
+    PLAIN = "plain"
+    SHARING = "sharing"
+    FOLLOWING = "following"
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    machine: str
+    head: str
+    title: str
+    """Of the first action. It quotes nothing that a file says."""
+    turns: int
+    """How many undos have come since that."""
+    way: Way
+    main: dict[str, Change]
+    disk: dict[str, OnDisk]
+    scope: list[str]
+    pending: list[Pending]
+
+    @property
+    def is_redo(self) -> bool:
+        return self.turns % 2 == 1
+
+
+def keep_receipt(workspace: Workspace, effect: Effect, title: str, way: Way, turns: int = 0) -> str:
+    """Under the lock, before the change is made. Returns its id."""
+    receipt = Receipt(
+        workspace.machine.id,
+        effect.head or "",
+        title,
+        turns,
+        way,
+        effect.main,
+        effect.disk,
+        effect.scope,
+        effect.pending,
+    )
+    sha = workspace.store.add("blob", json.dumps(msgspec.structs.asdict(receipt)).encode())
+    workspace.store.flush()
+    return sha
+
+
+def _read(workspace: Workspace, state: State, sha: str) -> Receipt:
+    """One from before a purge is void, or it would bring back what was purged."""
+    store = workspace.store
+    if re.fullmatch(r"[0-9a-f]{40}", sha) and store.has(sha):
+        with contextlib.suppress(ValueError, RecursionError, msgspec.ValidationError):
+            receipt = msgspec.convert(json.loads(store.read(sha)), Receipt)
+            is_ours = receipt.machine == workspace.machine.id and re.fullmatch(r"[0-9a-f]{40}", receipt.head)
+            if is_ours and state.head and descends(store, state.head, receipt.head):
+                return receipt
+    raise SyncdError(Code.NOTHING_TO_UNDO, "this machine knows no such action", "roll it back from the history")
+
+
+def undo(workspace: Workspace, sha: str, confirm: Callable[[Receipt, Effect], None]) -> Saved:
+    """A later edit of a file stays in it. Where that cannot be, nothing is done."""
+    store, cycle = workspace.store, cycle_for(workspace)
+    workspace.require_history()
+    with workspace.locked() as state:
+        saved = cycle.sync_disk(state)
+        store.save(state)
+        receipt, main = _read(workspace, state, sha), store.tree_of(state.head)
+        observed, plan = look(workspace, state)
+        held = {path: e for each in held_in(workspace, state, observed, plan) for path, e in each.on_disk.items()}
+        on_disk = {path: held.get(path, store.trees.file(state.base, path)) for path in receipt.disk}
+        for path, was in receipt.disk.items():
+            expected = receipt.main[path].new if path in receipt.main else store.trees.file(main, path)
+            if on_disk[path] != was.after or store.trees.file(main, path) != expected:
+                raise _overtaken(path)
+        edits = _edits(workspace, state, receipt)
+        effect = effect_of(workspace, state, edits, on_disk=on_disk, holds=plan.holds, scope=receipt.scope)
+        effect.disk = {path: now._replace(after=receipt.disk[path].before) for path, now in effect.disk.items()}
+        _check(workspace, saved, main, effect)
+        confirm(receipt, effect)
+        replace_pending(state, receipt.scope, receipt.pending)
+        base = Base(store.trees, state)
+        base.move(on_disk)
+        if effect.main:
+            edits = {path: change.new for path, change in effect.main.items()}
+            commit_edits(workspace, state, edits, _message(workspace, receipt, effect))
+            add_roots(workspace, placeable(workspace, store.tree_of(state.head)))
+        # The base says what is on the disk until that is written, so a crash leaves nothing but `main` to arrive.
+        writes = {path: Change(old, new) for path, (_, old, new) in effect.disk.items() if old != new}
+        written = MovingWriter(workspace, state, observed.seen.followed).write(writes)
+        base.move({path: was.base for path, was in receipt.disk.items() if base.file(path) == was.before})
+        saved = cycle.sync_disk(state)
+        saved.add(written)
+        return saved
+
+
+def _edits(workspace: Workspace, state: State, receipt: Receipt) -> Edits:
+    store, head = workspace.store, state.head
+    assert head
+    trees, main, before = store.trees, store.tree_of(head), store.tree_of(receipt.head)
+    after = trees.edit(before, {path: change.new for path, change in receipt.main.items()})
+    if receipt.way is Way.SHARING and not receipt.is_redo:
+        now, old, new = (Shares(store, tree) for tree in (main, before, after))
+        homes = (new.homes(name)[0] for name in new.names if old.skill(name) != new.skill(name))
+        return {path: entry for home in homes for path, entry in undo_sharing(now, old, new, home).items()}
+    if receipt.way is Way.FOLLOWING and not receipt.is_redo and any(map(_is_a_file, receipt.main)):
+        return _unfollowed(workspace, head, receipt, after)
+    return {path: _reversed(workspace, path, change, trees.file(main, path)) for path, change in receipt.main.items()}
+
+
+def _is_a_file(path: str) -> bool:
+    return not is_within(path, ".syncd") or path.startswith(".syncd/aside/")
+
+
+def _unfollowed(workspace: Workspace, head: str, receipt: Receipt, after: str | None) -> Edits:
+    store, before = workspace.store, workspace.store.tree_of(receipt.head)
+    pins = store.trees.get(after, source_records.SOURCES)
+    later = ((sha, read_commit(store, sha)) for sha in reversed(queries.commits_after(store, receipt.head, head)))
+    made = ((sha, each.tree) for sha, each in later if each.parents == (receipt.head,))
+    if not (commit := next((sha for sha, tree in made if store.trees.get(tree, source_records.SOURCES) == pins), None)):
+        return {}
+    old, new = (source_records.sources_in(store, tree) for tree in (before, after))
+    skills = [skill for name in new if new[name] != old.get(name) for each in (new, old) for skill in each[name].skills]
+    take_back = partial(reverse, workspace, change=[])
+    undoing = Undoing(store, store.tree_of(head), before, after, take_back, Line(store, [commit], [head]))
+    return undoing.edits(skills[0].folders[0])
+
+
+def _reversed(workspace: Workspace, path: str, change: Change, current: Entry | None) -> Entry | None:
+    if current in change:
+        return change.old
+    if not is_within(path, ".syncd"):
+        with contextlib.suppress(SyncdError):
+            if (entry := reverse(workspace, path, change, current, [])) != current:
+                return entry
+    raise _overtaken(path)
+
+
+def _check(workspace: Workspace, saved: Saved, main: str | None, effect: Effect) -> None:
+    trees, files = effect.objects.trees, effect.files
+    after = trees.edit(main, {path: change.new for path, change in effect.main.items()})
+    going = [path.rpartition("/")[0] for path, (_, new) in effect.main.items() if not new and is_skill_file(path)]
+    going = [each for each in going if not is_within(each, ".syncd")]
+    for skill in going:
+        left = trees.files(trees.get(after, skill), skill)
+        if any(path not in effect.main for path in left):  # half a skill would be left
+            raise _overtaken(skill)
+    refuse_unsaved(saved, [*files, *going], but=effect.disk)
+    for problem in ignored_among(workspace, {*files}):
+        raise SyncdError(**vars(problem))
+
+
+def _message(workspace: Workspace, receipt: Receipt, effect: Effect) -> str:
+    assets = set(map(asset_finder(workspace, workspace.store.tree_of(effect.head), effect.files), effect.files))
+    message = for_command(workspace, f"{'Redo' if receipt.is_redo else 'Undo'}: {receipt.title}", assets)
+    if any(is_within(path, source_records.SOURCES) for path in effect.main):
+        return message + source_records.TRAILER
+    return message + (share_records.TRAILER if receipt.way is Way.SHARING else "")
+
+
+def _overtaken(path: str) -> SyncdError:
+    message = "it has changed since, and undoing this would destroy that; nothing was done"
+    return SyncdError(Code.ENTANGLED, message, "pick a version from its history", "" if path[0] == "." else path)
