@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from syncd.codes import Code
 from syncd.errors import SyncdError
-from syncd.model import Change, Changes, Entry, Findings, is_within, parents, with_parents
+from syncd.model import Change, Changes, Entry, Findings, Problem, is_within, parents, with_parents
 from syncd.state.sync import Doubt, State
 from syncd.store.draft import Draft
 from syncd.store.share_records import Shares
@@ -136,16 +136,22 @@ def replace_pending(state: State, paths: Collection[str], wanted: Iterable[Pendi
             (state.held_in if table == "held_in" else state.held_out).setdefault(root, []).append(value)
 
 
-def refuse_unsaved(saved: Saved, paths: Collection[str], but: Collection[str] = ()) -> None:
-    """A file with an unsaved edit is never written. `but` are the paths whose held versions the caller sees to."""
+def unsaved_among(saved: Saved, paths: Collection[str], but: Collection[str] = ()) -> Iterator[Problem]:
+    """The problems at, above or under these paths. `but` are those whose held versions the caller sees to."""
     named, above, known = set(paths), with_parents(paths), with_parents(but)
     of_holds = {hold.problem for hold in saved.holds}
     held = [replace(hold.problem, path=path) for hold in saved.holds for path in hold.assets if path not in known]
     others = [each for each in saved.problems if each not in of_holds]
     for problem in (*held, *(each for each in others if each.code != Code.BROKEN_SKILL or each.path not in known)):
         if problem.path in above or not named.isdisjoint(parents(problem.path)):
-            message = f"{problem.message}; what is on the disk is not saved, so nothing was done"
-            raise SyncdError(Code.UNSAVED, message, problem.remedy, problem.path, problem.line)
+            yield problem
+
+
+def refuse_unsaved(saved: Saved, paths: Collection[str], but: Collection[str] = ()) -> None:
+    """A file with an unsaved edit is never written, so the change would not reach this disk."""
+    for problem in unsaved_among(saved, paths, but):
+        message = f"{problem.message}; what is on the disk is not saved, so nothing was done"
+        raise SyncdError(Code.UNSAVED, message, problem.remedy, problem.path, problem.line)
 
 
 def digest(*parts: object) -> str:

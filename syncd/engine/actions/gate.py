@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from syncd.engine.actions.undo import Way, keep_receipt
-from syncd.engine.effect import Effect, digest
-from syncd.model import Changes, Findings, Problem, parents, with_parents
+from syncd.engine.effect import Effect, digest, unsaved_among
+from syncd.model import Changes, Findings, Problem
 from syncd.store.trees import Objects
+from syncd.sync.report import Saved
 from syncd.workspace import Workspace
 
 LOCAL = "local/"
@@ -48,6 +49,7 @@ class Gate(Generic[F]):
         self.files: list[F] = []
         self.receipt: str | None = None
         self.outcome = Findings()
+        self._on_disk: list[str] = []
 
     def confirm(
         self,
@@ -73,16 +75,11 @@ class Gate(Generic[F]):
         if seal != self._seal:
             raise Stopped
         self.outcome = Findings(list(effect.problems), list(effect.notes))
+        self._on_disk = list(effect.disk) if turns else []
         sha = keep_receipt(workspace, effect, first_title or words.title, way, turns)
         self.receipt = (LOCAL if workspace.places.is_local else "") + sha
 
-    def conclude(self, saved: Findings) -> None:
-        """Keeps what the save after the action found wrong with the files that it changed."""
+    def conclude(self, saved: Saved) -> None:
+        """Keeps what the save after the action found wrong with its files. A hold that an undo wanted is no fault."""
         assert self.shown
-        paths, above = self.shown.changes.keys(), with_parents(self.shown.changes)
-        roots = {each.path for each in saved.problems if each.code.endswith("-held")} - paths
-        self.outcome.problems += [
-            each
-            for each in saved.problems
-            if each.path not in roots and (each.path in above or not paths.isdisjoint(parents(each.path)))
-        ]
+        self.outcome.problems += unsaved_among(saved, self.shown.changes, but=self._on_disk)

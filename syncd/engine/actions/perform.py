@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from syncd.codes import Code
@@ -10,7 +11,7 @@ from syncd.engine import conflicts, rollback, share
 from syncd.engine.actions import wording
 from syncd.engine.actions.gate import LOCAL, Gate
 from syncd.engine.actions.settling import Settling
-from syncd.engine.actions.undo import Receipt, Way, undo
+from syncd.engine.actions.undo import Receipt, Way, receipt_of_commit, undo
 from syncd.engine.effect import Effect, effect_of
 from syncd.errors import SyncdError
 from syncd.library.request import LibraryPlan, Proposal, Request, skill_meant
@@ -56,10 +57,14 @@ def perform(workspace: Workspace, order: Order, gate: Gate[Any]) -> None:
 
 
 def _roll_back(workspace: Workspace, order: Order, gate: Gate[Any]) -> None:
+    is_commit = bool(_COMMIT.fullmatch(order.target)) and not order.at
+
     def confirm(effect: Effect) -> None:
-        is_commit = bool(_COMMIT.fullmatch(order.target)) and not order.at
         gate.confirm(workspace, effect, wording.rollback(workspace, effect, order.target, order.at, is_commit))
 
+    if is_commit and (receipt := receipt_of_commit(workspace, order.target)):
+        _undo(workspace, order, gate, receipt)
+        return
     done = rollback.rollback(workspace, Exact(order.target), order.at or None, confirm)
     gate.outcome.add(Findings(done.problems, done.notes))
 
@@ -139,15 +144,15 @@ def _of_library(workspace: Workspace, work: LibraryPlan) -> Effect:
     return effect
 
 
-def _undo(workspace: Workspace, order: Order, gate: Gate[Any]) -> None:
+def _undo(workspace: Workspace, order: Order, gate: Gate[Any], known: Receipt | None = None) -> None:
     def confirm(receipt: Receipt, effect: Effect) -> None:
         words = wording.undo(workspace, effect, receipt)
         gate.confirm(workspace, effect, words, way=receipt.way, turns=receipt.turns + 1, first_title=receipt.title)
 
-    gate.conclude(undo(workspace, order.target.removeprefix(LOCAL), confirm))
+    gate.conclude(undo(workspace, known or order.target.removeprefix(LOCAL), confirm))
 
 
-_BY_KIND = {
+_BY_KIND: dict[str, Callable[[Workspace, Order, Gate[Any]], None]] = {
     "rollback": _roll_back,
     "resolve": _resolve,
     "accept": _settle,

@@ -16,13 +16,15 @@ from syncd.engine.actions.held import held_in
 from syncd.engine.actions.settling import look
 from syncd.engine.effect import Effect, OnDisk, Pending, effect_of, refuse_unsaved, replace_pending
 from syncd.engine.history.following import Undoing
+from syncd.engine.history.naming import find_commit
+from syncd.engine.history.one_change import change_at
 from syncd.engine.history.sharing import undo_sharing
 from syncd.engine.history.undoing import reverse
 from syncd.engine.prepare import cycle_for
 from syncd.engine.rollback import ignored_among
 from syncd.errors import SyncdError
 from syncd.merge.renames import is_skill_file
-from syncd.model import Change, Entry, is_within
+from syncd.model import Change, Entry, Exact, is_within
 from syncd.roots.elsewhere import placeable
 from syncd.roots.manage import add_roots
 from syncd.state.sync import State
@@ -95,14 +97,33 @@ def _read(workspace: Workspace, state: State, sha: str) -> Receipt:
     raise SyncdError(Code.NOTHING_TO_UNDO, "this machine knows no such action", "roll it back from the history")
 
 
-def undo(workspace: Workspace, sha: str, confirm: Callable[[Receipt, Effect], None]) -> Saved:
+def receipt_of_commit(workspace: Workspace, target: str) -> Receipt | None:
+    """For a commit that shared or updated skills, which `rollback` takes back only by a skill's name."""
+    store, head = workspace.store, workspace.require_history().head
+    if not head or not (commit := find_commit(workspace, head, Exact(target))):
+        return None
+    made = change_at(store, head, commit)[0]
+    if len(made.node.parents) != 1 or not (made.is_sharing or made.is_following):
+        return None
+    before = made.node.parents[0]
+    changes = store.trees.diff(store.tree_of(before), store.tree_of(commit))
+    if not any(
+        is_within(path, source_records.SOURCES if made.is_following else share_records.SKILLS) for path in changes
+    ):
+        return None
+    way = Way.FOLLOWING if made.is_following else Way.SHARING
+    return Receipt(workspace.machine.id, before, made.message.subject, 0, way, changes, {}, [], [])
+
+
+def undo(workspace: Workspace, named: str | Receipt, confirm: Callable[[Receipt, Effect], None]) -> Saved:
     """A later edit of a file stays in it. Where that cannot be, nothing is done."""
     store, cycle = workspace.store, cycle_for(workspace)
     workspace.require_history()
     with workspace.locked() as state:
         saved = cycle.sync_disk(state)
         store.save(state)
-        receipt, main = _read(workspace, state, sha), store.tree_of(state.head)
+        receipt = _read(workspace, state, named) if isinstance(named, str) else named
+        main = store.tree_of(state.head)
         observed, plan = look(workspace, state)
         held = {path: e for each in held_in(workspace, state, observed, plan) for path, e in each.on_disk.items()}
         on_disk = {path: held.get(path, store.trees.file(state.base, path)) for path in receipt.disk}
@@ -110,7 +131,8 @@ def undo(workspace: Workspace, sha: str, confirm: Callable[[Receipt, Effect], No
             expected = receipt.main[path].new if path in receipt.main else store.trees.file(main, path)
             if on_disk[path] != was.after or store.trees.file(main, path) != expected:
                 raise _overtaken(path)
-        edits = _edits(workspace, state, receipt)
+        if not (edits := _edits(workspace, state, receipt)) and receipt.main:
+            raise _overtaken("")
         effect = effect_of(workspace, state, edits, on_disk=on_disk, holds=plan.holds, scope=receipt.scope)
         effect.disk = {path: now._replace(after=receipt.disk[path].before) for path, now in effect.disk.items()}
         _check(workspace, saved, main, effect)
@@ -139,7 +161,7 @@ def _edits(workspace: Workspace, state: State, receipt: Receipt) -> Edits:
     if receipt.way is Way.SHARING and not receipt.is_redo:
         now, old, new = (Shares(store, tree) for tree in (main, before, after))
         homes = (new.homes(name)[0] for name in new.names if old.skill(name) != new.skill(name))
-        return {path: entry for home in homes for path, entry in undo_sharing(now, old, new, home).items()}
+        return undo_sharing(now, old, new, next(homes, "").rpartition("/")[0])
     if receipt.way is Way.FOLLOWING and not receipt.is_redo and any(map(_is_a_file, receipt.main)):
         return _unfollowed(workspace, head, receipt, after)
     return {path: _reversed(workspace, path, change, trees.file(main, path)) for path, change in receipt.main.items()}
@@ -157,10 +179,11 @@ def _unfollowed(workspace: Workspace, head: str, receipt: Receipt, after: str | 
     if not (commit := next((sha for sha, tree in made if store.trees.get(tree, source_records.SOURCES) == pins), None)):
         return {}
     old, new = (source_records.sources_in(store, tree) for tree in (before, after))
-    skills = [skill for name in new if new[name] != old.get(name) for each in (new, old) for skill in each[name].skills]
+    sources = [each[name] for each in (new, old) for name in each if old.get(name) != new.get(name)]
+    library = next((top for source in sources for skill in source.skills for top in skill.folders), "")
     take_back = partial(reverse, workspace, change=[])
     undoing = Undoing(store, store.tree_of(head), before, after, take_back, Line(store, [commit], [head]))
-    return undoing.edits(skills[0].folders[0])
+    return undoing.edits(library)
 
 
 def _reversed(workspace: Workspace, path: str, change: Change, current: Entry | None) -> Entry | None:
@@ -197,4 +220,6 @@ def _message(workspace: Workspace, receipt: Receipt, effect: Effect) -> str:
 
 def _overtaken(path: str) -> SyncdError:
     message = "it has changed since, and undoing this would destroy that; nothing was done"
-    return SyncdError(Code.ENTANGLED, message, "pick a version from its history", "" if path[0] == "." else path)
+    return SyncdError(
+        Code.ENTANGLED, message, "pick a version from its history", "" if is_within(path, ".syncd") else path
+    )
