@@ -27,6 +27,8 @@ from syncd.places import Places, current_folder
 from syncd.workspace import Workspace
 
 _ELSEWHERE = "the cause lies outside this project"
+_BATCH = 200
+"""Of the log. Most entries may be other projects'."""
 _ASK = "ask the user to run `syncd status`"
 Result = TypeVar("Result", "ViewedBackup", "ViewedStatus")
 Commit = TypeVar("Commit", bound=CommitInfo)
@@ -93,7 +95,10 @@ class ProjectView:
         """Only entries that changed something in view."""
         with self._open(target) as (workspace, view):
             exact = None if target is None else _commit_in_view(workspace, view, target) or _path(workspace, target)
-            with _history.open_log(exact, limit, False, Wanted(), workspace.places, None) as (_, entries):
+            with _history.open_log(exact, max(limit or 0, _BATCH), False, Wanted(), workspace.places, None) as (
+                _,
+                entries,
+            ):
                 found = list(itertools.islice(_entries_in_view(view, entries), limit))
             commits: list[CommitInfo] = [each for entry in found for each in (entry, *entry.folded)]
             withheld = Messages(workspace, view.sees).withheld(each.commit for each in commits)

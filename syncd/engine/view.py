@@ -113,7 +113,11 @@ class View:
         if stored := workspace.layout.reached_as(local):
             return self.sees(stored)
         real, places = Path(system.real_path(local)), workspace.places
-        general = [places.data, places.config_dir, *(as_path(each.location) for each in workspace.destinations)]
+        general = [
+            str(places.data),
+            str(places.config_dir),
+            *(as_path(each.location) for each in workspace.destinations),
+        ]
         if any(real.is_relative_to(system.real_path(each)) for each in general if os.path.isabs(each)):
             return True
         for home in workspace.homes:

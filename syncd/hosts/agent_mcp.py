@@ -1,4 +1,4 @@
-"""Registers `syncd mcp` in an agent's settings, and takes it out again. No other character of the file changes."""
+"""Registers `syncd mcp` in an agent's settings, and takes it out again. The rest of the file stays as it is written."""
 
 from __future__ import annotations
 
@@ -23,6 +23,9 @@ TABLES = {"claude": "mcpServers", "codex": "mcp_servers", "gemini": "mcpServers"
 """The key under which each agent lists its servers."""
 _CALL_SECONDS = 600
 _START_SECONDS = 30
+_GRACE = "mcp_optional_startup_grace_ms"
+_WAIT = f"{_GRACE} = 10000  # added by syncd, whose MCP server needs over a second to start"
+"""Or Codex begins without the tools. It also waits for a `required` server, but will not start once that is gone."""
 _LOCK_SECONDS = 3
 _STALE_SECONDS = 15
 
@@ -152,7 +155,7 @@ def _change(agent: str, path: Path, wanted: Callable[[Any], Values | None]) -> b
 
 
 def _others(settings: _Settings) -> tuple[Values, Values]:
-    rest = dict(settings.values)
+    rest = {key: each for key, each in settings.values.items() if key != _GRACE}
     return {name: each for name, each in rest.pop(settings.table, {}).items() if name != NAME}, rest
 
 
@@ -160,9 +163,13 @@ def _edited(old: _Settings, entry: Values | None) -> str:
     if old.path.suffix == ".toml":
         from syncd.hosts import toml_tables
 
-        return toml_tables.edit(old.text, old.table, NAME, entry)
-    keys = (old.table, NAME)
-    return jsonc.remove(old.text, keys) if entry is None else jsonc.put(old.text, keys, entry)
+        return toml_tables.edit(old.text, old.table, NAME, entry, _WAIT)
+    text, keys = old.text, (old.table, NAME)
+    if entry is None or old.entry is None:
+        return jsonc.remove(text, keys) if entry is None else jsonc.put(text, keys, entry)
+    for key, value in entry.items():
+        text = text if old.entry.get(key) == value else jsonc.put(text, (*keys, key), value)
+    return text
 
 
 def _read(agent: str, path: Path) -> _Settings:

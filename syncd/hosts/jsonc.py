@@ -77,7 +77,8 @@ def remove(text: str, keys: Sequence[str]) -> str:
     if head[: before.start()] + before[0] == head.rstrip() or head[: before.start()] == head.rstrip():
         head = head.rstrip()  # unless a comment ends there, which needs its line's end
     if len(head) == tokens[opening].end() and tail.lstrip().startswith("}"):
-        return remove(text, keys[:-1]) if len(keys) > 1 else head + tail.lstrip()
+        is_bare = len(keys) > 1 and text[tokens[opening - 2].end() : tokens[opening].start()].strip() == ":"
+        return remove(text, keys[:-1]) if is_bare else head + tail.lstrip()
     return head + tail
 
 

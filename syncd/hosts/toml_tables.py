@@ -10,13 +10,22 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 
-def edit(text: str, table: str, name: str, values: dict[str, Any] | None) -> str:
-    """None removes it. Raises ValueError for a layout that cannot take the change."""
+def edit(text: str, table: str, name: str, values: dict[str, Any] | None, companion: str) -> str:
+    """None removes it. `companion` is a line that comes and goes with it, unless the text sets that key itself.
+
+    Raises ValueError for a layout that cannot take the change.
+    """
     mark = "\ufeff" if text.startswith("\ufeff") else ""
     is_crlf = "\r\n" in text and text.count("\n") == text.count("\r\n")
     text = text.removeprefix(mark).replace("\r\n", "\n") if is_crlf else text.removeprefix(mark)
     try:
-        text = _without(text, table, name) if values is None else _with(text, table, name, values)
+        if values is None:
+            text = _without(re.sub(rf"(?m)^{re.escape(companion)}\r?\n", "", text), table, name)
+        else:
+            text = _with(text, table, name, values)
+            if companion.split()[0] not in tomlkit.parse(text):
+                start = text.index("\n") + 1 if text.startswith("#:schema") else 0
+                text = f"{text[:start]}{companion}\n{text[start:]}"
     except TOMLKitError as error:
         raise ValueError(str(error)) from None
     return mark + (text.replace("\n", "\r\n") if is_crlf else text)
@@ -26,9 +35,7 @@ def _with(text: str, table: str, name: str, values: dict[str, Any]) -> str:
     document = tomlkit.parse(text)
     outer = document.get(table, {})
     if name in outer:
-        for key, value in values.items():
-            if outer[name].get(key) != value:
-                outer[name][key] = _inline(value)
+        _update(outer[name], values)
     elif isinstance(outer, InlineTable):
         outer[name] = _inline(values)
     else:
@@ -36,6 +43,17 @@ def _with(text: str, table: str, name: str, values: dict[str, Any]) -> str:
         gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
         return f"{text}{gap}[{table}.{name}]\n{lines}"
     return document.as_string()
+
+
+def _update(table: Any, values: dict[str, Any]) -> None:
+    """Key by key: a table that is replaced takes its comments with it."""
+    for key in set(table).difference(values):
+        del table[key]
+    for key, value in values.items():
+        if isinstance(value, dict) and isinstance(table.get(key), dict):
+            _update(table[key], value)
+        elif table.get(key) != value:
+            table[key] = _inline(value)
 
 
 def _inline(value: Any) -> Any:
@@ -47,7 +65,7 @@ def _inline(value: Any) -> Any:
 
 
 def _without(text: str, table: str, name: str) -> str:
-    """The comments that end a table belong to what follows it, though the library would delete them with it."""
+    """By line where it has a header, since the library would also delete the comments up to the next table."""
     header = re.compile(rf"""[ \t]*\[\s*{table}\s*\.\s*["']?{name}["']?\s*[.\]]""")
     kept, is_inside, is_found = list[str](), False, False
     after = list[str]()
@@ -63,7 +81,7 @@ def _without(text: str, table: str, name: str) -> str:
         elif line.strip()[:1] in ("", "#"):
             after.append(line)
         else:
-            after = []
+            after = [each for each in after if each.strip()]
     if is_found:
         return "".join(kept + after)
     document: Any = tomlkit.parse(text)

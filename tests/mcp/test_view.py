@@ -1,0 +1,117 @@
+"""Nothing of another project gets through, by any tool. Each of its names and texts has `zebra` in it."""
+
+import pytest
+
+from tests.mcp.client import project, serving
+from tests.support import fake_token, git, skill
+
+pytestmark = pytest.mark.in_process
+
+OURS, THEIRS = (f"{name}/.superagent/memory/MEMORY.md" for name in ("app", "zebra"))
+MOVED = "- a fact that goes from one project to the other\n"
+
+
+def head(machine):
+    return machine.git("rev-parse", "main")
+
+
+def test_no_target_and_no_history_leads_into_another_project(a, remote, tmp_path):
+    a.add_skill("one", "A shared fact.\n")
+    app, zebra = project(a, "app", "- our fact\n"), project(a, "zebra", f"- zebra fact\n- old zebra fact\n{MOVED}")
+    a.write("zebra/.claude/skills/zebra-deploy/SKILL.md", skill("zebra-deploy"))
+    a.write("zebra/docs/notes/NOTES.md", "- zebra fact under a shared name\n")
+    a.write(".claude/projects/-gone-zebra/memory/MEMORY.md", "- zebra fact of an unknown project\n")
+    a.call("init", remote)
+    a.call("destination", "add", "usb", tmp_path / "usb", "--folder")
+    a.call("add", zebra / "docs/notes", "--name", "jottings", "--kind", "memory")
+    a.call("backup", "-m", "Begin zebra", cwd=zebra)
+    a.write(THEIRS, f"- zebra fact\n{MOVED}")
+    a.call("backup", "-m", "Tidy zebra", cwd=zebra)
+    theirs = head(a)
+    a.call("backup", cwd=app)
+    a.append(OURS, "\n")
+    a.call("backup", "-m", "Begin the app", cwd=app)
+    a.write(THEIRS, "- zebra fact\n")
+    a.append(OURS, MOVED)
+    a.append(".claude/skills/one/SKILL.md", "A fact learnt there.\n")
+    a.call("backup")
+    spanning = head(a)
+    a.add_skill("one", "A fact learnt there.\n")
+    a.append(THEIRS, "- more zebra\n")
+    a.call("backup", "-m", "Drop a line for zebra", cwd=zebra)
+    a.call("backup", "-m", "A zebra task that changed nothing", cwd=zebra)
+    stored = [path for path in a.stored() if "zebra" in path or path.startswith(("jottings", "machines"))]
+    assert len(stored) == 5
+    git("worktree", "add", "-q", a.home / "branch", cwd=app)
+    (a.home / "branch/src").mkdir()
+
+    with serving(a, a.home / "branch/src") as server:
+        found = server.call("search", text="fact", history=True)["matches"]
+        assert {each["text"] for each in found} == {"- our fact", MOVED[:-1], "A shared fact.", "A fact learnt there."}
+        entries = server.call("log")["entries"]
+        assert "Begin the app" in [each["subject"] for each in entries] and theirs not in server.heard
+        for target in ("one", "MEMORY.md", str(a.home / OURS)):
+            assert server.call("log", target=target)["entries"]
+            assert server.call("blame", target=target)["lines"]
+        assert server.call("blame", target="MEMORY.md")["lines"][-1]["first_path"] == ""
+        assert "+A fact learnt there." in server.call("show", target=spanning)["text"]
+        assert "app" in server.call("status")["projects"][0]["id"]
+        for near in ("zebr", "zebr-deploy", "NOTES.m", "projects", "machines", ".syncd", "~", "../..", "jottings"):
+            assert server.error("show", target=near)["code"] == "unknown-target"
+        assert "zebra" not in server.heard
+
+        own = next(each["path"] for each in found if "app" in each["path"])
+        targets = [*stored, "zebra", "zebra/MEMORY.md", "zebra-deploy", str(zebra), f"../../{THEIRS}", theirs[:9]]
+        targets += [f"{own}/../../../../{stored[-1]}", ".syncd/projects", ".syncd/format"]
+        for target in targets:
+            for tool, more in [("show", {}), ("log", {})] + [
+                ("show", {"at": theirs}),
+                ("blame", {}),
+                ("search", {"text": "fact"}),
+            ] * (target in stored[-2:]):
+                error = server.error(tool, target=target, **more)
+                assert error["code"] == "unknown-target"
+                assert "zebra" not in (error["message"].replace(target, "") + error["remedy"]), target
+
+    with serving(a, zebra) as server:
+        found = server.call("search", text="fact")["matches"]
+        assert [each["text"] for each in found if each["text"][0] == "-"] == [
+            "- zebra fact under a shared name",
+            "- zebra fact",
+        ]
+        assert server.call("log", target=theirs)["entries"][0]["subject"] == "Tidy zebra"
+
+
+def test_another_projects_trouble_counts_in_the_verdict_and_is_not_named(pair):
+    a, b = pair
+    for machine in (a, b):
+        machine.call("backup", cwd=project(machine, "zebra", "- the limit is 1\n"))
+    b.call("backup", cwd=project(b, "zebra-two", "- only there\n"))
+    app = project(a, "app", "- our fact\n")
+    a.call("backup", cwd=app)
+    for machine in (a, b):
+        machine.write("zebra/.claude/skills/s/SKILL.md", skill("s"))
+        machine.call("backup", cwd=machine.home / "zebra")
+    for machine in (b, a):
+        machine.write("zebra/.claude/skills/s/SKILL.md", skill("s", f"zebra steps of {machine.name}\n"))
+    b.append(THEIRS, "- zebra news\n")
+    b.add_skill("three")
+    b.call("backup")
+    a.write("zebra/.superagent/memory/zebra-key.md", f"{fake_token()}\n")
+
+    with serving(a, app) as server:
+        status = server.call("status")
+        assert (status["safe"], status["problems"], status["unsaved"]) == (False, [], [])
+        assert (status["problems_elsewhere"], status["unsaved_elsewhere"]) == (1, 1)
+        done = server.call("backup", summary="Finish")
+        assert (done["verdict"], done["problems"], done["problems_elsewhere"]) == ("PARTIAL", [], 1)
+        assert [each["path"] for each in done["arrived"]] == ["claude/skills/three"]
+        assert "syncd status" in done["next"][-1]
+        assert {"conflict", "project-waits"} <= {each["code"] for each in a.json("status", code=None)["notes"]}
+        server.call("status")
+        server.call("log")
+        server.call("search", text="steps", history=True)
+        server.call("show", target="HEAD")
+        a.write("app/.superagent/memory/key.md", f"{fake_token()}\n")
+        assert server.call("backup")["problems"][0]["path"].endswith("memory/key.md")
+        assert "zebra" not in server.heard
