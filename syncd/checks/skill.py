@@ -77,13 +77,13 @@ def breakage(readers: Collection[str], data: bytes, path: str, *earlier: bytes) 
     return error_for(worse, data, path) if worse else None
 
 
-def why_dropped(agent: str, data: bytes, path: str, *, is_link: bool) -> str | None:
-    """Why an agent would not offer a skill to its model."""
-    failures = _failures(data, path, is_link)
-    if _losses(failures)[agent if agent in LOADERS else _UNTESTED] is not Loss.ALL:
-        return None
-    error = error_for([agent], data, path, is_link)
-    return (error or max(failures.values(), key=lambda each: each.loss).finding).message
+def why_dropped(agents: Collection[str], data: bytes, path: str, *, is_link: bool) -> dict[str, str]:
+    """For each of the agents that would not offer a skill to its model, why not."""
+    if not (failures := _failures(data, path, is_link)):
+        return {}
+    losses, worst = _losses(failures), max(failures.values(), key=lambda each: each.loss).finding
+    dropping = (agent for agent in agents if losses[agent if agent in LOADERS else _UNTESTED] is Loss.ALL)
+    return {agent: (error_for([agent], data, path, is_link) or worst).message for agent in dropping}
 
 
 def explained(error: Finding) -> str:

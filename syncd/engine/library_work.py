@@ -31,11 +31,11 @@ def release_for(workspace: Workspace) -> Release:
     return Release(everything=workspace.places.is_local)
 
 
-def dry_run(workspace: Workspace, planner: Planner[P]) -> P:
-    """From the disk as a backup would save it. It takes no lock, and changes nothing."""
+def dry_run(workspace: Workspace, planner: Planner[P], focus: Sequence[str] | None = None) -> P:
+    """From the disk as a backup would save it, or only from the paths in `focus`. It locks and changes nothing."""
     workspace.extra_roots += in_homes(workspace)
     workspace.refresh()
-    observed, plan = preview(workspace, workspace.store.peek(), release=release_for(workspace))
+    observed, plan = preview(workspace, workspace.store.peek(), focus, release=release_for(workspace))
     objects = Draft(observed.contents)
     objects.objects |= plan.objects
     return planner(Library(workspace, adds=True), objects, plan.tree, unsaved(plan.findings))

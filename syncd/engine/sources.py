@@ -21,7 +21,7 @@ from syncd.sources import local
 from syncd.sources.addresses import address_of, is_same, names_for
 from syncd.sources.adoption import Installation, installations
 from syncd.sources.followed import Followed, Homes
-from syncd.sources.offer import Offer, fetch_offer, is_current
+from syncd.sources.offer import Offer, fetch_offer, is_current, is_wanted
 from syncd.sources.plan import Did, SourcePlan, plan_unfollow
 from syncd.sources.update import plan_update
 from syncd.sources.upstream import Fetched, Tip, Upstream
@@ -228,7 +228,8 @@ class Sources(Homes):
 
         name, short = followed.source.name, offer.wanted.commit[:7]
         subject = f"Update {name} to {short}" if order.before else f"Follow {name} at {short}"
-        return _run(Review(followed, offer.wanted.commit, is_rewritten=offer.is_rewritten), plan, confirm, subject)
+        review = Review(followed, offer.wanted.commit, is_rewritten=offer.is_rewritten)
+        return _run(review, plan, confirm, subject, _places_of(offer) if isinstance(upstream, Fetched) else None)
 
     def unfollow(self, followed: Followed, confirm: Confirm, *, keep: bool) -> Review:
         source = followed.source
@@ -275,6 +276,14 @@ def _record_of(followed: Followed) -> str:
     return record.sha if record else ""
 
 
+def _places_of(offer: Offer) -> list[str] | None:
+    """All that an update reads of the disk. None if it brings a new name, which could clash anywhere."""
+    followed = offer.before.by_name if offer.before else {}
+    if any(each.name not in followed and is_wanted(each, offer.wanted.only) for each in offer.contents.skills):
+        return None
+    return [place for skill in followed.values() for place in skill.places]
+
+
 def _is_trusted(review: Review) -> bool:
     """What `status` would not show afterwards waits for a person: a refusal, or a conflict in a local skill."""
     source, work = review.followed.source, review.work
@@ -285,7 +294,9 @@ def _is_trusted(review: Review) -> bool:
     return not (is_flagged or is_hidden or work.findings.problems)
 
 
-def _run(review: Review, plan: Callable[[SourcePlan], None], confirm: Confirm, subject: str) -> Review:
+def _run(
+    review: Review, plan: Callable[[SourcePlan], None], confirm: Confirm, subject: str, focus: list[str] | None = None
+) -> Review:
     home = review.followed.home
 
     def planner(library: Library, objects: Objects, tree: str | None, unsaved: Sequence[Problem]) -> SourcePlan:
@@ -293,7 +304,7 @@ def _run(review: Review, plan: Callable[[SourcePlan], None], confirm: Confirm, s
         return work
 
     if confirm is None:
-        return replace(review, work=library_work.dry_run(home, planner))
+        return replace(review, work=library_work.dry_run(home, planner, focus))
 
     def message(work: SourcePlan) -> str:
         return for_command(home, subject, [work.in_library(each.name) for each in work.skills]) + TRAILER

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from syncd.checks.paths import TEMP_NAME
@@ -16,20 +16,34 @@ from syncd.model import SKILL_FILE
 from syncd.system import system
 
 _DEEPEST = 6
+_SKILL_FILE = SKILL_FILE.upper()
 
 
-def skills_in(folder: Path, above: str = "") -> Iterator[tuple[str, str | None]]:
-    """Each skill's path in the folder, with its SKILL.md as that is spelt. A link that leads nowhere has None."""
-    for name in names_in(folder):
-        local, inner = folder / name, above + name
+def skills_in(
+    folder: Path | str, above: str = "", file_in: Callable[[str], str | None] | None = None
+) -> Iterator[tuple[str, str | None]]:
+    """Each skill's path in the folder, with its SKILL.md as that is spelt. A link that leads nowhere has None.
+
+    `file_in` may be a `skill_file_in` with a memory.
+    """
+    top = os.path.join(folder, "")
+    for name in names_in(Path(folder)):
+        local, inner = top + name, above + name
         if name.startswith(".") or is_litter(name, True):
             continue
-        if not os.path.exists(local):
+        if file := (file_in or skill_file_in)(local):
+            yield inner, file
+        elif not os.path.exists(local):
             yield from [(inner, None)] if system.is_link(local) else []
-        elif files := [each for each in names_in(local) if each.upper() == SKILL_FILE.upper()]:
-            yield inner, files[0]
         elif inner.count("/") < _DEEPEST - 1 and not (above and system.is_link(local)):
-            yield from skills_in(local, f"{inner}/")
+            yield from skills_in(local, f"{inner}/", file_in)
+
+
+def skill_file_in(folder: str) -> str | None:
+    try:
+        return min((each for each in os.listdir(folder) if each.upper() == _SKILL_FILE), default=None)
+    except OSError:
+        return None
 
 
 def digest_of(skill: str, limit: int) -> str:

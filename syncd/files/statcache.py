@@ -11,7 +11,8 @@ import hashlib
 import os
 import sqlite3
 import struct
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,18 @@ def fingerprint(
         ).digest()
     # Times past the year 2262 do not fit; ctime alone still shows any change.
     return _pack(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63, status.st_ino % 2**64) + sha
+
+
+def stamp_of(paths: Iterable[str]) -> bytes | None:
+    """Of files or folders, through any link. None if one is missing, or too young to be trusted."""
+    settled = time.time_ns() - SETTLED_NS
+    try:
+        found = [os.stat(path) for path in paths]
+    except OSError:
+        return None
+    if any(max(status.st_mtime_ns, status.st_ctime_ns) > settled for status in found):
+        return None
+    return b"".join(fingerprint(status, b"") for status in found) or None
 
 
 class Row(NamedTuple):

@@ -25,6 +25,9 @@ class Managers:
     def __init__(self, places: Places, lock_files: Iterable[Path]) -> None:
         self._places, self._lock_files, self._checkouts = places, list(lock_files), Checkouts()
         self.of_place = functools.cache(self._of_place)
+        self._listed = functools.cache(lambda file, key: _keys(json_field(file, key)))
+        self._by_skillshare = functools.cache(lambda folder: self._listed(folder / _SKILLSHARE_MANIFEST, "managed"))
+        self._in_git = functools.cache(lambda folder: self._is_tracked(system.real_path(folder)))
         self._is_tracked = functools.cache(self._ask_git)
 
     def _of_place(self, place: Path) -> str | None:
@@ -36,14 +39,14 @@ class Managers:
 
     def of_skill(self, folder: Path, inner: str) -> str | None:
         """For a skill at `inner` in an agent's folder. A link counts as its maker's, so ask about none of syncd's."""
-        name, local = inner.rpartition("/")[2], folder / inner
-        if inner in _keys(json_field(folder / _SKILLSHARE_MANIFEST, "managed")):
+        name, local = inner.rpartition("/")[2], os.path.join(folder, inner)
+        if inner in self._by_skillshare(folder):
             return SKILLSHARE
-        if any(name in _keys(json_field(each, "skills")) for each in self._lock_files):
+        if any(name in self._listed(each, "skills") for each in self._lock_files):
             return NPX
-        if link := next(filter(system.is_link, (local, local / SKILL_FILE)), None):
-            return _linker(link)
-        is_tracked = self._is_tracked(system.real_path(folder)) and self._is_tracked(system.real_path(local))
+        if link := next(filter(system.is_link, (local, os.path.join(local, SKILL_FILE))), None):
+            return _linker(Path(link))
+        is_tracked = self._in_git(folder) and self._is_tracked(system.real_path(local))
         return DOTFILES if is_tracked else None
 
     def _ask_git(self, real: str) -> bool:

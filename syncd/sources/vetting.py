@@ -137,7 +137,7 @@ def check_skill_file(found: Offered, data: bytes, before: bytes | None) -> Probl
         return None
     error = error_for(LOADERS, data, path)
     assert error
-    is_lost = skill_file(found) != SKILL_FILE or why_dropped("", data, path, is_link=False)
+    is_lost = skill_file(found) != SKILL_FILE or why_dropped([""], data, path, is_link=False)
     if is_lost or (before is not None and breakage(LOADERS, data, path, before)):
         raise Refused(path, Code.BROKEN_SKILL, explained(error), f"{_UPSTREAM}: {error.fix}", error.line)
     return Problem(path, Code.INVALID_SKILL, f"not every agent loads it: {explained(error)}", line=error.line)

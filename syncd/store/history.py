@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import heapq
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from syncd.checks.brake import is_blank
@@ -16,6 +17,7 @@ from syncd.store.repository import Repository
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--root")
 _MOST_WALKS = 4
+_MOST_GRAPHS = 2
 
 
 BRAKE_TRAILER = "Syncd-Brake: passed"
@@ -49,14 +51,9 @@ class Node(NamedTuple):
 class Graph:
     """Every commit up to a head, newest first. None comes before a child of its own, whatever the clocks said."""
 
-    def __init__(self, repository: Repository, head: str) -> None:
-        out = repository.git("rev-list", "--date-order", "--format=%x00%ct %P%x00%B%x00", head).out
-        fields = out.decode("utf-8", "replace").split("\0")
-        self.nodes = [
-            Node(name[-41:-1], words[1:], int(words[0]) if words and words[0].isdecimal() else 0, message)
-            for name, words, message in zip(fields[::3], map(str.split, fields[1::3]), fields[2::3], strict=False)
-        ]
-        self.index = {node.sha: number for number, node in enumerate(self.nodes)}
+    def __init__(self, nodes: list[Node]) -> None:
+        self.nodes = nodes
+        self.index = {node.sha: number for number, node in enumerate(nodes)}
 
     def between(self, old: Iterable[str], new: str) -> list[Node]:
         """As git reads `old..new`. It walks no further than the range reaches."""
@@ -76,6 +73,52 @@ class Graph:
                     wanted[parent] = False
                     waiting -= 1
         return found
+
+
+_GRAPHS: dict[Path, Graph] = {}
+"""The newest of the last few repositories. A commit never changes, so none of it can go stale."""
+
+
+def graph_of(repository: Repository, head: str) -> Graph:
+    """Callers share it, so it is never changed in place. Only the commits that this process has not seen are read."""
+    known = _GRAPHS.get(repository.path)
+    if known and head in known.index:
+        return known if known.index[head] == 0 else Graph(_by_date(head, {node.sha: node for node in known.nodes}))
+    if known and repository.has(last := known.nodes[0].sha):
+        graph = Graph(_by_date(head, {node.sha: node for node in known.nodes + _nodes(repository, head, f"^{last}")}))
+    else:
+        graph = Graph(_nodes(repository, head))
+    if repository.path not in _GRAPHS and len(_GRAPHS) >= _MOST_GRAPHS:
+        _GRAPHS.clear()
+    _GRAPHS[repository.path] = graph
+    return graph
+
+
+def _nodes(repository: Repository, *span: str) -> list[Node]:
+    out = repository.git("rev-list", "--date-order", "--format=%x00%ct %P%x00%B%x00", *span).out
+    fields = out.decode("utf-8", "replace").split("\0")
+    return [
+        Node(name[-41:-1], words[1:], int(words[0]) if words and words[0].isdecimal() else 0, message)
+        for name, words, message in zip(fields[::3], map(str.split, fields[1::3]), fields[2::3], strict=False)
+    ]
+
+
+def _by_date(head: str, known: Mapping[str, Node]) -> list[Node]:
+    """The commits up to a head, as git's `--date-order` has them."""
+    children, reached = {head: 0}, [head]
+    for sha in reached:
+        for parent in known[sha].parents:
+            if parent not in children:
+                reached.append(parent)
+            children[parent] = children.get(parent, 0) + 1
+    found, turn, ready = [], itertools.count(1), [(0, 0, head)]
+    while ready:
+        found.append(node := known[heapq.heappop(ready)[2]])
+        for parent in node.parents:
+            children[parent] -= 1
+            if not children[parent]:
+                heapq.heappush(ready, (-known[parent].time, next(turn), parent))
+    return found
 
 
 def past_of(repository: Repository, head: str | None, since: str | None = None) -> Past:

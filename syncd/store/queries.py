@@ -8,16 +8,23 @@ from collections.abc import Iterator, Sequence
 from syncd.model import FILE, TREE, Entry
 from syncd.store import path_index
 from syncd.store.commits import read_commit
+from syncd.store.memo import Memo
 from syncd.store.repository import Repository
 
 MACHINE_TRAILER = re.compile(r"^Syncd-Machine: (.+) \((\S+)\)$", re.MULTILINE)
 _SYSTEM = re.compile(r"^Syncd-System: (\S+)$", re.MULTILINE)
 _MOVE = re.compile(r"^Move (.+) to (.+)$", re.MULTILINE)
+_PATHS = Memo[Sequence[str]](2)
 
 
 def paths_in(repository: Repository, commit: str) -> list[str]:
     listing = repository.git("ls-tree", "-rz", "--name-only", commit).out
     return listing.decode("utf-8", "surrogateescape").split("\0")[:-1]
+
+
+def known_paths_in(repository: Repository, commit: str) -> Sequence[str]:
+    """Like `paths_in`, for a reader that asks again and again. It shows nothing about the state of the store."""
+    return _PATHS.get(repository.path, commit, lambda: paths_in(repository, commit))
 
 
 def paths_ever(repository: Repository, head: str) -> set[str]:

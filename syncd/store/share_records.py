@@ -11,8 +11,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from syncd.checks.paths import unsafe_because
-from syncd.model import FILE, SKILL_FILE, Entry, parents
+from syncd.model import FILE, SKILL_FILE, Entry, parents, with_parents
 from syncd.store import records
+from syncd.store.memo import Memo
 from syncd.store.trees import Objects
 
 SHARED = ".syncd/shared"
@@ -29,6 +30,7 @@ EVERYONE = "*"
 """Stands for the first home of each agent."""
 TRAILER = "Syncd-Sharing: changed\n"
 """Marks a commit that `rollback` undoes as a change of who shares what."""
+_INDEXES = Memo[dict[str, list[str]]](3)
 
 
 def name_of(path: str) -> str:
@@ -139,12 +141,15 @@ class Shares:
         return self.trees.file(self.tree, f"{place}/{SKILL_FILE}") is not None
 
     def _places(self, top: str) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for path, _ in self.trees.walk(self.trees.get(self.tree, top)):
-            found.setdefault(name_of(path), []).append(path)
-        return found
+        def read() -> dict[str, list[str]]:
+            found: dict[str, list[str]] = {}
+            for path, _ in self.trees.walk(entry):
+                found.setdefault(name_of(path), []).append(path)
+            return found
 
-    @property
+        return _INDEXES.get(top, entry := self.trees.get(self.tree, top), read)
+
+    @functools.cached_property
     def for_all(self) -> frozenset[str]:
         return _names(self._at(ALL).get("agents")) or frozenset()
 
@@ -197,6 +202,18 @@ class Shares:
         """Each place at which a skill is or was a real folder, beginning with the library."""
         skill, moves = self.skill(name), self.moves(name)
         return list(dict.fromkeys([*([skill.path] if skill else []), *(each.to for each in moves.values()), *moves]))
+
+    @functools.cached_property
+    def homed_under(self) -> dict[str, list[str]]:
+        """For each folder, the shared skills that are or were a real folder at or under it."""
+        return _INDEXES.get(SHARED, self.trees.get(self.tree, SHARED), self._homed_under)
+
+    def _homed_under(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in filter(self.skill, self.names):
+            for place in with_parents(self.homes(name)):
+                found.setdefault(place, []).append(name)
+        return found
 
     def home_around(self, path: str) -> str | None:
         return next((each for each in (path, *parents(path)) if each in self.homes(name_of(each))), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from syncd.codes import Code
@@ -27,11 +27,16 @@ _REMEDY = "run `syncd backup`"
 
 
 def preview(
-    workspace: Workspace, state: State, *, rehash: bool = False, release: Release = NO_RELEASE
+    workspace: Workspace,
+    state: State,
+    focus: Collection[str] | None = None,
+    *,
+    rehash: bool = False,
+    release: Release = NO_RELEASE,
 ) -> tuple[Observed, Plan]:
     """`state` is a reader's own copy."""
     locate_roots(workspace, state)
-    observed = observe(workspace, state, keep=False, rehash=rehash, release=release)
+    observed = observe(workspace, state, focus, keep=False, rehash=rehash, release=release)
     return observed, plan_for(workspace, state, observed, release)
 
 

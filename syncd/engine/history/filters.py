@@ -9,7 +9,7 @@ from syncd.engine.history.project_names import project_of
 from syncd.model import SKILL_FILE, is_within, parents
 from syncd.roots.projects import describe_projects
 from syncd.store import queries, records
-from syncd.store.history import Graph
+from syncd.store.history import graph_of
 from syncd.summaries.message import parse
 from syncd.text import hide_passwords, nfc
 from syncd.workspace import Workspace
@@ -22,7 +22,10 @@ def project_folder(path: str) -> str | None:
 
 def makers(workspace: Workspace, head: str) -> tuple[set[str], set[str]]:
     """The names of the machines, and those of the agents."""
-    messages = [parse(node.message) for node in Graph(workspace.store, head).nodes]
+    nodes = graph_of(workspace.store, head).nodes
+    # Few differ before their range, and one of each kind says it all.
+    kinds = {node.message.rstrip("\n").rpartition("\n\n")[2].partition("\nSyncd-Range:")[0]: node for node in nodes}
+    messages = [parse(node.message) for node in kinds.values()]
     return {each.machine_name or "" for each in messages} - {""}, {each.agent or "" for each in messages} - {""}
 
 
@@ -39,7 +42,7 @@ def projects(workspace: Workspace, head: str) -> dict[str, str]:
 
 def skills(workspace: Workspace, head: str) -> dict[str, str]:
     """The name of each, by its folder in the repository."""
-    files = (path.rpartition("/") for path in queries.paths_in(workspace.store, head))
+    files = (path.rpartition("/") for path in queries.known_paths_in(workspace.store, head))
     return {
         folder: folder.rpartition("/")[2]
         for folder, _, name in files

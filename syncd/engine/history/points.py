@@ -9,7 +9,7 @@ from syncd.codes import Code
 from syncd.dates import parse_date
 from syncd.errors import SyncdError
 from syncd.store import queries, stand_ins
-from syncd.store.history import Graph
+from syncd.store.history import Graph, graph_of
 from syncd.store.repository import Repository
 
 _REVISION = re.compile(r"(?i)(head|main|[0-9a-f]{4,40})((?:[~^]\d{0,6})*)")
@@ -35,7 +35,7 @@ def _named(repository: Repository, head: str, text: str) -> list[str]:
         cause = "names no one commit in this history" if match else "is neither a commit nor a date"
         remedy = "give a commit from `syncd log`, or a date such as 2026-12-01, yesterday or '2 days ago'"
         raise SyncdError(Code.BAD_REVISION, f"`{text}` {cause}", remedy)
-    graph = Graph(repository, head)
+    graph = graph_of(repository, head)
     if tips := _tips(graph, when.timestamp(), now.timestamp()):
         return tips
     first = datetime.fromtimestamp(min(node.time for node in graph.nodes if not node.parents))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 
-from syncd.model import SKILL_FILE, TREE, is_within
+from syncd.model import SKILL_FILE, TREE, Changes, is_within
 from syncd.store import history
 from syncd.store.history import Graph, Node
 from syncd.store.queries import move_in
+from syncd.store.share_records import TRAILER, Shares, name_of
 from syncd.store.store import Store
 
 
@@ -43,7 +44,10 @@ def _name_before(store: Store, node: Node, path: str) -> str | None:
         return old
     from syncd.merge.renames import find_renames
 
-    came_from = {new: old for old, new in find_renames(store.trees.diff(before, after), store.read).items()}
+    changes: Changes = {}
+    for place in _places_to_compare(store, node, path):
+        changes |= store.trees.diff(before, after, place)
+    came_from = {new: old for old, new in find_renames(changes, store.read).items()}
     if entry.mode != TREE:
         return came_from.get(path)
     inside = {new[len(path) :]: old for new, old in came_from.items() if is_within(new, path)}
@@ -51,3 +55,10 @@ def _name_before(store: Store, node: Node, path: str) -> str | None:
     folders = Counter(old.removesuffix(inner) for inner, old in inside.items() if old.endswith(inner))
     left = (old for old, _ in folders.most_common() if not (there := store.trees.get(after, old)) or there.mode != TREE)
     return next(left, None)
+
+
+def _places_to_compare(store: Store, node: Node, path: str) -> list[str]:
+    """One `share` may move thousands of skills, and each comes only from a place that its records name."""
+    shares = Shares(store, store.tree_of(node.sha))
+    home = shares.home_around(path) if TRAILER in node.message else None
+    return shares.homes(name_of(home)) if home else [""]

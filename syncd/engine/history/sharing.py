@@ -49,8 +49,7 @@ def as_named_now(shares: Shares, then: str | None, path: str) -> str | None:
 
 def skills_under(shares: Shares, target: str) -> list[str]:
     """The skills that have been shared, and are or were a real folder at or under the target."""
-    names = filter(shares.skill, shares.names)
-    return [name for name in names if any(is_within(each, target) for each in shares.homes(name))]
+    return shares.homed_under.get(target, [])
 
 
 def _places(name: str, *trees: Shares) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -104,7 +105,7 @@ class Timeline:
             return history.touching(beside, head, *paths, discarded=discarded, indexed=indexed) if path else None
 
         with in_background(store, touching) as walk:  # two walks of all history, each in a git process of its own
-            self.graph = Graph(store, head)
+            self.graph = history.graph_of(store, head)
             self._claims = _claims(self.graph)
             self._touching = walk.result()
         self._given_up: dict[str, set[str]] = {}
@@ -220,6 +221,7 @@ def is_record(path: str) -> bool:
     return is_within(path, ".syncd")
 
 
+@functools.lru_cache(maxsize=2)
 def _claims(graph: Graph) -> dict[str, list[Node]]:
     """Per commit, the tasks whose range holds it. Where tasks overlap, the one that ended first comes first."""
     claims: dict[str, list[Node]] = {}

@@ -32,6 +32,7 @@ def hits_now(
 ) -> Iterator[Hit]:
     """It reads only as far as the caller goes, and adds each version that it reads to `matches`."""
     store, main, files = workspace.store, workspace.store.tree_of(head), present.files()
+    files = {path: each for path, each in files.items() if not workspace.sees or workspace.sees(path)}
     for path, data in present.read(files):
         if path == under and readable(data) is None:
             raise not_text(path)

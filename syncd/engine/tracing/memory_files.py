@@ -26,13 +26,14 @@ def memory_in(workspace: Workspace, head: str) -> dict[str, Entry]:
     roots = records.roots(store, tree)
     kinds = {root.path: root.kind for root in roots}
     left = [root.path for root in roots if root.renamed and not root.is_edited_since and not layout.owner(root.path)]
-    paths = queries.paths_in(store, head)
+    paths = queries.known_paths_in(store, head)
+    paths = [path for path in paths if not path.startswith(".syncd/")]
     skills = {path.removesuffix("/" + SKILL_FILE) for path in paths if path.endswith("/" + SKILL_FILE)}
 
     def is_memory(path: str) -> bool:
         if not path.endswith("/MEMORY.md") and not skills.isdisjoint(parents(path)):
             return False
-        return layout.is_memory(path, kinds) and not any(is_within(path, each) for each in (".syncd", *left))
+        return layout.is_memory(path, kinds) and not any(is_within(path, each) for each in left)
 
     entries = ((path, store.trees.get(tree, path)) for path in sorted(filter(is_memory, paths)))
     return {path: entry for path, entry in entries if entry and entry.is_file}

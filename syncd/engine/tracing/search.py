@@ -34,7 +34,7 @@ def search(
         present, matches, main = Present(workspace, under, only), dict[str, Lines](), store.tree_of(head)
         hits = list(hits_now(workspace, present, head, under, pattern, matches))
         workspace.progress.step("Reading history")
-        past = Past(store, head, pattern, matches, *reading.result())
+        past = Past(store, head, pattern, matches, *reading.result(), sees=workspace.sees)
     unsaved = {path: change.old for path, change in present.objects.trees.diff(main, present.tree).items()}
     unsaved |= {path: store.trees.file(main, path) for path in present.broken}
     wanted = None if only is None else set(only)

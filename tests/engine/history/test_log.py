@@ -5,7 +5,7 @@ import pytest
 
 from syncd.model import FILE, Entry
 from syncd.store.commits import write_commit
-from syncd.store.history import Graph
+from syncd.store.history import graph_of
 from syncd.summaries.message import Source, Summary, compose
 from syncd.sync.commit import commit_edits
 from syncd.text import width
@@ -57,7 +57,7 @@ def test_ranges_agree_with_git(solo, clock):
             clock(rng.randint(-50, 60))
             parents = rng.sample(shas[-5:], min(len(shas), rng.choice((1, 1, 2))))
             shas.append(write_commit(workspace.store, None, parents, f"{number}\n", "x"))
-        graph = Graph(workspace.store, shas[-1])
+        graph = graph_of(workspace.store, shas[-1])
     for _ in range(20):
         old, new = rng.sample(sorted(graph.index), 2)
         expected = set(solo.git("rev-list", new).split()) - set(solo.git("rev-list", old).split())
