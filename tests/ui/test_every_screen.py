@@ -12,6 +12,7 @@ from tests.ui.browser import INSTALLED
 
 pytestmark = pytest.mark.ui
 HOSTILE = "<script>alert(1)</script><img src=//127.0.0.1:9/x onerror=alert(2)> ![x](http://127.0.0.1:9/y) \"'{{7*7}}"
+SUBJECT = "</title><script>alert(4)</script><img src=x onerror=alert(5)>"
 NAME = "\"'><img src=x onerror=alert(3)>&amp;{{7*7}}"
 MEMORY = "notes/MEMORY.md"
 
@@ -22,7 +23,7 @@ def screens(pair, tmp_path):
     a, b = pair
     a.write(f".claude/skills/{NAME}/SKILL.md", skill("odd", f"{HOSTILE}\n"))
     a.append(MEMORY, f"- {HOSTILE}\n- reversed \u202etxet \x1b[31m{'long' * 100}\n- same\n")
-    a.call("sync", "-m", HOSTILE)
+    a.call("sync", "-m", SUBJECT)
     commit = a.git("rev-parse", "main")
     sync(b)
     for each in pair:
@@ -36,8 +37,8 @@ def screens(pair, tmp_path):
     a.write(f".claude/skills/{NAME}/notes.md", "Unsaved.\n")
     return {
         "/": NAME,
-        "/history": HOSTILE,
-        f"/history/change?commit={commit}": HOSTILE,
+        "/history": SUBJECT,
+        f"/history/change?commit={commit}": SUBJECT,
         "/conflicts": HOSTILE,
         "/conflicts/edit?path=memory/MEMORY.md": HOSTILE,
         "/memory": HOSTILE,

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support import git, sync
+from tests.support import Machine, git, sync
 
 pytestmark = pytest.mark.ui
 
@@ -23,7 +23,7 @@ def test_the_timeline_is_filtered_by_machine_agent_project_and_skill(pair, open_
     b.call("sync", "-m", "Rework one")
     event = {"session_id": "s", "cwd": str(a.home), "last_assistant_message": "Learn a third thing"}
     a.append("notes/MEMORY.md", "- third\n")
-    type(a).__base__.run(a, "task", "done", "--hook", "codex", input=json.dumps(event | {"hook_event_name": "Stop"}))
+    Machine.run(a, "task", "done", "--hook", "codex", input=json.dumps(event | {"hook_event_name": "Stop"}))
     you = open_page(a).visit("/history").sees("Learn a third thing")
     sync(a)
 

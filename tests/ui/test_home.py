@@ -9,6 +9,7 @@ pytestmark = pytest.mark.ui
 
 def test_an_unsaved_edit_is_backed_up_and_reaches_the_other_machine(pair, open_page):
     a, b = pair
+    sync(b, a)
     a.append("notes/MEMORY.md", "- third\n")
     you = open_page(a).sees("Not everything is safe", "PARTIAL", within="#verdict")
     assert {"a", "b"} <= set(you.page.locator("#machines strong").all_inner_texts())
@@ -26,7 +27,7 @@ def test_a_backup_shows_that_it_runs_while_the_screens_go_on(pair, remote, tmp_p
     you.page.wait_for_function("() => document.getElementById('step').textContent !== 'Starting'")
     assert you.page.get_by_role("button", name="Test a restore").is_disabled()
     assert "Backup OK" not in you.text()
-    you.press("History", "nav").sees("Add 2 skills").page.go_back()
+    you.press("History", "nav").sees("Add skills one, two").page.go_back()
     (tmp_path / "go").touch()
     you.sees("Backup OK")
     assert git("--git-dir", remote, "rev-parse", "main") == a.git("rev-parse", "main")

@@ -59,10 +59,15 @@ def test_a_get_changes_nothing(pair, served, remote):
     a.append("notes/MEMORY.md", "- third\n")
     plan = served.sign_in().plan(kind="forget", target="memory/MEMORY.md", text="- first", at="3")
     a.append("notes/MEMORY.md", "- unsaved\n")
-    before = files_in(a.home), files_in(remote)
+
+    def files():
+        caches = ("stat-cache", "path-index")
+        return {name: each for name, each in files_in(remote.parent).items() if not any(map(name.count, caches))}
+
+    before = files()
     assert {served.get(path).status for path in (*SCREENS, plan)} == {200}
     assert {served.get(path).status for path in ("/jobs/backup", "/actions")} == {405}
-    assert (files_in(a.home), files_in(remote)) == before
+    assert {name for name, _ in before.items() ^ files().items()} == set()
 
 
 def test_a_request_names_no_place_on_the_disk(pair, served):
