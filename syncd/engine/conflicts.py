@@ -90,7 +90,7 @@ def settle(workspace: Workspace, path: str, choice: Choice, text: str, seen: str
         edits = _edits(workspace, state, chosen, {path: result})
         effect = effect_of(workspace, state, edits)
         refuse_unsaved(saved, effect.files)
-        confirm(effect)
+        confirm(replace(effect, basis=version_of(found)))
         _commit(workspace, state, edits, [path], choice)
         return cycle.sync_disk(state)
 

@@ -33,7 +33,7 @@ class Pending(NamedTuple):
     """One line of the state by which a hold lasts."""
 
     table: str
-    root: str
+    key: str
     value: str
 
 
@@ -49,10 +49,14 @@ class Effect(Findings):
     """The paths whose holds it begins or ends."""
     pending: list[Pending] = field(default_factory=list)
     """What the state says of those beforehand."""
+    basis: str = ""
+    """A digest of what it leaves alone, and yet rests on."""
 
     @property
-    def is_empty(self) -> bool:
-        return not (self.main or self.disk or self.scope)
+    def seal(self) -> str | None:
+        """None if it changes nothing. A change to any other file leaves it as it is."""
+        parts = sorted(self.main.items()), sorted(self.disk.items()), self.scope
+        return digest(*parts, self.basis) if any(parts) else None
 
     @property
     def files(self) -> Changes:
@@ -114,6 +118,7 @@ def pending_in(state: State, paths: Collection[str]) -> Iterator[Pending]:
             yield from (Pending(table, root, asset) for asset in assets if concerns(asset))
     for table in _LISTS:
         yield from (Pending(table, "", path) for path in getattr(state, table) if concerns(path))
+    yield from (Pending("waiting", path, half) for path, half in state.waiting.items() if concerns(path))
     yield from (Pending("doubts", root, doubt.value) for root, doubt in state.doubts.items() if concerns(root))
 
 
@@ -127,13 +132,16 @@ def replace_pending(state: State, paths: Collection[str], wanted: Iterable[Pendi
                 del held[root]
     for table in _LISTS:
         setattr(state, table, [path for path in getattr(state, table) if (table, "", path) not in going])
-    for table, root, value in wanted:
-        if table == "doubts":
-            state.doubts.setdefault(root, Doubt(value))
+    state.waiting = {path: half for path, half in state.waiting.items() if ("waiting", path, half) not in going}
+    for table, key, value in wanted:
+        if table == "waiting":
+            state.waiting[key] = value
+        elif table == "doubts":
+            state.doubts.setdefault(key, Doubt(value))
         elif table in _LISTS:
             getattr(state, table).append(value)
         else:
-            (state.held_in if table == "held_in" else state.held_out).setdefault(root, []).append(value)
+            (state.held_in if table == "held_in" else state.held_out).setdefault(key, []).append(value)
 
 
 def unsaved_among(saved: Saved, paths: Collection[str], but: Collection[str] = ()) -> Iterator[Problem]:

@@ -72,7 +72,7 @@ def test_each_choice_settles_a_conflict_and_the_undo_lists_it_again(pair):
         there_and_back(a, action, lambda text=text: a.read(SCRIPT) == text and not conflicts(a))
     sync(b)
     assert conflicts(b) == [conflict]
-    refused_only_after_a_change(a, settling(conflict, "keep"), lambda: a.append(SCRIPT, "y = 1\n"))
+    refused_only_after_a_change(a, Action("resolve", STORED, choice="keep"), lambda: a.append(SCRIPT, "y = 1\n"))
     assert refusal(a, settling(conflict, "keep")).code == "changed"
     seal = plan(a, action := settling(conflicts(a)[0], "edit", "x = 4\n")).seal
     assert refusal(a, dataclasses.replace(action, text="x = 5\n"), seal).code == "changed"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from syncd.engine.actions.undo import Way, keep_receipt
-from syncd.engine.effect import Effect, digest, unsaved_among
+from syncd.engine.effect import Effect, unsaved_among
 from syncd.model import Changes, Findings, Problem
 from syncd.store.trees import Objects
 from syncd.sync.report import Saved
@@ -63,9 +63,7 @@ class Gate(Generic[F]):
         first_title: str | None = None,
     ) -> None:
         """`differences` are shown if nothing can be done."""
-        seal = (
-            None if effect.is_empty else digest(sorted(effect.main.items()), sorted(effect.disk.items()), effect.scope)
-        )
+        seal = effect.seal
         steps = words.steps if seal else [] if effect.problems else ["There is nothing to change."]
         changes = effect.files if seal else differences or {}
         self.shown = Shown(words.title, steps, words.summary, changes, effect.problems, effect.notes, seal)

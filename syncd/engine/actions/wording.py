@@ -28,13 +28,18 @@ _CHOICES = {
     "edit": ("Save your edit of {}", "Your text becomes the current version."),
 }
 _ACCEPTING = {
-    Code.DELETIONS_HELD: ("Accept the deletion of {}", "What was deleted here is deleted from the backup too."),
-    Code.INCOMING_DELETIONS_HELD: ("Accept the deletion of {}", "What the backup has lost is deleted here too."),
-    Code.OLD_COPY_HELD: ("Accept the older copy of {}", "The older versions on this disk become the current ones."),
-    Code.BROKEN_SKILL: ("Accept the broken edit of {}", "The edit is saved, though agents may fail to load it."),
-    Code.DROPPED: ("Stop saving {}", "It stays on the disk and in history, and syncd stops warning about it."),
+    Code.DELETIONS_HELD: ("Accept", "the deletion of {}", "What was deleted here is deleted from the backup too."),
+    Code.INCOMING_DELETIONS_HELD: ("Accept", "the deletion of {}", "What the backup has lost is deleted here too."),
+    Code.OLD_COPY_HELD: ("Accept", "the older copy of {}", "The older versions on this disk become the current ones."),
+    Code.BROKEN_SKILL: ("Accept", "the broken edit of {}", "The edit is saved, though agents may fail to load it."),
+    Code.DROPPED: (
+        "Accept",
+        "that {} is no longer saved",
+        "It stays on the disk and in history, and the warning ends.",
+    ),
     Code.BROKEN_ELSEWHERE: (
-        "Dismiss the broken edit of {}",
+        "Dismiss",
+        "the broken edit of {}",
         "The last good version stays. If that machine still has the edit, the warning comes back.",
     ),
 }
@@ -74,11 +79,9 @@ def resolve(workspace: Workspace, effect: Effect, path: str, choice: str) -> Wor
 
 
 def accept(workspace: Workspace, effect: Effect, held: Held) -> Words:
-    title, step = _ACCEPTING[held.problem.code]
-    title = title.format(_held(held))
-    summary = title.replace("Accept", "Accepted", 1) if title.startswith("Accept") else f"Gave up {_held(held)}"
-    summary = f"Dismissed the broken edit of {_held(held)}" if held.problem.code is Code.BROKEN_ELSEWHERE else summary
-    return Words(title, [step, *_extent(workspace, effect)], f"{summary}.")
+    verb, what, step = _ACCEPTING[held.problem.code]
+    what = what.format(_held(held))
+    return Words(f"{verb} {what}", [step, *_extent(workspace, effect)], f"{verb}ed {what}.")
 
 
 def put_back(workspace: Workspace, effect: Effect, held: Held) -> Words:
@@ -125,9 +128,12 @@ def undo(workspace: Workspace, effect: Effect, receipt: Receipt) -> Words:
 
 
 def _extent(workspace: Workspace, effect: Effect) -> list[str]:
-    kinds = Counter("deleted" if not new else "changed" if old else "added" for old, new in effect.files.values())
+    files = effect.files
+    kinds = Counter("deleted" if not new else "changed" if old else "added" for old, new in files.values())
     told = [f"{count(number, 'file')} {'is' if number == 1 else 'are'} {kind}" for kind, number in kinds.items()]
-    return ([", and ".join(told) + "."] if told else []) + _reach(workspace, effect)
+    is_here = any(path not in effect.disk or effect.disk[path].before != effect.disk[path].after for path in files)
+    ending = "." if is_here else " in the backup. This disk stays as it is."
+    return ([", and ".join(told) + ending] if told else []) + _reach(workspace, effect)
 
 
 def _reach(workspace: Workspace, effect: Effect) -> list[str]:
