@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -141,8 +142,11 @@ def overview(workspace: Workspace, given: Given, cwd: Path | None = None) -> Ove
 
 
 def _roots(workspace: Workspace, head: str | None, unsaved: list[Problem], problems: list[Problem]) -> list[RootStatus]:
+    by_prefix, owner = workspace.layout.by_prefix, functools.cache(workspace.layout.owner)
+
     def by_root(paths: list[str]) -> Counter[str]:
-        return Counter(placed.prefix for path in paths if (placed := workspace.layout.owner(path)))
+        placed = (by_prefix.get(path) or owner(path.rpartition("/")[0]) for path in paths)
+        return Counter(each.prefix for each in placed if each)
 
     paths = queries.paths_in(workspace.store, head) if head else []
     trees, main = workspace.store.trees, workspace.store.tree_of(head)

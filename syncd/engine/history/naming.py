@@ -204,7 +204,8 @@ def unseen(target: str, hint: str = "") -> SyncdError:
 
 def _find(workspace: Workspace, head: str, target: str, also: Iterable[str], wary: bool) -> str:
     store = workspace.store
-    paths = {*queries.paths_in(store, head), *(also := set(also))}
+    is_there = isinstance(target, Exact) and store.trees.get(store.tree_of(head), target)
+    paths = {*([str(target)] if is_there else queries.known_paths_in(store, head)), *(also := set(also))}
     shares = Shares(store, store.tree_of(head))
     found = _match(workspace, target, paths, shares, wary)
     if found and wary and found not in _exact(workspace, target):

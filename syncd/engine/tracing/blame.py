@@ -23,6 +23,7 @@ from syncd.merge.matching import kept_lines
 from syncd.model import Entry
 from syncd.store import history
 from syncd.store.history import Edit, Graph, Node, edits_of
+from syncd.store.memo import Memo
 from syncd.store.share_records import Shares
 from syncd.store.store import Store, in_background
 from syncd.sync.forgotten import memory_test
@@ -35,6 +36,9 @@ _NEAR_SECONDS = 3600
 class Origin(NamedTuple):
     commit: str
     path: str
+
+
+_TRACED = Memo[list[Origin]](50)
 
 
 class Blamed(NamedTuple):
@@ -65,10 +69,14 @@ def blame(workspace: Workspace, target: str) -> tuple[str, list[Blamed]]:
         text = readable(present.objects.read(now.sha))
         if text is None or not saved.entry.is_file:
             raise not_text(saved.path)
-        touching = history.touching(store, head, saved.path, discarded=True, indexed=True)
-        timeline, lines = reading.result(), _split(text)
-    keys = _keys(saved.data)
-    origins = _Tracer(workspace, timeline.graph).origins(saved.path, saved.entry.sha, keys, touching)
+        keys, lines = _keys(saved.data), _split(text)
+
+        def trace() -> list[Origin]:
+            touching = history.touching(store, head, saved.path, discarded=True, indexed=True)
+            return _Tracer(workspace, reading.result().graph).origins(saved.path, saved.entry.sha, keys, touching)
+
+        origins = _TRACED.get((store.path, saved.path), (head, saved.entry, workspace.config.roots), trace)
+        timeline = reading.result()
     kept = _pair(keys, [line.strip() for line in lines])
     nodes = {each: timeline.graph.nodes[timeline.graph.index[each.commit]] for each in set(origins)}
     tasks = {each: timeline.task_of(node) for each, node in nodes.items()}
