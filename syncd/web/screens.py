@@ -109,8 +109,11 @@ def _change(query: Query, request: Request) -> Values:
 
 @_screen("/conflicts", "conflicts.html")
 def _conflicts(query: Query, request: Request) -> Values:
-    waiting: list[api.ConflictInfo | api.HoldInfo] = [*api.conflicts(), *api.holds()]
-    waiting.sort(key=lambda each: each.path != query.get("path"))
+    by_path: dict[str, list[api.ConflictInfo | api.HoldInfo]] = {}
+    for conflict in api.conflicts():
+        by_path.setdefault(conflict.path, []).append(conflict)
+    waiting = [*by_path.values(), *([hold] for hold in api.holds())]
+    waiting.sort(key=lambda group: group[0].path != query.get("path"))
     return {"window": Window(waiting, query, _CARDS)}
 
 

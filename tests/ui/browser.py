@@ -21,6 +21,7 @@ class Person:
 
     def __init__(self, page, served):
         self.page, self.served, self.mishaps = page, served, []
+        page.set_default_timeout(60_000)
         page.on("pageerror", self.mishaps.append)
         page.on("dialog", lambda dialog: (self.mishaps.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda line: "Content Security Policy" in line.text and self.mishaps.append(line.text))

@@ -5,20 +5,20 @@ import pytest
 from tests.support import fake_token, files_in, sync
 
 pytestmark = pytest.mark.ui
-MEMORY = "notes/MEMORY.md"
+MEMORY, NOTES = "notes/MEMORY.md", ".claude/skills/one/notes.md"
 
 
 def clash(pair, encode=str.encode):
     """Returns the words of the current version, and of the one set aside."""
     a, b = pair
-    a.write(MEMORY, encode("# Memory\n\n- Answer briefly\n"))
+    a.write(NOTES, encode("# Notes\n\nAnswer briefly\n"))
     sync(a, b)
     for each, words in ((a, "in French"), (b, "用中文")):
-        each.write(MEMORY, encode(f"# Memory\n\n- Answer {words}\n"))
+        each.write(NOTES, encode(f"# Notes\n\nAnswer {words}\n"))
     sync(a, b, a)
     return (
         ("in French", "用中文")
-        if b"French" in (a.home / MEMORY).read_bytes().replace(b"\0", b"")
+        if b"French" in (a.home / NOTES).read_bytes().replace(b"\0", b"")
         else ("用中文", "in French")
     )
 
@@ -28,17 +28,17 @@ def clash(pair, encode=str.encode):
 )
 def test_a_conflict_is_settled_for_both_machines_and_opened_again(pair, open_page, button, kept):
     a, b = pair
-    sides, before = clash(pair), a.read(MEMORY)
+    sides, before = clash(pair), a.read(NOTES)
     you = open_page(a).press("Review", "#attention")
     left, right = (you.page.locator(f".sides .{side}") for side in ("removed", "added"))
-    assert (left.inner_text(), right.inner_text()) == tuple(f"- Answer {words}" for words in sides)
+    assert (left.inner_text(), right.inner_text()) == tuple(f"Answer {words}" for words in sides)
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
     you.press(button).confirm()
     sync(a, b)
-    assert [at for at, words in enumerate(sides) if words in b.read(MEMORY)] == kept
+    assert [at for at, words in enumerate(sides) if words in b.read(NOTES)] == kept
     assert b.json("conflicts") == []
     you.undo().press("Continue").sees(*sides)
-    assert a.read(MEMORY) == before
+    assert a.read(NOTES) == before
 
 
 def test_an_edit_is_written_in_the_files_own_encoding(pair, open_page):
@@ -49,9 +49,9 @@ def test_an_edit_is_written_in_the_files_own_encoding(pair, open_page):
     sides = clash(pair, encode)
     you = open_page(a).visit("/conflicts").press("Edit")
     assert all(words in you.page.locator("textarea").input_value() for words in sides)
-    you.page.locator("textarea").fill(final := "\n# Memory\n\n- 用法语 & </textarea> +%41\n")
+    you.page.locator("textarea").fill(final := "\n# Notes\n\n- 用法语 & </textarea> +%41\n")
     you.press("Review this version").press("Back to your text").press("Review this version").confirm()
-    assert (a.home / MEMORY).read_bytes() == encode(final)
+    assert (a.home / NOTES).read_bytes() == encode(final)
     you.press("Continue").sees("Nothing waits for you")
 
 
@@ -60,9 +60,9 @@ def test_an_edit_of_a_file_that_changed_is_refused_and_its_text_is_kept(pair, op
     clash(pair)
     you = open_page(a).visit("/conflicts").press("Edit")
     you.page.locator("textarea").fill("- Typed with care\n")
-    a.append(MEMORY, "- Written meanwhile\n")
+    a.append(NOTES, "- Written meanwhile\n")
     you.press("Review this version").sees("It changed since you saw it")
-    assert "Written meanwhile" in a.read(MEMORY)
+    assert "Written meanwhile" in a.read(NOTES)
     you.press("Back to your text").sees("The file changed after you began", "Written meanwhile")
     assert you.page.locator("textarea").input_value() == "- Typed with care\n"
 
