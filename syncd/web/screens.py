@@ -112,7 +112,8 @@ def _conflicts(query: Query, request: Request) -> Values:
     by_path: dict[str, list[api.ConflictInfo | api.HoldInfo]] = {}
     for conflict in api.conflicts():
         by_path.setdefault(conflict.path, []).append(conflict)
-    waiting = [*by_path.values(), *([hold] for hold in api.holds())]
+    waiting = list(by_path.values())
+    waiting += ([hold] for hold in api.holds())
     waiting.sort(key=lambda group: group[0].path != query.get("path"))
     return {"window": Window(waiting, query, _CARDS)}
 

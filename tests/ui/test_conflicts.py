@@ -11,10 +11,10 @@ MEMORY, NOTES = "notes/MEMORY.md", ".claude/skills/one/notes.md"
 def clash(pair, encode=str.encode):
     """Returns the words of the current version, and of the one set aside."""
     a, b = pair
-    a.write(NOTES, encode("# Notes\n\nAnswer briefly\n"))
+    a.write(NOTES, encode("Notes on style.\n\nAnswer briefly\n"))
     sync(a, b)
     for each, words in ((a, "in French"), (b, "用中文")):
-        each.write(NOTES, encode(f"# Notes\n\nAnswer {words}\n"))
+        each.write(NOTES, encode(f"Notes on style.\n\nAnswer {words}\n"))
     sync(a, b, a)
     return (
         ("in French", "用中文")

@@ -22,7 +22,7 @@ def screens(pair, tmp_path):
     """Each screen's path, with the hostile text that it must show."""
     a, b = pair
     a.write(f".claude/skills/{NAME}/SKILL.md", skill("odd", f"{HOSTILE}\n"))
-    a.append(MEMORY, f"- {HOSTILE}\n- reversed \u202etxet \x1b[31m{'long' * 100}\n- same\n")
+    a.append(MEMORY, f"- {HOSTILE}\n- reversed \u202etxet \x07{'long' * 100}\n- same\n")
     a.call("sync", "-m", SUBJECT)
     commit = a.git("rev-parse", "main")
     sync(b)
@@ -61,7 +61,7 @@ def test_hostile_text_stays_text_even_without_the_policy(pair, screens, open_pag
     for path, text in screens.items():
         you.visit(path)
         check(text)
-    assert "reversed \\u202etxet \\x1b[31m" in you.visit("/memory").text()
+    assert "reversed \\u202etxet \\x07" in you.visit("/memory").text()
     you.press("Forget: line 5")
     check(HOSTILE)
     you.confirm()
