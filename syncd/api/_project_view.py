@@ -76,19 +76,25 @@ class ProjectView:
     ) -> SearchResult:
         pattern, result = pattern_for(text, is_regex=regex), SearchResult()
         result.notes = []
-        with self._open(target) as (workspace, view):
-            local = workspace.places.local if target is None and workspace.places.has_local() else None
-            if not local or workspace.store.peek().head:
-                hits, notes = syncd.engine.tracing.search.search(workspace, pattern, target, history=history)
-                result += (_tracing._match(workspace, hit, history) for hit in hits if view.sees(hit.path))
-                result.notes += without_passwords(filter(view.may_tell, notes))
-            removals = [match.gone for match in result if match.gone]
+
+        def look(workspace: Workspace, view: View) -> None:
+            hits, notes = syncd.engine.tracing.search.search(workspace, pattern, target, history=history)
+            matches = [_tracing._match(workspace, hit, history) for hit in hits if view.sees(hit.path)]
+            removals = [match.gone for match in matches if match.gone]
             withheld = Messages(workspace, view.sees).withheld(each.commit for each in removals) if removals else set()
             for each in removals:
                 each.subject = WITHHELD if each.commit in withheld else each.subject
-        if local:
-            with contextlib.suppress(SyncdError):  # it may have no history yet
-                result += _tracing.search(text, history=history, regex=regex, places=local)
+            result.extend(matches)
+            result.notes += without_passwords(filter(view.may_tell, notes))
+
+        with self._open(target) as (workspace, view):
+            has_local = target is None and workspace.places.has_local()
+            if not has_local or workspace.store.peek().head:
+                look(workspace, view)
+        if has_local:
+            with ProjectView(workspace.places.local)._open(None) as (local, view):
+                if local.store.peek().head:
+                    look(local, view)
         return result
 
     def log(self, target: str | None = None, *, limit: int | None = None) -> list[LogEntry]:

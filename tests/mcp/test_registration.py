@@ -23,7 +23,7 @@ notes = '''
 [mcp_servers.other]
 '''
 """
-JSONC = '{\n\t// 我的 "own"\n\t"url": "http://x/*y*/", /* why */\n\t"%s": {\n\t\t"docs": {"command": "docs"}, // keep\n\t},\n}\n'
+JSONC = '{\n\t// 我的 "x"\n\t"a": "//x/*y", /* b */\n\t"%s": {\n\t\t"docs": {"c": "d"}, // keep\n\t},\n}\n'
 CASES = [
     ("claude", ".claude.json", "mcpServers", '{\n  "big": 1.10,\n  "projects": {"/a": {"mcpServers": {}}}\n}'),
     ("claude", ".claude.json", "mcpServers", '{"mcpServers":{"docs":{"command":"docs"}}}'),

@@ -69,7 +69,7 @@ def test_the_verdict_is_true_when_things_go_wrong(a, remote):
             assert (result["verdict"], result["problems"][0]["code"]) == ("FAIL", "config")
 
 
-@pytest.mark.needs("any name")
+@pytest.mark.needs("byte names")
 def test_every_answer_is_bounded_and_says_how_to_go_on(a, remote):
     text = "".join(f"- 第 {number} 条 {'很长' * 40}\r\n" for number in range(300)) + "- wide " + "字" * 30_000 + "\r\n"
     a.write(".claude/CLAUDE.md", text.encode("utf-16"))
@@ -110,7 +110,7 @@ def test_every_answer_is_bounded_and_says_how_to_go_on(a, remote):
         assert a.git("rev-parse", "main") == before
 
 
-@pytest.mark.needs("terminal")
+@pytest.mark.needs("shell")
 def test_a_transport_that_reads_its_input_and_asks_at_the_terminal_disturbs_nothing(a, remote):
     a.add_skill("one")
     a.call("init", remote)

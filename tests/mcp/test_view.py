@@ -2,6 +2,8 @@
 
 import pytest
 
+from syncd import api
+from syncd.hosts.claude import folder_name
 from tests.mcp.client import project, serving
 from tests.support import fake_token, git, skill
 
@@ -115,3 +117,55 @@ def test_another_projects_trouble_counts_in_the_verdict_and_is_not_named(pair):
         a.write("app/.superagent/memory/key.md", f"{fake_token()}\n")
         assert server.call("backup")["problems"][0]["path"].endswith("memory/key.md")
         assert "zebra" not in server.heard
+
+
+def view_from(machine, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    return api.ProjectView(api.Places.find(machine.env))
+
+
+def test_memory_that_was_saved_before_its_project_was_known_keeps_its_history_to_that_project(a, remote, monkeypatch):
+    app, zebra = project(a, "app", "- ours\n"), project(a, "zebra", "- theirs\n")
+    memory = f".claude/projects/{folder_name(str(zebra))}/memory/MEMORY.md"
+    a.write(memory, "- an early fact\n- a lasting one\n")
+    a.call("init", remote)
+    a.write(memory, "- a lasting one\n")
+    for folder in (a.home, app, zebra):
+        a.call("backup", cwd=folder)
+
+    assert [each.text for each in view_from(a, zebra, monkeypatch).search("early", history=True)] == ["- an early fact"]
+    for folder in (app, a.home):
+        assert view_from(a, folder, monkeypatch).search("early", history=True) == []
+
+
+@pytest.mark.needs("shell")
+def test_a_host_that_refuses_another_projects_file_gives_the_commands_verdict_and_no_name(a, remote, monkeypatch):
+    app, zebra = project(a, "app", "- ours\n"), project(a, "zebra", "- theirs\n")
+    a.call("init", remote, cwd=app)
+    for folder in (app, zebra):
+        a.call("backup", cwd=folder)
+    [path] = [each for each in a.stored() if "zebra" in each]
+    (remote / "hooks").mkdir(exist_ok=True)
+    a.write(remote / "hooks/pre-receive", f"#!/bin/sh\necho 'error: {path} is not allowed' >&2\nexit 1\n", 0o755)
+    a.append(THEIRS, "- more\n")
+    whole = a.json("backup", code=None)
+    assert whole["verdict"] != "OK" and "zebra" in str(whole["problems"])
+
+    view = view_from(a, app, monkeypatch)
+    for result in (view.backup(), view.status()):
+        assert result.verdict == whole["verdict"] and result.problems_elsewhere
+        assert "zebra" not in api.to_json(result)
+
+
+def test_a_skill_that_stays_on_this_machine_is_in_view(a, remote, monkeypatch):
+    a.write("source/skills/pricing/SKILL.md", skill("pricing", "Round half up.\n"))
+    git("init", "-q", "-b", "main", source := a.home / "source")
+    git("add", ".", cwd=source)
+    git("commit", "-qm", "Start", cwd=source)
+    a.add_skill("one")
+    a.call("init", remote)
+    a.call("follow", source, "--local", "--yes")
+    view = view_from(a, a.home, monkeypatch)
+    [match] = view.search("half up")
+    assert "half up" in view.show(match.path).text
+    assert view.blame("pricing")[0].subject == view.log("pricing")[0].subject == a.json("log", "pricing")[0]["subject"]
