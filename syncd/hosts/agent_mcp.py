@@ -100,8 +100,10 @@ def _entry(agent: str, places: Places, old: Values, passed_on: Sequence[str]) ->
     """What the user has added to an earlier one stays."""
     program, *arguments = [*program_words(places), "mcp"]
     env_key, command = "env", dict[str, Any](command=program, args=arguments)
-    usual: Values = {"type": "stdio"} if agent == "claude" else {}
-    if agent == "opencode":
+    usual: Values = {}
+    if agent == "claude":
+        usual = {"type": "stdio", "alwaysLoad": True}  # or a busy machine's first request goes without the tools
+    elif agent == "opencode":
         env_key, command = "environment", {"command": [program, *arguments]}
         usual = {"type": "local", "timeout": _CALL_SECONDS * 1000}
     elif agent == "codex":
