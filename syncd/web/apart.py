@@ -7,18 +7,18 @@ would drop its locks.
 from __future__ import annotations
 
 import contextlib
-import multiprocessing
+import os
+import pickle
+import subprocess
+import sys
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from syncd.api.failure import problem_in
 from syncd.codes import Code
 from syncd.model import Problem
 from syncd.progress import Counting, Reading
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 T = TypeVar("T")
 _REPORT_SECONDS = 0.2
@@ -28,41 +28,46 @@ def run_apart(
     operation: Callable[..., T], on_progress: Callable[[Reading], None] = lambda reading: None
 ) -> T | Problem:
     """The operation is given `progress`. A problem stands for whatever kept it from returning."""
-    context = multiprocessing.get_context("spawn")
+    command = [sys.executable, "-P", "-m", __name__]  # multiprocessing's child would import from the current folder
     try:
-        ours, theirs = context.Pipe(duplex=False)
-        with ours:
-            with theirs:
-                child = context.Process(target=_work, args=(operation, theirs))
-                child.start()
-            try:
-                while isinstance(message := ours.recv(), Reading):
-                    on_progress(message)
-            finally:
-                threading.Thread(target=child.join, daemon=True).start()
-    except EOFError:
-        return Problem("", Code.INTERRUPTED, "it was stopped before it ended", "try again; nothing is lost")
-    except OSError as error:
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+            assert child.stdin and child.stdout
+            with child.stdin:
+                pickle.dump(operation, child.stdin)
+            while isinstance(message := pickle.load(child.stdout), Reading):
+                on_progress(message)
+    except (EOFError, pickle.UnpicklingError):
+        return Problem("", Code.INTERRUPTED, "it was stopped before it ended", "see what History says, and try again")
+    except Exception as error:
         return problem_in(error)
     outcome: T | Problem = message
     return outcome
 
 
-def _work(operation: Callable[..., object], pipe: Connection) -> None:
+def _work() -> None:
+    pipe = open(os.dup(1), "wb")  # noqa: SIM115
+    os.dup2(2, 1)  # so that no git or ssh holds the pipe
     progress, ended = Counting(), threading.Event()
 
-    def report() -> None:
+    def send(message: object) -> None:
         with contextlib.suppress(OSError):  # the work outlasts a page that has gone
-            while not ended.wait(_REPORT_SECONDS):
-                pipe.send(progress.reading())
+            pickle.dump(message, pipe)
+            pipe.flush()
+
+    def report() -> None:
+        while not ended.wait(_REPORT_SECONDS):
+            send(progress.reading())
 
     reporter = threading.Thread(target=report)
     reporter.start()
     try:
-        outcome = operation(progress=progress)
+        outcome = pickle.load(sys.stdin.buffer)(progress=progress)
     except (Exception, KeyboardInterrupt) as error:
         outcome = problem_in(error)
     ended.set()
     reporter.join()
-    with contextlib.suppress(OSError):
-        pipe.send(outcome)
+    send(outcome)
+
+
+if __name__ == "__main__":
+    _work()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HOST = "127.0.0.1"
@@ -48,26 +48,30 @@ class Guard:
         self._cookie = f"syncd-{keys.port}"  # a browser keeps one set of cookies for all ports
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request, headers = Request(scope), dict(_HEADERS)
+
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(headers)
             await send(message)
 
-        answer = self._answer(Request(scope)) if scope["type"] == "http" else None
-        await (answer or self._app)(scope, receive, with_headers)
+        if request.headers.get("host") not in self._hosts:
+            refusal: Response | None = PlainTextResponse(f"This page answers only at {HOST}. {_OPEN_IT}", 403)
+        elif request.method == "GET" and self._keys.admit(request.query_params.get("token", "")):
+            # No redirect: after a link from another page, a browser would not send the cookie with it.
+            headers["Set-Cookie"] = f"{self._cookie}={self._keys.session}; HttpOnly; Path=/; SameSite=Strict"
+            refusal, scope = None, {**scope, "query_string": request.url.remove_query_params("token").query.encode()}
+        else:
+            refusal = self._refusal(request)
+        await (refusal or self._app)(scope, receive, with_headers)
 
-    def _answer(self, request: Request) -> Response | None:
-        """None for a request that may go on."""
-        host, is_read = request.headers.get("host"), request.method in ("GET", "HEAD")
-        if host not in self._hosts:
-            return PlainTextResponse(f"This page answers only at {HOST}. {_OPEN_IT}", 403)
-        origin = f"http://{host}"
+    def _refusal(self, request: Request) -> Response | None:
+        origin, is_read = f"http://{request.headers['host']}", request.method in ("GET", "HEAD")
         # Another port is the same site to a cookie, so SameSite does not keep out other pages on this machine.
         is_foreign = request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        if is_read and "token" in request.query_params and self._keys.admit(request.query_params["token"]):
-            welcome = RedirectResponse("/", 303)
-            welcome.set_cookie(self._cookie, self._keys.session, httponly=True, samesite="strict")
-            return welcome
         if is_foreign or request.headers.get("origin", origin if is_read else None) != origin:
             return PlainTextResponse(f"This request came from another page. {_OPEN_IT}", 403)
         if not _same(request.cookies.get(self._cookie, ""), self._keys.session):

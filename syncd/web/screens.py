@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar, get_args, get_type_hints
@@ -21,7 +23,7 @@ Query = dict[str, str]
 Values = dict[str, object]
 ROUTES: list[Route] = []
 
-_ENTRIES, _FILES, _LINES, _MATCHES, _SKILLS, _CARDS = 30, 20, 1000, 200, 50, 20
+_ENTRIES, _FILES, _LINES, _MATCHES, _SKILLS, _CARDS = 30, 20, 300, 200, 50, 20
 _MISSING = (Code.UNKNOWN_TARGET, Code.NOT_THERE, Code.NO_CONFLICT)
 _HOLDS = (
     *(Code.DELETIONS_HELD, Code.INCOMING_DELETIONS_HELD, Code.OLD_COPY_HELD, Code.ROOT_MISSING, Code.DROPPED),
@@ -36,7 +38,7 @@ class Window(Generic[T]):
 
     def __init__(self, items: list[T], query: Query, size: int, *, is_cut: bool = False, total: int = 0) -> None:
         self.total = total if is_cut else len(items)
-        self.skip = _skip(query) if is_cut or _skip(query) < len(items) else 0
+        self.skip = _number(query, "skip") if is_cut or _number(query, "skip") < len(items) else 0
         rest = items if is_cut else items[self.skip :]
         self.items, self.size = rest[:size], size
         self.has_more = len(rest) > size or self.skip + size < self.total
@@ -61,12 +63,19 @@ def _screen(route: str, template: str) -> Callable[[Callable[[Query, Request], V
     return register
 
 
+def warm_up() -> None:
+    """Reads what a process keeps of history and skills, before the first visit to their screens needs it."""
+    for read in (api.history_filters, functools.partial(api.log, limit=1), api.memory_files, api.skills):
+        with _READING, contextlib.suppress(Exception):  # the screen will say what is wrong
+            read()
+
+
 def _status_for(code: Code) -> int:
     return 500 if code is Code.INTERNAL_ERROR else 404 if code in _MISSING else 200
 
 
-def _skip(query: Query) -> int:
-    given = query.get("skip", "")
+def _number(query: Query, name: str) -> int:
+    given = query.get(name, "")
     return int(given) if given.isdecimal() and len(given) < 10 else 0
 
 
@@ -95,14 +104,14 @@ def _history(query: Query, request: Request) -> Values:
     machine, agent = query.get("machine") or None, query.get("agent") or None
     entries = []
     if target or not name:
-        entries = api.log(target, limit=_ENTRIES + 1, machine=machine, agent=agent, skip=_skip(query))
+        entries = api.log(target, limit=_ENTRIES + 1, machine=machine, agent=agent, skip=_number(query, "skip"))
     return {"filters": filters, "target": target, "window": Window(entries, query, _ENTRIES, is_cut=True)}
 
 
 @_screen("/history/change", "change.html")
 def _change(query: Query, request: Request) -> Values:
     commit = api.Exact(query.get("commit", ""))
-    changed = api.diff(commit, limit=_FILES, skip=_skip(query))
+    changed = api.diff(commit, limit=_FILES, skip=_number(query, "skip"))
     entry = _one(api.log(commit, limit=1) if changed.span == "commit" else [], Code.UNKNOWN_TARGET, "no such change")
     return {"entry": entry, "window": Window(changed.files, query, _FILES, is_cut=True, total=changed.total)}
 
@@ -132,14 +141,16 @@ def _edit(query: Query, request: Request) -> Values:
 def _memory(query: Query, request: Request) -> Values:
     files = api.memory_files()
     if wanted := query.get("q", "").strip():
-        found = api.search(wanted, memory_only=True, limit=_skip(query) + _MATCHES + 1)
-        window = Window(found[_skip(query) :], query, _MATCHES, is_cut=True)
+        found = api.search(wanted, memory_only=True, limit=_number(query, "skip") + _MATCHES + 1)
+        window = Window(found[_number(query, "skip") :], query, _MATCHES, is_cut=True)
         return {"files": files, "chosen": None, "window": window, "notes": found.notes}
     if not files:
         return {"files": files, "chosen": None}
     named = [each for each in files if each.path == query.get("path", each.path)]
     chosen = _one(named, Code.UNKNOWN_TARGET, "there is no such memory file")
-    return {"files": files, "chosen": chosen, "window": Window(api.blame(api.Exact(chosen.path)), query, _LINES)}
+    around = {"skip": str((_number(query, "line") - 1) // _LINES * _LINES)}
+    window = Window(api.blame(api.Exact(chosen.path)), around | query, _LINES)
+    return {"files": files, "chosen": chosen, "window": window}
 
 
 @_screen("/memory/origins", "origins.html")

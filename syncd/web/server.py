@@ -33,6 +33,7 @@ def serve(port: int, announce: Callable[[str], None], *, open_browser: bool) -> 
         @contextlib.asynccontextmanager
         async def lifespan(app: Starlette) -> AsyncIterator[None]:
             announce(keys.address(keys.token))
+            threading.Thread(target=screens.warm_up, daemon=True).start()
             if open_browser:  # some openers return only when the browser ends
                 threading.Thread(target=webbrowser.open, args=[keys.address(keys.once)], daemon=True).start()
             yield

@@ -64,6 +64,7 @@ def test_it_follows_the_daemon_without_a_reload_and_says_when_it_has_lost_contac
 
 def test_a_new_machine_says_how_to_begin_and_nothing_is_made(a, open_page):
     you = open_page(a).sees("Not safe")
+    assert you.page.url == you.served.origin + "/"
     for screen in ("History", "Conflicts", "Memory", "Skills"):
         you.press(screen, "nav").sees("", within=".empty")
     assert list(a.home.iterdir()) == []

@@ -31,7 +31,7 @@ def test_only_the_token_or_its_cookie_gets_in(served):
         assert served.get(path).status == 401, path
     assert served.post("/jobs/backup").status == 401
     welcome = served.get(served.address.removeprefix(served.origin))
-    assert (welcome.status, welcome.headers["Location"]) == (303, "/")
+    assert (welcome.status, served.address.partition("=")[2] in welcome.body) == (200, False)
     assert {"httponly", "samesite=strict"} <= set(welcome.headers["Set-Cookie"].lower().split("; "))
     assert served.sign_in().get("/").status == 200
     assert served.get("/", Cookie=served.cookie + "\xe9").status == 401
@@ -141,9 +141,18 @@ def test_the_browser_gets_a_token_that_works_once_and_ctrl_c_ends_it(a):
     with serving(a, options=()) as served:
         opened = wait_for(lambda: a.read("opened")).strip().removeprefix(served.origin)
         assert served.origin + opened != served.address
-        assert [served.get(opened).status, served.get(opened).status] == [303, 401]
+        assert [served.get(opened).status, served.get(opened).status] == [200, 401]
         served.process.send_signal(signal.SIGINT)
         assert served.process.wait(30) == 0
+
+
+def test_no_file_of_the_current_folder_is_imported(pair):
+    a, _ = pair
+    a.write("pickle.py", "open('ran', 'w')\n")
+    with serving(a, [sys.executable, "-P", "-m", "syncd"]) as served:
+        shown = served.sign_in().post("/jobs/backup").headers["Location"]
+        wait_for(lambda: "Backup OK" in served.get(shown).text)
+    assert a.read("ran") is None
 
 
 def test_a_port_that_is_taken_is_an_error_with_a_remedy(a):

@@ -101,5 +101,6 @@ addEventListener("beforeunload", (event) => {
 });
 addEventListener("focus", () => (readAt = 0));
 
+if (new URLSearchParams(location.search).has("token")) history.replaceState(null, "", location.pathname);
 watchOrigins();
 pulse();
