@@ -149,8 +149,8 @@ def _memory(query: Query, request: Request) -> Values:
     named = [each for each in files if each.path == query.get("path", each.path)]
     chosen = _one(named, Code.UNKNOWN_TARGET, "there is no such memory file")
     around = {"skip": str((_number(query, "line") - 1) // _LINES * _LINES)}
-    window = Window(api.blame(api.Exact(chosen.path)), around | query, _LINES)
-    return {"files": files, "chosen": chosen, "window": window}
+    lines = Window(api.blame(api.Exact(chosen.path)), around | query, _LINES)
+    return {"files": files, "chosen": chosen, "window": lines}
 
 
 @_screen("/memory/origins", "origins.html")
