@@ -60,9 +60,9 @@ def memory_files(*, places: Places | None = None, progress: Progress | None = No
 
 def change_stamp(*, places: Places | None = None) -> str:
     """Differs after a save, a sync, a new verdict or hold, or an edit of the config. Any thread may call it."""
-    import syncd.engine.change_stamp
+    import syncd.store.change_stamp
 
-    return syncd.engine.change_stamp.change_stamp(places or Places.find())
+    return syncd.store.change_stamp.change_stamp(places or Places.find())
 
 
 def _histories(places: Places | None, progress: Progress | None) -> Iterator[tuple[Workspace, str]]:

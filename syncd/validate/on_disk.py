@@ -79,9 +79,9 @@ def select_paths(arguments: Sequence[str], policy: Policy | None = None) -> Iter
             is_folder = path.is_dir()
             files, unreadable = _walk(path.as_posix(), disk, rules) if is_folder else ([], [])
             inside = skills_by_folder(files)
-            above = (path, *path.parents) if is_folder else path.parents
+            above = () if inside else (path, *path.parents) if is_folder else path.parents
             around = skills_by_folder(filter(None, (skill_in(f) for f in above if not top or f.is_relative_to(top))))
-            if not inside and (holder := owner(path.as_posix() + "/", around)):
+            if holder := owner(path.as_posix() + "/", around):
                 skills.add(holder)
             skills.update(inside.values())
             # A folder without skills, such as one of memory, can have been named only for its secrets.
