@@ -277,7 +277,7 @@ def _files(changes: Changes) -> list[ChangedFile]:
 
 def _diffs(files: Iterable[FileChange]) -> list[FileDiff]:
     return [
-        FileDiff(file.path, _kind(file.change), "\n".join(file_diff(file.path, file.change, *file.read())))
+        FileDiff(file.path, _kind(file.change), "\n".join(file_diff(file.path, file.change, file.old, file.new)))
         for file in files
     ]
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 import syncd.engine.share
 from syncd.api._shared import items_of, open_workspace, without_passwords
+from syncd.checks.findings import Finding
 from syncd.engine.diffs import file_diff
 from syncd.library.request import Proposal, Request, agent_named
 from syncd.model import Problem
@@ -17,7 +18,6 @@ from syncd.progress import Progress
 from syncd.roots.library import Library
 
 if TYPE_CHECKING:
-    from syncd.checks.findings import Finding
     from syncd.library.inventory import Row
 
 _Flag = Literal["dangling", "dropped", "differs", "twice"]

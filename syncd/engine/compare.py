@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import partial
 
 from syncd.codes import Code
 from syncd.engine.history.latest import Walk, stretches
@@ -44,15 +43,42 @@ class Span(StrEnum):
 class FileChange:
     path: str
     change: Change
-    read: Callable[[], tuple[bytes, bytes | None]]
-    """Gives both versions, while the workspace is open. The new one is None where the disk's cannot be shown."""
+    old: bytes
+    new: bytes | None
+    """None where the disk's version cannot be shown."""
+
+
+@dataclass(frozen=True)
+class FileChanges:
+    """Read one at a time, while the workspace is open."""
+
+    workspace: Workspace
+    changes: list[tuple[str, Change]]
+    unsaved: Container[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.changes)
+
+    def __getitem__(self, part: slice) -> FileChanges:
+        return replace(self, changes=self.changes[part])
+
+    def __iter__(self) -> Iterator[FileChange]:
+        workspace = self.workspace
+        for path, change in self.changes:
+            if path in self.unsaved and change.new:
+                # Only the very bytes that the scan let through: a later write may have brought a secret.
+                data = _on_disk(workspace, path) if change.new.is_file else None
+                new = data if data is not None and blob_id(data) == change.new.sha else None
+            else:
+                new = _stored(workspace, change.new)
+            yield FileChange(path, change, _stored(workspace, change.old), new)
 
 
 @dataclass(frozen=True)
 class Comparison:
     span: Span
     path: str | None
-    files: list[FileChange]
+    files: FileChanges
     revisions: list[Revision] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
@@ -120,12 +146,9 @@ def _latest(workspace: Workspace, head: str, path: str | None) -> list[Revision]
     return [newest]
 
 
-def changed_by(workspace: Workspace, revisions: list[Revision]) -> list[FileChange]:
-    return [
-        FileChange(path, change, partial(_versions, workspace, path, change, is_unsaved=False))
-        for path, chain in stretches(revisions).items()
-        for change in reversed(chain)
-    ]
+def changed_by(workspace: Workspace, revisions: list[Revision]) -> FileChanges:
+    chains = stretches(revisions).items()
+    return FileChanges(workspace, [(path, change) for path, chain in chains for change in reversed(chain)])
 
 
 def _unsaved(workspace: Workspace, state: State) -> tuple[Changes, list[Problem]]:
@@ -138,21 +161,8 @@ def _unsaved(workspace: Workspace, state: State) -> tuple[Changes, list[Problem]
     return changes, plan.findings.problems
 
 
-def _contents(workspace: Workspace, changes: Changes, unsaved: Changes) -> list[FileChange]:
-    return [
-        FileChange(path, change, partial(_versions, workspace, path, change, is_unsaved=path in unsaved))
-        for path, change in sorted(changes.items())
-    ]
-
-
-def _versions(workspace: Workspace, path: str, change: Change, *, is_unsaved: bool) -> tuple[bytes, bytes | None]:
-    if is_unsaved and change.new:
-        # Only the very bytes that the scan let through: a later write may have brought a secret.
-        data = _on_disk(workspace, path) if change.new.is_file else None
-        new = data if data is not None and blob_id(data) == change.new.sha else None
-    else:
-        new = _stored(workspace, change.new)
-    return _stored(workspace, change.old), new
+def _contents(workspace: Workspace, changes: Changes, unsaved: Changes) -> FileChanges:
+    return FileChanges(workspace, sorted(changes.items()), unsaved)
 
 
 def _stored(workspace: Workspace, entry: Entry | None) -> bytes:

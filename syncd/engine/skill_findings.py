@@ -34,7 +34,8 @@ def _in_folder(folder: str) -> list[Finding]:
     chosen = replace(chosen, files=replace(chosen.files, here=Path(folder).parent.as_posix().rstrip("/") + "/"))
     files = sorted({*chosen.skills, *chosen.scanned})
     stamp = stamp_of([*files, *sorted({os.path.dirname(each) for each in files})])
-    return _KNOWN.get(folder, stamp and (stamp, tuple(files), chosen.policy, chosen.files), lambda: _judged(chosen))
+    version = (stamp, files, chosen.policy, chosen.files) if stamp else None
+    return _KNOWN.get(folder, version, lambda: _judged(chosen))
 
 
 def _judged(chosen: Selection) -> list[Finding]:

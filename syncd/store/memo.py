@@ -12,9 +12,9 @@ class Memo(Generic[T]):
     """It keeps one answer for each key. Callers share it, so it is never changed in place."""
 
     def __init__(self, most: int) -> None:
-        self._most, self._known = most, dict[Hashable, tuple[Hashable, T]]()
+        self._most, self._known = most, dict[Hashable, tuple[object, T]]()
 
-    def get(self, key: Hashable, version: Hashable | None, work: Callable[[], T]) -> T:
+    def get(self, key: Hashable, version: object, work: Callable[[], T]) -> T:
         """`version` is an object's id, or a stamp that was taken before the work. With None, nothing is trusted."""
         known = self._known.get(key)
         if known and version is not None and known[0] == version:
