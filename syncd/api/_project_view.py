@@ -11,18 +11,20 @@ from typing import TypeVar
 import syncd.engine.tracing.search
 from syncd.api import _backup, _history, _status, _tracing
 from syncd.api._history import CommitInfo, LogEntry, ShowResult
-from syncd.api._report import BackupResult, backup_result
+from syncd.api._report import BackupResult
 from syncd.api._shared import open_for, open_workspace, without_passwords
 from syncd.api._status import Status
 from syncd.api._tracing import BlamedLine, SearchResult
+from syncd.api.internal import failed_backup
+from syncd.checks.names import redact_name
 from syncd.engine.compare import of_commit
 from syncd.engine.history.naming import find, find_commit, unseen
 from syncd.engine.history.timeline import Wanted
-from syncd.engine.history.viewed import WITHHELD, Messages
+from syncd.engine.history.viewed import Messages
 from syncd.engine.tracing.patterns import pattern_for
 from syncd.engine.view import View
 from syncd.errors import SyncdError, problem_of
-from syncd.model import Exact, Problem, Report, Verdict
+from syncd.model import Exact, Problem
 from syncd.places import Places, current_folder
 from syncd.workspace import Workspace
 
@@ -61,8 +63,7 @@ class ProjectView:
         try:
             whole = _backup.backup(message, agent=agent, places=self._places)
         except (SyncdError, OSError) as error:
-            whole = backup_result(Report(Verdict.FAIL, problems=[self._cause(error)]))
-            return ViewedBackup(**vars(whole))
+            return ViewedBackup(**vars(failed_backup(self._cause(error))))
         return self._narrowed(ViewedBackup(**vars(whole)), _narrow_backup)
 
     def status(self) -> ViewedStatus:
@@ -81,11 +82,11 @@ class ProjectView:
             hits, notes = syncd.engine.tracing.search.search(workspace, pattern, target, history=history)
             matches = [_tracing._match(workspace, hit, history) for hit in hits if view.sees(hit.path)]
             removals = [match.gone for match in matches if match.gone]
-            withheld = Messages(workspace, view.sees).withheld(each.commit for each in removals) if removals else set()
+            withheld = Messages(workspace, view.sees).withheld(each.commit for each in removals) if removals else {}
             for each in removals:
-                each.subject = WITHHELD if each.commit in withheld else each.subject
+                each.subject = withheld.get(each.commit or "", each.subject)
             result.extend(matches)
-            result.notes += without_passwords(filter(view.may_tell, notes))
+            result.notes += without_passwords(_in_view(view, notes))
 
         with self._open(target) as (workspace, view):
             has_local = target is None and workspace.places.has_local()
@@ -110,7 +111,7 @@ class ProjectView:
             withheld = Messages(workspace, view.sees).withheld(each.commit for each in commits)
         for each in commits:
             if each.commit in withheld:
-                each.subject, each.body = WITHHELD, ""
+                each.subject, each.body = withheld[each.commit], ""
         return found
 
     def blame(self, target: str) -> list[BlamedLine]:
@@ -120,7 +121,7 @@ class ProjectView:
                 raise unseen(target)
             withheld = Messages(workspace, view.sees).withheld(each.commit for each in lines)
         for each in lines:
-            each.subject = WITHHELD if each.commit in withheld else each.subject
+            each.subject = withheld.get(each.commit or "", each.subject)
             each.first_path = each.first_path if view.sees(each.first_path) else ""
         return lines
 
@@ -128,8 +129,8 @@ class ProjectView:
         with self._open(target) as (workspace, view):
             if (commit := _commit_in_view(workspace, view, target)) and (named := of_commit(workspace, commit, at)):
                 change = named.revisions
-                if Messages(workspace, view.sees).withheld([commit]):
-                    change = [replace(change[0], message=replace(change[0].message, subject=WITHHELD, body=""))]
+                if subject := Messages(workspace, view.sees).withheld([commit]).get(commit):
+                    change = [replace(change[0], message=replace(change[0].message, subject=subject, body=""))]
                 text = _history._as_patch(change, _history._diffs(each for each in named.files if view.sees(each.path)))
                 data = text.encode("utf-8", "backslashreplace")
                 return ShowResult("", str(commit), False, len(data), text, data)
@@ -182,10 +183,18 @@ class _Blind:
     may_say = may_tell = covers = sees
 
 
+def _in_view(view: View | _Blind, problems: Iterable[Problem]) -> list[Problem]:
+    """A file may be held for a secret in its name, and a result goes to a model."""
+    return [
+        replace(each, path=redact_name(each.path), message=redact_name(each.message), remedy=redact_name(each.remedy))
+        for each in filter(view.may_tell, problems)
+    ]
+
+
 def _narrow(result: ViewedBackup | ViewedStatus, view: View | _Blind) -> None:
-    problems = list(filter(view.may_tell, result.problems))
+    problems = _in_view(view, result.problems)
     result.problems_elsewhere += len(result.problems) - len(problems)
-    result.problems, result.notes = problems, list(filter(view.may_tell, result.notes))
+    result.problems, result.notes = problems, _in_view(view, result.notes)
     result.next = list(filter(view.may_say, result.next))
     if result.problems_elsewhere:
         result.next.append(f"{_ASK}, which names the problems outside this project")
@@ -205,7 +214,7 @@ def _narrow_backup(result: ViewedBackup, view: View | _Blind) -> None:
 def _narrow_status(result: ViewedStatus, view: View | _Blind) -> None:
     _narrow(result, view)
     result.roots = [root for root in result.roots if view.covers(str(root.path))]
-    unsaved = list(filter(view.may_tell, result.unsaved))
+    unsaved = _in_view(view, result.unsaved)
     result.unsaved_elsewhere += len(result.unsaved) - len(unsaved)
     result.unsaved, result.projects = unsaved, [each for each in result.projects if each.id in view.projects]
 

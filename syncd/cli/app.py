@@ -12,7 +12,7 @@ import click
 from syncd import __version__
 from syncd.cli import output
 from syncd.codes import Code
-from syncd.errors import Ambiguous, SyncdError, problem_of
+from syncd.errors import Ambiguous, SyncdError
 from syncd.model import Problem
 from syncd.system import system
 from syncd.text import did_you_mean, visible
@@ -147,21 +147,21 @@ def run(args: list[str]) -> int:
             _fail(args, Problem("", Code.USAGE, error.format_message(), f"see `syncd {args[0]} --help`"))
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        _fail(args, Problem("", Code.INTERRUPTED, "interrupted", "run the command again; it goes on where it stopped"))
+        _fail(args, KeyboardInterrupt())
         return 130
     except Ambiguous as error:
         _fail(args, error.problem) if "--json" in args else output.print_choices(error)
-    except (SyncdError, OSError) as error:
-        _fail(args, problem_of(error))
     except Exception as error:
-        if os.environ.get("SYNCD_DEBUG"):
+        if os.environ.get("SYNCD_DEBUG") and not isinstance(error, SyncdError | OSError):
             raise
-        remedy = "this is a bug in syncd; set SYNCD_DEBUG=1 for a traceback to report"
-        _fail(args, Problem("", Code.INTERNAL_ERROR, f"{type(error).__name__}: {error}", remedy))
+        _fail(args, error)
     return 1
 
 
-def _fail(args: list[str], problem: Problem) -> None:
+def _fail(args: list[str], cause: Problem | BaseException) -> None:
+    from syncd.api.failure import problem_in
+
+    problem = cause if isinstance(cause, Problem) else problem_in(cause)
     as_json = "--json" in args
     if args and args[0] in VERDICT_COMMANDS:
         from syncd.api.internal import failed_backup

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -26,6 +27,7 @@ _START_SECONDS = 30
 _GRACE = "mcp_optional_startup_grace_ms"
 _WAIT = f"{_GRACE} = 10000  # added by syncd, whose MCP server needs over a second to start"
 """Or Codex begins without the tools. It also waits for a `required` server, but will not start once that is gone."""
+_AS_KEY = re.compile(rb"""(?<![\w/\\-])syncd["']?\s*[:=.\]]""")
 _LOCK_SECONDS = 3
 _STALE_SECONDS = 15
 
@@ -75,8 +77,7 @@ def registered(agent: str, places: Places) -> list[Registration]:
     """It raises for settings that may have the server and cannot be parsed."""
     found = []
     for path in _files(agent, places):
-        data = read_bytes(path) or b""
-        if NAME.encode() in data and (program := _program(_read(agent, path).entry)):
+        if path.is_file() and _AS_KEY.search(path.read_bytes()) and (program := _program(_read(agent, path).entry)):
             found.append(Registration(path, program))
     return found
 

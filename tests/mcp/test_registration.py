@@ -148,3 +148,9 @@ def test_opencode_has_only_the_server_and_git_has_none(a):
     assert "opencode --mcp" in a.call("hooks", "install", "opencode", code=1).stderr
     assert "for an agent" in a.call("hooks", "install", "git", "--mcp", code=1).stderr
     assert files_in(a.home) == {}
+
+
+def test_settings_that_never_had_the_server_do_not_stop_the_hooks_from_going(a):
+    a.call("hooks", "install", "claude")
+    a.write(".claude.json", f'{{"projects": {{"/src/syncd": {{"history": "{"x" * 11_000_000}"}}}}}}')
+    assert "Removed the task hooks" in a.call("hooks", "uninstall", "claude").stdout

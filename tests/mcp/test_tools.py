@@ -54,8 +54,13 @@ def test_the_verdict_is_true_when_things_go_wrong(a, remote):
 
         a.write(".claude/skills/one/key.md", f"Use {fake_token()}\n")
         held = server.call("backup")
-        assert (held["verdict"], held["problems"][0]["path"]) == ("PARTIAL", "claude/skills/one/key.md")
+        assert held["verdict"] == "PARTIAL" and "claude/skills/one/key.md" in [
+            each["path"] for each in held["problems"]
+        ]
+        named = a.write(f".claude/skills/one/{fake_token()}.md", "Held for its name\n")
+        assert len(server.call("backup")["problems"]) == len(server.call("status")["problems"]) == 2
         assert server.call("search", text="Use g")["matches"] == []
+        named.unlink()
         assert fake_token() not in server.heard
 
         remote.rename(remote.with_name("away"))

@@ -169,3 +169,19 @@ def test_a_skill_that_stays_on_this_machine_is_in_view(a, remote, monkeypatch):
     [match] = view.search("half up")
     assert "half up" in view.show(match.path).text
     assert view.blame("pricing")[0].subject == view.log("pricing")[0].subject == a.json("log", "pricing")[0]["subject"]
+
+
+def test_a_rollback_does_not_quote_a_summary_that_is_withheld(a, remote, monkeypatch):
+    a.add_skill("one")
+    app, zebra = project(a, "app", "- ours\n"), project(a, "zebra", "- theirs\n")
+    a.call("init", remote)
+    for folder in (app, zebra):
+        a.call("backup", cwd=folder)
+    a.append(THEIRS, "- more\n")
+    a.append(".claude/skills/one/SKILL.md", "A late step.\n")
+    a.call("backup", "-m", f"Fix {'the billing of ' * 4}zebra", cwd=zebra)
+    a.call("rollback", "one")
+
+    view = view_from(a, app, monkeypatch)
+    assert view.log()[0].subject == view.search("late step", history=True)[0].gone.subject == "Roll back one"
+    assert "zebra" not in api.to_json([view.log(), view.show("HEAD").text])

@@ -8,10 +8,13 @@ from collections.abc import Callable, Iterable
 from syncd.engine.history.timeline import Timeline
 from syncd.roots.summaries_file import NAME
 from syncd.store.history import Node
+from syncd.summaries.message import Source, parse
 from syncd.workspace import Workspace
 
-WITHHELD = "(not shown: it also concerns files outside this project)"
+_WITHHELD = "(not shown: it also concerns files outside this project)"
 _SUMMARIES = re.compile(rf"machines/[^/]+/{NAME}-[0-9a-f]{{8}}/")
+_QUOTING = ("Roll back ", "Undo: ", "Redo: ")
+"""Commands whose subject ends with that of another commit."""
 
 
 class Messages:
@@ -19,11 +22,14 @@ class Messages:
         head = workspace.store.peek().head
         self._timeline, self._sees = Timeline(workspace.store, head) if head else None, sees
 
-    def withheld(self, commits: Iterable[str | None]) -> set[str]:
-        """Those whose task changed anything out of view, or nothing in view. A merge speaks of a whole side."""
+    def withheld(self, commits: Iterable[str | None]) -> dict[str, str]:
+        """The subject to give in place of each message that may speak of what is out of view.
+
+        Its task changed something out of view, or nothing in view. A merge speaks of a whole side.
+        """
         wanted, timeline = set(filter(None, commits)), self._timeline
         if not timeline:
-            return wanted
+            return dict.fromkeys(wanted, _WITHHELD)
         graph, groups = timeline.graph, dict[str, list[Node]]()
         for node in (graph.nodes[graph.index[sha]] for sha in wanted if sha in graph.index):
             if len(node.parents) < 2:
@@ -37,4 +43,9 @@ class Messages:
             paths = [path for node in group for path in changes[node.sha] if not _SUMMARIES.match(path)]
             return bool(paths) and all(map(self._sees, paths))
 
-        return wanted - {sha for sha, group in groups.items() if is_open(group)}
+        found = dict.fromkeys(wanted, _WITHHELD)
+        for sha in (sha for sha, group in groups.items() if is_open(group)):
+            del found[sha]
+            if (told := parse(groups[sha][0].message)).source is Source.COMMAND and told.subject.startswith(_QUOTING):
+                found[sha] = told.subject.partition(": ")[0]
+        return found
