@@ -16,6 +16,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from syncd import api, text
+from syncd.checks.names import redact_name
+from syncd.checks.risks import INVISIBLE
+from syncd.checks.secrets import redact
 from syncd.codes import Code
 from syncd.dates import day_name, moment
 from syncd.model import Problem
@@ -66,11 +69,15 @@ def _link(screen: str, fields: Mapping[str, object] | None = None, /, **more: ob
 
 def _shown(value: object) -> object:
     """Every value passes through here. What a browser would hide or reorder is spelt out."""
-    return value if isinstance(value, Markup) else "\t".join(map(text.visible, str(value).split("\t")))
+    if isinstance(value, Markup):
+        return value
+    shown = "\t".join(map(text.visible, str(value).split("\t")))
+    return shown if shown.isascii() else INVISIBLE.sub(lambda char: f"<U+{ord(char[0]):04X}>", shown)
 
 
 def _prose(message: str) -> Markup:
     """A message of syncd's, with its `commands` set as code."""
+    message = redact(message)  # it may name a file that is held for its name
     first = message.partition(" ")[0]
     if first.isalpha() and first != "syncd":  # and so no path
         message = message[0].upper() + message[1:]
@@ -81,7 +88,7 @@ def _prose(message: str) -> Markup:
 
 
 def _tilde(location: str | Path) -> str:
-    return Places.find().tilde(Path(location)) if Path(location).is_absolute() else str(location)
+    return redact_name(Places.find().tilde(Path(location)) if Path(location).is_absolute() else str(location))
 
 
 def _day(when: float | date) -> str:
@@ -110,6 +117,7 @@ _TEMPLATES.filters |= {
     "size": text.size,
     "some": text.some_of,
     "tilde": _tilde,
+    "redacted": redact_name,
     "day": _day,
     "age": lambda seconds: text.age(time.time() - seconds),
     "clock": lambda seconds, form="%H:%M": datetime.strftime(moment(seconds), form),

@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from syncd import api
 from syncd.api.failure import problem_in
+from syncd.checks.names import redact_name
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.web.render import page, query_of
@@ -83,6 +84,12 @@ def _target(query: Query, *names: str) -> api.Exact | None:
     return next((api.Exact(query[name]) for name in names if query.get(name)), None)
 
 
+def _grid() -> api.SkillsResult:
+    """A skill whose name is a secret is shown only as a hold."""
+    grid = api.skills()
+    return api.SkillsResult(grid.agents, [each for each in grid.skills if redact_name(each.name) == each.name])
+
+
 def _one(found: list[T], code: Code, message: str) -> T:
     if not found:
         raise SyncdError(code, message, "it may have changed on another machine; choose a screen from the menu")
@@ -129,11 +136,15 @@ def _conflicts(query: Query, request: Request) -> Values:
 
 @_screen("/conflicts/edit", "edit.html")
 def _edit(query: Query, request: Request) -> Values:
-    """A draft is shown even if its conflict has gone, so that what was typed is never lost."""
-    found = [each for each in api.conflicts() if each.path == query.get("path") and each.combined is not None]
+    """A draft is shown even if its conflict has gone or cannot be read, so that what was typed is never lost."""
     draft = request.app.state.actions.pending.get(query.get("draft"))
-    if not draft:
+    try:
+        found = [each for each in api.conflicts() if each.path == query.get("path") and each.combined is not None]
         _one(found, Code.NO_CONFLICT, "there is no conflict to edit here")
+    except Exception as error:
+        if not draft:
+            raise
+        return {"conflicts": [], "draft": draft.action, "problem": problem_in(error)}
     return {"conflicts": found, "draft": draft.action if draft else None}
 
 
@@ -162,7 +173,7 @@ def _origins(query: Query, request: Request) -> Values:
 
 @_screen("/skills", "skills.html")
 def _skills(query: Query, request: Request) -> Values:
-    grid, wanted, show = api.skills(), query.get("q", "").strip().casefold(), query.get("show")
+    grid, wanted, show = _grid(), query.get("q", "").strip().casefold(), query.get("show")
     rows = sorted((each for each in grid.skills if wanted in each.name.casefold()), key=lambda each: not each.flags)
     if show == "findings":
         faults = api.skill_findings([each.name for each in rows])
@@ -176,7 +187,7 @@ def _skills(query: Query, request: Request) -> Values:
 
 @_screen("/skills/one", "skill.html")
 def _skill(query: Query, request: Request) -> Values:
-    grid, name = api.skills(), query.get("name", "")
+    grid, name = _grid(), query.get("name", "")
     skill = _one([each for each in grid.skills if each.name == name], Code.UNKNOWN_TARGET, "there is no such skill")
     values: Values = {"grid": grid, "skill": skill, "findings": api.skill_findings([name]).get(name, []), "saved": None}
     try:

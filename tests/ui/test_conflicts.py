@@ -106,3 +106,13 @@ def test_a_held_secret_is_redacted_on_every_screen_and_cannot_be_accepted(pair, 
     assert you.page.get_by_role("button", name="Accept").count() == 0
     for path in ("/", "/conflicts", "/history", "/memory", "/memory?q=key", "/skills", "/skills/one?name=three"):
         assert fake_token()[-20:] not in you.visit(path).page.content()
+
+
+def test_typed_text_stays_when_the_command_has_ended(pair, open_page):
+    clash(pair)
+    you = open_page(pair[0]).visit("/conflicts").press("Edit")
+    you.page.locator("textarea").fill("My words.\n")
+    you.served.process.kill()
+    you.page.locator("#offline").wait_for()
+    you.page.get_by_role("button", name="Review this version").click()
+    assert you.page.locator("textarea").input_value() == "My words.\n"

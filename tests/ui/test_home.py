@@ -1,4 +1,5 @@
 import shutil
+import signal
 
 import pytest
 
@@ -68,3 +69,29 @@ def test_a_new_machine_says_how_to_begin_and_nothing_is_made(a, open_page):
     for screen in ("History", "Conflicts", "Memory", "Skills"):
         you.press(screen, "nav").sees("", within=".empty")
     assert list(a.home.iterdir()) == []
+
+
+def test_a_server_that_falls_silent_is_lost_until_it_answers(pair, open_page):
+    you = open_page(pair[0])
+    you.served.process.send_signal(signal.SIGSTOP)
+    you.page.locator("#offline").wait_for()
+    you.served.process.send_signal(signal.SIGCONT)
+    you.page.locator("#offline").wait_for(state="hidden")
+
+
+def test_an_error_gives_way_to_the_whole_screen(pair, open_page):
+    a, _ = pair
+    config = a.config.read_text()
+    a.config.write_text("roots: [\n")
+    you = open_page(a).visit("/memory").sees("Not valid YAML")
+    a.config.write_text(config)
+    you.page.get_by_placeholder("Search all memory").wait_for()
+
+
+def test_a_job_gives_its_result_after_a_visit_to_another_screen(pair, remote, tmp_path, open_page):
+    a, _ = pair
+    a.write(remote / "hooks/pre-receive", f"#!/bin/sh\nuntil [ -e {tmp_path}/go ]; do sleep 0.1; done\nexit 1\n", 0o755)
+    a.append("notes/MEMORY.md", "- third\n")
+    you = open_page(a).press("Back up now").press("History", "nav").press("Home", "nav").sees("Backup is running")
+    (tmp_path / "go").touch()
+    you.sees("Backup FAIL")

@@ -3,6 +3,8 @@
 
 const PULSE_MS = 1000;
 const FRESH_MS = 30000; // for ages, and for edits that no daemon reports
+const SILENT_MS = 10000; // a tunnel that has died, or a stopped process, gives no error
+const offline = document.getElementById("offline");
 const live = document.getElementById("live");
 const FOCUSABLE = "a, button, summary, [tabindex]";
 let stamp = live.dataset.stamp;
@@ -25,6 +27,7 @@ const spoken = (region) => [...region.querySelectorAll("[data-speak]")].map((eac
 // Swaps in the screen as it is now, and keeps what is unfolded and what has the focus.
 async function refresh() {
   const fresh = (await parsed(location.href)).getElementById("live");
+  if ("error" in live.dataset && !("error" in fresh.dataset)) return location.reload(); // it has parts that are not live
   stamp = fresh.dataset.stamp;
   readAt = Date.now();
   if (fresh.innerHTML === shown) return;
@@ -39,6 +42,16 @@ async function refresh() {
   if (focused) [...live.querySelectorAll(FOCUSABLE)].find((each) => each.outerHTML === focused)?.focus({ preventScroll: true });
   if (spoken(live) !== said) document.getElementById("spoken").textContent = spoken(live);
   watchOrigins();
+  followJob();
+}
+
+// Whoever has seen a job run gets its result.
+function followJob() {
+  const number = live.querySelector("[data-running]")?.dataset.running;
+  if (!number) return;
+  const address = new URL(location.href);
+  address.searchParams.set("job", number);
+  history.replaceState(null, "", address);
 }
 
 function showProgress({ label, done, total }) {
@@ -50,8 +63,14 @@ function showProgress({ label, done, total }) {
   document.getElementById("step").textContent = label + counted;
 }
 
+function showLost(isLost) {
+  offline.hidden = !isLost;
+  live.classList.toggle("stale", isLost);
+}
+
 async function pulse() {
   let isLost = false;
+  const silence = setTimeout(showLost, SILENT_MS, true);
   try {
     if (!document.hidden) {
       const now = await (await fetched("/pulse")).json();
@@ -61,8 +80,8 @@ async function pulse() {
   } catch {
     isLost = true;
   }
-  document.getElementById("offline").hidden = !isLost;
-  live.classList.toggle("stale", isLost);
+  clearTimeout(silence);
+  showLost(isLost);
   setTimeout(pulse, document.querySelector("#job progress") ? PULSE_MS / 4 : PULSE_MS);
 }
 
@@ -88,6 +107,11 @@ function watchOrigins() {
 
 let isSending = false;
 document.addEventListener("submit", (event) => {
+  if (!offline.hidden && document.querySelector("textarea")) {
+    event.preventDefault(); // the browser's error page would take the place of the text
+    offline.scrollIntoView();
+    return;
+  }
   isSending = true;
   event.submitter?.setAttribute("aria-busy", "true");
 });
@@ -103,4 +127,5 @@ addEventListener("focus", () => (readAt = 0));
 
 if (new URLSearchParams(location.search).has("token")) history.replaceState(null, "", location.pathname);
 watchOrigins();
+followJob();
 pulse();

@@ -1,0 +1,59 @@
+"""What the screens say in states that are easy to get wrong."""
+
+import html
+import re
+
+import pytest
+
+from tests.api.test_actions import clash
+from tests.support import fake_token, wait_for
+from tests.web.served import serving
+
+pytestmark = pytest.mark.in_process
+
+
+def test_a_secret_in_a_name_is_on_no_screen(pair):
+    a, _ = pair
+    token = fake_token()
+    a.write(f"notes/{token}.md", "- note\n")
+    a.write(f".claude/skills/two/{token}.md", token)
+    a.add_skill(token)
+    with serving(a) as served:
+        job = served.sign_in().post("/jobs/backup").headers["Location"]
+        wait_for(lambda: "Backup PARTIAL" in served.get(job).text)
+        for path in (job, "/conflicts", "/history", "/memory?q=note", "/skills", "/skills/one?name=two"):
+            answer = served.get(path)
+            assert answer.status == 200 and token[4:] not in answer.body, path
+        assert "memory/[redacted].md" in served.get("/").text
+
+
+def test_no_part_of_a_line_is_hidden(pair):
+    a, _ = pair
+    a.append("notes/MEMORY.md", f"- be kind\u200b\U000e0072 👩‍💻\n- {'long ' * 900}end\n")
+    a.call("sync")
+    with serving(a) as served:
+        for path in ("/memory", "/history/change?commit=" + a.git("rev-parse", "main")):
+            assert "be kind<U+200B><U+E0072> 👩‍💻" in served.sign_in().get(path).text
+        link = re.search(r'href="([^"]*)">Show everything', served.get("/memory").body)[1]
+        assert "long end" in served.get(html.unescape(link)).text
+
+
+def test_a_bad_config_hides_no_draft_and_denies_no_destination(pair):
+    a, b = pair
+    conflict = clash(a, b)
+    a.config.write_text("roots: [\n")
+    with serving(a) as served:
+        plan = served.sign_in().plan(kind="resolve", target=conflict.path, choice="edit", text="my words")
+        link = re.search(r'href="([^"]*)">Back to your text', served.get(plan).body)[1]
+        editor = served.get(html.unescape(link)).text
+        assert "my words" in editor and "Not valid YAML" in editor and "settled" not in editor
+        assert "There is none yet" not in served.get("/").text
+
+
+@pytest.mark.needs("links")
+def test_a_dead_link_is_not_called_sound(pair):
+    a, _ = pair
+    (a.skills / "dead").symlink_to(a.home / "gone")
+    with serving(a) as served:
+        shown = served.sign_in().get("/skills/one?name=dead").text
+    assert "dead link" in shown and "Nothing is wrong" not in shown
