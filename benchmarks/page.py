@@ -1,7 +1,8 @@
 """Times each screen of the page in Chromium, on 2,000 skills and 10,000 commits.
 
-    python -m benchmarks.page [--keep FOLDER]
+    python -m benchmarks.page [--shared] [--keep FOLDER]
 
+With `--shared` all four agents share every skill, which adds 4,000 links.
 The data takes minutes to build, so `--keep` leaves it in a folder, or uses what is there. It exits 1 if the median of a
 screen misses the target.
 """
@@ -27,25 +28,27 @@ TARGET_SECONDS = 0.5
 
 def screens(machine):
     """Each with its route, its query, and a text that only the true screen has."""
-    name = SKILL.rpartition("/")[2]
     in_project = next(path for path in machine.stored() if path.startswith("projects/"))
     project = "/".join(in_project.split("/")[:2])
-    task, shared = (machine.git("rev-list", "-1", f"--grep={each}", "main") for each in ("Syncd-Range", "^Share"))
+    task = machine.git("rev-list", "-1", "--grep=Syncd-Range", "main")
+    largest = machine.git("rev-list", "-1", "--grep=^Share", "main") or machine.git(
+        "rev-list", "--max-parents=0", "main"
+    )
     return {
         "home": ("/", {}, "laptop"),
         "history": ("/history", {}, "Follow team"),
         "history of an old machine": ("/history", {"machine": RETIRED}, RETIRED),
         "history with no match": ("/history", {"machine": "nobody"}, "No change matches"),
-        "history of a skill": ("/history", {"skill": name}, SKILL),
+        "history of a skill": ("/history", {"skill": SKILL}, SKILL),
         "history of a project": ("/history", {"project": project}, in_project),
         "a task": ("/history/change", {"commit": task}, ".md"),
-        "a change of every skill": ("/history/change", {"commit": shared}, "skill-00000"),
+        "a change of every skill": ("/history/change", {"commit": largest}, "skill-00000"),
         "conflicts": ("/conflicts", {}, "Conflicts"),
         "memory": ("/memory", {}, "MEMORY.md"),
         "memory of 500 lines": ("/memory", {"path": MEMORY}, RETIRED),
         "search": ("/memory", {"q": machine.read("notes/MEMORY.md").split()[-1]}, "MEMORY.md"),
         "skills": ("/skills", {}, "skill-00000"),
-        "a skill": ("/skills/one", {"name": name}, "Explains topic"),
+        "a skill": ("/skills/one", {"name": SKILL}, "Explains topic"),
         "a review": ("/skills/review", {"source": "team"}, "example.com"),
     }
 
@@ -75,7 +78,7 @@ def report(machine):
     missed = False
     with served(machine) as address, chromium() as browser:
         page = browser.new_page()
-        page.request.get(address, max_redirects=0)  # for the cookie alone, so that no screen has been read yet
+        page.request.get(address.replace("/?", "/pulse?"))  # for the cookie alone, so that no screen has been read yet
         for name, (route, query, expected) in screens(machine).items():
             url = urljoin(address, f"{route}?{urlencode(query)}")
             first, *later = (visit(page, url, expected) for _ in range(1 + RUNS))
@@ -87,13 +90,14 @@ def report(machine):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--keep", type=Path, metavar="FOLDER")
-    keep = parser.parse_args().keep
+    parser.add_argument("--shared", action="store_true")
+    keep = (options := parser.parse_args()).keep
     with contextlib.nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="syncd-bench-") as folder:
-        machine, done = Machine(Path(folder, "laptop").resolve(), "laptop"), Path(folder, "built")
+        machine, done = Machine(Path(folder, "laptop").resolve(), "laptop"), Path(folder, f"built-{options.shared}")
         if not done.exists():
             if any(machine.home.iterdir()):
                 parser.error(f"{machine.home} is not empty, and is no finished build; give another folder")
-            build(machine)
+            build(machine, options.shared)
             done.touch()
         print(f"{SKILLS:,} skills, {COMMITS:,} commits, {RUNS} later visits each, target {TARGET_SECONDS} s")
         return int(report(machine))

@@ -1,4 +1,4 @@
-"""A home for the page's benchmark: 2,000 skills that four agents share, memory, a waiting update and 10,000 commits."""
+"""A home for the page's benchmark: 2,000 skills, four agents, memory, a waiting update and 10,000 commits."""
 
 import itertools
 import os
@@ -21,12 +21,12 @@ from tests.support import git
 SKILLS, NOTES, LINES, COMMITS = 2000, 400, 500, 10_000
 HOMES = (".claude", ".codex", ".hermes", ".gemini")
 MEMORY = "memory/MEMORY.md"
-SKILL = "agents/skills/skill-00250"
+SKILL = "skill-00250"
 RETIRED = "retired"
 """A machine that made only the oldest commits."""
 
 
-def build(machine):
+def build(machine, is_shared):
     rng, home = random.Random(4), machine.home
     for each in HOMES:
         (home / each).mkdir()
@@ -38,8 +38,10 @@ def build(machine):
     machine.run("add", home / "notes", "--name", "memory", "--kind", "memory")
     machine.run("add", "--project", home / "shop")
     machine.run("init", home.parent / "remote.git", "--machine", "laptop")
-    machine.run("share", "--all", "--yes")
-    skills = {f"agents/{each.relative_to(home / '.agents')}": each for each in sorted(home.glob(".agents/skills/*/*"))}
+    if is_shared:
+        machine.run("share", "--all", "--yes")
+    root = "agents" if is_shared else "claude"
+    skills = {each.relative_to(home).as_posix()[1:]: each for each in sorted(home.glob(f".{root}/skills/*/*"))}
     (in_project,) = (path for path in machine.stored() if path.endswith(local.name))
     add_history(machine, rng, [skills, notes, skills, notes | {in_project: local}], memory)
     add_update(machine)

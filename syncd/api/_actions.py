@@ -115,12 +115,12 @@ def _run(action: Action, gate: Gate[FileDiff], places: Places | None, progress: 
 
 def _files(objects: Objects, changes: Changes) -> list[FileDiff]:
     """Past a limit a file is only named. What a browser would not show is spelt out."""
-    from syncd.checks.risks import INVISIBLE
+    from syncd.checks.risks import spelt_out
 
     items = list(changes.items())
     shown = diffs_of(objects, dict(items[:_MOST_FILES]))
     for each in shown:
-        each.diff = INVISIBLE.sub(lambda char: f"<U+{ord(char[0]):04X}>", each.diff)
+        each.diff = spelt_out(each.diff)
     return shown + [FileDiff(path, kind_of(change), "") for path, change in items[_MOST_FILES:]]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from syncd.api._shared import items_of, open_workspace, without_passwords
-from syncd.checks.risks import INVISIBLE, Risk
+from syncd.checks.risks import Risk, spelt_out
 from syncd.engine.diffs import file_diff
 from syncd.engine.sources import Confirm, Review, Sources, Wish
 from syncd.model import Changes, Problem
@@ -266,7 +266,7 @@ def _diffs(objects: Objects, name: str, changes: Changes) -> list[str]:
     for inner, change in sorted(changes.items()):
         old, new = (objects.read(each.sha) if each else b"" for each in change)
         text = "\n".join(file_diff(f"{name}/{inner}", change, old, new))
-        found.append(INVISIBLE.sub(lambda char: f"<U+{ord(char[0]):04X}>", text))
+        found.append(spelt_out(text))
     return found
 
 

@@ -57,6 +57,11 @@ INVISIBLE = re.compile(
 """Joiners and selectors count unless they are part of an emoji."""
 
 
+def spelt_out(text: str) -> str:
+    """With each character that a person would not see written as its number."""
+    return INVISIBLE.sub(lambda char: f"<U+{ord(char[0]):04X}>", text)
+
+
 def flags_of(path: str, old: Entry | None, new: Entry, before: bytes, after: bytes) -> Iterator[Flag]:
     """`path` begins with the skill's name."""
     if new.mode == LINK:

@@ -159,7 +159,7 @@ def run(args: list[str]) -> int:
 
 
 def _fail(args: list[str], cause: Problem | BaseException) -> None:
-    from syncd.api.failure import problem_in
+    from syncd.api.showing import problem_in
 
     problem = cause if isinstance(cause, Problem) else problem_in(cause)
     as_json = "--json" in args

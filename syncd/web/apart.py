@@ -15,7 +15,7 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from syncd.api.failure import problem_in
+from syncd.api.showing import problem_in
 from syncd.codes import Code
 from syncd.model import Problem
 from syncd.progress import Counting, Reading

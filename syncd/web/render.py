@@ -16,9 +16,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from syncd import api, text
-from syncd.checks.names import redact_name
-from syncd.checks.risks import INVISIBLE
-from syncd.checks.secrets import redact
+from syncd.api.showing import redact, redact_name, spelt_out
 from syncd.codes import Code
 from syncd.dates import day_name, moment
 from syncd.model import Problem
@@ -72,7 +70,7 @@ def _shown(value: object) -> object:
     if isinstance(value, Markup):
         return value
     shown = "\t".join(map(text.visible, str(value).split("\t")))
-    return shown if shown.isascii() else INVISIBLE.sub(lambda char: f"<U+{ord(char[0]):04X}>", shown)
+    return shown if shown.isascii() else spelt_out(shown)
 
 
 def _prose(message: str) -> Markup:

@@ -13,8 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from syncd import api
-from syncd.api.failure import problem_in
-from syncd.checks.names import redact_name
+from syncd.api.showing import problem_in, redact_name
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.web.render import page, query_of

@@ -8,8 +8,7 @@ import pytest
 
 from tests.support import REPO
 
-ALLOWED = {"cli", "api", "codes", "model", "errors", "text", "dates", "progress", "places", "system", "__version__"}
-STARTED = {"mcp", "web"}  # the other fronts
+ALLOWED = {"api", "codes", "model", "errors", "text", "dates", "progress", "places", "system", "__version__"}
 
 
 def imports_in(path):
@@ -20,10 +19,12 @@ def imports_in(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_it_imports_only_the_interface_and_the_leaf_modules():
-    imported = {name for path in REPO.glob("syncd/cli/*.py") for name in imports_in(path)}
-    assert {name.split(".")[1] for name in imported if name.startswith("syncd.")} <= ALLOWED | STARTED
-    assert not [name for name in imported if name.startswith(("syncd.api._", "json", "msgspec"))]
+@pytest.mark.parametrize(("front", "also"), [("cli", {"cli", "mcp", "web"}), ("web", {"web"}), ("mcp", {"mcp"})])
+def test_a_front_imports_only_the_interface_and_the_leaf_modules(front, also):
+    imported = {name for path in REPO.glob(f"syncd/{front}/*.py") for name in imports_in(path)}
+    assert {name.split(".")[1] for name in imported if name.startswith("syncd.")} <= ALLOWED | also
+    assert not [name for name in imported if name.startswith("syncd.api._")]
+    assert front == "mcp" or not [name for name in imported if name.startswith(("json", "msgspec"))]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,16 @@
-"""How a front words what an operation raised. It is not promised."""
+"""What a front needs to show an error, or untrusted text. Nothing here is promised."""
 
 from __future__ import annotations
 
 from syncd.api._shared import without_passwords
+from syncd.checks.names import redact_name
+from syncd.checks.risks import spelt_out
+from syncd.checks.secrets import redact
 from syncd.codes import Code
 from syncd.errors import SyncdError, problem_of
 from syncd.model import Problem
+
+__all__ = ["problem_in", "redact", "redact_name", "spelt_out"]
 
 
 def problem_in(error: BaseException) -> Problem:
