@@ -265,7 +265,9 @@ def _message(workspace: Workspace, path: str, plan: Plan, at: str | None, tips: 
     return for_command(workspace, subject, [path]) + undoes_trailers(plan.undone)
 
 
-def unwritten(workspace: Workspace, state: State, saved: Saved, paths: set[str]) -> list[Problem]:
+def unwritten(
+    workspace: Workspace, state: State, saved: Saved, paths: set[str], did: str = "rolled back"
+) -> list[Problem]:
     trees, main = workspace.store.trees, workspace.store.tree_of(state.head)
     problems = []
     for path in sorted(paths):
@@ -273,7 +275,7 @@ def unwritten(workspace: Workspace, state: State, saved: Saved, paths: set[str])
         placed = workspace.layout.owner(path)
         if placed and not is_here and (os.path.lexists(placed.local(path)) or not workspace.left_out.holds(path)):
             causes = [each for each in (*saved.problems, *saved.notes) if is_within(path, each.path)]
-            problems += causes or [Problem(path, Code.NOT_APPLIED, "rolled back in history, but it is ignored here")]
+            problems += causes or [Problem(path, Code.NOT_APPLIED, f"{did} in history, but it is ignored here")]
     return list(dict.fromkeys(problems))
 
 

@@ -243,3 +243,16 @@ def test_a_secret_is_never_shown_and_neither_it_nor_a_link_is_accepted(pair, tmp
     shown = str([dataclasses.asdict(each) for each in (*listed, *told)])
     assert token[4:12] not in shown and token[-8:] not in shown and "private" not in shown
     assert picture(a) == before
+
+
+def test_an_undo_that_stops_halfway_loses_no_held_line(pair, remote, monkeypatch):
+    a, _ = pair
+    edited_old_copy(a, remote)
+    a.call("sync", code=None)
+    action = do(a, ending("put-back", holds(a)[0])).undo
+    seal = plan(a, action).seal
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("syncd.sync.writing.Writer._swap", lambda *args: 1 / 0)
+        ask(a, api.apply_action, action, seal)
+    sync(a)
+    assert "newest" in a.read(MEMORY) and "only in the copy" in a.read(MEMORY)

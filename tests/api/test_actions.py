@@ -225,3 +225,30 @@ def test_a_bad_request_is_a_clear_error_and_names_no_place_on_the_disk(pair):
     assert refusal(a, Action("share", "one", agent="../x")).code == "no-such-agent"
     assert refusal(a, Action("undo", a.git("rev-parse", "main:memory/MEMORY.md"))).code == "nothing-to-undo"
     assert refusal(a, Action("rollback", head(a)), "0" * 32).code == "changed"
+
+
+@pytest.mark.needs("links")
+def test_an_undo_does_not_displace_what_has_taken_its_place(pair):
+    a, _ = pair
+    undos = []
+    for path in (SCRIPT, ".claude/skills/two/ref"):
+        a.write(path, "x\n")
+        sync(a)
+        undos.append(do(a, Action("rollback", head(a))).undo)
+    a.write(".claude/skills/two/ref/new.md", "later\n")
+    do(a, Action("share", "one"))
+    assert [refusal(a, each).code for each in undos] == ["entangled"] * 2
+
+
+@pytest.mark.needs("links")
+@pytest.mark.parametrize("code", ["not-applied", "behind-link"])
+def test_a_file_that_is_not_written_is_named(pair, code):
+    a, b = pair
+    conflict = clash(a, b)
+    if code == "behind-link":
+        (a.skills / "one").symlink_to((a.skills / "one").rename(a.home / "elsewhere"))
+    else:
+        a.write(".claude/skills/.syncdignore", "run.txt\n")
+    action = settling(conflict, "other")
+    done = ask(a, api.apply_action, action, plan(a, action).seal)
+    assert a.read(SCRIPT) == conflict.current and [each.code for each in done.problems] == [code]

@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from syncd.engine.actions.undo import Way, keep_receipt
 from syncd.engine.effect import Effect, unsaved_among
+from syncd.engine.rollback import unwritten
 from syncd.model import Changes, Findings, Problem
 from syncd.store.trees import Objects
 from syncd.sync.report import Saved
@@ -77,7 +78,11 @@ class Gate(Generic[F]):
         sha = keep_receipt(workspace, effect, first_title or words.title, way, turns)
         self.receipt = (LOCAL if workspace.places.is_local else "") + sha
 
-    def conclude(self, saved: Saved) -> None:
+    def conclude(self, workspace: Workspace, saved: Saved) -> None:
         """Keeps what the save after the action found wrong with its files. A hold that an undo wanted is no fault."""
         assert self.shown
         self.outcome.problems += unsaved_among(saved, self.shown.changes, but=self._on_disk)
+        with workspace.locked() as state:
+            self.outcome.problems += unwritten(
+                workspace, state, saved, self.shown.changes.keys() - self._on_disk, "changed"
+            )

@@ -74,7 +74,7 @@ def _resolve(workspace: Workspace, order: Order, gate: Gate[Any]) -> None:
         gate.confirm(workspace, effect, wording.resolve(workspace, effect, order.target, order.choice))
 
     choice = conflicts.Choice(order.choice)
-    gate.conclude(conflicts.settle(workspace, order.target, choice, order.text, order.seen, confirm))
+    gate.conclude(workspace, conflicts.settle(workspace, order.target, choice, order.text, order.seen, confirm))
 
 
 def _settle(workspace: Workspace, order: Order, gate: Gate[Any]) -> None:
@@ -84,7 +84,8 @@ def _settle(workspace: Workspace, order: Order, gate: Gate[Any]) -> None:
         end, say = (
             (settling.accept, wording.accept) if order.kind == "accept" else (settling.put_back, wording.put_back)
         )
-        gate.conclude(end(lambda effect: gate.confirm(workspace, effect, say(workspace, effect, settling.held))))
+        saved = end(lambda effect: gate.confirm(workspace, effect, say(workspace, effect, settling.held)))
+    gate.conclude(workspace, saved)
 
 
 def _forget(workspace: Workspace, order: Order, gate: Gate[Any]) -> None:
@@ -149,7 +150,7 @@ def _undo(workspace: Workspace, order: Order, gate: Gate[Any], known: Receipt | 
         words = wording.undo(workspace, effect, receipt)
         gate.confirm(workspace, effect, words, way=receipt.way, turns=receipt.turns + 1, first_title=receipt.title)
 
-    gate.conclude(undo(workspace, known or order.target.removeprefix(LOCAL), confirm))
+    gate.conclude(workspace, undo(workspace, known or order.target.removeprefix(LOCAL), confirm))
 
 
 _BY_KIND: dict[str, Callable[[Workspace, Order, Gate[Any]], None]] = {

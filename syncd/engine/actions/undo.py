@@ -24,7 +24,7 @@ from syncd.engine.prepare import cycle_for
 from syncd.engine.rollback import ignored_among
 from syncd.errors import SyncdError
 from syncd.merge.renames import is_skill_file
-from syncd.model import Change, Entry, Exact, is_within
+from syncd.model import Change, Entry, Exact, Problem, is_within
 from syncd.roots.elsewhere import placeable
 from syncd.roots.manage import add_roots
 from syncd.state.sync import State
@@ -135,22 +135,33 @@ def undo(workspace: Workspace, named: str | Receipt, confirm: Callable[[Receipt,
             raise _overtaken("")
         effect = effect_of(workspace, state, edits, on_disk=on_disk, holds=plan.holds, scope=receipt.scope)
         effect.disk = {path: now._replace(after=receipt.disk[path].before) for path, now in effect.disk.items()}
-        _check(workspace, saved, main, effect)
+        _check(workspace, saved, main, effect, receipt)
         confirm(receipt, effect)
-        replace_pending(state, receipt.scope, receipt.pending)
         base = Base(store.trees, state)
         base.move(on_disk)
-        if effect.main:
-            edits = {path: change.new for path, change in effect.main.items()}
-            commit_edits(workspace, state, edits, _message(workspace, receipt, effect))
-            add_roots(workspace, placeable(workspace, store.tree_of(state.head)))
-        # The base says what is on the disk until that is written, so a crash leaves nothing but `main` to arrive.
+        # What was held is in `main` until it is held again, so a crash leaves the action either done or undone.
+        if receipt.is_redo:
+            replace_pending(state, receipt.scope, receipt.pending)
+            _commit(workspace, state, receipt, effect)
         writes = {path: Change(old, new) for path, (_, old, new) in effect.disk.items() if old != new}
         written = MovingWriter(workspace, state, observed.seen.followed).write(writes)
         base.move({path: was.base for path, was in receipt.disk.items() if base.file(path) == was.before})
+        if not receipt.is_redo:
+            replace_pending(state, receipt.scope, receipt.pending)
+            _commit(workspace, state, receipt, effect)
         saved = cycle.sync_disk(state)
-        saved.add(written)
+        for path in sorted(writes.keys() - written.applied):
+            causes = (each for each in (*written.problems, *written.notes) if is_within(path, each.path))
+            cause = next(causes, Problem(path, Code.BUSY, "not written: it has just changed", "look at it again"))
+            saved.problems.append(Problem(path, Code.NOT_APPLIED, cause.message, cause.remedy))
         return saved
+
+
+def _commit(workspace: Workspace, state: State, receipt: Receipt, effect: Effect) -> None:
+    if effect.main:
+        edits = {path: change.new for path, change in effect.main.items()}
+        commit_edits(workspace, state, edits, _message(workspace, receipt, effect))
+        add_roots(workspace, placeable(workspace, workspace.store.tree_of(state.head)))
 
 
 def _edits(workspace: Workspace, state: State, receipt: Receipt) -> Edits:
@@ -196,8 +207,12 @@ def _reversed(workspace: Workspace, path: str, change: Change, current: Entry | 
     raise _overtaken(path)
 
 
-def _check(workspace: Workspace, saved: Saved, main: str | None, effect: Effect) -> None:
+def _check(workspace: Workspace, saved: Saved, main: str | None, effect: Effect, receipt: Receipt) -> None:
     trees, files = effect.objects.trees, effect.files
+    for path in (path for path, (_, new) in files.items() if new and receipt.way is Way.PLAIN):
+        for other in trees.in_the_way(main, path):
+            if other not in receipt.main and other not in receipt.disk:
+                raise _overtaken(other)
     after = trees.edit(main, {path: change.new for path, change in effect.main.items()})
     going = [path.rpartition("/")[0] for path, (_, new) in effect.main.items() if not new and is_skill_file(path)]
     going = [each for each in going if not is_within(each, ".syncd")]
