@@ -6,11 +6,10 @@ import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Literal
 
 from syncd.api._shared import open_for, without_passwords
-from syncd.dates import LAST_TIME
+from syncd.dates import moment
 from syncd.engine.compare import FileChange, changed_by, compare, of_commit, version
 from syncd.engine.diffs import file_diff
 from syncd.engine.history.latest import stretches, subject_of
@@ -233,7 +232,7 @@ def _require_counts(limit: int | None, skip: int) -> None:
 def _as_patch(change: list[Revision], files: list[FileDiff]) -> str:
     node, message = change[0].node, change[0].message
     who = ", ".join(filter(None, (message.machine_name or "outside syncd", message.agent)))
-    when = datetime.fromtimestamp(min(node.time, LAST_TIME))
+    when = moment(node.time)
     body = ("\n\n" + message.body).partition("\n\nChanged:\n")[0].strip("\n")
     parts = (f"{node.sha[:7]}  {when:%Y-%m-%d %H:%M}  {who}", message.subject, body, *(file.diff for file in files))
     return "\n\n".join(filter(None, parts)) + "\n"

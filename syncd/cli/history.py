@@ -15,6 +15,7 @@ from syncd.cli.completion import complete_target
 from syncd.cli.patches import escaped, print_diff
 from syncd.cli.progress import progress_for
 from syncd.cli.report import show_problems
+from syncd.dates import moment
 from syncd.text import count, size, visible
 
 _MOST_FILES = 30
@@ -64,7 +65,7 @@ def log(
             click.echo(f"History of {styled(safe(path), BOLD)}\n")
         number = -1
         shown = itertools.islice(entries, limit or None)
-        for number, (day, group) in enumerate(itertools.groupby(shown, lambda each: timeline.moment(each.time).date())):
+        for number, (day, group) in enumerate(itertools.groupby(shown, lambda each: moment(each.time).date())):
             click.echo(("\n" if number else "") + timeline.day_heading(day))
             for entry in group:
                 click.echo("\n".join(timeline.entry_lines(entry, path, full=verbose)))
@@ -114,7 +115,7 @@ def diff(target: str | None, at: str | None, as_json: bool) -> None:
 def _describe(change: api.ChangeSummary, commits: list[str]) -> str:
     others = len(set(commits)) - 1
     named = change.commit[:7] + (f" and {others:,} more" if others else "")
-    when = f"{timeline.moment(change.time):%Y-%m-%d %H:%M}"
+    when = f"{moment(change.time):%Y-%m-%d %H:%M}"
     return f"{change.subject} ({named}, {when}, {change.machine or 'outside syncd'})"
 
 

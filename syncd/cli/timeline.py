@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping
-from datetime import date, datetime
+from datetime import date
 
 from syncd import api
 from syncd.cli.columns import BOLD, DIM, room, safe, styled, wrap
-from syncd.dates import LAST_TIME
+from syncd.dates import day_name, moment
 from syncd.model import is_within
 from syncd.text import count, shorten, width
 
@@ -17,13 +17,8 @@ _MOST_FILES = 3
 _MARGIN = " " * len("  4be1c07  12:00  ")
 
 
-def moment(seconds: int) -> datetime:
-    return datetime.fromtimestamp(min(seconds, LAST_TIME))
-
-
 def day_heading(day: date) -> str:
-    name = {0: "Today", 1: "Yesterday"}.get((date.fromtimestamp(time.time()) - day).days, f"{day:%A}")
-    return styled(f"{name}, {day.isoformat()}", BOLD)
+    return styled(f"{day_name(day, date.fromtimestamp(time.time()))}, {day.isoformat()}", BOLD)
 
 
 def entry_lines(entry: api.LogEntry, target: str | None, *, full: bool) -> Iterator[str]:

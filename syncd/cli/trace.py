@@ -17,8 +17,8 @@ from syncd.cli.completion import complete_target
 from syncd.cli.progress import progress_for
 from syncd.cli.prompts import confirm
 from syncd.cli.report import show_problems
-from syncd.cli.timeline import moment
 from syncd.codes import Code
+from syncd.dates import moment
 from syncd.errors import SyncdError
 from syncd.model import Problem
 from syncd.places import Places

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from syncd.checks.loaders import LOADERS
+from syncd.checks.names import redact_name
 from syncd.files.skill_folders import digest_of, skill_file_in, skills_in
 from syncd.hosts.checkouts import names_in
 from syncd.hosts.installed import Installed
@@ -172,7 +173,7 @@ class Inventory:
         times = Counter(name for name, _ in {(name, each.real) for (each, _), name in zip(ways, names, strict=True)})
         for (each, way), name in zip(ways, names, strict=True):
             if name is not None and times[name] > 1:
-                yield each.name, way._replace(flag=Flag.TWICE, detail=f"another skill is called {name}")
+                yield each.name, way._replace(flag=Flag.TWICE, detail=f"another skill is called {redact_name(name)}")
             else:
                 yield each.name, way
 

@@ -158,6 +158,13 @@ def test_skills_say_where_they_are_saved_and_what_is_wrong_without_a_secret(pair
     assert api.skill_findings("two", **at(a)) == {"two": []}
 
 
+def test_a_name_that_two_skills_declare_is_given_without_its_secret(a):
+    for folder in ("one", "two"):
+        a.write(f".codex/skills/{folder}/SKILL.md", f"---\nname: {fake_token()}\ndescription: Use when due.\n---\n")
+    rows = api.skills(**at(a)).skills
+    assert [each.flags for each in rows] == [["twice"]] * 2 and fake_token() not in repr(rows)
+
+
 def read_every_screen(machine):
     for read in (api.status, api.history_filters, api.memory_files, api.skills, api.skill_findings, api.log):
         read(**at(machine))
