@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from syncd.api._history import ChangedFile, FileDiff
@@ -53,6 +53,8 @@ class ActionPlan:
     notes: list[Problem]
     seal: str | None
     """A digest of all that the plan rests on. None if there is nothing that can be done."""
+    backup_files: list[FileDiff] = field(default_factory=list)
+    """Those of `files` that change otherwise in the backup than on this disk, with the backup's diff."""
 
 
 @dataclass
@@ -71,7 +73,8 @@ def plan_action(action: Action, *, places: Places | None = None, progress: Progr
     _run(action, gate, places, progress)
     shown = gate.shown
     assert shown
-    return ActionPlan(shown.title, shown.steps, gate.files, _clean(shown.problems), _clean(shown.notes), shown.seal)
+    problems, notes = _clean(shown.problems), _clean(shown.notes)
+    return ActionPlan(shown.title, shown.steps, gate.files, problems, notes, shown.seal, gate.backup_files)
 
 
 def apply_action(

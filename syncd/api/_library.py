@@ -48,6 +48,8 @@ class SkillInfo:
     """In the backup, and so a target for `log` and `show`. None if it is not saved."""
     description: str | None = None
     is_shared: bool = False
+    is_local: bool = False
+    """It is followed with `--local`, so `share` and `unshare` do not take it."""
 
 
 @dataclass
@@ -171,6 +173,7 @@ def _skill(row: Row) -> SkillInfo:
         path=row.path,
         description=row.description,
         is_shared=row.is_shared,
+        is_local=row.is_local,
     )
 
 

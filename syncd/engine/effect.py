@@ -65,6 +65,11 @@ class Effect(Findings):
         files |= {path: Change(old, new) for path, (_, old, new) in self.disk.items() if old != new}
         return dict(sorted(files.items()))
 
+    @property
+    def backup_files(self) -> Changes:
+        """The changes in the backup that `files` lacks, because this disk changes in another way."""
+        return {path: self.main[path] for path, change in self.files.items() if self.main.get(path, change) != change}
+
 
 Confirm = Callable[[Effect], None]
 """Is called under the store's lock, once the disk is saved. It stops the command by raising."""

@@ -73,6 +73,7 @@ class Row(NamedTuple):
     flags: list[Flag]
     path: str | None
     description: str | None
+    is_local: bool
 
 
 class _Found(NamedTuple):
@@ -215,7 +216,7 @@ class Inventory:
         manager = library.managers.of_skill(first.root.path, first.inner) if there else None
         if not manager and not library.is_library(first.root):
             manager = library.managers.of_place(first.root.path)
-        if library.workspace.layout.is_kept_local(first.real):
+        if is_local := library.workspace.layout.is_kept_local(first.real):
             is_shared, manager = True, None
         source = next(filter(None, (self._followed.get(each.real) for each in there)), first.root.name)
         return Row(
@@ -227,6 +228,7 @@ class Inventory:
             [flag for flag in Flag if flag in flags],
             self._saved_at(first),
             self._read(first.skill_file).description if first.skill_file else None,
+            is_local,
         )
 
     def _saved_at(self, found: _Found) -> str | None:

@@ -1,10 +1,12 @@
 import dataclasses
+import errno
 import shutil
 
 import pytest
 
 from syncd import api
 from syncd.api import Action
+from syncd.files import apply
 from tests.api.actions import ask, do, ending, holds, picture, plan, refusal, there_and_back
 from tests.remote_edits import push_by_hand
 from tests.support import fake_token, skill, sync
@@ -81,6 +83,8 @@ def test_an_old_copy_that_is_put_back_keeps_what_it_adds(pair, remote):
     a, _ = pair
     edited_old_copy(a, remote)
     action = ending("put-back", holds(a)[0])
+    shown = plan(a, action)
+    assert "+- newest" in shown.files[0].diff and "+- only in the copy" in shown.backup_files[0].diff
     there_and_back(a, action, lambda: {"- newest", "- only in the copy"} <= set(a.read(MEMORY).split("\n")))
 
 
@@ -256,3 +260,26 @@ def test_an_undo_that_stops_halfway_loses_no_held_line(pair, remote, monkeypatch
         ask(a, api.apply_action, action, seal)
     sync(a)
     assert "newest" in a.read(MEMORY) and "only in the copy" in a.read(MEMORY)
+
+
+@pytest.mark.parametrize("cause", [edited_old_copy, deleted])
+def test_an_undo_that_cannot_write_a_file_leaves_the_action_done(pair, remote, monkeypatch, cause):
+    a, _ = pair
+    cause(a, remote)
+    a.call("sync", code=None)
+    before, swap = picture(a), apply.swap
+    action = do(a, ending("put-back", holds(a)[0])).undo
+    after, seal = picture(a), plan(a, action).seal
+
+    def failing(step, **options):
+        if step.path in ("memory/MEMORY.md", "claude/skills/two/SKILL.md"):
+            raise OSError(errno.EIO, "Input/output error")
+        return swap(step, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(apply, "swap", failing)
+        assert refusal(a, action, seal).code == "not-applied"
+    sync(a)
+    assert picture(a) == after
+    do(a, action)
+    assert picture(a) == before

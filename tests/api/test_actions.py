@@ -180,6 +180,7 @@ def test_the_reviewed_update_is_applied_with_no_word_to_its_source(pair, tmp_pat
     team = Team(tmp_path / "team").add("lint").add("old", "Quite another way.\n")
     team.commit()
     a.call("follow", team.url, "--yes", *flags)
+    assert [each.name for each in ask(a, api.skills).skills if each.is_local] == ["lint", "old"] * len(flags)
     team.add("lint", "Better.\n").add("new", "Wholly new.\n").commit()
     a.call("update", "--check", code=None)
     (tmp_path / "team").rename(tmp_path / "gone")

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from tests.api.test_action_holds import edited_old_copy
 from tests.api.test_actions import clash
+from tests.sources.team import Team
 from tests.support import fake_token, wait_for
 from tests.web.served import serving
 
@@ -57,3 +59,18 @@ def test_a_dead_link_is_not_called_sound(pair):
     with serving(a) as served:
         shown = served.sign_in().get("/skills/one?name=dead").text
     assert "dead link" in shown and "Nothing is wrong" not in shown
+
+
+@pytest.mark.needs("links")
+def test_a_plan_has_the_backups_diff_too_and_a_local_skill_has_no_button(pair, remote, tmp_path):
+    a, _ = pair
+    team = Team(tmp_path / "team").add("lint")
+    team.commit()
+    a.call("follow", team.url, "--yes", "--local")
+    edited_old_copy(a, remote)
+    with serving(a) as served:
+        shown = served.sign_in().get(served.plan(kind="put-back", target="memory")).text
+        assert "only in the copy" in shown.partition("The backup changes in another way")[2]
+        for path in ("/skills", "/skills/one?name=lint"):
+            answer = served.get(path)
+            assert "This machine only" in answer.text and "target=lint" not in answer.body

@@ -48,6 +48,7 @@ class Gate(Generic[F]):
         self._seal, self._describe = seal, describe
         self.shown: Shown | None = None
         self.files: list[F] = []
+        self.backup_files: list[F] = []
         self.receipt: str | None = None
         self.outcome = Findings()
         self._on_disk: list[str] = []
@@ -70,6 +71,7 @@ class Gate(Generic[F]):
         self.shown = Shown(words.title, steps, words.summary, changes, effect.problems, effect.notes, seal)
         if self._seal is None:
             self.files = self._describe(effect.objects, changes)
+            self.backup_files = self._describe(effect.objects, effect.backup_files)
             raise Stopped
         if seal != self._seal:
             raise Stopped

@@ -6,6 +6,7 @@ import contextlib
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 
@@ -38,6 +39,7 @@ from syncd.sync.messages import asset_finder, for_command
 from syncd.sync.moving import MovingWriter
 from syncd.sync.report import Saved
 from syncd.sync.taken_edits import Line
+from syncd.sync.writing import Written
 from syncd.workspace import Workspace
 
 
@@ -145,16 +147,23 @@ def undo(workspace: Workspace, named: str | Receipt, confirm: Callable[[Receipt,
             _commit(workspace, state, receipt, effect)
         writes = {path: Change(old, new) for path, (_, old, new) in effect.disk.items() if old != new}
         written = MovingWriter(workspace, state, observed.seen.followed).write(writes)
+        failed = [_not_written(path, written) for path in sorted(writes.keys() - written.applied)]
+        if failed and not receipt.is_redo:  # the commit would take out of `main` what the disk has not got back
+            cycle.sync_disk(state)
+            raise SyncdError(**vars(replace(failed[0], message=f"{failed[0].message}, so it was not undone")))
         base.move({path: was.base for path, was in receipt.disk.items() if base.file(path) == was.before})
         if not receipt.is_redo:
             replace_pending(state, receipt.scope, receipt.pending)
             _commit(workspace, state, receipt, effect)
         saved = cycle.sync_disk(state)
-        for path in sorted(writes.keys() - written.applied):
-            causes = (each for each in (*written.problems, *written.notes) if is_within(path, each.path))
-            cause = next(causes, Problem(path, Code.BUSY, "not written: it has just changed", "look at it again"))
-            saved.problems.append(Problem(path, Code.NOT_APPLIED, cause.message, cause.remedy))
+        saved.problems += failed
         return saved
+
+
+def _not_written(path: str, written: Written) -> Problem:
+    causes = (each for each in (*written.problems, *written.notes) if is_within(path, each.path))
+    cause = next(causes, Problem(path, Code.BUSY, "not written: it has just changed", "look at it again"))
+    return Problem(path, Code.NOT_APPLIED, cause.message, cause.remedy)
 
 
 def _commit(workspace: Workspace, state: State, receipt: Receipt, effect: Effect) -> None:
