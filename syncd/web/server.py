@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import mimetypes
 import socket
 import threading
 import webbrowser
@@ -27,6 +28,7 @@ from syncd.web.render import failure
 
 def serve(port: int, announce: Callable[[str], None], *, open_browser: bool) -> None:
     """Runs until it is interrupted. `announce` gets the address once that answers. Port 0 means any free one."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say plain text, which a browser would not run
     with _listen(port) as listener:
         keys = Keys(listener.getsockname()[1])
 

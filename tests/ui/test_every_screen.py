@@ -1,11 +1,11 @@
 """What holds on all screens, on a machine that has something to show on each."""
 
-import json
 import subprocess
 from urllib.parse import urlencode
 
 import pytest
 
+from tests.mcp.by_hand import verdict_from
 from tests.sources.team import Team
 from tests.support import skill, sync
 from tests.ui.browser import INSTALLED
@@ -118,15 +118,6 @@ def test_an_action_needs_only_the_keyboard_and_no_script(pair, open_page):
 
 def test_the_installed_wheel_also_serves_mcp(pair):
     a, _ = pair
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*INSTALLED, "mcp"], env=a.env, cwd=a.home, **pipes) as server:
-
-        def send(method, **fields):
-            print(json.dumps({"jsonrpc": "2.0", "method": method, **fields}), file=server.stdin, flush=True)
-            return json.loads(server.stdout.readline())["result"] if "id" in fields else None
-
-        send("initialize", id=1, params=hello)
-        send("notifications/initialized")
-        result = send("tools/call", id=2, params={"name": "backup", "arguments": {"summary": "A task"}})
-    assert result["structuredContent"]["verdict"] == "OK"
+        assert verdict_from(server) == "OK"
