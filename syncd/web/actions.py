@@ -55,7 +55,8 @@ class Actions:
 
     def show(self, request: Request) -> Response:
         pending = self._named(request)
-        return page(request, "action.html", {"pending": pending, "key": request.path_params["id"]})
+        with pending.lock:  # while it is carried out, "nothing has been changed yet" is untrue
+            return page(request, "action.html", {"pending": pending, "key": request.path_params["id"]})
 
     def apply(self, request: Request) -> Response:
         """A second click gets the result of the first."""
@@ -64,6 +65,14 @@ class Actions:
             if pending.result is None and isinstance(pending.plan, api.ActionPlan) and pending.plan.seal:
                 pending.result = run_apart(functools.partial(api.apply_action, pending.action, pending.plan.seal))
         return RedirectResponse(f"/actions/{request.path_params['id']}", 303)
+
+    def draft(self, query: dict[str, str]) -> api.Action | None:
+        """The edit that the query names. The browser's Back names none, and gets the last one sent from there."""
+        if "draft" in query:
+            return named.action if (named := self.pending.get(query["draft"])) else None
+        wanted = ("edit", query.get("path"), query.get("seen"))
+        sent = [each.action for each in list(self.pending.values())]
+        return next((each for each in reversed(sent) if (each.choice, each.target, each.seen) == wanted), None)
 
     def _named(self, request: Request) -> Pending:
         if not (pending := self.pending.get(request.path_params["id"])):

@@ -136,15 +136,15 @@ def _conflicts(query: Query, request: Request) -> Values:
 @_screen("/conflicts/edit", "edit.html")
 def _edit(query: Query, request: Request) -> Values:
     """A draft is shown even if its conflict has gone or cannot be read, so that what was typed is never lost."""
-    draft = request.app.state.actions.pending.get(query.get("draft"))
+    draft = request.app.state.actions.draft(query)
     try:
         found = [each for each in api.conflicts() if each.path == query.get("path") and each.combined is not None]
         _one(found, Code.NO_CONFLICT, "there is no conflict to edit here")
     except Exception as error:
         if not draft:
             raise
-        return {"conflicts": [], "draft": draft.action, "problem": problem_in(error)}
-    return {"conflicts": found, "draft": draft.action if draft else None}
+        return {"conflicts": [], "draft": draft, "problem": problem_in(error)}
+    return {"conflicts": found, "draft": draft}
 
 
 @_screen("/memory", "memory.html")
@@ -200,8 +200,16 @@ def _review(query: Query, request: Request) -> Values:
     waiting, name = api.waiting_updates(), query.get("source")
     review = _one([each for each in waiting.sources if each.source.name == name], Code.NOT_THERE, "no update waits")
     if not review.offered:
-        raise SyncdError(**vars(next((each for each in waiting.problems if each.path == name), waiting.problems[0])))
+        errors = [each for each in waiting.problems if each.path == name]
+        raise SyncdError(**vars(_one(errors, Code.NOT_THERE, "no update waits")))
     updates = [each for each in waiting.updates if each.source == name]
     order = get_args(get_type_hints(api.RiskFlag)["code"])
     flags = sorted((flag for each in updates for flag in each.flags), key=lambda flag: order.index(flag.code))
-    return {"review": review, "updates": updates, "flags": flags}
+    # A finding does not name its source, so only what is known to be another's is left out.
+    others = {word for each in waiting.sources for word in (each.source.name, *each.source.skills)}
+    others -= {name, *review.source.skills, *(each.skill for each in updates)}
+    problems, notes = (
+        [each for each in found if each.path.partition("/")[0] not in others]
+        for found in (waiting.problems, waiting.notes)
+    )
+    return {"review": review, "updates": updates, "flags": flags, "problems": problems, "notes": notes}

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.api.test_action_holds import edited_old_copy
-from tests.api.test_actions import clash
+from tests.api.test_actions import SCRIPT, clash
 from tests.sources.team import Team
 from tests.support import fake_token, wait_for
 from tests.web.served import serving
@@ -74,3 +74,37 @@ def test_a_plan_has_the_backups_diff_too_and_a_local_skill_has_no_button(pair, r
         for path in ("/skills", "/skills/one?name=lint"):
             answer = served.get(path)
             assert "This machine only" in answer.text and "target=lint" not in answer.body
+
+
+def link_to(answer, label):
+    return html.unescape(re.search(rf'href="([^"]*)">{label}<', answer.body)[1])
+
+
+def test_the_browsers_back_finds_the_text_and_says_what_changed_since(pair):
+    a, b = pair
+    conflict = clash(a, b)
+    with serving(a) as served:
+        editor = link_to(served.sign_in().get("/conflicts"), "Edit")
+        a.append(SCRIPT, "y = 1\n")
+        a.call("backup")
+        assert "The file changed after you began" in served.get(editor).text  # a browser may put old text back
+        served.plan(kind="resolve", target=conflict.path, choice="edit", text="my words", seen=conflict.version)
+        shown = served.get(editor)
+        assert "my words" in shown.text and "The file changed after you began" in shown.text
+        assert "my words" not in served.get(link_to(shown, "Start again")).text
+        a.call("resolve", conflict.path, "--keep")
+        assert "my words" in served.get(editor).text
+
+
+@pytest.mark.needs("links")
+def test_a_review_names_what_is_not_taken_from_its_own_source(pair, tmp_path):
+    a, _ = pair
+    for name in ("red", "blue"):
+        team = Team(tmp_path / name).add(f"{name}-good").add(f"{name}-bad")
+        team.commit()
+        a.call("follow", team.url, "--yes")
+        team.replace(f"{name}-good", "First", "Their").write(f"skills/{name}-bad/SKILL.md", "Broken.\n").commit()
+    a.call("update", "--check", code=None)
+    with serving(a) as served:
+        shown = served.sign_in().get("/skills/review?source=red").text
+    assert "red-bad/SKILL.md" in shown and "Not taken" in shown and "blue" not in shown

@@ -69,13 +69,14 @@ function showLost(isLost) {
 }
 
 async function pulse() {
-  let isLost = false;
+  let isLost = !offline.hidden; // a hidden tab asks nothing, and so learns nothing
   const silence = setTimeout(showLost, SILENT_MS, true);
   try {
     if (!document.hidden) {
       const now = await (await fetched("/pulse")).json();
       if (stamp && (now.stamp !== stamp || Date.now() - readAt > FRESH_MS)) await refresh();
       showProgress(now.progress);
+      isLost = false;
     }
   } catch {
     isLost = true;
