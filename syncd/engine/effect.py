@@ -19,6 +19,7 @@ from syncd.sync.report import Saved
 from syncd.workspace import Workspace
 
 _LISTS = ("unbraked", "given_up", "git_removed", "git_busy")
+_MAPS = ("waiting", "git_back")
 
 
 class OnDisk(NamedTuple):
@@ -123,7 +124,8 @@ def pending_in(state: State, paths: Collection[str]) -> Iterator[Pending]:
             yield from (Pending(table, root, asset) for asset in assets if concerns(asset))
     for table in _LISTS:
         yield from (Pending(table, "", path) for path in getattr(state, table) if concerns(path))
-    yield from (Pending("waiting", path, half) for path, half in state.waiting.items() if concerns(path))
+    for table in _MAPS:
+        yield from (Pending(table, path, value) for path, value in getattr(state, table).items() if concerns(path))
     yield from (Pending("doubts", root, doubt.value) for root, doubt in state.doubts.items() if concerns(root))
 
 
@@ -137,10 +139,11 @@ def replace_pending(state: State, paths: Collection[str], wanted: Iterable[Pendi
                 del held[root]
     for table in _LISTS:
         setattr(state, table, [path for path in getattr(state, table) if (table, "", path) not in going])
-    state.waiting = {path: half for path, half in state.waiting.items() if ("waiting", path, half) not in going}
+    for table in _MAPS:
+        setattr(state, table, dict(each for each in getattr(state, table).items() if (table, *each) not in going))
     for table, key, value in wanted:
-        if table == "waiting":
-            state.waiting[key] = value
+        if table in _MAPS:
+            getattr(state, table)[key] = value
         elif table == "doubts":
             state.doubts.setdefault(key, Doubt(value))
         elif table in _LISTS:

@@ -8,6 +8,7 @@ from syncd import api
 from syncd.api import Action
 from syncd.files import apply
 from tests.api.actions import ask, do, ending, holds, picture, plan, refusal, there_and_back
+from tests.files.test_other_gits import dotfiles, run  # noqa: F401
 from tests.remote_edits import push_by_hand
 from tests.support import fake_token, skill, sync
 
@@ -283,3 +284,16 @@ def test_an_undo_that_cannot_write_a_file_leaves_the_action_done(pair, remote, m
     assert picture(a) == after
     do(a, action)
     assert picture(a) == before
+
+
+@pytest.mark.needs("links")
+@pytest.mark.parametrize("kind", ["accept", "put-back"])
+@pytest.mark.parametrize("untracks", [False, True])
+def test_what_a_git_brought_back_is_held_again_after_an_undo(a, b, dotfiles, kind, untracks):  # noqa: F811
+    shutil.rmtree(dotfiles / "skills/one")
+    sync(a, b)
+    run(dotfiles, "checkout -q .")
+    a.call("sync", code=3)
+    if untracks:
+        run(dotfiles, "rm -rq --cached skills/one", "commit -qm untrack")
+    there_and_back(a, ending(kind, holds(a)[0]), lambda: not holds(a))
