@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from syncd.codes import Code
 from syncd.errors import SyncdError
 from syncd.model import Change, Changes, Entry, Findings, Problem, is_within, parents, with_parents
-from syncd.state.sync import Doubt, State
+from syncd.state.sync import Deletion, Doubt, State
 from syncd.store.draft import Draft
 from syncd.store.share_records import Shares
 from syncd.store.trees import Objects
@@ -31,7 +32,7 @@ class OnDisk(NamedTuple):
 
 
 class Pending(NamedTuple):
-    """One line of the state by which a hold lasts."""
+    """One line of the state by which a hold lasts, or ends without a loss."""
 
     table: str
     key: str
@@ -127,11 +128,13 @@ def pending_in(state: State, paths: Collection[str]) -> Iterator[Pending]:
     for table in _MAPS:
         yield from (Pending(table, path, value) for path, value in getattr(state, table).items() if concerns(path))
     yield from (Pending("doubts", root, doubt.value) for root, doubt in state.doubts.items() if concerns(root))
+    yield from (Pending("arrivals", path, " ".join(shas)) for path, shas in state.arrivals.items() if path in named)
+    yield from (Pending("deletions", each.asset, json.dumps(each)) for each in state.deletions if concerns(each.root))
 
 
 def replace_pending(state: State, paths: Collection[str], wanted: Iterable[Pending]) -> None:
-    """A doubt is about a whole root, and ends by itself."""
-    going = set(pending_in(state, paths))
+    """A doubt and the brake's earlier deletions are about a whole root, and end by themselves."""
+    going, named = set(pending_in(state, paths)), set(paths)
     for table, held in (("held_out", state.held_out), ("held_in", state.held_in)):
         for root in list(held):
             held[root] = [asset for asset in held[root] if (table, root, asset) not in going]
@@ -141,9 +144,15 @@ def replace_pending(state: State, paths: Collection[str], wanted: Iterable[Pendi
         setattr(state, table, [path for path in getattr(state, table) if (table, "", path) not in going])
     for table in _MAPS:
         setattr(state, table, dict(each for each in getattr(state, table).items() if (table, *each) not in going))
+    state.arrivals = {path: shas for path, shas in state.arrivals.items() if path not in named}
     for table, key, value in wanted:
         if table in _MAPS:
             getattr(state, table)[key] = value
+        elif table == "arrivals":
+            state.arrivals[key] = value.split()
+        elif table == "deletions":
+            if all(each.asset != key for each in state.deletions):
+                state.deletions.append(Deletion(*json.loads(value)))
         elif table == "doubts":
             state.doubts.setdefault(key, Doubt(value))
         elif table in _LISTS:

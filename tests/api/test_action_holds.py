@@ -7,7 +7,7 @@ import pytest
 from syncd import api
 from syncd.api import Action
 from syncd.files import apply
-from tests.api.actions import ask, do, ending, holds, picture, plan, refusal, there_and_back
+from tests.api.actions import ask, conflicts, do, ending, holds, picture, plan, refusal, there_and_back
 from tests.files.test_other_gits import dotfiles, run  # noqa: F401
 from tests.remote_edits import push_by_hand
 from tests.support import fake_token, skill, sync
@@ -297,3 +297,30 @@ def test_what_a_git_brought_back_is_held_again_after_an_undo(a, b, dotfiles, kin
     if untracks:
         run(dotfiles, "rm -rq --cached skills/one", "commit -qm untrack")
     there_and_back(a, ending(kind, holds(a)[0]), lambda: not holds(a))
+
+
+@pytest.mark.parametrize("kind", ["accept", "put-back"])
+def test_a_rewrite_from_a_stale_copy_is_still_noticed_after_an_undo(pair, kind):
+    a, b = pair
+    stale = a.read(ONE) + "Mine.\n"
+    b.append(ONE, "A line from B.\n")
+    sync(b, a)
+    a.write(ONE, stale.replace("name: one", "name: [one"))
+    there_and_back(a, ending(kind, holds(a)[0]))
+    a.write(ONE, stale)
+    a.call("sync", code=None)
+    assert [each.reason for each in conflicts(a)] == ["stale-rewrite"]
+
+
+@pytest.mark.parametrize("kind", ["accept", "put-back"])
+def test_what_went_before_the_brake_caught_on_is_still_put_back_after_an_undo(pair, kind):
+    a, _ = pair
+    a.add_skill("three")
+    a.add_skill("four")
+    sync(a)
+    for name, code in (("one", 0), ("two", 0), ("three", 3)):
+        shutil.rmtree(a.skills / name)
+        a.call("backup", code=code)
+    there_and_back(a, ending(kind, holds(a)[0]))
+    do(a, ending("put-back", holds(a)[0]))
+    assert a.read(ONE) == skill("one")
