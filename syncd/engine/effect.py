@@ -101,6 +101,7 @@ def effect_of(
         if hold.kind is HoldKind.ROOT_MISSING:
             pending |= {Pending("held_out", hold.path, path) for path in disk.keys() & hold.undo.keys()}
     changes = trees.diff(main, after)
+    pending.update(_arrivals_at(state, {path for path, (_, new) in changes.items() if not new}))  # they go with a file
     return Effect(objects=draft, head=state.head, main=changes, disk=disk, scope=paths, pending=sorted(pending))
 
 
@@ -128,8 +129,12 @@ def pending_in(state: State, paths: Collection[str]) -> Iterator[Pending]:
     for table in _MAPS:
         yield from (Pending(table, path, value) for path, value in getattr(state, table).items() if concerns(path))
     yield from (Pending("doubts", root, doubt.value) for root, doubt in state.doubts.items() if concerns(root))
-    yield from (Pending("arrivals", path, " ".join(shas)) for path, shas in state.arrivals.items() if path in named)
+    yield from _arrivals_at(state, named)
     yield from (Pending("deletions", each.asset, json.dumps(each)) for each in state.deletions if concerns(each.root))
+
+
+def _arrivals_at(state: State, paths: Collection[str]) -> Iterator[Pending]:
+    return (Pending("arrivals", path, " ".join(shas)) for path, shas in state.arrivals.items() if path in paths)
 
 
 def replace_pending(state: State, paths: Collection[str], wanted: Iterable[Pending]) -> None:
@@ -149,7 +154,7 @@ def replace_pending(state: State, paths: Collection[str], wanted: Iterable[Pendi
         if table in _MAPS:
             getattr(state, table)[key] = value
         elif table == "arrivals":
-            state.arrivals[key] = value.split()
+            state.arrivals.setdefault(key, value.split())
         elif table == "deletions":
             if all(each.asset != key for each in state.deletions):
                 state.deletions.append(Deletion(*json.loads(value)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 from syncd.codes import Code
@@ -42,6 +43,7 @@ class MovingWriter(Writer):
             super().write_all(changes)
             return
         groups = _by_folder(changes, {*moves, *(each for new in moves.values() for each in new)})
+        self._carry_arrivals(moves, groups)
         homes = [new[0] for new in moves.values()]
         super().write_all({home: link for home in homes if (link := groups.get(home, {}).pop(home, None))})
         self._rename_whole(moves, groups)
@@ -50,6 +52,15 @@ class MovingWriter(Writer):
         super().write_all(
             _joined(groups[each] for each in moves if self._can_leave(main, each, moves[each], groups[each]))
         )
+
+    def _carry_arrivals(self, moves: Moves, groups: dict[str, Changes]) -> None:
+        """An agent may have read a file in its old place, and write it in the new one."""
+        arrivals = self.state.arrivals
+        for place, targets in moves.items():
+            for path, target in product(arrivals.keys() & groups.get(place, {}).keys(), targets):
+                there = target + path[len(place) :]
+                if (change := groups.get(target, {}).get(there)) and not change.old:
+                    arrivals[there] = list(arrivals[path])
 
     def _leaving(self, shares: Shares, changes: Changes) -> Moves:
         emptied = {up for path, change in changes.items() if not change.new for up in parents(path)}

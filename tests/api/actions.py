@@ -6,6 +6,7 @@ import pytest
 
 from syncd import api
 from syncd.api import Action
+from syncd.store.store import Store
 
 
 def ask(machine, function, *args):
@@ -62,10 +63,21 @@ def picture(machine):
     return on_disk(machine), [line for line in saved if "\t.syncd/" not in line], waiting
 
 
+def remembered(machine):
+    """Every field of `State` that an undo must bring back. Arrivals may only grow, as an undo writes files too."""
+    places = api.Places.find(machine.env)
+    state = Store(places.store, places.env).peek()
+    moving_on = {"head", "displaced", "places", "marks", "arrivals"}
+    fields = {name: value for name, value in vars(state).items() if name not in moving_on}
+    fields["deletions"] = sorted(each.asset for each in state.deletions)
+    return fields, {(path, sha) for path, shas in state.arrivals.items() for sha in shas}
+
+
 def there_and_back(machine, action, check=lambda: True):
     """A plan changes nothing, an undo brings back the state before, and its own undo that after. Ends undone."""
     machine.call("sync", code=None)
     before, head = picture(machine), machine.git("rev-parse", "main")
+    fields, arrivals = remembered(machine)
     plan(machine, action)
     assert (picture(machine), machine.git("rev-parse", "main")) == (before, head)
     done = do(machine, action)
@@ -75,6 +87,8 @@ def there_and_back(machine, action, check=lambda: True):
         done = do(machine, done.undo)
         machine.call("sync", code=None)
         assert picture(machine) == wanted
+    now = remembered(machine)
+    assert now[0] == fields and now[1] >= arrivals
 
 
 def ending(kind, hold):

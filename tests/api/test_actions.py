@@ -253,3 +253,33 @@ def test_a_file_that_is_not_written_is_named(pair, code):
     action = settling(conflict, "other")
     done = ask(a, api.apply_action, action, plan(a, action).seal)
     assert a.read(SCRIPT) == conflict.current and [each.code for each in done.problems] == [code]
+
+
+@pytest.mark.needs("links")
+@pytest.mark.parametrize("way", ["share", "undo", "unshare"])
+def test_a_rewrite_from_a_stale_copy_is_noticed_after_its_skill_has_moved(pair, way):
+    a, b = pair
+    stale, action = a.read(ONE) + "Mine.\n", Action("share", "one")
+    if way != "share":
+        done = do(a, action)
+        action = done.undo if way == "undo" else Action("unshare", "one")
+        sync(a, b)
+    b.append(ONE, "A line from B.\n")
+    sync(b, a)
+    do(a, action)
+    a.write(ONE, stale)
+    a.call("sync", code=None)
+    assert [each.reason for each in conflicts(a)] == ["stale-rewrite"]
+
+
+def test_a_rewrite_from_a_stale_copy_is_noticed_after_an_undo_has_brought_its_file_back(pair):
+    a, b = pair
+    first = head(a)
+    a.write(SCRIPT, "x = 0\n")
+    sync(a, b)
+    b.append(SCRIPT, "A line from B.\n")
+    sync(b, a)
+    there_and_back(a, Action("rollback", "claude/skills/one", first), lambda: a.read(SCRIPT) is None)
+    a.write(SCRIPT, "x = 0\nMine.\n")
+    a.call("sync", code=None)
+    assert [each.reason for each in conflicts(a)] == ["stale-rewrite"]
