@@ -55,12 +55,15 @@ class MovingWriter(Writer):
 
     def _carry_arrivals(self, moves: Moves, groups: dict[str, Changes]) -> None:
         """An agent may have read a file in its old place, and write it in the new one."""
-        arrivals = self.state.arrivals
+        arrivals, carried = self.state.arrivals, dict[str, list[str]]()
         for place, targets in moves.items():
-            for path, target in product(arrivals.keys() & groups.get(place, {}).keys(), targets):
+            for path, target in product(groups.get(place, {}), targets):
                 there = target + path[len(place) :]
                 if (change := groups.get(target, {}).get(there)) and not change.old:
-                    arrivals[there] = list(arrivals[path])
+                    arrivals.pop(there, None)  # from when it was last there; an edit may have ended that since
+                    if path in arrivals:
+                        carried[there] = list(arrivals[path])
+        arrivals |= carried
 
     def _leaving(self, shares: Shares, changes: Changes) -> Moves:
         emptied = {up for path, change in changes.items() if not change.new for up in parents(path)}

@@ -283,3 +283,26 @@ def test_a_rewrite_from_a_stale_copy_is_noticed_after_an_undo_has_brought_its_fi
     a.write(SCRIPT, "x = 0\nMine.\n")
     a.call("sync", code=None)
     assert [each.reason for each in conflicts(a)] == ["stale-rewrite"]
+
+
+@pytest.mark.needs("links")
+@pytest.mark.parametrize("way", ["undo", "unshare"])
+@pytest.mark.parametrize("path", [ONE, ".hermes/skills/one/SKILL.md"])
+def test_an_edit_made_while_a_skill_was_shared_is_not_taken_for_an_arrival(pair, path, way):
+    a, b = pair
+    for each in (a, b):
+        each.write(".hermes/skills/one/SKILL.md", skill("one"))
+        each.call("add", str(each.home / ".hermes/skills"), code=None)
+    sync(a, b, a)
+    b.append(path, "A line from B.\n")
+    sync(b, a)
+    arrived = a.read(path)
+    for each in {ONE, ".hermes/skills/one/SKILL.md"} - {path}:
+        a.write(each, arrived)
+    done = do(a, Action("share", "one"))
+    a.append(path, "My own draft.\n")
+    sync(a)
+    do(a, done.undo if way == "undo" else Action("unshare", "one"))
+    a.write(path, arrived + "Something else.\n")
+    a.call("sync", code=None)
+    assert not conflicts(a)
