@@ -51,6 +51,11 @@ def hide_passwords(text: str) -> str:
     return _URL_USER.sub(hide, text)
 
 
+def without_file_list(body: str) -> str:
+    """A commit's body, less the list of changed files that syncd ends it with."""
+    return ("\n\n" + body).partition("\n\nChanged:\n")[0].strip("\n")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 

@@ -6,8 +6,8 @@ import contextlib
 from dataclasses import dataclass, field
 from typing import Literal
 
-from syncd.api._history import ChangedFile, FileDiff
-from syncd.api._holds import diffs_of, kind_of, without_secrets
+from syncd.api._history import ChangedFile, FileDiff, kind_of
+from syncd.api._holds import diffs_of, without_secrets
 from syncd.api._shared import open_for, open_workspace
 from syncd.codes import Code
 from syncd.engine.actions.gate import LOCAL, Gate, Stopped

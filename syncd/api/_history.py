@@ -19,6 +19,7 @@ from syncd.merge.encoding import as_text
 from syncd.model import Change, Changes, Exact, Problem
 from syncd.places import Places
 from syncd.progress import Progress
+from syncd.text import without_file_list
 
 _LARGEST_BATCH = 500
 
@@ -233,7 +234,7 @@ def _as_patch(change: list[Revision], files: list[FileDiff]) -> str:
     node, message = change[0].node, change[0].message
     who = ", ".join(filter(None, (message.machine_name or "outside syncd", message.agent)))
     when = moment(node.time)
-    body = ("\n\n" + message.body).partition("\n\nChanged:\n")[0].strip("\n")
+    body = without_file_list(message.body)
     parts = (f"{node.sha[:7]}  {when:%Y-%m-%d %H:%M}  {who}", message.subject, body, *(file.diff for file in files))
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -271,17 +272,17 @@ def _summary(revisions: list[Revision]) -> ChangeSummary | None:
 
 
 def _files(changes: Changes) -> list[ChangedFile]:
-    return [ChangedFile(path, _kind(change)) for path, change in changes.items()]
+    return [ChangedFile(path, kind_of(change)) for path, change in changes.items()]
 
 
 def _diffs(files: Iterable[FileChange]) -> list[FileDiff]:
     return [
-        FileDiff(file.path, _kind(file.change), "\n".join(file_diff(file.path, file.change, file.old, file.new)))
+        FileDiff(file.path, kind_of(file.change), "\n".join(file_diff(file.path, file.change, file.old, file.new)))
         for file in files
     ]
 
 
-def _kind(change: Change) -> Literal["added", "changed", "deleted"]:
+def kind_of(change: Change) -> Literal["added", "changed", "deleted"]:
     if not change.new:
         return "deleted"
     return "changed" if change.old else "added"

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from syncd.api._history import FileDiff
+from syncd.api._history import FileDiff, kind_of
 from syncd.api._shared import enter, open_for, open_workspace, without_passwords
-from syncd.model import GITLINK, Change, Changes, Problem, blob_id, is_within
+from syncd.model import GITLINK, Changes, Problem, blob_id, is_within
 from syncd.places import Places
 from syncd.progress import Progress
 
@@ -155,10 +155,6 @@ def diffs_of(objects: Objects, changes: Changes) -> list[FileDiff]:
         lines = file_diff(name := redact_name(path), change, old, new if is_read else None)
         found.append(FileDiff(name, kind_of(change), "\n".join(lines)))
     return found
-
-
-def kind_of(change: Change) -> Literal["added", "changed", "deleted"]:
-    return "deleted" if not change.new else "changed" if change.old else "added"
 
 
 def without_secrets(problem: Problem) -> Problem:

@@ -10,7 +10,7 @@ from syncd import api
 from syncd.cli.columns import BOLD, DIM, room, safe, styled, wrap
 from syncd.dates import day_name, moment
 from syncd.model import is_within
-from syncd.text import count, shorten, width
+from syncd.text import count, shorten, width, without_file_list
 
 _MOST_FOLDED = 4
 _MOST_FILES = 3
@@ -33,7 +33,7 @@ def entry_lines(entry: api.LogEntry, target: str | None, *, full: bool) -> Itera
     summary = "" if full else safe(_in_brief(files, space - width(who) - 3))
     yield _MARGIN + styled(who, "cyan") + styled(f" · {summary}" if summary else "", DIM)
     if full:
-        body = ("\n\n" + entry.body).partition("\n\nChanged:\n")[0].strip("\n")
+        body = without_file_list(entry.body)
         yield from (_MARGIN + part for line in body.split("\n") if body for part in wrap(safe(line), space))
         yield from (_MARGIN + styled(f"{change:7} {safe(path)}", DIM) for path, change in files.items())
     for conflict in entry.conflicts:

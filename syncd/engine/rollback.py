@@ -195,7 +195,7 @@ def _broken(workspace: Workspace, main: str | None) -> list[StoredAside]:
     return [e for e in asides if e.aside.reason is AsideReason.BROKEN and e.machine_id == workspace.machine.id]
 
 
-def _proper_path(path: str) -> str:
+def proper_path(path: str) -> str:
     folder, _, name = path.rpartition("/")
     return f"{folder}/{SKILL_FILE}" if name.upper() == SKILL_FILE.upper() else path
 
@@ -203,7 +203,7 @@ def _proper_path(path: str) -> str:
 def _held(workspace: Workspace, state: State, saved: Saved, target: str) -> _Held:
     store, held = workspace.store, _Held()
     for stored in _broken(workspace, store.tree_of(state.head)):
-        path, proper = stored.aside.path, _proper_path(stored.aside.path)
+        path, proper = stored.aside.path, proper_path(stored.aside.path)
         if is_within(path, target) or proper == target:
             held.broken.append(stored)
             held.on_disk |= {proper: None, path: stored.aside.version}  # they differ after a rename to `skill.md`
@@ -289,7 +289,7 @@ def _undo_command(workspace: Workspace, target: str, before: str, plan: Plan, he
     name = shell.quote(target)
     steps = [f"syncd rollback {at} -- {name}" if target[0] == "-" else f"syncd rollback {name} {at}"] * bool(plan.edits)
     for stored in held.broken:
-        path, proper = stored.aside.path, _proper_path(stored.aside.path)
+        path, proper = stored.aside.path, proper_path(stored.aside.path)
         steps += [shell.move(local(proper), local(path))] * (path != proper)
         steps.append(shell.print_to(local(path), "syncd", "show", f"{stored.folder}/version", *at.split()))
     for asset in held.deleted:

@@ -114,6 +114,7 @@ _TEMPLATES.filters |= {
     "count": text.count,
     "size": text.size,
     "some": text.some_of,
+    "without_file_list": text.without_file_list,
     "tilde": _tilde,
     "redacted": redact_name,
     "day": _day,

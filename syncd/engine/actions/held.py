@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from syncd.codes import Code
 from syncd.engine.effect import digest
 from syncd.engine.holds import HOLDS
+from syncd.engine.rollback import proper_path
 from syncd.files.observation import Observation
-from syncd.model import SKILL_FILE, Aside, AsideReason, Change, Changes, Problem, is_within, parents, with_parents
+from syncd.model import Aside, AsideReason, Change, Changes, Problem, is_within, parents, with_parents
 from syncd.state.sync import State
 from syncd.store import records
 from syncd.store.trees import Objects
@@ -83,8 +84,7 @@ def _of_one_path(objects: Objects, state: State, seen: Observation, problem: Pro
     aside = next((each for each in seen.broken if each.path == path), None)
     if problem.code is not Code.BROKEN_SKILL or not aside:
         return Held(problem)
-    folder, _, name = path.rpartition("/")
-    proper = f"{folder}/{SKILL_FILE}" if name.upper() == SKILL_FILE.upper() else path
+    proper = proper_path(path)
     on_disk: Edits = {proper: None, path: aside.version}  # they differ after a rename to `skill.md`
     is_own = not state.is_copied(path)
     return Held(
